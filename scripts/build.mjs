@@ -1,0 +1,35 @@
+// Bundles the command line into dist/, a chunk per command, and each function into one file in dist/functions/.
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+rmSync("dist", { recursive: true, force: true });
+
+const common = {
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  format: "esm",
+  // V8 keeps the source text of every module in memory, so a smaller bundle is a smaller process.
+  minify: true,
+  // Bundled CommonJS libraries call require() for Node's own modules.
+  banner: {
+    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+};
+
+const functions = existsSync("functions")
+  ? readdirSync("functions").filter((name) => existsSync(`functions/${name}/main.ts`))
+  : [];
+
+await Promise.all([
+  build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", splitting: true }),
+  build({
+    ...common,
+    entryPoints: Object.fromEntries(functions.map((name) => [name, `functions/${name}/main.ts`])),
+    outdir: "dist/functions",
+    outExtension: { ".js": ".mjs" },
+  }),
+]);

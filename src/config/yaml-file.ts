@@ -1,0 +1,72 @@
+import { readFileSync } from "node:fs";
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import type * as z from "zod";
+import { causeOf, InputError, messageOf } from "../support/errors.ts";
+import { encodingOf } from "../support/text.ts";
+
+type Path = readonly PropertyKey[];
+
+/** `targets[0].slo.latency` */
+function pathText(path: Path): string {
+  return path.map((part, i) => (typeof part === "number" ? `[${part}]` : `${i ? "." : ""}${String(part)}`)).join("");
+}
+
+/** Where the value at `path` is named in the text, or else its nearest ancestor. */
+function offsetOf(document: Document, path: Path): number {
+  if (path.length === 0) return 0;
+  const parent: unknown = document.getIn(path.slice(0, -1), true);
+  const node: unknown = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+}
+
+function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
+  if (issue.code === "unrecognized_keys") {
+    return issue.keys.map((key) => ({
+      path: [...issue.path, key],
+      message: "unknown key; check its spelling and indentation",
+    }));
+  }
+  if (issue.code === "invalid_type" && issue.input === undefined) return [{ path: issue.path, message: "is required" }];
+  return [{ path: issue.path, message: issue.message.replace(/^Invalid (input|option): /, "") }];
+}
+
+/**
+ * Reads a YAML file and checks it against `schema`. Every problem is reported as `file:line:column: key: cause`.
+ * Messages never quote the file, because a line of it may hold a secret.
+ */
+export function readYamlFile<T>(
+  file: string,
+  schema: z.ZodType<T>,
+  rewrite: (value: unknown) => unknown = (value) => value,
+): T {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
+  }
+  const lineCounter = new LineCounter();
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const place = (offset: number): string => {
+    const { line, col } = lineCounter.linePos(offset);
+    return `${file}:${line}:${col}`;
+  };
+  const [syntaxError] = document.errors;
+  if (syntaxError) throw new InputError(`${place(syntaxError.pos[0])}: not valid YAML: ${syntaxError.message}`);
+
+  let value: unknown;
+  try {
+    value = document.toJS();
+  } catch (error) {
+    throw new InputError(`${file}: not valid YAML: ${messageOf(error)}`);
+  }
+  const result = schema.safeParse(rewrite(value ?? {}), { reportInput: true });
+  if (result.success) return result.data;
+  const lines = result.error.issues
+    .flatMap(problemsOf)
+    .map(({ path, message }) => [place(offsetOf(document, path)), pathText(path), message].filter(Boolean).join(": "));
+  throw new InputError(lines.join("\n"));
+}

@@ -1,0 +1,74 @@
+import axios from "axios";
+import { causeOf, codeOf, Failure } from "./errors.ts";
+import { readSecret, type SecretSource } from "./secret.ts";
+
+/** A service that we call. */
+export interface Endpoint {
+  readonly url: string;
+  /** With `password`, for Basic authentication. */
+  readonly user?: string;
+  readonly password?: SecretSource;
+  /** For Bearer authentication. */
+  readonly token?: SecretSource;
+}
+
+export interface HttpRequest {
+  readonly method?: "GET" | "POST" | "PUT" | "DELETE";
+  /** Appended to the endpoint's URL; already escaped. */
+  readonly path?: string;
+  readonly query?: Readonly<Record<string, string>>;
+  /** Sent as JSON, or as a form if it is `URLSearchParams`. */
+  readonly body?: object;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Ends the request, reply body included. Every call has a deadline, because servers hang. */
+  readonly signal: AbortSignal;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly text: string;
+}
+
+/** No reply arrived. */
+export class Unreachable extends Failure {}
+
+const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+
+const client = axios.create({
+  responseType: "text",
+  validateStatus: null,
+  maxContentLength: MAX_REPLY_BYTES,
+  // Credentials go to the configured address and to no other.
+  maxRedirects: 0,
+  proxy: false,
+});
+
+function authorization({ user, password, token }: Endpoint): Record<string, string> {
+  if (token) return { authorization: `Bearer ${readSecret(token)}` };
+  if (!password) return {};
+  return { authorization: `Basic ${Buffer.from(`${user ?? ""}:${readSecret(password)}`).toString("base64")}` };
+}
+
+/**
+ * One exchange with `service` (its name in messages, such as "the gateway"). Any status is a reply.
+ * The library's errors carry the request's headers, so they never leave this function.
+ */
+export async function exchange(service: string, endpoint: Endpoint, request: HttpRequest): Promise<HttpReply> {
+  const headers = { ...request.headers, ...authorization(endpoint) };
+  try {
+    const { status, data } = await client.request<string>({
+      url: request.path ? endpoint.url.replace(/\/+$/, "") + request.path : endpoint.url,
+      method: request.method ?? "GET",
+      params: request.query,
+      data: request.body,
+      signal: request.signal,
+      headers,
+    });
+    return { status, text: data };
+  } catch (error) {
+    const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
+    throw new Unreachable(
+      `cannot reach ${service} at ${endpoint.url}: ${cause}; check that it runs and that the URL is right`,
+    );
+  }
+}

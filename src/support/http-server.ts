@@ -1,0 +1,100 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { causeOf, Failure } from "./errors.ts";
+
+export interface Address {
+  readonly host: string;
+  /** 0 takes any free port. */
+  readonly port: number;
+}
+
+export interface HttpServer {
+  readonly url: string;
+  /** Stops listening, lets running requests finish for `graceSeconds`, then drops them. */
+  close(graceSeconds?: number): Promise<void>;
+}
+
+export type Handler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
+
+/** Thrown by a handler to answer with a status and a line of text. */
+export class HttpError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const ADDRESS_HINT = "an address such as 127.0.0.1:9470, [::1]:9470 or a bare port";
+
+/** Reads HOST:PORT; a bare port is on loopback. Null if the text is no address. */
+export function parseAddress(text: string): Address | null {
+  const match = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(text.trim());
+  if (!match || Number(match[3]) > 65535) return null;
+  return { host: match[1] ?? match[2] ?? "127.0.0.1", port: Number(match[3]) };
+}
+
+export async function serve({ host, port }: Address, handler: Handler): Promise<HttpServer> {
+  let closing = false;
+  const server = createServer(async (request, response) => {
+    // Without this, a kept-alive connection that was busy when we began to close would hold the server open.
+    response.once("close", () => closing && server.closeIdleConnections());
+    try {
+      await handler(request, response);
+    } catch (error) {
+      if (response.headersSent) response.destroy();
+      else if (error instanceof HttpError) sendText(response, error.status, `${error.message}\n`);
+      else sendText(response, 500, `${causeOf(error)}\n`);
+    }
+  });
+  const hostInUrl = host.includes(":") ? `[${host}]` : host;
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    throw new Failure(`cannot listen on ${hostInUrl}:${port}: ${causeOf(error)}; choose another address`);
+  }
+  return {
+    url: `http://${hostInUrl}:${(server.address() as AddressInfo).port}`,
+    async close(graceSeconds = 0) {
+      closing = true;
+      const timer = setTimeout(() => server.closeAllConnections(), graceSeconds * 1000);
+      await new Promise((resolve) => server.close(resolve));
+      clearTimeout(timer);
+    },
+  };
+}
+
+/** The request's path, without its query. */
+export function pathOf(request: IncomingMessage): string {
+  return request.url?.split("?", 1)[0] ?? "/";
+}
+
+export function sendText(
+  response: ServerResponse,
+  status: number,
+  text: string,
+  type = "text/plain; charset=utf-8",
+): void {
+  response.writeHead(status, { "content-type": type, "x-content-type-options": "nosniff" }).end(text);
+}
+
+export function sendJson(response: ServerResponse, status: number, value: unknown): void {
+  sendText(response, status, `${JSON.stringify(value)}\n`, "application/json");
+}
+
+export async function readJson(request: IncomingMessage, maxBytes = 1024 * 1024): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) throw new HttpError(413, `the body is larger than ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString());
+  } catch {
+    throw new HttpError(400, "the body is not JSON");
+  }
+}

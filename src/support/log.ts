@@ -1,0 +1,19 @@
+import { type Logger, pino } from "pino";
+
+export type { Logger };
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** Logs to stderr: sentences on a terminal, JSON lines anywhere else. */
+export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
+  const options = { level, base: null, formatters: { level: (label: string) => ({ level: label }) } };
+  if (!process.stderr.isTTY) return pino(options, process.stderr);
+  const { prettyFactory } = (await import("pino-pretty")).default;
+  const prettify = prettyFactory({
+    colorize: process.stderr.hasColors(),
+    hideObject: true,
+    translateTime: "SYS:HH:MM:ss",
+  });
+  return pino(options, { write: (line) => process.stderr.write(prettify(line)) });
+}

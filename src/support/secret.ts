@@ -1,0 +1,25 @@
+import { readFileSync } from "node:fs";
+import { causeOf, InputError } from "./errors.ts";
+
+/** Where a secret is kept. Settings hold only this, so printing them gives nothing away. */
+export type SecretSource = { readonly file: string } | { readonly env: string };
+
+/** Reads a secret as it is now, so that a rotated file takes effect without a restart. */
+export function readSecret(source: SecretSource): string {
+  if ("env" in source) {
+    const value = process.env[source.env];
+    if (!value)
+      throw new InputError(`the environment variable ${source.env} is empty or not set; put the secret in it`);
+    return value;
+  }
+  let text: string;
+  try {
+    text = readFileSync(source.file, "utf8");
+  } catch (error) {
+    throw new InputError(`${source.file}: cannot read the secret: ${causeOf(error)}`);
+  }
+  // Editors and `echo` end the file with a line break that is no part of the secret.
+  const value = text.replace(/[\r\n]+$/, "");
+  if (!value) throw new InputError(`${source.file}: the file is empty; put the secret in it`);
+  return value;
+}

@@ -1,0 +1,52 @@
+/** Aborts at the first SIGTERM or SIGINT. A second one ends the process at once, as it would have without us. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  const stop = (): void => {
+    process.off("SIGTERM", stop).off("SIGINT", stop);
+    controller.abort();
+  };
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  return controller.signal;
+}
+
+export function aborted(signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));
+}
+
+/** Waits, but no longer than until `signal` aborts. */
+export function pause(seconds: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const done = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", done);
+      resolve();
+    };
+    // Node fires a timer of more than 2³¹ ms at once.
+    const timer = setTimeout(done, Math.min(seconds * 1000, 2 ** 31 - 1));
+    signal?.addEventListener("abort", done);
+  });
+}
+
+/**
+ * Runs `work` with a signal that aborts after `seconds`, or with `parent`.
+ * `AbortSignal.any` would do, but on Node 20 a long-lived parent keeps every signal derived from it.
+ */
+export async function withDeadline<T>(
+  seconds: number,
+  parent: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, seconds * 1000);
+  if (parent?.aborted) abort();
+  parent?.addEventListener("abort", abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    parent?.removeEventListener("abort", abort);
+  }
+}
