@@ -1,0 +1,35 @@
+/** What was measured of a target's requests. Null means unknown, never zero. Times are seconds, rates per second. */
+export interface Traffic {
+  /** Arrivals. */
+  readonly rate: number | null;
+  /** Completions, failed ones included. */
+  readonly throughput: number | null;
+  readonly meanLatency: number | null;
+  /** The share of completions that failed or took longer than the objective. */
+  readonly lateShare: number | null;
+  /** Mean processing time, without waiting. */
+  readonly serviceTime: number | null;
+  /** Requests that have arrived and not completed. */
+  readonly inFlight: number | null;
+}
+
+export interface TargetObservation extends Partial<Traffic> {
+  /** The seconds that the traffic values cover. By default, the time since the previous observation. */
+  readonly span?: number | null;
+  /** Replicas requested. */
+  readonly replicas?: number | null;
+  /** Replicas serving. */
+  readonly ready?: number | null;
+  /** The most replicas that the platform grants, where it is known to have a limit. */
+  readonly limit?: number | null;
+  /** Whether a new version is being rolled out. */
+  readonly rollout?: boolean | null;
+}
+
+export interface Observation {
+  /** Wall time, in seconds since 1970. */
+  readonly time: number;
+  /** Seconds since the previous observation by a monotonic clock. By default, the difference in `time`. */
+  readonly elapsed?: number | null;
+  readonly targets: ReadonlyMap<string, TargetObservation>;
+}

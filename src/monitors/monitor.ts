@@ -1,0 +1,55 @@
+import type { Traffic } from "../control/observation.ts";
+import type { Calibration } from "../fuzzy/calibration.ts";
+import type { Endpoint } from "../support/http-client.ts";
+
+export const PRESETS = ["openfaas", "traffic"] as const;
+export type PresetName = (typeof PRESETS)[number];
+
+export interface MonitorSettings extends Endpoint {
+  /** `prometheus`: `url` is the server's. `scrape`: it is a metrics page's. */
+  readonly type: "prometheus" | "scrape";
+}
+
+/** Where a target's figures come from. */
+export interface MetricsSettings {
+  readonly preset: PresetName;
+  /** Direct scrape only: this target's own metrics page. */
+  readonly url?: string;
+  /** Prometheus only: PromQL that replaces the preset's, value by value. */
+  readonly queries?: { readonly [Value in keyof Traffic]?: string };
+}
+
+export interface MonitoredTarget {
+  /** The function's name. */
+  readonly name: string;
+  readonly slo: { readonly latency: number };
+  readonly metrics: MetricsSettings;
+}
+
+export interface Reading extends Traffic {
+  /** The seconds that the values cover. */
+  readonly span: number;
+  /** What the operator should know about these figures. Worded the same each time, so that it is logged once. */
+  readonly notices: readonly string[];
+}
+
+/** The M of MAPE-K. Methods reject with a `Failure` that names the cause and the fix. */
+export interface Monitor {
+  /** The target's traffic now. Called for all targets at once, each interval. */
+  read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading>;
+  /** The statistics of the last `historySeconds` of load, or null if there is no history. */
+  calibrate(target: MonitoredTarget, historySeconds: number, signal: AbortSignal): Promise<Calibration | null>;
+  /** Saves whatever the monitor keeps. */
+  close(): Promise<void>;
+}
+
+export interface MonitorContext {
+  /** The seconds over which a rate is taken: the paper's 20. */
+  readonly window: number;
+  /** The seconds between reads. */
+  readonly interval: number;
+  /** Where the monitor may keep files. */
+  readonly stateDirectory: string;
+  /** The namespace of the functions, if the platform has one. */
+  readonly namespace?: string;
+}
