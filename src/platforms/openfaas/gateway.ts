@@ -1,0 +1,136 @@
+import * as z from "zod";
+import { type Failure, InputError } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
+import { pause } from "../../support/signals.ts";
+import type { Platform, PlatformSettings, ReplicaStatus, ScaleOutcome } from "../platform.ts";
+import { faultOf, notAGateway, PassingFault } from "./faults.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
+
+export interface DeployedFunction extends ReplicaStatus {
+  readonly annotations: Readonly<Record<string, string>>;
+}
+
+/** The waits between three tries. */
+const RETRY_PAUSES = [0.1, 0.3];
+
+/** From release 0.26.4 on, the gateway forces every scale request into this range and still answers 202. */
+const CLAMP = { min: 1, max: 5, since: "0.26.4" };
+
+// Go leaves out a count of zero, so the name is what tells a status from any other JSON object.
+const count = z.int().min(0).default(0);
+const statusSchema = z.object({
+  name: z.string().min(1),
+  replicas: count,
+  availableReplicas: count,
+  annotations: z.record(z.string(), z.string()).nullish(),
+});
+const infoSchema = z.object({ version: z.object({ release: z.string().regex(/^\d+\.\d+\.\d+/) }) });
+
+function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return null;
+  }
+}
+
+/** A client of the OpenFaaS gateway's management routes. */
+export class Gateway implements Platform {
+  readonly #settings: PlatformSettings;
+
+  constructor(settings: PlatformSettings) {
+    this.#settings = settings;
+  }
+
+  /** The same gateway, for the functions of another namespace. */
+  inNamespace(namespace: string): Gateway {
+    return new Gateway({ ...this.#settings, namespace });
+  }
+
+  /** Asks for the one function, because the list lacks ready counts on Swarm and breaks while Prometheus is down. */
+  async describe(name: string, signal: AbortSignal): Promise<DeployedFunction> {
+    const status = parseReply(statusSchema, await this.#call(name, { path: `/system/function/${name}`, signal }));
+    if (!status) throw notAGateway(this.#settings);
+    return { replicas: status.replicas, ready: status.availableReplicas, annotations: status.annotations ?? {} };
+  }
+
+  async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
+    const { replicas, ready } = await this.describe(name, signal);
+    return { replicas, ready };
+  }
+
+  async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
+    // NaN would travel as null, which the provider reads as zero.
+    if (!Number.isSafeInteger(replicas) || replicas < 0) throw new RangeError(`cannot scale to ${replicas} replicas`);
+    const body = { serviceName: name, replicas, namespace: this.#settings.namespace };
+    await this.#call(name, { method: "POST", path: `/system/scale-function/${name}`, body, signal });
+
+    const ifClamped = Math.min(Math.max(replicas, CLAMP.min), CLAMP.max);
+    let held = (await this.status(name, signal)).replicas;
+    // A provider that answers from a cache may show the old count for a moment.
+    for (const seconds of RETRY_PAUSES) {
+      if (held === replicas) break;
+      await pause(seconds, signal);
+      if (!signal.aborted) held = (await this.status(name, signal)).replicas;
+    }
+    if (held === replicas) return { kind: "applied", replicas };
+    if (held === ifClamped && (await this.#mayClamp(signal))) {
+      const message =
+        `the gateway at ${this.#settings.url} keeps ${quote(name)} within ${CLAMP.min} to ${CLAMP.max} replicas, ` +
+        `as releases from ${CLAMP.since} on do; run gateway 0.25.5, or keep the target's replicas within that range`;
+      return { kind: "clamped", replicas: held, message };
+    }
+    const message =
+      `${quote(name)} did not keep the replica count that was just set; ` +
+      "stop whatever else scales it, such as the gateway's Alertmanager rule or a second autoscaler";
+    return { kind: "overridden", replicas: held, message };
+  }
+
+  deploy(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
+    return this.#submit("POST", spec, signal);
+  }
+
+  /** The provider sets the replica count back to the `com.openfaas.scale.min` label. */
+  update(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
+    return this.#submit("PUT", spec, signal);
+  }
+
+  async #submit(method: "POST" | "PUT", spec: FunctionSpec, signal: AbortSignal): Promise<void> {
+    const namespace = spec.namespace ?? this.#settings.namespace;
+    const gateway = namespace ? this.inNamespace(namespace) : this;
+    await gateway.#call(spec.service, { method, path: "/system/functions", body: { ...spec, namespace }, signal });
+  }
+
+  /** On an older gateway, 5 is just the first step of Alertmanager's scaler. A build from source names no release. */
+  async #mayClamp(signal: AbortSignal): Promise<boolean> {
+    const reply = await exchange("the gateway", this.#settings, { path: "/system/info", signal }).catch(() => null);
+    const release = reply && parseReply(infoSchema, reply.text)?.version.release;
+    return !release || release.localeCompare(CLAMP.since, "en", { numeric: true }) >= 0;
+  }
+
+  /** The body of the reply to a request about the function `name`. */
+  async #call(name: string, request: HttpRequest): Promise<string> {
+    if (!FUNCTION_NAME.test(name)) {
+      throw new InputError(`${quote(name)} is not ${FUNCTION_NAME_HINT}; a namespace goes in platform.namespace`);
+    }
+    const { namespace } = this.#settings;
+    let previous: Failure | undefined;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        const query = namespace ? { namespace } : undefined;
+        const reply = await exchange("the gateway", this.#settings, { ...request, query });
+        if (reply.status >= 200 && reply.status < 300) return reply.text;
+        throw faultOf(reply, this.#settings, name);
+      } catch (error) {
+        if (!(error instanceof PassingFault || error instanceof Unreachable)) throw error;
+        // A retry that the deadline cut short says nothing new about the cause.
+        if (request.signal.aborted) throw previous ?? error;
+        const seconds = RETRY_PAUSES[attempt];
+        if (seconds === undefined) throw error;
+        previous = error;
+        await pause(seconds, request.signal);
+      }
+    }
+  }
+}

@@ -1,0 +1,95 @@
+// Reads faas-cli's stack.yml. Keys that only concern building an image, such as `lang` and `handler`, are ignored.
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { parse } from "yaml";
+import * as z from "zod";
+import { readYamlFile } from "../../config/yaml-file.ts";
+import { encodingOf } from "../../support/text.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** `$$`, or `${` up to its closing brace or the end of the text. */
+const PLACEHOLDER = /\$\$|\$\{[^}]*\}?/g;
+const VARIABLE = /^\$\{([A-Za-z_]\w*)(?::[-=]((?:(?!\$\{)[^}])*))?\}$/;
+
+/** Text with its variables filled in. That happens after parsing, so no value can add YAML of its own. */
+function textWith(environment: Environment): z.ZodType<string, string> {
+  return z.string().transform((text, context) =>
+    text.replace(PLACEHOLDER, (placeholder) => {
+      if (placeholder === "$$") return "$";
+      const [, name, fallback = ""] = VARIABLE.exec(placeholder) ?? [];
+      if (name) return (Object.hasOwn(environment, name) && environment[name]) || fallback;
+      context.addIssue(`expected \${NAME} or \${NAME:-default}; write $$ for a dollar sign`);
+      return placeholder;
+    }),
+  );
+}
+
+/** A key with nothing after it counts as absent. */
+function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.nullish().transform((value) => value ?? undefined);
+}
+
+function mapOf(text: z.ZodType<string, string>): z.ZodType<Record<string, string> | undefined> {
+  const value = text.nullable().transform((given) => given ?? "");
+  return optional(z.record(text, value));
+}
+
+function functionSchema(text: z.ZodType<string, string>) {
+  const resources = optional(z.object({ memory: optional(text), cpu: optional(text) }));
+  return z.object({
+    image: text.pipe(z.string().min(1, "is empty; name an image, or set the variable that names it")),
+    namespace: optional(text),
+    fprocess: optional(text),
+    environment: mapOf(text),
+    environment_file: optional(z.array(text)),
+    secrets: optional(z.array(text)),
+    labels: mapOf(text),
+    annotations: mapOf(text),
+    constraints: optional(z.array(text)),
+    limits: resources,
+    requests: resources,
+    readonly_root_filesystem: optional(text.pipe(z.stringbool({ error: "expected true or false" }))),
+  });
+}
+
+/** Checks the file as usual, but takes scalars as they are written: `1.10` and `007` must not become 1.1 and 7. */
+function readAsText<T>(file: string, schema: z.ZodType<T>): T {
+  return readYamlFile(file, schema, () => {
+    const bytes = readFileSync(file);
+    const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+    return parse(text, { schema: "failsafe", customTags: ["null"], merge: true, logLevel: "error" }) ?? {};
+  });
+}
+
+const environmentFileSchema = z.object({ environment: mapOf(z.string()) });
+
+/** The functions of a stack file, in its order, with `${NAME}` and `${NAME:-default}` taken from `environment`. */
+export function readStack(file: string, environment: Environment): FunctionSpec[] {
+  const text = textWith(environment);
+  const functions = z.record(text.pipe(z.string().regex(FUNCTION_NAME)), functionSchema(text), {
+    error: ({ code }) => (code === "invalid_key" ? `expected ${FUNCTION_NAME_HINT}` : undefined),
+  });
+  return Object.entries(readAsText(file, z.object({ functions })).functions).map(([service, entry]) => {
+    // As in faas-cli, a file wins over `environment`, and a later file over an earlier one.
+    const envVars = { ...entry.environment };
+    for (const path of entry.environment_file ?? []) {
+      Object.assign(envVars, readAsText(resolve(dirname(file), path), environmentFileSchema).environment);
+    }
+    return {
+      service,
+      image: entry.image,
+      namespace: entry.namespace || undefined,
+      envProcess: entry.fprocess,
+      envVars,
+      secrets: entry.secrets,
+      labels: entry.labels,
+      annotations: entry.annotations,
+      constraints: entry.constraints,
+      limits: entry.limits,
+      requests: entry.requests,
+      readOnlyRootFilesystem: entry.readonly_root_filesystem,
+    };
+  });
+}
