@@ -1,0 +1,67 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseCommandString } from "execa";
+import { bundledFunction } from "../../platforms/local/bundled.ts";
+import { startLocalPlatform } from "../../platforms/local/platform.ts";
+import { InputError } from "../../support/errors.ts";
+import { ADDRESS_HINT, type Address, parseAddress } from "../../support/http-server.ts";
+import { createLogger } from "../../support/log.ts";
+import { readSecret } from "../../support/secret.ts";
+import { aborted, stopSignal } from "../../support/signals.ts";
+
+type Commands = ReadonlyMap<string, readonly string[]>;
+
+interface Options {
+  readonly listen: Address;
+  readonly passwordFile?: string;
+  readonly image?: Commands;
+}
+
+const USER = "admin";
+const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
+
+function address(text: string): Address {
+  const parsed = parseAddress(text);
+  if (!parsed) throw new InvalidArgumentError(`Expected ${ADDRESS_HINT}.`);
+  return parsed;
+}
+
+function addImage(text: string, earlier: Commands = new Map()): Commands {
+  const [, image, command] = /^([^=\s]+)=\s*(\S.*)$/.exec(text) ?? [];
+  if (!image || !command) throw new InvalidArgumentError('Expected IMAGE=COMMAND, such as "echo:1=node echo.mjs".');
+  if (earlier.has(image)) throw new InvalidArgumentError("That image has a command already.");
+  return new Map(earlier).set(image, parseCommandString(command));
+}
+
+function readPassword(file: string | undefined): string {
+  if (file !== undefined) return readSecret({ file });
+  if (process.env[PASSWORD_VARIABLE]) return readSecret({ env: PASSWORD_VARIABLE });
+  throw new InputError(`the platform needs a password; give --password-file FILE or set ${PASSWORD_VARIABLE}`);
+}
+
+async function run({ listen, passwordFile, image }: Options): Promise<void> {
+  const password = readPassword(passwordFile);
+  const stop = stopSignal();
+  const log = await createLogger();
+  const platform = await startLocalPlatform({
+    address: listen,
+    credentials: { user: USER, password },
+    commandFor: (spec) => image?.get(spec.image) ?? bundledFunction(spec),
+    log,
+  });
+  process.stdout.write(`${platform.url}\n`);
+  await aborted(stop);
+  log.info("draining the replicas; a second signal kills them");
+  await platform.close();
+}
+
+export function define(command: Command): void {
+  command
+    .addOption(
+      new Option("--listen <address>", "where to serve; port 0 takes a free one")
+        .argParser(address)
+        .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
+    )
+    .option("--password-file <file>", `holds the password of the user ${USER}; or set ${PASSWORD_VARIABLE}`)
+    .option("--image <image=command>", "run this command for this image; may be repeated", addImage)
+    .action(run);
+}

@@ -1,0 +1,63 @@
+import { execa } from "execa";
+import { causeOf } from "../../support/errors.ts";
+
+export interface Launch {
+  readonly argv: readonly string[];
+  /** The whole environment: nothing else is inherited. */
+  readonly environment: Readonly<Record<string, string>>;
+}
+
+export interface Exit {
+  /** Such as "exit code 1" or "signal SIGKILL". */
+  readonly cause: string;
+  /** The end of what the process wrote to stderr. */
+  readonly stderr: string;
+}
+
+export interface TetheredProcess {
+  readonly exited: Promise<Exit>;
+  kill(signal: NodeJS.Signals): void;
+}
+
+const STDERR_CHARACTERS = 1000;
+
+/** Becomes the command, but only on our word, so that it never runs without its guard. */
+const GATE = 'read -r _ && exec "$@"';
+/** Waits for the end of its input, which the kernel brings about however we die, and kills the process group. */
+const GUARD = 'read -r _; kill -s KILL -- "-$1"';
+
+/**
+ * Starts a command that cannot outlive this process, and nor can its children. The price is one sleeping shell.
+ * Both are in sessions of their own, out of reach of a Ctrl-C on our terminal.
+ */
+export function startTethered({ argv, environment }: Launch): TetheredProcess {
+  const options = { detached: true, extendEnv: false, reject: false, buffer: false, stdout: "ignore" } as const;
+  const child = execa("/bin/sh", ["-c", GATE, "replica", ...argv], {
+    ...options,
+    env: environment,
+    forceKillAfterDelay: false,
+  });
+  if (child.pid === undefined) return { exited: child.then(notStarted), kill: () => {} };
+
+  const guard = execa("/bin/sh", ["-c", GUARD, "guard", String(child.pid)], { ...options, stderr: "ignore" });
+  child.stdin.end(guard.pid === undefined ? "" : "\n");
+  // Whatever the command leaves behind goes with it. Until then it would hold stderr, and so `child`, open.
+  child.once("exit", () => guard.stdin?.end());
+
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    stderr = (stderr + text).slice(-STDERR_CHARACTERS);
+  });
+  // A descendant that has left the process group is out of the guard's reach, and must not keep us waiting.
+  child.once("exit", () => setTimeout(() => child.stderr.destroy(), 1000).unref());
+
+  const exited = Promise.all([child, guard]).then(([{ exitCode, signal }, guarding]) => {
+    if (guard.pid === undefined) return notStarted(guarding);
+    return { cause: signal ? `signal ${signal}` : `exit code ${exitCode}`, stderr: stderr.trim() };
+  });
+  return { exited, kill: (signal) => child.kill(signal) };
+}
+
+function notStarted({ cause }: { cause?: unknown }): Exit {
+  return { cause: `no process could be started: ${causeOf(cause)}`, stderr: "" };
+}
