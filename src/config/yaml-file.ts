@@ -21,6 +21,11 @@ function offsetOf(document: Document, path: Path): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 
+/** The parser quotes the offending text after a colon. */
+function syntaxProblem(error: unknown): string {
+  return `not valid YAML: ${messageOf(error).split(": ", 1)[0]}`;
+}
+
 function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => ({
@@ -55,13 +60,13 @@ export function readYamlFile<T>(
     return `${file}:${line}:${col}`;
   };
   const [syntaxError] = document.errors;
-  if (syntaxError) throw new InputError(`${place(syntaxError.pos[0])}: not valid YAML: ${syntaxError.message}`);
+  if (syntaxError) throw new InputError(`${place(syntaxError.pos[0])}: ${syntaxProblem(syntaxError)}`);
 
   let value: unknown;
   try {
     value = document.toJS();
   } catch (error) {
-    throw new InputError(`${file}: not valid YAML: ${messageOf(error)}`);
+    throw new InputError(`${file}: ${syntaxProblem(error)}`);
   }
   const result = schema.safeParse(rewrite(value ?? {}), { reportInput: true });
   if (result.success) return result.data;

@@ -1,0 +1,50 @@
+// The kinds of value that a config file holds.
+import { resolve } from "node:path";
+import * as z from "zod";
+import { DURATION_HINT, parseDuration } from "../support/duration.ts";
+import { formatDuration } from "../support/format.ts";
+import { ADDRESS_HINT, type Address, parseAddress } from "../support/http-server.ts";
+import type { SecretSource } from "../support/secret.ts";
+
+/** Text or a number that `parse` understands; it returns null for anything else. */
+export function parsed<T>(hint: string, parse: (text: string) => T | null): z.ZodType<T> {
+  return z.unknown().transform((input, context) => {
+    const value = typeof input === "string" || typeof input === "number" ? parse(String(input)) : null;
+    if (value !== null) return value;
+    context.addIssue({ code: "custom", message: input === undefined ? `is required: ${hint}` : `expected ${hint}` });
+    return z.NEVER;
+  });
+}
+
+export function duration(least: number, most: number): z.ZodType<number> {
+  return parsed(DURATION_HINT, parseDuration).refine((seconds) => seconds >= least && seconds <= most, {
+    error: `expected ${formatDuration(least)} to ${formatDuration(most)}`,
+  });
+}
+
+export const address: z.ZodType<Address> = parsed(ADDRESS_HINT, parseAddress);
+
+export const functionName = z
+  .string()
+  .regex(/^[a-z0-9][\w.-]{0,127}$/i, "expected a function name: letters, digits, dots, hyphens and underscores");
+
+export const httpUrl = z.string().superRefine((text, context) => {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (!url || !/^https?:$/.test(url.protocol)) context.addIssue("expected a URL that starts with http:// or https://");
+  else if (url.username || url.password)
+    context.addIssue("a URL is logged, so it may hold no login; use `user` and `password`");
+});
+
+/** A path in a config file is relative to that file, wherever the command is run. */
+export function pathFrom(directory: string): z.ZodType<string> {
+  return z
+    .string()
+    .min(1)
+    .transform((path) => resolve(directory, path));
+}
+
+export function secretFrom(directory: string): z.ZodType<SecretSource> {
+  return z.union([z.strictObject({ file: pathFrom(directory) }), z.strictObject({ env: z.string().min(1) })], {
+    error: "a secret is not written here; use { file: PATH } or { env: VARIABLE }",
+  });
+}

@@ -1,0 +1,39 @@
+import { provisionalPlacement, recordLoad } from "../fuzzy/provisional.ts";
+import { continueTrial, usefulReplicas } from "./futility.ts";
+import type { TargetKnowledge } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import { review } from "./review.ts";
+import type { PolicyTarget } from "./settings.ts";
+import type { Situation } from "./situation.ts";
+import { observe } from "./window.ts";
+
+export type Timing = Pick<Situation, "elapsed" | "window">;
+
+/** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */
+export function analyse(
+  target: PolicyTarget,
+  { learned, recent }: TargetKnowledge,
+  seen: TargetObservation | undefined,
+  { elapsed, window }: Timing,
+): Situation | null {
+  const traffic = observe(recent.window, window, elapsed, seen);
+  if (!seen || !traffic) {
+    recent.steadyFor = 0;
+    return null;
+  }
+  if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);
+  const completed = review(recent, window, elapsed, seen, traffic);
+  recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
+  return {
+    target,
+    elapsed,
+    window,
+    traffic,
+    replicas: seen.replicas ?? recent.decided,
+    ceiling: Math.min(target.replicas.max, seen.limit ?? Infinity),
+    placement: learned.calibration ?? provisionalPlacement(learned.seen),
+    provisional: !learned.calibration,
+    review: completed,
+    futile: usefulReplicas(recent.trial) !== null,
+  };
+}

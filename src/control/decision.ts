@@ -1,0 +1,59 @@
+import type { FuzzySets } from "../fuzzy/sets.ts";
+import type { Traffic } from "./observation.ts";
+
+export interface FuzzyProposal {
+  readonly kind: "fuzzy";
+  readonly replicas: number;
+  readonly rate: number;
+  /** The share of the replica range that the rate calls for. */
+  readonly level: number;
+  /** In deviations, negative to the left. `sets` includes it. */
+  readonly shift: number;
+  readonly sets: FuzzySets;
+  /** Whether the sets stand on the safe default, for want of history. */
+  readonly provisional: boolean;
+  /** Present in the step that moved the sets. */
+  readonly adaptation?: { readonly direction: "left" | "right"; readonly latency: number; readonly objective: number };
+}
+
+export interface GroupProposal {
+  readonly kind: "group";
+  readonly replicas: number;
+  readonly leader: string;
+  readonly globalScale: number;
+  readonly inverse: boolean;
+}
+
+export interface HoldProposal {
+  readonly kind: "hold";
+  readonly replicas: number;
+  readonly cause: "no-observation" | "unknown-load" | "leader-holds";
+}
+
+export type Proposal = FuzzyProposal | GroupProposal | HoldProposal;
+
+export type GuardCode =
+  "warming-up" | "recent-need" | "objective-broken" | "no-gain" | "minimum" | "maximum" | "platform-limit";
+
+export interface GuardChange {
+  readonly code: GuardCode;
+  readonly before: number;
+  readonly after: number;
+}
+
+export interface TargetDecision {
+  /** The count to ask for. */
+  readonly replicas: number;
+  /** The count that was requested until now, if known. */
+  readonly previous: number | null;
+  /** The traffic over the last window, on which the proposal rests. */
+  readonly traffic: Traffic | null;
+  readonly proposal: Proposal;
+  /** Each guard that changed the proposal, in order. */
+  readonly guards: readonly GuardChange[];
+}
+
+export interface Decision {
+  readonly time: number;
+  readonly targets: ReadonlyMap<string, TargetDecision>;
+}

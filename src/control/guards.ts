@@ -1,0 +1,57 @@
+import type { GuardChange, GuardCode } from "./decision.ts";
+import { usefulReplicas } from "./futility.ts";
+import type { Recent } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import type { ReplicaRange } from "./settings.ts";
+import type { Situation } from "./situation.ts";
+import { hasLasted } from "./window.ts";
+
+/** A guard is a floor or a ceiling on the count. */
+export interface Guard {
+  readonly code: GuardCode;
+  readonly atLeast?: number | null | undefined;
+  readonly atMost?: number | null | undefined;
+}
+
+/** Applies guards in order, so a later one overrules an earlier one. */
+export function applyGuards(proposed: number, guards: readonly Guard[]): { replicas: number; guards: GuardChange[] } {
+  const changes: GuardChange[] = [];
+  let replicas = proposed;
+  for (const { code, atLeast, atMost } of guards) {
+    const after = Math.min(atMost ?? Infinity, Math.max(atLeast ?? 0, replicas));
+    if (after !== replicas) changes.push({ code, before: replicas, after });
+    replicas = after;
+  }
+  return { replicas, guards: changes };
+}
+
+/** Records a proposal and returns the highest of the last window. */
+function recentNeed(recent: Recent, proposed: number, { elapsed, window }: Situation): number {
+  for (const need of recent.needs) need.age += elapsed;
+  recent.needs = recent.needs.filter(({ replicas, age }) => replicas > proposed && !hasLasted(age, window));
+  recent.needs.push({ replicas: proposed, age: 0 });
+  return recent.needs[0]?.replicas ?? proposed;
+}
+
+/** The guards on what a policy proposes. They slow a decrease and never an increase, unless it is known not to help. */
+export function policyGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
+  const { replicas, traffic, target, window } = situation;
+  const need = recentNeed(recent, proposed, situation);
+  const isBroken = traffic.meanLatency !== null && traffic.meanLatency >= target.slo.latency;
+  return [
+    { code: "warming-up", atLeast: hasLasted(recent.window.knownFor, window) ? null : replicas },
+    // Otherwise load that hovers at a rounding edge would start and stop a replica every few seconds.
+    { code: "recent-need", atLeast: Math.min(need, replicas ?? 0) },
+    { code: "objective-broken", atLeast: isBroken ? replicas : null },
+    { code: "no-gain", atMost: usefulReplicas(recent.trial) },
+  ];
+}
+
+/** The guards on every decision, a hold included. */
+export function boundGuards({ min, max }: ReplicaRange, seen: TargetObservation | undefined): Guard[] {
+  return [
+    { code: "maximum", atMost: max },
+    { code: "platform-limit", atMost: seen?.limit },
+    { code: "minimum", atLeast: min },
+  ];
+}

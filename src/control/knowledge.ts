@@ -1,0 +1,70 @@
+// The K of MAPE-K. It holds durations and never dates, so a clock that jumps cannot spoil it.
+import type { Calibration } from "../fuzzy/calibration.ts";
+import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "../fuzzy/provisional.ts";
+import { type FuzzyKnowledge, initialFuzzyKnowledge } from "../policies/fuzzy.ts";
+import type { Trial } from "./futility.ts";
+import { emptyWindow, type TrafficWindow } from "./window.ts";
+
+/** What is worth keeping across a restart. Plain JSON. */
+export interface Learned {
+  calibration: Calibration | null;
+  /** The load seen while there is no calibration. */
+  seen: LoadHistogram;
+  fuzzy: FuzzyKnowledge;
+}
+
+/** The last moments. A restart forgets them, and so waits a full window before it scales down. */
+export interface Recent {
+  window: TrafficWindow;
+  /** The proposals of the last window that no later one has reached, oldest and highest first. */
+  needs: { replicas: number; age: number }[];
+  decided: number | null;
+  /** Seconds for which every replica that we asked for has been serving, since the last review. */
+  steadyFor: number;
+  trial: Trial | null;
+}
+
+export interface TargetKnowledge {
+  readonly learned: Learned;
+  readonly recent: Recent;
+}
+
+export interface Knowledge {
+  /** The wall time of the previous observation. */
+  time: number | null;
+  readonly targets: Map<string, TargetKnowledge>;
+}
+
+function initialRecent(): Recent {
+  return { window: emptyWindow(), needs: [], decided: null, steadyFor: 0, trial: null };
+}
+
+export function createKnowledge(learned: Iterable<readonly [string, Learned]> = []): Knowledge {
+  const targets = new Map<string, TargetKnowledge>();
+  for (const [name, kept] of learned) targets.set(name, { learned: kept, recent: initialRecent() });
+  return { time: null, targets };
+}
+
+export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge {
+  let target = knowledge.targets.get(name);
+  if (!target) {
+    const learned = { calibration: null, seen: emptyLoadHistogram(), fuzzy: initialFuzzyKnowledge() };
+    target = { learned, recent: initialRecent() };
+    knowledge.targets.set(name, target);
+  }
+  return target;
+}
+
+/** Flat history counts as this many seconds of load seen, enough to start from and soon outweighed. */
+const FLAT_HISTORY_WEIGHT = 3600;
+
+/** Places a target's sets on new statistics. The shift is kept: it is in deviations, so it moves with them. */
+export function adoptCalibration(knowledge: Knowledge, name: string, calibration: Calibration): void {
+  const { learned } = knowledgeOf(knowledge, name);
+  if (isUsable(calibration)) {
+    learned.calibration = calibration;
+    learned.seen = emptyLoadHistogram();
+  } else if (!learned.calibration && learned.seen.seconds === 0) {
+    recordLoad(learned.seen, calibration.median, Math.min(FLAT_HISTORY_WEIGHT, calibration.samples * calibration.step));
+  }
+}

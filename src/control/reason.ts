@@ -1,0 +1,49 @@
+// Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
+import { SPREAD } from "../fuzzy/sets.ts";
+import { countOf, formatDuration, formatNumber } from "../support/format.ts";
+import type { FuzzyProposal, GuardCode, HoldProposal, Proposal, TargetDecision } from "./decision.ts";
+
+const HOLDS: Readonly<Record<HoldProposal["cause"], string>> = {
+  "no-observation": "nothing was observed",
+  "unknown-load": "the load is unknown",
+  "leader-holds": "the leader of its group holds",
+};
+
+const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
+  "warming-up": (replicas) => `keeping ${replicas} until a full window of load has been seen`,
+  "recent-need": (replicas) => `keeping ${replicas}, as needed a moment ago`,
+  "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
+  "no-gain": (replicas) =>
+    `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
+  minimum: (replicas) => `raised to the minimum of ${replicas}`,
+  maximum: (replicas) => `capped at the maximum of ${replicas}`,
+  "platform-limit": (replicas) => `capped at ${replicas}, all that the platform grants`,
+};
+
+function fuzzyReason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyProposal): string {
+  const z = (rate - sets.average.mean) / sets.average.sigma;
+  const nearest = Math.abs(z) <= SPREAD / 2 ? "average" : z < 0 ? "low" : "high";
+  const load = `${formatNumber(rate)}/s is ${rate > 0 ? nearest : "no"} load${provisional ? " (no history yet)" : ""}`;
+  const inference = `${load} and calls for ${countOf(replicas, "replica")}`;
+  if (!adaptation) return inference;
+  const { latency, objective, direction } = adaptation;
+  const evidence = `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
+  return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
+}
+
+function proposalReason(proposal: Proposal): string {
+  switch (proposal.kind) {
+    case "fuzzy":
+      return fuzzyReason(proposal);
+    case "group": {
+      const { leader, globalScale, inverse, replicas } = proposal;
+      return `${leader} at ${globalScale} ${inverse ? "leaves" : "calls for"} ${countOf(replicas, "replica")}`;
+    }
+    case "hold":
+      return `${HOLDS[proposal.cause]}, so holding ${countOf(proposal.replicas, "replica")}`;
+  }
+}
+
+export function reasonOf({ proposal, guards }: TargetDecision): string {
+  return [proposalReason(proposal), ...guards.map(({ code, after }) => GUARDS[code](after))].join("; ");
+}

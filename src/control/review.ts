@@ -1,0 +1,32 @@
+import type { Recent } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import { hasLasted, type KnownTraffic } from "./window.ts";
+
+/** A full window of traffic on the replicas that we asked for: the only evidence from which anything is learned. */
+export interface Review extends KnownTraffic {
+  readonly meanLatency: number;
+  readonly replicas: number;
+}
+
+/**
+ * The review that this observation completes, if any. The window begins again whenever replicas are starting or
+ * cannot be placed, a rollout runs, the load is unknown, or the platform holds a count that is not ours (a dry run,
+ * a failed write, another scaler): latency at such times says nothing about the count that we chose.
+ */
+export function review(
+  recent: Recent,
+  length: number,
+  elapsed: number,
+  seen: TargetObservation,
+  traffic: KnownTraffic,
+): Review | null {
+  const replicas = seen.replicas ?? recent.decided;
+  if (replicas === null || replicas !== recent.decided || (seen.ready ?? replicas) < replicas || seen.rollout) {
+    recent.steadyFor = 0;
+    return null;
+  }
+  recent.steadyFor += elapsed;
+  if (!hasLasted(recent.steadyFor, length) || traffic.meanLatency === null) return null;
+  recent.steadyFor = 0;
+  return { ...traffic, meanLatency: traffic.meanLatency, replicas };
+}

@@ -1,0 +1,61 @@
+export const POLICY_NAMES = ["fuzzy"] as const;
+export type PolicyName = (typeof POLICY_NAMES)[number];
+
+export const ROUTINGS = ["round-robin", "random", "least-busy", "shared-queue"] as const;
+export type Routing = (typeof ROUTINGS)[number];
+
+export interface ReplicaRange {
+  readonly min: number;
+  readonly max: number;
+}
+
+export interface Objective {
+  /** Seconds. */
+  readonly latency: number;
+  /** The share of requests that must be in time. */
+  readonly attainment: number;
+}
+
+export interface FuzzySettings {
+  /** The paper's A: how far one adaptation shifts the sets, in deviations. */
+  readonly adjustmentFactor: number;
+  /** Seconds without a violation after which the sets may shift right again. Infinity is the paper's rule. */
+  readonly calmPeriod: number;
+}
+
+/** A target that is scaled on its own load. */
+export interface PolicyTarget {
+  readonly name: string;
+  readonly replicas: ReplicaRange;
+  readonly policy: PolicyName;
+  readonly routing: Routing;
+  readonly slo: Objective;
+  readonly fuzzy: FuzzySettings;
+}
+
+/** A target that is scaled with another, whose replica count is the group's global scale G. */
+export interface GroupMember {
+  readonly name: string;
+  readonly replicas: ReplicaRange;
+  readonly group: {
+    readonly leader: string;
+    /** The paper's D: the member gets D × G. */
+    readonly defaultScale: number;
+    /** The member gets D × (the leader's maximum − G) instead. */
+    readonly inverse: boolean;
+  };
+}
+
+export type TargetSettings = PolicyTarget | GroupMember;
+
+export interface Settings {
+  /** Seconds between steps. */
+  readonly interval: number;
+  /** Seconds over which load and latency are averaged. */
+  readonly window: number;
+  readonly targets: readonly TargetSettings[];
+}
+
+export function hasPolicy<Target extends TargetSettings>(target: Target): target is Extract<Target, PolicyTarget> {
+  return "policy" in target;
+}

@@ -1,0 +1,24 @@
+import type { Placement } from "../fuzzy/sets.ts";
+import type { Review } from "./review.ts";
+import type { PolicyTarget } from "./settings.ts";
+import type { KnownTraffic } from "./window.ts";
+
+/** The A of MAPE-K: what a policy is told about its target. */
+export interface Situation {
+  readonly target: PolicyTarget;
+  /** Seconds since the previous step. */
+  readonly elapsed: number;
+  /** The seconds that `traffic` covers once it is full. */
+  readonly window: number;
+  readonly traffic: KnownTraffic;
+  /** The count requested now. */
+  readonly replicas: number | null;
+  /** The most replicas that can be had. */
+  readonly ceiling: number;
+  readonly placement: Placement;
+  readonly provisional: boolean;
+  /** Present when there is something to learn from. */
+  readonly review: Review | null;
+  /** More replicas have been tried against the present violation, and did not help. */
+  readonly futile: boolean;
+}

@@ -1,0 +1,80 @@
+import type { TargetObservation, Traffic } from "./observation.ts";
+
+/** Traffic whose load is known. */
+export interface KnownTraffic extends Traffic {
+  readonly rate: number;
+}
+
+interface Sample extends KnownTraffic {
+  readonly span: number;
+}
+
+export interface TrafficWindow {
+  /** Newest first, just enough to cover the window. */
+  samples: Sample[];
+  /** Seconds of known load since the start, or since the last outage as long as the window. */
+  knownFor: number;
+  unknownFor: number;
+}
+
+/** Sums of intervals such as 0.1 s fall a hair short of the duration that they make up. */
+export function hasLasted(seconds: number, duration: number): boolean {
+  return seconds >= duration * (1 - 1e-6);
+}
+
+export function emptyWindow(): TrafficWindow {
+  return { samples: [], knownFor: 0, unknownFor: 0 };
+}
+
+function meanOf(samples: readonly Sample[], length: number, value: keyof Traffic, perRequest: boolean): number | null {
+  let sum = 0;
+  let weights = 0;
+  let left = length;
+  for (const sample of samples) {
+    const seconds = Math.min(sample.span, left);
+    left -= seconds;
+    const measured = sample[value];
+    if (measured === null) continue;
+    // A latency that comes with no throughput still counts, but only where there is nothing better.
+    const weight = perRequest ? seconds * Math.max(1e-9, sample.throughput ?? sample.rate) : seconds;
+    sum += weight * measured;
+    weights += weight;
+  }
+  return weights > 0 ? sum / weights : null;
+}
+
+/**
+ * Adds an observation and returns the traffic of the last `length` seconds, or null if the load is unknown now.
+ * Values that a monitor has already averaged over the window are taken as they are, not averaged again.
+ */
+export function observe(
+  window: TrafficWindow,
+  length: number,
+  elapsed: number,
+  seen: TargetObservation | undefined,
+): KnownTraffic | null {
+  if (seen?.rate === undefined || seen.rate === null) {
+    window.unknownFor += elapsed;
+    if (hasLasted(window.unknownFor, length)) Object.assign(window, emptyWindow());
+    return null;
+  }
+  const { rate, throughput = null, meanLatency = null, lateShare = null, serviceTime = null, inFlight = null } = seen;
+  const { samples } = window;
+  samples.unshift({ span: seen.span || elapsed, rate, throughput, meanLatency, lateShare, serviceTime, inFlight });
+  let covered = 0;
+  const last = samples.findIndex(({ span }) => {
+    covered += span;
+    return hasLasted(covered, length);
+  });
+  if (last >= 0) samples.length = last + 1;
+  window.knownFor += elapsed;
+  window.unknownFor = 0;
+  return {
+    rate: meanOf(samples, length, "rate", false) ?? rate,
+    throughput: meanOf(samples, length, "throughput", false),
+    meanLatency: meanOf(samples, length, "meanLatency", true),
+    lateShare: meanOf(samples, length, "lateShare", true),
+    serviceTime: meanOf(samples, length, "serviceTime", true),
+    inFlight,
+  };
+}

@@ -1,0 +1,60 @@
+// The controller of Gand et al.: fuzzy inference on the load, with the sets shifted against the roundtrip objective.
+import type { FuzzyProposal } from "../control/decision.ts";
+import type { Review } from "../control/review.ts";
+import type { Situation } from "../control/situation.ts";
+import { hasLasted } from "../control/window.ts";
+import { globalScale, levelAt } from "../fuzzy/inference.ts";
+import { clampShift, setsOf } from "../fuzzy/sets.ts";
+
+export interface FuzzyKnowledge {
+  /** In deviations, negative to the left. */
+  shift: number;
+  /** The shift when the present run of violations began, to return to if more replicas turn out not to help. */
+  shiftBeforeViolation: number | null;
+  /** Seconds observed since the last violation. Null while the sets are free to shift right. */
+  calmFor: number | null;
+}
+
+export function initialFuzzyKnowledge(): FuzzyKnowledge {
+  return { shift: 0, shiftBeforeViolation: null, calmFor: null };
+}
+
+/** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
+function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile }: Situation): number {
+  const { adjustmentFactor } = target.fuzzy;
+  if (review.meanLatency < target.slo.latency) {
+    known.shiftBeforeViolation = null;
+    const mayShift = known.calmFor === null && review.replicas > target.replicas.min;
+    return known.shift + (mayShift ? adjustmentFactor : 0);
+  }
+  known.calmFor = 0;
+  known.shiftBeforeViolation ??= known.shift;
+  if (futile) return known.shiftBeforeViolation;
+  return known.shift - (review.replicas < ceiling ? adjustmentFactor : 0);
+}
+
+export function proposeFuzzy(known: FuzzyKnowledge, situation: Situation): FuzzyProposal {
+  const { target, placement, provisional, review, traffic, elapsed } = situation;
+  if (known.calmFor !== null) {
+    known.calmFor = hasLasted(known.calmFor + elapsed, target.fuzzy.calmPeriod) ? null : known.calmFor + elapsed;
+  }
+  // A new calibration may have moved the limits.
+  const before = clampShift(placement, known.shift);
+  known.shift = before;
+  const shift = review ? clampShift(placement, adapt(known, review, situation)) : before;
+  known.shift = shift;
+
+  const level = levelAt(placement, shift, traffic.rate);
+  const proposal: FuzzyProposal = {
+    kind: "fuzzy",
+    replicas: globalScale(level, target.replicas),
+    rate: traffic.rate,
+    level,
+    shift,
+    sets: setsOf(placement, shift),
+    provisional,
+  };
+  if (!review || shift === before) return proposal;
+  const direction = shift < before ? "left" : "right";
+  return { ...proposal, adaptation: { direction, latency: review.meanLatency, objective: target.slo.latency } };
+}
