@@ -65,7 +65,6 @@ export class Upstream {
       headers: endToEnd(incoming.headers),
       path,
     });
-    const timer = setTimeout(() => outgoing.destroy(new Error("no answer in time")), CALL_SECONDS * 1000);
     outgoing.on("response", (reply) => {
       const { "transfer-encoding": _, ...headers } = endToEnd(reply.headers);
       // Node reads a status below 100, but throws when asked to write one.
@@ -78,6 +77,12 @@ export class Upstream {
     });
     incoming.pipe(outgoing);
     return new Promise((resolve) => {
+      const timer = setTimeout(() => {
+        outgoing.destroy(new Error("no answer in time"));
+        // The slow side may be the caller, who has stopped reading.
+        if (response.headersSent) response.destroy();
+        resolve(502);
+      }, CALL_SECONDS * 1000);
       response.once("close", () => {
         clearTimeout(timer);
         if (!response.writableFinished || !outgoing.writableFinished) outgoing.destroy();
