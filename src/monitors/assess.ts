@@ -1,0 +1,108 @@
+import type { Traffic } from "../control/observation.ts";
+import { quote } from "../support/format.ts";
+import { bucketNotice, countWithin } from "./buckets.ts";
+import type { Preset, Selection } from "./presets.ts";
+import { named, type Sample, total } from "./sample.ts";
+
+/** What a monitor found of a target's series. */
+export interface Figures {
+  /** The counters' growth per second over the window, or null if no time has been covered yet. */
+  readonly rates: readonly Sample[] | null;
+  /** The latest values. */
+  readonly levels: readonly Sample[];
+}
+
+export interface Notice {
+  /** The value that it concerns. A custom query for that value makes the notice moot. */
+  readonly about: keyof Traffic;
+  readonly text: string;
+}
+
+export interface Assessment {
+  readonly traffic: Traffic;
+  readonly notices: readonly Notice[];
+}
+
+export const UNKNOWN: Traffic = {
+  rate: null,
+  throughput: null,
+  meanLatency: null,
+  lateShare: null,
+  serviceTime: null,
+  inFlight: null,
+};
+
+const failed = ({ labels }: Sample): boolean => /^(5..|429)$/.test(labels.code ?? "");
+
+/** Whether the page knows the target at all. If not, its silence says nothing about the load. */
+export function isPresent({ arrivals, listing }: Preset, levels: readonly Sample[]): boolean {
+  return levels.some(({ name }) => name === arrivals || name === listing);
+}
+
+function meanOf(rates: readonly Sample[], histogram: string): number | null {
+  const sum = total(rates, `${histogram}_sum`);
+  const count = total(rates, `${histogram}_count`);
+  return sum !== null && count ? sum / count : null;
+}
+
+function lateShareOf({ latency, completions }: Preset, rates: readonly Sample[], objective: number): number | null {
+  const buckets = named(rates, `${latency}_bucket`);
+  const count = total(rates, `${latency}_count`);
+  if (!count || buckets.length === 0) return null;
+  const timely = countWithin(
+    buckets.filter((bucket) => !failed(bucket)),
+    objective,
+  );
+  // Buckets without a status cannot tell which failures were slow as well, so all are taken to have been quick.
+  const hiddenFailures = buckets.some(({ labels }) => labels.code)
+    ? 0
+    : (total(rates.filter(failed), completions) ?? 0);
+  return Math.min(1, Math.max(0, 1 - (timely - hiddenFailures) / count));
+}
+
+function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonly Sample[]): number | null {
+  const count = inFlight ? total(levels, inFlight) : (total(levels, arrivals) ?? 0) - (total(levels, completions) ?? 0);
+  // A page is no snapshot: a call can end between the reading of one counter and the next.
+  return count === null ? null : Math.max(0, count);
+}
+
+function absence({ preset, filter }: Selection, source: string): Notice {
+  const series = [preset.arrivals, preset.listing].filter(Boolean).join(" or ");
+  const owner = filter ? ` with ${filter.label} ${filter.values.map((value) => quote(value)).join(" or ")}` : "";
+  const deployed = filter ? ", that the function is deployed under this name and namespace" : "";
+  return {
+    about: "rate",
+    text: `${source} has no ${series}${owner}, so the load is unknown; check that ${preset.page} is scraped${deployed}, and that metrics.preset is right`,
+  };
+}
+
+function latencyNotice(preset: Preset, rates: readonly Sample[], objective: number, source: string): string | null {
+  const buckets = named(rates, `${preset.latency}_bucket`);
+  if (buckets.length > 0) return bucketNotice(preset.latency, buckets, objective);
+  if (!total(rates, preset.completions)) return null;
+  return `${source} has no ${preset.latency}_bucket, so the late share is unknown; check that all of ${preset.page} is scraped`;
+}
+
+/** What a preset's series say about the traffic. `source` names where they came from, such as "Prometheus". */
+export function assess(selection: Selection, objective: number, figures: Figures, source: string): Assessment {
+  const { preset } = selection;
+  const { rates, levels } = figures;
+  if (!isPresent(preset, levels)) return { traffic: UNKNOWN, notices: [absence(selection, source)] };
+  const inFlight = inFlightOf(preset, levels);
+  if (rates === null) return { traffic: { ...UNKNOWN, inFlight }, notices: [] };
+  // A counter that a listed function lacks has had nothing to count.
+  const rateOf = (counter: string): number | null =>
+    total(rates, counter) ?? (preset.listing && total(levels, counter) === null ? 0 : null);
+  const notice = latencyNotice(preset, rates, objective, source);
+  return {
+    traffic: {
+      rate: rateOf(preset.arrivals),
+      throughput: rateOf(preset.completions),
+      meanLatency: meanOf(rates, preset.latency),
+      lateShare: lateShareOf(preset, rates, objective),
+      serviceTime: preset.service ? meanOf(rates, preset.service) : null,
+      inFlight,
+    },
+    notices: notice === null ? [] : [{ about: "lateShare", text: notice }],
+  };
+}

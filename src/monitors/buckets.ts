@@ -1,0 +1,45 @@
+import { parseNumber, type Sample } from "./sample.ts";
+
+/** The finite bucket bounds on either side of an objective. Both are the objective itself if it is a bound. */
+export interface Neighbours {
+  readonly lower: number | null;
+  readonly upper: number | null;
+}
+
+// Bounds are compared as numbers, because Prometheus 3 stores le="1" as "1.0".
+const boundOf = (bucket: Sample): number => parseNumber(bucket.labels.le ?? "");
+
+export function neighboursOf(buckets: readonly Sample[], objective: number): Neighbours {
+  const bounds = buckets
+    .map(boundOf)
+    .filter(Number.isFinite)
+    .sort((a, b) => a - b);
+  return {
+    lower: bounds.findLast((bound) => bound <= objective) ?? null,
+    upper: bounds.find((bound) => bound >= objective) ?? null,
+  };
+}
+
+/** How many observations took no longer than `objective`, taking those of a bucket to be spread evenly over it. */
+export function countWithin(buckets: readonly Sample[], objective: number): number {
+  const upTo = (bound: number | null): number =>
+    buckets.reduce((sum, bucket) => (boundOf(bucket) === bound ? sum + bucket.value : sum), 0);
+  const { lower, upper } = neighboursOf(buckets, objective);
+  // The last bucket has no width to spread over, so all of it counts as too slow.
+  if (upper === null || upper === lower) return upTo(lower);
+  const part = (objective - (lower ?? 0)) / (upper - (lower ?? 0));
+  return upTo(lower) + part * (upTo(upper) - upTo(lower));
+}
+
+/** Why the late share is not exact, or null if it is. */
+export function bucketNotice(histogram: string, buckets: readonly Sample[], objective: number): string | null {
+  const { lower, upper } = neighboursOf(buckets, objective);
+  if (lower === upper) return null;
+  const [place, effect] =
+    upper === null
+      ? [`above the last bucket of ${histogram}, ${lower} s`, "every slower request counts as late"]
+      : lower === null
+        ? [`below the first bucket of ${histogram}, ${upper} s`, "the late share is interpolated"]
+        : [`between the buckets ${lower} s and ${upper} s of ${histogram}`, "the late share is interpolated"];
+  return `the objective of ${objective} s lies ${place}, so ${effect}; it is exact when slo.latency is a bucket's bound`;
+}

@@ -1,0 +1,21 @@
+/** One series and a value of it. */
+export interface Sample {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly value: number;
+}
+
+/** A number as Prometheus writes it. `Number` alone takes "+Inf" for NaN and "" for 0. */
+export function parseNumber(text: string): number {
+  return text === "" ? Number.NaN : Number(text.replace(/^([+-]?)inf$/i, "$1Infinity"));
+}
+
+export function named(samples: readonly Sample[], name: string | undefined): Sample[] {
+  return samples.filter((sample) => sample.name === name);
+}
+
+/** The sum of a metric's series, or null if it has none. */
+export function total(samples: readonly Sample[], name: string | undefined): number | null {
+  const series = named(samples, name);
+  return series.length === 0 ? null : series.reduce((sum, { value }) => sum + value, 0);
+}

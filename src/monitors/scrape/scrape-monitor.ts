@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { Endpoint } from "../../support/http-client.ts";
+import { assess, isPresent } from "../assess.ts";
+import { takeTurns } from "../in-turn.ts";
+import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { type Selection, selectionOf } from "../presets.ts";
+import type { Sample } from "../sample.ts";
+import { type Clock, SYSTEM_CLOCK } from "./clock.ts";
+import { CounterWindow } from "./counter-window.ts";
+import { Page } from "./page.ts";
+import { RateHistory } from "./rate-history.ts";
+
+function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
+  const value = map.get(key) ?? create();
+  map.set(key, value);
+  return value;
+}
+
+/** The monitor's credentials are for its own host, and not for every page that a target names. */
+function endpointOf(monitor: Endpoint, url: string): Endpoint {
+  const originOf = (address: string): string => (URL.canParse(address) ? new URL(address).origin : address);
+  return originOf(url) === originOf(monitor.url) ? { ...monitor, url } : { url };
+}
+
+/** Escaping a leading dot as well keeps a target named ".." inside the state directory. */
+function directoryName(target: string): string {
+  return encodeURIComponent(target).replace(/^\./, "%2E");
+}
+
+function select(samples: readonly Sample[], metrics: readonly string[], { filter }: Selection): Sample[] {
+  return samples.filter(
+    ({ name, labels }) => (!filter || filter.values.includes(labels[filter.label] ?? "")) && metrics.includes(name),
+  );
+}
+
+/** Reads metrics pages itself, and keeps the history that Prometheus would have kept. */
+export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, clock: Clock = SYSTEM_CLOCK): Monitor {
+  const { window, interval, stateDirectory, namespace } = context;
+  const pages = new Map<string, Page>();
+  const windows = new Map<string, CounterWindow>();
+  const histories = new Map<string, RateHistory>();
+  // One calibration at a time, so that memory does not grow with the number of targets.
+  const inTurn = takeTurns();
+
+  const historyOf = ({ name }: MonitoredTarget): RateHistory =>
+    remembered(histories, name, () => {
+      const directory = join(stateDirectory, "history", directoryName(name));
+      return new RateHistory(directory, Math.max(window, interval), clock);
+    });
+
+  async function read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading> {
+    const url = target.metrics.url ?? monitor.url;
+    const page = remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
+    const { time, samples } = await page.read(target.name, signal);
+
+    const selection = selectionOf(target, namespace);
+    const levels = select(samples, selection.levels, selection);
+    const counters = remembered(windows, target.name, () => new CounterWindow(window, interval));
+    // After a page without the target, its counters' whole past would look like sudden growth.
+    if (isPresent(selection.preset, levels)) counters.add(time, select(samples, selection.counters, selection));
+    else counters.clear();
+    const { rates, span } = counters.rates();
+    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels }, url);
+
+    const history = historyOf(target);
+    // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
+    if (traffic.rate !== null && span >= window - interval) history.record(traffic.rate);
+    return { ...traffic, span, notices: [...notices.map(({ text }) => text), ...history.notices] };
+  }
+
+  return {
+    read,
+    calibrate: (target, historySeconds, signal) => inTurn(() => historyOf(target).calibrate(historySeconds, signal)),
+    async close() {
+      const saves = Array.from(histories.values(), (history) => history.save());
+      // One failure must not end the process while the others still write.
+      await Promise.allSettled(saves);
+      await Promise.all(saves);
+    },
+  };
+}
