@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, type SchemaOptions } from "yaml";
 import type * as z from "zod";
 import { causeOf, InputError, messageOf } from "../support/errors.ts";
 import { encodingOf } from "../support/text.ts";
@@ -40,12 +40,9 @@ function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] 
 /**
  * Reads a YAML file and checks it against `schema`. Every problem is reported as `file:line:column: key: cause`.
  * Messages never quote the file, because a line of it may hold a secret.
+ * With `scalarsAsText`, `1.10` and `007` stay as they are written instead of becoming 1.1 and 7.
  */
-export function readYamlFile<T>(
-  file: string,
-  schema: z.ZodType<T>,
-  rewrite: (value: unknown) => unknown = (value) => value,
-): T {
+export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsText = false } = {}): T {
   let bytes: Buffer;
   try {
     bytes = readFileSync(file);
@@ -54,7 +51,8 @@ export function readYamlFile<T>(
   }
   const lineCounter = new LineCounter();
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const tags: SchemaOptions = scalarsAsText ? { schema: "failsafe", customTags: ["null"] } : {};
+  const document = parseDocument(text, { ...tags, lineCounter, prettyErrors: false, merge: true });
   const place = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);
     return `${file}:${line}:${col}`;
@@ -68,7 +66,7 @@ export function readYamlFile<T>(
   } catch (error) {
     throw new InputError(`${file}: ${syntaxProblem(error)}`);
   }
-  const result = schema.safeParse(rewrite(value ?? {}), { reportInput: true });
+  const result = schema.safeParse(value ?? {}, { reportInput: true });
   if (result.success) return result.data;
   const lines = result.error.issues
     .flatMap(problemsOf)

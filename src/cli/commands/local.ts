@@ -63,5 +63,6 @@ export function define(command: Command): void {
     )
     .option("--password-file <file>", `holds the password of the user ${USER}; or set ${PASSWORD_VARIABLE}`)
     .option("--image <image=command>", "run this command for this image; may be repeated", addImage)
+    .addHelpText("after", '\nExample:\n  fuzzyscale local --password-file password --image "echo:1=node echo.mjs"')
     .action(run);
 }

@@ -1,10 +1,7 @@
 // Reads faas-cli's stack.yml. Keys that only concern building an image, such as `lang` and `handler`, are ignored.
-import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { parse } from "yaml";
 import * as z from "zod";
 import { readYamlFile } from "../../config/yaml-file.ts";
-import { encodingOf } from "../../support/text.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -54,13 +51,8 @@ function functionSchema(text: z.ZodType<string, string>) {
   });
 }
 
-/** Checks the file as usual, but takes scalars as they are written: `1.10` and `007` must not become 1.1 and 7. */
 function readAsText<T>(file: string, schema: z.ZodType<T>): T {
-  return readYamlFile(file, schema, () => {
-    const bytes = readFileSync(file);
-    const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
-    return parse(text, { schema: "failsafe", customTags: ["null"], merge: true, logLevel: "error" }) ?? {};
-  });
+  return readYamlFile(file, schema, { scalarsAsText: true });
 }
 
 const environmentFileSchema = z.object({ environment: mapOf(z.string()) });
