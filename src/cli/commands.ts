@@ -7,6 +7,18 @@ interface LazyCommand {
 
 /** Only the command that runs is loaded, so that the agent and the daemon don't pay in memory for the rest. */
 export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
+  run: {
+    summary: "run the autoscaler",
+    load: () => import("./commands/run.ts"),
+  },
+  calibrate: {
+    summary: "place the fuzzy sets on past load",
+    load: () => import("./commands/calibrate.ts"),
+  },
+  decide: {
+    summary: "answer observations on stdin with decisions, a JSON line each",
+    load: () => import("./commands/decide.ts"),
+  },
   local: {
     summary: "run functions as local processes behind the OpenFaaS API",
     load: () => import("./commands/local.ts"),

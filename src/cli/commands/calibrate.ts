@@ -1,0 +1,82 @@
+import { type Command, Option } from "commander";
+import { loadConfig, requireSection } from "../../config/config.ts";
+import { hasPolicy } from "../../control/settings.ts";
+import { monitorFor } from "../../daemon/adapters.ts";
+import { CALIBRATION_TIMEOUT } from "../../daemon/calibrator.ts";
+import { type Calibration, calibrate } from "../../fuzzy/calibration.ts";
+import { isUsable, placementOf } from "../../fuzzy/provisional.ts";
+import { setsOf } from "../../fuzzy/sets.ts";
+import { Failure, InputError } from "../../support/errors.ts";
+import { countOf, formatDuration, formatNumber, quote } from "../../support/format.ts";
+import { withDeadline } from "../../support/signals.ts";
+import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { note, printJson, printTable } from "../output.ts";
+import { addTraceOptions } from "../trace-options.ts";
+
+interface Options extends TraceOptions {
+  readonly trace?: string;
+  readonly config?: string;
+  readonly target?: string;
+  readonly json?: boolean;
+}
+
+async function fromMonitor(file: string, name: string | undefined): Promise<Calibration | null> {
+  const config = loadConfig(file);
+  const candidates = config.targets.filter(hasPolicy);
+  const names = candidates.map((target) => target.name).join(", ");
+  const target = candidates.find((candidate) => name === undefined || candidate.name === name);
+  if (!target)
+    throw new InputError(`${file}: no target with a policy is named ${quote(name ?? "")}; there is ${names}`);
+  if (name === undefined && candidates.length > 1) note(`Calibrating ${target.name}; --target chooses among ${names}.`);
+  const monitor = monitorFor(config, requireSection(config, "monitor", file));
+  return withDeadline(CALIBRATION_TIMEOUT, undefined, (signal) =>
+    monitor.calibrate(target, config.calibration.history, signal),
+  );
+}
+
+async function calibrationFor(options: Options): Promise<Calibration | null> {
+  if (options.config !== undefined) return fromMonitor(options.config, options.target);
+  if (options.trace === undefined) throw new InputError("give --trace FILE or --config FILE");
+  const { rates, step } = await readTrace(options.trace, options);
+  return calibrate(rates, step);
+}
+
+async function run(options: Options): Promise<void> {
+  const calibration = await calibrationFor(options);
+  if (!calibration)
+    throw new Failure(
+      "the monitor holds no history of this target's load; check its `metrics`, or let it run for a while",
+    );
+  if (!isUsable(calibration)) note("The load does not vary, so the sets take the safe default width.");
+  const sets = setsOf(placementOf(calibration));
+  if (options.json) return printJson({ ...calibration, sets });
+
+  const { samples, step, median, stddev, max } = calibration;
+  const perSecond = (rate: number): string => `${formatNumber(rate)}/s`;
+  printTable([
+    ["history", `${formatDuration(samples * step)} (${countOf(samples, "sample")}, ${formatDuration(step)} apart)`],
+    ["median", perSecond(median)],
+    ["deviation", perSecond(stddev)],
+    ["maximum", perSecond(max)],
+    ...Object.entries(sets).map(([name, { mean, sigma }]) => [
+      `${name} set`,
+      `${formatNumber(mean)} ± ${perSecond(sigma)}`,
+    ]),
+  ]);
+}
+
+export function define(command: Command): void {
+  command
+    .addOption(new Option("--trace <file>", "calibrate on a CSV trace").conflicts(["config", "target"]))
+    .addOption(
+      new Option("--config <file>", "calibrate on the history that the config's monitor holds").conflicts([
+        "column",
+        "unit",
+      ]),
+    )
+    .option("--target <name>", "the config's target (default: the first)");
+  addTraceOptions(command)
+    .option("--json", "print one JSON document")
+    .addHelpText("after", "\nExample:\n  fuzzyscale calibrate --trace load.csv")
+    .action(run);
+}

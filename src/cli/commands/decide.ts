@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import { loadConfig } from "../../config/config.ts";
+import { adoptCalibration, createKnowledge } from "../../control/knowledge.ts";
+import { hasPolicy } from "../../control/settings.ts";
+import { step } from "../../control/step.ts";
+import { calibrate } from "../../fuzzy/calibration.ts";
+import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { answerOf, parseObservation } from "../decide-protocol.ts";
+import { addTraceOptions } from "../trace-options.ts";
+
+interface Options extends TraceOptions {
+  readonly config: string;
+  readonly history?: string;
+}
+
+async function decide(options: Options): Promise<void> {
+  const config = loadConfig(options.config);
+  const knowledge = createKnowledge();
+  if (options.history !== undefined) {
+    const history = await readTrace(options.history, options);
+    const calibration = calibrate(history.rates, history.step);
+    for (const { name } of config.targets.filter(hasPolicy)) {
+      if (calibration) adoptCalibration(knowledge, name, calibration);
+    }
+  }
+  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+    const observation = parseObservation(line);
+    const answer = "error" in observation ? observation : answerOf(step(config, knowledge, observation).decision);
+    if (!process.stdout.write(`${JSON.stringify(answer)}\n`)) await once(process.stdout, "drain");
+  }
+}
+
+export function define(command: Command): void {
+  command
+    .requiredOption("--config <file>", "the targets and their objectives")
+    .option("--history <trace>", "past load to calibrate every target on");
+  addTraceOptions(command)
+    .addHelpText(
+      "after",
+      `\nExample:\n  echo '{"time":0,"targets":{"app":{"rate":12.5}}}' | fuzzyscale decide --config app.yml`,
+    )
+    .action(decide);
+}

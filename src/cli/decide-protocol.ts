@@ -1,0 +1,56 @@
+// The JSON lines that `decide` reads and writes. docs/policies.md describes them.
+import * as z from "zod";
+import type { Decision } from "../control/decision.ts";
+import type { Observation } from "../control/observation.ts";
+import { reasonOf } from "../control/reason.ts";
+
+// The ceiling is far above any real figure, and keeps sums and squares finite.
+const amount = z.number().min(0).max(1e12).nullish();
+const count = z.int().min(0).nullish();
+
+const targetSchema = z.object({
+  rate: amount,
+  throughput: amount,
+  meanLatency: amount,
+  lateShare: z.number().min(0).max(1).nullish(),
+  serviceTime: amount,
+  inFlight: amount,
+  span: amount,
+  replicas: count,
+  ready: count,
+  limit: count,
+  rollout: z.boolean().nullish(),
+});
+
+const lineSchema = z.object({
+  time: z.number().min(-1e15).max(1e15),
+  elapsed: amount,
+  targets: z.record(z.string(), targetSchema.nullable()).nullish(),
+});
+
+export function parseObservation(line: string): Observation | { error: string } {
+  let json: unknown;
+  try {
+    json = JSON.parse(line);
+  } catch {
+    return { error: "the line is not JSON" };
+  }
+  const result = lineSchema.safeParse(json);
+  if (!result.success) {
+    return {
+      error: result.error.issues.map(({ path, message }) => `${path.join(".") || "the line"}: ${message}`).join("; "),
+    };
+  }
+  const observed = Object.entries(result.data.targets ?? {}).flatMap(([name, seen]) =>
+    seen ? [[name, seen] as const] : [],
+  );
+  return { ...result.data, targets: new Map(observed) };
+}
+
+export function answerOf({ time, targets }: Decision): object {
+  const answers = Array.from(targets, ([name, decision]) => {
+    const { replicas, proposal, guards } = decision;
+    return [name, { replicas, reason: reasonOf(decision), proposal, guards }] as const;
+  });
+  return { time, targets: Object.fromEntries(answers) };
+}

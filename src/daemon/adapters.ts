@@ -1,0 +1,7 @@
+import type { Config } from "../config/config.ts";
+import { createMonitor } from "../monitors/create-monitor.ts";
+import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";
+
+export function monitorFor({ window, interval, state, platform }: Config, settings: MonitorSettings): Monitor {
+  return createMonitor(settings, { window, interval, stateDirectory: state.directory, namespace: platform?.namespace });
+}

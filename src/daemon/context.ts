@@ -1,0 +1,16 @@
+import type { Config } from "../config/config.ts";
+import type { Monitor } from "../monitors/monitor.ts";
+import type { Platform } from "../platforms/platform.ts";
+import type { Logger } from "../support/log.ts";
+import type { Faults } from "./faults.ts";
+
+/** What the parts of a running daemon share. */
+export interface Context {
+  readonly config: Config;
+  readonly monitor: Monitor;
+  readonly platform: Platform;
+  readonly log: Logger;
+  readonly faults: Faults;
+  /** Aborts when the daemon stops. */
+  readonly stopping: AbortSignal;
+}

@@ -1,0 +1,42 @@
+import type { Logger } from "../support/log.ts";
+
+/** Seconds for which a fault that comes and goes is not logged again. */
+const QUIET_PERIOD = 300;
+
+/**
+ * What is wrong now. A fault is logged when it begins and when it ends, however many rounds it lasts and however
+ * many targets share it.
+ */
+export class Faults {
+  readonly #log: Logger;
+  readonly #now: () => number;
+  readonly #bySource = new Map<string, readonly string[]>();
+  readonly #logged = new Map<string, { at: number; ended: boolean }>();
+
+  constructor(log: Logger, now: () => number) {
+    this.#log = log;
+    this.#now = now;
+  }
+
+  /** States all that is wrong with `source` now; no messages means that it is well. */
+  set(source: string, ...messages: readonly string[]): void {
+    if (messages.length > 0) this.#bySource.set(source, messages);
+    else if (!this.#bySource.delete(source)) return;
+    const current = this.current();
+    for (const [message, entry] of this.#logged) {
+      if (!entry.ended && !current.includes(message)) {
+        entry.ended = true;
+        this.#log.info(`no longer so: ${message.split(";", 1)[0]}`);
+      }
+      if (entry.ended && this.#now() - entry.at > QUIET_PERIOD) this.#logged.delete(message);
+    }
+    for (const message of messages.filter((one) => !this.#logged.has(one))) {
+      this.#logged.set(message, { at: this.#now(), ended: false });
+      this.#log.warn(message);
+    }
+  }
+
+  current(): string[] {
+    return [...new Set([...this.#bySource.values()].flat())];
+  }
+}

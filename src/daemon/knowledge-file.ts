@@ -1,0 +1,95 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { createKnowledge, type Knowledge, type Learned } from "../control/knowledge.ts";
+import { isUsable } from "../fuzzy/provisional.ts";
+import { setAside, writeFileAtomically } from "../support/atomic-file.ts";
+import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
+import type { Logger } from "../support/log.ts";
+
+const VERSION = 1;
+
+const amount = z.number().min(0);
+
+const learnedSchema: z.ZodType<Learned> = z.object({
+  calibration: z
+    .object({ samples: amount, step: amount, median: amount, stddev: amount, max: amount })
+    .refine(isUsable)
+    .nullable(),
+  seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
+  fuzzy: z.object({ shift: z.number(), shiftBeforeViolation: z.number().nullable(), calmFor: amount.nullable() }),
+});
+
+const fileSchema = z.object({ version: z.literal(VERSION), targets: z.record(z.string(), learnedSchema) });
+const newerSchema = z.object({ version: z.number().gt(VERSION) });
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+function serialise({ targets }: Knowledge): string {
+  const learned = Array.from(targets, ([name, target]) => [name, target.learned] as const);
+  return `${JSON.stringify({ version: VERSION, targets: Object.fromEntries(learned) })}\n`;
+}
+
+/** What the daemon has learned, on disk. A target that leaves the config keeps its entry, for when it returns. */
+export class KnowledgeFile {
+  readonly path: string;
+  #saved = "";
+
+  constructor(stateDirectory: string) {
+    this.path = join(stateDirectory, "knowledge.json");
+  }
+
+  /** With `readOnly`, a damaged file stays where it is. */
+  async load(log: Logger, { readOnly }: { readOnly: boolean }): Promise<Knowledge> {
+    try {
+      this.#saved = await readFile(this.path, "utf8");
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return createKnowledge();
+      throw new Failure(`${this.path}: cannot read the saved knowledge: ${causeOf(error)}; check \`state.directory\``);
+    }
+    const json = parseJson(this.#saved);
+    const newer = newerSchema.safeParse(json).data;
+    if (newer) {
+      throw new InputError(
+        `${this.path}: format version ${newer.version} is from a newer fuzzyscale; upgrade, or move the file away to start afresh`,
+      );
+    }
+    const stored = fileSchema.safeParse(json).data;
+    if (stored) {
+      log.info(`restored the knowledge in ${this.path}`);
+      return createKnowledge(Object.entries(stored.targets));
+    }
+    log.warn(
+      `${this.path} is damaged; starting afresh${readOnly ? "" : ` and keeping it as ${await this.#setAside()}`}`,
+    );
+    return createKnowledge();
+  }
+
+  /** Writes only if something has changed, to spare the SD card. */
+  async save(knowledge: Knowledge): Promise<void> {
+    const text = serialise(knowledge);
+    if (text === this.#saved) return;
+    try {
+      await writeFileAtomically(this.path, text);
+    } catch (error) {
+      throw new Failure(
+        `${this.path}: cannot save the knowledge: ${causeOf(error)}; scaling goes on, but a restart would forget it`,
+      );
+    }
+    this.#saved = text;
+  }
+
+  async #setAside(): Promise<string> {
+    try {
+      return await setAside(this.path);
+    } catch (error) {
+      throw new Failure(`${this.path} is damaged and cannot be set aside: ${causeOf(error)}; move it away`);
+    }
+  }
+}

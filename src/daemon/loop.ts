@@ -1,0 +1,42 @@
+import type { Knowledge } from "../control/knowledge.ts";
+import { step } from "../control/step.ts";
+import { monotonicSeconds } from "../support/clock.ts";
+import { pause } from "../support/signals.ts";
+import type { Context } from "./context.ts";
+import type { Executor } from "./executor.ts";
+import { Observer } from "./observer.ts";
+import { type Round, roundOf } from "./status.ts";
+
+/** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
+export async function runLoop(
+  context: Context,
+  knowledge: Knowledge,
+  executor: Executor,
+  onRound: (round: Round) => void,
+): Promise<void> {
+  const { config, log, stopping } = context;
+  const observer = new Observer(context);
+  let previous: number | null = null;
+  while (!stopping.aborted) {
+    const began = monotonicSeconds();
+    const seen = await observer.observe();
+    if (stopping.aborted) break;
+    const observation = {
+      time: Date.now() / 1000,
+      elapsed: began - (previous ?? began),
+      targets: new Map(Array.from(seen, ([name, target]) => [name, { ...target, limit: executor.limitOf(name) }])),
+    };
+    previous = began;
+    const { decision } = step(config, knowledge, observation);
+    const round = roundOf(observation, decision, knowledge);
+    for (const [name, status] of Object.entries(round.targets)) {
+      const { proposal } = status.decision;
+      const hasAdapted = proposal.kind === "fuzzy" && proposal.adaptation !== undefined;
+      log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
+      if (seen.has(name)) executor.apply(name, status.decision);
+    }
+    onRound(round);
+    await pause(began + config.interval - monotonicSeconds(), stopping);
+  }
+  await executor.idle();
+}

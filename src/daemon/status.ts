@@ -1,0 +1,29 @@
+import type { Decision, TargetDecision } from "../control/decision.ts";
+import type { Knowledge } from "../control/knowledge.ts";
+import type { Observation } from "../control/observation.ts";
+import { reasonOf } from "../control/reason.ts";
+import type { Calibration } from "../fuzzy/calibration.ts";
+
+export interface TargetStatus {
+  /** Requested and serving, as last read from the platform. */
+  readonly replicas: number | null;
+  readonly ready: number | null;
+  readonly reason: string;
+  readonly decision: TargetDecision;
+  readonly calibration: Calibration | null;
+}
+
+/** The outcome of one turn of the loop. */
+export interface Round {
+  readonly time: number;
+  readonly targets: Readonly<Record<string, TargetStatus>>;
+}
+
+export function roundOf(observation: Observation, { time, targets }: Decision, knowledge: Knowledge): Round {
+  const statuses = Array.from(targets, ([name, decision]): [string, TargetStatus] => {
+    const { replicas = null, ready = null } = observation.targets.get(name) ?? {};
+    const calibration = knowledge.targets.get(name)?.learned.calibration ?? null;
+    return [name, { replicas, ready, reason: reasonOf(decision), decision, calibration }];
+  });
+  return { time, targets: Object.fromEntries(statuses) };
+}

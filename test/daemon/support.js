@@ -1,0 +1,106 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { json, text } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
+import { stringify } from "yaml";
+import { serve } from "../../src/support/http-server.ts";
+import { fuzzyscale } from "../support/cli.js";
+
+export const PASSWORD = "not-for-the-log";
+
+/**
+ * A gateway and a Prometheus in one server, whose state the test sets: `rate`, `latency` and `history` are the
+ * answers to the custom queries of `target()`; `down` and `hung` hold parts of the paths that fail.
+ */
+export async function fakeCluster(state = {}) {
+  const cluster = {
+    replicas: { app: 1 },
+    rate: 50,
+    latency: 0.1,
+    history: true,
+    down: [],
+    hung: [],
+    writes: [],
+    ...state,
+  };
+  const historyAnswers = { quantile: 50, stddev: 10, max: 100, count: 1e6 };
+
+  function answer(query) {
+    const statistic = /(quantile|stddev|max|count)_over_time/.exec(query)?.[1];
+    if (statistic) return cluster.history ? historyAnswers[statistic] : null;
+    return { test_rate: cluster.rate, test_latency: cluster.latency }[query] ?? null;
+  }
+
+  const server = await serve({ host: "127.0.0.1", port: 0 }, async (request, response) => {
+    const url = new URL(request.url, "http://cluster");
+    const reply = (status, body = "") =>
+      response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body));
+    if (cluster.hung.some((part) => url.pathname.includes(part))) return;
+    if (cluster.down.some((part) => url.pathname.includes(part))) return response.destroy();
+    if (url.pathname === "/api/v1/query") {
+      const form = request.method === "POST" ? new URLSearchParams(await text(request)) : url.searchParams;
+      const value = answer(form.get("query"));
+      const result = value === null ? [] : [{ metric: {}, value: [0, String(value)] }];
+      return reply(200, { status: "success", data: { resultType: "vector", result } });
+    }
+    if (request.headers.authorization !== `Basic ${btoa(`admin:${PASSWORD}`)}`)
+      return reply(401, "invalid credentials");
+    const name = url.pathname.split("/")[3];
+    if (!(name in cluster.replicas)) return reply(404);
+    if (request.method === "GET")
+      return reply(200, { name, replicas: cluster.replicas[name], availableReplicas: cluster.replicas[name] });
+    const { replicas } = await json(request);
+    cluster.writes.push(replicas);
+    cluster.replicas[name] = Math.min(replicas, cluster.clamp ?? Infinity);
+    return reply(202);
+  });
+  onTestFinished(() => server.close());
+  cluster.config = {
+    monitor: { type: "prometheus", url: server.url },
+    platform: { type: "openfaas", url: server.url, password: { env: "GATEWAY_PASSWORD" } },
+    targets: [target("app")],
+  };
+  return cluster;
+}
+
+export function target(name) {
+  const queries = { rate: "test_rate", meanLatency: "test_latency" };
+  return {
+    name,
+    policy: "fuzzy",
+    slo: { latency: 1 },
+    replicas: { max: 21 },
+    fuzzy: { adjustmentFactor: 0 },
+    metrics: { queries },
+  };
+}
+
+/** Starts `fuzzyscale run` in `directory`, by default with short windows, and waits until it serves. */
+export async function runDaemon(directory, config, { flags = [], password = PASSWORD, env = {} } = {}) {
+  const file = join(directory, "config.yml");
+  writeFileSync(file, stringify({ interval: "100ms", window: "400ms", api: { listen: 0 }, ...config }));
+  const child = fuzzyscale(["run", "--config", file, ...flags], { env: { GATEWAY_PASSWORD: password, ...env } });
+  const log = [];
+  createInterface({ input: child.stderr }).on("line", (line) =>
+    log.push(line.startsWith("{") ? JSON.parse(line) : { msg: line }),
+  );
+  await expect.poll(() => log.find(({ url }) => url) ?? log).toHaveProperty("url");
+  const get = (path) => fetch(log.find(({ url }) => url).url + path);
+  const steps = async () => Number(/^fuzzyscale_steps_total (\d+)/m.exec(await (await get("/metrics")).text())[1]);
+  return {
+    get,
+    log,
+    said: (pattern) => log.map(({ msg }) => msg).filter((message) => pattern.test(message)),
+    status: async () => (await get("/status")).json(),
+    /** Resolves after the loop has turned `count` more times. */
+    async turns(count) {
+      const wanted = (await steps()) + count;
+      await expect.poll(steps).toBeGreaterThanOrEqual(wanted);
+    },
+    stop() {
+      child.kill("SIGTERM");
+      return child;
+    },
+  };
+}
