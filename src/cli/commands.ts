@@ -23,4 +23,12 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run functions as local processes behind the OpenFaaS API",
     load: () => import("./commands/local.ts"),
   },
+  agent: {
+    summary: "report this node's CPU, memory, temperature and throttling over MQTT",
+    load: () => import("./commands/agent.ts"),
+  },
+  vehicles: {
+    summary: "simulate vehicles that report over MQTT and time the replies",
+    load: () => import("./commands/vehicles.ts"),
+  },
 };

@@ -1,0 +1,88 @@
+import { randomBytes } from "node:crypto";
+import type { Broker } from "../../src/mqtt/broker.ts";
+import { monotonicSeconds } from "../../src/mqtt/clock.ts";
+import { keepConnected } from "../../src/mqtt/connection.ts";
+import type { Fields } from "../../src/mqtt/fields.ts";
+import { type Log, sparingly } from "../../src/mqtt/log.ts";
+import { receiver } from "../../src/mqtt/receiver.ts";
+import { messageOf } from "../../src/support/errors.ts";
+import type { Advice, Motion } from "../../src/traffic/advice.ts";
+import {
+  ADVICE_TOPICS,
+  MAX_BATCH,
+  parseStatus,
+  type Reply,
+  STATUS_TOPICS,
+  WORK_TOPICS,
+  type WorkReport,
+} from "../../src/traffic/messages.ts";
+import { answering, type Service } from "../runtime/run.ts";
+import { WorkQueue } from "./queue.ts";
+
+export interface GathererOptions {
+  readonly broker: Broker;
+  readonly queueLimit: number;
+  readonly spendCost: () => Promise<void>;
+  readonly decide: (motion: Motion) => Advice | Promise<Advice>;
+  readonly log: Log;
+}
+
+interface Job extends Motion {
+  readonly vehicle: string;
+  readonly seq: number | null;
+}
+
+const REPORT_SECONDS = 0.25;
+
+export function startGatherer({ broker, queueLimit, spendCost, decide, log }: GathererOptions): Service {
+  const name = `gatherer-${randomBytes(4).toString("hex")}`;
+  const [warnFull, warnFailed] = [sparingly(log), sparingly(log)];
+  let invocations: number[] = [];
+  let dropped = 0;
+
+  const queue = new WorkQueue<Job>(queueLimit, async (job) => {
+    const start = monotonicSeconds();
+    await spendCost();
+    try {
+      const reply: Reply = { seq: job.seq, ...(await decide(job)) };
+      if (!connection.publish(ADVICE_TOPICS.of(job.vehicle), reply)) dropped++;
+    } catch (error) {
+      dropped++;
+      warnFailed(`dropped a status: ${messageOf(error)}`);
+    }
+    if (invocations.push(Math.round((monotonicSeconds() - start) * 1e6) / 1e6) === MAX_BATCH) report();
+  });
+
+  function handle(vehicle: string, fields: Fields): void {
+    const { seq, position, speed } = parseStatus(fields);
+    if (queue.add({ vehicle, seq, position, speed })) return;
+    dropped++;
+    warnFull(`dropped a status: ${queueLimit} are already waiting; add replicas or raise queue_limit`);
+  }
+
+  function report(): void {
+    if (invocations.length === 0 && dropped === 0 && queue.backlog === 0) return;
+    const work: WorkReport = { invocations, dropped, backlog: queue.backlog };
+    if (connection.publish(WORK_TOPICS.of(name), work)) dropped = 0;
+    invocations = [];
+  }
+
+  const subscription = {
+    filters: [`$share/gatherers/${STATUS_TOPICS.filter}`],
+    receive: receiver([{ topics: STATUS_TOPICS, handle }], log),
+  };
+  const connection = keepConnected(broker, { clientId: name, log, subscription });
+  const reporting = setInterval(report, REPORT_SECONDS * 1000);
+
+  return {
+    handle: answering(() => ({ backlog: queue.backlog })),
+    obstacle: () => (connection.ready ? null : `not subscribed at ${broker.url}`),
+    async stop() {
+      await connection.unsubscribe();
+      await queue.finished();
+      clearInterval(reporting);
+      report();
+      await connection.close();
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { randomBytes } from "node:crypto";
+import { Counter, Registry } from "prom-client";
+import { monotonicSeconds } from "../../src/mqtt/clock.ts";
+import { keepConnected } from "../../src/mqtt/connection.ts";
+import { stderrLog as log } from "../../src/mqtt/log.ts";
+import { receiver } from "../../src/mqtt/receiver.ts";
+import { HttpError, pathOf, sendText } from "../../src/support/http-server.ts";
+import { runFunction } from "../runtime/run.ts";
+import { brokerSetting } from "../runtime/settings.ts";
+import { nodeMetrics } from "./node-metrics.ts";
+import { trafficMetrics } from "./traffic-metrics.ts";
+
+await runFunction(() => {
+  const broker = brokerSetting();
+  const registry = new Registry();
+  const routes = [...trafficMetrics(registry, monotonicSeconds), nodeMetrics(registry, monotonicSeconds)];
+  const malformed = new Counter({
+    name: "messages_malformed_total",
+    help: "Messages from vehicles, gatherers or agents that could not be read.",
+    registers: [registry],
+  });
+  const subscription = {
+    filters: routes.map(({ topics }) => topics.filter),
+    receive: receiver(routes, log, () => malformed.inc()),
+  };
+  const connection = keepConnected(broker, {
+    clientId: `metrics-${randomBytes(4).toString("hex")}`,
+    log,
+    subscription,
+  });
+  const obstacle = (): string | null => (connection.ready ? null : `not subscribed at ${broker.url}`);
+
+  return {
+    obstacle,
+    stop: () => connection.close(),
+    async handle(request, response) {
+      if (pathOf(request) !== "/appmetrics") throw new HttpError(404, "the metrics are at /appmetrics");
+      // Counters that stand still would read as an empty road, and the autoscaler would scale down.
+      const blind = obstacle();
+      if (blind) throw new HttpError(503, blind);
+      sendText(response, 200, await registry.metrics(), registry.contentType);
+    },
+  };
+});

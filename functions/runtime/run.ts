@@ -1,0 +1,57 @@
+import type { IncomingMessage } from "node:http";
+import { type Fields, fieldsOf, Malformed } from "../../src/mqtt/fields.ts";
+import { Failure } from "../../src/support/errors.ts";
+import { type Handler, HttpError, pathOf, readJson, sendJson, sendText, serve } from "../../src/support/http-server.ts";
+import { aborted, stopSignal } from "../../src/support/signals.ts";
+import { textSetting, wholeSetting } from "./settings.ts";
+
+export interface Service {
+  readonly handle: Handler;
+  /** Why it cannot work now, or null if it can. */
+  obstacle?(): string | null;
+  /** Finishes the work that did not come over HTTP. */
+  stop?(): Promise<void>;
+}
+
+/** Swarm kills a task 10 s after asking it to stop. */
+const GRACE_SECONDS = 8;
+const MAX_BODY_BYTES = 64 * 1024;
+
+async function serveUntilStopped(start: () => Service): Promise<void> {
+  const stopping = stopSignal();
+  const address = { host: textSetting("host") ?? "0.0.0.0", port: wholeSetting("port", 8080, 1, 65535) };
+  const service = start();
+  const server = await serve(address, (request, response) => {
+    if (pathOf(request) !== "/_/health") return service.handle(request, response);
+    const obstacle = stopping.aborted ? "stopping" : service.obstacle?.();
+    sendText(response, obstacle ? 503 : 200, `${obstacle ?? "OK"}\n`);
+  });
+  await aborted(stopping);
+  await service.stop?.();
+  await server.close(GRACE_SECONDS);
+}
+
+/** Runs a function as OpenFaaS expects one: HTTP on port 8080, health at `/_/health`, and a clean stop on SIGTERM. */
+export async function runFunction(start: () => Service): Promise<void> {
+  try {
+    await serveUntilStopped(start);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    process.stderr.write(`error: ${error.message}\n`, () => process.exit(error.exitCode));
+  }
+}
+
+/** Answers with the JSON that `answer` returns, or with 400 and the cause if it finds the request malformed. */
+export function answering(answer: (request: IncomingMessage) => object | Promise<object>): Handler {
+  return async (request, response) => {
+    try {
+      sendJson(response, 200, await answer(request));
+    } catch (error) {
+      throw error instanceof Malformed ? new HttpError(400, error.message) : error;
+    }
+  };
+}
+
+export async function bodyOf(request: IncomingMessage): Promise<Fields> {
+  return fieldsOf(await readJson(request, MAX_BODY_BYTES), "the body");
+}

@@ -1,0 +1,59 @@
+// What an agent publishes. Others read it: see docs/agent.md.
+import { booleanOrNull, type Fields, fieldsOf, numberOrNull } from "../mqtt/fields.ts";
+import { topicFamily } from "../mqtt/topics.ts";
+
+export const NODE_TOPICS = topicFamily("nodes", "metrics");
+
+/** In the order of the firmware's bits. */
+export const THROTTLE_FLAGS = ["underVoltage", "frequencyCapped", "throttled", "softTemperatureLimit"] as const;
+export type ThrottleFlag = (typeof THROTTLE_FLAGS)[number];
+export type Throttle = Readonly<Record<ThrottleFlag, boolean | null>>;
+
+/** What the host lacks is null. */
+export interface Readings {
+  /** The busy share of all cores since the previous reading, 0 to 1. */
+  readonly cpu: number | null;
+  /** The share in use, 0 to 1. */
+  readonly memory: number | null;
+  /** Whether containers' memory can be measured and limited. */
+  readonly memoryCgroup: boolean | null;
+  /** Degrees Celsius. */
+  readonly temperature: number | null;
+  readonly throttle: Throttle | null;
+  readonly throttleSinceBoot: Throttle | null;
+}
+
+export interface OnlineReport extends Readings {
+  readonly online: true;
+  /** Seconds until the next report, so that a reader can tell when the node has fallen silent. */
+  readonly interval: number;
+}
+
+export type NodeReport = OnlineReport | { readonly online: false };
+
+export const DEFAULT_INTERVAL = 5;
+export const MAX_INTERVAL = 3600;
+
+export function throttleOf(flagAt: (flag: ThrottleFlag, bit: number) => boolean | null): Throttle {
+  return Object.fromEntries(THROTTLE_FLAGS.map((flag, bit) => [flag, flagAt(flag, bit)])) as Throttle;
+}
+
+function parseThrottle(value: unknown, name: string): Throttle | null {
+  if (value === undefined || value === null) return null;
+  const fields = fieldsOf(value, name);
+  return throttleOf((flag) => booleanOrNull(fields[flag], `${name}.${flag}`));
+}
+
+export function parseNodeReport(fields: Fields): NodeReport {
+  if (booleanOrNull(fields.online, "online") === false) return { online: false };
+  return {
+    online: true,
+    interval: numberOrNull(fields.interval, "interval", 0, MAX_INTERVAL) ?? DEFAULT_INTERVAL,
+    cpu: numberOrNull(fields.cpu, "cpu", 0, 1),
+    memory: numberOrNull(fields.memory, "memory", 0, 1),
+    memoryCgroup: booleanOrNull(fields.memoryCgroup, "memoryCgroup"),
+    temperature: numberOrNull(fields.temperature, "temperature", -100, 200),
+    throttle: parseThrottle(fields.throttle, "throttle"),
+    throttleSinceBoot: parseThrottle(fields.throttleSinceBoot, "throttleSinceBoot"),
+  };
+}

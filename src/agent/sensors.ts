@@ -1,0 +1,93 @@
+// In a container these files still describe the host, which is what we want.
+import type { Host } from "./host.ts";
+import { type Readings, throttleOf } from "./report.ts";
+
+interface CpuTicks {
+  readonly idle: number;
+  readonly total: number;
+}
+
+function share(value: number): number {
+  return Math.round(Math.min(1, Math.max(0, value)) * 1e4) / 1e4;
+}
+
+function cpuTicks(host: Host): CpuTicks | null {
+  // The fields after the eighth count guests' time, which the first two already include.
+  const fields = /^cpu((?: +\d+){4,8})/.exec(host.read("proc/stat") ?? "")?.[1];
+  if (!fields) return null;
+  const ticks = fields.trim().split(/ +/).map(Number);
+  const [, , , idle = 0, iowait = 0] = ticks;
+  return { idle: idle + iowait, total: ticks.reduce((sum, count) => sum + count) };
+}
+
+function cpuBetween(before: CpuTicks | null, after: CpuTicks | null): number | null {
+  if (!before || !after || after.total <= before.total) return null;
+  return share(1 - (after.idle - before.idle) / (after.total - before.total));
+}
+
+function memory(host: Host): number | null {
+  const text = host.read("proc/meminfo") ?? "";
+  const total = Number(/^MemTotal: +(\d+)/m.exec(text)?.[1]);
+  const available = Number(/^MemAvailable: +(\d+)/m.exec(text)?.[1]);
+  return total > 0 && available >= 0 ? share(1 - available / total) : null;
+}
+
+function memoryCgroup(host: Host): boolean | null {
+  const controllers = host.read("sys/fs/cgroup/cgroup.controllers");
+  if (controllers !== null) return controllers.split(/\s+/).includes("memory");
+  // Version 1 has a directory for each controller.
+  const directories = host.list("sys/fs/cgroup");
+  return directories.length > 0 ? directories.includes("memory") : null;
+}
+
+function temperature(host: Host): number | null {
+  const celsius = Number.parseInt(host.read("sys/class/thermal/thermal_zone0/temp") ?? "", 10) / 1000;
+  // A zone without a sensor reads as 0 or as absolute zero.
+  return celsius !== 0 && celsius > -100 && celsius < 200 ? celsius : null;
+}
+
+async function throttleBits(host: Host): Promise<number | null> {
+  const hex =
+    /^throttled=0x([\da-f]+)/i.exec((await host.askFirmware()) ?? "")?.[1] ??
+    /^([\da-f]+)\s*$/i.exec(host.read("sys/devices/platform/soc/soc:firmware/get_throttled") ?? "")?.[1];
+  return hex === undefined ? null : Number.parseInt(hex, 16);
+}
+
+function voltageAlarm(host: Host): boolean | null {
+  const monitors = host.list("sys/class/hwmon").map((name) => `sys/class/hwmon/${name}`);
+  const monitor = monitors.find((path) => host.read(`${path}/name`)?.trim() === "rpi_volt");
+  const alarm = monitor && host.read(`${monitor}/in0_lcrit_alarm`)?.trim();
+  return alarm ? alarm !== "0" : null;
+}
+
+/** The low four bits are the flags now; the same flags since boot start at this bit. */
+const SINCE_BOOT = 16;
+
+async function throttling(host: Host): Promise<Pick<Readings, "throttle" | "throttleSinceBoot">> {
+  const bits = await throttleBits(host);
+  if (bits !== null) {
+    return {
+      throttle: throttleOf((_, bit) => ((bits >> bit) & 1) === 1),
+      throttleSinceBoot: throttleOf((_, bit) => ((bits >> (SINCE_BOOT + bit)) & 1) === 1),
+    };
+  }
+  const alarm = voltageAlarm(host);
+  const throttle = alarm === null ? null : throttleOf((flag) => (flag === "underVoltage" ? alarm : null));
+  return { throttle, throttleSinceBoot: null };
+}
+
+/** Each call reads the host. CPU use covers the time since the previous call, so the first has none. */
+export function sensorsOf(host: Host): () => Promise<Readings> {
+  let ticks: CpuTicks | null = null;
+  return async () => {
+    const before = ticks;
+    ticks = cpuTicks(host);
+    return {
+      cpu: cpuBetween(before, ticks),
+      memory: memory(host),
+      memoryCgroup: memoryCgroup(host),
+      temperature: temperature(host),
+      ...(await throttling(host)),
+    };
+  };
+}

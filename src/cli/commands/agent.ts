@@ -1,0 +1,35 @@
+import { hostname } from "node:os";
+import { type Command, Option } from "commander";
+import { runAgent } from "../../agent/agent.ts";
+import { hostAt } from "../../agent/host.ts";
+import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
+import { type BrokerFlags, brokerOf, withBrokerFlags } from "../../mqtt/broker-options.ts";
+import { stderrLog } from "../../mqtt/log.ts";
+import { ID_HINT, isId } from "../../mqtt/topics.ts";
+import { InputError } from "../../support/errors.ts";
+import { formatDuration, quote } from "../../support/format.ts";
+import { stopSignal } from "../../support/signals.ts";
+import { positiveDuration } from "../options.ts";
+
+interface Flags extends BrokerFlags {
+  readonly name: string;
+  readonly interval: number;
+}
+
+async function run({ name, interval, ...flags }: Flags): Promise<void> {
+  if (!isId(name)) throw new InputError(`${quote(name)} cannot name a node; give --name ${ID_HINT}`);
+  if (interval > MAX_INTERVAL) throw new InputError(`--interval must be at most ${formatDuration(MAX_INTERVAL)}`);
+  const host = hostAt("/", "vcgencmd");
+  await runAgent({ broker: brokerOf(flags), name, interval, host, signal: stopSignal(), log: stderrLog });
+}
+
+export function define(command: Command): void {
+  withBrokerFlags(command)
+    .addOption(new Option("--name <name>", "the node's name").default(hostname(), "the host name"))
+    .addOption(
+      new Option("--interval <time>", "time between reports")
+        .argParser(positiveDuration)
+        .default(DEFAULT_INTERVAL, `${DEFAULT_INTERVAL}s`),
+    )
+    .action(run);
+}

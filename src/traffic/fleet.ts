@@ -1,0 +1,131 @@
+import type { Random } from "../support/random.ts";
+import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
+
+/** What a run has come to so far. */
+export interface Tally {
+  readonly sent: number;
+  readonly answered: number;
+  /** Given up on after the timeout. What is neither this nor answered is still on its way. */
+  readonly unanswered: number;
+  /** Of the answered and unanswered messages, the share that missed the objective. */
+  readonly lateShare: number | null;
+  /** The roundtrip time of answered messages. */
+  readonly meanLatency: number | null;
+  readonly maxLatency: number | null;
+}
+
+interface Vehicle {
+  readonly id: string;
+  readonly outcomes: Outcomes;
+  position: number;
+  speed: number;
+  onRoad: boolean;
+}
+
+export interface FleetSettings {
+  /** Starts every vehicle's id. */
+  readonly name: string;
+  readonly objective: number;
+  readonly timeout: number;
+  readonly random: Random;
+}
+
+const ROAD_METRES = 10_000;
+
+/** The simulated vehicles, and the statuses that they await replies to. Time is passed in. */
+export class Fleet {
+  readonly #settings: FleetSettings;
+  readonly #road: Vehicle[] = [];
+  /** By sequence number, so the oldest comes first. */
+  readonly #awaited = new Map<number, { readonly vehicle: Vehicle; readonly sentAt: number }>();
+  /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
+  readonly #leftBehind: Outcomes = { roundtrips: [], unanswered: 0 };
+  readonly #totals = { sent: 0, answered: 0, unanswered: 0, slow: 0, latency: 0, maxLatency: 0 };
+
+  constructor(settings: FleetSettings) {
+    this.#settings = settings;
+  }
+
+  get awaited(): number {
+    return this.#awaited.size;
+  }
+
+  get tally(): Tally {
+    const { sent, answered, unanswered, slow, latency, maxLatency } = this.#totals;
+    return {
+      sent,
+      answered,
+      unanswered,
+      lateShare: answered + unanswered > 0 ? (slow + unanswered) / (answered + unanswered) : null,
+      meanLatency: answered > 0 ? latency / answered : null,
+      maxLatency: answered > 0 ? maxLatency : null,
+    };
+  }
+
+  /** Lets vehicles join or leave until `count` are on the road. */
+  resize(count: number): void {
+    const { name, random } = this.#settings;
+    for (const vehicle of this.#road.splice(count)) {
+      vehicle.onRoad = false;
+      moveOutcomes(vehicle.outcomes, this.#leftBehind, Infinity);
+    }
+    while (this.#road.length < count) {
+      const motion = { position: random() * ROAD_METRES, speed: 8 + 6 * random() };
+      const outcomes = { roundtrips: [], unanswered: 0 };
+      this.#road.push({ id: `${name}-${this.#road.length}`, ...motion, outcomes, onRoad: true });
+    }
+  }
+
+  /** Drives a vehicle on by a second and hands its status to `send`, which says whether it went out. */
+  report(index: number, now: number, send: (id: string, status: Status) => boolean): void {
+    const vehicle = this.#road[index];
+    if (!vehicle) throw new RangeError(`vehicle ${index} is not on the road`);
+    vehicle.position = (vehicle.position + vehicle.speed) % ROAD_METRES;
+    const seq = this.#totals.sent++;
+    this.#awaited.set(seq, { vehicle, sentAt: now });
+    const outcomes = { roundtrips: [], unanswered: 0 };
+    moveOutcomes(vehicle.outcomes, outcomes, MAX_BATCH);
+    moveOutcomes(this.#leftBehind, outcomes, MAX_BATCH);
+    const status = { seq, position: vehicle.position, speed: vehicle.speed, ...outcomes };
+    if (!send(vehicle.id, status)) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
+  }
+
+  /** Returns the roundtrip time, or null for a reply that nobody awaits: a repeat, too late, or another fleet's. */
+  receive(id: string, reply: Reply, now: number): number | null {
+    if (reply.seq === null) return null;
+    const status = this.#awaited.get(reply.seq);
+    if (status?.vehicle.id !== id || now - status.sentAt > this.#settings.timeout) return null;
+    this.#awaited.delete(reply.seq);
+    const roundtrip = now - status.sentAt;
+    const totals = this.#totals;
+    totals.answered++;
+    totals.latency += roundtrip;
+    totals.maxLatency = Math.max(totals.maxLatency, roundtrip);
+    if (roundtrip > this.#settings.objective) totals.slow++;
+    status.vehicle.speed = reply.speed;
+    this.#outcomesOf(status.vehicle).roundtrips.push(Math.round(roundtrip * 1e6) / 1e6);
+    return roundtrip;
+  }
+
+  /** Gives up on the statuses that have waited past the timeout. */
+  expire(now: number): void {
+    for (const [seq, { vehicle, sentAt }] of this.#awaited) {
+      if (now - sentAt <= this.#settings.timeout) return;
+      this.#awaited.delete(seq);
+      this.#totals.unanswered++;
+      this.#outcomesOf(vehicle).unanswered++;
+    }
+  }
+
+  #outcomesOf(vehicle: Vehicle): Outcomes {
+    return vehicle.onRoad ? vehicle.outcomes : this.#leftBehind;
+  }
+}
+
+/** Moves outcomes until `to` holds `limit` of each kind. */
+function moveOutcomes(from: Outcomes, to: Outcomes, limit: number): void {
+  to.roundtrips.push(...from.roundtrips.splice(0, limit - to.roundtrips.length));
+  const unanswered = Math.min(from.unanswered, limit - to.unanswered);
+  from.unanswered -= unanswered;
+  to.unanswered += unanswered;
+}
