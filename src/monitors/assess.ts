@@ -69,7 +69,7 @@ function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonl
 function absence({ preset, filter }: Selection, source: string): Notice {
   const series = [preset.arrivals, preset.listing].filter(Boolean).join(" or ");
   const owner = filter ? ` with ${filter.label} ${filter.values.map((value) => quote(value)).join(" or ")}` : "";
-  const deployed = filter ? ", that the function is deployed under this name and namespace" : "";
+  const deployed = filter ? ", that the function is deployed under this name and platform.namespace" : "";
   return {
     about: "rate",
     text: `${source} has no ${series}${owner}, so the load is unknown; check that ${preset.page} is scraped${deployed}, and that metrics.preset is right`,

@@ -6,8 +6,7 @@ import type { Clock } from "./clock.ts";
 import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeOldDays } from "./day-file.ts";
 import { RateTally } from "./rate-tally.ts";
 
-/** Today and the 90 days before it. */
-const KEPT_DAYS = 91;
+const DAY = 86400;
 /** 24 small writes a day spare an SD card, and a power cut costs one hour in 2160. */
 const SAVE_SECONDS = 3600;
 /** While the disk refuses writes, this many rates wait in memory: two days at 20 s. */
@@ -25,6 +24,8 @@ export class RateHistory {
   readonly #clock: Clock;
   // Reading while runs move from memory to disk would miss them or count them twice.
   readonly #inTurn = takeTurns();
+  /** Besides today. A calibration that asks for more raises it. */
+  #keptDays = 90;
   #unsaved: Run[] = [];
   #lastSlot: number | null = null;
   #saveAt: number | null = null;
@@ -72,7 +73,7 @@ export class RateHistory {
           if (aside) this.#damage = `a damaged history file was set aside as ${aside}; its readable lines stay in use`;
           runs = runs.filter((run) => !isOfDay(run));
         }
-        await removeOldDays(this.#directory, KEPT_DAYS);
+        await removeOldDays(this.#directory, this.#keptDays + 1);
         this.#saveProblem = null;
       } catch (error) {
         this.#keepUnsaved(runs);
@@ -94,6 +95,7 @@ export class RateHistory {
 
   /** Writes nothing. Rates dated in the future count: it is likelier that the clock is behind than that they are false. */
   calibrate(historySeconds: number, signal: AbortSignal): Promise<Calibration | null> {
+    this.#keptDays = Math.max(this.#keptDays, Math.ceil(historySeconds / DAY));
     return this.#inTurn(async () => {
       const since = this.#clock.wall() - historySeconds;
       const tally = new RateTally();
