@@ -41,13 +41,14 @@ export async function runAgent({ broker, name, interval, host, signal, log }: Ag
   const unsaid = new Set(WARNINGS);
   while (!signal.aborted) {
     const readings = await read();
-    connection.publish(topic, { online: true, interval, ...readings } satisfies NodeReport);
+    const sent = connection.publish(topic, { online: true, interval, ...readings } satisfies NodeReport);
     for (const warning of unsaid) {
       if (!warning.applies(readings)) continue;
       log.warn(warning.text);
       unsaid.delete(warning);
     }
-    await pause(interval, signal);
+    // A node that has just started or come back should not stay unknown for a long interval.
+    await pause(sent ? interval : Math.min(interval, 1), signal);
   }
   // A broker discards the will of a client that leaves in good order.
   connection.publish(topic, OFFLINE);

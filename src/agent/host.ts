@@ -30,7 +30,7 @@ export function hostAt(root: string, vcgencmd: string): Host {
     read: (path) => orElse(null, () => readFileSync(join(root, path), "utf8")),
     list: (path) => orElse([], () => readdirSync(join(root, path))),
     askFirmware: () =>
-      new Promise((resolve) => {
+      new Promise<string | null>((resolve) => {
         if (!available) return resolve(null);
         const child = execFile(vcgencmd, ["get_throttled"], (error, output) => {
           clearTimeout(timer);
@@ -46,6 +46,7 @@ export function hostAt(root: string, vcgencmd: string): Host {
           child.stderr?.destroy();
           resolve(null);
         }, COMMAND_MILLISECONDS);
-      }),
+        // A host that is short of memory cannot start a process at all.
+      }).catch(() => null),
   };
 }

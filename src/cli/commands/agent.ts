@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { runAgent } from "../../agent/agent.ts";
+import { favourMemory } from "../../agent/frugal.ts";
 import { hostAt } from "../../agent/host.ts";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../../mqtt/broker-options.ts";
@@ -19,6 +20,7 @@ interface Flags extends BrokerFlags {
 async function run({ name, interval, ...flags }: Flags): Promise<void> {
   if (!isId(name)) throw new InputError(`${quote(name)} cannot name a node; give --name ${ID_HINT}`);
   if (interval > MAX_INTERVAL) throw new InputError(`--interval must be at most ${formatDuration(MAX_INTERVAL)}`);
+  favourMemory();
   const host = hostAt("/", "vcgencmd");
   await runAgent({ broker: brokerOf(flags), name, interval, host, signal: stopSignal(), log: stderrLog });
 }

@@ -1,0 +1,46 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync } from "node:fs";
+import { dirname } from "node:path";
+import { onTestFinished } from "vitest";
+import { connect } from "../../src/mqtt/connection.ts";
+import { startEmbeddedBroker } from "../../src/mqtt/embedded-broker.ts";
+import { startMosquitto } from "../../src/mqtt/mosquitto.ts";
+import { scratchFile } from "../support/files.js";
+import { needProgram } from "../support/needs.js";
+
+export const BROKERS = ["the embedded broker", "Mosquitto"];
+
+/** One of `BROKERS`, closed after the test. */
+export async function startBroker(context, kind = BROKERS[0], options = {}) {
+  if (kind === "Mosquitto") needProgram(context, "mosquitto");
+  const broker = await (kind === "Mosquitto" ? startMosquitto(options) : startEmbeddedBroker(options));
+  onTestFinished(() => broker.close());
+  return { ...broker, port: Number(new URL(broker.url).port) };
+}
+
+/** A Mosquitto with one login. */
+export function startLockedBroker(context, user, password) {
+  const file = scratchFile("passwords", "");
+  execFileSync(needProgram(context, "mosquitto_passwd"), ["-b", file, user, password], { stdio: "ignore" });
+  // Started by root, Mosquitto reads the file as another user.
+  chmodSync(dirname(file), 0o755);
+  chmodSync(file, 0o644);
+  return startBroker(context, "Mosquitto", { access: [`password_file ${file}`] });
+}
+
+export function recordingLog() {
+  const log = { infos: [], warnings: [] };
+  return { ...log, info: (line) => log.infos.push(line), warn: (line) => log.warnings.push(line) };
+}
+
+let clients = 0;
+
+/** A connection whose `heard` collects `{ topic, message }` from `filters`. */
+export async function listen(broker, ...filters) {
+  const heard = [];
+  const receive = (topic, payload) => heard.push({ topic, message: JSON.parse(payload) });
+  const options = { clientId: `test-${clients++}`, log: recordingLog(), subscription: { filters, receive } };
+  const connection = await connect(broker, options);
+  onTestFinished(() => connection.close());
+  return Object.assign(connection, { heard });
+}
