@@ -7,6 +7,10 @@ interface LazyCommand {
 
 /** Only the command that runs is loaded, so that the agent and the daemon don't pay in memory for the rest. */
 export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
+  demo: {
+    summary: "run the whole system on this machine and watch it scale",
+    load: () => import("./commands/demo.ts"),
+  },
   run: {
     summary: "run the autoscaler",
     load: () => import("./commands/run.ts"),

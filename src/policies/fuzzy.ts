@@ -24,7 +24,9 @@ function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile 
   const { adjustmentFactor } = target.fuzzy;
   if (review.meanLatency < target.slo.latency) {
     known.shiftBeforeViolation = null;
-    const mayShift = known.calmFor === null && review.replicas > target.replicas.min;
+    // A queue that has only begun to grow still meets the objective, so latency alone would shift on into overload.
+    const hasSpare = review.rate * (review.serviceTime ?? 0) < review.replicas - 1;
+    const mayShift = known.calmFor === null && review.replicas > target.replicas.min && hasSpare;
     return known.shift + (mayShift ? adjustmentFactor : 0);
   }
   known.calmFor = 0;

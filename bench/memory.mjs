@@ -1,0 +1,114 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { execa } from "execa";
+import { firstLine, fuzzyscale, importSource, scratch, stop } from "./support.mjs";
+
+const TARGETS = 10;
+const SECONDS = 60;
+
+export const method = `Resident memory by ps, sampled each second: the highest of the last 20 s of a ${SECONDS} s run.
+The daemon scales ${TARGETS} functions of the local platform, all under load, stepping 10 times a second
+(50 times the default), so it is as warm as after 50 minutes. The agent reports 20 times a second.
+Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
+
+const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
+  "src/monitors/prometheus-server.ts",
+  "src/mqtt/embedded-broker.ts",
+  "src/support/programs.ts",
+);
+
+async function warmMegabytes(child, seconds = SECONDS) {
+  const samples = [];
+  for (let second = 0; second < seconds; second++) {
+    await sleep(1000);
+    samples.push(Number((await execa("ps", ["-o", "rss=", "-p", `${child.pid}`])).stdout) / 1024);
+  }
+  return Math.max(...samples.slice(-20));
+}
+
+const names = Array.from({ length: TARGETS }, (_, index) => `function-${index}`);
+const env = { FUZZYSCALE_GATEWAY_PASSWORD: "bench" };
+
+async function daemonMegabytes(gateway, monitor) {
+  const directory = scratch();
+  const functions = Object.fromEntries(names.map((name) => [name, { image: "fuzzyscale-decision" }]));
+  writeFileSync(join(directory, "stack.yml"), JSON.stringify({ functions }));
+  const config = {
+    interval: "100ms",
+    window: "4s",
+    monitor,
+    platform: { type: "openfaas", url: gateway, password: { env: "FUZZYSCALE_GATEWAY_PASSWORD" } },
+    deploy: { stack: "stack.yml" },
+    api: { listen: 0 },
+    targets: names.map((name) => ({ name, policy: "fuzzy", slo: { latency: "1s" }, replicas: { max: 2 } })),
+  };
+  writeFileSync(join(directory, "config.yml"), JSON.stringify(config));
+  const daemon = fuzzyscale(["run", "--config", join(directory, "config.yml")], { env });
+  const { url } = JSON.parse(await firstLine(daemon.stderr));
+  const call = (address, init) =>
+    fetch(address, init).then(
+      (reply) => reply.text(),
+      () => {},
+    );
+  const load = setInterval(() => {
+    for (const name of names)
+      void call(`${gateway}/function/${name}`, { method: "POST", body: '{"position":1,"speed":9}' });
+    void call(`${url}/metrics`);
+  }, 250);
+  try {
+    const megabytes = await warmMegabytes(daemon);
+    const { targets } = await (await fetch(`${url}/status`)).json();
+    const blind = names.filter((name) => !(targets[name]?.decision.traffic?.rate > 0));
+    if (blind.length > 0) throw new Error(`the daemon saw no load on ${blind.join(", ")}`);
+    return megabytes;
+  } finally {
+    clearInterval(load);
+    await stop(daemon);
+  }
+}
+
+export async function* run() {
+  const idleNode = execa(process.execPath, ["-e", "setInterval(() => {}, 1000)"], { reject: false });
+  const idle = await warmMegabytes(idleNode, 3);
+  await stop(idleNode);
+  yield { label: "idle Node", figure: `${idle.toFixed(1)} MB` };
+  const row = (label, megabytes, limit) => ({
+    label,
+    figure: `${megabytes.toFixed(1)} MB, ${(megabytes / idle).toFixed(2)} × idle`,
+    target: `under ${limit} ×`,
+    met: megabytes < limit * idle,
+  });
+
+  const platform = fuzzyscale(["local", "--listen", "0"], { env });
+  try {
+    const gateway = await firstLine(platform.stdout);
+    const page = `${gateway}/metrics`;
+    yield row(
+      `daemon, ${TARGETS} targets, direct scrape`,
+      await daemonMegabytes(gateway, { type: "scrape", url: page }),
+      2.5,
+    );
+    const label = `daemon, ${TARGETS} targets, Prometheus`;
+    if (findProgram("prometheus")) {
+      const prometheus = await startPrometheus({ scrape: [page], scrapeInterval: 1 });
+      const megabytes = await daemonMegabytes(gateway, { type: "prometheus", url: prometheus.url }).finally(
+        prometheus.close,
+      );
+      yield row(label, megabytes, 2.5);
+    } else {
+      yield { label, figure: "skipped: needs the program prometheus" };
+    }
+  } finally {
+    await stop(platform);
+  }
+
+  const broker = await startEmbeddedBroker();
+  const agent = fuzzyscale(["agent", "--broker", broker.url, "--interval", "50ms"]);
+  try {
+    yield row("agent", await warmMegabytes(agent), 1.6);
+  } finally {
+    await stop(agent);
+    await broker.close();
+  }
+}

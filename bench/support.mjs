@@ -1,0 +1,54 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+import { execa } from "execa";
+
+export const root = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** A directory that is removed when the benchmarks end. */
+export function scratch() {
+  const directory = mkdtempSync(join(tmpdir(), "fuzzyscale-bench-"));
+  process.once("exit", () => rmSync(directory, { recursive: true, force: true }));
+  return directory;
+}
+
+/** Imports TypeScript files of the project as one module, compiled as the product is. */
+export async function importSource(...paths) {
+  const outfile = root(`node_modules/.cache/bench/${paths.join("+").replaceAll("/", "-").slice(0, 200)}.mjs`);
+  const contents = paths.map((path) => `export * from ${JSON.stringify(root(path))};`).join("\n");
+  await build({
+    stdin: { contents, resolveDir: root("") },
+    outfile,
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+  });
+  return import(pathToFileURL(outfile));
+}
+
+/** Starts the bundled command line. */
+export function fuzzyscale(args, options = {}) {
+  return execa(process.execPath, [root("dist/cli.js"), ...args], { reject: false, ...options });
+}
+
+export async function stop(...children) {
+  for (const child of children) child.kill();
+  await Promise.all(children);
+}
+
+export async function firstLine(stream) {
+  const lines = createInterface({ input: stream });
+  for await (const line of lines) {
+    setImmediate(() => stream.resume());
+    return line;
+  }
+  throw new Error("the process ended without a word");
+}
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}

@@ -1,0 +1,65 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { planDemo } from "../../src/traffic/demo/plan.ts";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch } from "../support/files.js";
+import { needProgram, needShared } from "../support/needs.js";
+
+async function expectGoodDemo(flags) {
+  const { exitCode, stdout, stderr } = await fuzzyscale(["demo", "--duration", "40s", "--json", ...flags]);
+  expect(exitCode, stderr).toBe(0);
+  const result = JSON.parse(stdout);
+  expect(result.sent).toBeGreaterThan(1000);
+  expect(result.answered, stderr).toBe(result.sent);
+  expect(result.lateShare, stderr).toBeLessThan(0.1);
+  expect(result.replicas.max - result.replicas.min).toBeGreaterThanOrEqual(3);
+  expect(result.scaleDowns).toBeGreaterThan(0);
+  expect(result.replicaSeconds).toBeGreaterThan(40);
+  expect(result.replicaSeconds).toBeLessThan(0.8 * 8 * 40);
+}
+
+test("a day on a Los Angeles on-ramp is followed up and down, and no message is lost", {
+  timeout: 120_000,
+}, async (context) => {
+  await expectGoodDemo(["--trace", needShared(context, "traces/load/road_dodgers_5min.csv")]);
+});
+
+test("the same loop runs on Mosquitto and Prometheus", { timeout: 120_000 }, async (context) => {
+  needProgram(context, "mosquitto");
+  needProgram(context, "prometheus");
+  await expectGoodDemo(["--broker", "mosquitto", "--monitor", "prometheus"]);
+});
+
+test("Ctrl-C ends a demo with its summary and leaves no file behind", async () => {
+  const temporary = scratch();
+  const demo = fuzzyscale(["demo", "--duration", "1m", "--decision", "gateway"], { env: { TMPDIR: temporary } });
+  let shown = "";
+  demo.stderr.on("data", (text) => {
+    shown += text;
+  });
+  await expect.poll(() => shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load and calls for/);
+  demo.kill("SIGINT");
+  expect(await demo).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/^messages +\d+ sent, [1-9]\d* answered/),
+  });
+  expect(readdirSync(temporary)).toEqual([]);
+});
+
+const hourly = (rates) => ({
+  times: Float64Array.from(rates, (_, hour) => hour * 3600),
+  rates: Float64Array.from(rates),
+  step: 3600,
+});
+
+test("the last day is fitted to the duration and the range, and the rest is the history", () => {
+  const lastDay = Array.from({ length: 24 }, (_, hour) => (hour === 12 ? 4 : 2));
+  const plan = planDemo(hourly([...new Array(48).fill(1), ...lastDay]), 240);
+  expect([0, 125, 239].map(plan.load)).toEqual([60, 120, 60]);
+  expect(plan).toMatchObject({ calibration: { samples: 48, median: 30 }, window: 4, interval: 1 });
+});
+
+test("half of a short trace is replayed, and one that ends with no load is refused", () => {
+  expect(planDemo(hourly([1, 1, 2, 2]), 60)).toMatchObject({ replayed: 7200, calibration: { samples: 2 } });
+  expect(planDemo(hourly([1, 1, 0, 0]), 60)).toBeNull();
+});
