@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type { Broker } from "../../src/mqtt/broker.ts";
-import { monotonicSeconds } from "../../src/mqtt/clock.ts";
 import { keepConnected } from "../../src/mqtt/connection.ts";
 import type { Fields } from "../../src/mqtt/fields.ts";
 import { type Log, sparingly } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
+import { monotonicSeconds } from "../../src/support/clock.ts";
 import { messageOf } from "../../src/support/errors.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import {

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { Counter, Registry } from "prom-client";
-import { monotonicSeconds } from "../../src/mqtt/clock.ts";
 import { keepConnected } from "../../src/mqtt/connection.ts";
 import { stderrLog as log } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
+import { monotonicSeconds } from "../../src/support/clock.ts";
 import { HttpError, pathOf, sendText } from "../../src/support/http-server.ts";
 import { runFunction } from "../runtime/run.ts";
 import { brokerSetting } from "../runtime/settings.ts";

@@ -1,12 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { execa } from "execa";
-import { Failure } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
 import { freePort } from "../support/free-port.ts";
-import { findProgram } from "../support/programs.ts";
-import { pause, withDeadline } from "../support/signals.ts";
+import { startOutsideServer } from "../support/outside-server.ts";
 import { ask } from "./prometheus/client.ts";
 import { duration } from "./prometheus/promql.ts";
 
@@ -23,8 +19,6 @@ export interface PrometheusServer {
   readonly url: string;
   close(): Promise<void>;
 }
-
-const START_SECONDS = 60;
 
 /** JSON is YAML too, and needs no thought about quoting. */
 function configOf({ scrape, scrapeInterval }: PrometheusOptions): string {
@@ -49,48 +43,26 @@ async function hasScraped(url: string, pages: number, signal: AbortSignal): Prom
 
 /** Runs the installed Prometheus on a free loopback port. */
 export async function startPrometheus(options: PrometheusOptions): Promise<PrometheusServer> {
-  const program = findProgram("prometheus");
-  if (!program) throw new Failure("prometheus is not installed; install it (apt install prometheus) or put it on PATH");
-  const config = configOf(options);
   const address = `127.0.0.1:${await freePort()}`;
-  const directory = await mkdtemp(join(tmpdir(), "fuzzyscale-prometheus-"));
-  await writeFile(join(directory, "prometheus.yml"), config);
-  const child = execa(
-    program,
-    [
-      `--config.file=${join(directory, "prometheus.yml")}`,
-      `--web.listen-address=${address}`,
-      `--storage.tsdb.path=${options.dataDirectory ?? join(directory, "data")}`,
-      // The default of 15 days would delete most of a history that was handed in.
-      "--storage.tsdb.retention.time=10y",
-      "--log.level=error",
-    ],
-    { reject: false, stdin: "ignore", stdout: "ignore", buffer: false },
-  );
-  let lastWords = "";
-  child.stderr.on("data", (chunk: Buffer) => {
-    lastWords = (lastWords + chunk.toString()).slice(-400);
-  });
-  let running = true;
-  const ended = child.then(() => {
-    running = false;
-  });
   const url = `http://${address}`;
-  const close = async (): Promise<void> => {
-    child.kill();
-    await ended;
-    await rm(directory, { recursive: true, force: true });
-  };
-
-  const ready = await withDeadline(START_SECONDS, undefined, async (signal) => {
-    while (running && !signal.aborted) {
-      if (await hasScraped(url, options.scrape.length, signal)) return true;
-      await pause(0.1, signal);
-    }
-    return false;
-  });
-  if (ready) return { url, close };
-  const outcome = running ? `was not ready after ${START_SECONDS} s` : "stopped as it started";
-  await close();
-  throw new Failure(`${program} ${outcome}${lastWords ? `: ${quote(lastWords.trim(), 400)}` : ""}`);
+  const directory = await mkdtemp(join(tmpdir(), "fuzzyscale-prometheus-"));
+  const remove = (): Promise<void> => rm(directory, { recursive: true, force: true });
+  const args = [
+    `--config.file=${join(directory, "prometheus.yml")}`,
+    `--web.listen-address=${address}`,
+    `--storage.tsdb.path=${options.dataDirectory ?? join(directory, "data")}`,
+    // The default of 15 days would delete most of a history that was handed in.
+    "--storage.tsdb.retention.time=10y",
+    "--log.level=error",
+  ];
+  try {
+    await writeFile(join(directory, "prometheus.yml"), configOf(options));
+    const stop = await startOutsideServer("prometheus", args, (signal) =>
+      hasScraped(url, options.scrape.length, signal),
+    );
+    return { url, close: () => stop().then(remove) };
+  } catch (error) {
+    await remove();
+    throw error;
+  }
 }

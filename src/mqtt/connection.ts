@@ -1,11 +1,11 @@
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { ErrorWithReasonCode, MqttClient } from "mqtt";
+import { monotonicSeconds } from "../support/clock.ts";
 import { causeOf, Failure, messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { readSecret } from "../support/secret.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
-import { monotonicSeconds } from "./clock.ts";
 import type { Log } from "./log.ts";
 
 export interface ConnectionOptions {

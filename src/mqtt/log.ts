@@ -1,4 +1,4 @@
-import { monotonicSeconds } from "./clock.ts";
+import { monotonicSeconds } from "../support/clock.ts";
 
 /** As much of a logger as the MQTT clients need. A pino logger fits. */
 export interface Log {

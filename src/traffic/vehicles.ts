@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Broker } from "../mqtt/broker.ts";
-import { monotonicSeconds } from "../mqtt/clock.ts";
 import { connect } from "../mqtt/connection.ts";
 import type { Fields } from "../mqtt/fields.ts";
 import type { Log } from "../mqtt/log.ts";
 import { receiver } from "../mqtt/receiver.ts";
+import { monotonicSeconds } from "../support/clock.ts";
 import { seededRandom } from "../support/random.ts";
 import { pause } from "../support/signals.ts";
 import { Fleet, type Tally } from "./fleet.ts";

@@ -1,15 +1,15 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { runAgent } from "../../agent/agent.ts";
-import { favourMemory } from "../../agent/frugal.ts";
 import { hostAt } from "../../agent/host.ts";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
-import { type BrokerFlags, brokerOf, withBrokerFlags } from "../../mqtt/broker-options.ts";
 import { stderrLog } from "../../mqtt/log.ts";
 import { ID_HINT, isId } from "../../mqtt/topics.ts";
 import { InputError } from "../../support/errors.ts";
 import { formatDuration, quote } from "../../support/format.ts";
+import { interpretOnly, keepHeapSmall } from "../../support/memory.ts";
 import { stopSignal } from "../../support/signals.ts";
+import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
 import { positiveDuration } from "../options.ts";
 
 interface Flags extends BrokerFlags {
@@ -20,7 +20,8 @@ interface Flags extends BrokerFlags {
 async function run({ name, interval, ...flags }: Flags): Promise<void> {
   if (!isId(name)) throw new InputError(`${quote(name)} cannot name a node; give --name ${ID_HINT}`);
   if (interval > MAX_INTERVAL) throw new InputError(`--interval must be at most ${formatDuration(MAX_INTERVAL)}`);
-  favourMemory();
+  keepHeapSmall();
+  interpretOnly();
   const host = hostAt("/", "vcgencmd");
   await runAgent({ broker: brokerOf(flags), name, interval, host, signal: stopSignal(), log: stderrLog });
 }
@@ -32,6 +33,10 @@ export function define(command: Command): void {
       new Option("--interval <time>", "time between reports")
         .argParser(positiveDuration)
         .default(DEFAULT_INTERVAL, `${DEFAULT_INTERVAL}s`),
+    )
+    .addHelpText(
+      "after",
+      "\nExample:\n  fuzzyscale agent --broker mqtt://manager.local:1883 --user node --password-file password",
     )
     .action(run);
 }

@@ -5,6 +5,7 @@ import { startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
 import { createLogger } from "../../support/log.ts";
+import { keepHeapSmall } from "../../support/memory.ts";
 import { readSecret } from "../../support/secret.ts";
 import { stopSignal } from "../../support/signals.ts";
 
@@ -14,6 +15,7 @@ interface Options {
 }
 
 async function run({ config: file, dryRun }: Options): Promise<void> {
+  keepHeapSmall();
   const stop = stopSignal();
   const config = loadConfig(file);
   const monitorSettings = requireSection(config, "monitor", file);

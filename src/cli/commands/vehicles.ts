@@ -1,5 +1,4 @@
 import { type Command, Option } from "commander";
-import { type BrokerFlags, brokerOf, withBrokerFlags } from "../../mqtt/broker-options.ts";
 import { stderrLog } from "../../mqtt/log.ts";
 import { InputError } from "../../support/errors.ts";
 import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
@@ -7,6 +6,7 @@ import { stopSignal } from "../../support/signals.ts";
 import { readTrace } from "../../traces/read-trace.ts";
 import { fixedLoad, generatedTrace, type Load, peakOf, spanOf, traceLoad } from "../../traffic/load.ts";
 import { type Progress, runVehicles, type Tally } from "../../traffic/vehicles.ts";
+import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
 import { positiveDuration, positiveNumber } from "../options.ts";
 import { note, printJson, printTable } from "../output.ts";
 
@@ -116,5 +116,9 @@ export function define(command: Command): void {
         .default(2, "2s"),
     )
     .option("--json", "print the result as JSON")
+    .addHelpText(
+      "after",
+      "\nExample:\n  fuzzyscale vehicles --broker mqtt://manager.local:1883 --day --duration 10m --peak 60",
+    )
     .action(run);
 }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Calibration } from "../../fuzzy/calibration.ts";
+import type { Clock } from "../../support/clock.ts";
 import { causeOf, Failure } from "../../support/errors.ts";
 import { takeTurns } from "../in-turn.ts";
-import type { Clock } from "./clock.ts";
 import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeOldDays } from "./day-file.ts";
 import { RateTally } from "./rate-tally.ts";
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
+import { type Clock, SYSTEM_CLOCK } from "../../support/clock.ts";
 import type { Endpoint } from "../../support/http-client.ts";
 import { assess, isPresent } from "../assess.ts";
 import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { type Selection, selectionOf } from "../presets.ts";
 import type { Sample } from "../sample.ts";
-import { type Clock, SYSTEM_CLOCK } from "./clock.ts";
 import { CounterWindow } from "./counter-window.ts";
 import { Page } from "./page.ts";
 import { RateHistory } from "./rate-history.ts";

@@ -1,10 +1,10 @@
 import { quote } from "../../support/format.ts";
 import { HttpError } from "../../support/http-server.ts";
 import type { Logger } from "../../support/log.ts";
+import type { Launch } from "../../support/tethered.ts";
 import type { FunctionSpec } from "../openfaas/spec.ts";
 import { deploymentMaySet, inheritedEnvironment } from "./environment.ts";
 import { Pool } from "./pool.ts";
-import type { Launch } from "./process.ts";
 
 export interface DeploymentOptions {
   /** The program and arguments that stand in for a function's image. Null refuses the deployment. */

@@ -1,5 +1,5 @@
+import type { Launch } from "../../support/tethered.ts";
 import type { ReplicaStatus } from "../platform.ts";
-import type { Launch } from "./process.ts";
 import { Replica, type ReplicaOptions } from "./replica.ts";
 import type { Upstream } from "./upstream.ts";
 

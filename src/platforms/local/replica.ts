@@ -1,9 +1,10 @@
+import { monotonicSeconds } from "../../support/clock.ts";
 import { causeOf } from "../../support/errors.ts";
 import { formatDuration } from "../../support/format.ts";
 import { freePort } from "../../support/free-port.ts";
 import type { Logger } from "../../support/log.ts";
 import { aborted, pause, withDeadline } from "../../support/signals.ts";
-import { type Exit, type Launch, startTethered, type TetheredProcess } from "./process.ts";
+import { type Exit, type Launch, startTethered, type TetheredProcess } from "../../support/tethered.ts";
 import { REPLICA_HOST, Upstream } from "./upstream.ts";
 
 export interface ReplicaOptions {
@@ -28,8 +29,6 @@ async function promisePort(): Promise<number> {
   return port;
 }
 
-const now = (): number => performance.now() / 1000;
-
 /** One requested replica: a process that is started again whenever it ends, until `stop`. */
 export class Replica {
   readonly #options: ReplicaOptions;
@@ -53,7 +52,7 @@ export class Replica {
 
   /** For how long it has had a process, whether starting, ready or draining. */
   get seconds(): number {
-    return this.#earlierSeconds + (this.#runningSince === null ? 0 : now() - this.#runningSince);
+    return this.#earlierSeconds + (this.#runningSince === null ? 0 : monotonicSeconds() - this.#runningSince);
   }
 
   stop(): Promise<void> {
@@ -67,10 +66,10 @@ export class Replica {
     const { signal } = this.#stopping;
     let delay = RESTART.firstSeconds;
     while (!signal.aborted) {
-      const began = now();
+      const began = monotonicSeconds();
       const exit = await this.#runOnce().catch((error): Exit => ({ cause: causeOf(error), stderr: "" }));
       if (!exit || signal.aborted) return;
-      if (now() - began > RESTART.forgottenAfterSeconds) delay = RESTART.firstSeconds;
+      if (monotonicSeconds() - began > RESTART.forgottenAfterSeconds) delay = RESTART.firstSeconds;
       const lastWords = exit.stderr ? `. Its stderr ended with:\n${exit.stderr}` : "";
       log.warn(
         { function: name },
@@ -91,7 +90,7 @@ export class Replica {
       const child = startTethered({ argv, environment: { ...environment, port: String(port), host: REPLICA_HOST } });
       const turn = new AbortController();
       this.#turn = turn;
-      this.#runningSince = now();
+      this.#runningSince = monotonicSeconds();
       const exited = child.exited.finally(() => turn.abort());
 
       if (await this.#becomesHealthy(upstream, turn.signal)) {
@@ -111,7 +110,7 @@ export class Replica {
 
   async #becomesHealthy(upstream: Upstream, signal: AbortSignal): Promise<boolean> {
     const { name, log } = this.#options;
-    const began = now();
+    const began = monotonicSeconds();
     const warning = setTimeout(() => {
       log.warn(
         { function: name },
@@ -121,7 +120,7 @@ export class Replica {
     }, SLOW_START_SECONDS * 1000);
     while (!signal.aborted && !(await withDeadline(2, signal, (deadline) => upstream.isHealthy(deadline)))) {
       // Notices readiness at most a twentieth late, without polling a stuck replica hard for ever.
-      await pause(Math.min(0.02 + (now() - began) / 20, 1), signal);
+      await pause(Math.min(0.02 + (monotonicSeconds() - began) / 20, 1), signal);
     }
     clearTimeout(warning);
     return !signal.aborted;

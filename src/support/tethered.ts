@@ -1,5 +1,5 @@
 import { execa } from "execa";
-import { causeOf } from "../../support/errors.ts";
+import { causeOf } from "./errors.ts";
 
 export interface Launch {
   readonly argv: readonly string[];
@@ -32,7 +32,7 @@ const GUARD = 'read -r _; kill -s KILL -- "-$1"';
  */
 export function startTethered({ argv, environment }: Launch): TetheredProcess {
   const options = { detached: true, extendEnv: false, reject: false, buffer: false, stdout: "ignore" } as const;
-  const child = execa("/bin/sh", ["-c", GATE, "replica", ...argv], {
+  const child = execa("/bin/sh", ["-c", GATE, "gate", ...argv], {
     ...options,
     env: environment,
     forceKillAfterDelay: false,

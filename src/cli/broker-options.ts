@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { addressOf, type Broker } from "../mqtt/broker.ts";
 import { InputError } from "../support/errors.ts";
-import { addressOf, type Broker } from "./broker.ts";
 
 export interface BrokerFlags {
   readonly broker: string;
