@@ -28,6 +28,8 @@ function exitCodeAfter(error: unknown): number {
 
 // A reader that has seen enough, such as `head`, is no fault of ours.
 process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+// A full disk or a log reader that has gone costs the log lines, and must not end a daemon.
+process.stderr.on("error", () => {});
 
 try {
   await main(process.argv.slice(2));

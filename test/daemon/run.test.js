@@ -82,6 +82,16 @@ test("a target whose replies hang does not hold up another, nor the stop", async
   expect((await daemon.stop()).exitCode).toBe(0);
 });
 
+test("it goes on scaling when its log can no longer be written", async () => {
+  const cluster = await fakeCluster();
+  const daemon = await runDaemon(scratch(), { ...cluster.config, log: { level: "debug" } });
+  await expect.poll(() => cluster.replicas.app).toBe(11);
+  daemon.closeLog();
+  cluster.rate = 0;
+  await expect.poll(() => cluster.replicas.app).toBe(1);
+  expect((await daemon.get("/healthz")).status).toBe(200);
+});
+
 test("a refused login is named with its fix, and the password is in no log or page", async () => {
   const cluster = await fakeCluster();
   const password = `wrong-${PASSWORD}`;

@@ -91,6 +91,7 @@ export async function runDaemon(directory, config, { flags = [], password = PASS
   return {
     get,
     log,
+    closeLog: () => child.stderr.destroy(),
     said: (pattern) => log.map(({ msg }) => msg).filter((message) => pattern.test(message)),
     status: async () => (await get("/status")).json(),
     /** Resolves after the loop has turned `count` more times. */
