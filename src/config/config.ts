@@ -75,6 +75,10 @@ export function configSchema(directory: string): z.ZodType<Config> {
           ...calibration,
           minimum: calibration.minimum ?? Math.min(DAY, calibration.history / 2),
         }))
+        .refine(({ minimum, history }) => minimum <= history, {
+          path: ["minimum"],
+          error: "is longer than `history`, so no calibration would ever be used; shorten it",
+        })
         .prefault({}),
       state: z.strictObject({ directory: path.prefault("fuzzyscale-state") }).prefault({}),
       api: z.strictObject({ listen: address.prefault("127.0.0.1:9470") }).prefault({}),

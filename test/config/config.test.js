@@ -98,3 +98,9 @@ test.for([
 ])("the duration %j is %j seconds", ([text, seconds]) => {
   expect(parseDuration(text)).toBe(seconds);
 });
+
+test("a minimum of history that can never be reached is refused", () => {
+  const text = `calibration: { history: 1h, minimum: 1d }
+targets: [{ name: app, policy: fuzzy, slo: { latency: 2s }, replicas: { max: 4 } }]`;
+  expect(() => loadConfig(scratchFile("c.yml", text))).toThrow("c.yml:1:29: calibration.minimum: is longer than");
+});
