@@ -19,3 +19,8 @@ export function parseTime(text: string): number | null {
   if (!date || Number.isNaN(milliseconds) || !new Date(date).toISOString().startsWith(date)) return null;
   return milliseconds / 1000;
 }
+
+/** Whether a number also reads as a date without hyphens, such as 20240301 or, with its hour, 2024030107. */
+export function looksLikeDate(time: number): boolean {
+  return /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])?$/.test(String(time));
+}

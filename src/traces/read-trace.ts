@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { CsvError, parse } from "csv-parse";
 import { causeOf, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
-import { parseTime, parseValue } from "./cells.ts";
+import { looksLikeDate, parseTime, parseValue } from "./cells.ts";
 import type { Trace } from "./trace.ts";
 
 export interface TraceOptions {
@@ -20,11 +20,13 @@ interface Row {
 interface Layout {
   readonly columns: number;
   readonly time: number;
+  readonly isTimeNamed: boolean;
   readonly value: number;
   readonly isRate: boolean;
 }
 
 const EXAMPLE = "timestamp,count or timestamp,rate";
+const TIME_HINT = "write a time as 2024-03-01T12:00:00Z or in epoch seconds";
 
 async function* rowsOf(file: string): AsyncGenerator<Row> {
   const parser = parse({
@@ -53,14 +55,12 @@ async function* rowsOf(file: string): AsyncGenerator<Row> {
 }
 
 function layoutOf(header: readonly string[], place: string, { column, unit }: TraceOptions): Layout {
-  if (header.length < 2 || parseTime(header[0] ?? "") !== null) {
+  if (!header.slice(1).some(Boolean) || parseTime(header[0] ?? "") !== null) {
     throw new InputError(`${place}: expected a header such as ${EXAMPLE}, found ${quote(header.join(","))}`);
   }
   const names = header.map((name) => name.toLowerCase());
-  const time = Math.max(
-    0,
-    names.findIndex((name) => /^(time|timestamp|date|datetime)$/.test(name)),
-  );
+  const named = names.findIndex((name) => /^(time|timestamp|date|datetime|ts|epoch)$/.test(name));
+  const time = Math.max(0, named);
   const candidates = header.filter((name, index) => name && index !== time);
   const choices = candidates.map((name) => quote(name)).join(", ");
   if (column === undefined && candidates.length !== 1) {
@@ -69,7 +69,23 @@ function layoutOf(header: readonly string[], place: string, { column, unit }: Tr
   const value = names.indexOf((column ?? candidates[0] ?? "").toLowerCase());
   if (value < 0 || value === time)
     throw new InputError(`${place}: no value column ${quote(column ?? "")}; there is ${choices}`);
-  return { columns: header.length, time, value, isRate: unit ? unit === "rate" : names[value] === "rate" };
+  return {
+    columns: header.length,
+    time,
+    isTimeNamed: named >= 0,
+    value,
+    isRate: unit ? unit === "rate" : names[value] === "rate",
+  };
+}
+
+/** A row number in the first column would pass for epoch seconds, while the real time stands beside it. */
+function checkTimeColumn(cells: readonly string[], place: string, { time }: Layout): void {
+  const date = cells.find((cell) => parseValue(cell) === null && parseTime(cell) !== null);
+  if (date !== undefined && parseValue(cells[time] ?? "") !== null) {
+    throw new InputError(
+      `${place}: cannot tell whether ${quote(cells[time] ?? "")} or ${quote(date)} is the time; name the time column timestamp`,
+    );
+  }
 }
 
 /** The commonest distance between rows; longer ones are gaps. Of two as common, the shorter. */
@@ -97,12 +113,11 @@ export async function readTrace(file: string, options: TraceOptions = {}): Promi
     if (cells.length < layout.columns || cells.slice(layout.columns).some(Boolean)) {
       throw new InputError(`${place}: the row has ${cells.length} fields but the header has ${layout.columns}`);
     }
+    if (!layout.isTimeNamed) checkTimeColumn(cells, place, layout);
     const [timeText = "", valueText = ""] = [cells[layout.time], cells[layout.value]];
     const time = parseTime(timeText);
     if (time === null) {
-      throw new InputError(
-        `${place}: ${quote(timeText)} is not a time; write it as 2024-03-01T12:00:00Z or in epoch seconds`,
-      );
+      throw new InputError(`${place}: ${quote(timeText)} is not a time; ${TIME_HINT}`);
     }
     if (time <= (rowTimes.at(-1) ?? -Infinity)) {
       throw new InputError(
@@ -123,6 +138,9 @@ export async function readTrace(file: string, options: TraceOptions = {}): Promi
   const step = stepOf(rowTimes);
   if (!layout || values.length === 0 || step === 0) {
     throw new InputError(`${file}: a trace needs a header such as ${EXAMPLE}, and at least two rows`);
+  }
+  if (rowTimes.every(looksLikeDate)) {
+    throw new InputError(`${file}: times such as ${rowTimes[0]} look like dates, not epoch seconds; ${TIME_HINT}`);
   }
   const seconds = layout.isRate ? 1 : step;
   return { times: Float64Array.from(times), rates: Float64Array.from(values, (value) => value / seconds), step };

@@ -31,9 +31,19 @@ test.for([
   ["time,count\n0,1\n60,1,5\n", "t.csv:3: the row has 3 fields"],
   ["time,count\n2023-02-30T00:00:00Z,1\n", 't.csv:2: "2023-02-30T00:00:00Z" is not a time'],
   ["time,count\n60,1\n60,2\n", 't.csv:3: "60" is not after the previous row'],
+  ["date,count\n20240301,1\n20240302,2\n", "t.csv: times such as 20240301 look like dates"],
+  ["hour,count\n2024030107,1\n2024030108,2\n", "t.csv: times such as 2024030107 look like dates"],
+  ["Cars on the ramp,\ntime,count\n0,1\n", "t.csv:1: expected a header"],
   ['time,count\n0,"1\n', "t.csv:2: not valid CSV"],
 ])("a bad trace is refused with its line: %#", async ([text, problem]) => {
   await expect(read(text)).rejects.toMatchObject({ exitCode: 2, message: expect.stringContaining(problem) });
+});
+
+test("a row number or a count is not taken for the time", async () => {
+  await expect(read("id,when,count\n1,2024-01-01,6\n2,2024-01-02,12\n", { column: "count" })).rejects.toThrow(
+    't.csv:2: cannot tell whether "1" or "2024-01-01" is the time',
+  );
+  expect(await read("count,ts\n6,600\n12,660\n")).toEqual({ times: [600, 660], rates: [0.1, 0.2], step: 60 });
 });
 
 test("a file that cannot be read is named", async () => {
