@@ -25,6 +25,8 @@ interface Layout {
   readonly isRate: boolean;
 }
 
+/** Far above any real figure, and low enough to keep sums of squares finite. */
+const MOST_VALUE = 1e15;
 const EXAMPLE = "timestamp,count or timestamp,rate";
 const TIME_HINT = "write a time as 2024-03-01T12:00:00Z or in epoch seconds";
 
@@ -131,6 +133,9 @@ export async function readTrace(file: string, options: TraceOptions = {}): Promi
       throw new InputError(
         `${place}: ${quote(valueText)} is not a number of zero or more; leave a missing value empty`,
       );
+    }
+    if (value > MOST_VALUE) {
+      throw new InputError(`${place}: ${quote(valueText)} is too large to be a load; leave a missing value empty`);
     }
     times.push(time);
     values.push(value);

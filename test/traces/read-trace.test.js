@@ -34,6 +34,7 @@ test.for([
   ["date,count\n20240301,1\n20240302,2\n", "t.csv: times such as 20240301 look like dates"],
   ["hour,count\n2024030107,1\n2024030108,2\n", "t.csv: times such as 2024030107 look like dates"],
   ["Cars on the ramp,\ntime,count\n0,1\n", "t.csv:1: expected a header"],
+  ["time,rate\n0,1\n60,9.97e36\n", 't.csv:3: "9.97e36" is too large'],
   ['time,count\n0,"1\n', "t.csv:2: not valid CSV"],
 ])("a bad trace is refused with its line: %#", async ([text, problem]) => {
   await expect(read(text)).rejects.toMatchObject({ exitCode: 2, message: expect.stringContaining(problem) });
