@@ -18,7 +18,8 @@ export function analyse(
 ): Situation | null {
   const traffic = observe(recent.window, window, elapsed, seen);
   if (!seen || !traffic) {
-    recent.steadyFor = 0;
+    // A round that is missed now and then, as when reads are slow, only delays the review.
+    if (recent.window.unknownFor > window / 2 || recent.window.knownFor === 0) recent.steadyFor = 0;
     return null;
   }
   if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);

@@ -5,14 +5,18 @@ import type { Review } from "./review.ts";
 export interface Trial {
   /** How it began. */
   readonly first: Review;
-  /** The reviews still to wait before more replicas are tried again; above zero once they were found not to help. */
-  readonly wait: number;
+  /** Once more replicas were found not to help: the review that showed it, and how many have followed. */
+  readonly verdict: { readonly review: Review; readonly age: number } | null;
 }
 
 /** Ten minutes with the default window. */
 const REVIEWS_BEFORE_RETRY = 30;
 const SAME_LOAD = 1.25;
 const CLEAR_GAIN = 1.1;
+
+function completesMore(a: Review, b: Review): boolean {
+  return (a.throughput ?? 0) > (b.throughput ?? Infinity) * CLEAR_GAIN;
+}
 
 /**
  * True if twice the replicas, enough to be idle half the time at the first service time, brought no gain.
@@ -22,8 +26,7 @@ function broughtNoGain(first: Review, now: Review): boolean {
   if (first.serviceTime === null || now.replicas < 2 * Math.max(first.replicas, now.rate * first.serviceTime))
     return false;
   const faster = now.meanLatency * CLEAR_GAIN < first.meanLatency;
-  const busier = (now.throughput ?? 0) > (first.throughput ?? Infinity) * CLEAR_GAIN;
-  return !faster && !busier;
+  return !faster && !completesMore(now, first);
 }
 
 export function continueTrial(trial: Trial | null, rate: number, now: Review | null, objective: number): Trial | null {
@@ -31,12 +34,16 @@ export function continueTrial(trial: Trial | null, rate: number, now: Review | n
   if (trial && (rate > trial.first.rate * SAME_LOAD || rate < trial.first.rate / SAME_LOAD)) return null;
   if (!now) return trial;
   if (now.meanLatency < objective) return null;
-  if (!trial || trial.wait === 1) return { first: now, wait: 0 };
-  if (trial.wait > 1) return { ...trial, wait: trial.wait - 1 };
-  return broughtNoGain(trial.first, now) ? { ...trial, wait: REVIEWS_BEFORE_RETRY } : trial;
+  const fresh = { first: now, verdict: null };
+  if (!trial) return fresh;
+  const { first, verdict } = trial;
+  if (!verdict) return broughtNoGain(first, now) ? { first, verdict: { review: now, age: 0 } } : trial;
+  // If fewer replicas complete less, they were needed after all: the work itself has become slower.
+  if (verdict.age >= REVIEWS_BEFORE_RETRY || completesMore(verdict.review, now)) return fresh;
+  return { first, verdict: { ...verdict, age: verdict.age + 1 } };
 }
 
 /** The count beyond which replicas have been found not to help, or null. */
 export function usefulReplicas(trial: Trial | null): number | null {
-  return trial && trial.wait > 0 ? trial.first.replicas : null;
+  return trial?.verdict ? trial.first.replicas : null;
 }

@@ -10,7 +10,7 @@ export interface Review extends KnownTraffic {
 
 /**
  * The review that this observation completes, if any. The window begins again whenever replicas are starting or
- * cannot be placed, a rollout runs, the load is unknown, or the platform holds a count that is not ours (a dry run,
+ * cannot be placed, a rollout runs, the load stays unknown, or the platform holds a count that is not ours (a dry run,
  * a failed write, another scaler): latency at such times says nothing about the count that we chose.
  */
 export function review(

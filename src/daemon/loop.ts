@@ -5,7 +5,7 @@ import { pause } from "../support/signals.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Observer } from "./observer.ts";
-import { type Round, roundOf } from "./status.ts";
+import { type Round, roundOf, type TargetStatus } from "./status.ts";
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
 export async function runLoop(
@@ -17,6 +17,7 @@ export async function runLoop(
   const { config, log, stopping } = context;
   const observer = new Observer(context);
   let previous: number | null = null;
+  let shown = new Map<string, TargetStatus>();
   while (!stopping.aborted) {
     const began = monotonicSeconds();
     const seen = await observer.observe();
@@ -35,7 +36,14 @@ export async function runLoop(
       log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
       if (seen.has(name)) executor.apply(name, status.decision);
     }
-    onRound(round);
+    // A target whose read is merely slow goes on showing its last status.
+    shown = new Map(
+      Object.entries(round.targets).map(([name, status]) => [
+        name,
+        (observer.awaits(name) && shown.get(name)) || status,
+      ]),
+    );
+    onRound({ ...round, targets: Object.fromEntries(shown) });
     await pause(began + config.interval - monotonicSeconds(), stopping);
   }
   await executor.idle();

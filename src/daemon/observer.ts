@@ -26,6 +26,11 @@ export class Observer {
     return finished;
   }
 
+  /** Whether a read of the target is still under way. */
+  awaits(name: string): boolean {
+    return this.#pending.has(name);
+  }
+
   async #read(target: TargetConfig): Promise<void> {
     const { config, monitor, platform, stopping } = this.#context;
     const { name } = target;

@@ -37,11 +37,12 @@ export function recordLoad(seen: LoadHistogram, rate: number, seconds: number): 
   seen.max = Math.max(seen.max, rate);
 }
 
-function medianOf({ buckets, seconds, max }: LoadHistogram): number {
+/** The median of the load seen, leaving out `skipped` seconds of the lowest. */
+function medianOf({ buckets, seconds, max }: LoadHistogram, skipped = 0): number {
   let below = 0;
   const bucket = buckets.findIndex((weight) => {
     below += weight;
-    return below >= seconds / 2;
+    return below >= (seconds + skipped) / 2;
   });
   return bucket <= 0 ? 0 : Math.min(max, LEAST_RATE * 2 ** ((bucket - 1) / BUCKETS_PER_DOUBLING));
 }
@@ -55,18 +56,20 @@ export function isUsable({ median, stddev }: Placement): boolean {
  * The safe default: sets so wide that the usual load gets the middle of the replica range and twice that load gets
  * the maximum. The maximum leaves the shift room to give back what turns out not to be needed.
  */
-export function widened({ median, stddev, max }: Placement): Placement {
-  const width = Math.max(stddev, median / SPREAD, LEAST_RATE);
+function safeDefault(median: number, max: number): Placement {
+  const width = Math.max(median / SPREAD, LEAST_RATE);
   return { median, stddev: width, max: Math.max(max, median + 2 * SPREAD * width) };
 }
 
 /** The placement from the load seen so far: the safe default until a day of it has shown the real spread. */
 export function provisionalPlacement(seen: LoadHistogram): Placement {
   const placement = { median: medianOf(seen), stddev: Math.sqrt(seen.variance), max: seen.max };
-  return seen.seconds >= DAY && isUsable(placement) ? placement : widened(placement);
+  if (seen.seconds >= DAY && isUsable(placement)) return placement;
+  // Idle time is not the usual load: counting it would give the first trickle of requests the whole range.
+  return safeDefault(medianOf(seen, seen.buckets[0]), seen.max);
 }
 
 /** The placement that a calibration leads to. */
 export function placementOf(calibration: Calibration): Placement {
-  return isUsable(calibration) ? calibration : widened(calibration);
+  return isUsable(calibration) ? calibration : safeDefault(calibration.median, calibration.max);
 }

@@ -4,7 +4,7 @@ import type { Review } from "../control/review.ts";
 import type { Situation } from "../control/situation.ts";
 import { hasLasted } from "../control/window.ts";
 import { globalScale, levelAt } from "../fuzzy/inference.ts";
-import { clampShift, setsOf } from "../fuzzy/sets.ts";
+import { clampShift, SPREAD, setsOf } from "../fuzzy/sets.ts";
 
 export interface FuzzyKnowledge {
   /** In deviations, negative to the left. */
@@ -20,7 +20,7 @@ export function initialFuzzyKnowledge(): FuzzyKnowledge {
 }
 
 /** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
-function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile }: Situation): number {
+function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile, placement }: Situation): number {
   const { adjustmentFactor } = target.fuzzy;
   if (review.meanLatency < target.slo.latency) {
     known.shiftBeforeViolation = null;
@@ -32,7 +32,9 @@ function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile 
   known.calmFor = 0;
   known.shiftBeforeViolation ??= known.shift;
   if (futile) return known.shiftBeforeViolation;
-  return known.shift - (review.replicas < ceiling ? adjustmentFactor : 0);
+  if (review.replicas >= ceiling || adjustmentFactor === 0) return known.shift;
+  // Below the low centre a shift changes nothing, so the sets are first brought to the load.
+  return Math.min(known.shift, (review.rate - placement.median) / placement.stddev + SPREAD) - adjustmentFactor;
 }
 
 export function proposeFuzzy(known: FuzzyKnowledge, situation: Situation): FuzzyProposal {

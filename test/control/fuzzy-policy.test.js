@@ -94,10 +94,10 @@ test.for([
   expect(line.counts(40, { rate: 0 }).at(-1)).toBe(1);
 });
 
-test("a function that has only ever been idle wakes up to its first load", () => {
+test("the first load of a function that has only ever been idle is its usual load", () => {
   const line = timeline({ calibration: { ...CALIBRATION, median: 0, stddev: 0, max: 0 } });
   expect(line.counts(60, { rate: 0 }).at(-1)).toBe(1);
-  expect(line.counts(4, { rate: 8 }).at(-1)).toBe(21);
+  expect(line.counts(200, { rate: 0.5 }).at(-1)).toBe(11);
 });
 
 test("a new calibration keeps the shift, within its own limits", () => {
@@ -121,4 +121,23 @@ test("a group gets default scale × global scale, and an inverse member what tha
   expect(after({ rate: 70 })).toEqual([21, 30, 0]);
   expect(after({ rate: 50 })).toEqual([11, 22, 10]);
   expect(after({ replicas: 1 })).toEqual([1, 22, 10]);
+});
+
+test("an early spike does not starve the usual load", () => {
+  const line = timeline({ calibration: null });
+  line.run(600, { rate: 20 });
+  line.run(30, { rate: 5000 });
+  expect(line.counts(60, { rate: 20 }).at(-1)).toBe(11);
+});
+
+test("a violation far below the low centre adds replicas at the first shift", () => {
+  const line = timeline({ calibration: { ...CALIBRATION, median: 500, max: 600 }, replicas: 1 });
+  expect(line.counts(22, broken).slice(-2)).toEqual([1, 2]);
+});
+
+test("it adapts when every other round is missed", () => {
+  const line = timeline();
+  let turn = 0;
+  line.run(44, () => (turn++ % 2 ? null : broken));
+  expect(line.shift).toBeCloseTo(-0.1);
 });

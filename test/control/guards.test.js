@@ -130,3 +130,10 @@ test("whatever is observed, counts stay within the bounds and the knowledge stay
     }),
   );
 });
+
+test("replicas whose loss lowers the throughput are taken again at once", () => {
+  const line = timeline({ replicas: 5 });
+  line.run(400, { rate: 35, throughput: 35, meanLatency: 3, serviceTime: 0.1 });
+  expect(line.replicas).toBe(5);
+  expect(line.counts(100, { rate: 35, throughput: 10, meanLatency: 9, serviceTime: 0.5 }).at(-1)).toBeGreaterThan(5);
+});
