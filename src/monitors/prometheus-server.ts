@@ -57,7 +57,7 @@ export async function startPrometheus(options: PrometheusOptions): Promise<Prome
   ];
   try {
     await writeFile(join(directory, "prometheus.yml"), configOf(options));
-    const stop = await startOutsideServer("prometheus", args, (signal) =>
+    const stop = await startOutsideServer("prometheus", args, (_, signal) =>
       hasScraped(url, options.scrape.length, signal),
     );
     return { url, close: () => stop().then(remove) };

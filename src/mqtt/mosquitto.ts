@@ -1,6 +1,4 @@
-import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { freePort } from "../support/free-port.ts";
@@ -14,18 +12,6 @@ export interface MosquittoOptions {
   readonly access?: readonly string[];
 }
 
-async function accepts(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  try {
-    await once(socket, "connect");
-    return true;
-  } catch {
-    return false;
-  } finally {
-    socket.destroy();
-  }
-}
-
 /** Runs the installed Mosquitto on loopback. */
 export async function startMosquitto(options: MosquittoOptions = {}): Promise<RunningBroker> {
   const { port = await freePort(), access = ["allow_anonymous true"] } = options;
@@ -33,7 +19,7 @@ export async function startMosquitto(options: MosquittoOptions = {}): Promise<Ru
   try {
     const config = join(directory, "mosquitto.conf");
     await writeFile(config, [`listener ${port} 127.0.0.1`, "set_tcp_nodelay true", ...access, ""].join("\n"));
-    const close = await startOutsideServer("mosquitto", ["-c", config], () => accepts(port));
+    const close = await startOutsideServer("mosquitto", ["-c", config], (stderr) => /version \S+ running/.test(stderr));
     return { url: `mqtt://127.0.0.1:${port}`, close };
   } finally {
     await rm(directory, { recursive: true, force: true });

@@ -11,7 +11,7 @@ const STOP_SECONDS = 5;
 export async function startOutsideServer(
   name: string,
   args: readonly string[],
-  isReady: (signal: AbortSignal) => Promise<boolean>,
+  isReady: (stderr: string, signal: AbortSignal) => boolean | Promise<boolean>,
 ): Promise<() => Promise<void>> {
   const program = findProgram(name);
   if (!program) throw new Failure(`${name} is not installed; install it (apt install ${name}) or put it on PATH`);
@@ -27,7 +27,7 @@ export async function startOutsideServer(
   };
   const ready = await withDeadline(START_SECONDS, undefined, async (signal) => {
     while (running && !signal.aborted) {
-      if (await isReady(signal)) return true;
+      if (await isReady(server.stderr(), signal)) return true;
       await pause(0.05, signal);
     }
     return false;

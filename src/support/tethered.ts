@@ -17,6 +17,8 @@ export interface Exit {
 export interface TetheredProcess {
   readonly exited: Promise<Exit>;
   kill(signal: NodeJS.Signals): void;
+  /** The end of what it has written to stderr so far. */
+  stderr(): string;
 }
 
 const STDERR_CHARACTERS = 1000;
@@ -37,7 +39,7 @@ export function startTethered({ argv, environment }: Launch): TetheredProcess {
     env: environment,
     forceKillAfterDelay: false,
   });
-  if (child.pid === undefined) return { exited: child.then(notStarted), kill: () => {} };
+  if (child.pid === undefined) return { exited: child.then(notStarted), kill: () => {}, stderr: () => "" };
 
   const guard = execa("/bin/sh", ["-c", GUARD, "guard", String(child.pid)], { ...options, stderr: "ignore" });
   child.stdin.end(guard.pid === undefined ? "" : "\n");
@@ -55,7 +57,7 @@ export function startTethered({ argv, environment }: Launch): TetheredProcess {
     if (guard.pid === undefined) return notStarted(guarding);
     return { cause: signal ? `signal ${signal}` : `exit code ${exitCode}`, stderr: stderr.trim() };
   });
-  return { exited, kill: (signal) => child.kill(signal) };
+  return { exited, kill: (signal) => child.kill(signal), stderr: () => stderr };
 }
 
 function notStarted({ cause }: { cause?: unknown }): Exit {
