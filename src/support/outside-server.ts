@@ -33,7 +33,7 @@ export async function startOutsideServer(
     return false;
   });
   if (ready) return async () => void (await stop());
-  const outcome = running ? `was not ready after ${START_SECONDS} s` : "stopped as it started";
-  const { stderr } = await stop();
-  throw new Failure(`${program} ${outcome}${stderr ? `: ${quote(stderr.slice(-400), 400)}` : ""}`);
+  const outcome = running ? `was not ready after ${START_SECONDS} s` : "did not start";
+  const lastWords = (await stop()).stderr.split("\n").at(-1);
+  throw new Failure(`${program} ${outcome}${lastWords ? `: ${quote(lastWords, 400)}` : ""}`);
 }
