@@ -3,9 +3,6 @@ import { doubledFloats, doubledInts, NONE } from "./flat.ts";
 /**
  * The clock and the events to come, in a binary heap. An event is a number. The first `cancellable` numbers can be
  * withdrawn, for which their place in the heap is tracked.
- *
- * Times travel in fields and not as arguments, here and throughout the engine: V8 puts a fraction on the heap
- * whenever it crosses a call that was not inlined.
  */
 export class Calendar {
   now = 0;
@@ -14,20 +11,12 @@ export class Calendar {
   times: Float64Array = new Float64Array(64).fill(Infinity);
   #events: Int32Array = new Int32Array(64);
   #size = 0;
-  readonly #cancellable: number;
+  readonly #cancellable: number = 0;
   readonly #position: Int32Array;
 
   constructor(cancellable: number) {
     this.#cancellable = cancellable;
     this.#position = new Int32Array(cancellable).fill(NONE);
-  }
-
-  get isEmpty(): boolean {
-    return this.#size === 0;
-  }
-
-  isScheduled(event: number): boolean {
-    return this.#position[event] !== NONE;
   }
 
   schedule(event: number): void {
@@ -45,7 +34,7 @@ export class Calendar {
     this.#remove(at);
   }
 
-  /** Moves the clock to the next event, which is due at `times[0]`, and returns it. */
+  /** Moves the clock to the next event, which is due at `times[0]` (infinite if there is none), and returns it. */
   next(): number {
     const event = this.#events[0]!;
     this.now = this.times[0]!;

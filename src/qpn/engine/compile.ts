@@ -1,7 +1,16 @@
 // Turns a net into flat arrays. The marking is an array of counters: first each place's total, then a "slot" for
 // each colour that can be taken from a place. An ordinary place of one colour, the usual case, is its own slot.
 import { checkNet } from "../check.ts";
-import { type Arc, coloursOf, type Distribution, type Net, REQUEST, serversOf, type Transition } from "../net.ts";
+import {
+  type Arc,
+  coloursOf,
+  type Distribution,
+  type Net,
+  type Profile,
+  REQUEST,
+  serversOf,
+  type Transition,
+} from "../net.ts";
 import { type Condition, type Conditions, compileConditions } from "./conditions.ts";
 import { flatten, type Lists, NONE } from "./flat.ts";
 import { compileDistributions, type Distributions } from "./sampler.ts";
@@ -18,14 +27,17 @@ export interface CompiledNet {
   readonly slotIndex: readonly ReadonlyMap<string, number>[];
   readonly placeKind: Uint8Array;
   readonly placeServers: Float64Array;
+  readonly placeHoldsRequests: Uint8Array;
   readonly slotPlace: Int32Array;
   readonly slotHoldsRequests: Uint8Array;
   readonly slotService: Int32Array;
+  readonly marking: readonly (readonly [slot: number, tokens: number])[];
   /** By transition: pairs of a slot and a number of tokens. */
   readonly takes: Lists;
   readonly puts: Lists;
   /** By transition; NONE for an immediate one. */
   readonly delay: Int32Array;
+  readonly speed: readonly (Profile | undefined)[];
   readonly distributions: Distributions;
   readonly conditions: Conditions;
 }
@@ -109,12 +121,19 @@ export function compile(net: Net): CompiledNet {
       queue ? (queue.discipline === "ps" ? SHARED : SERVERS) : ORDINARY,
     ),
     placeServers: Float64Array.from(places, ({ queue }) => (queue ? serversOf(queue) : 0)),
+    placeHoldsRequests: Uint8Array.from(slotIndex, (own) =>
+      Number([...own.values()].some((slot) => slots[slot]!.holdsRequests)),
+    ),
     slotPlace: Int32Array.from(slots, ({ place }) => place),
     slotHoldsRequests: Uint8Array.from(slots, ({ holdsRequests }) => Number(holdsRequests)),
     slotService: Int32Array.from(slots, ({ service }) => service),
+    marking: places.flatMap(({ name, tokens = {} }) =>
+      Object.entries(tokens).map(([colour, count]) => [slotOf({ place: name, colour }), count] as const),
+    ),
     takes: flatten(effects.map(({ takes }) => takes)),
     puts: flatten(effects.map(({ puts }) => puts)),
     delay,
+    speed: transitions.map(({ speed }) => speed),
     distributions: compileDistributions(distributions),
     conditions: compileConditions(
       slots.length,

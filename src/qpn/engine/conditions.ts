@@ -30,8 +30,7 @@ export interface Conditions {
   readonly inhibits: Uint8Array;
   readonly watchers: Lists;
   readonly gates: Lists;
-  /** By gate. `members` gives each its stretch of an array with room for all that wait behind it. */
-  readonly members: Lists;
+  /** By gate. */
   readonly priority: Float64Array;
   /** Whether a fair draw among its members will do. */
   readonly isEven: Uint8Array;
@@ -85,7 +84,6 @@ export function compileConditions(counters: number, contenders: readonly Contend
     inhibits: Uint8Array.from(all, ({ inhibits }) => Number(inhibits)),
     watchers: flatten(all.map(({ watchers }) => watchers)),
     gates: flatten(all.map(({ gateByPriority }) => [...gateByPriority.values()])),
-    members: flatten(gates.map(({ members }) => members)),
     priority: Float64Array.from(gates, ({ priority }) => priority),
     isEven: Uint8Array.from(gates, ({ members }) =>
       Number(members.every((member) => weight[member] === weight[members[0]!] && shortest[member] === NONE)),

@@ -47,41 +47,76 @@ export function compileDistributions(distributions: readonly Distribution[]): Di
   };
 }
 
+/** Random numbers are drawn this many at a time: a tight loop overlaps their logarithms, and boxes none of them. */
+const BLOCK = 32;
+
 export class Sampler {
   /** The time that was drawn last. */
   time = 0;
   readonly #distributions: Distributions;
   readonly #random: RandomStream;
+  /** Uniform numbers, and exponential ones of mean 1. Each block is used up from its end. */
+  readonly #uniforms = new Float64Array(BLOCK);
+  readonly #exponentials = new Float64Array(BLOCK);
+  #uniformsLeft = 0;
+  #exponentialsLeft = 0;
 
   constructor(distributions: Distributions, random: RandomStream) {
     this.#distributions = distributions;
     this.#random = random;
   }
 
+  /** One of the whole numbers below `count`, each as likely. */
+  pick(count: number): number {
+    return (this.#uniforms[this.#nextUniform()]! * count) | 0;
+  }
+
   draw(distribution: number): void {
     const { kind, start, parameters } = this.#distributions;
     const at = start[distribution]!;
-    const uniform = this.#random.next();
+    const exponentials = this.#exponentials;
     switch (kind[distribution]) {
       case EXPONENTIAL:
-        this.time = -parameters[at]! * Math.log(uniform);
+        this.time = parameters[at]! * exponentials[this.#nextExponential()]!;
         break;
-      case H2:
-        this.time = -parameters[at + 2 - Number(uniform < parameters[at]!)]! * Math.log(this.#random.next());
-        break;
-      case ERLANG: {
-        let logarithms = Math.log(uniform);
-        for (let phase = 1; phase < parameters[at + 1]!; phase++) logarithms += Math.log(this.#random.next());
-        this.time = -parameters[at]! * logarithms;
+      case H2: {
+        const phase = Number(this.#uniforms[this.#nextUniform()]! < parameters[at]!);
+        this.time = parameters[at + 2 - phase]! * exponentials[this.#nextExponential()]!;
         break;
       }
+      case ERLANG:
+        this.time = 0;
+        for (let phase = 0; phase < parameters[at + 1]!; phase++)
+          this.time += parameters[at]! * exponentials[this.#nextExponential()]!;
+        break;
       case LOGNORMAL: {
-        const normal = Math.sqrt(-2 * Math.log(uniform)) * Math.cos(2 * Math.PI * this.#random.next());
+        const radius = Math.sqrt(2 * exponentials[this.#nextExponential()]!);
+        const normal = radius * Math.cos(2 * Math.PI * this.#uniforms[this.#nextUniform()]!);
         this.time = parameters[at]! * Math.exp(parameters[at + 1]! * normal);
         break;
       }
       default:
-        this.time = parameters[at + ((uniform * (start[distribution + 1]! - at)) | 0)]!;
+        this.time = parameters[at + this.pick(start[distribution + 1]! - at)]!;
     }
+  }
+
+  #nextUniform(): number {
+    if (this.#uniformsLeft === 0) this.#drawUniforms();
+    return --this.#uniformsLeft;
+  }
+
+  #nextExponential(): number {
+    if (this.#exponentialsLeft === 0) this.#drawExponentials();
+    return --this.#exponentialsLeft;
+  }
+
+  #drawUniforms(): void {
+    for (let i = 0; i < BLOCK; i++) this.#uniforms[i] = this.#random.next();
+    this.#uniformsLeft = BLOCK;
+  }
+
+  #drawExponentials(): void {
+    for (let i = 0; i < BLOCK; i++) this.#exponentials[i] = -Math.log(this.#random.next());
+    this.#exponentialsLeft = BLOCK;
   }
 }

@@ -3,15 +3,16 @@ import type { RandomStream } from "../../support/random.ts";
 import { MAX_TOKENS, NetError } from "../check.ts";
 import { REQUEST } from "../net.ts";
 import type { Totals } from "../totals.ts";
+import { Account } from "./account.ts";
 import { Calendar } from "./calendar.ts";
-import { type CompiledNet, ORDINARY } from "./compile.ts";
+import type { CompiledNet } from "./compile.ts";
 import { NONE } from "./flat.ts";
-import { Ledger } from "./ledger.ts";
 import { Marking } from "./marking.ts";
 import { Sampler } from "./sampler.ts";
+import { emptyState, type Place, type Slot, type State, type Transition } from "./state.ts";
 import { Stations } from "./stations.ts";
 import { Timers } from "./timers.ts";
-import { Lines, Tokens } from "./tokens.ts";
+import { emptyLine, Tokens } from "./tokens.ts";
 
 /** Why `advance` returned. `dead`: nothing more can ever happen. */
 export type Halt = "time" | "departures" | "dead";
@@ -23,15 +24,15 @@ const FIRINGS_PER_TOKEN = 10;
 /** One run of a net. It starts at time 0 in the net's initial marking. */
 export class Simulation {
   readonly #net: CompiledNet;
+  readonly #state: State;
   readonly #calendar: Calendar;
   readonly #tokens = new Tokens();
-  readonly #ledger: Ledger;
+  readonly #whole = new Account(0, true);
   readonly #timers: Timers;
   readonly #marking: Marking;
   readonly #stations: Stations;
-  /** The requests that can be taken, by slot; and a last line for those that a firing has in hand. */
-  readonly #ready: Lines;
-  readonly #hand: number;
+  /** The requests that a firing has taken and not yet put out. */
+  readonly #hand = emptyLine();
   #firingsNow = 0;
   #firingLimit = FIRINGS_PER_INSTANT;
   /** Timed events so far. */
@@ -40,22 +41,14 @@ export class Simulation {
   /** With `placeHistograms`, the time that requests stay in each place is kept for percentiles, at 20 kB a place. */
   constructor(net: CompiledNet, random: RandomStream, { placeHistograms = false } = {}) {
     const sampler = new Sampler(net.distributions, random);
+    const calendar = new Calendar(net.delay.length + net.placeKind.length);
     this.#net = net;
-    this.#calendar = new Calendar(net.delay.length + net.placeKind.length);
-    this.#ledger = new Ledger(net, this.#calendar, this.#tokens, placeHistograms);
-    this.#timers = new Timers(net, this.#calendar, sampler);
-    this.#marking = new Marking(net.conditions, this.#timers, random);
-    this.#stations = new Stations(net, {
-      calendar: this.#calendar,
-      sampler,
-      tokens: this.#tokens,
-      ledger: this.#ledger,
-    });
-    this.#hand = net.slotPlace.length;
-    this.#ready = new Lines(this.#hand + 1, this.#tokens);
-    for (const { name, tokens = {} } of net.net.places) {
-      for (const [colour, count] of Object.entries(tokens)) this.add(name, count, colour);
-    }
+    this.#state = emptyState(net, placeHistograms);
+    this.#calendar = calendar;
+    this.#timers = new Timers(calendar, sampler);
+    this.#marking = new Marking(net.conditions, this.#state, this.#timers, sampler);
+    this.#stations = new Stations(this.#state, { calendar, sampler, tokens: this.#tokens, whole: this.#whole });
+    for (const [slot, count] of net.marking) this.#put(this.#state.slots[slot]!, count);
   }
 
   get now(): number {
@@ -63,37 +56,40 @@ export class Simulation {
   }
 
   get departures(): number {
-    return this.#ledger.departed;
+    return this.#whole.left;
   }
 
   /** The tokens in a place, queued ones included. */
   count(place: string): number {
-    return this.#marking.counts[this.#placeOf(place)]!;
+    return this.#placeOf(place).counter.count;
   }
 
   /** The totals of a place, or of the net's requests, since the start. */
   totals(place?: string): Totals {
-    return this.#ledger.totals(place === undefined ? undefined : this.#placeOf(place));
+    return this.#accountOf(place).totals(this.#calendar);
   }
 
-  /** A live view of the stays in a place, or of the net's response times, since `clearHistograms`. */
+  /** A live view of the stays in a place, or of the net's response times, since `clearHistograms`. Empty if not kept. */
   histogram(place?: string): Float64Array {
-    return this.#ledger.histogram(place === undefined ? undefined : this.#placeOf(place));
+    return this.#accountOf(place).histogram ?? new Float64Array();
   }
 
   clearHistograms(): void {
-    this.#ledger.clearHistograms();
+    this.#whole.histogram?.fill(0);
+    for (const { account } of this.#state.places) account.histogram?.fill(0);
   }
 
   /** Puts tokens in a place from outside. A request counts as born `age` seconds ago. */
   add(place: string, count: number, colour = REQUEST, age = 0): void {
-    const slot = this.#net.slotIndex[this.#placeOf(place)]!.get(colour);
-    if (slot === undefined)
+    const index = this.#net.slotIndex[this.#placeOf(place).index]!.get(colour);
+    if (index === undefined)
       throw new NetError(`place ${quote(place)}: no arc or marking gives it the colour ${quote(colour)}`);
-    for (let i = 0; i < count && age > 0 && this.#net.slotHoldsRequests[slot]; i++) {
+    if (!Number.isInteger(count) || count < 0) throw new NetError(`place ${quote(place)}: cannot add ${count} tokens`);
+    const slot = this.#state.slots[index]!;
+    for (let i = 0; i < count && age > 0 && slot.holdsRequests; i++) {
       const token = this.#bear();
       this.#tokens.born[token]! -= age;
-      this.#ready.push(this.#hand, token);
+      this.#tokens.push(this.#hand, token);
     }
     this.#put(slot, count);
   }
@@ -101,23 +97,24 @@ export class Simulation {
   /** Runs until the time `until`, or until so many requests have departed since the start, or for so many events. */
   advance(until: number, departures = Infinity, events = Infinity): Halt | "events" {
     const calendar = this.#calendar;
-    const transitions = this.#net.delay.length;
+    const marking = this.#marking;
+    const { transitions } = this.#state;
     const lastEvent = this.events + events;
     for (;;) {
-      for (let next = this.#marking.nextImmediate(); next !== NONE; next = this.#marking.nextImmediate())
-        this.#fire(next);
-      if (this.#ledger.departed >= departures) return "departures";
+      const immediate = marking.nextImmediate();
+      if (immediate !== null) {
+        this.#fire(immediate);
+        continue;
+      }
+      if (this.#whole.left >= departures) return "departures";
       if (this.events >= lastEvent) return "events";
       const due = calendar.times[0]!;
-      if (due > until || calendar.isEmpty) break;
+      if (due > until || due === Infinity) break;
       if (due > calendar.now) this.#firingsNow = 0;
       const event = calendar.next();
       this.events++;
-      if (event >= transitions) this.#deposit(this.#stations.complete(event));
-      else {
-        this.#fire(event);
-        if (this.#marking.isTimedEnabled(event) && !calendar.isScheduled(event)) this.#timers.start(event);
-      }
+      if (event < transitions.length) this.#expire(transitions[event]!);
+      else marking.change(this.#stations.complete(event).counter, 1);
     }
     if (until === Infinity) return "dead";
     if (until > calendar.now) this.#firingsNow = 0;
@@ -125,58 +122,48 @@ export class Simulation {
     return "time";
   }
 
-  #fire(transition: number): void {
+  #expire(transition: Transition): void {
+    transition.isTiming = false;
+    this.#fire(transition);
+    if (transition.unmet === 0 && !transition.isTiming) this.#timers.start(transition);
+  }
+
+  #fire(transition: Transition): void {
     if (++this.#firingsNow > this.#firingLimit) this.#suspectLoop(transition);
-    const { takes, puts } = this.#net;
-    for (let i = takes.start[transition]!, end = takes.start[transition + 1]!; i < end; i += 2)
-      this.#take(takes.items[i]!, takes.items[i + 1]!);
-    for (let i = puts.start[transition]!, end = puts.start[transition + 1]!; i < end; i += 2)
-      this.#put(puts.items[i]!, puts.items[i + 1]!);
-    for (let token = this.#ready.shift(this.#hand); token !== NONE; token = this.#ready.shift(this.#hand)) {
-      this.#ledger.departure(token);
-      this.#tokens.destroy(token);
-    }
+    for (let arc = transition.takes; arc !== null; arc = arc.next) this.#take(arc.slot, arc.weight);
+    for (let arc = transition.puts; arc !== null; arc = arc.next) this.#put(arc.slot, arc.weight);
+    while (this.#hand.head !== NONE) this.#depart(this.#tokens.shift(this.#hand));
   }
 
-  #take(slot: number, count: number): void {
-    const place = this.#net.slotPlace[slot]!;
-    if (this.#net.slotHoldsRequests[slot]) {
-      for (let i = 0; i < count; i++) {
-        const token = this.#ready.shift(slot);
-        this.#ledger.endStay(place, token);
-        this.#ready.push(this.#hand, token);
-      }
+  #take({ place, counter, holdsRequests, ready }: Slot, count: number): void {
+    const tokens = this.#tokens;
+    for (let i = holdsRequests ? count : 0; i > 0; i--) {
+      const token = tokens.shift(ready);
+      place.account.endStay(this.#calendar, tokens.entered, token);
+      tokens.push(this.#hand, token);
     }
-    this.#ledger.leave(place, count);
-    this.#marking.change(slot, -count);
-    if (slot !== place) this.#marking.change(place, -count);
+    place.account.leave(this.#calendar, count);
+    this.#marking.change(counter, -count);
+    if (counter !== place.counter) this.#marking.change(place.counter, -count);
   }
 
-  #put(slot: number, count: number): void {
-    const place = this.#net.slotPlace[slot]!;
-    const holdsRequests = this.#net.slotHoldsRequests[slot] === 1;
-    const isOrdinary = this.#net.placeKind[place] === ORDINARY;
-    if (this.#marking.counts[place]! + count > MAX_TOKENS) this.#overflow(place);
-    if (holdsRequests || !isOrdinary) {
-      for (let i = 0; i < count; i++) {
-        let token = holdsRequests ? this.#ready.shift(this.#hand) : this.#create();
-        if (token === NONE) token = this.#bear();
-        this.#tokens.entered[token] = this.#calendar.now;
-        if (isOrdinary) this.#ready.push(slot, token);
-        else this.#stations.enter(place, slot, token);
-      }
+  #put(slot: Slot, count: number): void {
+    const tokens = this.#tokens;
+    const { place, counter, holdsRequests } = slot;
+    if (place.counter.count + count > MAX_TOKENS) this.#overflow(place);
+    for (let i = holdsRequests || !place.isOrdinary ? count : 0; i > 0; i--) {
+      const token = holdsRequests ? this.#nextRequest() : this.#create();
+      tokens.entered[token] = this.#calendar.now;
+      if (place.isOrdinary) tokens.push(slot.ready, token);
+      else this.#stations.enter(slot, token);
     }
-    this.#ledger.enter(place, count);
-    this.#marking.change(place, count);
-    if (isOrdinary && slot !== place) this.#marking.change(slot, count);
+    place.account.enter(this.#calendar, count);
+    this.#marking.change(place.counter, count);
+    if (counter !== place.counter && place.isOrdinary) this.#marking.change(counter, count);
   }
 
-  /** Makes a token that has been served available to the transitions. */
-  #deposit(token: number): void {
-    const slot = this.#tokens.slot[token]!;
-    if (this.#net.slotHoldsRequests[slot]) this.#ready.push(slot, token);
-    else this.#tokens.destroy(token);
-    this.#marking.change(slot, 1);
+  #nextRequest(): number {
+    return this.#hand.head === NONE ? this.#bear() : this.#tokens.shift(this.#hand);
   }
 
   #create(): number {
@@ -187,40 +174,44 @@ export class Simulation {
 
   #bear(): number {
     const token = this.#create();
-    this.#ledger.birth(token);
+    this.#tokens.born[token] = this.#calendar.now;
+    this.#whole.enter(this.#calendar, 1);
     return token;
   }
 
-  #placeOf(name: string): number {
+  #depart(token: number): void {
+    this.#whole.endStay(this.#calendar, this.#tokens.born, token);
+    this.#whole.leave(this.#calendar, 1);
+    this.#tokens.destroy(token);
+  }
+
+  #placeOf(name: string): Place {
     const place = this.#net.placeIndex.get(name);
     if (place === undefined) throw new NetError(`unknown place ${quote(name)}`);
-    return place;
+    return this.#state.places[place]!;
   }
 
-  #placeCounts(): Int32Array {
-    return this.#marking.counts.subarray(0, this.#net.placeKind.length);
+  #accountOf(place: string | undefined): Account {
+    return place === undefined ? this.#whole : this.#placeOf(place).account;
   }
 
-  #fullestPlace(): number {
-    const counts = this.#placeCounts();
-    return counts.indexOf(counts.reduce((most, count) => Math.max(most, count), 0));
+  #fullestPlace(): Place {
+    return this.#state.places.reduce((a, b) => (b.counter.count > a.counter.count ? b : a));
   }
 
-  #overflow(place: number): never {
-    const name = quote(this.#net.net.places[place]!.name);
+  #overflow({ index }: Place): never {
+    const name = quote(this.#net.net.places[index]!.name);
     throw new NetError(
       `place ${name}: it grows without bound, past the limit of ${MAX_TOKENS} tokens; give it a way out, lower the load or shorten the run`,
     );
   }
 
-  #suspectLoop(transition: number): void {
-    const tokens = Math.max(
-      this.#tokens.peak,
-      this.#placeCounts().reduce((sum, count) => sum + count, 0),
-    );
-    this.#firingLimit = FIRINGS_PER_INSTANT + FIRINGS_PER_TOKEN * Math.min(tokens, MAX_TOKENS);
+  #suspectLoop({ index }: Transition): void {
+    const present = this.#state.places.reduce((sum, { counter }) => sum + counter.count, 0);
+    const tokens = Math.min(MAX_TOKENS, Math.max(this.#tokens.peak, present));
+    this.#firingLimit = FIRINGS_PER_INSTANT + FIRINGS_PER_TOKEN * tokens;
     if (this.#firingsNow <= this.#firingLimit) return;
-    const name = quote(this.#net.net.transitions[transition]!.name);
+    const name = quote(this.#net.net.transitions[index]!.name);
     throw new NetError(
       `transition ${name}: it is part of an endless loop of firings in which no time passes; give one of them a delay`,
     );

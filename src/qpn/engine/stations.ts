@@ -1,15 +1,16 @@
+import type { Account } from "./account.ts";
 import type { Calendar } from "./calendar.ts";
-import { type CompiledNet, SHARED } from "./compile.ts";
 import { NONE } from "./flat.ts";
-import type { Ledger } from "./ledger.ts";
 import type { Sampler } from "./sampler.ts";
-import { Lines, type Tokens } from "./tokens.ts";
+import type { Place, Sharing, Slot, State } from "./state.ts";
+import type { Tokens } from "./tokens.ts";
 
 export interface StationParts {
   readonly calendar: Calendar;
   readonly sampler: Sampler;
   readonly tokens: Tokens;
-  readonly ledger: Ledger;
+  /** The account of the net's requests. */
+  readonly whole: Account;
 }
 
 /**
@@ -17,99 +18,99 @@ export interface StationParts {
  * completion under processor sharing, and then one for each token, which is the end of its service.
  */
 export class Stations {
-  readonly #net: CompiledNet;
+  readonly #places: readonly Place[];
+  readonly #slots: readonly Slot[];
   readonly #calendar: Calendar;
   readonly #sampler: Sampler;
   readonly #tokens: Tokens;
-  readonly #ledger: Ledger;
-  readonly #firstPlaceEvent: number;
-  readonly #firstTokenEvent: number;
-  readonly #waiting: Lines;
-  /**
-   * Under processor sharing all tokens advance alike, so a place keeps one virtual time, the service that a token
-   * present throughout would have had by `updated`, and a heap of its tokens by the virtual time at which they end.
-   */
-  readonly #virtual: Float64Array;
-  readonly #updated: Float64Array;
-  readonly #heap: Int32Array;
+  readonly #whole: Account;
+  readonly #firstPlaceEvent: number = 0;
+  readonly #firstTokenEvent: number = 0;
 
-  constructor(net: CompiledNet, { calendar, sampler, tokens, ledger }: StationParts) {
-    const places = net.placeKind.length;
-    this.#net = net;
+  constructor({ places, slots, transitions }: State, { calendar, sampler, tokens, whole }: StationParts) {
+    this.#places = places;
+    this.#slots = slots;
     this.#calendar = calendar;
     this.#sampler = sampler;
     this.#tokens = tokens;
-    this.#ledger = ledger;
-    this.#firstPlaceEvent = net.delay.length;
-    this.#firstTokenEvent = net.delay.length + places;
-    this.#waiting = new Lines(places, tokens);
-    this.#virtual = new Float64Array(places);
-    this.#updated = new Float64Array(places);
-    this.#heap = new Int32Array(places).fill(NONE);
+    this.#whole = whole;
+    this.#firstPlaceEvent = transitions.length;
+    this.#firstTokenEvent = transitions.length + places.length;
   }
 
   /** Takes in a token that is bound for `slot`. */
-  enter(place: number, slot: number, token: number): void {
-    this.#tokens.slot[token] = slot;
-    if (this.#net.placeKind[place] === SHARED) this.#share(place, token);
-    else if (this.#ledger.inService[place]! < this.#net.placeServers[place]!) this.#serve(place, token);
-    else this.#waiting.push(place, token);
+  enter(slot: Slot, token: number): void {
+    const { account, sharing, waiting } = slot.place;
+    this.#tokens.slot[token] = slot.index;
+    if (sharing !== null) this.#share(slot, sharing, token);
+    else if (account.inService < account.servers) this.#serve(slot, token);
+    else this.#tokens.push(waiting, token);
   }
 
-  /** Handles an event that is no transition's, and returns the token whose service it ends. */
-  complete(event: number): number {
-    if (event < this.#firstTokenEvent) return this.#completeShared(event - this.#firstPlaceEvent);
-    const token = event - this.#firstTokenEvent;
-    const slot = this.#tokens.slot[token]!;
-    const place = this.#net.slotPlace[slot]!;
-    this.#ledger.endService(place, slot);
-    const next = this.#waiting.shift(place);
-    if (next !== NONE) this.#serve(place, next);
-    return token;
+  /** Handles an event that is no transition's: ends a token's service, and returns the slot where it now lies. */
+  complete(event: number): Slot {
+    const tokens = this.#tokens;
+    const isShared = event < this.#firstTokenEvent;
+    const token = isShared ? this.#popShared(event) : event - this.#firstTokenEvent;
+    const slot = this.#slots[tokens.slot[token]!]!;
+    const { place } = slot;
+    place.account.endService(this.#calendar);
+    if (slot.holdsRequests) {
+      this.#whole.endService(this.#calendar);
+      tokens.push(slot.ready, token);
+    } else tokens.destroy(token);
+    if (place.sharing !== null) this.#scheduleShared(place, place.sharing);
+    else if (place.waiting.head !== NONE) {
+      const next = tokens.shift(place.waiting);
+      this.#serve(this.#slots[tokens.slot[next]!]!, next);
+    }
+    return slot;
   }
 
-  #serve(place: number, token: number): void {
+  #beginService(slot: Slot): void {
+    slot.place.account.beginService(this.#calendar);
+    if (slot.holdsRequests) this.#whole.beginService(this.#calendar);
+    this.#sampler.draw(slot.service);
+  }
+
+  #serve(slot: Slot, token: number): void {
     const calendar = this.#calendar;
-    const slot = this.#tokens.slot[token]!;
-    this.#ledger.beginService(place, slot);
-    this.#sampler.draw(this.#net.slotService[slot]!);
+    this.#beginService(slot);
     calendar.due = calendar.now + this.#sampler.time;
     calendar.schedule(this.#firstTokenEvent + token);
   }
 
-  #share(place: number, token: number): void {
+  #share(slot: Slot, sharing: Sharing, token: number): void {
     const tokens = this.#tokens;
-    const slot = tokens.slot[token]!;
-    const sharing = this.#ledger.inService[place]!;
-    const elapsed = this.#calendar.now - this.#updated[place]!;
+    const { place } = slot;
+    const { inService, servers } = place.account;
+    const elapsed = this.#calendar.now - sharing.updated;
     // An empty place starts from zero again, which keeps the precision over a long run.
-    this.#virtual[place] =
-      sharing === 0 ? 0 : this.#virtual[place]! + elapsed * Math.min(1, this.#net.placeServers[place]! / sharing);
-    this.#sampler.draw(this.#net.slotService[slot]!);
-    tokens.finish[token] = this.#virtual[place]! + this.#sampler.time;
+    sharing.virtual = inService === 0 ? 0 : sharing.virtual + elapsed * Math.min(1, servers / inService);
+    this.#beginService(slot);
+    tokens.finish[token] = sharing.virtual + this.#sampler.time;
     tokens.next[token] = NONE;
     tokens.other[token] = NONE;
-    this.#heap[place] = tokens.merge(this.#heap[place]!, token);
-    this.#ledger.beginService(place, slot);
-    this.#calendar.cancel(this.#firstPlaceEvent + place);
-    this.#scheduleShared(place);
+    sharing.heap = tokens.merge(sharing.heap, token);
+    this.#calendar.cancel(this.#firstPlaceEvent + place.index);
+    this.#scheduleShared(place, sharing);
   }
 
-  #completeShared(place: number): number {
+  #popShared(event: number): number {
     const tokens = this.#tokens;
-    const token = this.#heap[place]!;
-    this.#virtual[place] = tokens.finish[token]!;
-    this.#heap[place] = tokens.merge(tokens.next[token]!, tokens.other[token]!);
-    this.#ledger.endService(place, tokens.slot[token]!);
-    if (this.#heap[place] !== NONE) this.#scheduleShared(place);
+    const sharing = this.#places[event - this.#firstPlaceEvent]!.sharing!;
+    const token = sharing.heap;
+    sharing.virtual = tokens.finish[token]!;
+    sharing.heap = tokens.merge(tokens.next[token]!, tokens.other[token]!);
     return token;
   }
 
-  #scheduleShared(place: number): void {
+  #scheduleShared({ index, account }: Place, sharing: Sharing): void {
+    if (sharing.heap === NONE) return;
     const calendar = this.#calendar;
-    const left = Math.max(0, this.#tokens.finish[this.#heap[place]!]! - this.#virtual[place]!);
-    this.#updated[place] = calendar.now;
-    calendar.due = calendar.now + left * Math.max(1, this.#ledger.inService[place]! / this.#net.placeServers[place]!);
-    calendar.schedule(this.#firstPlaceEvent + place);
+    const left = Math.max(0, this.#tokens.finish[sharing.heap]! - sharing.virtual);
+    sharing.updated = calendar.now;
+    calendar.due = calendar.now + left * Math.max(1, account.inService / account.servers);
+    calendar.schedule(this.#firstPlaceEvent + index);
   }
 }

@@ -2,6 +2,16 @@ import { doubledFloats, doubledInts, NONE } from "./flat.ts";
 
 const INITIAL_CAPACITY = 64;
 
+/** A first-in first-out line of tokens, linked through the tokens themselves. `head` is NONE if it is empty. */
+export interface Line {
+  head: number;
+  tail: number;
+}
+
+export function emptyLine(): Line {
+  return { head: NONE, tail: NONE };
+}
+
 /** The tokens that have an identity: every request, and a resource while it is in a queue. Their records are reused. */
 export class Tokens {
   born: Float64Array = new Float64Array(INITIAL_CAPACITY);
@@ -33,6 +43,19 @@ export class Tokens {
     this.#free = token;
   }
 
+  push(line: Line, token: number): void {
+    if (line.head === NONE) line.head = token;
+    else this.next[line.tail] = token;
+    line.tail = token;
+  }
+
+  /** The line must not be empty. */
+  shift(line: Line): number {
+    const token = line.head;
+    line.head = token === line.tail ? NONE : this.next[token]!;
+    return token;
+  }
+
   /** Joins two skew heaps that are ordered by `finish`, and returns the root. */
   merge(first: number, second: number): number {
     const { finish, next: left, other: right } = this;
@@ -59,33 +82,5 @@ export class Tokens {
     this.slot = doubledInts(this.slot);
     this.next = doubledInts(this.next);
     this.other = doubledInts(this.other);
-  }
-}
-
-/** First-in first-out lines of tokens, linked through the tokens themselves. */
-export class Lines {
-  readonly #tokens: Tokens;
-  readonly #head: Int32Array;
-  readonly #tail: Int32Array;
-
-  constructor(count: number, tokens: Tokens) {
-    this.#tokens = tokens;
-    this.#head = new Int32Array(count).fill(NONE);
-    this.#tail = new Int32Array(count);
-  }
-
-  push(line: number, token: number): void {
-    const { next } = this.#tokens;
-    next[token] = NONE;
-    if (this.#head[line] === NONE) this.#head[line] = token;
-    else next[this.#tail[line]!] = token;
-    this.#tail[line] = token;
-  }
-
-  /** NONE if the line is empty. */
-  shift(line: number): number {
-    const token = this.#head[line]!;
-    if (token !== NONE) this.#head[line] = this.#tokens.next[token]!;
-    return token;
   }
 }
