@@ -3,6 +3,8 @@ import { availableParallelism, cpus } from "node:os";
 
 const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
+  step: () => import("./step.mjs"),
+  model: () => import("./model.mjs"),
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

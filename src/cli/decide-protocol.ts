@@ -49,8 +49,8 @@ export function parseObservation(line: string): Observation | { error: string } 
 
 export function answerOf({ time, targets }: Decision): object {
   const answers = Array.from(targets, ([name, decision]) => {
-    const { replicas, proposal, guards } = decision;
-    return [name, { replicas, reason: reasonOf(decision), proposal, guards }] as const;
+    const { replicas, predicted, proposal, guards } = decision;
+    return [name, { replicas, reason: reasonOf(decision), predicted, proposal, guards }] as const;
   });
   return { time, targets: Object.fromEntries(answers) };
 }

@@ -23,6 +23,7 @@ const policyTarget = z.strictObject({
   name: functionName,
   policy: z.enum(POLICY_NAMES, `expected one of: ${POLICY_NAMES.join(", ")}`),
   routing: z.enum(ROUTINGS).default("round-robin"),
+  concurrency: z.int().min(1).max(10_000).default(1),
   slo: z.strictObject({
     latency: duration(0.001, 86400),
     attainment: z.number(ATTAINMENT).gt(0, ATTAINMENT).lt(1, ATTAINMENT).default(0.99),
@@ -30,6 +31,7 @@ const policyTarget = z.strictObject({
   replicas: replicas(1, "must be at least 1: nothing would wake the function from zero"),
   fuzzy: z
     .strictObject({
+      checkStepDown: z.boolean().default(true),
       adjustmentFactor: z.number().min(0).max(4).default(0.1),
       calmPeriod: parsed(`${DURATION_HINT}, or never`, (text) =>
         text === "never" ? Infinity : parseDuration(text),

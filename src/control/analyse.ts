@@ -1,21 +1,27 @@
 import { provisionalPlacement, recordLoad } from "../fuzzy/provisional.ts";
+import type { Workshop } from "../prediction/predictor.ts";
 import { continueTrial, usefulReplicas } from "./futility.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
+import { updateModel } from "./model.ts";
 import type { TargetObservation } from "./observation.ts";
 import { review } from "./review.ts";
 import type { PolicyTarget } from "./settings.ts";
 import type { Situation } from "./situation.ts";
 import { observe } from "./window.ts";
 
-export type Timing = Pick<Situation, "elapsed" | "window">;
+/** What all targets share in one step. */
+export interface Turn extends Pick<Situation, "elapsed" | "window"> {
+  readonly workshop: Workshop;
+}
 
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */
 export function analyse(
   target: PolicyTarget,
-  { learned, recent }: TargetKnowledge,
+  known: TargetKnowledge,
   seen: TargetObservation | undefined,
-  { elapsed, window }: Timing,
+  { elapsed, window, workshop }: Turn,
 ): Situation | null {
+  const { learned, recent } = known;
   const traffic = observe(recent.window, window, elapsed, seen);
   if (!seen || !traffic) {
     // A round that is missed now and then, as when reads are slow, only delays the review.
@@ -25,16 +31,15 @@ export function analyse(
   if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);
   const completed = review(recent, window, elapsed, seen, traffic);
   recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
+  const facts = { target, elapsed, window, traffic, replicas: seen.replicas ?? recent.decided, review: completed };
+  const predictor = updateModel(workshop, known, seen, facts);
   return {
-    target,
-    elapsed,
-    window,
-    traffic,
-    replicas: seen.replicas ?? recent.decided,
+    ...facts,
     ceiling: Math.min(target.replicas.max, seen.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.seen),
     provisional: !learned.calibration,
-    review: completed,
     futile: usefulReplicas(recent.trial) !== null,
+    predictor,
+    checker: target.fuzzy.checkStepDown && learned.plant.serviceEvidence > 0 ? predictor : null,
   };
 }

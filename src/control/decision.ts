@@ -1,4 +1,5 @@
 import type { FuzzySets } from "../fuzzy/sets.ts";
+import type { Prediction } from "../prediction/live-state.ts";
 import type { Traffic } from "./observation.ts";
 
 export interface FuzzyProposal {
@@ -33,7 +34,14 @@ export interface HoldProposal {
 export type Proposal = FuzzyProposal | GroupProposal | HoldProposal;
 
 export type GuardCode =
-  "warming-up" | "recent-need" | "objective-broken" | "no-gain" | "minimum" | "maximum" | "platform-limit";
+  | "warming-up"
+  | "recent-need"
+  | "objective-broken"
+  | "no-gain"
+  | "predicted-violation"
+  | "minimum"
+  | "maximum"
+  | "platform-limit";
 
 export interface GuardChange {
   readonly code: GuardCode;
@@ -51,6 +59,8 @@ export interface TargetDecision {
   readonly proposal: Proposal;
   /** Each guard that changed the proposal, in order. */
   readonly guards: readonly GuardChange[];
+  /** Null for a hold, for a member of a group, and until a request has been seen. */
+  readonly predicted: Prediction | null;
 }
 
 export interface Decision {

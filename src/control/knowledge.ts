@@ -2,6 +2,9 @@
 import type { Calibration } from "../fuzzy/calibration.ts";
 import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "../fuzzy/provisional.ts";
 import { type FuzzyKnowledge, initialFuzzyKnowledge } from "../policies/fuzzy.ts";
+import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
+import type { Workshop } from "../prediction/predictor.ts";
+import { emptyTable } from "../prediction/table.ts";
 import type { Trial } from "./futility.ts";
 import { emptyWindow, type TrafficWindow } from "./window.ts";
 
@@ -11,6 +14,7 @@ export interface Learned {
   /** The load seen while there is no calibration. */
   seen: LoadHistogram;
   fuzzy: FuzzyKnowledge;
+  plant: Plant;
 }
 
 /** The last moments. A restart forgets them, and so waits a full window before it scales down. */
@@ -22,6 +26,11 @@ export interface Recent {
   /** Seconds for which every replica that we asked for has been serving, since the last review. */
   steadyFor: number;
   trial: Trial | null;
+  increases: Increase[];
+  /** Seconds for which fewer replicas have been serving than are requested. */
+  missingFor: number;
+  /** Seconds until a decrease that was simulated and refused is looked at again. */
+  refusedFor: number;
 }
 
 export interface TargetKnowledge {
@@ -33,22 +42,37 @@ export interface Knowledge {
   /** The wall time of the previous observation. */
   time: number | null;
   readonly targets: Map<string, TargetKnowledge>;
+  readonly workshop: Workshop;
 }
 
 function initialRecent(): Recent {
-  return { window: emptyWindow(), needs: [], decided: null, steadyFor: 0, trial: null };
+  return {
+    window: emptyWindow(),
+    needs: [],
+    decided: null,
+    steadyFor: 0,
+    trial: null,
+    increases: [],
+    missingFor: 0,
+    refusedFor: 0,
+  };
 }
 
 export function createKnowledge(learned: Iterable<readonly [string, Learned]> = []): Knowledge {
   const targets = new Map<string, TargetKnowledge>();
   for (const [name, kept] of learned) targets.set(name, { learned: kept, recent: initialRecent() });
-  return { time: null, targets };
+  return { time: null, targets, workshop: { table: emptyTable(), seed: 1 } };
 }
 
 export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge {
   let target = knowledge.targets.get(name);
   if (!target) {
-    const learned = { calibration: null, seen: emptyLoadHistogram(), fuzzy: initialFuzzyKnowledge() };
+    const learned = {
+      calibration: null,
+      seen: emptyLoadHistogram(),
+      fuzzy: initialFuzzyKnowledge(),
+      plant: initialPlant(),
+    };
     target = { learned, recent: initialRecent() };
     knowledge.targets.set(name, target);
   }

@@ -1,6 +1,7 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 import { SPREAD } from "../fuzzy/sets.ts";
-import { countOf, formatDuration, formatNumber } from "../support/format.ts";
+import type { Outlook } from "../prediction/live-state.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../support/format.ts";
 import type { FuzzyProposal, GuardCode, HoldProposal, Proposal, TargetDecision } from "./decision.ts";
 
 const HOLDS: Readonly<Record<HoldProposal["cause"], string>> = {
@@ -15,6 +16,7 @@ const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
   "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
   "no-gain": (replicas) =>
     `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
+  "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,
   minimum: (replicas) => `raised to the minimum of ${replicas}`,
   maximum: (replicas) => `capped at the maximum of ${replicas}`,
   "platform-limit": (replicas) => `capped at ${replicas}, all that the platform grants`,
@@ -44,6 +46,14 @@ function proposalReason(proposal: Proposal): string {
   }
 }
 
-export function reasonOf({ proposal, guards }: TargetDecision): string {
-  return [proposalReason(proposal), ...guards.map(({ code, after }) => GUARDS[code](after))].join("; ");
+function outlookText({ meanLatency, lateShare }: Outlook): string {
+  return `${formatDuration(meanLatency)} and ${formatShare(Math.round(1000 * lateShare) / 1000)} late`;
+}
+
+/** The sentence for a change ends with what is expected of it. */
+export function reasonOf({ proposal, guards, predicted }: TargetDecision): string {
+  const expected = predicted?.unchanged
+    ? [`expecting ${outlookText(predicted)}, against ${outlookText(predicted.unchanged)} without the change`]
+    : [];
+  return [proposalReason(proposal), ...guards.map(({ code, after }) => GUARDS[code](after)), ...expected].join("; ");
 }

@@ -21,6 +21,8 @@ export interface FuzzySettings {
   readonly adjustmentFactor: number;
   /** Seconds without a violation after which the sets may shift right again. Infinity is the paper's rule. */
   readonly calmPeriod: number;
+  /** Whether a decrease that is predicted to break the objective is refused. The paper's controller has no such check. */
+  readonly checkStepDown: boolean;
 }
 
 /** A target that is scaled on its own load. */
@@ -29,6 +31,8 @@ export interface PolicyTarget {
   readonly replicas: ReplicaRange;
   readonly policy: PolicyName;
   readonly routing: Routing;
+  /** The requests that one replica serves at once. */
+  readonly concurrency: number;
   readonly slo: Objective;
   readonly fuzzy: FuzzySettings;
 }

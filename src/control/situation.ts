@@ -1,4 +1,5 @@
 import type { Placement } from "../fuzzy/sets.ts";
+import type { Predictor } from "../prediction/predictor.ts";
 import type { Review } from "./review.ts";
 import type { PolicyTarget } from "./settings.ts";
 import type { KnownTraffic } from "./window.ts";
@@ -21,4 +22,11 @@ export interface Situation {
   readonly review: Review | null;
   /** More replicas have been tried against the present violation, and did not help. */
   readonly futile: boolean;
+  /** The target's model, once a request has been seen. */
+  readonly predictor: Predictor | null;
+  /**
+   * The same, where it may overrule the policy. That takes a measured service time: one that is inferred from the
+   * latency would make any slow dependency, or a concurrency that was not stated, look like a need for replicas.
+   */
+  readonly checker: Predictor | null;
 }

@@ -1,11 +1,12 @@
 import { proposeFuzzy } from "../policies/fuzzy.ts";
 import { proposeForGroup } from "../policies/group.ts";
-import { analyse, type Timing } from "./analyse.ts";
+import { analyse, type Turn } from "./analyse.ts";
 import type { Decision, HoldProposal, Proposal, TargetDecision } from "./decision.ts";
 import { applyGuards, boundGuards, type Guard, policyGuards } from "./guards.ts";
 import { type Knowledge, knowledgeOf, type TargetKnowledge } from "./knowledge.ts";
-import type { Observation, TargetObservation, Traffic } from "./observation.ts";
+import type { Observation, TargetObservation } from "./observation.ts";
 import { type GroupMember, hasPolicy, type PolicyTarget, type Settings, type TargetSettings } from "./settings.ts";
+import { checkStepDown } from "./step-down.ts";
 
 /** One target's part of a step. */
 interface Subject<Target extends TargetSettings = TargetSettings> {
@@ -14,18 +15,21 @@ interface Subject<Target extends TargetSettings = TargetSettings> {
   readonly seen: TargetObservation | undefined;
 }
 
+/** Applies the bounds after `guards`, and notes what was decided. */
 function conclude(
   { target, known: { recent }, seen }: Subject,
   proposal: Proposal,
-  traffic: Traffic | null = null,
   guards: readonly Guard[] = [],
 ): TargetDecision {
   const previous = seen?.replicas ?? recent.decided;
-  const guarded = applyGuards(proposal.replicas, [...guards, ...boundGuards(target.replicas, seen)]);
+  const { replicas, guards: changes } = applyGuards(proposal.replicas, [
+    ...guards,
+    ...boundGuards(target.replicas, seen),
+  ]);
   // A decrease is complete at once, so only an increase makes the review wait for a new window.
-  if (guarded.replicas > (previous ?? 0)) recent.steadyFor = 0;
-  recent.decided = guarded.replicas;
-  return { replicas: guarded.replicas, previous, traffic, proposal, guards: guarded.guards };
+  if (replicas > (previous ?? 0)) recent.steadyFor = 0;
+  recent.decided = replicas;
+  return { replicas, previous, traffic: null, proposal, guards: changes, predicted: null };
 }
 
 function hold(subject: Subject, cause: HoldProposal["cause"]): TargetDecision {
@@ -34,12 +38,23 @@ function hold(subject: Subject, cause: HoldProposal["cause"]): TargetDecision {
   return conclude(subject, { kind: "hold", replicas, cause: seen ? cause : "no-observation" });
 }
 
-function decideByPolicy(subject: Subject<PolicyTarget>, timing: Timing): TargetDecision {
+function decideByPolicy(subject: Subject<PolicyTarget>, turn: Turn): TargetDecision {
   const { target, known, seen } = subject;
-  const situation = analyse(target, known, seen, timing);
+  const { learned, recent } = known;
+  const situation = analyse(target, known, seen, turn);
   if (!situation) return hold(subject, "unknown-load");
-  const proposal = proposeFuzzy(known.learned.fuzzy, situation);
-  return conclude(subject, proposal, situation.traffic, policyGuards(known.recent, proposal.replicas, situation));
+  const proposal = proposeFuzzy(learned.fuzzy, situation);
+  const guards = policyGuards(recent, proposal.replicas, situation);
+  const stepDown = checkStepDown(recent, applyGuards(proposal.replicas, guards).replicas, situation);
+  const decision = conclude(subject, proposal, [...guards, stepDown.guard]);
+
+  const { replicas, previous } = decision;
+  const { predictor, traffic } = situation;
+  if (previous !== null && replicas > previous) recent.increases.push({ replicas, age: 0 });
+  if (!predictor) return { ...decision, traffic };
+  if (replicas === previous) return { ...decision, traffic, predicted: predictor.unchanged() };
+  const simulated = replicas === stepDown.guard.atLeast ? stepDown.prediction : undefined;
+  return { ...decision, traffic, predicted: simulated ?? predictor.change(replicas) };
 }
 
 function decideInGroup(
@@ -58,7 +73,7 @@ function elapsedSince(previous: number | null, { time, elapsed }: Observation, i
 }
 
 /**
- * One turn of the loop for all targets: analyse, plan, guard. It does no I/O and reads no clock, so the same
+ * One turn of the loop for all targets: analyse, plan, guard, predict. It does no I/O and reads no clock, so the same
  * observations always give the same decisions. `knowledge` is updated in place.
  */
 export function step(
@@ -66,7 +81,11 @@ export function step(
   knowledge: Knowledge,
   observation: Observation,
 ): { knowledge: Knowledge; decision: Decision } {
-  const timing = { elapsed: elapsedSince(knowledge.time, observation, settings.interval), window: settings.window };
+  const turn = {
+    workshop: knowledge.workshop,
+    elapsed: elapsedSince(knowledge.time, observation, settings.interval),
+    window: settings.window,
+  };
   knowledge.time = observation.time;
   const subjectOf = <Target extends TargetSettings>(target: Target): Subject<Target> => ({
     target,
@@ -76,7 +95,7 @@ export function step(
 
   const targets = new Map<string, TargetDecision>();
   for (const target of settings.targets) {
-    if (hasPolicy(target)) targets.set(target.name, decideByPolicy(subjectOf(target), timing));
+    if (hasPolicy(target)) targets.set(target.name, decideByPolicy(subjectOf(target), turn));
   }
   for (const target of settings.targets) {
     if (!hasPolicy(target))

@@ -95,7 +95,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
     await runLoop(context, knowledge, executor, (finished) => {
       round = finished;
       turnedAt = monotonicSeconds();
-      metrics.countStep();
+      metrics.countRound(finished);
       options.onRound?.(finished);
     });
   }

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import * as z from "zod";
 import { createKnowledge, type Knowledge, type Learned } from "../control/knowledge.ts";
 import { isUsable } from "../fuzzy/provisional.ts";
+import { initialPlant } from "../prediction/plant.ts";
+import { VARIABILITY_RANGE } from "../prediction/variability.ts";
 import { setAside, writeFileAtomically } from "../support/atomic-file.ts";
 import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
@@ -18,6 +20,16 @@ const learnedSchema: z.ZodType<Learned> = z.object({
     .nullable(),
   seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
   fuzzy: z.object({ shift: z.number(), shiftBeforeViolation: z.number().nullable(), calmFor: amount.nullable() }),
+  plant: z
+    .object({
+      serviceTime: amount.nullable(),
+      serviceEvidence: amount,
+      overhead: amount,
+      variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max),
+      fits: amount,
+      startup: amount.nullable(),
+    })
+    .default(initialPlant),
 });
 
 const fileSchema = z.object({ version: z.literal(VERSION), targets: z.record(z.string(), learnedSchema) });

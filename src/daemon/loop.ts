@@ -2,6 +2,7 @@ import type { Knowledge } from "../control/knowledge.ts";
 import { step } from "../control/step.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
+import { Audit } from "./audit.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Observer } from "./observer.ts";
@@ -16,6 +17,7 @@ export async function runLoop(
 ): Promise<void> {
   const { config, log, stopping } = context;
   const observer = new Observer(context);
+  const audit = new Audit(config.window);
   let previous: number | null = null;
   let shown = new Map<string, TargetStatus>();
   while (!stopping.aborted) {
@@ -29,19 +31,19 @@ export async function runLoop(
     };
     previous = began;
     const { decision } = step(config, knowledge, observation);
-    const round = roundOf(observation, decision, knowledge);
+    const round = roundOf(observation, decision, knowledge, audit);
     for (const [name, status] of Object.entries(round.targets)) {
       const { proposal } = status.decision;
       const hasAdapted = proposal.kind === "fuzzy" && proposal.adaptation !== undefined;
       log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
       if (seen.has(name)) executor.apply(name, status.decision);
     }
-    // A target whose read is merely slow goes on showing its last status.
     shown = new Map(
-      Object.entries(round.targets).map(([name, status]) => [
-        name,
-        (observer.awaits(name) && shown.get(name)) || status,
-      ]),
+      Object.entries(round.targets).map(([name, status]) => {
+        // A target whose read is merely slow goes on showing its last status.
+        const last = !seen.has(name) && observer.awaits(name) && shown.get(name);
+        return [name, last ? { ...last, checked: [] } : status];
+      }),
     );
     onRound({ ...round, targets: Object.fromEntries(shown) });
     await pause(began + config.interval - monotonicSeconds(), stopping);

@@ -1,4 +1,4 @@
-import { Counter, Gauge, Registry } from "prom-client";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { WriteResult } from "./executor.ts";
 import type { Round, TargetStatus } from "./status.ts";
 
@@ -25,6 +25,18 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
     ({ decision: { proposal } }) => (proposal.kind === "fuzzy" ? proposal.shift : null),
   ],
   [
+    "predicted_latency_seconds",
+    "Mean latency that the last decision predicts.",
+    ({ decision }) => decision.predicted?.meanLatency,
+  ],
+  [
+    "predicted_late_ratio",
+    "Late share that the last decision predicts.",
+    ({ decision }) => decision.predicted?.lateShare,
+  ],
+  ["service_time_seconds", "The model's service time.", ({ model }) => model?.serviceTime],
+  ["startup_seconds", "The model's start-up time.", ({ model }) => model?.startup],
+  [
     "history_seconds",
     "History on which the sets are calibrated.",
     ({ calibration }) => calibration && calibration.samples * calibration.step,
@@ -33,7 +45,7 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
 
 export interface DaemonMetrics {
   readonly registry: Registry;
-  countStep(): void;
+  countRound(round: Round): void;
   countWrite(target: string, result: WriteResult): void;
 }
 
@@ -74,5 +86,28 @@ export function createMetrics(lastRound: () => Round | null, countFaults: () => 
     labelNames: ["target", "result"],
     registers,
   });
-  return { registry, countStep: () => steps.inc(), countWrite: (target, result) => writes.inc({ target, result }) };
+  const errors = (name: string, help: string, buckets: number[]): Histogram =>
+    new Histogram({ name, help, buckets, labelNames: ["target", "kind"], registers });
+  const latencyError = errors(
+    "fuzzyscale_prediction_latency_error_ratio",
+    "Distance of predicted from measured mean latency, as a share of the measured.",
+    [0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1],
+  );
+  const lateError = errors(
+    "fuzzyscale_prediction_late_error_ratio",
+    "Distance of the predicted from the measured late share.",
+    [0.001, 0.005, 0.01, 0.05, 0.25],
+  );
+
+  function countRound({ targets }: Round): void {
+    steps.inc();
+    for (const [target, { checked }] of Object.entries(targets)) {
+      for (const { kind, predicted, measured } of checked) {
+        latencyError.observe({ target, kind }, Math.abs(predicted.meanLatency / measured.meanLatency - 1));
+        if (measured.lateShare !== null)
+          lateError.observe({ target, kind }, Math.abs(predicted.lateShare - measured.lateShare));
+      }
+    }
+  }
+  return { registry, countRound, countWrite: (target, result) => writes.inc({ target, result }) };
 }

@@ -4,6 +4,9 @@ import type { Observation } from "../control/observation.ts";
 import { reasonOf } from "../control/reason.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 
+import type { Plant } from "../prediction/plant.ts";
+import type { Audit, CheckedPrediction } from "./audit.ts";
+
 export interface TargetStatus {
   /** Requested and serving, as last read from the platform. */
   readonly replicas: number | null;
@@ -11,6 +14,9 @@ export interface TargetStatus {
   readonly reason: string;
   readonly decision: TargetDecision;
   readonly calibration: Calibration | null;
+  readonly model: Plant | null;
+  /** The predictions whose time ran out in this round, beside what happened. */
+  readonly checked: readonly CheckedPrediction[];
 }
 
 /** The outcome of one turn of the loop. */
@@ -19,11 +25,18 @@ export interface Round {
   readonly targets: Readonly<Record<string, TargetStatus>>;
 }
 
-export function roundOf(observation: Observation, { time, targets }: Decision, knowledge: Knowledge): Round {
+export function roundOf(
+  observation: Observation,
+  { time, targets }: Decision,
+  knowledge: Knowledge,
+  audit: Audit,
+): Round {
   const statuses = Array.from(targets, ([name, decision]): [string, TargetStatus] => {
     const { replicas = null, ready = null } = observation.targets.get(name) ?? {};
-    const calibration = knowledge.targets.get(name)?.learned.calibration ?? null;
-    return [name, { replicas, ready, reason: reasonOf(decision), decision, calibration }];
+    const { calibration = null, plant } = knowledge.targets.get(name)?.learned ?? {};
+    const model = plant?.serviceTime ? { ...plant } : null;
+    const checked = audit.record(name, decision, observation.elapsed ?? 0);
+    return [name, { replicas, ready, reason: reasonOf(decision), decision, calibration, model, checked }];
   });
   return { time, targets: Object.fromEntries(statuses) };
 }

@@ -20,14 +20,17 @@ export function initialFuzzyKnowledge(): FuzzyKnowledge {
 }
 
 /** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
-function adapt(known: FuzzyKnowledge, review: Review, { target, ceiling, futile, placement }: Situation): number {
+function adapt(
+  known: FuzzyKnowledge,
+  review: Review,
+  { target, ceiling, futile, placement, checker }: Situation,
+): number {
   const { adjustmentFactor } = target.fuzzy;
   if (review.meanLatency < target.slo.latency) {
     known.shiftBeforeViolation = null;
-    // A queue that has only begun to grow still meets the objective, so latency alone would shift on into overload.
-    const hasSpare = review.rate * (review.serviceTime ?? 0) < review.replicas - 1;
-    const mayShift = known.calmFor === null && review.replicas > target.replicas.min && hasSpare;
-    return known.shift + (mayShift ? adjustmentFactor : 0);
+    const mayShift = known.calmFor === null && review.replicas > target.replicas.min;
+    // Shifting towards a decrease that would be refused only leaves too few replicas when the load next rises.
+    return known.shift + (mayShift && (checker?.holds(review.replicas - 1) ?? true) ? adjustmentFactor : 0);
   }
   known.calmFor = 0;
   known.shiftBeforeViolation ??= known.shift;

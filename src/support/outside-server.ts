@@ -34,6 +34,7 @@ export async function startOutsideServer(
   });
   if (ready) return async () => void (await stop());
   const outcome = running ? `was not ready after ${START_SECONDS} s` : "did not start";
-  const lastWords = (await stop()).stderr.split("\n").at(-1);
+  const lines = (await stop()).stderr.split("\n");
+  const lastWords = lines.findLast((line) => /error|panic/i.test(line)) ?? lines.at(-1);
   throw new Failure(`${program} ${outcome}${lastWords ? `: ${quote(lastWords, 400)}` : ""}`);
 }

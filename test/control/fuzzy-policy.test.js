@@ -56,7 +56,7 @@ test.for([
   ["the load is unknown", { ...broken, rate: null }],
   ["the latency is unknown", { ...broken, meanLatency: null }],
   ["the maximum runs already", { rate: 90, meanLatency: 9 }],
-  ["one replica fewer could not carry the load", { ...calm, serviceTime: 0.2 }],
+  ["one replica fewer is predicted to break the objective", { ...calm, serviceTime: 0.2 }],
   ["the minimum runs already", { rate: 1, meanLatency: 0.1 }],
 ])("nothing shifts while %s", ([, seen]) => {
   const line = timeline();

@@ -136,3 +136,16 @@ test.for([
   const result = await fuzzyscale(["run", "--config", "c.yml"], { cwd, env: { GATEWAY_PASSWORD: PASSWORD, ...env } });
   expect(result).toMatchObject({ exitCode, stderr: expect.stringContaining(message) });
 });
+
+test("it compares its predictions with what happens, and exports the error", async () => {
+  const cluster = await fakeCluster();
+  const daemon = await runDaemon(scratch(), cluster.config);
+  const metric = async (name) =>
+    Number(new RegExp(`^fuzzyscale_${name} (.+)$`, "m").exec(await (await daemon.get("/metrics")).text())?.[1]);
+  const errors = (part) => metric(`prediction_latency_error_ratio_${part}{target="app",kind="steady"}`);
+  await expect.poll(() => errors("count")).toBeGreaterThan(3);
+  expect(await metric('predicted_latency_seconds{target="app"}')).toBeCloseTo(cluster.latency, 1);
+  const before = await errors("sum");
+  cluster.latency *= 5;
+  await expect.poll(() => errors("sum")).toBeGreaterThan(before + 0.7);
+});

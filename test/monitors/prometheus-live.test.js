@@ -129,5 +129,5 @@ test("a metrics page is not taken for a server", async () => {
 
 test("a server that cannot start says why", async () => {
   const start = startPrometheus({ scrape: [], scrapeInterval: 1, dataDirectory: scratchFile("data", "") });
-  await expect(start).rejects.toThrow(/stopped as it started: .*(director|query log)/s);
+  await expect(start).rejects.toThrow(/did not start: .*(director|query log)/s);
 });

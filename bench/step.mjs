@@ -1,0 +1,90 @@
+import { importSource, median } from "./support.mjs";
+
+const INTERVAL = 2;
+const DAYS = 2;
+const MEAN_RATE = 100;
+const SERVICE_TIME = 0.1;
+const STARTUP = 10;
+
+export const method = `One fuzzy target, 1 to 32 replicas, round-robin, ${DAYS} days of steps ${INTERVAL} s apart from an empty table.
+Its load is the generated road traffic with a mean of ${MEAN_RATE} a second, its service takes ${SERVICE_TIME} s, replicas start in
+${STARTUP} s, and arrivals are counted with Poisson noise. Times are CPU times of step(), filling the table included.`;
+
+const source = await importSource(
+  "src/config/config.ts",
+  "src/control/knowledge.ts",
+  "src/control/step.ts",
+  "src/fuzzy/calibration.ts",
+  "src/support/random.ts",
+  "src/traffic/load.ts",
+);
+
+function cpuMilliseconds() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+export function* run() {
+  const trace = source.generatedTrace(DAYS);
+  const scale = MEAN_RATE / (trace.rates.reduce((sum, rate) => sum + rate) / trace.rates.length);
+  const load = source.traceLoad(trace, { scale });
+  const app = { name: "app", policy: "fuzzy", slo: { latency: 1 }, replicas: { max: 32 } };
+  const settings = source.configSchema("/").parse({ interval: INTERVAL, targets: [app] });
+  const knowledge = source.createKnowledge();
+  source.adoptCalibration(
+    knowledge,
+    "app",
+    source.calibrate(
+      trace.rates.map((rate) => rate * scale),
+      trace.step,
+    ),
+  );
+  const random = source.seededRandom(1);
+  const gap = () => -Math.log(random());
+
+  let readyAt = [0];
+  const times = { all: [], changes: [] };
+  for (let time = 0; time < DAYS * 86400; time += INTERVAL) {
+    let arrivals = 0;
+    const expected = load(time) * INTERVAL;
+    for (let at = gap(); at < expected; at += gap()) arrivals++;
+    const rate = arrivals / INTERVAL;
+    const ready = readyAt.filter((at) => at <= time).length;
+    const utilisation = Math.min(0.98, (load(time) * SERVICE_TIME) / ready);
+    const meanLatency = SERVICE_TIME * (1 + (0.5 * utilisation ** 2) / (1 - utilisation));
+    const seen = {
+      rate,
+      throughput: rate,
+      meanLatency,
+      serviceTime: SERVICE_TIME,
+      inFlight: rate * meanLatency,
+      replicas: readyAt.length,
+      ready,
+    };
+    const { seed } = knowledge.workshop;
+    const began = cpuMilliseconds();
+    const { decision } = source.step(settings, knowledge, { time, targets: new Map([["app", seen]]) });
+    times.all.push(cpuMilliseconds() - began);
+    if (knowledge.workshop.seed !== seed) times.changes.push(times.all.at(-1));
+    readyAt = Array.from(
+      { length: decision.targets.get("app").replicas },
+      (_, index) => readyAt[index] ?? time + STARTUP,
+    );
+  }
+
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const mean = sum(times.all) / times.all.length;
+  const others = (sum(times.all) - sum(times.changes)) / (times.all.length - times.changes.length);
+  const sorted = times.changes.toSorted((a, b) => a - b);
+  const p99 = sorted[Math.floor(0.99 * sorted.length)];
+  yield {
+    label: `mean of all ${times.all.length} steps`,
+    figure: `${mean.toFixed(3)} ms`,
+    target: "under 0.1 ms",
+    met: mean < 0.1,
+  };
+  yield { label: "mean of those that simulate no change", figure: `${others.toFixed(3)} ms` };
+  yield { label: `median of the ${sorted.length} that simulate a change`, figure: `${median(sorted).toFixed(1)} ms` };
+  yield { label: "their 99th percentile", figure: `${p99.toFixed(1)} ms`, target: "under 20 ms", met: p99 < 20 };
+  yield { label: "the slowest of them, compiling by V8 included", figure: `${sorted.at(-1).toFixed(1)} ms` };
+}

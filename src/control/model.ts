@@ -1,0 +1,86 @@
+// Keeps a target's model in step with what is observed.
+import { fitQueueing, inferServiceTime } from "../prediction/fit.ts";
+import type { LiveState } from "../prediction/live-state.ts";
+import { isUnplaced, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
+import { Predictor, type Workshop } from "../prediction/predictor.ts";
+import type { TargetKnowledge } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import type { Situation } from "./situation.ts";
+
+type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review">;
+
+/** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
+const LEAST_SERVICE_TIME = 1e-6;
+/** Requests per second below which there is no load to simulate. */
+const LEAST_RATE = 1e-6;
+/** Throughput this far from the rate means that a backlog was growing or draining. */
+const BALANCED = 1.1;
+/** More than the config allows, so that only a count that is nonsense is cut. */
+const MOST_REPLICAS = 20_000;
+
+/** For each replica that is missing, the seconds until it is expected. */
+function startingTimes({ learned, recent }: TargetKnowledge, ready: number, replicas: number): number[] {
+  return Array.from({ length: Math.max(0, replicas - ready) }, (_, index) => {
+    const age = recent.increases.find((increase) => increase.replicas > ready + index)?.age ?? recent.missingFor;
+    return Math.max(0, startupOf(learned.plant) - age);
+  }).sort((a, b) => a - b);
+}
+
+function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts, serviceTime: number): LiveState {
+  const { target, traffic, window } = facts;
+  const { plant } = known.learned;
+  const replicas = Math.min(MOST_REPLICAS, facts.replicas ?? seen.ready ?? target.replicas.min);
+  // The model needs a replica to send to. With none, the first to start stands for it.
+  const ready = Math.max(1, Math.min(replicas, seen.ready ?? replicas));
+  const isFull = isUnplaced(plant, known.recent.missingFor);
+  return {
+    routing: target.routing,
+    concurrency: target.concurrency,
+    objective: target.slo.latency,
+    serviceTime: Math.max(LEAST_SERVICE_TIME, serviceTime),
+    overhead: plant.overhead,
+    variability: plant.variability,
+    startup: startupOf(plant),
+    rate: traffic.rate < LEAST_RATE ? 0 : traffic.rate,
+    window,
+    backlog: traffic.inFlight,
+    ready,
+    starting: isFull ? [] : startingTimes(known, ready, replicas),
+    room: isFull ? ready : MOST_REPLICAS,
+  };
+}
+
+/** Learns from an observation, and returns the model as it stands. Null until a request has been seen. */
+export function updateModel(
+  workshop: Workshop,
+  known: TargetKnowledge,
+  seen: TargetObservation,
+  facts: Facts,
+): Predictor | null {
+  const {
+    learned: { plant },
+    recent,
+  } = known;
+  const { target, elapsed, window, traffic, review } = facts;
+  const isMissing = (seen.ready ?? Infinity) < (seen.replicas ?? 0);
+  recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
+  recent.increases = learnStartup(plant, recent.increases, seen, elapsed);
+  const isFrozen = Boolean(seen.rollout) || isUnplaced(plant, recent.missingFor);
+  if (!isFrozen || plant.serviceTime === null) learnServiceTime(plant, seen, elapsed, window);
+
+  const stateWith = (serviceTime: number): LiveState => liveState(known, seen, facts, serviceTime);
+  const throughput = traffic.throughput ?? traffic.rate;
+  const isSteady = review !== null && throughput <= traffic.rate * BALANCED && traffic.rate <= throughput * BALANCED;
+  if (isSteady && review.serviceTime !== null && plant.serviceTime !== null) {
+    fitQueueing(plant, workshop.table, stateWith(review.serviceTime), review.meanLatency);
+  } else if (traffic.meanLatency && traffic.serviceTime === null && (isSteady || plant.serviceTime === null)) {
+    const inferred = inferServiceTime(
+      workshop.table,
+      stateWith(plant.serviceTime ?? traffic.meanLatency / 2),
+      Math.max(0, traffic.meanLatency - plant.overhead),
+    );
+    plant.serviceTime = ((plant.serviceTime ?? inferred) + inferred) / 2;
+    plant.serviceEvidence = 0;
+  }
+  return plant.serviceTime === null ? null : new Predictor(workshop, stateWith(plant.serviceTime), target.slo);
+}

@@ -1,0 +1,93 @@
+// The controller's model: a function's replicas behind a load balancer.
+import type { Routing } from "../control/settings.ts";
+import { ARRIVING, fixed, netOf, resource, source, stock, upTo, type Workload } from "../qpn/models/parts.ts";
+import type { Distribution, Net, Transition } from "../qpn/net.ts";
+
+export interface Cluster extends Workload {
+  readonly routing: Routing;
+  /** A replica has this many tokens, as in CLS, but each request that holds one takes the whole of `service`. */
+  readonly concurrency: number;
+  readonly service: Distribution;
+  /** Replicas that take requests from the start. */
+  readonly serving: number;
+  /** For each further replica, the seconds until it does, in ascending order. */
+  readonly starting: readonly number[];
+  /** Further replicas that take no more, but finish those that they have. */
+  readonly draining: number;
+}
+
+const replicaPlace = (i: number): string => `Replica${i}`;
+
+/** The places among which a backlog is shared: one for each replica that has been taking requests, or the one queue. */
+export function backlogPlaces({ routing, serving, starting, draining }: Cluster): string[] {
+  if (routing === "shared-queue") return [ARRIVING];
+  return [...upTo(serving), ...upTo(draining).map((i) => serving + starting.length + i)].map(replicaPlace);
+}
+
+function start(i: number, seconds: number, outputs: Transition["outputs"]): Partial<Net> {
+  const starting = `Starting${i}`;
+  return {
+    places: [stock(starting, 1)],
+    transitions: [{ name: `Start${i}`, delay: fixed(seconds), inputs: [resource(starting)], outputs }],
+  };
+}
+
+/** With one queue it makes no difference whose token a request gets, so all tokens lie in one place. */
+function sharedQueue({ concurrency, service, serving, starting }: Cluster): Partial<Net>[] {
+  const pool: Partial<Net> = {
+    places: [stock("Free", serving * concurrency), { name: "Serving", queue: { discipline: "is", service } }],
+    transitions: [
+      { name: "Join", inputs: [{ place: ARRIVING }, resource("Free")], outputs: [{ place: "Serving" }] },
+      { name: "Release", inputs: [{ place: "Serving" }], outputs: [resource("Free")] },
+    ],
+  };
+  return [
+    pool,
+    ...starting.map((seconds, index) => start(serving + index + 1, seconds, [resource("Free", concurrency)])),
+  ];
+}
+
+function replica({ concurrency, service }: Cluster, i: number): Partial<Net> {
+  return {
+    places: [{ name: replicaPlace(i), queue: { discipline: "fcfs", servers: concurrency, service } }],
+    transitions: [{ name: `Release${i}`, inputs: [{ place: replicaPlace(i) }] }],
+  };
+}
+
+function route({ routing, serving, starting }: Cluster, i: number): Partial<Net>[] {
+  const active = resource(`Active${i}`);
+  const isStarting = i > serving;
+  const needs = isStarting ? [active] : [];
+  const coming = isStarting
+    ? [{ places: [stock(active.place, 0)] }, start(i, starting[i - serving - 1] ?? 0, [active])]
+    : [];
+  const dispatch = {
+    name: `Route${i}`,
+    inputs: [{ place: ARRIVING }, ...needs],
+    outputs: [{ place: replicaPlace(i) }, ...needs],
+  };
+  if (routing !== "round-robin") {
+    return [
+      ...coming,
+      { transitions: [routing === "least-busy" ? { ...dispatch, shortest: replicaPlace(i) } : dispatch] },
+    ];
+  }
+  const [turn, nextTurn] = [resource(`Turn${i}`), resource(`Turn${(i % (serving + starting.length)) + 1}`)];
+  // Replicas come up in order, so the turn goes back to the first as soon as it meets one that is still starting.
+  const wrap = isStarting
+    ? [{ name: `Wrap${i}`, inputs: [turn], inhibitors: [active], outputs: [resource("Turn1")] }]
+    : [];
+  const taking = { ...dispatch, inputs: [...dispatch.inputs, turn], outputs: [...dispatch.outputs, nextTurn] };
+  return [...coming, { places: [stock(turn.place, i === 1 ? 1 : 0)], transitions: [taking, ...wrap] }];
+}
+
+/** `serving` must be at least 1. */
+export function clusterNet(cluster: Cluster): Net {
+  if (cluster.routing === "shared-queue") return netOf(source(cluster), ...sharedQueue(cluster));
+  const routed = cluster.serving + cluster.starting.length;
+  return netOf(
+    source(cluster),
+    ...upTo(routed + cluster.draining).map((i) => replica(cluster, i)),
+    ...upTo(routed).flatMap((i) => route(cluster, i)),
+  );
+}

@@ -1,0 +1,73 @@
+// What is learned about how a target serves its requests: the parameters of its model.
+import type { TargetObservation } from "../control/observation.ts";
+import { USUAL_VARIABILITY } from "./variability.ts";
+
+export interface Plant {
+  /** Mean seconds of processing. Null until a request has been seen. */
+  serviceTime: number | null;
+  /** The requests behind `serviceTime`, older ones fading. Zero if it is only inferred from the latency. */
+  serviceEvidence: number;
+  /** Seconds of every request's latency that are neither service nor queueing, such as the network's. */
+  overhead: number;
+  /** See variability.ts. */
+  variability: number;
+  /** The reviews from which `overhead` and `variability` were fitted, up to a limit. */
+  fits: number;
+  /** Seconds from asking for a replica until it serves. Null until that has been seen. */
+  startup: number | null;
+}
+
+/** An increase whose replicas are not all serving yet. */
+export interface Increase {
+  /** The count that was asked for. */
+  readonly replicas: number;
+  /** Seconds since then. */
+  age: number;
+}
+
+const ASSUMED_STARTUP = 10;
+/** The service time is the mean of about this many requests, or of a window's if that is more. */
+const SERVICE_MEMORY = 500;
+const STARTUP_WEIGHT = 0.3;
+
+export function initialPlant(): Plant {
+  return { serviceTime: null, serviceEvidence: 0, overhead: 0, variability: USUAL_VARIABILITY, fits: 0, startup: null };
+}
+
+export function startupOf(plant: Plant): number {
+  return plant.startup ?? ASSUMED_STARTUP;
+}
+
+/** Replicas that have been missing this much longer than usual are not starting: there is no room for them. */
+export function isUnplaced(plant: Plant, missingFor: number): boolean {
+  return missingFor > Math.max(120, 4 * startupOf(plant));
+}
+
+export function learnServiceTime(plant: Plant, seen: TargetObservation, elapsed: number, window: number): void {
+  const throughput = seen.throughput ?? seen.rate ?? 0;
+  const requests = throughput * elapsed;
+  if (!seen.serviceTime || requests <= 0) return;
+  const kept = Math.min(plant.serviceEvidence, Math.max(SERVICE_MEMORY, throughput * window));
+  plant.serviceEvidence = kept + requests;
+  plant.serviceTime = (kept * (plant.serviceTime ?? 0) + requests * seen.serviceTime) / plant.serviceEvidence;
+}
+
+/** Times the increases, oldest first, until their replicas serve. Returns those that are still under way. */
+export function learnStartup(
+  plant: Plant,
+  increases: readonly Increase[],
+  { replicas, ready }: TargetObservation,
+  elapsed: number,
+): Increase[] {
+  return increases.filter((increase) => {
+    increase.age += elapsed;
+    // One that was not carried out, was withdrawn or found no room says nothing about starting.
+    if ((replicas ?? 0) < increase.replicas || isUnplaced(plant, increase.age) || typeof ready !== "number")
+      return false;
+    if (ready < increase.replicas) return true;
+    // It became ready at some moment of the last interval.
+    const seconds = increase.age - elapsed / 2;
+    plant.startup = plant.startup === null ? seconds : plant.startup + STARTUP_WEIGHT * (seconds - plant.startup);
+    return false;
+  });
+}
