@@ -6,7 +6,7 @@ import { applyGuards, boundGuards, type Guard, policyGuards } from "./guards.ts"
 import { type Knowledge, knowledgeOf, type TargetKnowledge } from "./knowledge.ts";
 import type { Observation, TargetObservation } from "./observation.ts";
 import { type GroupMember, hasPolicy, type PolicyTarget, type Settings, type TargetSettings } from "./settings.ts";
-import { checkStepDown } from "./step-down.ts";
+import { stepDownGuard } from "./step-down.ts";
 
 /** One target's part of a step. */
 interface Subject<Target extends TargetSettings = TargetSettings> {
@@ -45,16 +45,14 @@ function decideByPolicy(subject: Subject<PolicyTarget>, turn: Turn): TargetDecis
   if (!situation) return hold(subject, "unknown-load");
   const proposal = proposeFuzzy(learned.fuzzy, situation);
   const guards = policyGuards(recent, proposal.replicas, situation);
-  const stepDown = checkStepDown(recent, applyGuards(proposal.replicas, guards).replicas, situation);
-  const decision = conclude(subject, proposal, [...guards, stepDown.guard]);
+  const stepDown = stepDownGuard(recent, applyGuards(proposal.replicas, guards).replicas, situation);
+  const decision = conclude(subject, proposal, [...guards, stepDown]);
 
   const { replicas, previous } = decision;
   const { predictor, traffic } = situation;
   if (previous !== null && replicas > previous) recent.increases.push({ replicas, age: 0 });
-  if (!predictor) return { ...decision, traffic };
-  if (replicas === previous) return { ...decision, traffic, predicted: predictor.unchanged() };
-  const simulated = replicas === stepDown.guard.atLeast ? stepDown.prediction : undefined;
-  return { ...decision, traffic, predicted: simulated ?? predictor.change(replicas) };
+  const predicted = predictor && (replicas === previous ? predictor.unchanged() : predictor.change(replicas));
+  return { ...decision, traffic, predicted };
 }
 
 function decideInGroup(

@@ -2,7 +2,7 @@ import type { Objective } from "../control/settings.ts";
 import type { LiveState, Outlook, Prediction } from "./live-state.ts";
 import { operatingOf, steadyOutlook } from "./steady.ts";
 import { refine, type Table } from "./table.ts";
-import { horizonOf, simulateOutlooks } from "./transient.ts";
+import { type Experiment, experimentFor, simulateOutlook } from "./transient.ts";
 
 /** What all targets' predictions share. It is rebuilt after a restart, not saved. */
 export interface Workshop {
@@ -11,11 +11,18 @@ export interface Workshop {
   seed: number;
 }
 
+interface Simulated {
+  readonly replicas: number;
+  readonly experiment: Experiment;
+  readonly outlook: Outlook;
+}
+
 /** One target's model in one step. */
 export class Predictor {
   readonly #workshop: Workshop;
   readonly #state: LiveState;
   readonly #slo: Objective;
+  #simulated: Simulated | undefined;
 
   constructor(workshop: Workshop, state: LiveState, slo: Objective) {
     this.#workshop = workshop;
@@ -60,15 +67,31 @@ export class Predictor {
     return { ...steadyOutlook(table, this.#state, replicas), horizon: window };
   }
 
-  /** The prediction for going to `replicas`, with that for not doing so. */
+  /** The outlook for going to `replicas`, simulated from the live state. */
+  after(replicas: number): Outlook {
+    return this.#simulate(replicas).outlook;
+  }
+
+  /** The same as a prediction, with the outlook for not doing so. */
   change(replicas: number): Prediction {
-    const state = this.#state;
-    const counts = [Math.min(replicas, state.room), state.ready + state.starting.length];
-    const horizon = horizonOf(state, replicas);
-    const simulated = state.rate > 0 ? simulateOutlooks(state, counts, horizon, this.#workshop.seed++) : [];
-    // Where no request would complete, one that did come would meet the steady state.
-    const outlookAt = (index: number): Outlook =>
-      simulated[index] ?? steadyOutlook(this.#workshop.table, state, counts[index] ?? 1);
-    return { ...outlookAt(0), horizon, unchanged: outlookAt(1) };
+    const { ready, starting } = this.#state;
+    const { outlook, experiment } = this.#simulate(replicas);
+    return { ...outlook, horizon: experiment.horizon, unchanged: this.#outlook(ready + starting.length, experiment) };
+  }
+
+  #simulate(replicas: number): Simulated {
+    if (this.#simulated?.replicas !== replicas) {
+      const placed = Math.min(replicas, this.#state.room);
+      const experiment = experimentFor(this.#state, placed, this.#workshop.seed++);
+      this.#simulated = { replicas, experiment, outlook: this.#outlook(placed, experiment) };
+    }
+    return this.#simulated;
+  }
+
+  /** Where no request would complete, one that did come would meet the steady state. */
+  #outlook(replicas: number, experiment: Experiment): Outlook {
+    return (
+      simulateOutlook(this.#state, replicas, experiment) ?? steadyOutlook(this.#workshop.table, this.#state, replicas)
+    );
   }
 }

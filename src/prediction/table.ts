@@ -54,7 +54,7 @@ const MOST_CELLS = 2000;
 const RUN_REQUESTS = 8000;
 const WARM_UP_REQUESTS = 1000;
 const MOST_RUNS = 12;
-const CREDIT_PER_STEP = 40;
+const CREDIT_PER_STEP = 20;
 
 const MARKS_PER_DOUBLING = 8;
 /** From a quarter of a service time to a thousand. One lies just above 1, where constant service has its edge. */
