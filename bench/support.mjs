@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,7 +18,7 @@ export function scratch() {
 
 /** Imports TypeScript files of the project as one module, compiled as the product is. */
 export async function importSource(...paths) {
-  const outfile = root(`node_modules/.cache/bench/${paths.join("+").replaceAll("/", "-").slice(0, 200)}.mjs`);
+  const outfile = root(`dist/bench/${randomUUID()}.mjs`);
   const contents = paths.map((path) => `export * from ${JSON.stringify(root(path))};`).join("\n");
   await build({
     stdin: { contents, resolveDir: root("") },
