@@ -8,7 +8,7 @@ const STARTUP = 10;
 
 export const method = `One fuzzy target, 1 to 32 replicas, round-robin, ${DAYS} days of steps ${INTERVAL} s apart from an empty table.
 Its load is the generated road traffic with a mean of ${MEAN_RATE} a second, its service takes ${SERVICE_TIME} s, replicas start in
-${STARTUP} s, and arrivals are counted with Poisson noise. Times are CPU times of step(), filling the table included.`;
+${STARTUP} s, and arrivals are counted with Poisson noise. Times are elapsed times of step(), filling the table included.`;
 
 const source = await importSource(
   "src/config/config.ts",
@@ -18,11 +18,6 @@ const source = await importSource(
   "src/support/random.ts",
   "src/traffic/load.ts",
 );
-
-function cpuMilliseconds() {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
-}
 
 export function* run() {
   const trace = source.generatedTrace(DAYS);
@@ -62,9 +57,9 @@ export function* run() {
       ready,
     };
     const { seed } = knowledge.workshop;
-    const began = cpuMilliseconds();
+    const began = performance.now();
     const { decision } = source.step(settings, knowledge, { time, targets: new Map([["app", seen]]) });
-    times.all.push(cpuMilliseconds() - began);
+    times.all.push(performance.now() - began);
     if (knowledge.workshop.seed !== seed) times.changes.push(times.all.at(-1));
     readyAt = Array.from(
       { length: decision.targets.get("app").replicas },
