@@ -5,6 +5,8 @@ const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
+  qpn: () => import("./qpn.mjs"),
+  "qpn-exact": () => import("./qpn-exact.mjs"),
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

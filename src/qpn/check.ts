@@ -11,7 +11,7 @@ import {
   type Transition,
 } from "./net.ts";
 
-/** The most tokens in a place, and the most requests in a net. That many take about 200 MB. */
+/** The most tokens in a place, and the most requests in a net. Reaching that takes about 200 MB more than an idle process. */
 export const MAX_TOKENS = 4_000_000;
 const MAX_PHASES = 1000;
 

@@ -42,20 +42,50 @@ function studentQuantile(freedom: number): number {
   );
 }
 
-export function standardError(values: readonly number[]): number {
-  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
-  return Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1) / values.length);
+const sumOf = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0);
+
+function deviationsOf(values: readonly number[]): number[] {
+  const mean = sumOf(values) / values.length;
+  return values.map((value) => value - mean);
 }
 
-/** 95 % intervals around `overall`, from the means of parts that are independent or nearly so. */
-export function intervalsOf(overall: Means, parts: readonly Means[]): Partial<Record<MeasureName, Interval>> {
+export function standardError(values: readonly number[]): number {
+  const squares = sumOf(deviationsOf(values).map((deviation) => deviation ** 2));
+  return Math.sqrt(squares / (values.length - 1) / values.length);
+}
+
+/**
+ * How far a 95 % interval reaches below and above the mean. Student's interval alone is too narrow for a busy queue,
+ * whose rare long backlogs outlast a batch and skew the batches' means. So it is widened for the correlation of
+ * neighbours, and on the side of the skew by the first term of its Cornish-Fisher expansion (Johnson, 1978).
+ */
+function marginsOf(values: readonly number[], areConsecutive: boolean): [below: number, above: number] {
+  const count = values.length;
+  const error = standardError(values);
+  if (error === 0) return [0, 0];
+  const scores = deviationsOf(values).map((deviation) => deviation / (error * Math.sqrt(count)));
+  const neighbours = sumOf(scores.map((score, index) => score * (scores[index + 1] ?? 0))) / (count - 1);
+  const correlation = areConsecutive ? Math.max(0, neighbours) : 0;
+  const skewness = count > 2 ? (count * sumOf(scores.map((score) => score ** 3))) / (count - 1) / (count - 2) : 0;
+  const t = studentQuantile(count - 1);
+  const lean = (skewness * (2 * t ** 2 + 1)) / (6 * Math.sqrt(count));
+  const unit = error * Math.sqrt((1 + correlation) / (1 - correlation));
+  return [unit * (t + Math.max(0, -lean)), unit * (t + Math.max(0, lean))];
+}
+
+/** 95 % intervals around `overall`, from the means of replications or of the consecutive batches of one run. */
+export function intervalsOf(
+  overall: Means,
+  parts: readonly Means[],
+  areConsecutive: boolean,
+): Partial<Record<MeasureName, Interval>> {
   const intervals: Partial<Record<MeasureName, Interval>> = {};
   for (const name of MEASURES) {
     const mean = overall[name];
     const values = parts.flatMap((part) => part[name] ?? []);
     if (mean === null || values.length < 2) continue;
-    const half = studentQuantile(values.length - 1) * standardError(values);
-    intervals[name] = [Math.max(0, mean - half), mean + half];
+    const [below, above] = marginsOf(values, areConsecutive);
+    intervals[name] = [Math.max(0, mean - below), Math.min(name === "utilisation" ? 1 : Infinity, mean + above)];
   }
   return intervals;
 }

@@ -1,5 +1,6 @@
+import { type Evidence, totalsOf } from "./evidence.ts";
 import { quantile } from "./histogram.ts";
-import { type Interval, intervalsOf, type Means, type MeasureName, meansOf, standardError } from "./measures.ts";
+import { type Interval, intervalsOf, type Means, type MeasureName, meansOf } from "./measures.ts";
 import type { Model } from "./model.ts";
 import { type Net, serversOf } from "./net.ts";
 import type { Snapshot } from "./runner.ts";
@@ -34,27 +35,12 @@ export interface Report extends Statistics {
   readonly series?: Series;
 }
 
-/** What was measured after the warm-up, in parts from which intervals are made, and in time order for trends. */
-export interface Evidence {
-  readonly parts: readonly Snapshot[];
-  readonly batches: readonly Snapshot[];
-  readonly histograms: { readonly whole: Float64Array; readonly places: readonly Float64Array[] };
-}
-
-const LEAST_GROWTH = 10;
-const GROWTH_IN_ERRORS = 1.5;
-
-/**
- * In a stable place, what one batch gains the next loses, so the mean gain is about a third of its standard error
- * with ten batches. Under overload every batch gains.
- */
-function keepsGrowing(batches: readonly Totals[]): boolean {
-  const gains = batches.map(({ entered, left }) => entered - left);
-  const gain = gains.reduce((sum, one) => sum + one, 0);
-  return gains.length > 1 && gain >= LEAST_GROWTH && gain / gains.length > GROWTH_IN_ERRORS * standardError(gains);
-}
-
-function statisticsOf(parts: readonly Totals[], servers: number, histogram: Float64Array): Statistics {
+function statisticsOf(
+  parts: readonly Totals[],
+  replications: number,
+  servers: number,
+  histogram: Float64Array = new Float64Array(),
+): Statistics {
   const means = meansOf(parts.reduce(plus), servers);
   const at = (share: number): number | null => quantile(histogram, share);
   return {
@@ -63,6 +49,7 @@ function statisticsOf(parts: readonly Totals[], servers: number, histogram: Floa
     confidence: intervalsOf(
       means,
       parts.map((part) => meansOf(part, servers)),
+      replications === 1,
     ),
   };
 }
@@ -83,14 +70,14 @@ function busySecondsOf({ places }: Snapshot, servers: readonly number[]): number
   return places.reduce((sum, { busySeconds }, place) => sum + (servers[place] ? busySeconds : 0), 0);
 }
 
-/** The statistics of the whole net alone, which is all that a run to a precision looks at as it goes. */
-export function wholeStatistics(net: Net, { parts, histograms }: Evidence): Statistics {
+export function wholeStatistics(net: Net, { parts, replications, histograms }: Evidence): Statistics {
   const servers = instanceServers(net);
   const totals = parts.map((part) => ({ ...part.whole, busySeconds: busySecondsOf(part, servers) }));
   return statisticsOf(
     totals,
+    replications,
     servers.reduce((sum, count) => sum + count, 0),
-    histograms.whole,
+    histograms[0],
   );
 }
 
@@ -100,19 +87,12 @@ export function costOf({ net, running }: Model, snapshot: Snapshot): number {
   return snapshot.places[place]?.tokenSeconds ?? busySecondsOf(snapshot, instanceServers(net));
 }
 
-const totalsOf = (snapshots: readonly Snapshot[], place: number): Totals[] =>
-  snapshots.flatMap(({ places }) => places[place] ?? []);
-
-export function growingPlaces({ places }: Net, { batches }: Evidence): string[] {
-  return places.filter((_, place) => keepsGrowing(totalsOf(batches, place))).map(({ name }) => name);
-}
-
-export function placeStatistics(net: Net, { parts, histograms }: Evidence): Record<string, Statistics> {
+export function placeStatistics(net: Net, { parts, replications, histograms }: Evidence): Record<string, Statistics> {
   const servers = serversByPlace(net);
   return Object.fromEntries(
     net.places.map(({ name }, place) => [
       name,
-      statisticsOf(totalsOf(parts, place), servers[place] ?? 0, histograms.places[place] ?? new Float64Array()),
+      statisticsOf(totalsOf(parts, place), replications, servers[place] ?? 0, histograms[place + 1]),
     ]),
   );
 }

@@ -13,7 +13,7 @@ export interface Snapshot {
 }
 
 /** Events and turns without a departure after which a run that waits for departures gives up. */
-const PATIENCE = 20_000_000;
+const PATIENCE = 10_000_000;
 const TURN_COST = 20;
 
 /** A simulation together with whatever must happen to it at regular times. */

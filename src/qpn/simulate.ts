@@ -1,21 +1,14 @@
 import { InputError } from "../support/errors.ts";
 import { RandomStream } from "../support/random.ts";
-import { compile } from "./engine/compile.ts";
+import { type CompiledNet, compile } from "./engine/compile.ts";
+import { BATCHES, Evidence, joined, pairwise } from "./evidence.ts";
 import { type Means, meansOf } from "./measures.ts";
 import type { Model } from "./model.ts";
 import type { Net } from "./net.ts";
-import {
-  costOf,
-  type Evidence,
-  growingPlaces,
-  placeStatistics,
-  type Report,
-  type Series,
-  serversByPlace,
-  wholeStatistics,
-} from "./report.ts";
+import { costOf, placeStatistics, type Report, type Series, serversByPlace, wholeStatistics } from "./report.ts";
 import { Runner, type Snapshot } from "./runner.ts";
-import { plus, since } from "./totals.ts";
+import { growingPlaces } from "./stability.ts";
+import { since } from "./totals.ts";
 
 export interface RunOptions {
   /** Completions over all replications together, or the simulated seconds of each. Warm-up is included. */
@@ -25,7 +18,7 @@ export interface RunOptions {
   readonly replications?: number | undefined;
   /** The share of `length` that is left out of the statistics; 0.1 by default. */
   readonly warmUp?: number | undefined;
-  /** Goes on, doubling the length, until the response time's interval is within this share of its mean. */
+  /** Runs again, at least twice as long each time, until the response time's interval is within this share of its mean. */
   readonly precision?: number | undefined;
   /** Seconds between the points of a time series of the first replication. */
   readonly seriesStep?: number | undefined;
@@ -33,45 +26,11 @@ export interface RunOptions {
   readonly onProgress?: ((share: number) => void) | undefined;
 }
 
-/** Few and long, so that neighbouring batches are nearly independent. */
-const BATCHES = 10;
 /** A run to a precision ends here at the latest, and its intervals say how far it got. */
-const MOST_REQUESTS = 200_000_000;
+const MOST_REQUESTS = 100_000_000;
+/** A short run's interval is a rough guide to the length that is needed. */
+const MOST_LENGTHENING = 16;
 const MOST_SERIES_VALUES = 1_000_000;
-
-function pairwise(a: Snapshot, b: Snapshot, combine: typeof plus): Snapshot {
-  return {
-    whole: combine(a.whole, b.whole),
-    places: a.places.map((totals, place) => combine(totals, b.places[place] ?? totals)),
-  };
-}
-
-const joined = (snapshots: readonly Snapshot[]): Snapshot => snapshots.reduce((a, b) => pairwise(a, b, plus));
-
-/** One replication, with its snapshots at the end of the warm-up and of each batch. */
-interface Replication {
-  readonly runner: Runner;
-  /** In requests or in seconds. */
-  readonly length: number;
-  marks: Snapshot[];
-}
-
-function batchesOf({ marks }: Replication): Snapshot[] {
-  return marks.slice(1).map((mark, index) => pairwise(marks[index] ?? mark, mark, since));
-}
-
-function evidenceOf({ places }: Net, replications: readonly Replication[]): Evidence {
-  const batches = replications.map(batchesOf);
-  const histogram = (place?: string): Float64Array =>
-    replications
-      .map(({ runner }) => runner.simulation.histogram(place))
-      .reduce((a, b) => a.map((count, bucket) => count + (b[bucket] ?? 0)));
-  return {
-    parts: batches.length === 1 ? batches.flat() : batches.map(joined),
-    batches: Array.from({ length: BATCHES }, (_, index) => joined(batches.flatMap((own) => own[index] ?? []))),
-    histograms: { whole: histogram(), places: places.map(({ name }) => histogram(name)) },
-  };
-}
 
 function recordSeries(net: Net, runner: Runner, step: number): Series {
   const servers = serversByPlace(net);
@@ -92,73 +51,74 @@ function recordSeries(net: Net, runner: Runner, step: number): Series {
   return { times, places: Object.fromEntries(net.places.map(({ name }, place) => [name, rows[place] ?? []])) };
 }
 
-/** Simulates a model and reports its statistics. The same options give the same report. */
-export function simulate(model: Model, options: RunOptions): Report {
+/** Runs one replication, and returns its snapshots at the end of the warm-up and of each batch. */
+function replicate(runner: Runner, { length, warmUp = 0.1, onProgress }: RunOptions): Snapshot[] {
+  return Array.from({ length: BATCHES + 1 }, (_, batch) => {
+    const share = 1 - (1 - warmUp) * (1 - batch / BATCHES);
+    const halt =
+      "seconds" in length
+        ? runner.advance(share * length.seconds, Infinity)
+        : runner.advance(Infinity, Math.round(share * length.requests));
+    if (halt === "dead") throw runner.stalled();
+    if (batch === 0) runner.simulation.clearHistograms();
+    else onProgress?.(batch / BATCHES);
+    return runner.snapshot();
+  });
+}
+
+function run(model: Model, compiled: CompiledNet, options: RunOptions): Report {
   const { net, controller, overloaded = false } = model;
-  const { length, seed, replications: count = 1, warmUp = 0.1, precision, seriesStep, onProgress } = options;
-  const compiled = compile(net);
-  const byTime = "seconds" in length;
-  const replications = Array.from(
-    { length: count },
-    (_, index): Replication => ({
-      runner: new Runner(compiled, controller, new RandomStream(seed, index)),
-      length: byTime ? length.seconds : Math.floor((length.requests + index) / count),
-      marks: [],
-    }),
-  );
-  const [first] = replications;
-  const series = first && seriesStep !== undefined ? recordSeries(net, first.runner, seriesStep) : undefined;
-
-  /** Runs on to the end of `batches` batches of the first length, and takes a snapshot there. */
-  function mark({ runner, length, marks }: Replication, batches: number): void {
-    const end = length * (warmUp + (1 - warmUp) * (batches / BATCHES));
-    if ((byTime ? runner.advance(end, Infinity) : runner.advance(Infinity, Math.round(end))) === "dead")
-      throw runner.stalled();
-    marks.push(runner.snapshot());
+  const { length, seed, replications = 1, seriesStep, onProgress } = options;
+  const evidence = new Evidence();
+  let series: Series | undefined;
+  for (let index = 0; index < replications; index++) {
+    const runner = new Runner(compiled, controller, new RandomStream(seed, index));
+    if (index === 0 && seriesStep !== undefined) series = recordSeries(net, runner, seriesStep);
+    const marks = replicate(runner, {
+      ...options,
+      length: "seconds" in length ? length : { requests: Math.floor((length.requests + index) / replications) },
+      onProgress: (share) => onProgress?.((index + share) / replications),
+    });
+    evidence.add(net, runner, marks);
   }
-  const total = (of: "departures" | "now"): number =>
-    replications.reduce((sum, { runner }) => sum + runner.simulation[of], 0);
-  function isPreciseEnough(evidence: Evidence): boolean {
-    if (
-      precision === undefined ||
-      overloaded ||
-      2 * total("departures") > MOST_REQUESTS ||
-      growingPlaces(net, evidence).length > 0
-    )
-      return true;
-    const { responseTime, confidence } = wholeStatistics(net, evidence);
-    return responseTime === null || (confidence.responseTime?.[1] ?? 0) <= responseTime * (1 + precision);
-  }
-
-  for (const [index, replication] of replications.entries()) {
-    mark(replication, 0);
-    replication.runner.simulation.clearHistograms();
-    for (let batch = 1; batch <= BATCHES; batch++) {
-      mark(replication, batch);
-      onProgress?.((index + batch / BATCHES) / count);
-    }
-  }
-  let evidence = evidenceOf(net, replications);
-  for (let width = 2; !isPreciseEnough(evidence); width *= 2) {
-    for (const replication of replications) {
-      // Pairs of batches become one, and as many again are run.
-      replication.marks = replication.marks.filter((_, index) => index % 2 === 0);
-      for (let batch = BATCHES / 2 + 1; batch <= BATCHES; batch++) mark(replication, batch * width);
-    }
-    evidence = evidenceOf(net, replications);
-  }
-
-  const growing = growingPlaces(net, evidence);
-  const measured = joined(evidence.parts);
+  const growing = growingPlaces(compiled, evidence);
+  const measured = joined(evidence.batches);
+  const { overall } = evidence;
   return {
     ...wholeStatistics(net, evidence),
     stable: !overloaded && growing.length === 0,
     growing,
-    requests: total("departures"),
-    seconds: total("now"),
+    requests: overall.whole.left,
+    seconds: overall.whole.seconds,
     meanInstances: costOf(model, measured) / (measured.whole.seconds || 1),
-    instanceSeconds: costOf(model, joined(replications.map(({ runner }) => runner.snapshot()))),
+    instanceSeconds: costOf(model, overall),
     places: placeStatistics(net, evidence),
     ...(series && { series }),
   };
+}
+
+/** How many times longer to run for the precision, or null if it is reached or out of reach. */
+function lengthening({ stable, requests, responseTime, confidence }: Report, precision: number): number | null {
+  if (!stable || !responseTime || 2 * requests > MOST_REQUESTS) return null;
+  const [low, high] = confidence.responseTime ?? [0, Infinity];
+  const excess = Math.max(responseTime - low, high - responseTime) / (precision * responseTime);
+  // An interval narrows with the square root of the length.
+  return excess <= 1 ? null : Math.floor(Math.min(2 * excess ** 2, MOST_LENGTHENING, MOST_REQUESTS / requests));
+}
+
+/** Simulates a model and reports its statistics. The same options give the same report. */
+export function simulate(model: Model, options: RunOptions): Report {
+  const compiled = compile(model.net);
+  let { length } = options;
+  let report = run(model, compiled, options);
+  while (options.precision !== undefined) {
+    const factor = lengthening(report, options.precision);
+    if (factor === null) break;
+    length = "seconds" in length ? { seconds: factor * length.seconds } : { requests: factor * length.requests };
+    const longer = run(model, compiled, { ...options, length, onProgress: undefined });
+    // A trace that has ended, or a net that has stopped, brings no more requests however long it runs.
+    if (longer.requests <= report.requests) break;
+    report = longer;
+  }
+  return report;
 }

@@ -67,7 +67,7 @@ export class Marking {
         const leads = tokens < fewest;
         fewest = tokens;
         weights = (leads ? 0 : weights) + weight[index]!;
-        if (leads || this.#sampler.pick(ODDS) * weights < ODDS * weight[index]!) chosen = transition;
+        if (leads || this.#sampler.pick(ODDS) < ODDS * (weight[index]! / weights)) chosen = transition;
       }
     }
     return chosen;

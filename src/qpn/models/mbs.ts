@@ -45,9 +45,9 @@ function dispatching(settings: Mbs, i: number): Partial<Net> {
   const route = { name: `Route${i}`, inputs: [{ place: ARRIVING }, active], outputs: [{ place: `Queue${i}` }, active] };
   if (routing === "random") return { transitions: [route] };
   if (routing === "probabilistic") {
-    return {
-      transitions: [{ ...route, weight: probabilities[(i - 1) % probabilities.length] ?? speedOf(settings, i) }],
-    };
+    const weight = probabilities[(i - 1) % probabilities.length] ?? speedOf(settings, i);
+    // An instance of weight zero is the last resort, so that requests are not stranded while only such are active.
+    return { transitions: [{ ...route, ...(weight === 0 ? { priority: -1 } : { weight }) }] };
   }
   const [turn, nextTurn] = [resource(`Turn${i}`), resource(`Turn${(i % instances) + 1}`)];
   return {
