@@ -25,7 +25,12 @@ const functions = existsSync("functions")
   : [];
 
 await Promise.all([
-  build({ ...common, entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", splitting: true }),
+  build({
+    ...common,
+    entryPoints: { cli: "src/cli/main.ts", "simulate-worker": "src/simulator/worker.ts" },
+    outdir: "dist",
+    splitting: true,
+  }),
   build({
     ...common,
     entryPoints: Object.fromEntries(functions.map((name) => [name, `functions/${name}/main.ts`])),

@@ -23,6 +23,10 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "answer observations on stdin with decisions, a JSON line each",
     load: () => import("./commands/decide.ts"),
   },
+  simulate: {
+    summary: "simulate a scaling strategy, or your own queueing Petri net",
+    load: () => import("./commands/simulate.ts"),
+  },
   local: {
     summary: "run functions as local processes behind the OpenFaaS API",
     load: () => import("./commands/local.ts"),

@@ -1,0 +1,137 @@
+import { type Command, Option } from "commander";
+import { modelOf } from "../../simulator/job.ts";
+import { toDot } from "../../simulator/output/dot.ts";
+import { rerunPaper } from "../../simulator/paper/rerun.ts";
+import { type Assignments, MODEL_SETTINGS, parseSettings, RUN_SETTINGS } from "../../simulator/settings.ts";
+import { perform, planRuns } from "../../simulator/study.ts";
+import { openSubject, type Subject, type TraceChoice } from "../../simulator/subject.ts";
+import { parseAssignment, parseSweep, pointsOf } from "../../simulator/sweep.ts";
+import { InputError } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import { positiveDuration, wholeNumber } from "../options.ts";
+import { prepareDirectory, writeFiles } from "../out-directory.ts";
+import { note } from "../output.ts";
+import { withProgressBar } from "../progress-bar.ts";
+import { filesOf, printOutcomes, type View } from "../simulate-output.ts";
+import { addTraceOptions } from "../trace-options.ts";
+
+interface Options extends TraceChoice, View {
+  readonly set?: readonly string[];
+  readonly sweep?: readonly string[];
+  readonly series?: number;
+  readonly workers?: number;
+  readonly out?: string;
+  readonly dot?: boolean;
+}
+
+/** Scripts pass these to every model alike, so one that does not apply is passed over. */
+const COMMON_FLAGS = ["instances", "tokens", "arrivals", "rate", "service-rate"];
+const PAPER_FLAGS = ["requests", "seed", "workers", "out", "json", "csv"];
+
+const EXAMPLES = `
+Examples:
+  fuzzyscale simulate spr --instances 15 --arrivals h2 --rate 30
+  fuzzyscale simulate cls --sweep rate=1:15:0.5 --sweep instances=2,4 --out plots
+  fuzzyscale simulate mbs --trace load.csv --startup 10s --series 1m --out day
+  fuzzyscale simulate net.yml --set workers=4 --places
+  fuzzyscale simulate paper --out figures`;
+
+/** The options that were given, by their flag's name. */
+function givenTo(command: Command): [name: string, value: string][] {
+  return command.options.flatMap((option) => {
+    const value: unknown = command.getOptionValue(option.attributeName());
+    return value === undefined ? [] : [[option.name(), String(value)]];
+  });
+}
+
+function checkName({ name: model, parameters }: Subject, flag: string, name: string): void {
+  if (parameters.includes(name) || Object.hasOwn(RUN_SETTINGS, name)) return;
+  throw new InputError(`${flag}: ${model} has no parameter ${quote(name)}; it has ${parameters.join(", ") || "none"}`);
+}
+
+function assignmentsFor(subject: Subject, command: Command, { set = [] }: Options): Assignments {
+  const flags = givenTo(command).filter(([name]) => name in MODEL_SETTINGS || name in RUN_SETTINGS);
+  const applying = flags.filter(([name, value]) => {
+    if (!COMMON_FLAGS.includes(name)) checkName(subject, `--${name}`, name);
+    if (!COMMON_FLAGS.includes(name) || subject.parameters.includes(name)) return true;
+    const { tokens } = parseSettings({ [name]: value });
+    if (subject.name !== "spr" || tokens !== 1) note(`--${name} has no effect on ${subject.name}.`);
+    return false;
+  });
+  const assigned = set.map((text) => parseAssignment("--set", text));
+  for (const [name] of assigned) checkName(subject, "--set", name);
+  return Object.fromEntries([...applying, ...assigned]);
+}
+
+async function runPaper(options: Options, command: Command): Promise<void> {
+  const given = givenTo(command);
+  const [stray] = given.find(([name]) => !PAPER_FLAGS.includes(name)) ?? [];
+  if (stray) throw new InputError(`the paper's experiments are fixed, so --${stray} does not apply`);
+  const assignments = Object.fromEntries(given);
+  parseSettings(assignments);
+  const { out, workers } = options;
+  if (out !== undefined) await prepareDirectory(out);
+  const { outcomes, files } = await withProgressBar((onProgress) => rerunPaper(assignments, { workers, onProgress }));
+  if (out !== undefined) await writeFiles(out, files);
+  printOutcomes(outcomes, options);
+}
+
+async function run(model: string, options: Options, command: Command): Promise<void> {
+  if (model === "paper") return runPaper(options, command);
+  const { out, workers, places, series } = options;
+  const subject = await openSubject(model, options);
+  const sweeps = (options.sweep ?? []).map(parseSweep);
+  for (const { name } of sweeps) checkName(subject, "--sweep", name);
+  const reported = typeof places === "object" ? places : sweeps.length > 0 && !places ? [] : undefined;
+  const common = assignmentsFor(subject, command, options);
+  const runs = await planRuns(subject, common, pointsOf(sweeps), { places: reported, seriesStep: series });
+  const drawing = (): string => runs.map(({ job }) => toDot(modelOf(job).net)).join("");
+  if (options.dot) return void process.stdout.write(drawing());
+
+  if (out !== undefined) await prepareDirectory(out);
+  const outcomes = await withProgressBar((onProgress) => perform(runs, { workers, onProgress }));
+  if (out !== undefined)
+    await writeFiles(out, {
+      ...filesOf(model, sweeps, outcomes, options),
+      ...(sweeps.length === 0 && { "net.dot": drawing() }),
+    });
+  printOutcomes(outcomes, options);
+}
+
+function addSettings(
+  command: Command,
+  heading: string,
+  settings: typeof MODEL_SETTINGS | typeof RUN_SETTINGS,
+): Command {
+  command.optionsGroup(heading);
+  for (const [name, { argument, help }] of Object.entries(settings)) command.option(`--${name} <${argument}>`, help);
+  return command;
+}
+
+export function define(command: Command): void {
+  const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
+  command.argument("<model>", "spr, cls, mbs, a net's YAML file, or paper for the experiments of Zafarzade and Ataie");
+  addSettings(command, "The model:", MODEL_SETTINGS).option(
+    "--trace <file>",
+    "take the arrival rate from a CSV trace, and run to its end",
+  );
+  addTraceOptions(command).option("--set <name=value>", "set a parameter of a YAML net (repeatable)", collect);
+  addSettings(command, "The run:", RUN_SETTINGS)
+    .option("--sweep <name=values>", "vary a flag or parameter over A,B,C or FROM:TO:STEP (repeatable)", collect)
+    .option("--workers <n>", "threads for a sweep (default: one for each core)", wholeNumber(1, 256))
+    .optionsGroup("The output:")
+    .option("--places [names]", "report on each place, or on those named", (text) =>
+      text.split(",").map((name) => name.trim()),
+    )
+    .addOption(
+      new Option("--series <step>", "record each place over time").argParser(positiveDuration).conflicts("sweep"),
+    )
+    .option("--out <directory>", "write CSV files, SVG plots and the drawing there")
+    .option("--json", "print one JSON document")
+    .addOption(new Option("--csv", "print CSV").conflicts("json"))
+    .addOption(
+      new Option("--dot", "print the net for Graphviz, and run nothing").conflicts(["json", "csv", "sweep", "out"]),
+    )
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+}
