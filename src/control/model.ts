@@ -39,7 +39,7 @@ function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts
     objective: target.slo.latency,
     serviceTime: Math.max(LEAST_SERVICE_TIME, serviceTime),
     overhead: plant.overhead,
-    variability: plant.variability,
+    bands: plant.bands,
     startup: startupOf(plant),
     rate: traffic.rate < LEAST_RATE ? 0 : traffic.rate,
     window,

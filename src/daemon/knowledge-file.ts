@@ -4,7 +4,7 @@ import * as z from "zod";
 import { createKnowledge, type Knowledge, type Learned } from "../control/knowledge.ts";
 import { isUsable } from "../fuzzy/provisional.ts";
 import { initialPlant } from "../prediction/plant.ts";
-import { VARIABILITY_RANGE } from "../prediction/variability.ts";
+import { BANDS, VARIABILITY_RANGE } from "../prediction/variability.ts";
 import { setAside, writeFileAtomically } from "../support/atomic-file.ts";
 import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
@@ -25,8 +25,11 @@ const learnedSchema: z.ZodType<Learned> = z.object({
       serviceTime: amount.nullable(),
       serviceEvidence: amount,
       overhead: amount,
-      variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max),
-      fits: amount,
+      bands: z
+        .array(
+          z.object({ variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max), fits: amount }),
+        )
+        .length(BANDS.length),
       startup: amount.nullable(),
     })
     .default(initialPlant),

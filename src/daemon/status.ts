@@ -34,7 +34,7 @@ export function roundOf(
   const statuses = Array.from(targets, ([name, decision]): [string, TargetStatus] => {
     const { replicas = null, ready = null } = observation.targets.get(name) ?? {};
     const { calibration = null, plant } = knowledge.targets.get(name)?.learned ?? {};
-    const model = plant?.serviceTime ? { ...plant } : null;
+    const model = plant?.serviceTime ? plant : null;
     const checked = audit.record(name, decision, observation.elapsed ?? 0);
     return [name, { replicas, ready, reason: reasonOf(decision), decision, calibration, model, checked }];
   });

@@ -3,7 +3,7 @@ import type { LiveState } from "./live-state.ts";
 import type { Plant } from "./plant.ts";
 import { operatingOf } from "./steady.ts";
 import { lookUp, MOST_UTILISATION, type Table } from "./table.ts";
-import { variabilityFor, waitingFactor } from "./variability.ts";
+import { bandAt, variabilityFor, waitingFactor } from "./variability.ts";
 
 /** Each review moves a parameter at least this share of the way, so that it follows a drift. */
 const LEAST_GAIN = 0.1;
@@ -17,8 +17,9 @@ export function fitQueueing(plant: Plant, table: Table, state: LiveState, latenc
   const { serviceTime, routing, ready } = state;
   const operating = operatingOf(state, ready);
   if (operating.utilisation > MOST_UTILISATION) return;
-  const gain = Math.max(LEAST_GAIN, 1 / (plant.fits + 1.5));
-  plant.fits = Math.min(1 / LEAST_GAIN, plant.fits + 1);
+  const band = bandAt(plant.bands, operating.utilisation);
+  const gain = Math.max(LEAST_GAIN, 1 / (band.fits + 1.5));
+  band.fits = Math.min(1 / LEAST_GAIN, band.fits + 1);
   const expected = lookUp(table, operating).waiting * serviceTime;
   const beyondService = Math.max(0, latency - serviceTime);
   plant.overhead = Math.min(plant.overhead, beyondService);
@@ -30,8 +31,10 @@ export function fitQueueing(plant: Plant, table: Table, state: LiveState, latenc
   const surprise = (waited + 0.02 * serviceTime) / (expected + 0.02 * serviceTime);
   const say = Math.min(1, Math.max(expected, operating.utilisation > 0.6 ? waited : 0) / (TELLING_WAIT * serviceTime));
   const factor =
-    waitingFactor(plant.variability, routing, ready) * (1 + say * gain * (Math.min(MOST_SURPRISE, surprise) - 1));
-  plant.variability = variabilityFor(factor, routing, ready);
+    waitingFactor(band.variability, routing, ready) * (1 + say * gain * (Math.min(MOST_SURPRISE, surprise) - 1));
+  band.variability = variabilityFor(factor, routing, ready);
+  // Until a band has been visited, another's value is the best guess.
+  for (const other of plant.bands) if (other.fits === 0) other.variability = band.variability;
 }
 
 /** Without one, the service time is taken to be that which explains the latency. */

@@ -1,4 +1,5 @@
 import type { Routing } from "../control/settings.ts";
+import type { Band } from "./variability.ts";
 
 /** A target as its model sees it at one moment. */
 export interface LiveState {
@@ -8,7 +9,7 @@ export interface LiveState {
   readonly objective: number;
   readonly serviceTime: number;
   readonly overhead: number;
-  readonly variability: number;
+  readonly bands: readonly Band[];
   readonly startup: number;
   readonly rate: number;
   /** The seconds over which figures are measured. A prediction covers a whole number of these. */

@@ -1,6 +1,6 @@
 // What is learned about how a target serves its requests: the parameters of its model.
 import type { TargetObservation } from "../control/observation.ts";
-import { USUAL_VARIABILITY } from "./variability.ts";
+import { BANDS, type Band, USUAL_VARIABILITY } from "./variability.ts";
 
 export interface Plant {
   /** Mean seconds of processing. Null until a request has been seen. */
@@ -9,10 +9,8 @@ export interface Plant {
   serviceEvidence: number;
   /** Seconds of every request's latency that are neither service nor queueing, such as the network's. */
   overhead: number;
-  /** See variability.ts. */
-  variability: number;
-  /** The reviews from which `overhead` and `variability` were fitted, up to a limit. */
-  fits: number;
+  /** The variability at each band of utilisation. */
+  readonly bands: Band[];
   /** Seconds from asking for a replica until it serves. Null until that has been seen. */
   startup: number | null;
 }
@@ -31,7 +29,8 @@ const SERVICE_MEMORY = 500;
 const STARTUP_WEIGHT = 0.3;
 
 export function initialPlant(): Plant {
-  return { serviceTime: null, serviceEvidence: 0, overhead: 0, variability: USUAL_VARIABILITY, fits: 0, startup: null };
+  const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
+  return { serviceTime: null, serviceEvidence: 0, overhead: 0, bands, startup: null };
 }
 
 export function startupOf(plant: Plant): number {

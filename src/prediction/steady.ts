@@ -1,9 +1,11 @@
 import type { LiveState, Outlook } from "./live-state.ts";
 import { lookUp, type Operating, type Table } from "./table.ts";
+import { bandAt } from "./variability.ts";
 
 export function operatingOf(state: LiveState, replicas: number): Operating {
-  const { routing, concurrency, variability, rate, serviceTime } = state;
-  return { routing, concurrency, replicas, variability, utilisation: (rate * serviceTime) / (replicas * concurrency) };
+  const { routing, concurrency, bands, rate, serviceTime } = state;
+  const utilisation = (rate * serviceTime) / (replicas * concurrency);
+  return { routing, concurrency, replicas, utilisation, variability: bandAt(bands, utilisation).variability };
 }
 
 /** Moments across the window at which a backlog is looked at. */

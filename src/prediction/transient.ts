@@ -6,6 +6,7 @@ import { REQUEST } from "../qpn/net.ts";
 import { RandomStream } from "../support/random.ts";
 import { backlogPlaces, type Cluster, clusterNet } from "./cluster-net.ts";
 import type { LiveState, Outlook } from "./live-state.ts";
+import { operatingOf } from "./steady.ts";
 import { shapesOf } from "./variability.ts";
 
 /** The work for one outlook, about 2 ms. A quiet horizon is repeated to make it up, and a busy one is cut down to it. */
@@ -36,8 +37,8 @@ export function experimentFor(state: LiveState, replicas: number, seed: number):
 }
 
 function clusterOf(state: LiveState, replicas: number, share: number): Cluster & { readonly rate: number } {
-  const { routing, concurrency, serviceTime, variability, startup, rate } = state;
-  const { arrivals, service } = shapesOf(variability);
+  const { routing, concurrency, serviceTime, startup, rate } = state;
+  const { arrivals, service } = shapesOf(operatingOf(state, replicas).variability);
   const [ready, wanted] = [Math.max(1, Math.round(state.ready * share)), Math.max(1, Math.round(replicas * share))];
   const serving = Math.min(ready, wanted);
   return {

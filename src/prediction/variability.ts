@@ -8,6 +8,23 @@ import type { Shape } from "../qpn/models/parts.ts";
 export const USUAL_VARIABILITY = 2;
 export const VARIABILITY_RANGE = { min: 0.1, max: 9 } as const;
 
+/**
+ * A busier queue remembers further back, and traffic can be even on one time scale and bursty on another: devices that
+ * report once a second look Poisson to an idle replica and like clockwork to a busy one. So each band of utilisation
+ * has its own variability. These are the bands' upper ends.
+ */
+export const BANDS = [0.6, 0.78, Infinity] as const;
+
+export interface Band {
+  variability: number;
+  /** The reviews from which it was fitted, up to a limit. */
+  fits: number;
+}
+
+export function bandAt(bands: readonly Band[], utilisation: number): Band {
+  return bands[BANDS.findIndex((end) => utilisation < end)] ?? { variability: USUAL_VARIABILITY, fits: 0 };
+}
+
 const RUNGS = [0.125, 0.25, 0.5, 1, 1.125, 1.25, 1.5, 2, 3, 5, 9];
 
 /** The member of `grid` that is nearest to `value` in ratio. */

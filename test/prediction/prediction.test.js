@@ -187,3 +187,15 @@ test("any observation gives finite predictions, and the same ones every time", (
     { numRuns: 60 },
   );
 });
+
+test("traffic that is even only to a busy replica is predicted at both loads", () => {
+  const line = pinned(1);
+  const [light, heavy] = [
+    { rate: 5, serviceTime: 0.1, meanLatency: 0.15 },
+    { rate: 8.5, serviceTime: 0.1, meanLatency: 0.2 },
+  ];
+  for (const seen of [light, heavy, light, heavy]) line.run(400, seen);
+  for (const { meanLatency, ...seen } of [light, heavy]) {
+    expect(line.run(20, seen).at(-1).predicted.meanLatency).toEqual(near(meanLatency, 0.08));
+  }
+});
