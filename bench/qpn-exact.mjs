@@ -5,7 +5,7 @@ import { root } from "./support.mjs";
 
 const FILE = "../shared/reference/queues.csv";
 const REQUESTS = 5_000_000;
-/** A mean this exact leaves `waiting`, the noisiest measure, within its tolerance. */
+/** Busy queues need far longer runs: `waiting` is several times as noisy as the response time. */
 const PRECISION = 0.004;
 const COLUMNS = { population: "population", waiting: "waiting", responseTime: "response_time", power: "power" };
 
