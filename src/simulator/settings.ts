@@ -48,13 +48,13 @@ const instances: Kind<number | "unlimited"> = {
   parse: (text) => (text === "unlimited" ? text : whole(1, MOST_INSTANCES).parse(text)),
 };
 
-const factors: Kind<number[]> = {
-  hint: "numbers from 0.001 to 1000 with commas or slashes between them",
+const factors = (least: number): Kind<number[]> => ({
+  hint: `numbers from ${least} to 1000 with commas or slashes between them`,
   parse(text) {
-    const values = text.split(/[,/]/).map((part) => number(0.001, 1000).parse(part));
+    const values = text.split(/[,/]/).map((part) => number(least, 1000).parse(part));
     return values.every((value) => value !== null) ? values : null;
   },
-};
+});
 
 const shape: Kind<Shape> = {
   hint: "poisson, exponential, h2, deterministic, erlang-PHASES (such as erlang-4) or lognormal-CV (such as lognormal-1.5)",
@@ -82,7 +82,7 @@ export const MODEL_SETTINGS = {
   rate: setting("rate", rate, "arrivals per second (default: 3.75)"),
   service: setting("shape", shape, "the shape of service times, as for --arrivals (default: exponential)"),
   "service-rate": setting("rate", rate, "requests that one instance completes per second (default: 3)"),
-  speeds: setting("list", factors, "factors on the service rate, instance by instance, such as 1,0.5"),
+  speeds: setting("list", factors(0.001), "factors on the service rate, instance by instance, such as 1,0.5"),
   startup: setting("time", duration(0), "an instance's start-up delay; spr and cls then begin cold"),
   "idle-period": setting("time", duration(0), "how long an idle instance stays (default: 30s)"),
   "dependency-rate": setting("rate", rate, "adds a dependency that all instances share, with this service rate"),
@@ -92,7 +92,7 @@ export const MODEL_SETTINGS = {
   lower: setting("share", number(0, 1), "mbs: the utilisation that retires one (default: 0.3)"),
   window: setting("time", duration(0.001), "mbs: the time over which utilisation is measured (default: 30s)"),
   routing: setting("name", routing, `mbs: ${MBS_ROUTINGS.join(", ")} (default: round-robin)`),
-  probabilities: setting("list", factors, "mbs: the weights of probabilistic routing (default: the speeds)"),
+  probabilities: setting("list", factors(0), "mbs: the weights of probabilistic routing (default: the speeds)"),
 };
 
 export const RUN_SETTINGS = {
