@@ -36,11 +36,12 @@ const MOST_DOTS = 40;
 
 const px = (value: number): number => Math.round(value * 10) / 10;
 
+function escaped(content: string): string {
+  return content.replace(/[\p{Cc}\ufffe\uffff]/gu, " ").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+}
+
 function text(x: number, y: number, content: string, attributes = ""): string {
-  const escaped = content
-    .replace(/[\p{Cc}\ufffe\uffff]/gu, " ")
-    .replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-  return `<text x="${px(x)}" y="${px(y)}"${attributes && ` ${attributes}`}>${escaped}</text>`;
+  return `<text x="${px(x)}" y="${px(y)}"${attributes && ` ${attributes}`}>${escaped(content)}</text>`;
 }
 
 const xOf = (scale: Scale, value: number): number => px(PLOT.left + PLOT.width * scale.at(value));
@@ -96,6 +97,7 @@ export function lineChart({ title, x, y, lines, note = "" }: Chart): string {
   const yLabel = isLog ? `${y.label}, log scale` : y.label;
   const parts = [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="sans-serif" font-size="12">`,
+    `<title>${escaped(`${title}: ${y.label} by ${x.label}`)}</title>`,
     `<rect width="${width}" height="${height}" fill="#fff"/>`,
     text(PLOT.left, 24, title, 'font-size="14" font-weight="bold"'),
     ...axes(xScale, yScale),

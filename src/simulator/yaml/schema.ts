@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { pathFrom } from "../../config/values.ts";
 import { type Assignments, RUN_SETTINGS } from "../settings.ts";
-import { listOf, orShort, valuesWith } from "./values.ts";
+import { expecting, listOf, orShort, valuesWith } from "./values.ts";
 
 /** A mapping whose keys are the user's own names. */
 function byName<T>(item: z.ZodType<T>, problemOf: (name: string) => string | false): z.ZodType<Record<string, T>> {
@@ -37,14 +37,20 @@ export function netSchema(parameters: Assignments, directory: string) {
   const { value, number, time, text, distribution } = valuesWith(parameters);
   const named = <T>(item: z.ZodType<T>): z.ZodType<Record<string, T>> => byName(item, elementProblem);
   const arcs = listOf(
-    orShort("place", z.strictObject({ place: text, colour: text.optional(), weight: number.optional() })),
+    orShort(
+      "place",
+      z.strictObject(
+        { place: text, colour: text.optional(), weight: number.optional() },
+        expecting("a place's name or { place, colour, weight }"),
+      ),
+    ),
   );
 
   const place = z
     .strictObject({
       colour: text.optional(),
       // The empty name stands for the place's own colour.
-      tokens: orShort("", z.record(z.string(), number)).optional(),
+      tokens: orShort("", z.record(z.string(), number, { error: "expected a count, or counts by colour" })).optional(),
       discipline: value(z.enum(["fcfs", "ps", "is"])).optional(),
       servers: number.optional(),
       service: distribution.optional(),
@@ -68,16 +74,19 @@ export function netSchema(parameters: Assignments, directory: string) {
     .refine(({ trace, steps }) => !trace !== !steps, "give either `trace` or `steps`")
     .refine(({ trace, column, unit }) => trace || !(column ?? unit), "`column` and `unit` describe a `trace`");
 
-  const transition = z.strictObject({
-    inputs: arcs.optional(),
-    outputs: arcs.optional(),
-    inhibitors: arcs.optional(),
-    delay: distribution.optional(),
-    speed: speed.optional(),
-    priority: number.optional(),
-    shortest: text.optional(),
-    weight: number.optional(),
-  });
+  const transition = z.strictObject(
+    {
+      inputs: arcs.optional(),
+      outputs: arcs.optional(),
+      inhibitors: arcs.optional(),
+      delay: distribution.optional(),
+      speed: speed.optional(),
+      priority: number.optional(),
+      shortest: text.optional(),
+      weight: number.optional(),
+    },
+    expecting("its `inputs`, `outputs` or `delay`"),
+  );
 
   return z.strictObject({
     ...header,

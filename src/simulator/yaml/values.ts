@@ -21,6 +21,11 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z.preprocess((input) => (Array.isArray(input) ? input : [input]), z.array(item));
 }
 
+/** What to say of a value that is no mapping at all. Faults within one keep their own messages. */
+export function expecting(hint: string): z.core.$ZodObjectParams {
+  return { error: ({ code }) => (code === "invalid_type" ? `expected ${hint}` : undefined) };
+}
+
 export function valuesWith(parameters: Assignments) {
   function value<T>(schema: z.ZodType<T>): z.ZodType<T> {
     return z.preprocess((input, context) => {
@@ -44,12 +49,7 @@ export function valuesWith(parameters: Assignments) {
         cv: number.optional(),
         values: z.array(time).optional(),
       },
-      {
-        error: (issue) =>
-          issue.code === "invalid_type"
-            ? "expected a distribution such as { mean: 200ms } or { type: h2, rate: 5 }"
-            : undefined,
-      },
+      expecting("a time such as { mean: 200ms } or { type: h2, rate: 5 }"),
     )
     .transform((given, context): Distribution => {
       const { type, probability, phases = 0, cv = 0, values = [] } = given;
