@@ -1,5 +1,6 @@
 import type { Random } from "../support/random.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
+import { type Percentiles, Timings } from "./timings.ts";
 
 /** What a run has come to so far. */
 export interface Tally {
@@ -40,7 +41,8 @@ export class Fleet {
   readonly #awaited = new Map<number, { readonly vehicle: Vehicle; readonly sentAt: number }>();
   /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
   readonly #leftBehind: Outcomes = { roundtrips: [], unanswered: 0 };
-  readonly #totals = { sent: 0, answered: 0, unanswered: 0, slow: 0, latency: 0, maxLatency: 0 };
+  readonly #totals = { sent: 0, unanswered: 0, slow: 0 };
+  readonly #roundtrips = new Timings();
 
   constructor(settings: FleetSettings) {
     this.#settings = settings;
@@ -51,15 +53,20 @@ export class Fleet {
   }
 
   get tally(): Tally {
-    const { sent, answered, unanswered, slow, latency, maxLatency } = this.#totals;
+    const { sent, unanswered, slow } = this.#totals;
+    const answered = this.#roundtrips.count;
     return {
       sent,
       answered,
       unanswered,
       lateShare: answered + unanswered > 0 ? (slow + unanswered) / (answered + unanswered) : null,
-      meanLatency: answered > 0 ? latency / answered : null,
-      maxLatency: answered > 0 ? maxLatency : null,
+      meanLatency: this.#roundtrips.mean,
+      maxLatency: this.#roundtrips.max,
     };
+  }
+
+  get percentiles(): Percentiles {
+    return this.#roundtrips.percentiles;
   }
 
   /** Lets vehicles join or leave until `count` are on the road. */
@@ -97,11 +104,8 @@ export class Fleet {
     if (status?.vehicle.id !== id || now - status.sentAt > this.#settings.timeout) return null;
     this.#awaited.delete(reply.seq);
     const roundtrip = now - status.sentAt;
-    const totals = this.#totals;
-    totals.answered++;
-    totals.latency += roundtrip;
-    totals.maxLatency = Math.max(totals.maxLatency, roundtrip);
-    if (roundtrip > this.#settings.objective) totals.slow++;
+    this.#roundtrips.add(roundtrip);
+    if (roundtrip > this.#settings.objective) this.#totals.slow++;
     status.vehicle.speed = reply.speed;
     this.#outcomesOf(status.vehicle).roundtrips.push(Math.round(roundtrip * 1e6) / 1e6);
     return roundtrip;

@@ -9,11 +9,19 @@ import { monotonicSeconds } from "../support/clock.ts";
 import { seededRandom } from "../support/random.ts";
 import { pause } from "../support/signals.ts";
 import { Fleet, type Tally } from "./fleet.ts";
+import { type GeneratorReport, judgeGenerator } from "./generator.ts";
 import type { Load } from "./load.ts";
 import { ADVICE_TOPICS, parseReply, STATUS_TOPICS, type Status } from "./messages.ts";
 import { schedule } from "./schedule.ts";
+import { type Percentiles, Timings } from "./timings.ts";
 
 export type { Tally };
+
+export interface VehicleResult extends Tally {
+  /** Of the roundtrip time of answered messages. */
+  readonly percentiles: Percentiles;
+  readonly generator: GeneratorReport;
+}
 
 export interface Progress extends Tally {
   readonly elapsed: number;
@@ -44,12 +52,13 @@ const SENDS_PER_TURN = 100;
 const SETTLING_POLL_SECONDS = 0.01;
 
 /** Sends on schedule whether or not replies come. Fails only if the broker cannot be reached at the start. */
-export async function runVehicles(options: VehicleOptions): Promise<Tally> {
+export async function runVehicles(options: VehicleOptions): Promise<VehicleResult> {
   const { broker, load, duration, objective, timeout, seed, signal, onProgress, log } = options;
   // Not from the seed: two runs on one broker must not take each other's replies.
   const name = `sim-${randomBytes(4).toString("hex")}`;
   const random = seededRandom(seed);
   const fleet = new Fleet({ name, objective, timeout, random });
+  const delays = new Timings();
   let recent = { replies: 0, seconds: 0 };
 
   const handle = (id: string, fields: Fields): void => {
@@ -71,6 +80,7 @@ export async function runVehicles(options: VehicleOptions): Promise<Tally> {
         if (untilElapsed(time) > 0) await pause(untilElapsed(time), signal);
         else if (index % SENDS_PER_TURN === 0) await nextTurn();
         if (signal.aborted) break;
+        delays.add(Math.max(0, -untilElapsed(time)));
         fleet.report(vehicle, monotonicSeconds(), send);
       }
       await pause(Math.max(0, untilElapsed(end)), signal);
@@ -84,7 +94,8 @@ export async function runVehicles(options: VehicleOptions): Promise<Tally> {
       await pause(SETTLING_POLL_SECONDS, signal);
       fleet.expire(monotonicSeconds());
     }
-    return fleet.tally;
+    const { tally, percentiles } = fleet;
+    return { ...tally, percentiles, generator: judgeGenerator(delays, tally.meanLatency) };
   } finally {
     await connection.close();
   }

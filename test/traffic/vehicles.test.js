@@ -34,7 +34,14 @@ test("with nobody answering, vehicles send on schedule and every message is late
   const [road, progress] = [await listen(broker, STATUS_TOPICS.filter), []];
   const load = (elapsed) => (elapsed < 1 ? 10 : 30);
   const tally = await drive(broker, { load, duration: 2, timeout: 0.1, onProgress: (each) => progress.push(each) });
-  expect(tally).toEqual({ sent: 40, answered: 0, unanswered: 40, lateShare: 1, meanLatency: null, maxLatency: null });
+  expect(tally).toMatchObject({
+    sent: 40,
+    answered: 0,
+    unanswered: 40,
+    lateShare: 1,
+    meanLatency: null,
+    maxLatency: null,
+  });
   expect(progress).toMatchObject([
     { elapsed: 1, vehicles: 10, recentLatency: null },
     { elapsed: 2, vehicles: 30 },
