@@ -17,6 +17,9 @@ interface Simulated {
   readonly outlook: Outlook;
 }
 
+/** Where any overload ends, though a slight one can stay within a loose objective for the next window. */
+const ENDLESS_QUEUE: Outlook = { meanLatency: Infinity, lateShare: 1 };
+
 /** One target's model in one step. */
 export class Predictor {
   readonly #workshop: Workshop;
@@ -43,7 +46,9 @@ export class Predictor {
 
   /** By the table, whether so many serving replicas hold the objective. */
   holds(replicas: number): boolean {
-    return !this.breaks(steadyOutlook(this.#workshop.table, this.#state, Math.min(replicas, this.#state.room)));
+    const placed = Math.min(replicas, this.#state.room);
+    const isOverloaded = operatingOf(this.#state, placed).utilisation >= 1;
+    return !this.breaks(isOverloaded ? ENDLESS_QUEUE : steadyOutlook(this.#workshop.table, this.#state, placed));
   }
 
   /** The fewest replicas from `least` that hold the objective, or `most` if no fewer do. */

@@ -199,3 +199,8 @@ test("traffic that is even only to a busy replica is predicted at both loads", (
     expect(line.run(20, seen).at(-1).predicted.meanLatency).toEqual(near(meanLatency, 0.08));
   }
 });
+
+test("a step down never ends in overload, however loose the objective", () => {
+  const counts = timeline({ replicas: 16, app: { slo: { latency: 30 } } }).counts(60, { rate: 35, serviceTime: 0.18 });
+  expect(counts.at(-1)).toBe(7);
+});
