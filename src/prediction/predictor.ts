@@ -1,8 +1,8 @@
 import type { Objective } from "../control/settings.ts";
 import type { LiveState, Outlook, Prediction } from "./live-state.ts";
-import { operatingOf, steadyOutlook } from "./steady.ts";
+import { operatingOf, stagedOutlook, steadyOutlook } from "./steady.ts";
 import { refine, type Table } from "./table.ts";
-import { type Experiment, experimentFor, simulateOutlook } from "./transient.ts";
+import { type Experiment, experimentFor, simulateOutlook, windowsFor } from "./transient.ts";
 
 /** What all targets' predictions share. It is rebuilt after a restart, not saved. */
 export interface Workshop {
@@ -13,7 +13,7 @@ export interface Workshop {
 
 interface Simulated {
   readonly replicas: number;
-  readonly experiment: Experiment;
+  readonly experiment: Experiment | null;
   readonly outlook: Outlook;
 }
 
@@ -81,7 +81,11 @@ export class Predictor {
   change(replicas: number): Prediction {
     const { ready, starting } = this.#state;
     const { outlook, experiment } = this.#simulate(replicas);
-    return { ...outlook, horizon: experiment.horizon, unchanged: this.#outlook(ready + starting.length, experiment) };
+    return {
+      ...outlook,
+      horizon: this.#horizonOf(experiment),
+      unchanged: this.#outlook(ready + starting.length, experiment),
+    };
   }
 
   #simulate(replicas: number): Simulated {
@@ -93,10 +97,13 @@ export class Predictor {
     return this.#simulated;
   }
 
-  /** Where no request would complete, one that did come would meet the steady state. */
-  #outlook(replicas: number, experiment: Experiment): Outlook {
-    return (
-      simulateOutlook(this.#state, replicas, experiment) ?? steadyOutlook(this.#workshop.table, this.#state, replicas)
-    );
+  #horizonOf(experiment: Experiment | null): number {
+    return experiment?.horizon ?? windowsFor(this.#state) * this.#state.window;
+  }
+
+  /** Where a run would not tell, the table does. */
+  #outlook(replicas: number, experiment: Experiment | null): Outlook {
+    const simulated = experiment && simulateOutlook(this.#state, replicas, experiment);
+    return simulated ?? stagedOutlook(this.#workshop.table, this.#state, replicas, this.#horizonOf(experiment));
   }
 }

@@ -32,3 +32,20 @@ export function steadyOutlook(table: Table, state: LiveState, replicas: number):
   }
   return { meanLatency: overhead + latency + delay, lateShare: late };
 }
+
+/** The same over `horizon` for a count that may have yet to start: first on the ready replicas, then on all. */
+export function stagedOutlook(table: Table, state: LiveState, replicas: number, horizon: number): Outlook {
+  const { ready, starting, startup, rate, concurrency, serviceTime, backlog } = state;
+  if (replicas <= ready) return steadyOutlook(table, { ...state, window: horizon }, replicas);
+  const wait = starting[replicas - ready - 1] ?? startup;
+  const served = Math.min(rate, (ready * concurrency) / serviceTime);
+  const left = Math.max(0, (backlog ?? 0) + (rate - (ready * concurrency) / serviceTime) * wait);
+  const before = steadyOutlook(table, { ...state, window: wait }, ready);
+  const after = steadyOutlook(table, { ...state, window: horizon - wait, backlog: left }, replicas);
+  // Each stage counts by the requests that it completes.
+  const weight = rate > 0 ? (served * wait) / (rate * horizon) : wait / horizon;
+  return {
+    meanLatency: after.meanLatency + weight * (before.meanLatency - after.meanLatency),
+    lateShare: after.lateShare + weight * (before.lateShare - after.lateShare),
+  };
+}

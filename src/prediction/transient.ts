@@ -17,6 +17,11 @@ const REPLICAS = { least: 8, most: 48 } as const;
 /** Where that is not enough, the horizon is shortened. */
 const MOST_REQUESTS = 8000;
 
+/** The mean of fewer is mostly chance. */
+const LEAST_REQUESTS = 100;
+/** In a run of fewer service times, only the quick requests complete. */
+const LEAST_SERVICE_TIMES = 8;
+
 /** How the outlooks around one change are simulated. They share it, so they differ by the replicas and little by chance. */
 export interface Experiment {
   /** Seconds: the start-up and a window more, in whole windows. */
@@ -26,14 +31,22 @@ export interface Experiment {
   readonly seed: number;
 }
 
-export function experimentFor(state: LiveState, replicas: number, seed: number): Experiment {
-  const { startup, window, rate, ready, starting } = state;
-  const wanted = Math.ceil(startup / window) + 1;
+/** The start-up and one more. */
+export function windowsFor({ startup, window }: LiveState): number {
+  return Math.ceil(startup / window) + 1;
+}
+
+/** Null if no run that can be afforded would show the change. */
+export function experimentFor(state: LiveState, replicas: number, seed: number): Experiment | null {
+  const { startup, window, rate, ready, starting, serviceTime, backlog } = state;
+  const wanted = windowsFor(state);
   const affordable = Math.max(REQUESTS / (rate * wanted * window), REPLICAS.least / Math.min(replicas, ready));
   const share = Math.min(1, affordable, REPLICAS.most / Math.max(replicas, ready + starting.length));
   const seconds = MOST_REQUESTS / (rate * share);
   const windows = Math.min(wanted, Math.floor(seconds / window));
-  return { horizon: windows > 0 ? windows * window : seconds, share, seed };
+  const horizon = windows > 0 ? windows * window : seconds;
+  const isTooShort = horizon < LEAST_SERVICE_TIMES * serviceTime || (replicas > ready && horizon <= startup);
+  return isTooShort || (backlog ?? 0) * share > MOST_REQUESTS ? null : { horizon, share, seed };
 }
 
 function clusterOf(state: LiveState, replicas: number, share: number): Cluster & { readonly rate: number } {
@@ -58,7 +71,7 @@ function clusterOf(state: LiveState, replicas: number, share: number): Cluster &
   };
 }
 
-/** Null if no request completes within the horizon. */
+/** Null if too few requests complete within the horizon. */
 export function simulateOutlook(
   state: LiveState,
   replicas: number,
@@ -69,7 +82,7 @@ export function simulateOutlook(
   const cluster = clusterOf(state, replicas, share);
   const net = compile(clusterNet(cluster));
   const places = backlogPlaces(cluster);
-  const backlog = Math.min(MOST_REQUESTS, Math.round((state.backlog ?? state.rate * state.serviceTime) * share));
+  const backlog = Math.round((state.backlog ?? state.rate * state.serviceTime) * share);
   // The backlog came at the present rate, unless the load has since fallen so far that this would make it ancient.
   const spacing = Math.min(1 / cluster.rate, horizon / backlog);
   const repeats = Math.min(MOST_REPEATS, Math.max(1, Math.round(REQUESTS / (cluster.rate * horizon + backlog))));
@@ -84,5 +97,5 @@ export function simulateOutlook(
     seconds += staySeconds;
     late += objective > overhead ? countAbove(simulation.histogram(), objective - overhead) : stays;
   }
-  return requests > 0 ? { meanLatency: overhead + seconds / requests, lateShare: late / requests } : null;
+  return requests >= LEAST_REQUESTS ? { meanLatency: overhead + seconds / requests, lateShare: late / requests } : null;
 }

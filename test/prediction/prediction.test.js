@@ -204,3 +204,29 @@ test("a step down never ends in overload, however loose the objective", () => {
   const counts = timeline({ replicas: 16, app: { slo: { latency: 30 } } }).counts(60, { rate: 35, serviceTime: 0.18 });
   expect(counts.at(-1)).toBe(7);
 });
+
+/** The prediction for going from one count to another, on the first step. */
+function forced(from, to, seen, app = {}) {
+  const line = timeline({ replicas: from, app: { replicas: { min: to, max: to }, ...app } });
+  return line.run(2, seen)[0].predicted;
+}
+
+test("a change is predicted for service that outlasts the horizon", () => {
+  const predicted = forced(5, 6, { rate: 0.05, serviceTime: 60, inFlight: 3 }, { routing: "shared-queue" });
+  expect(predicted.meanLatency).toEqual(near(60 + (60 * erlangC(6, 3)) / 3, 0.1));
+});
+
+test("a change under a tiny load is not predicted from a request or two", () => {
+  expect(forced(1, 2, { rate: 0.002, serviceTime: 0.3 }).meanLatency).toEqual(near(0.3, 0.05));
+});
+
+test("at thousands a second, a prediction still reaches past the start-up", () => {
+  const predicted = forced(4, 12, { rate: 5000, serviceTime: 0.001, inFlight: 5 });
+  expect(predicted.horizon).toBe(40);
+  expect(predicted.meanLatency).toBeLessThan(predicted.unchanged.meanLatency / 4);
+});
+
+test("a backlog too large to simulate counts in full", () => {
+  const predicted = forced(4, 11, { rate: 50, serviceTime: 0.1, inFlight: 50_000 }, { routing: "shared-queue" });
+  expect(predicted.meanLatency).toBeGreaterThan(400);
+});
