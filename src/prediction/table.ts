@@ -46,9 +46,11 @@ export const MOST_UTILISATION = 0.97;
 const LEAST_UTILISATION = 0.02;
 /** Cells are 22 % apart in utilisation ÷ (1 − utilisation), to which waiting is nearly proportional. */
 const ODDS_STEP = 0.2;
-/** Beyond 32, more replicas at the same utilisation change little. */
+/** Beyond 32, a cell is scaled to the count. */
 const REPLICA_GRID = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32];
 const MOST_CONCURRENCY = 32;
+/** So many servers on one queue hardly wait at any utilisation in the table. */
+const MOST_POOL = 1000;
 const MOST_CELLS = 2000;
 
 const RUN_REQUESTS = 8000;
@@ -140,6 +142,22 @@ function shareOver({ over, requests }: Cell, time: number): number {
   return Math.min(1, (below + (position % 1) * ((over[Math.floor(position) + 1] ?? 0) - below)) / requests);
 }
 
+/** The mean wait in M/M/c, but for a factor that does not depend on c. */
+function pooledWait(servers: number, utilisation: number): number {
+  let blocked = 1;
+  for (let n = 1; n <= servers; n++) blocked /= blocked + n / (servers * utilisation);
+  return blocked / (1 - utilisation * (1 - blocked)) / servers;
+}
+
+/** Servers that share a queue wait less the more they are, without limit, so a cell must be scaled to their number. */
+function byPooling(wanted: Operating, cell: Operating): number {
+  const poolOf = ({ routing, replicas, concurrency }: Operating): number =>
+    Math.min(MOST_POOL, routing === "shared-queue" ? replicas * concurrency : concurrency);
+  if (poolOf(wanted) === poolOf(cell)) return 1;
+  const simulated = pooledWait(poolOf(cell), cell.utilisation);
+  return simulated > 1e-9 ? pooledWait(poolOf(wanted), cell.utilisation) / simulated : 1;
+}
+
 export function lookUp(table: Table, wanted: Operating): Steady {
   const cell = cellFor(table, wanted);
   const { routing, replicas, concurrency, variability } = cell.at;
@@ -149,7 +167,7 @@ export function lookUp(table: Table, wanted: Operating): Steady {
   const byVariability =
     waitingFactor(wanted.variability, routing, wanted.replicas) / waitingFactor(variability, routing, replicas);
   const simulated = cell.waitingSeconds / cell.serviceSeconds;
-  const waiting = simulated * byLoad * byVariability;
+  const waiting = simulated * byLoad * byVariability * byPooling(wanted, cell.at);
   return { waiting, shareOver: (time) => shareOver(cell, (time * (1 + simulated)) / (1 + waiting)) };
 }
 

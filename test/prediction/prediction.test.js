@@ -230,3 +230,11 @@ test("a backlog too large to simulate counts in full", () => {
   const predicted = forced(4, 11, { rate: 50, serviceTime: 0.1, inFlight: 50_000 }, { routing: "shared-queue" });
   expect(predicted.meanLatency).toBeGreaterThan(400);
 });
+
+test.for([
+  ["shared-queue", 200, 1],
+  ["random", 1, 200],
+])("with %s routing, %d replicas that serve %d at once are M/M/200", ([routing, replicas, concurrency]) => {
+  const [{ predicted }] = pinned(replicas, { routing, concurrency }).run(2, { rate: 190, serviceTime: 1 });
+  expect(predicted.meanLatency).toEqual(near(1 + erlangC(200, 190) / 10, 0.05));
+});
