@@ -41,7 +41,9 @@ export class Predictor {
     const { latency, attainment } = this.#slo;
     if (meanLatency < latency && lateShare <= 1 - attainment) return false;
     const idle = steadyOutlook(this.#workshop.table, { ...this.#state, rate: 0, backlog: 0 }, 1);
-    return meanLatency >= latency ? idle.meanLatency < latency : idle.lateShare < 1 - attainment;
+    if (meanLatency >= latency) return idle.meanLatency < latency;
+    // Where service takes nearly the whole budget, the table's noise would otherwise keep even idle replicas.
+    return idle.lateShare < 1 - attainment && lateShare > idle.lateShare + (1 - attainment) / 2;
   }
 
   /** By the table, whether so many serving replicas hold the objective. */

@@ -238,3 +238,12 @@ test.for([
   const [{ predicted }] = pinned(replicas, { routing, concurrency }).run(2, { rate: 190, serviceTime: 1 });
   expect(predicted.meanLatency).toEqual(near(1 + erlangC(200, 190) / 10, 0.05));
 });
+
+test.for([0.41, 0.42, 0.425, 0.43])(
+  "idle replicas come down though service of %d s nearly spends the budget",
+  (serviceTime) => {
+    const line = timeline({ replicas: 20 });
+    line.run(2, { rate: 1, serviceTime });
+    expect(line.counts(300, { rate: 0 }).at(-1)).toBe(1);
+  },
+);
