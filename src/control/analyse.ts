@@ -31,10 +31,23 @@ export function analyse(
   if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);
   const completed = review(recent, window, elapsed, seen, traffic);
   recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
-  const facts = { target, elapsed, window, traffic, replicas: seen.replicas ?? recent.decided, review: completed };
-  const predictor = updateModel(workshop, known, seen, facts);
+  const replicas = seen.replicas ?? recent.decided;
+  const predictor = updateModel(workshop, known, seen, {
+    target,
+    elapsed,
+    window,
+    traffic,
+    replicas,
+    review: completed,
+  });
+  // Spelled out, since adding keys after a spread takes V8's slow path at every step.
   return {
-    ...facts,
+    target,
+    elapsed,
+    window,
+    traffic,
+    replicas,
+    review: completed,
     ceiling: Math.min(target.replicas.max, seen.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.seen),
     provisional: !learned.calibration,

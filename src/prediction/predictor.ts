@@ -71,7 +71,8 @@ export class Predictor {
     const { ready, starting, window } = this.#state;
     const replicas = ready + starting.filter((seconds) => seconds < window / 2).length;
     refine(table, operatingOf(this.#state, replicas));
-    return { ...steadyOutlook(table, this.#state, replicas), horizon: window };
+    const { meanLatency, lateShare } = steadyOutlook(table, this.#state, replicas);
+    return { meanLatency, lateShare, horizon: window };
   }
 
   /** The outlook for going to `replicas`, simulated from the live state. */
