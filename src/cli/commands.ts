@@ -39,4 +39,8 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "simulate vehicles that report over MQTT and time the replies",
     load: () => import("./commands/vehicles.ts"),
   },
+  experiment: {
+    summary: "step through vehicle counts and find the largest that holds the objective",
+    load: () => import("./commands/experiment.ts"),
+  },
 };

@@ -21,10 +21,11 @@ import type { Teardown } from "../support/teardown.ts";
 
 export const BROKERS = { embedded: startEmbeddedBroker, mosquitto: startMosquitto } as const;
 export const DECISION_MODES = ["inline", "gateway"] as const;
+export type DecisionMode = (typeof DECISION_MODES)[number];
 
 export interface LocalClusterOptions {
   readonly broker: keyof typeof BROKERS;
-  readonly decision: (typeof DECISION_MODES)[number];
+  readonly decision: DecisionMode;
   /** Seconds that the gatherer waits per message. */
   readonly messageCost: number;
   readonly log: Logger;

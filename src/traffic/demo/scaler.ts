@@ -1,0 +1,77 @@
+// The real daemon, in this process, scaling the application on a local cluster.
+import { type Config, configSchema } from "../../config/config.ts";
+import type { PolicyName, ReplicaRange } from "../../control/settings.ts";
+import { monitorFor } from "../../daemon/adapters.ts";
+import { type DaemonOptions, startDaemon } from "../../daemon/daemon.ts";
+import type { Calibration } from "../../fuzzy/calibration.ts";
+import type { Monitor, MonitorSettings } from "../../monitors/monitor.ts";
+import { startPrometheus } from "../../monitors/prometheus-server.ts";
+import { Gateway } from "../../platforms/openfaas/gateway.ts";
+import type { Teardown } from "../../support/teardown.ts";
+import type { DecisionMode, LocalCluster } from "../local-cluster.ts";
+
+export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
+  readonly policy: PolicyName;
+  readonly decision: DecisionMode;
+  readonly monitor: MonitorSettings["type"];
+  /** The gatherer's. */
+  readonly replicas: ReplicaRange;
+  readonly objective: number;
+  readonly window: number;
+  readonly interval: number;
+  /** Stands in for the history that a cluster this young does not have. */
+  readonly calibration: Calibration | null;
+}
+
+function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
+  const { policy, decision, replicas, objective, window, interval } = options;
+  const leader = "gatherer";
+  return configSchema(cluster.directory).parse({
+    interval,
+    window,
+    calibration: { minimum: 0 },
+    api: { listen: 0 },
+    targets: [
+      { name: leader, policy, slo: { latency: objective }, replicas, metrics: { preset: "traffic" } },
+      { name: "calc", replicas: { min: 0, max: 2 }, group: { leader, inverse: true, defaultScale: 0.25 } },
+      ...(decision === "gateway"
+        ? [{ name: "decision", replicas: { max: 2 }, group: { leader, defaultScale: 0.25 } }]
+        : []),
+    ],
+  });
+}
+
+async function startMonitor(
+  { calibration, monitor: type }: ScalerOptions,
+  config: Config,
+  cluster: LocalCluster,
+  teardown: Teardown,
+): Promise<Monitor> {
+  let url = cluster.metricsUrl;
+  if (type === "prometheus") {
+    const prometheus = await startPrometheus({ scrape: [url], scrapeInterval: config.window / 5 });
+    teardown.add(() => prometheus.close());
+    url = prometheus.url;
+  }
+  const live = monitorFor(config, { type, url });
+  return {
+    read: (target, signal) => live.read(target, signal),
+    calibrate: async () => calibration,
+    close: () => live.close(),
+  };
+}
+
+/** Returns the daemon's URL. Stopping it is left to `teardown`. */
+export async function startScaler(options: ScalerOptions, cluster: LocalCluster, teardown: Teardown): Promise<string> {
+  const { log, onRound } = options;
+  const config = configFor(options, cluster);
+  const monitor = await startMonitor(options, config, cluster, teardown);
+  const stop = new AbortController();
+  const platform = new Gateway(cluster.gateway);
+  const daemon = await startDaemon({ config, monitor, platform, log, onRound }, stop.signal);
+  teardown.add(() => {
+    stop.abort();
+    return daemon.stopped;
+  });
+  return daemon.url;
+}

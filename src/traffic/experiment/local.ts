@@ -1,0 +1,36 @@
+import type { ReplicaRange } from "../../control/settings.ts";
+import { calibrate } from "../../fuzzy/calibration.ts";
+import { withTeardown } from "../../support/teardown.ts";
+import { startScaler } from "../demo/scaler.ts";
+import { type LocalClusterOptions, startLocalCluster } from "../local-cluster.ts";
+import { type SweepOptions, sweep } from "./sweep.ts";
+
+export interface LocalSetup extends LocalClusterOptions {
+  readonly replicas: ReplicaRange;
+}
+
+/** Sweeps a cluster and a daemon of its own, so that no mode inherits the other's replicas or shift. */
+export function sweepLocally(setup: LocalSetup, options: SweepOptions): Promise<void> {
+  const { counts, window, objective } = options;
+  return withTeardown(async (teardown) => {
+    const cluster = await startLocalCluster(setup, teardown);
+    // As if the road had seen each count equally often.
+    const calibration = calibrate(counts, window);
+    const daemon = await startScaler(
+      { ...setup, policy: "fuzzy", monitor: "scrape", objective, window, interval: window / 4, calibration },
+      cluster,
+      teardown,
+    );
+    const site = {
+      broker: { url: cluster.brokerUrl },
+      metrics: cluster.metricsUrl,
+      status: `${daemon}/status`,
+      gatewayMetrics: `${cluster.platform.url}/metrics`,
+    };
+    // A step that served nothing shows no mode, but here we deployed it ourselves.
+    await sweep(site, {
+      ...options,
+      onStep: (step) => options.onStep({ ...step, decision: step.decision ?? setup.decision }),
+    });
+  });
+}
