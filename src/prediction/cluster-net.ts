@@ -4,6 +4,7 @@ import { ARRIVING, fixed, netOf, resource, source, stock, upTo, type Workload } 
 import type { Distribution, Net, Transition } from "../qpn/net.ts";
 
 export interface Cluster extends Workload {
+  readonly rate: number;
   readonly routing: Routing;
   /** A replica has this many tokens, as in CLS, but each request that holds one takes the whole of `service`. */
   readonly concurrency: number;
@@ -54,19 +55,19 @@ function replica({ concurrency, service }: Cluster, i: number): Partial<Net> {
   };
 }
 
-function route({ routing, serving, starting }: Cluster, i: number): Partial<Net>[] {
+function route({ routing, serving, starting, arrivals, rate }: Cluster, i: number): Partial<Net>[] {
   const active = resource(`Active${i}`);
   const isStarting = i > serving;
-  const needs = isStarting ? [active] : [];
   const coming = isStarting
     ? [{ places: [stock(active.place, 0)] }, start(i, starting[i - serving - 1] ?? 0, [active])]
     : [];
-  const dispatch = {
-    name: `Route${i}`,
-    inputs: [{ place: ARRIVING }, ...needs],
-    outputs: [{ place: replicaPlace(i) }, ...needs],
-  };
   if (routing !== "round-robin") {
+    const needs = isStarting ? [active] : [];
+    const dispatch = {
+      name: `Route${i}`,
+      inputs: [{ place: ARRIVING }, ...needs],
+      outputs: [{ place: replicaPlace(i) }, ...needs],
+    };
     return [
       ...coming,
       { transitions: [routing === "least-busy" ? { ...dispatch, shortest: replicaPlace(i) } : dispatch] },
@@ -77,7 +78,13 @@ function route({ routing, serving, starting }: Cluster, i: number): Partial<Net>
   const wrap = isStarting
     ? [{ name: `Wrap${i}`, inputs: [turn], inhibitors: [active], outputs: [resource("Turn1")] }]
     : [];
-  const taking = { ...dispatch, inputs: [...dispatch.inputs, turn], outputs: [...dispatch.outputs, nextTurn] };
+  // Whoever has the turn is the source. That saves a firing for each request, and the arrivals are the same.
+  const taking = {
+    name: `Route${i}`,
+    delay: { ...arrivals, mean: 1 / rate },
+    inputs: [turn],
+    outputs: [{ place: replicaPlace(i) }, nextTurn],
+  };
   return [...coming, { places: [stock(turn.place, i === 1 ? 1 : 0)], transitions: [taking, ...wrap] }];
 }
 
@@ -86,7 +93,7 @@ export function clusterNet(cluster: Cluster): Net {
   if (cluster.routing === "shared-queue") return netOf(source(cluster), ...sharedQueue(cluster));
   const routed = cluster.serving + cluster.starting.length;
   return netOf(
-    source(cluster),
+    cluster.routing === "round-robin" ? {} : source(cluster),
     ...upTo(routed + cluster.draining).map((i) => replica(cluster, i)),
     ...upTo(routed).flatMap((i) => route(cluster, i)),
   );

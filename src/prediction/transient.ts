@@ -49,7 +49,7 @@ export function experimentFor(state: LiveState, replicas: number, seed: number):
   return isTooShort || (backlog ?? 0) * share > MOST_REQUESTS ? null : { horizon, share, seed };
 }
 
-function clusterOf(state: LiveState, replicas: number, share: number): Cluster & { readonly rate: number } {
+function clusterOf(state: LiveState, replicas: number, share: number): Cluster {
   const { routing, concurrency, serviceTime, startup, rate } = state;
   const { arrivals, service } = shapesOf(operatingOf(state, replicas).variability);
   const [ready, wanted] = [Math.max(1, Math.round(state.ready * share)), Math.max(1, Math.round(replicas * share))];
