@@ -1,13 +1,12 @@
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
 import type { Route } from "../../src/mqtt/receiver.ts";
-import { parseStatus, parseWorkReport, STATUS_TOPICS, WORK_TOPICS } from "../../src/traffic/messages.ts";
+import { MAX_VEHICLES, parseStatus, parseWorkReport, STATUS_TOPICS, WORK_TOPICS } from "../../src/traffic/messages.ts";
 import { Recent } from "./recent.ts";
 
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10];
 /** Past the last bucket, so that it is late under any objective, but no further, since it also enters the mean. */
 const UNANSWERED_SECONDS = 10.001;
 
-const MAX_VEHICLES = 100_000;
 const MAX_GATHERERS = 1000;
 /** A vehicle reports every second, and a gatherer with a backlog four times as often. */
 const SILENT_SECONDS = 3;

@@ -24,6 +24,8 @@ export interface ConnectionOptions {
 export interface Connection {
   /** Connected and subscribed. */
   readonly ready: boolean;
+  /** Connected, but so much is still unsent that `publish` would drop a message. */
+  readonly congested: boolean;
   /** Sends `message` as JSON. False if it was dropped because the broker is away or is not reading. */
   publish(topic: string, message: object): boolean;
   /** Once this resolves, no more messages arrive. */
@@ -128,6 +130,9 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
   return {
     get ready() {
       return ready;
+    },
+    get congested() {
+      return client.connected && socket.writableLength > MAX_UNSENT_BYTES;
     },
     publish(topic, message) {
       if (!client.connected || closing || socket.writableLength > MAX_UNSENT_BYTES) return false;

@@ -1,5 +1,6 @@
 import type { Random } from "../support/random.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
+import type { Send, VehicleKey } from "./schedule.ts";
 import { type Percentiles, Timings } from "./timings.ts";
 
 /** What a run has come to so far. */
@@ -24,8 +25,9 @@ interface Vehicle {
 }
 
 export interface FleetSettings {
-  /** Starts every vehicle's id. */
+  /** Starts every simulated vehicle's id. */
   readonly name: string;
+  readonly firstSeq: number;
   readonly objective: number;
   readonly timeout: number;
   readonly random: Random;
@@ -33,10 +35,10 @@ export interface FleetSettings {
 
 const ROAD_METRES = 10_000;
 
-/** The simulated vehicles, and the statuses that they await replies to. Time is passed in. */
+/** The vehicles on the road, and the statuses that they await replies to. Time is passed in. */
 export class Fleet {
   readonly #settings: FleetSettings;
-  readonly #road: Vehicle[] = [];
+  readonly #road = new Map<VehicleKey, Vehicle>();
   /** By sequence number, so the oldest comes first. */
   readonly #awaited = new Map<number, { readonly vehicle: Vehicle; readonly sentAt: number }>();
   /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
@@ -69,32 +71,25 @@ export class Fleet {
     return this.#roundtrips.percentiles;
   }
 
-  /** Lets vehicles join or leave until `count` are on the road. */
-  resize(count: number): void {
-    const { name, random } = this.#settings;
-    for (const vehicle of this.#road.splice(count)) {
-      vehicle.onRoad = false;
-      moveOutcomes(vehicle.outcomes, this.#leftBehind, Infinity);
-    }
-    while (this.#road.length < count) {
-      const motion = { position: random() * ROAD_METRES, speed: 8 + 6 * random() };
-      const outcomes = { roundtrips: [], unanswered: 0 };
-      this.#road.push({ id: `${name}-${this.#road.length}`, ...motion, outcomes, onRoad: true });
-    }
+  leave(key: VehicleKey): void {
+    const vehicle = this.#road.get(key);
+    if (!vehicle) return;
+    this.#road.delete(key);
+    vehicle.onRoad = false;
+    moveOutcomes(vehicle.outcomes, this.#leftBehind, Infinity);
   }
 
-  /** Drives a vehicle on by a second and hands its status to `send`, which says whether it went out. */
-  report(index: number, now: number, send: (id: string, status: Status) => boolean): void {
-    const vehicle = this.#road[index];
-    if (!vehicle) throw new RangeError(`vehicle ${index} is not on the road`);
+  /** Drives a vehicle on and hands its status to `publish`, which says whether it went out. */
+  report({ vehicle: key, motion }: Send, now: number, publish: (id: string, status: Status) => boolean): void {
+    const vehicle = this.#road.get(key) ?? this.#join(key);
     vehicle.position = (vehicle.position + vehicle.speed) % ROAD_METRES;
-    const seq = this.#totals.sent++;
+    const seq = this.#settings.firstSeq + this.#totals.sent++;
     this.#awaited.set(seq, { vehicle, sentAt: now });
     const outcomes = { roundtrips: [], unanswered: 0 };
     moveOutcomes(vehicle.outcomes, outcomes, MAX_BATCH);
     moveOutcomes(this.#leftBehind, outcomes, MAX_BATCH);
-    const status = { seq, position: vehicle.position, speed: vehicle.speed, ...outcomes };
-    if (!send(vehicle.id, status)) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
+    const status = { seq, ...(motion ?? { position: vehicle.position, speed: vehicle.speed }), ...outcomes };
+    if (!publish(vehicle.id, status)) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
   }
 
   /** Returns the roundtrip time, or null for a reply that nobody awaits: a repeat, too late, or another fleet's. */
@@ -119,6 +114,19 @@ export class Fleet {
       this.#totals.unanswered++;
       this.#outcomesOf(vehicle).unanswered++;
     }
+  }
+
+  #join(key: VehicleKey): Vehicle {
+    const { name, random } = this.#settings;
+    const vehicle = {
+      id: typeof key === "string" ? key : `${name}-${key}`,
+      position: random() * ROAD_METRES,
+      speed: 8 + 6 * random(),
+      outcomes: { roundtrips: [], unanswered: 0 },
+      onRoad: true,
+    };
+    this.#road.set(key, vehicle);
+    return vehicle;
   }
 
   #outcomesOf(vehicle: Vehicle): Outcomes {

@@ -8,6 +8,20 @@ export function fixedLoad(count: number): Load {
   return () => count;
 }
 
+/** Holds each of `counts` for an equal part of `duration`. */
+export function stepLoad(counts: readonly number[], duration: number): Load {
+  return (elapsed) => counts[Math.floor((elapsed / duration) * counts.length)] ?? 0;
+}
+
+/** Runs in straight lines from the first of `counts` through each of the others, evenly spaced over `duration`. */
+export function rampLoad(counts: readonly number[], duration: number): Load {
+  return (elapsed) => {
+    const place = (elapsed / duration) * (counts.length - 1);
+    const [from, to] = [counts[Math.floor(place)], counts[Math.floor(place) + 1]];
+    return from === undefined || to === undefined ? 0 : from + (to - from) * (place % 1);
+  };
+}
+
 export interface Playback {
   /** Seconds of the trace per second of the run. */
   readonly speed?: number;

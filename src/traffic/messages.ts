@@ -9,6 +9,16 @@ export const WORK_TOPICS = topicFamily("traffic/gatherers", "work");
 
 /** The most timings of one kind in one message. */
 export const MAX_BATCH = 1000;
+/** On the road at once. */
+export const MAX_VEHICLES = 100_000;
+export const MAX_POSITION = 1e9;
+export const MAX_SPEED = 1000;
+
+/** A recorded vehicle also passes on its coordinates, which the gatherer ignores. */
+export interface Whereabouts extends Motion {
+  readonly x?: number;
+  readonly y?: number;
+}
 
 /** What became of a vehicle's earlier statuses, each reported once. */
 export interface Outcomes {
@@ -42,7 +52,7 @@ function durationsOf(value: unknown, name: string): number[] {
 }
 
 export function parseMotion({ position, speed }: Fields): Motion {
-  return { position: numberIn(position, "position", 0, 1e9), speed: numberIn(speed, "speed", 0, 1000) };
+  return { position: numberIn(position, "position", 0, MAX_POSITION), speed: numberIn(speed, "speed", 0, MAX_SPEED) };
 }
 
 function parseSeq({ seq }: Fields): number | null {
@@ -60,7 +70,7 @@ export function parseStatus(fields: Fields): Status {
 
 export function parseAdvice({ action, speed, distance }: Fields): Advice {
   if (action !== "go" && action !== "stop") throw new Malformed('action must be "go" or "stop"');
-  return { action, speed: numberIn(speed, "speed", 0, 1000), distance: numberIn(distance, "distance", 0, 1e9) };
+  return { action, speed: numberIn(speed, "speed", 0, MAX_SPEED), distance: numberIn(distance, "distance", 0, 1e9) };
 }
 
 export function parseReply(fields: Fields): Reply {

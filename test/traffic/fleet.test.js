@@ -2,12 +2,11 @@ import { expect, test } from "vitest";
 import { seededRandom } from "../../src/support/random.ts";
 import { Fleet } from "../../src/traffic/fleet.ts";
 
-function fleetOf(count) {
-  const fleet = new Fleet({ name: "car", objective: 2, timeout: 10, random: seededRandom(1) });
-  fleet.resize(count);
+function newFleet() {
+  const fleet = new Fleet({ name: "car", firstSeq: 0, objective: 2, timeout: 10, random: seededRandom(1) });
   const report = (vehicle, now, goesOut = true) => {
     let sent;
-    fleet.report(vehicle, now, (id, status) => {
+    fleet.report({ vehicle }, now, (id, status) => {
       sent = { id, ...status };
       return goesOut;
     });
@@ -18,7 +17,7 @@ function fleetOf(count) {
 }
 
 test("slow and unanswered statuses are late, and those on their way are not yet judged", () => {
-  const { fleet, report, answer } = fleetOf(4);
+  const { fleet, report, answer } = newFleet();
   expect(fleet.tally).toMatchObject({ lateShare: null, meanLatency: null });
   const [quick, slow] = [report(0, 0), report(1, 0), report(2, 0)];
   answer(quick, 1);
@@ -29,7 +28,7 @@ test("slow and unanswered statuses are late, and those on their way are not yet 
 });
 
 test("a repeated, foreign or overdue reply is ignored", () => {
-  const { fleet, report, answer } = fleetOf(2);
+  const { fleet, report, answer } = newFleet();
   const [first, second] = [report(0, 0), report(1, 0)];
   expect(answer({ ...first, id: "another-fleet-0" }, 1)).toBeNull();
   expect([answer(first, 1), answer(first, 2), answer(second, 11)]).toEqual([1, null, null]);
@@ -37,7 +36,7 @@ test("a repeated, foreign or overdue reply is ignored", () => {
 });
 
 test("a vehicle follows the advice, and reports each outcome once, on its next status that goes out", () => {
-  const { fleet, report, answer } = fleetOf(1);
+  const { fleet, report, answer } = newFleet();
   report(0, 0);
   answer(report(0, 10), 10.5);
   fleet.expire(11);
@@ -47,17 +46,17 @@ test("a vehicle follows the advice, and reports each outcome once, on its next s
 });
 
 test("the outcomes of vehicles that have left are still reported", () => {
-  const { fleet, report, answer } = fleetOf(4);
+  const { fleet, report, answer } = newFleet();
   const [early, late] = [report(1, 0), report(2, 0), report(3, 0)];
   answer(early, 0.5);
-  fleet.resize(1);
+  for (const vehicle of [1, 2, 3]) fleet.leave(vehicle);
   answer(late, 4);
   fleet.expire(11);
   expect(report(0, 11)).toMatchObject({ roundtrips: [0.5, 4], unanswered: 1 });
 });
 
 test("a long outage is reported in statuses that are small enough to be accepted", () => {
-  const { fleet, report } = fleetOf(1);
+  const { fleet, report } = newFleet();
   for (let now = 0; now < 1500; now++) report(0, now, false);
   fleet.expire(2000);
   expect([report(0, 2000).unanswered, report(0, 2001).unanswered]).toEqual([1000, 500]);

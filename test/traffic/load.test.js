@@ -1,7 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/support/random.ts";
-import { dayLoad, fixedLoad, generatedTrace, peakOf, spanOf, traceLoad } from "../../src/traffic/load.ts";
+import {
+  dayLoad,
+  fixedLoad,
+  generatedTrace,
+  peakOf,
+  rampLoad,
+  spanOf,
+  stepLoad,
+  traceLoad,
+} from "../../src/traffic/load.ts";
 import { schedule } from "../../src/traffic/schedule.ts";
 
 const traceOf = (times, rates, step) => ({ times: Float64Array.from(times), rates: Float64Array.from(rates), step });
@@ -32,6 +41,39 @@ test("a day fits its duration and peak", () => {
   const load = dayLoad(288, 40);
   expect(Math.max(...Array.from({ length: 288 }, (_, second) => load(second + 0.5)))).toBeCloseTo(40);
   expect(load(288)).toBe(0);
+});
+
+test("a ramp runs through its counts, and steps hold theirs", () => {
+  expect([0, 2.5, 5, 7.5, 10].map(rampLoad([0, 100, 20], 10))).toEqual([0, 50, 100, 60, 0]);
+  expect([0, 2.9, 3, 8.9, 9].map(stepLoad([5, 0, 20], 9))).toEqual([5, 5, 0, 20, 0]);
+});
+
+const timesOf = (load, duration, arrivals, seed = 1) =>
+  [...schedule(load, duration, seededRandom(seed), arrivals)].flatMap(({ sends }) => sends.map(({ time }) => time));
+
+test.for([
+  ["poisson", (gap) => Math.exp(-gap)],
+  ["h2", (gap) => 0.2 * Math.exp(-0.4 * gap) + 0.8 * Math.exp(-1.6 * gap)],
+])("%s arrivals have the gaps of their distribution", ([arrivals, shareAbove]) => {
+  const times = timesOf(fixedLoad(500), 200, arrivals);
+  const gaps = times.slice(1).map((time, index) => 500 * (time - times[index]));
+  expect(gaps.length / 100_000).toBeCloseTo(1, 1);
+  for (const gap of [0, 0.1, 1, 3, 6]) {
+    expect(gaps.filter((each) => each > gap).length / gaps.length).toBeCloseTo(shareAbove(gap), 2);
+  }
+});
+
+test("bursts follow a changing load, and repeat by seed", () => {
+  const bursts = (seed) => timesOf(stepLoad([1000, 0, 3000], 30), 30, "h2", seed);
+  const sentIn = (third) => bursts(1).filter((time) => Math.floor(time / 10) === third).length;
+  expect([sentIn(0) / 10_000, sentIn(1), sentIn(2) / 30_000]).toEqual([expect.closeTo(1, 1), 0, expect.closeTo(1, 1)]);
+  expect(bursts(1).at(-1)).toBe(bursts(1).at(-1));
+  expect(bursts(1).at(-1)).not.toBe(bursts(2).at(-1));
+});
+
+test("the last vehicles to join are the first to leave", () => {
+  const rounds = [...schedule(stepLoad([4, 2, 3], 3), 3, seededRandom(1))];
+  expect(rounds.map(({ leaving }) => leaving)).toEqual([[], [2, 3], []]);
 });
 
 test("each vehicle reports once a second, at a phase of its own", () => {

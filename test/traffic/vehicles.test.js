@@ -66,6 +66,16 @@ test("the command fits a trace to its duration and peak", async (context) => {
   expect(JSON.parse(stdout)).toMatchObject({ sent: 30, answered: 30 });
 });
 
+test.for([
+  [["--ramp", "0,40"], 20],
+  [["--steps", "10,50"], 30],
+])("the command plays %j and reports percentiles", async ([flags, sent], context) => {
+  const { url } = await servedBroker(context);
+  const { stdout } = await fuzzyscale(["vehicles", "--broker", url, "--duration", "1s", ...flags]);
+  expect(stdout).toMatch(new RegExp(`^answered +${sent}$`, "m"));
+  expect(stdout).toMatch(/^p99 roundtrip +\d/m);
+});
+
 test("an interrupted command prints what it has", async (context) => {
   const broker = await startBroker(context);
   const road = await listen(broker, STATUS_TOPICS.filter);
@@ -95,6 +105,11 @@ test.for([
   [[], /give the load/],
   [["--count", "5", "--day"], /cannot be used with/],
   [["--day", "--scale", "2", "--peak", "5"], /cannot be used with/],
+  [["--ramp", "5"], /two or more numbers/],
+  [["--steps", "5,,9"], /two or more numbers/],
+  [["--count", "5", "--column", "north"], /cannot be used with/],
+  [["--fcd", "city.xml", "--peak", "5"], /cannot be used with/],
+  [["--fcd", "no-such.xml"], /no-such.xml: cannot read the file: no such file/],
   [["--day", "--peak", "1e9"], /the limit is 100000/],
   [["--trace", "no-such.csv"], /no-such.csv: cannot read the trace/],
   [["--count", "5", "--password-file", "secret"], /needs --user/],

@@ -1,115 +1,139 @@
-import { type Command, Option } from "commander";
-import { stderrLog } from "../../mqtt/log.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { monotonicSeconds } from "../../support/clock.ts";
 import { InputError } from "../../support/errors.ts";
-import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { countOf, formatDuration, formatNumber } from "../../support/format.ts";
 import { stopSignal } from "../../support/signals.ts";
-import { readTrace } from "../../traces/read-trace.ts";
-import { fixedLoad, generatedTrace, type Load, peakOf, spanOf, traceLoad } from "../../traffic/load.ts";
-import { type Progress, runVehicles, type Tally } from "../../traffic/vehicles.ts";
+import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import type { DriveOptions, Progress, VehicleResult } from "../../traffic/drive.ts";
+import { FcdReader } from "../../traffic/fcd/reader.ts";
+import { replayFcd } from "../../traffic/fcd/replay.ts";
+import { looksLikeXml } from "../../traffic/fcd/source.ts";
+import { generatedTrace } from "../../traffic/load.ts";
+import { MAX_VEHICLES } from "../../traffic/messages.ts";
+import { type Fit, type Plan, type Shape, shapePlan, tracePlan } from "../../traffic/plan.ts";
+import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
+import { runVehicles } from "../../traffic/vehicles.ts";
+import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
-import { positiveDuration, positiveNumber } from "../options.ts";
+import { liveLine } from "../live-line.ts";
+import { positiveDuration, positiveNumber, wholeNumber } from "../options.ts";
 import { note, printJson, printTable } from "../output.ts";
+import { progressText } from "../progress-bar.ts";
+import { addTraceOptions } from "../trace-options.ts";
 
-interface Flags extends BrokerFlags {
-  readonly count?: number;
+interface Flags extends BrokerFlags, TraceOptions, Shape, Fit {
   readonly day?: true;
   readonly trace?: string;
-  readonly column?: string;
-  readonly duration?: number;
-  readonly speed?: number;
-  readonly scale?: number;
-  readonly peak?: number;
+  readonly fcd?: string;
+  readonly arrivals?: Arrivals;
+  readonly seed: number;
   readonly objective: number;
   readonly json?: true;
 }
 
-interface Run {
-  readonly load: Load;
-  readonly duration: number;
-  readonly peak: number;
-}
-
-const DEFAULT_DURATION = 60;
-const MAX_VEHICLES = 100_000;
 /** The last bucket of the roundtrip histogram. */
 const TIMEOUT_SECONDS = 10;
+const REDRAW_SECONDS = 0.25;
 
-async function runOf(flags: Flags): Promise<Run> {
-  if (flags.count !== undefined) {
-    return { load: fixedLoad(flags.count), duration: flags.duration ?? DEFAULT_DURATION, peak: flags.count };
+async function planOf(flags: Flags): Promise<Plan> {
+  const { day, trace, seed } = flags;
+  if (day) return tracePlan(generatedTrace(1, seed), "the day", flags);
+  if (trace !== undefined) {
+    if (await looksLikeXml(trace)) {
+      throw new InputError(`${trace}: this is XML and not a trace of counts; for SUMO's floating-car output use --fcd`);
+    }
+    return tracePlan(await readTrace(trace, flags), trace, flags);
   }
-  if (flags.trace === undefined && !flags.day) throw new InputError("give the load: --count N, --day or --trace FILE");
-  const trace = flags.trace === undefined ? generatedTrace(1) : await readTrace(flags.trace, { column: flags.column });
-  const [span, peak] = [spanOf(trace), peakOf(trace)];
-  if (peak === 0) throw new InputError(`${flags.trace}: every value is zero, so there is nothing to send`);
-  const speed = flags.speed ?? span / (flags.duration ?? span);
-  const scale = flags.peak === undefined ? (flags.scale ?? 1) : flags.peak / peak;
-  const duration = Math.min(flags.duration ?? Infinity, span / speed);
-  return { load: traceLoad(trace, { speed, scale }), duration, peak: flags.peak ?? peak * scale };
+  const plan = shapePlan(flags);
+  if (plan) return plan;
+  throw new InputError("give the load: --count N, --ramp N,N, --steps N,N, --day, --trace FILE or --fcd FILE");
 }
 
-function showProgress({ elapsed, vehicles, sent, answered, recentLatency }: Progress): void {
-  const roundtrip = recentLatency === null ? "no replies" : `roundtrip ${formatDuration(recentLatency)}`;
-  const line = `${formatDuration(elapsed)}: ${vehicles} on the road, ${answered} of ${sent} answered, ${roundtrip}`;
-  process.stderr.write(`\r\x1b[K${line}`);
+/** `shareAt` says how much of the run is done, or null if that is unknown. */
+function driveOptions(flags: Flags, shareAt: (elapsed: number) => number | null): DriveOptions {
+  const { objective, seed } = flags;
+  const began = monotonicSeconds();
+  let drawn = -Infinity;
+  const onProgress = (progress: Progress): void => {
+    if (monotonicSeconds() - drawn < REDRAW_SECONDS) return;
+    drawn = monotonicSeconds();
+    const share = shareAt(progress.elapsed);
+    const done = share === null ? formatDuration(drawn - began) : progressText(share, drawn - began);
+    liveLine.show(`${done}; ${progressWords(progress)}`);
+  };
+  const log = { info: liveLine.keep, warn: (message: string) => liveLine.keep(`warning: ${message}`) };
+  const timeout = Math.max(TIMEOUT_SECONDS, objective);
+  return { broker: brokerOf(flags), objective, timeout, seed, signal: stopSignal(), onProgress, log };
 }
 
-function printTally(tally: Tally, objective: number): void {
-  const shown = (value: number | null, format: (value: number) => string): string =>
-    value === null ? "unknown" : format(value);
-  printTable([
-    ["sent", String(tally.sent)],
-    ["answered", String(tally.answered)],
-    ["unanswered", String(tally.unanswered)],
-    [`late (over ${formatDuration(objective)})`, shown(tally.lateShare, formatShare)],
-    ["mean roundtrip", shown(tally.meanLatency, formatDuration)],
-    ["longest roundtrip", shown(tally.maxLatency, formatDuration)],
-  ]);
+async function generate(flags: Flags): Promise<VehicleResult> {
+  const { load, duration, peak } = await planOf(flags);
+  if (peak > MAX_VEHICLES) {
+    throw new InputError(
+      `the load peaks at ${formatNumber(peak)} vehicles and the limit is ${MAX_VEHICLES}; lower the count, --scale or --peak`,
+    );
+  }
+  const options = driveOptions(flags, (elapsed) => elapsed / duration);
+  note(`driving for ${formatDuration(duration)}; vehicles at the peak: ${formatNumber(peak)}`);
+  return runVehicles({ ...options, load, duration, arrivals: flags.arrivals });
+}
+
+async function replay(file: string, flags: Flags): Promise<VehicleResult> {
+  const { speed = 1, duration = Infinity } = flags;
+  const reader = new FcdReader(file);
+  const options = driveOptions(flags, (elapsed) => Math.max(reader.share ?? 0, elapsed / duration) || null);
+  const { result, fault } = await replayFcd(reader, { ...options, speed, duration });
+  if (reader.skipped > 0) liveLine.keep(`left out ${countOf(reader.skipped, "record")} of persons and containers`);
+  if (!fault) return result;
+  // After an error stdout stays empty.
+  liveLine.keep("up to the fault in the file:");
+  for (const [label, value] of resultRows(result, flags.objective)) note(`  ${label}: ${value}`);
+  for (const caveat of caveatsOf(result)) note(caveat);
+  throw fault;
 }
 
 async function run(flags: Flags): Promise<void> {
-  const broker = brokerOf(flags);
-  const { load, duration, peak } = await runOf(flags);
-  if (peak > MAX_VEHICLES) {
-    throw new InputError(
-      `the load peaks at ${formatNumber(peak)} vehicles and the limit is ${MAX_VEHICLES}; lower --count, --scale or --peak`,
-    );
-  }
-  note(`driving for ${formatDuration(duration)}; vehicles at the peak: ${formatNumber(peak)}`);
-  const live = process.stderr.isTTY;
-  const tally = await runVehicles({
-    broker,
-    load,
-    duration,
-    objective: flags.objective,
-    timeout: Math.max(TIMEOUT_SECONDS, flags.objective),
-    seed: 1,
-    signal: stopSignal(),
-    onProgress: live ? showProgress : undefined,
-    log: stderrLog,
-  });
-  if (live) process.stderr.write("\r\x1b[K");
-  if (tally.unanswered > 0 && tally.answered === 0) {
-    note("nothing was answered; check that a gatherer runs on this broker and that its ACL allows traffic/vehicles/#");
-  }
-  if (flags.json) printJson(tally);
-  else printTally(tally, flags.objective);
+  const running = flags.fcd === undefined ? generate(flags) : replay(flags.fcd, flags);
+  const result = await running.finally(() => liveLine.show(""));
+  for (const caveat of caveatsOf(result)) note(caveat);
+  if (flags.json) printJson(result);
+  else printTable(resultRows(result, flags.objective));
+}
+
+function counts(text: string): number[] {
+  const values = text.split(",").map((part) => (part.trim() === "" ? Number.NaN : Number(part)));
+  if (values.length > 1 && values.every((value) => value >= 0) && values.some((value) => value > 0)) return values;
+  throw new InvalidArgumentError("Expected two or more numbers of vehicles, such as 0,200, not all zero.");
 }
 
 export function define(command: Command): void {
   const number = (flags: string, description: string): Option =>
     new Option(flags, description).argParser(positiveNumber);
-  withBrokerFlags(command)
-    .addOption(
-      number("--count <n>", "a fixed number of vehicles").conflicts(["day", "trace", "speed", "scale", "peak"]),
-    )
-    .addOption(new Option("--day", "a generated day with two rush hours").conflicts("trace"))
-    .option("--trace <file>", "a CSV trace of counts or rates")
-    .addOption(new Option("--column <name>", "the trace's value column").conflicts(["count", "day"]))
+  const shapes = ["count", "ramp", "steps"];
+  const loads = [
+    number("--count <n>", "a fixed number of vehicles"),
+    new Option("--ramp <n,n,…>", "change evenly from each number of vehicles to the next").argParser(counts),
+    new Option("--steps <n,n,…>", "hold each number of vehicles for an equal time").argParser(counts),
+    new Option("--day", "a generated day with two rush hours"),
+    new Option("--fcd <file>", "SUMO floating-car XML, plain or gzip: a status for each vehicle record"),
+    new Option("--trace <file>", "a trace of counts or rates"),
+  ];
+  const loadsBut = (name: string): string[] => loads.map((load) => load.name()).filter((other) => other !== name);
+  withBrokerFlags(command);
+  for (const load of loads) command.addOption(load.conflicts(loadsBut(load.name())));
+  const firstTraceOption = command.options.length;
+  for (const option of addTraceOptions(command).options.slice(firstTraceOption)) option.conflicts(loadsBut("trace"));
+  command
     .option("--duration <time>", "how long to send; without --speed, a day or trace is fitted to it", positiveDuration)
-    .addOption(number("--speed <factor>", "play the day or trace this many times as fast"))
-    .addOption(number("--scale <factor>", "multiply the load").conflicts("peak"))
-    .addOption(number("--peak <n>", "scale the load to this many vehicles at its busiest"))
+    .addOption(number("--speed <factor>", "play the day or file this many times as fast").conflicts(shapes))
+    .addOption(number("--scale <factor>", "multiply the day or trace").conflicts([...shapes, "fcd", "peak"]))
+    .addOption(number("--peak <n>", "scale the day or trace to this many vehicles").conflicts([...shapes, "fcd"]))
+    .addOption(
+      new Option("--arrivals <kind>", "when statuses are sent; h2 is in bursts (default: periodic)")
+        .choices(ARRIVALS)
+        .conflicts("fcd"),
+    )
+    .option("--seed <n>", "the same seed gives the same schedule", wholeNumber(0), 1)
     .addOption(
       new Option("--objective <time>", "a reply that takes longer is late")
         .argParser(positiveDuration)
@@ -118,7 +142,11 @@ export function define(command: Command): void {
     .option("--json", "print the result as JSON")
     .addHelpText(
       "after",
-      "\nExample:\n  fuzzyscale vehicles --broker mqtt://manager.local:1883 --day --duration 10m --peak 60",
+      `
+Examples:
+  fuzzyscale vehicles --broker mqtt://manager.local:1883 --day --duration 10m --peak 60
+  fuzzyscale vehicles --broker mqtt://manager.local:1883 --ramp 0,500 --arrivals h2
+  fuzzyscale vehicles --broker mqtt://manager.local:1883 --fcd city.xml.gz --speed 10`,
     )
     .action(run);
 }
