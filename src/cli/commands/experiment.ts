@@ -62,8 +62,9 @@ function localPlan(flags: Flags, broker: keyof typeof BROKERS): Plan {
   );
   refuse({ "--user": user, "--password-file": passwordFile }, "is for a cluster's broker; a local one has no login");
   const { decision: wanted = "inline", messageCost = MESSAGE_COST, replicas = REPLICAS } = flags;
+  const range = replicas.min < replicas.max ? `${replicas.min} to ` : "";
   return {
-    where: `on this machine, with ${replicas.min} to ${replicas.max} replicas and ${formatDuration(messageCost)} a message`,
+    where: `on this machine, with ${range}${countOf(replicas.max, "replica")} and ${formatDuration(messageCost)} a message`,
     window: flags.window ?? WINDOWS.local,
     sweeps: (wanted === "both" ? DECISION_MODES : [wanted]).map((decision) => async (options) => {
       const log = await createLogger("warn");

@@ -1,6 +1,6 @@
 // The result as CSV and SVG, by file name.
 import { type Line, lineChart } from "../../charts/line-chart.ts";
-import { toCsv } from "../../support/csv.ts";
+import { type Cell, toCsv } from "../../support/csv.ts";
 import type { Iteration } from "./readings.ts";
 import type { Step } from "./step.ts";
 import { type Series, seriesOf } from "./verdict.ts";
@@ -45,11 +45,14 @@ function numbered({ steps }: Series): NumberedIteration[] {
     .map((one, index) => ({ ...one, iteration: index + 1 }));
 }
 
+/** To the microsecond, so that a shift of -0.3 does not read -0.30000000000000004. */
+const rounded = (cell: Cell): Cell => (typeof cell === "number" ? Number(cell.toFixed(6)) : cell);
+
 export function csvFiles(steps: readonly Step[]): Record<string, string> {
-  const stepRows = steps.map((step) => [...STEP_COLUMNS.map((column) => step[column]), step.marks.join(" ")]);
+  const stepRows = steps.map((step) => [...STEP_COLUMNS.map((column) => rounded(step[column])), step.marks.join(" ")]);
   const iterationRows = seriesOf(steps)
     .flatMap(numbered)
-    .map((iteration) => ITERATION_COLUMNS.map((column) => iteration[column]));
+    .map((iteration) => ITERATION_COLUMNS.map((column) => rounded(iteration[column])));
   return {
     "steps.csv": toCsv([[...STEP_COLUMNS, "marks"], ...stepRows]),
     "iterations.csv": toCsv([ITERATION_COLUMNS, ...iterationRows]),

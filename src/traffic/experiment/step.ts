@@ -71,7 +71,8 @@ function decisionOf(calls: number | null, invocations: number | null): DecisionM
 
 function outcomeOf(lateShare: number | null, marks: readonly Mark[]): Step["outcome"] {
   if (lateShare === null || marks.includes("generator")) return "unproven";
-  if (lateShare > LATE_ALLOWANCE) return marks.includes("inherited") ? "unproven" : "fails";
+  const hadNoFairChance = marks.includes("inherited") || marks.includes("unsettled");
+  if (lateShare > LATE_ALLOWANCE) return hadNoFairChance ? "unproven" : "fails";
   // In time so far, but only because the measurement ended.
   return marks.includes("growing") ? "unproven" : "holds";
 }

@@ -22,7 +22,8 @@ export interface SweepOptions {
   onStep(step: Step): Promise<void>;
 }
 
-const MOST_SETTLING_WINDOWS = 40;
+/** At the default 0.1 a window, the sets need 40 to cross the range of load, and the backlog must drain after that. */
+const MOST_SETTLING_WINDOWS = 90;
 const MEASURED_WINDOWS = 3;
 /** A full queue of 1,000 statuses at 50 ms each takes 50 s. */
 const DRAIN_TIMEOUT = 60;
