@@ -19,7 +19,7 @@ test.for(["spr", "cls", "mbs"])("one instance of %s is the M/M/1 queue", async (
 });
 
 test("a common flag that does not apply is passed over with a note", async () => {
-  const { exitCode, stderr } = await simulate("spr --tokens 4 --requests 100");
+  const { exitCode, stderr } = await simulate("spr --tokens 4 --requests 5000");
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "--tokens has no effect on spr." });
 });
 
@@ -48,7 +48,7 @@ test("a request that finds its instance cold waits for the start-up", async () =
 test("a run on a trace lasts the trace, and holds its rate through a gap", async () => {
   const trace = scratchFile("load.csv", "time,rate\n1767600000,10\n1767600100,\n1767600200,20\n1767600300,0\n");
   const { seconds, series } = await report(
-    "spr --arrivals deterministic --series 100 --places Arriving --trace",
+    "spr --arrivals deterministic --time-series 100 --places Arriving --trace",
     trace,
   );
   expect(seconds).toBeCloseTo(400);
@@ -132,4 +132,12 @@ test.for([
   ["paper --rate 3", "--rate does not apply"],
 ])("%s is refused", async ([line, message]) => {
   expect(await refusal(line)).toContain(message);
+});
+
+test.for([
+  ["spr --rate 40 --requests 1000 --replications 100", true],
+  ["mbs --rate 20 --requests 50000", true],
+  ["spr --rate 40 --requests 50000", false],
+])("%s is said to be too short: %s", async ([flags, isShort]) => {
+  expect((await simulate(flags)).stdout.includes("too short to settle")).toBe(isShort);
 });

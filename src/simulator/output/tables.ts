@@ -90,5 +90,15 @@ export function warningsOf(outcomes: readonly Outcome[]): string[] {
     ...(results.some(({ shortened }) => shortened)
       ? ["A run was cut short, since its backlog would not have fitted in memory."]
       : []),
+    ...(results.some(isUnsettled)
+      ? ["A run was too short to settle. Give it more --requests, fewer --replications or a longer --warm-up."]
+      : []),
   ];
+}
+
+/** A run that ends early has seen only its quick requests leave, which breaks Little's law, or has a very wide interval. */
+function isUnsettled({ stable, population, throughput, responseTime, confidence }: Outcome["result"]): boolean {
+  if (!stable || !population || !throughput || !responseTime) return false;
+  const [low, high] = confidence.responseTime ?? [responseTime, responseTime];
+  return Math.abs((throughput * responseTime) / population - 1) > 0.05 || high - low > responseTime;
 }
