@@ -50,7 +50,8 @@ export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsT
     throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
   }
   const lineCounter = new LineCounter();
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  // YAML counts a lone carriage return as a line end, but the parser does not.
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r(?!\n)/g, "\n");
   const tags: SchemaOptions = scalarsAsText ? { schema: "failsafe", customTags: ["null"] } : {};
   const document = parseDocument(text, { ...tags, lineCounter, prettyErrors: false, merge: true });
   const place = (offset: number): string => {

@@ -46,8 +46,6 @@ function netSubject(file: string): Subject {
 }
 
 export async function openSubject(name: string, choice: TraceChoice): Promise<Subject> {
-  if (choice.trace === undefined && (choice.column ?? choice.unit) !== undefined)
-    throw new InputError("--column and --unit describe a --trace, and none is given");
   if (isStrategy(name)) return strategySubject(name, choice);
   if (!/[./]/.test(name) && !existsSync(name))
     throw new InputError(`unknown model ${quote(name)}; give spr, cls, mbs, paper or a YAML file`);

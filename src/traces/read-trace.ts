@@ -1,152 +1,75 @@
-import { createReadStream } from "node:fs";
-import { CsvError, parse } from "csv-parse";
-import { causeOf, InputError } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
-import { looksLikeDate, parseTime, parseValue } from "./cells.ts";
+import { countOf, formatDuration } from "../support/format.ts";
+import { assemble, type Intervals } from "./assemble.ts";
+import { bareLayoutOf, readBare } from "./layouts/bare.ts";
+import { readPrometheus } from "./layouts/prometheus.ts";
+import { sniff } from "./layouts/rows.ts";
+import { readTable } from "./layouts/table.ts";
+import { readWide, wideHeaderOf } from "./layouts/wide.ts";
+import { peek, textOf } from "./open-text.ts";
+import type { TraceOptions } from "./options.ts";
+import { Reading, type Samples } from "./reading.ts";
 import type { Trace } from "./trace.ts";
 
-export interface TraceOptions {
-  /** The value column, where there are several. */
-  readonly column?: string | undefined;
-  /** What a value is. By default, a column named `rate` is per second and any other a count per interval. */
-  readonly unit?: "rate" | "count" | undefined;
-}
+export type { TraceOptions };
 
-interface Row {
-  readonly cells: string[];
-  readonly line: number;
-}
+/** The characters from which the layout is told. */
+const HEAD = 128 * 1024;
 
-interface Layout {
-  readonly columns: number;
-  readonly time: number;
-  readonly isTimeNamed: boolean;
-  readonly value: number;
-  readonly isRate: boolean;
-}
-
-/** Far above any real figure, and low enough to keep sums of squares finite. */
-const MOST_VALUE = 1e15;
-const EXAMPLE = "timestamp,count or timestamp,rate";
-const TIME_HINT = "write a time as 2024-03-01T12:00:00Z or in epoch seconds";
-
-async function* rowsOf(file: string): AsyncGenerator<Row> {
-  const parser = parse({
-    bom: true,
-    info: true,
-    trim: true,
-    relax_column_count: true,
-    record_delimiter: ["\r\n", "\n", "\r"],
-    max_record_size: 1 << 20,
-  });
-  const source = createReadStream(file).on("error", (error) => parser.destroy(error));
-  try {
-    for await (const { record, info } of source.pipe(parser) as AsyncIterable<{
-      record: string[];
-      info: { lines: number };
-    }>) {
-      if (record.some(Boolean)) yield { cells: record, line: info.lines };
-    }
-  } catch (error) {
-    if (error instanceof CsvError)
-      throw new InputError(`${file}:${error.lines}: not valid CSV: ${quote(error.message)}`);
-    throw new InputError(`${file}: cannot read the trace: ${causeOf(error)}`);
-  } finally {
-    source.destroy();
-  }
-}
-
-function layoutOf(header: readonly string[], place: string, { column, unit }: TraceOptions): Layout {
-  if (!header.slice(1).some(Boolean) || parseTime(header[0] ?? "") !== null) {
-    throw new InputError(`${place}: expected a header such as ${EXAMPLE}, found ${quote(header.join(","))}`);
-  }
-  const names = header.map((name) => name.toLowerCase());
-  const named = names.findIndex((name) => /^(time|timestamp|date|datetime|ts|epoch)$/.test(name));
-  const time = Math.max(0, named);
-  const candidates = header.filter((name, index) => name && index !== time);
-  const choices = candidates.map((name) => quote(name)).join(", ");
-  if (column === undefined && candidates.length !== 1) {
-    throw new InputError(`${place}: cannot tell the value column among ${choices}; name it with --column`);
-  }
-  const value = names.indexOf((column ?? candidates[0] ?? "").toLowerCase());
-  if (value < 0 || value === time)
-    throw new InputError(`${place}: no value column ${quote(column ?? "")}; there is ${choices}`);
-  return {
-    columns: header.length,
-    time,
-    isTimeNamed: named >= 0,
-    value,
-    isRate: unit ? unit === "rate" : names[value] === "rate",
-  };
-}
-
-/** A row number in the first column would pass for epoch seconds, while the real time stands beside it. */
-function checkTimeColumn(cells: readonly string[], place: string, { time }: Layout): void {
-  const date = cells.find((cell) => parseValue(cell) === null && parseTime(cell) !== null);
-  if (date !== undefined && parseValue(cells[time] ?? "") !== null) {
-    throw new InputError(
-      `${place}: cannot tell whether ${quote(cells[time] ?? "")} or ${quote(date)} is the time; name the time column timestamp`,
+function readSamples(head: string, text: AsyncIterable<string>, reading: Reading): Promise<Samples> {
+  if (head.trim() === "") throw reading.error(undefined, "the file is empty");
+  if (head.startsWith("PK\x03\x04"))
+    throw reading.error(undefined, "this is a spreadsheet or a zip archive; save the data as CSV");
+  if (head.includes("\0"))
+    throw reading.error(
+      undefined,
+      "this is not text; a trace is CSV or JSON, in UTF-8 or in UTF-16 with a byte order mark",
     );
-  }
+  if (/^\s*<([?!]|[\w-]+(\s|>\s*(<|$)))/.test(head))
+    throw reading.error(
+      undefined,
+      "this is XML or a web page, not a trace; SUMO's floating-car data is replayed by `vehicles --fcd`",
+    );
+  if (/^\s*(\[\s*)?\{/.test(head)) return readPrometheus(text, reading);
+  const bare = bareLayoutOf(head, reading);
+  if (bare) return readBare(text, bare, reading);
+  const { delimiter, rows } = sniff(head);
+  const wideHeader = wideHeaderOf(rows);
+  return wideHeader ? readWide(text, delimiter, wideHeader, reading) : readTable(text, delimiter, rows, reading);
 }
 
-/** The commonest distance between rows; longer ones are gaps. Of two as common, the shorter. */
-function stepOf(times: readonly number[]): number {
-  const counts = new Map<number, number>();
-  for (let i = 1; i < times.length; i++) {
-    const distance = Math.round(((times[i] ?? 0) - (times[i - 1] ?? 0)) * 1000) / 1000;
-    counts.set(distance, (counts.get(distance) ?? 0) + 1);
-  }
-  return [...counts].sort(([a, countA], [b, countB]) => countB - countA || a - b)[0]?.[0] ?? 0;
+function summaryOf({ times, values, step, unit }: Intervals, isDated: boolean): string {
+  const known = values.filter((value) => !Number.isNaN(value));
+  const [first = 0, last = 0] = [times[0], times.at(-1)];
+  const missing = Math.max(values.length, Math.round((last - first) / step) + 1) - known.length;
+  const sum = known.reduce((total, value) => total + value, 0) * (unit === "rate" ? step : 1);
+  const from = isDated ? ` from ${new Date(first * 1000).toISOString().replace(".000", "")}` : "";
+  return `${countOf(known.length, "value")}${missing > 0 ? ` and ${missing} missing` : ""}, ${formatDuration(step)} apart${from}, ${Number(sum.toPrecision(11))} requests in all`;
 }
 
-/** Reads a CSV file with a header, and a time and a value in each row. An empty value is a gap. */
-export async function readTrace(file: string, options: TraceOptions = {}): Promise<Trace> {
-  let layout: Layout | undefined;
-  const rowTimes: number[] = [];
-  const times: number[] = [];
-  const values: number[] = [];
-  for await (const { cells, line } of rowsOf(file)) {
-    const place = `${file}:${line}`;
-    if (!layout) {
-      layout = layoutOf(cells, place, options);
-      continue;
-    }
-    if (cells.length < layout.columns || cells.slice(layout.columns).some(Boolean)) {
-      throw new InputError(`${place}: the row has ${cells.length} fields but the header has ${layout.columns}`);
-    }
-    if (!layout.isTimeNamed) checkTimeColumn(cells, place, layout);
-    const [timeText = "", valueText = ""] = [cells[layout.time], cells[layout.value]];
-    const time = parseTime(timeText);
-    if (time === null) {
-      throw new InputError(`${place}: ${quote(timeText)} is not a time; ${TIME_HINT}`);
-    }
-    if (time <= (rowTimes.at(-1) ?? -Infinity)) {
-      throw new InputError(
-        `${place}: ${quote(timeText)} is not after the previous row; sort the rows and remove repeats`,
-      );
-    }
-    rowTimes.push(time);
-    if (valueText === "") continue;
-    const value = parseValue(valueText);
-    if (value === null) {
-      throw new InputError(
-        `${place}: ${quote(valueText)} is not a number of zero or more; leave a missing value empty`,
-      );
-    }
-    if (value > MOST_VALUE) {
-      throw new InputError(`${place}: ${quote(valueText)} is too large to be a load; leave a missing value empty`);
-    }
-    times.push(time);
-    values.push(value);
+function toStderr(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+/**
+ * Reads load from a file in any of the layouts of docs/traces.md, and tells `say` in one line how it did.
+ * A file that could be read in two ways is refused, with the flag that settles it.
+ */
+export async function readTrace(file: string, options: TraceOptions = {}, say = toStderr): Promise<Trace> {
+  const reading = new Reading(file, options);
+  const { start, isWhole, all, close } = await peek(textOf(file, "the trace"), HEAD);
+  try {
+    const head = start.join("");
+    // A last line that is cut off would mislead, unless it is the only one.
+    const end = isWhole ? -1 : Math.max(head.lastIndexOf("\n"), head.lastIndexOf("\r"));
+    const samples = await readSamples(end > head.length / 2 ? head.slice(0, end) : head, all, reading);
+    const intervals = assemble(samples, reading);
+    const { times, values, step, unit } = intervals;
+    const isKnown = (_: number, index: number): boolean => !Number.isNaN(values[index]);
+    const rates = Float64Array.from(values.filter(isKnown), (value) => (unit === "count" ? value / step : value));
+    if (rates.length === 0) throw reading.error(undefined, "the file has too few values to give a rate");
+    say(`${file}: ${summaryOf(intervals, samples.isDated)}; ${reading.remarks.join("; ")}`);
+    return { times: Float64Array.from(times.filter(isKnown)), rates, step };
+  } finally {
+    await close();
   }
-  const step = stepOf(rowTimes);
-  if (!layout || values.length === 0 || step === 0) {
-    throw new InputError(`${file}: a trace needs a header such as ${EXAMPLE}, and at least two rows`);
-  }
-  if (rowTimes.every(looksLikeDate)) {
-    throw new InputError(`${file}: times such as ${rowTimes[0]} look like dates, not epoch seconds; ${TIME_HINT}`);
-  }
-  const seconds = layout.isRate ? 1 : step;
-  return { times: Float64Array.from(times), rates: Float64Array.from(values, (value) => value / seconds), step };
 }

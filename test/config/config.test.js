@@ -105,3 +105,7 @@ test("a minimum of history that can never be reached is refused", () => {
 targets: [{ name: app, policy: fuzzy, slo: { latency: 2s }, replicas: { max: 4 } }]`;
   expect(() => loadConfig(scratchFile("c.yml", text))).toThrow("c.yml:1:29: calibration.minimum: is longer than");
 });
+
+test("old Mac line ends are line ends", () => {
+  expect(loadConfig(scratchFile("c.yml", `# mine\n${APP}`.replaceAll("\n", "\r"))).targets).toHaveLength(1);
+});

@@ -67,13 +67,8 @@ async function run(options: Options): Promise<void> {
 
 export function define(command: Command): void {
   command
-    .addOption(new Option("--trace <file>", "calibrate on a CSV trace").conflicts(["config", "target"]))
-    .addOption(
-      new Option("--config <file>", "calibrate on the history that the config's monitor holds").conflicts([
-        "column",
-        "unit",
-      ]),
-    )
+    .addOption(new Option("--trace <file>", "calibrate on a trace").conflicts(["config", "target"]))
+    .addOption(new Option("--config <file>", "calibrate on the history that the config's monitor holds"))
     .option("--target <name>", "the config's target (default: the first)");
   addTraceOptions(command)
     .option("--json", "print one JSON document")

@@ -36,7 +36,7 @@ export function define(command: Command): void {
   command
     .requiredOption("--config <file>", "the targets and their objectives")
     .option("--history <trace>", "past load to calibrate every target on");
-  addTraceOptions(command)
+  addTraceOptions(command, "history")
     .addHelpText(
       "after",
       `\nExample:\n  echo '{"time":0,"targets":{"app":{"rate":12.5}}}' | fuzzyscale decide --config app.yml`,

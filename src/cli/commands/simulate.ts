@@ -18,7 +18,7 @@ import { addTraceOptions } from "../trace-options.ts";
 interface Options extends TraceChoice, View {
   readonly set?: readonly string[];
   readonly sweep?: readonly string[];
-  readonly series?: number;
+  readonly timeSeries?: number;
   readonly workers?: number;
   readonly out?: string;
   readonly dot?: boolean;
@@ -32,7 +32,7 @@ const EXAMPLES = `
 Examples:
   fuzzyscale simulate spr --instances 15 --arrivals h2 --rate 30
   fuzzyscale simulate cls --sweep rate=1:15:0.5 --sweep instances=2,4 --out plots
-  fuzzyscale simulate mbs --trace load.csv --startup 10s --series 1m --out day
+  fuzzyscale simulate mbs --trace load.csv --startup 10s --time-series 1m --out day
   fuzzyscale simulate net.yml --set workers=4 --places
   fuzzyscale simulate paper --out figures`;
 
@@ -78,13 +78,13 @@ async function runPaper(options: Options, command: Command): Promise<void> {
 
 async function run(model: string, options: Options, command: Command): Promise<void> {
   if (model === "paper") return runPaper(options, command);
-  const { out, workers, places, series } = options;
+  const { out, workers, places, timeSeries } = options;
   const subject = await openSubject(model, options);
   const sweeps = (options.sweep ?? []).map(parseSweep);
   for (const { name } of sweeps) checkName(subject, "--sweep", name);
   const reported = typeof places === "object" ? places : sweeps.length > 0 && !places ? [] : undefined;
   const common = assignmentsFor(subject, command, options);
-  const runs = await planRuns(subject, common, pointsOf(sweeps), { places: reported, seriesStep: series });
+  const runs = await planRuns(subject, common, pointsOf(sweeps), { places: reported, seriesStep: timeSeries });
   const drawing = (): string => runs.map(({ job }) => toDot(modelOf(job).net)).join("");
   if (options.dot) return void process.stdout.write(drawing());
 
@@ -124,7 +124,7 @@ export function define(command: Command): void {
       text.split(",").map((name) => name.trim()),
     )
     .addOption(
-      new Option("--series <step>", "record each place over time").argParser(positiveDuration).conflicts("sweep"),
+      new Option("--time-series <step>", "record each place over time").argParser(positiveDuration).conflicts("sweep"),
     )
     .option("--out <directory>", "write CSV files, SVG plots and the drawing there")
     .option("--json", "print one JSON document")

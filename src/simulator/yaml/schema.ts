@@ -1,6 +1,7 @@
 // The form of a net file. What makes a net sound is left to `checkNet`.
 import * as z from "zod";
 import { pathFrom } from "../../config/values.ts";
+import { DATE_ORDERS, DECIMALS, isTimeZone, TIME_ZONE_HINT, UNITS } from "../../traces/options.ts";
 import { type Assignments, RUN_SETTINGS } from "../settings.ts";
 import { expecting, listOf, orShort, valuesWith } from "./values.ts";
 
@@ -65,14 +66,24 @@ export function netSchema(parameters: Assignments, directory: string) {
     .strictObject({
       trace: value(pathFrom(directory)).optional(),
       column: text.optional(),
-      unit: value(z.enum(["rate", "count"])).optional(),
+      timeColumn: text.optional(),
+      series: text.optional(),
+      sum: value(z.boolean()).optional(),
+      unit: value(z.enum(UNITS)).optional(),
+      step: time.refine((seconds) => seconds > 0, "must be above zero").optional(),
+      dateOrder: value(z.enum(DATE_ORDERS)).optional(),
+      decimal: value(z.enum(DECIMALS)).optional(),
+      timezone: text.refine(isTimeZone, `expected ${TIME_ZONE_HINT}`).optional(),
       steps: z
         .array(z.tuple([time, number], { error: "expected [TIME, SPEED]" }))
         .min(1)
         .optional(),
     })
     .refine(({ trace, steps }) => !trace !== !steps, "give either `trace` or `steps`")
-    .refine(({ trace, column, unit }) => trace || !(column ?? unit), "`column` and `unit` describe a `trace`");
+    .refine(
+      ({ trace, steps: _, ...reading }) => trace || Object.keys(reading).length === 0,
+      "its other keys describe a `trace`",
+    );
 
   const transition = z.strictObject(
     {

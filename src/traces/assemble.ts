@@ -1,0 +1,156 @@
+// From what a file holds to one rate for each interval.
+import { countOf, formatDuration, quote } from "../support/format.ts";
+import { binned, type Points, ratesOfTotal, sortedPoints, spacingOf } from "./grid.ts";
+import type { Unit } from "./options.ts";
+import { listOf, type Reading, type Samples, type Series } from "./reading.ts";
+
+/** NaN is an interval that the file marks as missing. */
+export interface Intervals extends Points {
+  readonly step: number;
+  readonly unit: "count" | "rate";
+}
+
+const MOST_EVENT_INTERVALS = 10_000_000;
+/** Below this share of regular distances, rows look like events and not like readings. */
+const REGULAR = 0.5;
+
+function joined(series: readonly Omit<Series, "label">[]): Points & Pick<Series, "lines"> {
+  const lines = series.flatMap((one) => one.lines ?? []);
+  return sortedPoints({
+    times: series.flatMap(({ times }) => times),
+    values: series.flatMap(({ values }) => values),
+    lines: lines.length > 0 ? lines : undefined,
+  });
+}
+
+/** Labels make series only if these run side by side. A column of remarks or weekdays merely cuts one series up. */
+function runSideBySide(series: readonly Series[]): boolean {
+  if (series.length < 2) return false;
+  const { times } = joined(series);
+  const distinct = series.reduce((sum, one) => sum + new Set(one.times).size, 0);
+  if (new Set(times).size < distinct) return true;
+  const together = spacingOf(times)?.step ?? Infinity;
+  return series.every(
+    (one) => one.times.length > 2 && (spacingOf(sortedPoints(one).times)?.step ?? 0) > 1.25 * together,
+  );
+}
+
+/** A row that repeats another exactly is dropped, as where exports overlap. Different values at one time are a fault. */
+function withoutRepeats(points: Points & Pick<Series, "lines">, reading: Reading): Points {
+  const { times, values, lines } = points;
+  const kept = Array.from(times.keys()).filter((index) => {
+    if (times[index] !== times[index - 1]) return true;
+    if (Object.is(values[index], values[index - 1])) return false;
+    const other = lines ? ` of line ${lines[index - 1]}` : "";
+    throw reading.error(
+      lines?.[index],
+      `the time${other} comes again with another value; add such rows up with --sum, count them with --unit event, or, if the clocks went back, give --timezone`,
+    );
+  });
+  if (kept.length === times.length) return points;
+  reading.remark(`${countOf(times.length - kept.length, "repeated row")} left out (--sum adds them)`);
+  return { times: kept.map((index) => times[index] ?? 0), values: kept.map((index) => values[index] ?? Number.NaN) };
+}
+
+/** Between the first and the last event, an interval without one had no load. */
+function countEvents(points: Points, reading: Reading): Intervals {
+  const { times, values } = points;
+  const [first = 0, last = 0] = [times[0], times.at(-1)];
+  const spacing = spacingOf(times);
+  const isClockwork =
+    spacing &&
+    spacing.step > 1 &&
+    spacing.regularity > 0.95 &&
+    spacing.shortest === spacing.step &&
+    values.filter((count) => count === 1).length > 0.95 * values.length;
+  if (isClockwork && reading.options.unit === undefined) {
+    throw reading.error(
+      undefined,
+      `the times are ${formatDuration(spacing.step)} apart but have no values; add a value column, or count the rows with --unit event`,
+    );
+  }
+  const { step = last - first < 7200 ? 1 : 60 } = reading.options;
+  const origin = step * Math.floor(first / step);
+  const length = Math.floor((last - origin) / step + 1e-6) + 1;
+  if (length > MOST_EVENT_INTERVALS)
+    throw reading.error(
+      undefined,
+      `the events span ${formatDuration(last - first)}; check the times, or give a longer --step`,
+    );
+  const counts = new Array<number>(length).fill(0);
+  const busy = binned(points, origin, step, "sum");
+  for (const [index, time] of busy.times.entries())
+    counts[Math.round((time - origin) / step)] = busy.values[index] ?? 0;
+  reading.remark("events counted per interval (--step)");
+  return { times: counts.map((_, index) => origin + index * step), values: counts, step, unit: "count" };
+}
+
+const UNIT_REMARKS: Readonly<Record<Exclude<Unit, "event">, string>> = {
+  count: "as counts per interval",
+  rate: "as rates per second",
+  total: "as a running total",
+};
+
+function stepOf(all: readonly Points[], samples: Samples, reading: Reading): { step: number; isUneven: boolean } {
+  const longest = all.reduce((a, b) => (b.times.length > a.times.length ? b : a));
+  const spacing = spacingOf(longest.times);
+  const step = samples.step ?? reading.options.step ?? spacing?.step;
+  if (step === undefined)
+    throw reading.error(undefined, "a trace needs at least two times, to show its interval; or give that with --step");
+  if (spacing && spacing.regularity < REGULAR && samples.doubtfulColumn !== undefined) {
+    throw reading.error(
+      undefined,
+      `the times are irregular, so a row may be one event, or ${quote(samples.doubtfulColumn)} may be the load; say which with --unit event, --unit count or --unit rate`,
+    );
+  }
+  return { step, isUneven: spacing !== null && spacing.shortest <= step / 2 };
+}
+
+export function assemble(samples: Samples, reading: Reading): Intervals {
+  const { series } = samples;
+  const { sum, unit = samples.unit, series: wanted } = reading.options;
+  if (!series.some(({ values }) => values.some((value) => !Number.isNaN(value)))) {
+    throw reading.error(
+      undefined,
+      wanted === undefined
+        ? "the file has no values"
+        : `no row has the label ${quote(wanted)}; leave out --series to see those that there are`,
+    );
+  }
+  if (unit === "event") {
+    if (samples.unit !== "event") throw reading.error(undefined, "--unit event needs a time in each row");
+    return countEvents(joined(series), reading);
+  }
+  const isSeveral = runSideBySide(series);
+  if (isSeveral && !sum) {
+    throw reading.error(
+      undefined,
+      `there are ${series.length} series, ${listOf(series.map(({ label }) => label))}; pick one by a label with --series, or add them up with --sum`,
+    );
+  }
+  if (isSeveral) reading.remark(`${series.length} series added up`);
+  reading.remark(`${UNIT_REMARKS[unit]}${reading.options.unit ? "" : " (--unit)"}`);
+
+  const addsRepeats = sum && !isSeveral && unit !== "total";
+  const apart = isSeveral ? series.map(sortedPoints) : [joined(series)];
+  const { step, isUneven } = stepOf(apart, samples, reading);
+  const each = apart.map((points) => {
+    const single = addsRepeats ? binned(points, 0, 0.001, "sum") : withoutRepeats(points, reading);
+    return unit === "total" ? ratesOfTotal(single) : single;
+  });
+  const result = { step, unit: unit === "count" ? "count" : "rate" } as const;
+  const [only] = each;
+  if (only && !isSeveral && !isUneven) return { ...only, ...result };
+
+  if (isUneven) reading.remark(`rows ${unit === "count" ? "added up" : "averaged"} within each interval (--step)`);
+  // A little early, so that a reading that jitters does not fall into the interval before its own.
+  const start = Math.min(...each.map(({ times }) => times[0] ?? Infinity));
+  const slack = isUneven ? 0 : step / 10;
+  const gridded = each.map((points) => binned(points, start - slack, step, unit === "count" ? "sum" : "mean"));
+  const total = binned(joined(gridded), start - slack, step, "sum");
+  return {
+    times: total.times.map((time) => Math.round((time + slack) * 1000) / 1000),
+    values: total.values,
+    ...result,
+  };
+}

@@ -1,0 +1,103 @@
+// Delimited text as rows of cells, whatever the delimiter.
+import { pipeline, Readable } from "node:stream";
+import { CsvError, type Options, parse } from "csv-parse";
+import { parse as parseAtOnce } from "csv-parse/sync";
+import { isNumber } from "../numbers.ts";
+import type { Reading } from "../reading.ts";
+import { parseClock, parseDate, parseNumericTime } from "../time-text.ts";
+
+export interface Row {
+  readonly cells: readonly string[];
+  readonly line: number;
+}
+
+/** In order of preference. */
+export const DELIMITERS = { ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space" } as const;
+export type Delimiter = keyof typeof DELIMITERS;
+
+const MOST_ROW_BYTES = 8 << 20;
+const SAMPLED_ROWS = 300;
+
+interface Parsed {
+  readonly record: string[];
+  readonly info: { readonly lines: number };
+}
+
+function optionsFor(delimiter: Delimiter): Options {
+  return {
+    delimiter,
+    info: true,
+    trim: delimiter !== " ",
+    relax_quotes: true,
+    relax_column_count: true,
+    record_delimiter: ["\r\n", "\n", "\r"],
+    max_record_size: MOST_ROW_BYTES,
+  };
+}
+
+function rowOf({ record, info }: Parsed, delimiter: Delimiter): Row | null {
+  if (!record.some(Boolean)) return null;
+  // Columns that are lined up have several spaces between them.
+  return { cells: delimiter === " " ? record.filter(Boolean) : record.map((cell) => cell.trim()), line: info.lines };
+}
+
+export function isTimeLike(cell: string): boolean {
+  return parseNumericTime(cell) !== null || parseDate(cell) !== null || parseClock(cell) !== null;
+}
+
+export function isComment({ cells: [first = ""] }: Row): boolean {
+  return /^(#|\/\/|```)/.test(first);
+}
+
+function sample(head: string, delimiter: Delimiter): Row[] {
+  const options = { ...optionsFor(delimiter), to: SAMPLED_ROWS, skip_records_with_error: true };
+  return (parseAtOnce(head, options) as unknown as Parsed[]).flatMap((parsed) => rowOf(parsed, delimiter) ?? []);
+}
+
+/** A row is the more like data the more it has of a time and a number. One like `12,5;7` has both only when split right. */
+function likeness({ cells }: Row): number {
+  const time = cells.findIndex(isTimeLike);
+  if (time < 0) return 0;
+  const hasValue = cells.some((cell, index) => index !== time && isNumber(cell));
+  return 1 + Number(hasValue) - Number(cells.some((cell) => /[;\t|]/.test(cell))) / 2;
+}
+
+/** The delimiter under which the start of a file looks most like a trace, and its first rows. */
+export function sniff(head: string): { delimiter: Delimiter; rows: Row[] } {
+  const readings = (Object.keys(DELIMITERS) as Delimiter[]).map((delimiter) => {
+    const rows = sample(head, delimiter);
+    // Spaces also stand inside dates and titles, so they must win clearly.
+    return {
+      delimiter,
+      rows,
+      score: rows.reduce((sum, row) => sum + likeness(row), 0) * (delimiter === " " ? 0.6 : 1),
+    };
+  });
+  return readings.reduce((best, one) => (one.score > best.score ? one : best));
+}
+
+/** Calls `take` with each row that is not empty. */
+export async function eachRow(
+  text: AsyncIterable<string>,
+  delimiter: Delimiter,
+  reading: Reading,
+  take: (row: Row) => void,
+): Promise<void> {
+  try {
+    for await (const parsed of pipeline(
+      Readable.from(text),
+      parse(optionsFor(delimiter)),
+      () => {},
+    ) as AsyncIterable<Parsed>) {
+      const row = rowOf(parsed, delimiter);
+      if (row) take(row);
+    }
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    const cause =
+      error.code === "CSV_MAX_RECORD_SIZE"
+        ? "a row is too long, or a quote is never closed"
+        : "a quote is out of place or never closed";
+    throw reading.error(Number(error.lines), `not valid CSV: ${cause}`);
+  }
+}
