@@ -59,7 +59,12 @@ export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsT
     return `${file}:${line}:${col}`;
   };
   const [syntaxError] = document.errors;
-  if (syntaxError) throw new InputError(`${place(syntaxError.pos[0])}: ${syntaxProblem(syntaxError)}`);
+  if (syntaxError) {
+    // Text that was copied from a web page has these, and they look just like spaces.
+    const isPasted = text.slice(...syntaxError.pos).includes("\u00a0");
+    const hint = isPasted ? "; there is a no-break space here, which YAML does not take for a space" : "";
+    throw new InputError(`${place(syntaxError.pos[0])}: ${syntaxProblem(syntaxError)}${hint}`);
+  }
 
   let value: unknown;
   try {

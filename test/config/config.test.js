@@ -72,6 +72,7 @@ test.for([
     "PromQL needs `monitor.type: prometheus`",
   ],
   [`${APP}interval: 1s\ninterval: 2s`, "c.yml:7:1: not valid YAML: Map keys must be unique"],
+  [APP.replace("policy: ", "policy:\u00a0"), "no-break space"],
   ["targets:\n\t- a", "c.yml:2:1: not valid YAML: Tabs"],
 ])("a fault is named with its place: %#", ([text, problem]) => {
   expect(problemIn(text)).toContain(problem);
