@@ -7,6 +7,7 @@ import { readSecret } from "../support/secret.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
 import type { Log } from "./log.ts";
+import { publishPacket, writeSoon } from "./publish.ts";
 
 export interface ConnectionOptions {
   readonly clientId: string;
@@ -136,7 +137,7 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     },
     publish(topic, message) {
       if (!client.connected || closing || socket.writableLength > MAX_UNSENT_BYTES) return false;
-      client.publish(topic, JSON.stringify(message));
+      writeSoon(socket, publishPacket(topic, JSON.stringify(message)));
       return true;
     },
     async unsubscribe() {

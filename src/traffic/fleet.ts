@@ -1,4 +1,5 @@
 import type { Random } from "../support/random.ts";
+import { Awaited } from "./awaited.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
 import type { Send, VehicleKey } from "./schedule.ts";
 import { type Percentiles, Timings } from "./timings.ts";
@@ -39,8 +40,7 @@ const ROAD_METRES = 10_000;
 export class Fleet {
   readonly #settings: FleetSettings;
   readonly #road = new Map<VehicleKey, Vehicle>();
-  /** By sequence number, so the oldest comes first. */
-  readonly #awaited = new Map<number, { readonly vehicle: Vehicle; readonly sentAt: number }>();
+  readonly #awaited: Awaited<Vehicle>;
   /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
   readonly #leftBehind: Outcomes = { roundtrips: [], unanswered: 0 };
   readonly #totals = { sent: 0, unanswered: 0, slow: 0 };
@@ -48,6 +48,7 @@ export class Fleet {
 
   constructor(settings: FleetSettings) {
     this.#settings = settings;
+    this.#awaited = new Awaited(settings.firstSeq);
   }
 
   get awaited(): number {
@@ -82,13 +83,16 @@ export class Fleet {
   /** Drives a vehicle on and hands its status to `publish`, which says whether it went out. */
   report({ vehicle: key, motion }: Send, now: number, publish: (id: string, status: Status) => boolean): void {
     const vehicle = this.#road.get(key) ?? this.#join(key);
-    vehicle.position = (vehicle.position + vehicle.speed) % ROAD_METRES;
-    const seq = this.#settings.firstSeq + this.#totals.sent++;
-    this.#awaited.set(seq, { vehicle, sentAt: now });
+    // Centimetres will do, and seventeen digits cost every hop time to print and parse.
+    vehicle.position = Math.round(100 * ((vehicle.position + vehicle.speed) % ROAD_METRES)) / 100;
+    const seq = this.#awaited.add(vehicle, now);
+    this.#totals.sent++;
     const outcomes = { roundtrips: [], unanswered: 0 };
     moveOutcomes(vehicle.outcomes, outcomes, MAX_BATCH);
     moveOutcomes(this.#leftBehind, outcomes, MAX_BATCH);
-    const status = { seq, ...(motion ?? { position: vehicle.position, speed: vehicle.speed }), ...outcomes };
+    const { position, speed } = motion ?? vehicle;
+    const { roundtrips, unanswered } = outcomes;
+    const status = { seq, position, speed, x: motion?.x, y: motion?.y, roundtrips, unanswered };
     if (!publish(vehicle.id, status)) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
   }
 
@@ -96,21 +100,19 @@ export class Fleet {
   receive(id: string, reply: Reply, now: number): number | null {
     if (reply.seq === null) return null;
     const status = this.#awaited.get(reply.seq);
-    if (status?.vehicle.id !== id || now - status.sentAt > this.#settings.timeout) return null;
+    if (status?.sender.id !== id || now - status.time > this.#settings.timeout) return null;
     this.#awaited.delete(reply.seq);
-    const roundtrip = now - status.sentAt;
+    const roundtrip = now - status.time;
     this.#roundtrips.add(roundtrip);
     if (roundtrip > this.#settings.objective) this.#totals.slow++;
-    status.vehicle.speed = reply.speed;
-    this.#outcomesOf(status.vehicle).roundtrips.push(Math.round(roundtrip * 1e6) / 1e6);
+    status.sender.speed = reply.speed;
+    this.#outcomesOf(status.sender).roundtrips.push(Math.round(roundtrip * 1e6) / 1e6);
     return roundtrip;
   }
 
   /** Gives up on the statuses that have waited past the timeout. */
   expire(now: number): void {
-    for (const [seq, { vehicle, sentAt }] of this.#awaited) {
-      if (now - sentAt <= this.#settings.timeout) return;
-      this.#awaited.delete(seq);
+    for (const vehicle of this.#awaited.expire(now - this.#settings.timeout)) {
       this.#totals.unanswered++;
       this.#outcomesOf(vehicle).unanswered++;
     }
@@ -136,7 +138,7 @@ export class Fleet {
 
 /** Moves outcomes until `to` holds `limit` of each kind. */
 function moveOutcomes(from: Outcomes, to: Outcomes, limit: number): void {
-  to.roundtrips.push(...from.roundtrips.splice(0, limit - to.roundtrips.length));
+  if (from.roundtrips.length > 0) to.roundtrips.push(...from.roundtrips.splice(0, limit - to.roundtrips.length));
   const unanswered = Math.min(from.unanswered, limit - to.unanswered);
   from.unanswered -= unanswered;
   to.unanswered += unanswered;

@@ -55,6 +55,17 @@ test("the outcomes of vehicles that have left are still reported", () => {
   expect(report(0, 11)).toMatchObject({ roundtrips: [0.5, 4], unanswered: 1 });
 });
 
+test("thousands of awaited statuses each keep their own time, as older ones come and go", () => {
+  const { fleet, report, answer } = newFleet();
+  for (let count = 0; count < 700; count++) report(0, -20);
+  fleet.expire(0);
+  const statuses = Array.from({ length: 5000 }, (_, index) => report(index % 7, index / 1000));
+  expect(answer({ ...statuses[0], seq: statuses[0].seq + 0.5 }, 6)).toBeNull();
+  expect(answer({ ...statuses[0], seq: statuses[0].seq + 8192 }, 6)).toBeNull();
+  expect(statuses.map((status) => answer(status, 6))).toEqual(statuses.map((_, index) => 6 - index / 1000));
+  expect([fleet.awaited, fleet.tally.unanswered]).toEqual([0, 700]);
+});
+
 test("a long outage is reported in statuses that are small enough to be accepted", () => {
   const { fleet, report } = newFleet();
   for (let now = 0; now < 1500; now++) report(0, now, false);
