@@ -13,6 +13,9 @@ export interface Intervals extends Points {
 const MOST_EVENT_INTERVALS = 10_000_000;
 /** Below this share of regular distances, rows look like events and not like readings. */
 const REGULAR = 0.5;
+/** Fewer events than this may be a second apart by chance. */
+const LEAST_CLOCKWORK = 30;
+const LONG_CLIMB = 50;
 
 function joined(series: readonly Omit<Series, "label">[]): Points & Pick<Series, "lines"> {
   const lines = series.flatMap((one) => one.lines ?? []);
@@ -57,16 +60,18 @@ function countEvents(points: Points, reading: Reading): Intervals {
   const { times, values } = points;
   const [first = 0, last = 0] = [times[0], times.at(-1)];
   const spacing = spacingOf(times);
+  // Several series of readings put the same number of rows at every time.
+  const rowsEach = spacing && spacing.step > 1 ? values[0] : 1;
   const isClockwork =
     spacing &&
-    spacing.step > 1 &&
+    (spacing.step > 1 || times.length > LEAST_CLOCKWORK) &&
     spacing.regularity > 0.95 &&
     spacing.shortest === spacing.step &&
-    values.filter((count) => count === 1).length > 0.95 * values.length;
+    values.filter((count) => count === rowsEach).length > 0.95 * values.length;
   if (isClockwork && reading.options.unit === undefined) {
     throw reading.error(
       undefined,
-      `the times are ${formatDuration(spacing.step)} apart but have no values; add a value column, or count the rows with --unit event`,
+      `the times are ${formatDuration(spacing.step)} apart but have no values; add a value column or name it with --column, or count the rows with --unit event`,
     );
   }
   const { step = last - first < 7200 ? 1 : 60 } = reading.options;
@@ -91,18 +96,30 @@ const UNIT_REMARKS: Readonly<Record<Exclude<Unit, "event">, string>> = {
   total: "as a running total",
 };
 
+/** Whether times come at random, or the same one row after row, as those of a log do even when cut to whole seconds. */
+function lookLikeEvents(series: readonly Series[], addsRepeats = false): boolean {
+  const longest = series.reduce((a, b) => (b.times.length > a.times.length ? b : a));
+  const { times } = sortedPoints(longest);
+  const spacing = spacingOf(times);
+  const repeats = longest.times.filter((time, index) => time === longest.times[index - 1]).length;
+  if (!addsRepeats && repeats > Math.max(2, times.length / 20)) return true;
+  if (!spacing) return false;
+  const inStep = times.filter((time, index) => time - (times[index - 1] ?? time) < 1.5 * spacing.step).length;
+  return spacing.regularity < REGULAR || (spacing.step <= 1 && inStep < REGULAR * times.length);
+}
+
+/** Too long a climb for load, but a ramp is possible, so it is only remarked on. */
+function onlyRises({ values }: Series): boolean {
+  const falls = values.some((value, index) => value < (values[index - 1] ?? value));
+  return !falls && values.filter((value, index) => value > (values[index - 1] ?? value)).length >= LONG_CLIMB;
+}
+
 function stepOf(all: readonly Points[], samples: Samples, reading: Reading): { step: number; isUneven: boolean } {
   const longest = all.reduce((a, b) => (b.times.length > a.times.length ? b : a));
   const spacing = spacingOf(longest.times);
   const step = samples.step ?? reading.options.step ?? spacing?.step;
   if (step === undefined)
     throw reading.error(undefined, "a trace needs at least two times, to show its interval; or give that with --step");
-  if (spacing && spacing.regularity < REGULAR && samples.doubtfulColumn !== undefined) {
-    throw reading.error(
-      undefined,
-      `the times are irregular, so a row may be one event, or ${quote(samples.doubtfulColumn)} may be the load; say which with --unit event, --unit count or --unit rate`,
-    );
-  }
   return { step, isUneven: spacing !== null && spacing.shortest <= step / 2 };
 }
 
@@ -121,6 +138,12 @@ export function assemble(samples: Samples, reading: Reading): Intervals {
     if (samples.unit !== "event") throw reading.error(undefined, "--unit event needs a time in each row");
     return countEvents(joined(series), reading);
   }
+  if (samples.doubtfulColumn !== undefined && lookLikeEvents(series, sum)) {
+    throw reading.error(
+      undefined,
+      `the times are irregular, so a row may be one event, or the column ${quote(samples.doubtfulColumn)} may be the load; say which with --unit event, --unit count or --unit rate`,
+    );
+  }
   const isSeveral = runSideBySide(series);
   if (isSeveral && !sum) {
     throw reading.error(
@@ -130,6 +153,8 @@ export function assemble(samples: Samples, reading: Reading): Intervals {
   }
   if (isSeveral) reading.remark(`${series.length} series added up`);
   reading.remark(`${UNIT_REMARKS[unit]}${reading.options.unit ? "" : " (--unit)"}`);
+  if (unit !== "total" && !reading.options.unit && series.every(onlyRises))
+    reading.remark("the values never fall: a running total needs --unit total, and times of events --unit event");
 
   const addsRepeats = sum && !isSeveral && unit !== "total";
   const apart = isSeveral ? series.map(sortedPoints) : [joined(series)];

@@ -1,15 +1,16 @@
 import { quote } from "../support/format.ts";
 import type { Reading } from "./reading.ts";
 
-const MISSING = /^(|-|-1([.,]0+)?(e\+?0+)?|nan|null|none|na|n\/a|#n\/a|undefined|no data)$/i;
+const MISSING = /^(|-|-1([.,]0+)?(e\+?0+)?|[+-]?inf|nan|null|none|na|n\/a|#n\/a|undefined|no data)$/i;
 const PLAIN = /^\d+$/;
 /** Grafana's "formatted data" adds a magnitude and a unit. */
-const NUMBER = /^([+-]?)([\d.,' ]*\d[.,]?)(e[+-]?\d+)? ?(k|mil)? ?([a-z]*\/s|rps)?$/i;
+const NUMBER = /^([+-]?)([\d.,' ]*\d[.,]?)(e[+-]?\d+)? ?(k|mil|m(?=req|ops))? ?(?:[a-z]*\/(s|m|min|h)|rp(s|m))?$/i;
 const CONVENTIONS = {
   point: { form: /^(\d*|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?$/, grouping: /[,' ]/g },
   comma: { form: /^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?$/, grouping: /[.' ]/g },
 } as const;
-const MAGNITUDES: Readonly<Record<string, number>> = { k: 1e3, mil: 1e6 };
+const MAGNITUDES: Readonly<Record<string, number>> = { m: 1e-3, k: 1e3, mil: 1e6 };
+const SECONDS_IN: Readonly<Record<string, number>> = { m: 60, min: 60, h: 3600 };
 
 /** Far above any real figure, and low enough to keep sums of squares finite. */
 const MOST_VALUE = 1e15;
@@ -23,12 +24,13 @@ interface Written extends Readonly<Record<Convention, number>> {
 
 function written(text: string): Written | null {
   // This turns no-break and thin spaces, and full-width digits, into plain ones.
-  const [, sign, digits, exponent = "", magnitude = "", unit] = NUMBER.exec(text.normalize("NFKC")) ?? [];
+  const [, sign, digits, exponent = "", magnitude = "", per, unit = per] = NUMBER.exec(text.normalize("NFKC")) ?? [];
   if (digits === undefined) return null;
   const under = ({ form, grouping }: (typeof CONVENTIONS)[Convention]): number =>
     form.test(digits)
-      ? Number(`${sign}${digits.replace(grouping, "").replace(",", ".")}${exponent}`) *
-        (MAGNITUDES[magnitude.toLowerCase()] ?? 1)
+      ? (Number(`${sign}${digits.replace(grouping, "").replace(",", ".")}${exponent}`) *
+          (MAGNITUDES[magnitude.toLowerCase()] ?? 1)) /
+        (SECONDS_IN[unit?.toLowerCase() ?? ""] ?? 1)
       : Number.NaN;
   const [point, comma] = [under(CONVENTIONS.point), under(CONVENTIONS.comma)];
   return Number.isNaN(point) && Number.isNaN(comma) ? null : { point, comma, isPerSecond: unit !== undefined };
@@ -73,8 +75,8 @@ export class Numbers {
     }
   }
 
-  /** Call it after the last value. `delimiter` is a hint: spreadsheets write semicolons where the comma is decimal. */
-  settle(delimiter: string): void {
+  /** Call it after the last value. Semicolons, tabs and dates such as 13.03.2024 hint that a point may part thousands. */
+  settle(delimiter: string, hasDottedDates = false): void {
     const { point, comma, either, whole } = this.#witnesses;
     if (point && comma) {
       const [first, second] = (point.line ?? 0) <= (comma.line ?? 0) ? [point, comma] : [comma, point];
@@ -86,7 +88,11 @@ export class Numbers {
     if (comma) {
       this.#reading.remark("decimal commas");
       for (const { values, index, comma: value } of this.#undecided) values[index] = value;
-    } else if (either && !point && (either.text.includes(",") || (delimiter === ";" && whole))) {
+    } else if (
+      either &&
+      !point &&
+      (either.text.includes(",") || (/[;\t]/.test(delimiter) && (whole || hasDottedDates)))
+    ) {
       throw this.#reading.error(
         either.line,
         `${quote(either.text)} may have a decimal sign or a thousands separator; say which sign is decimal with --decimal point or --decimal comma`,

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { constants, createGunzip } from "node:zlib";
 import { causeOf, codeOf, InputError } from "../support/errors.ts";
 import { encodingOf } from "../support/text.ts";
 
@@ -29,19 +29,49 @@ export async function peek<Chunk extends { readonly length: number }>(
   return { start, isWhole, all: all(), close };
 }
 
-/** A file's text piece by piece, unpacked if it is gzip. It is read once, so a pipe will do. `what` names it in messages. */
-export async function* textOf(file: string, what: string): AsyncGenerator<string> {
+export interface Piece {
+  readonly text: string;
+  /** How many of the file's bytes it took to get this far. */
+  readonly bytesRead: number;
+}
+
+/** Without a byte order mark, UTF-16 shows in the zero byte of a Latin character. */
+function encodingOfStart(start: Buffer): string {
+  if (start[0] && start[1] === 0) return "utf-16le";
+  return start[0] === 0 && start[1] ? "utf-16be" : encodingOf(start);
+}
+
+/**
+ * A file's text, unpacked if it is gzip. It is read once and no faster than it is taken, so a pipe will do.
+ * With `mayBeCut`, an archive that is cut off gives what it holds.
+ */
+export async function* piecesOf(
+  file: string,
+  { pieceBytes = 64 * 1024, mayBeCut = false } = {},
+): AsyncGenerator<Piece> {
+  const stream = createReadStream(file, { highWaterMark: pieceBytes });
   try {
-    const stored = await peek<Buffer>(createReadStream(file), 2);
+    const stored = await peek<Buffer>(stream, 2);
     const isGzip = Buffer.concat(stored.start).subarray(0, 2).toString("hex") === "1f8b";
+    const gunzip = isGzip ? createGunzip(mayBeCut ? { finishFlush: constants.Z_SYNC_FLUSH } : {}) : null;
     // A fault in the pipeline also ends the iteration of its last stream, so the callback has nothing to do.
     const bytes = await peek<Buffer>(
-      isGzip ? pipeline(Readable.from(stored.all), createGunzip(), () => {}) : stored.all,
+      gunzip ? pipeline(Readable.from(stored.all, { objectMode: false }), gunzip, () => {}) : stored.all,
       2,
     );
-    const decoder = new TextDecoder(encodingOf(Buffer.concat(bytes.start)));
-    for await (const chunk of bytes.all) yield decoder.decode(chunk, { stream: true });
-    yield decoder.decode();
+    const decoder = new TextDecoder(encodingOfStart(Buffer.concat(bytes.start)));
+    const piece = (text: string): Piece => ({ text, bytesRead: gunzip?.bytesWritten ?? stream.bytesRead });
+    for await (const chunk of bytes.all) yield piece(decoder.decode(chunk, { stream: true }));
+    yield piece(decoder.decode());
+  } finally {
+    stream.destroy();
+  }
+}
+
+/** The same text, with faults as `InputError`. `what` names the file in them. */
+export async function* textOf(file: string, what: string): AsyncGenerator<string> {
+  try {
+    for await (const { text } of piecesOf(file)) yield text;
   } catch (error) {
     const cause = codeOf(error)?.startsWith("Z_") ? "the gzip data is damaged or cut short" : causeOf(error);
     throw new InputError(`${file}: cannot read ${what}: ${cause}`);

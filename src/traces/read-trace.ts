@@ -20,10 +20,7 @@ function readSamples(head: string, text: AsyncIterable<string>, reading: Reading
   if (head.startsWith("PK\x03\x04"))
     throw reading.error(undefined, "this is a spreadsheet or a zip archive; save the data as CSV");
   if (head.includes("\0"))
-    throw reading.error(
-      undefined,
-      "this is not text; a trace is CSV or JSON, in UTF-8 or in UTF-16 with a byte order mark",
-    );
+    throw reading.error(undefined, "this is not text; a trace is CSV or JSON, in UTF-8 or UTF-16");
   if (/^\s*<([?!]|[\w-]+(\s|>\s*(<|$)))/.test(head))
     throw reading.error(
       undefined,

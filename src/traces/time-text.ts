@@ -28,6 +28,8 @@ const FORMS = [
     ),
 );
 const CLOCK_ALONE = new RegExp(`^${CLOCK}$`, "i");
+/** As in Finland and Denmark. */
+const DOTTED_CLOCK = / \d\d?\.\d\d(\.\d\d)?$/;
 const COMPACT =
   /^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)(?:T?(?<hour>\d\d)(?<minute>\d\d)?(?<second>\d\d)?(?<zone>Z)?)?$/;
 
@@ -67,7 +69,7 @@ function timeOf(fields: Fields): WrittenTime {
 /** Null unless the text has the form of a date. It may still name a day that does not exist. */
 export function parseDate(text: string): WrittenTime | null {
   // Some programs put a narrow no-break space before AM.
-  const plain = text.replace(/[\u00a0\u202f]/g, " ");
+  const plain = text.replace(/[\u00a0\u202f]/g, " ").replace(DOTTED_CLOCK, (clock) => clock.replaceAll(".", ":"));
   for (const form of FORMS) {
     const fields = form.exec(plain)?.groups;
     if (fields) return timeOf(fields);

@@ -15,7 +15,7 @@ const HINT = "write it as 2024-03-01T12:00:00Z or in epoch seconds";
 
 /** How a column's times are written, judged by its first rows. */
 export type TimeForm =
-  | { readonly kind: "date" | "compact" | "clock" }
+  | { readonly kind: "date" | "compact" | "clock" | "serial" }
   | { readonly kind: "number"; readonly perSecond: number; readonly meaning: string; readonly isDated: boolean };
 
 const EPOCHS = [
@@ -31,12 +31,35 @@ const COUNTED_IN = [
   { name: /(^|[^a-z])days?([^a-z]|$)/i, perSecond: 1 / DAY, meaning: "days" },
 ];
 
+/** The day number that spreadsheets give to 1 January 1970. */
+const SERIAL_EPOCH = 25_569;
+
+/** Days since 1900, from 1990 to 2100, whose long fractions are all round times of day or whose column is called a date. */
+function areSerialDays(name: string, cells: readonly string[]): boolean {
+  const days = cells.map((cell) => parseNumericTime(cell) ?? 0);
+  if (!days.every((day) => day >= 32_874 && day < 73_051)) return false;
+  const isRound = (day: number): boolean => Math.round(day * DAY) % 5 === 0;
+  return /^dat(e|um)/i.test(name) || (cells.some((cell) => /[.,]\d{5}/.test(cell)) && days.every(isRound));
+}
+
+/** Times of day that rise, except where they pass midnight, are those of one day after another. */
+function pastMidnights(clocks: readonly number[]): readonly number[] {
+  const moves = clocks.map((clock, index) => clock - (clocks[index - 1] ?? clock));
+  if (moves.some((move) => move < 0 && move > -DAY / 2)) return clocks;
+  let days = 0;
+  return clocks.map((clock, index) => {
+    if ((moves[index] ?? 0) < 0) days++;
+    return clock + DAY * days;
+  });
+}
+
 /** The form of the time column `name`, given cells of it that are each a time of some form. */
 export function timeFormOf(name: string, cells: readonly string[]): TimeForm {
   const [first = ""] = cells;
   if (parseDate(first)) return { kind: "date" };
   if (parseClock(first) !== null) return { kind: "clock" };
   if (cells.every(parseCompactDate)) return { kind: "compact" };
+  if (areSerialDays(name, cells)) return { kind: "serial" };
   const number = parseNumericTime(first) ?? 0;
   const epoch = number >= LEAST_EPOCH && EPOCHS.find(({ below }) => number < below);
   if (epoch) return { kind: "number", ...epoch, isDated: true };
@@ -62,6 +85,8 @@ export class Times {
   readonly #repeatable = new Set<string>();
   readonly #offsets = new Map<number, number>();
   #isZoneless = false;
+  #firstSeries: string | undefined;
+  #isOneSeries = true;
 
   constructor(reading: Reading, form: TimeForm) {
     this.#reading = reading;
@@ -77,12 +102,17 @@ export class Times {
     const form = this.#form;
     if (form.kind === "date") return parseDate(text);
     if (form.kind === "compact") return parseCompactDate(text);
-    const number = form.kind === "number" ? parseNumericTime(text) : parseClock(text);
+    const number = form.kind === "clock" ? parseClock(text) : parseNumericTime(text);
     if (number === null) return null;
-    const seconds = form.kind === "number" ? number / form.perSecond : number;
+    const isSerial = form.kind === "serial";
+    const seconds = isSerial
+      ? Math.round((number - SERIAL_EPOCH) * DAY)
+      : form.kind === "number"
+        ? number / form.perSecond
+        : number;
     // A number of another magnitude among epoch times is a damaged cell, not a date in 1970.
     if (this.isDated && !(seconds >= LEAST_EPOCH && seconds < 1e11)) return null;
-    return { dayFirst: seconds, monthFirst: seconds, offset: 0 };
+    return { dayFirst: seconds, monthFirst: seconds, offset: isSerial ? null : 0 };
   }
 
   notATime(text: string, line: number): Error {
@@ -106,6 +136,8 @@ export class Times {
         line,
       };
     }
+    this.#firstSeries ??= series;
+    this.#isOneSeries &&= series === this.#firstSeries;
     this.#isZoneless ||= typeof offset !== "number";
     const instant = (wall: number): number =>
       typeof offset === "number" ? wall - offset : this.#fromLocal(wall, series);
@@ -119,8 +151,9 @@ export class Times {
     const times = this.#as[this.#order()];
     const { timezone } = this.#reading.options;
     if (this.#form.kind === "number") this.#reading.remark(`times in ${this.#form.meaning}`);
+    if (this.#form.kind === "serial") this.#reading.remark("times in a spreadsheet's day numbers");
     if (this.#isZoneless) this.#reading.remark(timezone ? `times in ${timezone}` : "times taken as UTC (--timezone)");
-    return times;
+    return this.#form.kind === "clock" && this.#isOneSeries ? pastMidnights(times) : times;
   }
 
   #order(): Order {

@@ -4,6 +4,7 @@ import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { LEAST_EPOCH, parseCompactDate, parseNumericTime } from "../time-text.ts";
 import { unitOfName } from "./table.ts";
+import { TIME_WORD } from "./time-columns.ts";
 
 export interface BareLayout {
   readonly firstLine: number;
@@ -21,8 +22,9 @@ const isAside = (line: string): boolean => line === "" || /^(#|```)/.test(line);
 const bareText = (text: string): string => text.trim().replace(/^"(.*)"$/, "$1");
 
 export function bareLayoutOf(head: string, reading: Reading): BareLayout | null {
+  if (reading.options.unit === "event") return null;
   const lines = head.split(LINE_END, 300).map((line) => bareText(line).replace(/^\[|\]$/g, ""));
-  const start = lines.findIndex((line) => /^-?[\d.]/.test(line));
+  const start = lines.findIndex((line) => /^-?[\d.]/.test(line) || (line !== "" && isMissing(line)));
   const body = lines.slice(start).filter((line) => !isAside(line));
   const [first] = body;
   if (start < 0 || first === undefined) return null;
@@ -52,8 +54,13 @@ export function bareLayoutOf(head: string, reading: Reading): BareLayout | null 
       `${quote(first)} may be a time and a value, or one number; put a header above it, or give --decimal comma`,
     );
   }
+  const areArrivals =
+    TIME_WORD.test(heading) && body.every((line, index) => Number(line) >= Number(body[index - 1] ?? line));
   const isColumn =
-    2 * body.filter(isSingle).length > body.length && !isTime(first) && !/^_?(time|timestamp|ts|t)$/i.test(heading);
+    !areArrivals &&
+    2 * body.filter(isSingle).length > body.length &&
+    !isTime(first) &&
+    !/^_?(time|timestamp|ts|t)$/i.test(heading);
   return isColumn ? { ...layout, separator: null } : null;
 }
 
@@ -69,7 +76,8 @@ export async function readBare(
   function take(piece: string, endsLine: boolean): void {
     const value = bareText(piece).replace(/^\[|\]$/g, "");
     isSkipping ||= line < firstLine || (value !== "" && isAside(value));
-    if (!isSkipping && value !== "") {
+    // pandas writes a missing value in a lone column as two quotes.
+    if (!isSkipping && (value !== "" || piece === '""')) {
       reading.keep();
       numbers.read(value, line, values);
     }

@@ -1,29 +1,34 @@
 // Works out from a table's first rows where its data begins and what each column is.
 import { isMissing, isNumber } from "../numbers.ts";
-import { listOf, type Reading } from "../reading.ts";
-import { LEAST_EPOCH, parseClock, parseDate, parseNumericTime } from "../time-text.ts";
+import type { Reading } from "../reading.ts";
 import { type TimeForm, timeFormOf } from "../times.ts";
 import { isComment, isTimeLike, type Row } from "./rows.ts";
+import { BOOKKEEPING, Sample } from "./sample.ts";
+import { TIME_NAME, type TimeColumns, timeColumnsOf } from "./time-columns.ts";
 
-export interface Columns {
+export interface Columns extends TimeColumns {
   /** From the header, or else "1", "2" and so on. */
   readonly names: readonly string[];
   readonly hasHeader: boolean;
   readonly firstLine: number;
-  /** One column, or a date and a time of day. */
-  readonly time: readonly number[];
   readonly timeForm: TimeForm;
   /** Empty if each row is an event. */
   readonly values: readonly number[];
+  /** Empty so far. A number in one of them would put the choice of `values` in doubt. */
+  readonly blanks: readonly number[];
   readonly labels: readonly number[];
 }
 
-const TIME_NAME = /^_?(t|ts|time|timestamp|date|datetime|date[ _/-]time|ds|epoch|seconds?|minutes?|hours?)\b/i;
 const VALUE_NAME = /^_?(count|rate|value|requests)$/i;
-/** Row numbers, and what InfluxDB adds to every row. */
-const BOOKKEEPING = /^(|#|id|index|row|no\.?|unnamed: 0|result|table|_start|_stop)$/i;
+export const LOAD_NAME =
+  /count|rate|value|request|flow|volume|vehicle|car|call|hit|message|invocation|total|traffic|load|rps|qps|^n$|^y$/i;
+/** What a log tells of each event. */
+const IDENTIFIER_NAME = /(^|[ _.-])(status|code|id|port)$/i;
+const MEASURE_NAME =
+  /duration|latency|elapsed|bytes|size|length|tokens|speed|(response|request)[ _-]?time|time[ _-]taken/i;
+const END_NAME = /^(end|stop|to|until)([ _]?time)?$/i;
 
-const indicesOf = (width: number): number[] => Array.from({ length: width }, (_, index) => index);
+export const VALUE_REMEDY = "name it with --column, add them up with --sum, or count the rows with --unit event";
 
 function commonest(values: readonly number[]): number {
   const counts = new Map<number, number>();
@@ -31,9 +36,17 @@ function commonest(values: readonly number[]): number {
   return [...counts].sort(([a, countA], [b, countB]) => countB - countA || a - b)[0]?.[0] ?? 0;
 }
 
+/** Series may be named by numbers, as in `Time,200,404`, but a note such as `Date,2024-03-01` is no header. */
+function canBeHeader({ cells }: Row): boolean {
+  const [first = "", ...rest] = cells;
+  return (
+    !cells.some(isTimeLike) || (TIME_NAME.test(first) && rest.every((cell) => !isTimeLike(cell) || /^\d+$/.test(cell)))
+  );
+}
+
 /** Of the rows above the data, the last that names a time, or else the last with the most words: not a row of units. */
 function headerOf(above: readonly Row[], width: number): readonly string[] | undefined {
-  const plain = above.filter(({ cells }) => cells.length >= Math.min(2, width) && !cells.some(isTimeLike));
+  const plain = above.filter((row) => row.cells.length >= Math.min(2, width) && canBeHeader(row));
   const uncommented = plain.map(({ cells: [first = "", ...rest] }) => [first.replace(/^#\s*(?=\S)/, ""), ...rest]);
   const named = uncommented.findLast((cells) => cells.some((cell) => TIME_NAME.test(cell)));
   // A title that a spreadsheet has padded with separators has words in its first cell only.
@@ -48,118 +61,67 @@ function headerOf(above: readonly Row[], width: number): readonly string[] | und
   );
 }
 
-class Table {
-  readonly #reading: Reading;
-  readonly #data: readonly Row[];
-  readonly names: readonly string[];
-  readonly hasHeader: boolean;
-
-  constructor(reading: Reading, data: readonly Row[], header: readonly string[] | undefined, width: number) {
-    this.#reading = reading;
-    this.#data = data;
-    this.hasHeader = header !== undefined;
-    this.names = header ?? indicesOf(width).map((index) => `${index + 1}`);
-  }
-
-  cells(column: number): string[] {
-    return this.#data.map(({ cells }) => cells[column] ?? "");
-  }
-
-  /** Whether most of a column's cells that are not missing pass, so that one bad cell is reported and changes no role. */
-  isMostly(column: number, test: (cell: string) => unknown): boolean {
-    const cells = this.cells(column).filter((cell) => !isMissing(cell));
-    return cells.length > 0 && 2 * cells.filter(test).length >= cells.length;
-  }
-
-  where(test: (column: number, name: string) => boolean): number[] {
-    return indicesOf(this.names.length).filter((column) => test(column, this.names[column] ?? ""));
-  }
-
-  /** The column that a flag names, by name or by number. */
-  named(wanted: string, flag: string): number {
-    const [column] = [
-      this.where((_, name) => name === wanted),
-      this.where((_, name) => name.toLowerCase() === wanted.toLowerCase()),
-      this.where((index) => `${index + 1}` === wanted),
-    ].flat();
-    if (column === undefined)
-      throw this.#reading.error(undefined, `${flag} names no column; there is ${listOf(this.names.filter(Boolean))}`);
-    return column;
-  }
-
-  ambiguity(what: string, columns: readonly number[], remedy: string): Error {
-    const names = listOf(columns.map((column) => this.names[column] ?? ""));
-    return this.#reading.error(this.#data[0]?.line, `cannot tell the ${what} column among ${names}; ${remedy}`);
-  }
-}
-
-function timeColumnsOf(table: Table, { options }: Reading): number[] {
-  const isUsed = (name: string): boolean => !BOOKKEEPING.test(name) || name === "";
-  const dates = table.where((column, name) => isUsed(name) && table.isMostly(column, parseDate));
-  const clocks = table.where((column) => table.isMostly(column, (cell) => parseClock(cell) !== null));
-  const numbers = table.where((column) => table.isMostly(column, (cell) => parseNumericTime(cell) !== null));
-  const isNamed = (column: number): boolean => TIME_NAME.test(table.names[column] ?? "");
-  const epochs = numbers.filter((column) =>
-    table.isMostly(column, (cell) => (parseNumericTime(cell) ?? 0) >= LEAST_EPOCH),
-  );
-  const candidates = [
-    dates.filter(isNamed),
-    dates,
-    epochs.filter(isNamed),
-    clocks,
-    numbers.filter(isNamed),
-    epochs,
-    numbers,
-  ];
-  // Where several will do, as with the start and the end of an interval, the first is taken and the summary names it.
-  const [time] =
-    options.timeColumn === undefined ? candidates.flat() : [table.named(options.timeColumn, "--time-column")];
-  if (time === undefined)
-    throw table.ambiguity(
-      "time",
-      table.where(() => true),
-      "name it with --time-column",
-    );
-  const lacksClock = dates.includes(time) && !table.cells(time).some((cell) => cell.includes(":"));
-  return lacksClock ? [time, ...clocks.slice(0, 1)] : [time];
-}
-
-function valueColumnsOf(table: Table, time: readonly number[], { options }: Reading): number[] {
-  if (options.unit === "event") return [];
+function valueColumnsOf(
+  sample: Sample,
+  time: readonly number[],
+  { options }: Reading,
+): Pick<Columns, "values" | "blanks"> {
+  const only = (values: readonly number[]) => ({ values, blanks: [] });
+  if (options.unit === "event") return only([]);
   if (options.column !== undefined) {
-    const column = table.named(options.column, "--column");
-    if (time.includes(column)) throw table.ambiguity("value", time, "--column names the time");
-    return [column];
+    const column = sample.named(options.column, "--column");
+    if (time.includes(column)) throw sample.ambiguity("value", time, "--column names the time");
+    return only([column]);
   }
-  const others = table.where(
-    (column, name) => !time.includes(column) && (!BOOKKEEPING.test(name) || (name === "" && column > 0)),
+  const isCalled = (name: RegExp) => (column: number) => name.test(sample.names[column] ?? "");
+  const others = sample.where(
+    (column, name) =>
+      !time.includes(column) &&
+      (!BOOKKEEPING.test(name) || (name === "" && column > 0)) &&
+      !(END_NAME.test(name) && sample.isMostly(column, isTimeLike)),
   );
-  // A detector that was down at the start of a file has only missing values there.
+  const named = others.filter(isCalled(VALUE_NAME));
+  if (named.length === 1) return only(named);
+
+  // A detector that was down at the start of a file, or a replica that began later, has only missing values there.
   const isNumeric = (column: number): boolean =>
-    table.isMostly(column, isNumber) || table.cells(column).every((cell) => cell !== "" && isMissing(cell));
+    sample.isMostly(column, isNumber) || sample.cells(column).every((cell) => cell !== "" && isMissing(cell));
   const numeric = others.filter(isNumeric);
-  const named = others.filter((column) => VALUE_NAME.test(table.names[column] ?? ""));
-  if (named.length === 1) return named;
-  if (numeric.length <= 1 || options.sum) return numeric;
-  throw table.ambiguity(
-    "value",
-    numeric,
-    "name it with --column, add them up with --sum, or count the rows with --unit event",
-  );
+  const blanks = others.filter((column) => !isNumeric(column) && sample.cells(column).every(isMissing));
+  const isProperty = (column: number): boolean => isCalled(IDENTIFIER_NAME)(column) || isCalled(MEASURE_NAME)(column);
+  const loads = numeric.filter((column) => !isProperty(column));
+  const isLog = others.length > 1 || numeric.every(isCalled(IDENTIFIER_NAME));
+  if (numeric.length > 0 && loads.length === 0 && isLog && options.unit === undefined && !options.sum) return only([]);
+
+  const found = loads.length > 0 && loads.every(isCalled(LOAD_NAME)) ? loads : numeric;
+  if (options.sum) {
+    const parts = [...found, ...blanks].filter((column) => !isCalled(/^(total|sum|summe|gesamt)$/i)(column));
+    return only(parts.length > 1 ? parts : found);
+  }
+  const values =
+    found.length > 0
+      ? found
+      : blanks.length === others.length
+        ? blanks.slice(0, 1)
+        : blanks.filter(isCalled(LOAD_NAME));
+  if (values.length <= 1) return { values, blanks: blanks.filter((column) => !values.includes(column)) };
+  throw sample.ambiguity("value", values, VALUE_REMEDY);
 }
 
 /** Columns of text, and of numbers that tell apart rows of one time, as a detector's does. */
-function labelColumnsOf(table: Table, time: readonly number[], values: readonly number[]): number[] {
-  const keys = time.map((column) => table.cells(column)).reduce((a, b) => a.map((cell, row) => `${cell} ${b[row]}`));
+function labelColumnsOf(sample: Sample, time: readonly number[], values: readonly number[]): number[] {
+  const keys = time.map((column) => sample.cells(column)).reduce((a, b) => a.map((cell, row) => `${cell} ${b[row]}`));
   const isIdentifier = (column: number): boolean => {
-    const cells = table.cells(column);
+    const cells = sample.cells(column);
+    // One that is constant so far may change further down, where the next detector's rows begin.
+    if (new Set(cells).size === 1) return true;
     return (
       new Set(cells).size <= cells.length / 2 &&
       new Set(cells.map((cell, row) => `${keys[row]} ${cell}`)).size > new Set(keys).size
     );
   };
-  const isText = (column: number): boolean => table.isMostly(column, (cell) => !isNumber(cell) && !isTimeLike(cell));
-  return table.where(
+  const isText = (column: number): boolean => sample.isMostly(column, (cell) => !isNumber(cell) && !isTimeLike(cell));
+  return sample.where(
     (column, name) =>
       ![...time, ...values].includes(column) && !BOOKKEEPING.test(name) && (isText(column) || isIdentifier(column)),
   );
@@ -183,12 +145,24 @@ export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
   const data = timed.filter((row) => row.line > (rows[named]?.line ?? 0) && (timeAt(row) === usual || named >= 0));
   const firstLine = data[0]?.line ?? timed[0]?.line ?? 0;
   const above = rows.filter(({ line }) => line < firstLine);
-  const table = new Table(reading, data.length > 0 ? data : timed, headerOf(above, width), width);
+  const sample = new Sample(reading, data.length > 0 ? data : timed, headerOf(above, width), width);
 
-  const time = timeColumnsOf(table, reading);
-  const values = valueColumnsOf(table, time, reading);
-  const labels = labelColumnsOf(table, time, values);
+  const { time, joinTime } = timeColumnsOf(sample, reading);
+  const { values, blanks } = valueColumnsOf(sample, time, reading);
+  const labels = labelColumnsOf(sample, time, values);
   const [column = 0] = time;
-  const timeForm = timeFormOf(table.names[column] ?? "", table.cells(column).filter(isTimeLike));
-  return { names: table.names, hasHeader: table.hasHeader, firstLine, time, timeForm, values, labels };
+  const parts = time.map((part) => sample.cells(part));
+  const texts = sample.cells(column).map((_, row) => joinTime(parts.map((cells) => cells[row] ?? "")));
+  const timeForm = timeFormOf(sample.names[column] ?? "", texts.filter(isTimeLike));
+  return {
+    names: sample.names,
+    hasHeader: sample.hasHeader,
+    firstLine,
+    time,
+    joinTime,
+    timeForm,
+    values,
+    blanks,
+    labels,
+  };
 }

@@ -4,14 +4,13 @@ import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Unit } from "../options.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { Times } from "../times.ts";
-import { type Columns, columnsOf } from "./columns.ts";
+import { type Columns, columnsOf, LOAD_NAME, VALUE_REMEDY } from "./columns.ts";
 import { DELIMITERS, type Delimiter, eachRow, isComment, type Row } from "./rows.ts";
 
 /** More distinct labels than this are free text, such as URLs, and tell no series apart. */
 const MOST_SERIES = 1000;
+const DOTTED_DATE = /^\d\d?\.\d\d?\.\d\d/;
 const SUMMARY_ROW = /^(grand )?(total|sum|average|mean|min|max|summe|gesamt)\b/i;
-const LOAD_NAME =
-  /count|rate|value|request|flow|volume|vehicle|car|call|hit|message|invocation|total|traffic|load|rps|qps|^n$|^y$/i;
 
 interface Gathered {
   /** Indices into the settled times. */
@@ -23,7 +22,7 @@ interface Gathered {
 /** The unit that a column's name gives away. A spreadsheet's `cars_total` is no counter, and shows it by falling often. */
 export function unitOfName(name: string, values: readonly number[]): Unit {
   if (/^rate$|\bi?rate\(|\/s(ec)?\b/i.test(name)) return "rate";
-  if (!/^[\w:]+_total(\{.*\})?$/.test(name)) return "count";
+  if (!/^[\w:]+_total(\{.*\})?$|^\{__name__="[\w:]+_total"/.test(name)) return "count";
   const falls = values.filter((value, index) => value < (values[index - 1] ?? value)).length;
   return falls <= values.length / 10 ? "total" : "count";
 }
@@ -42,6 +41,16 @@ function checkWidth({ cells, line }: Row, { names, time, values }: Columns, read
   throw reading.error(line, `the row has ${countOf(cells.length, "field")} but the table has ${names.length}${hint}`);
 }
 
+function checkBlanks({ cells, line }: Row, { names, values, blanks }: Columns, reading: Reading): void {
+  if (values.length === 0) return;
+  const late = blanks.find((column) => !isMissing(cells[column] ?? "") && isNumber(cells[column] ?? ""));
+  if (late !== undefined)
+    throw reading.error(
+      line,
+      `${quote(names[late] ?? "")} has values too, so the value column is in doubt; ${VALUE_REMEDY}`,
+    );
+}
+
 /** InfluxDB repeats the header for each table, with other tags and so perhaps with the columns in other places. */
 function rearranged(columns: Columns, { cells }: Row): Columns {
   const moved = (indices: readonly number[]): number[] =>
@@ -51,7 +60,7 @@ function rearranged(columns: Columns, { cells }: Row): Columns {
   const labels = cells.flatMap((name, index) =>
     columns.names.includes(name) && !moved(columns.labels).includes(index) ? [] : [index],
   );
-  return { ...columns, names: cells, time, values, labels };
+  return { ...columns, names: cells, time, values, labels, blanks: moved(columns.blanks) };
 }
 
 function describe({ names, hasHeader, time, values }: Columns, delimiter: Delimiter, reading: Reading): void {
@@ -81,6 +90,7 @@ export async function readTable(
   let columns = first;
   let skipped = 0;
   let lastEvent = "";
+  let field: string | undefined;
 
   function seriesOf(label: string): Gathered {
     const key = gathered.has(label) || gathered.size < MOST_SERIES ? label : "";
@@ -92,7 +102,7 @@ export async function readTable(
   await eachRow(text, delimiter, reading, (row) => {
     const { cells, line } = row;
     if (line < first.firstLine) return;
-    const timeText = columns.time.map((column) => cells[column] ?? "").join(" ");
+    const timeText = columns.joinTime(columns.time.map((column) => cells[column] ?? ""));
     const time = isComment(row) ? null : times.parse(timeText);
     if (!time) {
       if (!isAside(row, columns)) throw times.notATime(timeText, line);
@@ -101,6 +111,7 @@ export async function readTable(
       return;
     }
     checkWidth(row, columns, reading);
+    checkBlanks(row, columns, reading);
     const { names, labels, values } = columns;
     if (
       options.series !== undefined &&
@@ -127,6 +138,7 @@ export async function readTable(
       events.times.push(times.add(time, timeText, line, ""));
       return;
     }
+    field ??= cells[names.indexOf("_field")];
     const label = labels.map((column) => cells[column]).join(" ");
     const index = times.add(time, timeText, line, label);
     for (const column of values) {
@@ -140,11 +152,16 @@ export async function readTable(
 
   describe(first, delimiter, reading);
   if (skipped > 0) reading.remark(`${countOf(skipped, "row")} without a time left out`);
-  numbers.settle(delimiter);
+  numbers.settle(
+    delimiter,
+    head.some(({ cells }) => cells.some((cell) => DOTTED_DATE.test(cell))),
+  );
   const settled = times.settle();
-  const name = first.names[first.values[0] ?? -1];
+  const heading = first.names[first.values[0] ?? -1];
+  // InfluxDB calls every value `_value`, and gives its name in another column.
+  const name = heading === "_value" && field !== "value" ? (field ?? heading) : heading;
   const isGuess =
-    options.unit === undefined && options.column === undefined && name !== undefined && !LOAD_NAME.test(name);
+    options.unit === undefined && options.column === undefined && name !== undefined && !LOAD_NAME.test(`${heading}`);
   return {
     series: Array.from(gathered, ([label, series]) => ({
       ...series,

@@ -2,7 +2,9 @@
 import { countOf } from "../../support/format.ts";
 import { isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
+import { parseClock, parseDate } from "../time-text.ts";
 import { type Delimiter, eachRow, isComment, type Row } from "./rows.ts";
+import { TIME_NAME } from "./time-columns.ts";
 
 const LEAST_MINUTES = 3;
 
@@ -17,7 +19,14 @@ function firstMinuteOf({ cells }: Row): number | null {
 
 export function wideHeaderOf(head: readonly Row[]): Row | undefined {
   const header = head.find((row) => !isComment(row) && row.cells.slice(1).filter(isNumber).length >= LEAST_MINUTES);
-  return header && firstMinuteOf(header) !== null ? header : undefined;
+  const first = header ? firstMinuteOf(header) : null;
+  if (!header || first === null) return undefined;
+  // Where each row has a time of its own, the numbers above are those of lanes or detectors.
+  const isTime = (cell: string): boolean => parseDate(cell) !== null || parseClock(cell) !== null;
+  const isTimed =
+    header.cells.slice(0, first).some((name) => TIME_NAME.test(name)) ||
+    head.some(({ cells, line }) => line > header.line && cells.slice(0, first).some(isTime));
+  return isTimed ? undefined : header;
 }
 
 /** Adds the rows up as they come: a day of the real data has 46,000 of them. */

@@ -4,7 +4,7 @@ import { causeOf, codeOf, InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { MAX_VEHICLES } from "../messages.ts";
 import { type Attributes, looksLikeDegrees, recordOf, timeOf, type VehicleRecord } from "./records.ts";
-import { piecesOf } from "./source.ts";
+import { xmlOf } from "./source.ts";
 
 export interface Timestep {
   readonly time: number;
@@ -44,7 +44,7 @@ export class FcdReader {
   async *timesteps(): AsyncGenerator<Timestep> {
     let fault: InputError | null = null;
     try {
-      for await (const { text, share } of piecesOf(this.file)) {
+      for await (const { text, share } of xmlOf(this.file)) {
         this.#parser.write(text);
         this.share = share;
         yield* this.#complete.splice(0);
