@@ -1,6 +1,6 @@
 // Delimited text as rows of cells, whatever the delimiter.
 import { pipeline, Readable } from "node:stream";
-import { CsvError, type Options, parse } from "csv-parse";
+import { CsvError, type Options, Parser } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
 import { isNumber } from "../numbers.ts";
 import type { Reading } from "../reading.ts";
@@ -26,13 +26,19 @@ interface Parsed {
 function optionsFor(delimiter: Delimiter): Options {
   return {
     delimiter,
-    info: true,
     trim: delimiter !== " ",
     relax_quotes: true,
     relax_column_count: true,
     record_delimiter: ["\r\n", "\n", "\r"],
     max_record_size: MOST_ROW_BYTES,
   };
+}
+
+/** Gives each record its line. The `info` option copies every counter too, which takes a quarter of the time. */
+class LineParser extends Parser {
+  override push(record: string[] | null): boolean {
+    return super.push(record && { record, info: { lines: this.info.lines } });
+  }
 }
 
 function rowOf({ record, info }: Parsed, delimiter: Delimiter): Row | null {
@@ -50,7 +56,7 @@ export function isComment({ cells: [first = ""] }: Row): boolean {
 }
 
 function sample(head: string, delimiter: Delimiter): Row[] {
-  const options = { ...optionsFor(delimiter), to: SAMPLED_ROWS, skip_records_with_error: true };
+  const options = { ...optionsFor(delimiter), info: true, to: SAMPLED_ROWS, skip_records_with_error: true };
   return (parseAtOnce(head, options) as unknown as Parsed[]).flatMap((parsed) => rowOf(parsed, delimiter) ?? []);
 }
 
@@ -86,7 +92,7 @@ export async function eachRow(
   try {
     for await (const parsed of pipeline(
       Readable.from(text),
-      parse(optionsFor(delimiter)),
+      new LineParser(optionsFor(delimiter)),
       () => {},
     ) as AsyncIterable<Parsed>) {
       const row = rowOf(parsed, delimiter);
