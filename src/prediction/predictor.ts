@@ -84,11 +84,14 @@ export class Predictor {
   change(replicas: number): Prediction {
     const { ready, starting } = this.#state;
     const { outlook, experiment } = this.#simulate(replicas);
-    return {
-      ...outlook,
-      horizon: this.#horizonOf(experiment),
-      unchanged: this.#outlook(ready + starting.length, experiment),
-    };
+    const horizon = this.#horizonOf(experiment);
+    const present = ready + starting.length;
+    // Replicas are taken from a calm state, which the table knows better than one more short run would.
+    const unchanged =
+      replicas < present
+        ? stagedOutlook(this.#workshop.table, this.#state, present, horizon)
+        : this.#outlook(present, experiment);
+    return { ...outlook, horizon, unchanged };
   }
 
   #simulate(replicas: number): Simulated {
