@@ -3,11 +3,11 @@ import { validate as isCron } from "node-cron";
 import * as z from "zod";
 import { hasPolicy, type Settings } from "../control/settings.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
-import type { PlatformSettings } from "../platforms/platform.ts";
+import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
 import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
-import { type TargetConfig, targets } from "./targets.ts";
+import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
@@ -15,7 +15,8 @@ import { readYamlFile } from "./yaml-file.ts";
 export interface Config extends Settings {
   readonly targets: readonly TargetConfig[];
   readonly monitor?: MonitorSettings;
-  readonly platform?: PlatformSettings;
+  readonly platform?: PlatformSettings | SwarmSettings;
+  readonly discovery?: { readonly interval: number; readonly maxReplicas: number };
   readonly deploy?: { readonly stack: string; readonly functions?: readonly string[] };
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };
   readonly state: { readonly directory: string };
@@ -25,15 +26,28 @@ export interface Config extends Settings {
 
 const DAY = 86400;
 
-function checkMetrics({ monitor, targets }: Config, context: z.RefinementCtx): void {
-  const refuse = (index: number, key: string, message: string): void =>
-    context.addIssue({ code: "custom", path: ["targets", index, "metrics", key], message });
+/** A key of a target's `metrics` that the monitor cannot use. */
+export function metricsProblem(
+  target: TargetConfig,
+  monitor: Config["monitor"],
+): { key: string; message: string } | undefined {
+  if (!hasPolicy(target)) return undefined;
+  if (target.metrics.queries && monitor?.type === "scrape")
+    return { key: "queries", message: "PromQL needs `monitor.type: prometheus`" };
+  if (target.metrics.url && monitor?.type === "prometheus")
+    return { key: "url", message: "only `monitor.type: scrape` reads a metrics page" };
+  return undefined;
+}
+
+function checkWhole({ monitor, platform, deploy, discovery, targets }: Config, context: z.RefinementCtx): void {
+  const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
+  if (targets.length === 0 && !discovery)
+    refuse(["targets"], "is required, with at least one target, unless there is `discovery`");
+  if (deploy && platform?.type === "swarm")
+    refuse(["deploy"], "functions can only be deployed on `platform.type: openfaas`");
   for (const [index, target] of targets.entries()) {
-    if (!hasPolicy(target)) continue;
-    if (target.metrics.queries && monitor?.type === "scrape")
-      refuse(index, "queries", "PromQL needs `monitor.type: prometheus`");
-    if (target.metrics.url && monitor?.type === "prometheus")
-      refuse(index, "url", "only `monitor.type: scrape` reads a metrics page");
+    const problem = metricsProblem(target, monitor);
+    if (problem) refuse(["targets", index, "metrics", problem.key], problem.message);
   }
 }
 
@@ -45,7 +59,13 @@ export function configSchema(directory: string): z.ZodType<Config> {
     .strictObject({
       interval: duration(0.05, 3600).default(5),
       window: duration(0.1, 3600).default(20),
-      targets,
+      targets: targets.default([]),
+      discovery: z
+        .strictObject({
+          interval: duration(0.05, DAY).default(30),
+          maxReplicas: z.int().min(1).max(MOST_REPLICAS).default(8),
+        })
+        .optional(),
       monitor: z
         .strictObject({
           type: z.enum(["prometheus", "scrape"]),
@@ -56,13 +76,24 @@ export function configSchema(directory: string): z.ZodType<Config> {
         })
         .optional(),
       platform: z
-        .strictObject({
-          type: z.literal("openfaas"),
-          url: httpUrl,
-          user: z.string().default("admin"),
-          password: secret,
-          namespace: functionName.optional(),
-        })
+        .discriminatedUnion(
+          "type",
+          [
+            z.strictObject({
+              type: z.literal("openfaas"),
+              url: httpUrl,
+              user: z.string().default("admin"),
+              password: secret,
+              namespace: functionName.optional(),
+            }),
+            z.strictObject({
+              type: z.literal("swarm"),
+              socket: path.prefault("/var/run/docker.sock"),
+              url: httpUrl.optional(),
+            }),
+          ],
+          "expected the type openfaas or swarm",
+        )
         .optional(),
       deploy: z.strictObject({ stack: path, functions: z.array(functionName).min(1).optional() }).optional(),
       calibration: z
@@ -84,7 +115,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
       api: z.strictObject({ listen: address.prefault("127.0.0.1:9470") }).prefault({}),
       log: z.strictObject({ level: z.enum(LOG_LEVELS).default("info") }).prefault({}),
     })
-    .superRefine(checkMetrics, { when: ({ issues }) => issues.length === 0 });
+    .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });
 }
 
 export function loadConfig(file: string): Config {

@@ -6,7 +6,7 @@ import { duration, functionName, httpUrl, parsed } from "./values.ts";
 
 export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember;
 
-const MOST_REPLICAS = 10_000;
+export const MOST_REPLICAS = 10_000;
 
 function replicas(least: number, why?: string): z.ZodType<{ min: number; max: number }> {
   return z
@@ -67,7 +67,7 @@ const groupMember = z.strictObject({
 });
 
 // A union would report the faults of both forms. The key `group` tells which one was meant.
-const target = z.unknown().transform((input, context): TargetConfig => {
+export const target = z.unknown().transform((input, context): TargetConfig => {
   const isMember = typeof input === "object" && input !== null && "group" in input;
   const result = (isMember ? groupMember : policyTarget).safeParse(input, { reportInput: true });
   if (result.success) return result.data;
@@ -77,7 +77,7 @@ const target = z.unknown().transform((input, context): TargetConfig => {
 
 export const targets: z.ZodType<TargetConfig[]> = z
   .array(target)
-  .min(1, "name at least one target")
+
   .superRefine(
     (all, context) => {
       const leaders = all.filter(hasPolicy).map(({ name }) => name);

@@ -26,7 +26,7 @@ function syntaxProblem(error: unknown): string {
   return `not valid YAML: ${messageOf(error).split(": ", 1)[0]}`;
 }
 
-function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
+export function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => ({
       path: [...issue.path, key],

@@ -37,6 +37,7 @@ export type GuardCode =
   | "warming-up"
   | "recent-need"
   | "objective-broken"
+  | "rollout"
   | "no-gain"
   | "predicted-violation"
   | "minimum"

@@ -50,6 +50,8 @@ export function policyGuards(recent: Recent, proposed: number, situation: Situat
 /** The guards on every decision, a hold included. */
 export function boundGuards({ min, max }: ReplicaRange, seen: TargetObservation | undefined): Guard[] {
   return [
+    // Swarm would take the tasks that are not running yet, which are the new version's.
+    { code: "rollout", atLeast: seen?.rollout ? seen.replicas : null },
     { code: "maximum", atMost: max },
     { code: "platform-limit", atMost: seen?.limit },
     { code: "minimum", atLeast: min },

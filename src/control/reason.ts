@@ -14,6 +14,7 @@ const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
   "warming-up": (replicas) => `keeping ${replicas} until a full window of load has been seen`,
   "recent-need": (replicas) => `keeping ${replicas}, as needed a moment ago`,
   "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
+  rollout: (replicas) => `keeping ${replicas} while a new version rolls out`,
   "no-gain": (replicas) =>
     `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
   "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,

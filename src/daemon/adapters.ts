@@ -3,5 +3,6 @@ import { createMonitor } from "../monitors/create-monitor.ts";
 import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";
 
 export function monitorFor({ window, interval, state, platform }: Config, settings: MonitorSettings): Monitor {
-  return createMonitor(settings, { window, interval, stateDirectory: state.directory, namespace: platform?.namespace });
+  const namespace = platform?.type === "openfaas" ? platform.namespace : undefined;
+  return createMonitor(settings, { window, interval, stateDirectory: state.directory, namespace });
 }

@@ -13,6 +13,13 @@ const INTERVALS_BEFORE_RETRY = 12;
 
 type Target = PolicyTarget & MonitoredTarget;
 
+export interface Calibrating {
+  readonly firstPass: Promise<void>;
+  readonly stopped: Promise<void>;
+  /** Calibrates a new target now. */
+  add(name: string): void;
+}
+
 /** False if the monitor failed, so that it is worth trying again soon. */
 async function calibrateTarget(
   { config, monitor, log, faults, stopping }: Context,
@@ -51,17 +58,17 @@ async function calibrateTarget(
 }
 
 /** Calibrates every target now and on the config's schedule, one at a time, until the daemon stops. */
-export function startCalibrating(
-  context: Context,
-  knowledge: Knowledge,
-): { firstPass: Promise<void>; stopped: Promise<void> } {
-  const { config, log, stopping } = context;
-  const due = new Set<Target>();
+export function startCalibrating(context: Context, knowledge: Knowledge): Calibrating {
+  const { config, targets, log, stopping } = context;
+  const due = new Set<string>();
   let running: Promise<void> | null = null;
 
   async function pass(): Promise<void> {
-    for (const target of [...due]) {
-      if (!stopping.aborted && (await calibrateTarget(context, knowledge, target))) due.delete(target);
+    // A set's iterator also visits what is added on the way.
+    for (const name of due) {
+      const target = targets.get(name);
+      if (stopping.aborted) return;
+      if (!target || !hasPolicy(target) || (await calibrateTarget(context, knowledge, target))) due.delete(name);
     }
   }
   function work(): Promise<void> {
@@ -71,7 +78,7 @@ export function startCalibrating(
     return running;
   }
   function calibrateAll(): Promise<void> {
-    for (const target of config.targets.filter(hasPolicy)) due.add(target);
+    for (const name of targets.keys()) due.add(name);
     return work();
   }
   async function keepTrying(): Promise<void> {
@@ -88,5 +95,12 @@ export function startCalibrating(
     }
     await task.destroy();
   }
-  return { firstPass: calibrateAll(), stopped: keepTrying() };
+  return {
+    firstPass: calibrateAll(),
+    stopped: keepTrying(),
+    add(name) {
+      due.add(name);
+      void work();
+    },
+  };
 }

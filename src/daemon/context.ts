@@ -1,4 +1,5 @@
 import type { Config } from "../config/config.ts";
+import type { TargetConfig } from "../config/targets.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import type { Logger } from "../support/log.ts";
@@ -7,6 +8,8 @@ import type { Faults } from "./faults.ts";
 /** What the parts of a running daemon share. */
 export interface Context {
   readonly config: Config;
+  /** The config's targets and those that are discovered, by name. */
+  readonly targets: Map<string, TargetConfig>;
   readonly monitor: Monitor;
   readonly platform: Platform;
   readonly log: Logger;

@@ -12,6 +12,7 @@ import { aborted, pause, withDeadline } from "../support/signals.ts";
 import { serveApi } from "./api.ts";
 import { startCalibrating } from "./calibrator.ts";
 import type { Context } from "./context.ts";
+import { keepDiscovering } from "./discovery.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
@@ -58,7 +59,8 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   setMaxListeners(0, stop.signal);
   void aborted(signal).then(() => stop.abort());
   const faults = new Faults(log, monotonicSeconds);
-  const context: Context = { config, monitor, platform, log, faults, stopping: stop.signal };
+  const targets = new Map(config.targets.map((target) => [target.name, target]));
+  const context: Context = { config, targets, monitor, platform, log, faults, stopping: stop.signal };
   const file = new KnowledgeFile(config.state.directory);
   const knowledge = await file.load(log, { readOnly: dryRun });
 
@@ -80,7 +82,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   });
   log.info(
     { url: api.url },
-    `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}; status at ${api.url}/status`,
+    `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}; status at ${api.url}/status`,
   );
 
   const calibrating = startCalibrating(context, knowledge);
@@ -101,7 +103,13 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   }
   async function run(): Promise<void> {
     try {
-      await Promise.all([control(), calibrating.stopped, preparing, dryRun || keepSaving(context, file, knowledge)]);
+      await Promise.all([
+        control(),
+        calibrating.stopped,
+        preparing,
+        keepDiscovering(context, ({ name }) => calibrating.add(name)),
+        dryRun || keepSaving(context, file, knowledge),
+      ]);
     } finally {
       stop.abort();
       await monitor.close().catch((error: unknown) => log.warn(messageOf(error)));

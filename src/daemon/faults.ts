@@ -36,6 +36,11 @@ export class Faults {
     }
   }
 
+  /** Ends the faults of a target that is gone. A source about a target ends with its name. */
+  forget(target: string): void {
+    for (const source of [...this.#bySource.keys()]) if (source.endsWith(` ${target}`)) this.set(source);
+  }
+
   current(): string[] {
     return [...new Set([...this.#bySource.values()].flat())];
   }

@@ -15,7 +15,7 @@ export async function runLoop(
   executor: Executor,
   onRound: (round: Round) => void,
 ): Promise<void> {
-  const { config, log, stopping } = context;
+  const { config, targets, log, stopping } = context;
   const observer = new Observer(context);
   const audit = new Audit(config.window);
   let previous: number | null = null;
@@ -30,7 +30,7 @@ export async function runLoop(
       targets: new Map(Array.from(seen, ([name, target]) => [name, { ...target, limit: executor.limitOf(name) }])),
     };
     previous = began;
-    const { decision } = step(config, knowledge, observation);
+    const { decision } = step({ ...config, targets: [...targets.values()] }, knowledge, observation);
     const round = roundOf(observation, decision, knowledge, audit);
     for (const [name, status] of Object.entries(round.targets)) {
       const { proposal } = status.decision;

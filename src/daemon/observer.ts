@@ -18,8 +18,10 @@ export class Observer {
 
   /** What has been read by half an interval from now. A read that takes longer counts for the next round. */
   async observe(): Promise<Map<string, TargetObservation>> {
-    const { config, stopping } = this.#context;
-    const reads = config.targets.filter(({ name }) => !this.#pending.has(name)).map((target) => this.#read(target));
+    const { config, targets, stopping } = this.#context;
+    const reads = [...targets.values()]
+      .filter(({ name }) => !this.#pending.has(name))
+      .map((target) => this.#read(target));
     await withDeadline(config.interval / 2, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
     const finished = this.#finished;
     this.#finished = new Map();
@@ -32,17 +34,18 @@ export class Observer {
   }
 
   async #read(target: TargetConfig): Promise<void> {
-    const { config, monitor, platform, stopping } = this.#context;
+    const { config, targets, monitor, platform, faults, stopping } = this.#context;
     const { name } = target;
     this.#pending.add(name);
     const [status, reading] = await withDeadline(Math.max(2, 2 * config.interval), stopping, (signal) =>
       Promise.all([
-        this.#attempt(`status of ${name}`, platform.status(name, signal), () => []),
+        this.#attempt(`status of ${name}`, platform.status(name, signal), ({ notices = [] }) => notices),
         hasPolicy(target) &&
           this.#attempt<Reading>(`traffic of ${name}`, monitor.read(target, signal), ({ notices }) => notices),
       ]),
     );
     this.#pending.delete(name);
+    if (!targets.has(name)) faults.forget(name);
     // Without its replica count nothing can be decided for a target, nor learned from it.
     if (status) this.#finished.set(name, { ...reading, ...status });
     else this.#finished.delete(name);

@@ -5,11 +5,28 @@ export interface PlatformSettings extends Endpoint {
   readonly namespace?: string;
 }
 
+export interface SwarmSettings {
+  readonly type: "swarm";
+  readonly socket: string;
+  /** A socket proxy, used instead of the socket. */
+  readonly url?: string;
+}
+
+/** A function or service, with its labels. */
+export interface Labelled {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+}
+
 export interface ReplicaStatus {
   /** Requested. */
   readonly replicas: number;
   /** Serving. */
   readonly ready: number;
+  /** Whether a new version is being rolled out, where the platform tells. */
+  readonly rollout?: boolean;
+  /** What the operator should know, such as why replicas cannot be placed. Worded the same each time. */
+  readonly notices?: readonly string[];
 }
 
 /** What the platform held when a write was read back. `message` names the cause and the fix. */
@@ -24,4 +41,6 @@ export type ScaleOutcome =
 export interface Platform {
   status(name: string, signal: AbortSignal): Promise<ReplicaStatus>;
   scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome>;
+  /** Everything that could be a target. */
+  labelled(signal: AbortSignal): Promise<Labelled[]>;
 }

@@ -5,6 +5,8 @@ import { readSecret, type SecretSource } from "./secret.ts";
 /** A service that we call. */
 export interface Endpoint {
   readonly url: string;
+  /** A Unix socket to connect to instead of the URL's host. */
+  readonly socket?: string;
   /** With `password`, for Basic authentication. */
   readonly user?: string;
   readonly password?: SecretSource;
@@ -17,7 +19,7 @@ export interface HttpRequest {
   /** Appended to the endpoint's URL; already escaped. */
   readonly path?: string;
   readonly query?: Readonly<Record<string, string>>;
-  /** Sent as JSON, or as a form if it is `URLSearchParams`. */
+  /** Sent as JSON, as a form if it is `URLSearchParams`, or as it is if it is a `Buffer`. */
   readonly body?: object;
   readonly headers?: Readonly<Record<string, string>>;
   /** Ends the request, reply body included. Every call has a deadline, because servers hang. */
@@ -58,6 +60,7 @@ export async function exchange(service: string, endpoint: Endpoint, request: Htt
   try {
     const { status, data } = await client.request<string>({
       url: request.path ? endpoint.url.replace(/\/+$/, "") + request.path : endpoint.url,
+      socketPath: endpoint.socket,
       method: request.method ?? "GET",
       params: request.query,
       data: request.body,
@@ -68,7 +71,7 @@ export async function exchange(service: string, endpoint: Endpoint, request: Htt
   } catch (error) {
     const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
     throw new Unreachable(
-      `cannot reach ${service} at ${endpoint.url}: ${cause}; check that it runs and that the URL is right`,
+      `cannot reach ${service} at ${endpoint.socket ?? endpoint.url}: ${cause}; check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`,
     );
   }
 }

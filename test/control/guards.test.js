@@ -137,3 +137,9 @@ test("replicas whose loss lowers the throughput are taken again at once", () => 
   expect(line.replicas).toBe(5);
   expect(line.counts(100, { rate: 35, throughput: 10, meanLatency: 9, serviceTime: 0.5 }).at(-1)).toBeGreaterThan(5);
 });
+
+test("during a rollout replicas are added, but none is taken away", () => {
+  const line = timeline();
+  expect(line.run(60, { rate: 0, rollout: true }).at(-1).guards).toEqual([{ code: "rollout", before: 1, after: 11 }]);
+  expect(line.counts(20, { rate: 70, rollout: true }).at(-1)).toBe(21);
+});

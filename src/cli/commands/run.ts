@@ -4,6 +4,7 @@ import { monitorFor } from "../../daemon/adapters.ts";
 import { startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
+import { Swarm } from "../../platforms/swarm/swarm.ts";
 import { createLogger } from "../../support/log.ts";
 import { keepHeapSmall } from "../../support/memory.ts";
 import { readSecret } from "../../support/secret.ts";
@@ -21,19 +22,20 @@ async function run({ config: file, dryRun }: Options): Promise<void> {
   const monitorSettings = requireSection(config, "monitor", file);
   const platformSettings = requireSection(config, "platform", file);
   // A missing secret is a mistake in the set-up, which no amount of retrying would mend.
-  for (const secret of [monitorSettings.password, monitorSettings.token, platformSettings.password]) {
+  const isSwarm = platformSettings.type === "swarm";
+  for (const secret of [monitorSettings.password, monitorSettings.token, !isSwarm && platformSettings.password]) {
     if (secret) readSecret(secret);
   }
   const specs = config.deploy ? functionsToDeploy(config.deploy, process.env) : [];
-  const gateway = new Gateway(platformSettings);
+  const platform = isSwarm ? new Swarm(platformSettings) : new Gateway(platformSettings);
   const daemon = await startDaemon(
     {
       config,
       monitor: monitorFor(config, monitorSettings),
-      platform: gateway,
+      platform,
       log: await createLogger(config.log.level),
       dryRun,
-      prepare: (context) => deployAll(context, gateway, specs),
+      prepare: platform instanceof Gateway ? (context) => deployAll(context, platform, specs) : undefined,
     },
     stop,
   );

@@ -3,7 +3,7 @@ import { type Failure, InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
 import { pause } from "../../support/signals.ts";
-import type { Platform, PlatformSettings, ReplicaStatus, ScaleOutcome } from "../platform.ts";
+import type { Labelled, Platform, PlatformSettings, ReplicaStatus, ScaleOutcome } from "../platform.ts";
 import { faultOf, notAGateway, PassingFault } from "./faults.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 
@@ -25,6 +25,7 @@ const statusSchema = z.object({
   availableReplicas: count,
   annotations: z.record(z.string(), z.string()).nullish(),
 });
+const listSchema = z.array(z.object({ name: z.string(), labels: z.record(z.string(), z.string()).nullish() }));
 const infoSchema = z.object({ version: z.object({ release: z.string().regex(/^\d+\.\d+\.\d+/) }) });
 
 function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
@@ -85,6 +86,12 @@ export class Gateway implements Platform {
       `${quote(name)} did not keep the replica count that was just set; ` +
       "stop whatever else scales it, such as the gateway's Alertmanager rule or a second autoscaler";
     return { kind: "overridden", replicas: held, message };
+  }
+
+  async labelled(signal: AbortSignal): Promise<Labelled[]> {
+    const list = parseReply(listSchema, await this.#call("functions", { path: "/system/functions", signal }));
+    if (!list) throw notAGateway(this.#settings);
+    return list.map(({ name, labels }) => ({ name, labels: labels ?? {} }));
   }
 
   deploy(spec: FunctionSpec, signal: AbortSignal): Promise<void> {

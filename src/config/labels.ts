@@ -1,0 +1,58 @@
+// A target described by the labels of its function or service: `fuzzyscale.KEY` stands for the config's KEY.
+import type { Labelled } from "../platforms/platform.ts";
+import { quote } from "../support/format.ts";
+import { type TargetConfig, target } from "./targets.ts";
+import { problemsOf } from "./yaml-file.ts";
+
+const PREFIX = "fuzzyscale.";
+/** Having one of these makes a target. */
+const MARKS = ["slo.latency", "group.leader"].map((key) => PREFIX + key);
+/** OpenFaaS's own range, which people will have set already. */
+const FALLBACKS = { "replicas.min": "com.openfaas.scale.min", "replicas.max": "com.openfaas.scale.max" };
+/** These are text even when they look like a number. */
+const TEXT_KEYS = /^(group\.leader|metrics\.)/;
+
+type Tree = Map<string, unknown>;
+
+function plain(value: unknown): unknown {
+  return value instanceof Map ? Object.fromEntries(Array.from(value, ([key, child]) => [key, plain(child)])) : value;
+}
+
+function scalarOf(key: string, text: string): string | number | boolean {
+  if (TEXT_KEYS.test(key)) return text;
+  if (text === "true" || text === "false") return text === "true";
+  return /^\d*\.?\d+$/.test(text) ? Number(text) : text;
+}
+
+function nested(entries: Iterable<readonly [string, string]>): unknown {
+  const root: Tree = new Map();
+  for (const [key, text] of entries) {
+    const path = key.split(".");
+    let node = root;
+    for (const part of path.slice(0, -1)) {
+      if (!(node.get(part) instanceof Map)) node.set(part, new Map());
+      node = node.get(part) as Tree;
+    }
+    node.set(path.at(-1) ?? "", scalarOf(key, text));
+  }
+  return plain(root);
+}
+
+export function isTarget({ labels }: Labelled): boolean {
+  return MARKS.some((mark) => Object.hasOwn(labels, mark));
+}
+
+/** The target that the labels describe, or what is wrong with them. */
+export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number): TargetConfig | string {
+  const isMember = Object.hasOwn(labels, `${PREFIX}group.leader`);
+  const entries = new Map([["replicas.max", `${maxReplicas}`], ...(isMember ? [] : [["policy", "fuzzy"] as const])]);
+  for (const [key, label] of Object.entries(FALLBACKS)) if (labels[label]) entries.set(key, labels[label]);
+  for (const [label, text] of Object.entries(labels))
+    if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);
+  const result = target.safeParse({ ...(nested(entries) as object), name }, { reportInput: true });
+  if (result.success) return result.data;
+  const problems = result.error.issues
+    .flatMap(problemsOf)
+    .map(({ path, message }) => `${quote(PREFIX + path.join("."))}: ${message}`);
+  return `the labels of ${quote(name)} are wrong: ${problems.join(", ")}`;
+}

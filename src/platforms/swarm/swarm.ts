@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { Failure } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import type { Labelled, Platform, ReplicaStatus, ScaleOutcome, SwarmSettings } from "../platform.ts";
+import { Engine, NotFound, OutOfSequence } from "./engine.ts";
+
+// Loose objects keep the fields that we know nothing of, which must go back as they came.
+const serviceSchema = z.object({
+  ID: z.string().regex(/^\w+$/),
+  Version: z.object({ Index: z.int() }),
+  Spec: z.looseObject({
+    Name: z.string(),
+    Labels: z.record(z.string(), z.string()).nullish(),
+    Mode: z.looseObject({ Replicated: z.looseObject({ Replicas: z.int().min(0) }).optional() }),
+  }),
+  UpdateStatus: z.object({ State: z.string().optional() }).nullish(),
+});
+const tasksSchema = z.array(
+  z.object({ DesiredState: z.string(), Status: z.object({ State: z.string(), Err: z.string().optional() }) }),
+);
+
+type Service = z.infer<typeof serviceSchema>;
+
+const TRIES = 3;
+const ROLLING = ["updating", "rollback_started"];
+
+/** Scales plain Swarm services through the Docker API. */
+export class Swarm implements Platform {
+  readonly #engine: Engine;
+
+  constructor(settings: SwarmSettings) {
+    this.#engine = new Engine(settings);
+  }
+
+  async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
+    const { service, replicas } = await this.#inspect(name, signal);
+    const filters = JSON.stringify({ service: [service.ID], "desired-state": ["running"] });
+    // The list includes history: a task that is being stopped is still `running`.
+    const tasks = (await this.#engine.get("/tasks", { filters }, tasksSchema, signal)).filter(
+      (task) => task.DesiredState === "running",
+    );
+    const reasons = new Set(
+      tasks.flatMap(({ Status }) => (Status.State === "pending" && Status.Err ? [Status.Err] : [])),
+    );
+    return {
+      replicas,
+      ready: tasks.filter(({ Status }) => Status.State === "running").length,
+      rollout: ROLLING.includes(service.UpdateStatus?.State ?? ""),
+      notices: Array.from(
+        reasons,
+        (reason) =>
+          `replicas of ${name} cannot be placed: ${quote(reason, 200)}; free a node or add one, or lower the service's reservations`,
+      ),
+    };
+  }
+
+  async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
+    for (let attempt = 1; !(await this.#write(name, replicas, signal)); attempt++) {
+      if (attempt === TRIES)
+        throw new Failure(
+          `${name} keeps being changed by something else; if this lasts, look for a stuck rollout or a second scaler`,
+        );
+    }
+    const held = (await this.#inspect(name, signal)).replicas;
+    if (held === replicas) return { kind: "applied", replicas };
+    return {
+      kind: "overridden",
+      replicas: held,
+      message: `${name} did not keep the replica count that was just set; stop whatever else scales it`,
+    };
+  }
+
+  async labelled(signal: AbortSignal): Promise<Labelled[]> {
+    const services = await this.#engine.get("/services", undefined, z.array(serviceSchema), signal);
+    return services.map(({ Spec }) => ({ name: Spec.Name, labels: Spec.Labels ?? {} }));
+  }
+
+  /** False if the service changed after it was read. Swarm itself does that during an update. */
+  async #write(name: string, replicas: number, signal: AbortSignal): Promise<boolean> {
+    const { ID, Version, Spec } = (await this.#inspect(name, signal)).service;
+    const spec = { ...Spec, Mode: { ...Spec.Mode, Replicated: { ...Spec.Mode.Replicated, Replicas: replicas } } };
+    try {
+      await this.#engine.post(`/services/${ID}/update`, { version: `${Version.Index}` }, spec, signal);
+      return true;
+    } catch (error) {
+      if (error instanceof OutOfSequence) return false;
+      throw error;
+    }
+  }
+
+  /** Never with `insertDefaults`: posted back, the defaults would count as a new task template and restart every task. */
+  async #inspect(name: string, signal: AbortSignal): Promise<{ service: Service; replicas: number }> {
+    const service = await this.#engine
+      .get(`/services/${encodeURIComponent(name)}`, undefined, serviceSchema, signal)
+      .catch((error: unknown) => {
+        if (error instanceof NotFound) return null;
+        throw error;
+      });
+    // The engine also takes a name for the start of some other service's id.
+    if (service?.Spec.Name !== name) {
+      throw new Failure(
+        `${this.#engine.name} has no service ${quote(name)}; create it, or correct the name, which in a stack is STACK_NAME`,
+      );
+    }
+    const replicas = service.Spec.Mode.Replicated?.Replicas;
+    if (replicas === undefined)
+      throw new Failure(`${name} is a global service or a job, which has no replica count; make it replicated`);
+    return { service, replicas };
+  }
+}
