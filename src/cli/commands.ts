@@ -15,6 +15,10 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run the autoscaler",
     load: () => import("./commands/run.ts"),
   },
+  doctor: {
+    summary: "check a running set-up, and say how to mend what is wrong",
+    load: () => import("./commands/doctor.ts"),
+  },
   calibrate: {
     summary: "place the fuzzy sets on past load",
     load: () => import("./commands/calibrate.ts"),

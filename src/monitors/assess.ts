@@ -66,7 +66,7 @@ function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonl
   return count === null ? null : Math.max(0, count);
 }
 
-function absence({ preset, filter }: Selection, source: string): Notice {
+export function absence({ preset, filter }: Selection, source: string): Notice {
   const series = [preset.arrivals, preset.listing].filter(Boolean).join(" or ");
   const owner = filter ? ` with ${filter.label} ${filter.values.map((value) => quote(value)).join(" or ")}` : "";
   const deployed = filter ? ", that the function is deployed under this name and platform.namespace" : "";

@@ -36,11 +36,14 @@ export async function fakeDocker(state = {}) {
     const [, version, kind, key, action] = url.pathname.split("/");
     if (minorOf(version) < minorOf(docker.minimum) || minorOf(version) > minorOf(docker.version))
       return refusal(400, `client version ${version} is too old`);
+    if (kind === "version") return answer(new URL("/version", url));
+    if (kind === "info") return [200, JSON.stringify({ SystemTime: new Date().toISOString(), ...docker.info })];
     if (docker.isWorker)
       return refusal(
         503,
         "This node is not a swarm manager. Worker nodes can't be used to view or modify cluster state.",
       );
+    if (kind === "nodes") return [200, JSON.stringify(docker.nodes ?? [])];
     if (kind === "tasks") {
       const service = find(JSON.parse(url.searchParams.get("filters")).service[0]);
       const running = Array.from({ length: docker.replicas(service.name) }, () => ({

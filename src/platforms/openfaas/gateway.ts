@@ -4,18 +4,24 @@ import { quote } from "../../support/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
 import { pause } from "../../support/signals.ts";
 import type { Labelled, Platform, PlatformSettings, ReplicaStatus, ScaleOutcome } from "../platform.ts";
-import { faultOf, notAGateway, PassingFault } from "./faults.ts";
+import { faultOf, notAGateway, PassingFault, UnknownFunction } from "./faults.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 
 export interface DeployedFunction extends ReplicaStatus {
   readonly annotations: Readonly<Record<string, string>>;
 }
 
+export type GatewayInfo =
+  /** A build from source names no release. */
+  | { readonly kind: "gateway"; readonly release: string | null; readonly providerAnswers: boolean }
+  /** No gateway stands in front of it, as with the local platform. */
+  | { readonly kind: "provider" };
+
 /** The waits between three tries. */
 const RETRY_PAUSES = [0.1, 0.3];
 
 /** From release 0.26.4 on, the gateway forces every scale request into this range and still answers 202. */
-const CLAMP = { min: 1, max: 5, since: "0.26.4" };
+export const CLAMP = { min: 1, max: 5, since: "0.26.4" };
 
 // Go leaves out a count of zero, so the name is what tells a status from any other JSON object.
 const count = z.int().min(0).default(0);
@@ -27,6 +33,12 @@ const statusSchema = z.object({
 });
 const listSchema = z.array(z.object({ name: z.string(), labels: z.record(z.string(), z.string()).nullish() }));
 const infoSchema = z.object({ version: z.object({ release: z.string().regex(/^\d+\.\d+\.\d+/) }) });
+// The gateway nests its provider's answer, or has null there. A provider that is asked directly gives its own name.
+const providerSchema = z.object({ provider: z.union([z.string(), z.object({}), z.null()]) });
+
+export function isClampingRelease(release: string): boolean {
+  return release.localeCompare(CLAMP.since, "en", { numeric: true }) >= 0;
+}
 
 function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
   try {
@@ -94,6 +106,17 @@ export class Gateway implements Platform {
     return list.map(({ name, labels }) => ({ name, labels: labels ?? {} }));
   }
 
+  async info(signal: AbortSignal): Promise<GatewayInfo> {
+    const text = await this.#call("info", { path: "/system/info", signal }).catch((error: unknown) => {
+      throw error instanceof UnknownFunction ? notAGateway(this.#settings) : error;
+    });
+    const provider = parseReply(providerSchema, text)?.provider;
+    if (provider === undefined) throw notAGateway(this.#settings);
+    if (typeof provider === "string") return { kind: "provider" };
+    const release = parseReply(infoSchema, text)?.version.release ?? null;
+    return { kind: "gateway", release, providerAnswers: provider !== null };
+  }
+
   deploy(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
     return this.#submit("POST", spec, signal);
   }
@@ -113,7 +136,7 @@ export class Gateway implements Platform {
   async #mayClamp(signal: AbortSignal): Promise<boolean> {
     const reply = await exchange("the gateway", this.#settings, { path: "/system/info", signal }).catch(() => null);
     const release = reply && parseReply(infoSchema, reply.text)?.version.release;
-    return !release || release.localeCompare(CLAMP.since, "en", { numeric: true }) >= 0;
+    return !release || isClampingRelease(release);
   }
 
   /** The body of the reply to a request about the function `name`. */

@@ -1,0 +1,75 @@
+import { countOf, quote } from "../../support/format.ts";
+import type { Facts } from "../facts.ts";
+import { finding, given, type Outcome, orOk, skipped } from "../outcome.ts";
+
+const STOCK_RULE = "APIHighInvocationRate";
+
+/** Whether a series with this label passes every matcher in the query. Prometheus prints them all in one form. */
+function admits(query: string, label: string, value: string): boolean {
+  const matchers = query.matchAll(new RegExp(`\\b${label}(=~|!~|!=|=)("(?:\\\\.|[^"\\\\])*")`, "g"));
+  return Array.from(matchers).every(([, operator = "", literal = ""]) => {
+    try {
+      const operand: string = JSON.parse(literal);
+      const matches = operator.endsWith("~") ? new RegExp(`^(?:${operand})$`).test(value) : operand === value;
+      return matches !== operator.startsWith("!");
+    } catch {
+      // Go's patterns have forms that ours lack. One that we cannot read is not taken to exclude anything.
+      return true;
+    }
+  });
+}
+
+/** The gateway scales on any alert that names a function. One on failures alone is taken to be for people. */
+function isAboutLoad(query: string): boolean {
+  return query.includes("gateway_function_invocation") && admits(query, "code", "200");
+}
+
+function alertRules({ prometheus, targets, config: { platform } }: Facts): Outcome[] {
+  const suffix = platform.type === "openfaas" && platform.namespace ? `.${platform.namespace}` : "";
+  return given(prometheus.alerting, ({ rules, alertmanagers }) => {
+    if (targets.all.length === 0) return [skipped({ needs: "a target" })];
+    const route = alertmanagers > 0 ? "through Alertmanager" : "as soon as an Alertmanager is added";
+    const findings = rules
+      .filter(({ name, query }) => name === STOCK_RULE || (alertmanagers > 0 && isAboutLoad(query)))
+      .flatMap(({ name, query }) => {
+        const hit = targets.all.map((one) => one.name).filter((one) => admits(query, "function_name", one + suffix));
+        if (hit.length === 0) return [];
+        return finding(
+          `the alert rule ${quote(name)} can make the gateway scale ${hit.join(", ")} ${route}`,
+          "remove the rule from Prometheus, or exclude these functions in its function_name matcher",
+        );
+      });
+    return orOk(findings, "no alert rule in Prometheus scales a target");
+  });
+}
+
+function scaleFromZero({ docker }: Facts): Outcome[] {
+  return given(docker.swarm, ({ services }) => {
+    const findings = services
+      .filter(({ scalesFromZero }) => scalesFromZero)
+      .map(({ name }) =>
+        finding(
+          `${name} has scale_from_zero=true: it raises a function that was scaled to 0, and fails calls while the provider is down`,
+          `set scale_from_zero=false on ${name}`,
+        ),
+      );
+    return orOk(findings, "no service has scale_from_zero on");
+  });
+}
+
+function overriddenWrites({ daemon }: Facts): Outcome[] {
+  return given(daemon, ({ overridden }) => {
+    const findings = overridden.map(({ target, writes }) =>
+      finding(
+        `something overrode ${countOf(writes, "replica count")} that the daemon set for ${quote(target)}`,
+        "stop whatever else scales it, then restart the daemon to clear the count",
+      ),
+    );
+    return orOk(findings, "none of the daemon's writes was overridden");
+  });
+}
+
+export function secondScaler(facts: Facts): Outcome[] {
+  const ofGateway = facts.config.platform.type === "openfaas" ? [...alertRules(facts), ...scaleFromZero(facts)] : [];
+  return [...ofGateway, ...overriddenWrites(facts)];
+}

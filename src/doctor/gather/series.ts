@@ -1,0 +1,59 @@
+import type { Config } from "../../config/config.ts";
+import type { TargetConfig } from "../../config/targets.ts";
+import type { Traffic } from "../../control/observation.ts";
+import { hasPolicy } from "../../control/settings.ts";
+import { monitorFor } from "../../daemon/adapters.ts";
+import { absence } from "../../monitors/assess.ts";
+import type { MonitoredTarget, MonitorSettings } from "../../monitors/monitor.ts";
+import { selectionOf } from "../../monitors/presets.ts";
+import { type Ask, ask as askServer, type Point } from "../../monitors/prometheus/client.ts";
+import { readCustom } from "../../monitors/prometheus/custom-query.ts";
+import { expand, selector } from "../../monitors/prometheus/promql.ts";
+import { look, type Seen } from "../seen.ts";
+
+export interface Series {
+  /** What is missing, in the words that the daemon would log. */
+  readonly gaps: readonly string[];
+  /** The `job` and `instance` of the pages that the load is read from, where a preset names the series. */
+  readonly sources: readonly Point["labels"][];
+}
+
+export interface TargetSeries {
+  readonly name: string;
+  readonly series: Seen<Series>;
+}
+
+async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<Series> {
+  const queries = target.metrics.queries ?? {};
+  const custom = await Promise.all(
+    Object.entries(queries).map(([name, promql]) => readCustom(ask, name as keyof Traffic, expand(promql, window))),
+  );
+  const gaps = custom.flatMap(({ notice }) => notice ?? []);
+  if (queries.rate !== undefined) return { gaps, sources: [] };
+  const selection = selectionOf(target, platform?.type === "openfaas" ? platform.namespace : undefined);
+  const { arrivals, listing } = selection.preset;
+  const witnesses = (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
+  const promql = `count by (job, instance) (${witnesses.join(" or ")})`;
+  const sources = (await ask({ promql, title: "the check's query" })).points.map(({ labels }) => labels);
+  return { gaps: sources.length > 0 ? gaps : [absence(selection, "Prometheus").text, ...gaps], sources };
+}
+
+export function gatherSeries(
+  config: Config,
+  monitor: MonitorSettings,
+  targets: readonly TargetConfig[],
+  wait: number,
+): Promise<TargetSeries[]> {
+  // Never closed: closing would save a history into the daemon's state directory.
+  const pages = monitor.type === "scrape" ? monitorFor(config, monitor) : null;
+  const read = async (target: MonitoredTarget, signal: AbortSignal): Promise<Series> =>
+    pages
+      ? { gaps: (await pages.read(target, signal)).notices, sources: [] }
+      : inPrometheus((query) => askServer(monitor, query, signal), target, config);
+  return Promise.all(
+    targets.filter(hasPolicy).map(async (target) => ({
+      name: target.name,
+      series: await look("the monitor", wait, (signal) => read(target, signal)),
+    })),
+  );
+}

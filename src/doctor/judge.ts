@@ -1,0 +1,39 @@
+import { anonymousAccess, brokerAcl, brokerLogin } from "./checks/broker.ts";
+import { clockSkew } from "./checks/clocks.ts";
+import { apiVersion, dockerAnswers, managerAddress } from "./checks/docker.ts";
+import { missingSeries, prometheusAnswers, retention, scrapeInterval } from "./checks/monitor.ts";
+import { memoryCgroup, silentAgents, underVoltage } from "./checks/nodes.ts";
+import { daemonRuns, gatewayLogin, replicaClamp, targetsExist } from "./checks/platform.ts";
+import { secondScaler } from "./checks/second-scaler.ts";
+import type { Facts } from "./facts.ts";
+import type { Outcome } from "./outcome.ts";
+
+export type Result = { readonly check: string } & Outcome;
+
+/** Scripts read these names: see docs/doctor.md. */
+const CHECKS: Readonly<Record<string, (facts: Facts) => Outcome[]>> = {
+  "gateway-login": gatewayLogin,
+  "replica-clamp": replicaClamp,
+  docker: dockerAnswers,
+  "docker-api": apiVersion,
+  "manager-address": managerAddress,
+  targets: targetsExist,
+  daemon: daemonRuns,
+  "second-scaler": secondScaler,
+  prometheus: prometheusAnswers,
+  retention,
+  "scrape-interval": scrapeInterval,
+  series: missingSeries,
+  "broker-login": brokerLogin,
+  "broker-anonymous": anonymousAccess,
+  "broker-acl": brokerAcl,
+  agents: silentAgents,
+  "under-voltage": underVoltage,
+  "memory-cgroup": memoryCgroup,
+  "clock-skew": clockSkew,
+};
+
+/** One result or more for every check. */
+export function judge(facts: Facts): Result[] {
+  return Object.entries(CHECKS).flatMap(([check, run]) => run(facts).map((outcome) => ({ check, ...outcome })));
+}
