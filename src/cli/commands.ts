@@ -35,6 +35,10 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run functions as local processes behind the OpenFaaS API",
     load: () => import("./commands/local.ts"),
   },
+  cluster: {
+    summary: "describe a Raspberry Pi cluster and write its cards",
+    load: () => import("./commands/cluster.ts"),
+  },
   agent: {
     summary: "report this node's CPU, memory, temperature and throttling over MQTT",
     load: () => import("./commands/agent.ts"),

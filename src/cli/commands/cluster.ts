@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import { defineFlash } from "../../cluster/cli/flash.ts";
+import { defineInit } from "../../cluster/cli/init.ts";
+import { defineInventory } from "../../cluster/cli/inventory.ts";
+
+export function define(command: Command): void {
+  defineInit(command.command("init"));
+  defineFlash(command.command("flash"));
+  defineInventory(command.command("inventory"));
+  command.addHelpText(
+    "after",
+    `
+Example:
+  fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1
+  sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX`,
+  );
+}

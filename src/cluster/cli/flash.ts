@@ -1,0 +1,90 @@
+import { createInterface } from "node:readline";
+import { type Command, Option } from "commander";
+import { note } from "../../cli/output.ts";
+import { withProgressBar } from "../../cli/progress-bar.ts";
+import { Failure, InputError } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import { stopSignal } from "../../support/signals.ts";
+import { hostOf } from "../cluster.ts";
+import { loadCluster } from "../cluster-file.ts";
+import { mountedPartition, plantSeed } from "../flash/boot-partition.ts";
+import { deviceTarget, fileTarget } from "../flash/flash.ts";
+import { openImage } from "../flash/image.ts";
+import { toolPath } from "../flash/tools.ts";
+import { type Seed, seedOf } from "../seed.ts";
+import { fileOption } from "./file-option.ts";
+
+interface Flags {
+  readonly file: string;
+  readonly image?: string;
+  readonly device?: string;
+  readonly out?: string;
+  readonly boot?: string;
+  readonly yes?: boolean;
+}
+
+async function isConfirmed(question: string): Promise<boolean> {
+  process.stderr.write(question);
+  const lines = createInterface({ input: process.stdin });
+  const { value = "" } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!process.stdin.isTTY) note("");
+  return value.trim().toLowerCase() === "yes";
+}
+
+async function flashImage({ image: imageFile, device, out, yes }: Flags, seed: Seed): Promise<void> {
+  const place = device ?? out;
+  if (!imageFile || !place) throw new InputError("give --image with --device or --out, or give --boot");
+  toolPath("mcopy");
+  const image = await openImage(imageFile);
+  const target = device === undefined ? fileTarget(place, image) : await deviceTarget(place, image);
+  if (target.erases && !yes && !(await isConfirmed(`This erases ${target.erases}. Type yes to go on: `)))
+    throw new Failure("nothing was written; answer yes, or give --yes");
+  await target.flash(seed, {
+    signal: stopSignal(),
+    stage(name, work) {
+      note(`${name} ${place}`);
+      return withProgressBar(work);
+    },
+  });
+}
+
+async function run(name: string, flags: Flags): Promise<void> {
+  const cluster = loadCluster(flags.file);
+  const node = cluster.nodes.find((candidate) => candidate.name === name);
+  if (!node) {
+    const names = cluster.nodes.map((candidate) => candidate.name).join(", ");
+    throw new InputError(`${flags.file}: no node is named ${quote(name)}; there is ${names}`);
+  }
+  const seed = seedOf(cluster, node);
+  if (flags.boot) await plantSeed(mountedPartition(flags.boot), seed, flags.boot);
+  else await flashImage(flags, seed);
+  note(`${name} is ready.${flags.boot ? " Eject the card before you pull it out." : ""}`);
+  note(`Once the Pi has booted from it: ssh ${cluster.user}@${hostOf(node)}`);
+}
+
+export function defineFlash(command: Command): void {
+  command
+    .description("write a node's card")
+    .argument("<node>", "the node's name in the cluster file")
+    .option("--image <file>", "Raspberry Pi OS or Ubuntu Server, as .img or .img.xz")
+    .addOption(new Option("--device <disk>", "write to this card (Linux)").conflicts("out"))
+    .option("--out <file>", "write to this image file")
+    .addOption(
+      new Option("--boot <directory>", "write only the node's files, to a mounted boot partition").conflicts([
+        "image",
+        "device",
+        "out",
+      ]),
+    )
+    .option("--yes", "erase without asking")
+    .addOption(fileOption())
+    .addHelpText(
+      "after",
+      `
+Examples:
+  sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX
+  fuzzyscale cluster flash worker-1 --boot /Volumes/bootfs`,
+    )
+    .action(run);
+}

@@ -1,0 +1,17 @@
+import { type Cluster, type ClusterNode, hostOf } from "./cluster.ts";
+import { pythonYaml } from "./python-yaml.ts";
+
+/** The Ansible inventory. The groups have an underscore, which no host name has, so the two never clash. */
+export function inventoryOf(cluster: Cluster): string {
+  const group = (role: ClusterNode["role"]): unknown => ({
+    hosts: new Map(
+      cluster.nodes.filter((node) => node.role === role).map((node) => [node.name, { ansible_host: hostOf(node) }]),
+    ),
+  });
+  const all = {
+    vars: { ansible_user: cluster.user, fuzzyscale_mqtt_users: cluster.mqtt.users },
+    children: { swarm_manager: group("manager"), swarm_workers: group("worker") },
+  };
+  // Ansible would run a topic with {{ or {% in it as a template.
+  return pythonYaml({ all }, (text) => (text.includes("{") ? "!unsafe" : undefined));
+}
