@@ -1,0 +1,37 @@
+# The daemon of the stack. docs/configuration.md describes every key.
+monitor:
+  type: prometheus
+  url: http://prometheus:9090
+
+platform:
+  type: openfaas
+  url: http://gateway:8080
+  password: { file: /run/secrets/basic-auth-password }
+
+deploy:
+  stack: /app/functions/stack.yml
+
+# Any function with the label fuzzyscale.slo.latency is a target too.
+discovery: {}
+
+targets:
+  - name: gatherer
+    policy: fuzzy
+    slo: { latency: 2s }
+    replicas: { min: 1, max: 8 }
+    metrics: { preset: traffic }
+
+  - name: decision
+    replicas: { min: 1, max: 4 }
+    group: { leader: gatherer, defaultScale: 0.5 }
+
+  - name: calc
+    replicas: { min: 1, max: 7 }
+    group: { leader: gatherer, inverse: true }
+
+state:
+  directory: /home/node/state
+
+# For Prometheus. The stack does not publish this port.
+api:
+  listen: 0.0.0.0:9470

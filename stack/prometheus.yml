@@ -1,0 +1,26 @@
+# There are no alert rules and no Alertmanager: through them the gateway would scale against the daemon.
+global:
+  # The daemon's window of 20 s needs four scrapes.
+  scrape_interval: 5s
+  scrape_timeout: 4s
+
+# Each target has one replica, so its service name will do, and its series outlive a change of address.
+scrape_configs:
+  - job_name: traffic
+    metrics_path: /appmetrics
+    static_configs:
+      - targets: ["metrics:8080"]
+
+  - job_name: gateway
+    static_configs:
+      - targets: ["gateway:8082"]
+    # Its runtime and management series would use up the size cap, and shorten the history.
+    metric_relabel_configs:
+      - source_labels: [__name__]
+        regex: gateway_.*
+        action: keep
+
+  - job_name: fuzzyscale
+    scrape_interval: 15s
+    static_configs:
+      - targets: ["daemon:9470"]
