@@ -1,12 +1,20 @@
 import type { Command } from "commander";
+import { defineCredentials } from "../../cluster/cli/credentials.ts";
+import { defineDeploy } from "../../cluster/cli/deploy.ts";
 import { defineFlash } from "../../cluster/cli/flash.ts";
 import { defineInit } from "../../cluster/cli/init.ts";
 import { defineInventory } from "../../cluster/cli/inventory.ts";
+import { defineLogs } from "../../cluster/cli/logs.ts";
+import { defineOpen } from "../../cluster/cli/open.ts";
 
 export function define(command: Command): void {
   defineInit(command.command("init"));
   defineFlash(command.command("flash"));
   defineInventory(command.command("inventory"));
+  defineCredentials(command.command("credentials"));
+  defineLogs(command.command("logs"));
+  defineOpen(command.command("open"));
+  defineDeploy(command.command("deploy"));
   command.addHelpText(
     "after",
     `

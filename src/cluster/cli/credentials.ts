@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import { printJson, printTable } from "../../cli/output.ts";
+import { InputError } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import { loadCluster } from "../cluster-file.ts";
+import { type Login, readLogins } from "../logins.ts";
+import { Remote } from "../remote.ts";
+import { fileOption } from "./file-option.ts";
+
+interface Flags {
+  readonly file: string;
+  readonly json?: boolean;
+}
+
+/** A device may have the gateway user's name, so the broker's users carry a prefix. */
+function nameOf({ service, user }: Login): string {
+  return service === "gateway" ? "gateway" : `mqtt-${user}`;
+}
+
+async function run(name: string | undefined, { file, json }: Flags): Promise<void> {
+  const cluster = loadCluster(file);
+  const { address } = cluster.manager;
+  const urls = { gateway: `http://${address}:8080`, broker: `mqtt://${address}:1883` };
+  const logins = (await readLogins(new Remote(cluster, cluster.manager))).map((login) => ({
+    name: nameOf(login),
+    url: urls[login.service],
+    user: login.user,
+    password: login.password,
+  }));
+  if (name === undefined) {
+    if (json) printJson(logins);
+    else printTable([["LOGIN", "URL", "USER", "PASSWORD"], ...logins.map((login) => Object.values(login))]);
+    return;
+  }
+  const login = logins.find((candidate) => candidate.name === name);
+  if (!login) {
+    throw new InputError(`no login is named ${quote(name)}; there is ${logins.map((known) => known.name).join(", ")}`);
+  }
+  if (json) printJson(login);
+  else process.stdout.write(`${login.password}\n`);
+}
+
+export function defineCredentials(command: Command): void {
+  command
+    .description("print the logins of the gateway and the broker")
+    .argument("[login]", "print only this one's password, such as gateway or mqtt-fleet")
+    .option("--json", "print JSON")
+    .addOption(fileOption())
+    .addHelpText("after", "\nExample:\n  fuzzyscale cluster credentials mqtt-fleet > fleet-password")
+    .action(run);
+}

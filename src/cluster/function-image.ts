@@ -1,0 +1,110 @@
+// Builds a function on this computer, and copies the image to each node over SSH.
+import { createHash } from "node:crypto";
+import { basename, dirname } from "node:path";
+import { execa, type Options } from "execa";
+import { Failure } from "../support/errors.ts";
+import { quote } from "../support/format.ts";
+import type { Recipe } from "./recipes.ts";
+import type { Remote } from "./remote.ts";
+
+/** By Debian's architecture. `uname` would mislead: a 32-bit Raspberry Pi OS boots a 64-bit kernel. */
+const PLATFORMS = new Map([
+  ["arm64", "linux/arm64"],
+  ["armhf", "linux/arm/v7"],
+  ["amd64", "linux/amd64"],
+]);
+
+export type NodesByPlatform = ReadonlyMap<string, readonly Remote[]>;
+
+/** Asks one node after the other, so that ssh's questions about host keys come one at a time. */
+export async function byPlatform(nodes: readonly Remote[]): Promise<NodesByPlatform> {
+  const groups = new Map<string, Remote[]>();
+  for (const node of nodes) {
+    const architecture = await node.run("tell its CPU", ["dpkg", "--print-architecture"]);
+    const platform = PLATFORMS.get(architecture);
+    if (!platform)
+      throw new Failure(`${node.name} is ${quote(architecture)}; only arm64, armhf and amd64 are built for`);
+    groups.set(platform, [...(groups.get(platform) ?? []), node]);
+  }
+  return groups;
+}
+
+/** What a program on this computer prints. Its progress and complaints go straight to the terminal. */
+async function local(
+  purpose: string,
+  [program, ...args]: readonly [string, ...string[]],
+  options: Pick<Options, "cwd" | "env"> = {},
+): Promise<string> {
+  const result = await execa(program, args, { ...options, stdin: "ignore", stderr: "inherit", reject: false });
+  if (result.code === "ENOENT") throw new Failure(`cannot ${purpose}: ${program} is not installed on this computer`);
+  if (!result.failed) return result.stdout;
+  throw new Failure(`cannot ${purpose}: ${program} failed${result.stdout ? `:\n${result.stdout}` : "; see above"}`);
+}
+
+/** Swarm tries a pull before it uses a node's own copy. Under this host, no stranger's image can answer. */
+function repositoryOf({ name }: Recipe): string {
+  return `localhost/fuzzyscale/${name}`;
+}
+
+/** The id of the built image. */
+async function build(recipe: Recipe, platform: string): Promise<string> {
+  const purpose = `build ${recipe.name} for ${platform}`;
+  const tag = `${repositoryOf(recipe)}:${platform.replaceAll("/", "-")}`;
+  const values = Object.entries(recipe.buildArguments).map(([key, value]) => `--build-arg=${key}=${value}`);
+  // An attestation holds the time, so each build would get a new id and restart the function.
+  const env = { BUILDX_NO_DEFAULT_ATTESTATIONS: "1" };
+  await local(purpose, ["docker", "build", "--platform", platform, "--tag", tag, ...values, recipe.context], { env });
+  return local(purpose, ["docker", "image", "inspect", "--format", "{{.Id}}", tag]);
+}
+
+async function copy(image: string, node: Remote): Promise<void> {
+  const save = execa("docker", ["save", image], { stdin: "ignore", buffer: { stdout: false }, reject: false });
+  try {
+    await node.run(`load ${image}`, ["docker", "load"], { input: save.stdout });
+  } catch (error) {
+    save.kill();
+    save.stdout.destroy();
+    const { stderr } = await save;
+    throw stderr && error instanceof Failure ? new Failure(`${error.message}\ndocker save said: ${stderr}`) : error;
+  }
+  const { failed, stderr } = await save;
+  if (failed) throw new Failure(`cannot export ${image}: ${stderr}`);
+}
+
+/**
+ * Puts the function's image on every node that lacks it, and returns its name. That is the same for every CPU, as a
+ * Swarm service has one image, and it follows the content, so that only a changed function is rolled out.
+ */
+export async function provideImage(
+  recipe: Recipe,
+  nodes: NodesByPlatform,
+  say: (step: string) => void,
+): Promise<string> {
+  const { name, assembleFrom } = recipe;
+  if (assembleFrom) {
+    const assemble = [
+      "faas-cli",
+      "build",
+      "--shrinkwrap",
+      `--yaml=${basename(assembleFrom)}`,
+      `--filter=${name}`,
+    ] as const;
+    await local(`put ${name} together with its template`, assemble, { cwd: dirname(assembleFrom) });
+  }
+  const builds: { id: string; group: readonly Remote[] }[] = [];
+  for (const [platform, group] of nodes) {
+    say(`Building ${name} for ${platform}`);
+    builds.push({ id: await build(recipe, platform), group });
+  }
+  const ids = builds.map(({ id }) => id).sort();
+  const image = `${repositoryOf(recipe)}:${createHash("sha256").update(ids.join()).digest("hex").slice(0, 12)}`;
+  for (const { id, group } of builds) {
+    await local(`name the image of ${name}`, ["docker", "tag", id, image]);
+    for (const node of group) {
+      if (await node.run("list its images", ["docker", "image", "ls", "--quiet", image])) continue;
+      say(`Copying ${name} to ${node.name}`);
+      await copy(image, node);
+    }
+  }
+  return image;
+}
