@@ -26,7 +26,8 @@ function generatedTrace() {
 
 async function calibrateWith(flag, file) {
   const { stdout, stderr, exitCode } = await fuzzyscale(["calibrate", flag, file, "--json"]);
-  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "" });
+  const said = flag === "--trace" ? expect.stringMatching(/^[^\n]*load\.csv: \d+ values[^\n]*$/) : "";
+  expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: said });
   const { samples, step, median, stddev, max } = JSON.parse(stdout);
   return { seconds: samples * step, median, stddev, max };
 }
