@@ -2,7 +2,8 @@
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   const stop = (): void => {
-    process.off("SIGTERM", stop).off("SIGINT", stop);
+    // Not at once: execa ends the process on a signal for which it finds no other listener, before we have cleaned up.
+    setImmediate(() => process.off("SIGTERM", stop).off("SIGINT", stop));
     controller.abort();
   };
   process.on("SIGTERM", stop).on("SIGINT", stop);
