@@ -1,16 +1,24 @@
 import type { Command } from "commander";
+import { defineBackup } from "../../cluster/cli/backup.ts";
 import { defineCredentials } from "../../cluster/cli/credentials.ts";
 import { defineDeploy } from "../../cluster/cli/deploy.ts";
+import { defineDown } from "../../cluster/cli/down.ts";
 import { defineFlash } from "../../cluster/cli/flash.ts";
 import { defineInit } from "../../cluster/cli/init.ts";
 import { defineInventory } from "../../cluster/cli/inventory.ts";
 import { defineLogs } from "../../cluster/cli/logs.ts";
 import { defineOpen } from "../../cluster/cli/open.ts";
+import { defineRestore } from "../../cluster/cli/restore.ts";
+import { defineUp } from "../../cluster/cli/up.ts";
 
 export function define(command: Command): void {
   defineInit(command.command("init"));
   defineFlash(command.command("flash"));
   defineInventory(command.command("inventory"));
+  defineUp(command.command("up"));
+  defineDown(command.command("down"));
+  defineBackup(command.command("backup"));
+  defineRestore(command.command("restore"));
   defineCredentials(command.command("credentials"));
   defineLogs(command.command("logs"));
   defineOpen(command.command("open"));

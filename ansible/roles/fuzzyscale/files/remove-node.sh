@@ -1,0 +1,12 @@
+#!/bin/bash
+# remove-node.sh ID: moves a node's tasks away, then takes it out of the swarm.
+set -euo pipefail
+
+docker node update --availability drain "$1"
+# A dead node never reports that its tasks have stopped.
+for _ in {1..30}; do
+  [[ $(docker node inspect --format '{{.Status.State}}' "$1") == ready ]] || break
+  [[ $(docker node ps --format '{{.CurrentState}}' "$1") == *Running* ]] || break
+  sleep 2
+done
+docker node rm --force "$1"

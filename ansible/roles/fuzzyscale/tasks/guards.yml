@@ -1,0 +1,37 @@
+# Every node tests the first four, so that all of them stop.
+- name: Leave a foreign gateway, broker or Prometheus alone
+  ansible.builtin.fail:
+    msg: >-
+      This swarm already runs {{ fuzzyscale_foreign | join(', ') }}. Add only the daemon and agents, with --network,
+      --broker and --config, or first remove those services with `docker service rm`.
+  when: fuzzyscale_foreign | length > 0 and not fuzzyscale_only_daemon
+
+- name: Require a swarm that the manager manages
+  ansible.builtin.fail:
+    msg: >-
+      {{ fuzzyscale_manager }} is in a swarm that it does not manage, or that is locked. Repair that, or run
+      `docker swarm leave` on it.
+  when: fuzzyscale_swarm.swarm.LocalNodeState != 'inactive' and not fuzzyscale_swarm.swarm.ControlAvailable
+
+- name: Require an engine that the provider can talk to
+  ansible.builtin.fail:
+    msg: "{{ fuzzyscale_manager }} has Docker {{ fuzzyscale_swarm.version }}, and the stack needs 25 or later. Upgrade it."
+  when: not fuzzyscale_only_daemon and (fuzzyscale_swarm.version or '25').split('.')[0] | int < 25
+
+- name: Require MQTT users that can have a secret of their own
+  ansible.builtin.fail:
+    msg: >-
+      Rename the MQTT user {{ fuzzyscale_misnamed | join(', ') }}. The names traffic, node and fleet are the stack's,
+      and Swarm allows up to 50 letters, digits and _ . - here.
+  vars:
+    fuzzyscale_misnamed: "{{ fuzzyscale_mqtt_users | map(attribute='name') | reject('match', '(?!(traffic|node|fleet)$)[\\w.-]{1,50}$') | list }}"
+  when: fuzzyscale_misnamed | length > 0
+
+# A node that names our manager was removed earlier, or has outlived the manager's card. That one may join afresh.
+- name: Leave another swarm's node alone
+  ansible.builtin.fail:
+    msg: "{{ inventory_hostname }} belongs to another swarm. To move it, run `docker swarm leave` on it."
+  when:
+    - not fuzzyscale_is_member
+    - fuzzyscale_known_managers | length > 0
+    - fuzzyscale_address ~ ':2377' not in fuzzyscale_known_managers

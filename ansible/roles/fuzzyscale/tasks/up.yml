@@ -1,0 +1,29 @@
+- name: Look at the nodes
+  ansible.builtin.import_tasks: look.yml
+
+- name: Require the manager
+  ansible.builtin.fail:
+    msg: The manager {{ fuzzyscale_manager }} did not answer, so nothing was changed. Check its power and address, and run this again.
+  when: fuzzyscale_manager not in ansible_play_hosts
+
+- name: Refuse what would harm something that runs already
+  ansible.builtin.import_tasks: guards.yml
+
+- name: Install the engine
+  ansible.builtin.import_tasks: engine.yml
+
+- name: Work out the changes
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Make the changes
+  when: not ansible_check_mode
+  block:
+    - name: Form the swarm
+      ansible.builtin.import_tasks: swarm.yml
+
+    - name: Build the images
+      ansible.builtin.import_tasks: images.yml
+
+    - name: Deploy
+      ansible.builtin.import_tasks: stack.yml
+      when: fuzzyscale_is_manager

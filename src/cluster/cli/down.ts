@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+import { loadCluster } from "../cluster-file.ts";
+import { runPlaybook } from "../playbook.ts";
+import { fileOption } from "./file-option.ts";
+
+export function defineDown(command: Command): void {
+  command
+    .description("remove the stack, and keep the swarm, the secrets, the knowledge and the history")
+    .addOption(fileOption())
+    .addHelpText("after", "\nExample:\n  fuzzyscale cluster down")
+    .action(({ file }: { file: string }) => runPlaybook(loadCluster(file), { playbook: "down" }));
+}

@@ -1,0 +1,183 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { scratch } from "../support/files.js";
+import { needProgram } from "../support/needs.js";
+import { makeWorld } from "./hosts.js";
+
+const SLOW = { timeout: 400_000 };
+const KEPT = "hosts/manager/var/lib/fuzzyscale";
+const VOLUMES = "hosts/manager/var/lib/docker/volumes";
+const CONFIG = "# it's {{ text }} and $HOME\ndiscovery: {}\n";
+
+const changesOf = ({ stdout }) => Array.from(stdout.matchAll(/ changed=(\d+)/g), ([, count]) => Number(count));
+const namesOf = (nodes) => nodes.map(({ Hostname }) => Hostname).sort();
+
+async function ends(code, running) {
+  const result = await running;
+  expect(result.exitCode, result.all).toBe(code);
+  return result;
+}
+
+test("ansible-lint passes", SLOW, async (context) => {
+  const env = { HOME: scratch(), XDG_CACHE_HOME: scratch(), LC_ALL: "C.UTF-8" };
+  const playbooks = ["up", "down", "backup", "restore"].map((name) => `ansible/${name}.yml`);
+  await ends(
+    0,
+    execa(needProgram(context, "ansible-lint"), playbooks, { env, all: true, reject: false, stdin: "ignore" }),
+  );
+});
+
+test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, async (context) => {
+  const world = await makeWorld(context, ["manager", "w1", "w2"]);
+  const camera = { name: "camera", publish: ["a/{{ 6 * 7 }}/it's"], subscribe: ["b/#"] };
+  const more = { timezone: "Europe/Berlin", mqtt: { users: [camera] } };
+  world.describe(["w1", "w2"], more);
+
+  const check = await ends(0, world.cluster("up", "--check"));
+  expect(check.stdout).toMatch(/start a swarm.*create the secret basic-auth-password.*deploy the stack/s);
+  expect(world.swarm()).toBeNull();
+
+  const first = await ends(0, world.cluster("up"));
+  const { nodes, services, secrets, token } = world.swarm();
+  expect(namesOf(nodes)).toEqual(["manager", "w1", "w2"]);
+  expect(Object.keys(services)).toHaveLength(7);
+  expect(world.engine("w2").images).toContain(services.fuzzyscale_agent.Image);
+  expect(services.fuzzyscale_agent.spec.hostname).toBe("{{.Node.Hostname}}");
+  expect(services.fuzzyscale_daemon.spec.environment).toMatchObject({
+    TZ: "Europe/Berlin",
+    PLACEMENT: "node.role == worker",
+  });
+  expect(services.fuzzyscale_mosquitto.spec.secrets).toContainEqual({ source: "mqtt-camera-password" });
+  expect(services.fuzzyscale_mosquitto.configs["mosquitto-acl"]).toContain(
+    "user camera\ntopic write a/{{ 6 * 7 }}/it's\ntopic read b/#\n",
+  );
+  const { "basic-auth-user": user, ...passwords } = secrets;
+  expect([user, new Set(Object.values(passwords)).size]).toEqual(["admin", 5]);
+  for (const [name, value] of Object.entries(passwords)) {
+    expect(value).toMatch(/^[0-9a-f]{48}$/);
+    expect(world.read(KEPT, "secrets", name)).toBe(value);
+    expect(statSync(world.path(KEPT, "secrets", name)).mode & 0o777).toBe(0o600);
+    expect(first.all).not.toContain(value);
+  }
+  expect(first.all).not.toContain(token);
+
+  const before = world.swarm();
+  expect(changesOf(await ends(0, world.cluster("up")))).toEqual([0, 0, 0]);
+  expect(world.swarm()).toEqual(before);
+
+  world.describe(["w1", "w3"], more);
+  expect((await ends(1, world.cluster("up"))).stdout).toContain("[w3]: UNREACHABLE");
+  expect(world.swarm().removed).toMatchObject([{ Hostname: "w2", Spec: { Availability: "drain" } }]);
+  await world.boot("w3");
+  await ends(0, world.cluster("up"));
+  expect(namesOf(world.swarm().nodes)).toEqual(["manager", "w1", "w3"]);
+});
+
+test("data outlives an upgrade, a rollback, `down` and the manager's card", SLOW, async (context) => {
+  const world = await makeWorld(context, ["manager", "w1"]);
+  const daemon = () => world.swarm().services.fuzzyscale_daemon;
+  const files = ["state", "prometheus"].map((name) => `${VOLUMES}/fuzzyscale_${name}/_data/data`);
+  world.describe(["w1"]);
+  writeFileSync(world.path("good.yml"), CONFIG);
+  await ends(0, world.cluster("up", "--config", "good.yml"));
+  const { secrets } = world.swarm();
+  const old = daemon().Image;
+  for (const file of files) writeFileSync(world.path(file), file);
+  const functions = {
+    gatherer: { Name: "gatherer", Image: "fuzzyscale-gatherer:1", Replicas: "5/5", UpdateStatus: null },
+    resize: { Name: "resize", Image: "resize:1", Replicas: "0/2", UpdateStatus: null },
+  };
+  world.editSwarm(({ services }) => Object.assign(services, functions));
+  const expectKept = () => {
+    expect(world.swarm().secrets).toEqual(secrets);
+    expect(files.map((file) => world.read(file))).toEqual(files);
+  };
+
+  world.editPackage("dist/cli.js", (text) => `${text}\n// A later release.\n`);
+  await ends(0, world.cluster("up"));
+  const upgraded = daemon();
+  expect(upgraded.Image).not.toBe(old);
+  expect(upgraded.configs.daemon).toBe(CONFIG);
+  expect(world.engine("w1").images).toEqual(expect.arrayContaining([old, upgraded.Image]));
+  expect(world.swarm().services).toMatchObject(functions);
+  expect(Object.keys(world.swarm().configs)).toHaveLength(5);
+
+  writeFileSync(world.path("bad.yml"), "unhealthy: true\n");
+  const failed = await ends(1, world.cluster("up", "--config", "bad.yml"));
+  expect(failed.stdout).toMatch(/fuzzyscale_daemon: 0\/1 running.*was rolled back/s);
+  expect(daemon()).toEqual(upgraded);
+
+  await ends(0, world.cluster("backup", "it's a.tar.gz"));
+  expect(statSync(world.path("it's a.tar.gz")).mode & 0o777).toBe(0o600);
+  expect(readdirSync(world.path("hosts/manager/var/lib"))).toEqual(["docker", "fuzzyscale"]);
+  await ends(2, world.cluster("backup", "it's a.tar.gz"));
+
+  await ends(0, world.cluster("down"));
+  expect(Object.keys(world.swarm().services)).toEqual(["resize"]);
+  expect((await ends(1, world.cluster("restore", "it's a.tar.gz"))).stdout).toContain("has data of its own");
+  expectKept();
+
+  await world.boot("manager");
+  writeFileSync(world.path("cut.tar.gz"), readFileSync(world.path("it's a.tar.gz")).subarray(0, -20));
+  expect((await ends(1, world.cluster("restore", "cut.tar.gz"))).stdout).toContain("not a whole backup");
+  await ends(0, world.cluster("restore", "it's a.tar.gz"));
+  expectKept();
+  expect(daemon()).toEqual(upgraded);
+  expect(world.swarm().nodes.map(({ ID }) => ID)).toEqual([world.engine("manager").id, world.engine("w1").id]);
+});
+
+test(
+  "an existing swarm keeps its gateway and its nodes, and gets only the daemon and agents",
+  SLOW,
+  async (context) => {
+    const world = await makeWorld(context, ["manager"]);
+    world.describe([]);
+    await ends(0, world.on("manager", "docker swarm init --advertise-addr 192.0.2.10"));
+    world.editSwarm((swarm) => {
+      swarm.nodes.push({ ID: "theirs", Hostname: "theirs", Spec: { Labels: {} } });
+      swarm.services.func_gateway = { Name: "func_gateway", Image: "ghcr.io/openfaas/gateway:0.25.5", Replicas: "1/1" };
+      swarm.secrets = { "basic-auth-password": "theirs", "mqtt-node-password": "theirs too" };
+    });
+    const before = world.swarm();
+    expect((await ends(1, world.cluster("up"))).stdout).toContain("already runs func_gateway");
+    expect(world.swarm()).toEqual(before);
+
+    writeFileSync(world.path("own.yml"), CONFIG);
+    await ends(2, world.cluster("up", "--network", "func_functions"));
+    await ends(2, world.cluster("up", "--config", "missing.yml"));
+    await ends(
+      0,
+      world.cluster("up", "--network", "func_functions", "--broker", "mqtt://theirs:1883", "--config", "own.yml"),
+    );
+    const { services, secrets, nodes, networks } = world.swarm();
+    expect(Object.keys(services).sort()).toEqual(["func_gateway", "fuzzyscale_agent", "fuzzyscale_daemon"]);
+    expect(services.fuzzyscale_agent.spec.command).toContain("mqtt://theirs:1883");
+    expect(networks.functions).toMatchObject({ name: "func_functions", external: true });
+    expect([secrets, namesOf(nodes)]).toEqual([before.secrets, ["manager", "theirs"]]);
+    expect(changesOf(await ends(0, world.cluster("up")))).toEqual([0]);
+  },
+);
+
+test("an old engine, a taken MQTT name, another swarm's node and a silent manager are named", SLOW, async (context) => {
+  const world = await makeWorld(context, ["manager", "w1"]);
+  const refusal = async () => (await ends(1, world.cluster("up", "--check"))).stdout.replace(/\s+/g, " ");
+  const setEngine = (name, engine) => {
+    mkdirSync(world.path("hosts", name, "var/lib/docker"), { recursive: true });
+    const state = { id: "", images: [], ...engine };
+    writeFileSync(world.path("hosts", name, "var/lib/docker/engine.json"), JSON.stringify(state));
+  };
+
+  world.describe([], { mqtt: { users: ["fleet", "fleet-2", "a@b"].map((name) => ({ name, publish: ["a"] })) } });
+  expect(await refusal()).toContain("Rename the MQTT user fleet, a@b.");
+
+  world.describe(["w1"]);
+  setEngine("w1", { id: "theirs", manager: "192.0.2.99:2377" });
+  expect(await refusal()).toContain("w1 belongs to another swarm");
+
+  setEngine("manager", { version: "20.10.24" });
+  expect(await refusal()).toContain("manager has Docker 20.10.24");
+
+  rmSync(world.path("pids/192.0.2.10"));
+  expect(await refusal()).toContain("The manager manager did not answer");
+});
