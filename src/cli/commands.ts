@@ -36,7 +36,7 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     load: () => import("./commands/local.ts"),
   },
   cluster: {
-    summary: "describe a Raspberry Pi cluster and write its cards",
+    summary: "write a Raspberry Pi cluster's cards, set it up and look after it",
     load: () => import("./commands/cluster.ts"),
   },
   agent: {

@@ -62,7 +62,12 @@ export const country = parsed("a country code of two capitals, such as DE", (tex
 /** The name becomes a field of Mosquitto's password file, a word of its ACL file and a level of a topic. */
 export const mqttUserName = z
   .string()
-  .regex(/^\w[\w.@-]{0,63}$/, "expected up to 64 letters, digits and _ . @ -, starting with a letter or digit");
+  // It becomes part of the name of a Swarm secret, which may have 64 characters.
+  .regex(/^\w[\w.-]{0,49}$/, "expected up to 50 letters, digits and _ . -, starting with a letter or digit")
+  .refine(
+    (name) => !["traffic", "node", "fleet"].includes(name),
+    "is one of the stack's own logins; choose another name",
+  );
 
 export const topicFilter = parsed(
   "an MQTT topic on one line, with + only as a whole level and # as the last",

@@ -66,6 +66,8 @@ test.for([
   ["roaming", "Pi_4", 17, "small letters"],
   ["roaming", "all", 17, "reserved"],
   ["camera-1", "'a:b'", 20, "letters, digits"],
+  ["camera-1", "fleet", 20, "the stack's own logins"],
+  ["camera-1", "a@b", 20, "up to 50 letters"],
   ["cameras/1/#", "cameras/#/1", 20, "an MQTT topic"],
   ["cameras/1/#", '"a\\nuser b"', 20, "an MQTT topic"],
   [/, publish.*\]/, "", 20, "could do nothing"],
