@@ -133,10 +133,18 @@ test.for([
   expect(list()).toEqual(["cluster.yml", "os.img.xz"]);
 });
 
-test("an image without cloud-init is refused", async (context) => {
-  const { flash, list } = await workshop(context, { files: { "cmdline.txt": "a\n" } });
-  expect(await flash(TO_FILE)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("has no cloud-init") });
-  expect(list()).toEqual(["cluster.yml", "os.img"]);
+test.for([
+  ["os.img", "has no cloud-init", { "cmdline.txt": "a\n" }],
+  ["os.img.xz", "has no cloud-init", { "cmdline.txt": "a\n" }],
+  ["os.img", "found no cmdline.txt", { "user-data": "" }],
+])("%s is refused before the writing starts: %s", async ([image, message, files], context) => {
+  const { flash, list, pack } = await workshop(context, { files });
+  if (image.endsWith(".xz")) await pack();
+  const TMPDIR = scratch({});
+  const { exitCode, stderr } = await flash(["--image", image, "--out", "card.img"], { env: { ...WIFI, TMPDIR } });
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(message)]);
+  expect(stderr).not.toContain("Writing");
+  expect([list(), readdirSync(TMPDIR)]).toEqual([["cluster.yml", image], []]);
 });
 
 test("progress rises to the end of each stage, and the read-back finds one wrong bit", async (context) => {

@@ -8,9 +8,11 @@ import { stopSignal } from "../../support/signals.ts";
 import { hostOf } from "../cluster.ts";
 import { loadCluster } from "../cluster-file.ts";
 import { mountedPartition, plantSeed } from "../flash/boot-partition.ts";
+import { checkImage } from "../flash/check-image.ts";
 import { deviceTarget, fileTarget } from "../flash/flash.ts";
 import { openImage } from "../flash/image.ts";
 import { toolPath } from "../flash/tools.ts";
+import type { Progress } from "../flash/write-image.ts";
 import { type Seed, seedOf } from "../seed.ts";
 import { fileOption } from "./file-option.ts";
 
@@ -40,13 +42,16 @@ async function flashImage({ image: imageFile, device, out, yes }: Flags, seed: S
   const target = device === undefined ? fileTarget(place, image) : await deviceTarget(place, image);
   if (target.erases && !yes && !(await isConfirmed(`This erases ${target.erases}. Type yes to go on: `)))
     throw new Failure("nothing was written; answer yes, or give --yes");
-  await target.flash(seed, {
+  const progress: Progress = {
     signal: stopSignal(),
     stage(name, work) {
       note(`${name} ${place}`);
       return withProgressBar(work);
     },
-  });
+  };
+  note(`Checking ${imageFile}`);
+  await checkImage(image, progress.signal);
+  await target.flash(seed, progress);
 }
 
 async function run(name: string, flags: Flags): Promise<void> {

@@ -53,8 +53,8 @@ async function findCmdline(partition: BootPartition): Promise<string | null> {
   return null;
 }
 
-/** Writes the node's files and reads them back. `source` is what the user called the partition or its image. */
-export async function plantSeed(partition: BootPartition, seed: Seed, source: string): Promise<void> {
+/** Refuses a partition that cannot become a node's, and names its cmdline.txt. `source` is what the user called it. */
+export async function checkPartition(partition: BootPartition, source: string): Promise<string> {
   const cmdline = await findCmdline(partition);
   if (cmdline === null)
     throw new InputError(`${source}: found no cmdline.txt; a Pi's boot partition is named bootfs or system-boot`);
@@ -63,6 +63,12 @@ export async function plantSeed(partition: BootPartition, seed: Seed, source: st
     throw new InputError(
       `${source}: found no user-data, so this system has no cloud-init; use Raspberry Pi OS Trixie or Ubuntu Server`,
     );
+  return cmdline;
+}
+
+/** Writes the node's files and reads them back. */
+export async function plantSeed(partition: BootPartition, seed: Seed, source: string): Promise<void> {
+  const cmdline = await checkPartition(partition, source);
   const files = { ...seed.files, [cmdline]: withKernelArguments(await partition.read(cmdline), seed.kernelArguments) };
   for (const [name, content] of Object.entries(files)) {
     await partition.write(name, content);

@@ -17,6 +17,7 @@ export interface Image {
   readonly path: string;
   readonly size: number;
   readonly bootOffset: number;
+  readonly bootEnd: number;
   chunks(): AsyncIterable<Buffer>;
 }
 
@@ -82,5 +83,5 @@ export async function openImage(path: string): Promise<Image> {
   if (!boot)
     throw new InputError(`${path}: it has no FAT boot partition; give a Raspberry Pi image, as .img or .img.xz`);
   if (partitions.some(({ end }) => end > size)) throw new InputError(`${path}: the image is cut short; ${AGAIN}`);
-  return { path, size, bootOffset: boot.start, chunks };
+  return { path, size, bootOffset: boot.start, bootEnd: boot.end, chunks };
 }
