@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { recorded, server } from "../monitors/support.js";
+import { fakeDocker } from "../platforms/docker.js";
 import { PASSWORD as LOCAL_PASSWORD, localPlatform } from "../platforms/support.js";
 import { examine, fakeGateway, found, HOST, manager, scrapeMonitor, secret, target } from "./support.js";
 
@@ -107,6 +108,14 @@ test("a socket proxy that refuses everything is a finding for the targets, which
 test("an engine that is no manager is a finding, and its address is still checked", async () => {
   const docker = await manager({ isWorker: true, info: { Swarm: { NodeAddr: "192.0.2.99" } } });
   expect((await examine({}, { docker })).findings.map(({ check }) => check)).toEqual(["docker", "manager-address"]);
+});
+
+test("a node that joined and never described itself does not hide the swarm", async () => {
+  const docker = await fakeDocker({
+    info: {},
+    nodes: [{ ID: "k3x9", Description: { Platform: {}, Engine: {} }, Status: { State: "unknown" } }],
+  });
+  expect((await examine({}, { docker })).of("docker")).toEqual(["ok: it manages a swarm of 1 node"]);
 });
 
 test("a changed manager address is a finding, but only where the node's addresses can be seen", async () => {

@@ -134,7 +134,11 @@ export function startAgent(broker, name, { throttled = "0", controllers = "cpu m
 export async function manager({ nodes = { "pi-1": "ready" }, services = {}, info, ...state } = {}) {
   const docker = await fakeDocker({
     info: { Name: "pi-1", MemoryLimit: true, Swarm: { NodeAddr: "192.0.2.10" }, ...info },
-    nodes: Object.entries(nodes).map(([Hostname, State]) => ({ Description: { Hostname }, Status: { State } })),
+    nodes: Object.entries(nodes).map(([Hostname, State], i) => ({
+      ID: `n${i}`,
+      Description: { Hostname },
+      Status: { State },
+    })),
     ...state,
   });
   for (const [Name, ContainerSpec] of Object.entries(services))

@@ -12,7 +12,12 @@ const infoSchema = z.object({
   Swarm: z.object({ NodeAddr: z.string().optional() }).optional(),
 });
 const nodesSchema = z.array(
-  z.object({ Description: z.object({ Hostname: z.string() }), Status: z.object({ State: z.string() }) }),
+  z.object({
+    ID: z.string(),
+    // A node whose join did not finish has no host name.
+    Description: z.object({ Hostname: z.string().optional() }).optional(),
+    Status: z.object({ State: z.string() }),
+  }),
 );
 const containerSchema = z.object({ Image: z.string().default(""), Env: z.array(z.string()).nullish() });
 const servicesSchema = z.array(
@@ -86,7 +91,7 @@ async function readSwarm(engine: Engine, signal: AbortSignal): Promise<SwarmFact
   const nodes = await engine.get("/nodes", undefined, nodesSchema, signal);
   const services = await engine.get("/services", undefined, servicesSchema, signal);
   return {
-    nodes: nodes.map(({ Description, Status }) => ({ name: Description.Hostname, state: Status.State })),
+    nodes: nodes.map(({ ID, Description, Status }) => ({ name: Description?.Hostname ?? ID, state: Status.State })),
     services: services.map(serviceOf),
   };
 }
