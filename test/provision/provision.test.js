@@ -159,7 +159,7 @@ test(
   },
 );
 
-test("an old engine, a taken MQTT name, another swarm's node and a silent manager are named", SLOW, async (context) => {
+test("an old engine, a taken name, a foreign node, half a restore and no manager are named", SLOW, async (context) => {
   const world = await makeWorld(context, ["manager", "w1"]);
   const refusal = async () => (await ends(1, world.cluster("up", "--check"))).stdout.replace(/\s+/g, " ");
   const setEngine = (name, engine) => {
@@ -174,6 +174,10 @@ test("an old engine, a taken MQTT name, another swarm's node and a silent manage
   world.describe(["w1"]);
   setEngine("w1", { id: "theirs", manager: "192.0.2.99:2377" });
   expect(await refusal()).toContain("w1 belongs to another swarm");
+
+  await ends(0, world.on("manager", "mkdir /var/lib/fuzzyscale && touch /var/lib/fuzzyscale/restoring"));
+  expect(await refusal()).toContain("A restore on manager was cut short");
+  rmSync(world.path(KEPT, "restoring"));
 
   setEngine("manager", { version: "20.10.24" });
   expect(await refusal()).toContain("manager has Docker 20.10.24");

@@ -6,7 +6,7 @@ home=/var/lib/fuzzyscale
 
 list() { "$@" | paste -sd, -; }
 
-arch='' version='' images='' nodes='' services='' secrets='' revision='' tag='' settings='{}'
+arch='' version='' images='' nodes='' services='' secrets='' revision='' tag='' settings='{}' restoring=false
 swarm='{"NodeID": "", "LocalNodeState": "inactive", "ControlAvailable": false, "RemoteManagers": null}'
 
 if command -v docker >/dev/null; then
@@ -26,8 +26,9 @@ if [[ -e $home/current ]]; then
   tag=$(sed -n 's/^TAG=//p' $home/current/environment)
 fi
 [[ ! -e $home/settings.json ]] || settings=$(<$home/settings.json)
+[[ ! -e $home/restoring ]] || restoring=true
 
 cat <<END
 {"arch": "$arch", "version": "$version", "swarm": $swarm, "images": [$images], "nodes": [$nodes], "services": [$services],
- "secrets": [$secrets], "revision": "$revision", "tag": "$tag", "settings": $settings}
+ "secrets": [$secrets], "revision": "$revision", "tag": "$tag", "settings": $settings, "restoring": $restoring}
 END

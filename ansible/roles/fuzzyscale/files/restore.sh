@@ -7,7 +7,7 @@ work=$(mktemp -d /var/lib/fuzzyscale-restore.XXXXXX)
 trap 'rm -rf "$work" "$archive"' EXIT
 refuse() { echo "$1" >&2 && exit 1; }
 
-# The marker lets a restore that was cut short be run again.
+# The marker lets a restore that was cut short be run again. `up` refuses to run beside it, so no live data is there.
 volumes=$(docker volume ls -q)
 if [[ ! -e $home/restoring ]] && { [[ -e $home/secrets ]] || grep -qxE 'fuzzyscale_(state|prometheus)' <<<"$volumes"; }; then
   refuse "This manager has data of its own, which is left as it is. Restore onto a freshly written card, or finish an earlier restore with \`cluster up\`."

@@ -1,4 +1,11 @@
-# Every node tests the first four, so that all of them stop.
+# Every node tests all but the last, so that all of them stop.
+- name: Require that a restore has finished
+  ansible.builtin.fail:
+    msg: >-
+      A restore on {{ fuzzyscale_manager }} was cut short. Run `cluster restore` again, or write a new card to start
+      without the backup.
+  when: fuzzyscale_swarm.restoring
+
 - name: Leave a foreign gateway, broker or Prometheus alone
   ansible.builtin.fail:
     msg: >-
