@@ -63,7 +63,8 @@ function deploy() {
     const files = (spec.configs ?? []).map(({ source }) => [source, swarm.configs[stack.configs[source].name]]);
     const configs = Object.fromEntries(files);
     const lacksImage = spec.image.startsWith("fuzzyscale") && !engine.images.includes(spec.image);
-    const Replicas = lacksImage || configs.daemon?.includes("unhealthy") ? "0/1" : "1/1";
+    const running = spec.deploy?.mode === "global" ? 1 + (swarm.deadNodes ?? 0) : 1;
+    const Replicas = `${lacksImage || configs.daemon?.includes("unhealthy") ? 0 : running}/1`;
     const Name = `${last}_${name}`;
     swarm.services[Name] = { Name, Image: spec.image, Replicas, UpdateStatus: null, spec, configs };
   }

@@ -94,6 +94,7 @@ test("data outlives an upgrade, a rollback, `down` and the manager's card", SLOW
     expect(files.map((file) => world.read(file))).toEqual(files);
   };
 
+  world.editSwarm((swarm) => Object.assign(swarm, { deadNodes: 1 }));
   world.editPackage("dist/cli.js", (text) => `${text}\n// A later release.\n`);
   await ends(0, world.cluster("up"));
   const upgraded = daemon();

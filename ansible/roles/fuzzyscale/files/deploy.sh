@@ -20,7 +20,8 @@ faults() {
     if [[ $update =~ \"State\":\"(updating|paused|rollback_[a-z]+)\" ]]; then
       echo "$name: update ${BASH_REMATCH[1]}"
     elif [[ $name == fuzzyscale_* ]]; then
-      [[ ${replicas%/*} == "${replicas#*/}" ]] || echo "$name: $replicas running"
+      # A dead node's agent still counts as running, but no longer as wanted: 3/2.
+      ((${replicas%/*} >= ${replicas#*/})) || echo "$name: $replicas running"
     else
       # The daemon may be asking for more replicas than fit.
       [[ $replicas != 0/[1-9]* ]] || echo "$name: $replicas running"
