@@ -20,11 +20,6 @@
       `docker swarm leave` on it.
   when: fuzzyscale_swarm.swarm.LocalNodeState != 'inactive' and not fuzzyscale_swarm.swarm.ControlAvailable
 
-- name: Require an engine that the provider can talk to
-  ansible.builtin.fail:
-    msg: "{{ fuzzyscale_manager }} has Docker {{ fuzzyscale_swarm.version }}, and the stack needs 25 or later. Upgrade it."
-  when: not fuzzyscale_only_daemon and (fuzzyscale_swarm.version or '25').split('.')[0] | int < 25
-
 - name: Require MQTT users that can have a secret of their own
   ansible.builtin.fail:
     msg: >-
