@@ -157,6 +157,11 @@ test(
     expect(networks.functions).toMatchObject({ name: "func_functions", external: true });
     expect([secrets, namesOf(nodes)]).toEqual([before.secrets, ["manager", "theirs"]]);
     expect(changesOf(await ends(0, world.cluster("up")))).toEqual([0]);
+
+    const Spec = { Role: "manager", Labels: { "fuzzyscale.node": "second" } };
+    world.editSwarm((swarm) => swarm.nodes.push({ ID: "second", Spec, Status: { State: "ready" } }));
+    expect((await ends(1, world.cluster("up"))).stdout).toContain("This node is a manager");
+    expect(world.swarm().nodes.at(-1).Spec).toEqual(Spec);
   },
 );
 
