@@ -28,10 +28,11 @@ const BOOT = `
   echo ready
   exec cat`;
 
-// Ansible ends its arguments with the host and the command.
+// Ansible ends its arguments with the host and the command. A dead host's id may have gone to a process of this machine.
 const SSH = `#!/bin/bash
 host=\${@: -2:1}
-pid=$(cat "$(dirname "$0")/pids/$host" 2>/dev/null) || { echo "ssh: connect to host $host: No route to host" >&2; exit 255; }
+pid=$(cat "$(dirname "$0")/pids/$host" 2>/dev/null) && [ "/proc/$pid/root/mnt" -ef "$(dirname "$0")/shared" ] ||
+  { echo "ssh: connect to host $host: No route to host" >&2; exit 255; }
 exec nsenter -t "$pid" -m -u -n env -i HOME=/root PATH=/mnt/bin:/usr/bin:/bin sh -c "\${@: -1}"
 `;
 
