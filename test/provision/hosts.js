@@ -44,7 +44,7 @@ function needNamespaces(context) {
 
 /** A copy of the package, and a world with these hosts switched on. */
 export async function makeWorld(context, names) {
-  needProgram(context, "ansible-playbook");
+  const ansible = needProgram(context, "ansible-playbook");
   const client = realpathSync(needProgram(context, "docker"));
   needNamespaces(context);
 
@@ -115,6 +115,7 @@ export async function makeWorld(context, names) {
     engine: (name) => JSON.parse(read("hosts", name, "var/lib/docker/engine.json")),
     on: (name, command) => run(path("ssh"), [addressOf(name), command]),
     cluster: (...args) => run(process.execPath, [path("package/dist/cli.js"), "cluster", ...args]),
+    playbook: (...args) => run(ansible, args),
     describe(workers, more = {}) {
       const nodes = [{ name: "manager", role: "manager", address: MANAGER }, ...workers.map((name) => ({ name }))];
       const network = { subnet: "192.0.2.0/24", gateway: "192.0.2.1" };

@@ -174,8 +174,12 @@ test("an old engine, a taken name, a foreign node, half a restore and no manager
     writeFileSync(world.path("hosts", name, "var/lib/docker/engine.json"), JSON.stringify(state));
   };
 
-  world.describe([], { mqtt: { users: ["fleet", "fleet-2", "a@b"].map((name) => ({ name, publish: ["a"] })) } });
-  expect(await refusal()).toContain("Rename the MQTT user fleet, a@b.");
+  // The cluster file refuses these names itself, but Ansible can be used without one.
+  world.describe([]);
+  writeFileSync(world.path("inventory.yml"), (await ends(0, world.cluster("inventory"))).stdout);
+  const users = JSON.stringify({ fuzzyscale_mqtt_users: ["fleet", "fleet-2", "a@b"].map((name) => ({ name })) });
+  const alone = await ends(2, world.playbook("-i", "inventory.yml", "-e", users, "package/ansible/up.yml"));
+  expect(alone.stdout.replace(/\s+/g, " ")).toContain("Rename the MQTT user fleet, a@b.");
 
   world.describe(["w1"]);
   setEngine("w1", { id: "theirs", manager: "192.0.2.99:2377" });
