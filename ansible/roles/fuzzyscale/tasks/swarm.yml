@@ -1,6 +1,8 @@
-# Its output holds the token.
+# Its output holds the token. Swarm's own pool begins at 10.0.0.0/24, where many home networks are.
 - name: Start a swarm
-  ansible.builtin.shell: docker swarm init --advertise-addr {{ fuzzyscale_address | quote }} >/dev/null
+  ansible.builtin.shell: >-
+    docker swarm init --advertise-addr {{ fuzzyscale_address | quote }}
+    --default-addr-pool 10.{{ 214 if fuzzyscale_address.startswith('10.213.') else 213 }}.0.0/16 >/dev/null
   when: fuzzyscale_is_manager and not fuzzyscale_is_member
   changed_when: true
 
