@@ -72,7 +72,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/health"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 32M } }
+      resources: { limits: { memory: 16M } }
 
   faas-swarm:
     <<: *service
@@ -140,7 +140,33 @@ services:
       test: [CMD-SHELL, "mosquitto_sub -L mqtt://127.0.0.1:1883/health -i health-check -E -W 3; [ $$? = 5 ]"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 48M } }
+      resources: { limits: { memory: 32M } }
+
+  # Holds the images of `cluster deploy`.
+  registry:
+    <<: *service
+    image: registry:2.8.3
+    # Through the routing mesh, so that every node finds it at 127.0.0.1. Swarm cannot publish on that address alone.
+    ports:
+      - { target: 5000, published: 5000, mode: ingress }
+    environment:
+      REGISTRY_HTTP_ADDR: 0.0.0.0:5000
+      REGISTRY_STORAGE_FILESYSTEM_ROOTDIRECTORY: /var/lib/registry
+      REGISTRY_AUTH: htpasswd
+      REGISTRY_AUTH_HTPASSWD_REALM: fuzzyscale
+      REGISTRY_AUTH_HTPASSWD_PATH: /run/secrets/registry-htpasswd
+      GOMEMLIMIT: 24MiB
+    secrets: [registry-htpasswd]
+    volumes:
+      - registry:/var/lib/registry
+    healthcheck:
+      <<: *check
+      # An empty page, and the only one without a login.
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:5000/"]
+    deploy:
+      <<: *on-manager
+      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and adds its share to this.
+      resources: { limits: { memory: 40M } }
 
   daemon:
     <<: *service
@@ -194,6 +220,7 @@ networks:
 
 volumes:
   prometheus:
+  registry:
   state:
 
 # Swarm cannot change a config, so an edited file needs a new name: deploy with a new REVISION.
@@ -221,3 +248,4 @@ secrets:
   mqtt-traffic-password: { external: true }
   mqtt-node-password: { external: true }
   mqtt-fleet-password: { external: true }
+  registry-htpasswd: { external: true }

@@ -1,10 +1,12 @@
-// Builds a function on this computer, and copies the image to each node over SSH.
+// Builds a function on this computer, and sends the image over SSH to the cluster's registry.
 import { createHash } from "node:crypto";
 import { basename, dirname } from "node:path";
 import { execa, type Options } from "execa";
 import { Failure } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import type { Login } from "./logins.ts";
 import type { Recipe } from "./recipes.ts";
+import { pushImage, REGISTRY } from "./registry.ts";
 import type { Remote } from "./remote.ts";
 
 /** By Debian's architecture. `uname` would mislead: a 32-bit Raspberry Pi OS boots a 64-bit kernel. */
@@ -14,19 +16,24 @@ const PLATFORMS = new Map([
   ["amd64", "linux/amd64"],
 ]);
 
-export type NodesByPlatform = ReadonlyMap<string, readonly Remote[]>;
+export interface Destination {
+  readonly manager: Remote;
+  /** The registry's. */
+  readonly login: Login;
+  readonly platforms: ReadonlySet<string>;
+}
 
 /** Asks one node after the other, so that ssh's questions about host keys come one at a time. */
-export async function byPlatform(nodes: readonly Remote[]): Promise<NodesByPlatform> {
-  const groups = new Map<string, Remote[]>();
+export async function platformsOf(nodes: readonly Remote[]): Promise<Set<string>> {
+  const platforms = new Set<string>();
   for (const node of nodes) {
     const architecture = await node.run("tell its CPU", ["dpkg", "--print-architecture"]);
     const platform = PLATFORMS.get(architecture);
     if (!platform)
       throw new Failure(`${node.name} is ${quote(architecture)}; only arm64, armhf and amd64 are built for`);
-    groups.set(platform, [...(groups.get(platform) ?? []), node]);
+    platforms.add(platform);
   }
-  return groups;
+  return platforms;
 }
 
 /** What a program on this computer prints. Its progress and complaints go straight to the terminal. */
@@ -41,15 +48,18 @@ async function local(
   throw new Failure(`cannot ${purpose}: ${program} failed${result.stdout ? `:\n${result.stdout}` : "; see above"}`);
 }
 
-/** Swarm tries a pull before it uses a node's own copy. Under this host, no stranger's image can answer. */
 function repositoryOf({ name }: Recipe): string {
-  return `localhost/fuzzyscale/${name}`;
+  return `${REGISTRY}/${name}`;
+}
+
+function tagOf(platform: string): string {
+  return platform.replaceAll("/", "-");
 }
 
 /** The id of the built image. */
 async function build(recipe: Recipe, platform: string): Promise<string> {
   const purpose = `build ${recipe.name} for ${platform}`;
-  const tag = `${repositoryOf(recipe)}:${platform.replaceAll("/", "-")}`;
+  const tag = `${repositoryOf(recipe)}:${tagOf(platform)}`;
   const values = Object.entries(recipe.buildArguments).map(([key, value]) => `--build-arg=${key}=${value}`);
   // An attestation holds the time, so each build would get a new id and restart the function.
   const env = { BUILDX_NO_DEFAULT_ATTESTATIONS: "1" };
@@ -72,12 +82,12 @@ async function copy(image: string, node: Remote): Promise<void> {
 }
 
 /**
- * Puts the function's image on every node that lacks it, and returns its name. That is the same for every CPU, as a
+ * Puts the function's image in the registry, and returns its name. That is the same for every CPU, as a
  * Swarm service has one image, and it follows the content, so that only a changed function is rolled out.
  */
 export async function provideImage(
   recipe: Recipe,
-  nodes: NodesByPlatform,
+  { manager, login, platforms }: Destination,
   say: (step: string) => void,
 ): Promise<string> {
   const { name, assembleFrom } = recipe;
@@ -91,20 +101,24 @@ export async function provideImage(
     ] as const;
     await local(`put ${name} together with its template`, assemble, { cwd: dirname(assembleFrom) });
   }
-  const builds: { id: string; group: readonly Remote[] }[] = [];
-  for (const [platform, group] of nodes) {
+  const builds: { id: string; platform: string }[] = [];
+  for (const platform of platforms) {
     say(`Building ${name} for ${platform}`);
-    builds.push({ id: await build(recipe, platform), group });
+    builds.push({ id: await build(recipe, platform), platform });
   }
   const ids = builds.map(({ id }) => id).sort();
   const image = `${repositoryOf(recipe)}:${createHash("sha256").update(ids.join()).digest("hex").slice(0, 12)}`;
-  for (const { id, group } of builds) {
-    await local(`name the image of ${name}`, ["docker", "tag", id, image]);
-    for (const node of group) {
-      if (await node.run("list its images", ["docker", "image", "ls", "--quiet", image])) continue;
-      say(`Copying ${name} to ${node.name}`);
-      await copy(image, node);
-    }
+  const parts: string[] = [];
+  for (const { id, platform } of builds) {
+    const part = builds.length === 1 ? image : `${image}-${tagOf(platform)}`;
+    parts.push(part);
+    if (await manager.run("list its images", ["docker", "image", "ls", "--quiet", part])) continue;
+    await local(`name the image of ${name}`, ["docker", "tag", id, part]);
+    say(`Copying ${name} for ${platform} to ${manager.name}`);
+    await copy(part, manager);
   }
+  // Also when nothing was copied: an earlier push may have failed, and the registry skips the layers that it has.
+  say(`Pushing ${name} to the registry`);
+  await pushImage(manager, login, image, parts);
   return image;
 }

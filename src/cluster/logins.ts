@@ -5,12 +5,12 @@ import type { Remote } from "./remote.ts";
 const SECRETS = "/var/lib/fuzzyscale/secrets";
 
 export interface Login {
-  readonly service: "gateway" | "broker";
+  readonly service: "gateway" | "broker" | "registry";
   readonly user: string;
   readonly password: string;
 }
 
-/** The gateway's login, then the broker's by name. */
+/** The gateway's login, the broker's by name, then the registry's if the stack has one. */
 export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> {
   // One line of PATH:VALUE for each file. grep's status 1, for no line at all, is dealt with below.
   const script = 'grep -r . "$1" || [ $? = 1 ]';
@@ -27,8 +27,12 @@ export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> 
     const user = /^mqtt-(.+)-password$/.exec(name)?.[1];
     return user ? [{ service: "broker", user, password: required(name) }] : [];
   });
+  const registry: Login[] = secrets.has("registry-password")
+    ? [{ service: "registry", user: "fuzzyscale", password: required("registry-password") }]
+    : [];
   return [
     { service: "gateway", user: required("basic-auth-user"), password: required("basic-auth-password") },
     ...broker,
+    ...registry,
   ];
 }

@@ -1,10 +1,11 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { readRecipes } from "../../src/cluster/recipes.ts";
 import { localPlatform, soon, TINY_FUNCTION } from "../platforms/support.js";
 import { scratchFile } from "../support/files.js";
-import { standInCluster } from "./day-two-support.js";
+import { server, standInCluster } from "./day-two-support.js";
 
 const TINY = { lang: "dockerfile", handler: "./tiny", image: "someone/tiny:latest" };
 
@@ -23,14 +24,18 @@ async function setUp(functions) {
 
 const imageIn = ({ stdout }) => stdout.split(" ").at(-1);
 
-test("deploy gives each node the image for its CPU, and rolls out only a change", async () => {
+test("deploy pushes one image for all CPUs, and rolls out only a change", async () => {
   const labels = { "fuzzyscale.slo.latency": "2s" };
-  const { deploy, imageOn, write, local } = await setUp({ tiny: { ...TINY, labels, build_args: { A: "it's $HOME" } } });
+  const { deploy, imageOn, write, local, path } = await setUp({
+    tiny: { ...TINY, labels, build_args: { A: "it's $HOME" } },
+  });
   const first = await deploy();
-  expect(first.stdout).toMatch(/^tiny: created, localhost\/fuzzyscale\/tiny:[\da-f]{12}$/);
+  expect(first.stdout).toMatch(/^tiny: created, 127\.0\.0\.1:5000\/tiny:[\da-f]{12}$/);
   expect(first.exitCode).toBe(0);
-  expect(imageOn("manager", imageIn(first))).toBe("linux/arm64\n--build-arg=A=it's $HOME\none\n");
-  expect(imageOn("worker", imageIn(first))).toBe("linux/arm/v7\n--build-arg=A=it's $HOME\none\n");
+  const builds = ["arm64", "arm/v7"].map((cpu) => `linux/${cpu}\n--build-arg=A=it's $HOME\none\n`);
+  expect(imageOn("registry", imageIn(first))).toBe(builds.join(""));
+  expect(readdirSync(path("worker"))).toEqual(["architecture"]);
+  expect(readdirSync(path("tmp"))).toEqual([".keep"]);
   expect(await local.gateway.labelled(soon())).toMatchObject([{ name: "tiny", labels }]);
 
   const second = await deploy();
@@ -40,10 +45,10 @@ test("deploy gives each node the image for its CPU, and rolls out only a change"
   write("laptop", "app/tiny/Dockerfile", "two\n");
   const third = await deploy();
   expect(third.stdout).toContain("tiny: updated");
-  expect(imageOn("worker", imageIn(third))).toContain("two");
+  expect(imageOn("registry", imageIn(third))).toContain("two");
 });
 
-test("a node that is off or full, or a broken build, deploys nothing, and a rerun finishes the job", async () => {
+test("a node that is off or full, a broken build or a failed push deploys nothing, and a rerun finishes the job", async () => {
   const { deploy, write, path, local } = await setUp({ tiny: TINY });
   const failure = (words) => ({ exitCode: 1, stdout: "", stderr: expect.stringMatching(words) });
   write("worker", "off");
@@ -54,25 +59,59 @@ test("a node that is off or full, or a broken build, deploys nothing, and a reru
   expect(await deploy()).toMatchObject(failure(/BROKEN\n.*cannot build tiny for linux\/arm64/));
   write("laptop", "app/tiny/Dockerfile", "mended\n");
 
-  write("worker", "full");
+  write("manager", "full");
   write("laptop", "large");
-  expect(await deploy()).toMatchObject(failure(/worker-1: cannot load .*no space left/));
-  rmSync(path("worker", "full"));
+  expect(await deploy()).toMatchObject(failure(/manager: cannot load .*no space left/));
+  rmSync(path("manager", "full"));
+  rmSync(path("laptop", "large"));
+
+  write("manager", "refusing");
+  expect(await deploy()).toMatchObject(failure(/manager: cannot push .*503/));
+  rmSync(path("manager", "refusing"));
   expect(await local.gateway.labelled(soon())).toEqual([]);
 
   const { stdout, stderr } = await deploy();
   expect(stdout).toContain("tiny: created");
-  expect(stderr.match(/Copying.*/g)).toEqual(["Copying tiny to worker-1"]);
+  expect(stderr).not.toContain("Copying");
+});
+
+test("the registry's login goes with a built function and no other, and is never printed", async () => {
+  const { deploy, runs, path } = await setUp({ tiny: TINY, ready: { ...TINY, skip_build: true } });
+  const sent = {};
+  const gateway = await server(async (request, response) => {
+    if (request.method !== "POST") return void response.writeHead(404).end();
+    const { service, registryAuth = null } = await json(request);
+    sent[service] = registryAuth;
+    response.writeHead(202).end();
+  });
+  runs("gateway", 8080, gateway);
+  const { stdout, stderr } = await deploy();
+  const auth = btoa("fuzzyscale:for-images");
+  expect(sent).toEqual({ tiny: auth, ready: null });
+  expect(JSON.parse(readFileSync(path("manager", "login"), "utf8"))).toEqual({ auths: { "127.0.0.1:5000": { auth } } });
+  expect(stdout + stderr).not.toMatch(new RegExp(`for-images|${auth}`));
+});
+
+test.each([
+  ["secrets/registry-password", "has no login for the registry; run `fuzzyscale cluster up`"],
+  ["containers/fuzzyscale_registry", "registry is not running"],
+])("without %s, nothing is built", async (file, words) => {
+  const { deploy, path } = await setUp({ tiny: TINY });
+  rmSync(path("manager", file));
+  const { exitCode, stderr } = await deploy();
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining(words)]);
+  expect(stderr).not.toContain("Building");
 });
 
 test("faas-cli puts a template's function together, and a function with skip_build keeps its image", async () => {
-  const { deploy, imageOn, path } = await setUp({
+  const { deploy, imageOn, path, write } = await setUp({
     ready: { ...TINY, skip_build: true },
     tiny: { ...TINY, lang: "node22" },
   });
+  write("worker", "architecture", "arm64\n");
   const result = await deploy();
   expect(result.stdout).toContain("ready: created, someone/tiny:latest\n");
-  expect(imageOn("manager", imageIn(result))).toBe("linux/arm64\ntemplate\none\n");
+  expect(imageOn("registry", imageIn(result))).toBe("linux/arm64\ntemplate\none\n");
   expect(readFileSync(path("laptop", "app/faas-cli-call"), "utf8")).toBe(
     "build --shrinkwrap --yaml=stack.yml --filter=tiny\n",
   );

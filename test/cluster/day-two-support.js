@@ -1,7 +1,9 @@
 // A cluster made of folders. The stand-in ssh hands the remote command line to a real sh, as sshd does.
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { serve } from "../../src/support/http-server.ts";
 import { PASSWORD } from "../platforms/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
@@ -38,6 +40,11 @@ case "$1 $2" in
   tag*) cp "images/$2" "$(file "$3")" ;;
   save*) echo "$2"; cat "$(file "$2")"; [ ! -e large ] || head -c 8000000 /dev/zero ;;
   load*) [ ! -e full ] || { echo "no space left on device" >&2; exit 1; }; read -r name; cat > "$(file "$name")" ;;
+  "push --quiet")
+    [ ! -e refusing ] || { echo "503 Service Unavailable" >&2; exit 1; }
+    cp "$DOCKER_CONFIG/config.json" login; cp "$(file "$3")" "$WORLD/registry/images" ;;
+  "manifest create") shift 4; for part; do cat "$WORLD/registry/$(file "$part")"; done > "$DOCKER_CONFIG/list" ;;
+  "manifest push") cp "$DOCKER_CONFIG/list" "$WORLD/registry/$(file "$4")" ;;
   *) echo "unexpected: docker $*" >&2; exit 1 ;;
 esac`,
 };
@@ -78,6 +85,9 @@ export function standInCluster(files = {}) {
   write("manager", "secrets/basic-auth-user", "admin");
   write("manager", "secrets/basic-auth-password", `${PASSWORD}\n`);
   write("manager", "secrets/mqtt-bus-7-password", "a/b\n");
+  write("manager", "secrets/registry-password", "for-images");
+  write("manager", "containers/fuzzyscale_registry", "r1\n");
+  write("registry", "images/.keep");
   write("tmp", ".keep");
 
   const env = {
@@ -101,4 +111,11 @@ export function standInCluster(files = {}) {
       return existsSync(file) ? readFileSync(file, "utf8") : null;
     },
   };
+}
+
+/** The URL of a server that lasts for the test. */
+export async function server(handler) {
+  const started = await serve({ host: "127.0.0.1", port: 0 }, handler);
+  onTestFinished(() => started.close());
+  return started.url;
 }

@@ -1,18 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync } from "node:fs";
 import { execa } from "execa";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { Remote } from "../../src/cluster/remote.ts";
-import { serve } from "../../src/support/http-server.ts";
 import { PASSWORD } from "../platforms/support.js";
 import { needProgram } from "../support/needs.js";
-import { standInCluster } from "./day-two-support.js";
-
-async function server(handler) {
-  const started = await serve({ host: "127.0.0.1", port: 0 }, handler);
-  onTestFinished(() => started.close());
-  return started.url;
-}
+import { server, standInCluster } from "./day-two-support.js";
 
 function watch(stream) {
   let text = "";
@@ -41,6 +34,7 @@ test("credentials prints every login, or one password alone", async () => {
   expect(JSON.parse((await cluster("credentials", "--json")).stdout)).toEqual([
     { name: "gateway", url: "http://192.0.2.50:8080", user: "admin", password: PASSWORD },
     { name: "mqtt-bus-7", url: "mqtt://192.0.2.50:1883", user: "bus-7", password: "a/b" },
+    { name: "registry", url: "http://192.0.2.50:5000", user: "fuzzyscale", password: "for-images" },
   ]);
   expect((await cluster("credentials")).stdout).toMatch(/^mqtt-bus-7 +mqtt:\S+ +bus-7 +a\/b$/m);
   expect((await cluster("credentials", "gateway")).stdout).toBe(PASSWORD);

@@ -41,7 +41,10 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
   const first = await ends(0, world.cluster("up"));
   const { nodes, services, secrets, token } = world.swarm();
   expect(namesOf(nodes)).toEqual(["manager", "w1", "w2"]);
-  expect(Object.keys(services)).toHaveLength(7);
+  expect(Object.keys(services)).toHaveLength(8);
+  const limitOf = ({ spec }) => Number(spec.deploy.resources.limits.memory) / 2 ** 20;
+  expect(limitOf(services.fuzzyscale_registry)).toBe(120);
+  expect(Object.values(services).reduce((sum, each) => sum + limitOf(each), 0)).toBeLessThanOrEqual((1024 * 2) / 3);
   expect(world.engine("w2").images).toContain(services.fuzzyscale_agent.Image);
   expect(services.fuzzyscale_agent.spec.hostname).toBe("{{.Node.Hostname}}");
   expect(services.fuzzyscale_daemon.spec.environment).toMatchObject({
@@ -52,8 +55,10 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
   expect(services.fuzzyscale_mosquitto.configs["mosquitto-acl"]).toContain(
     "user camera\ntopic write a/{{ 6 * 7 }}/it's\ntopic read b/#\n",
   );
-  const { "basic-auth-user": user, ...passwords } = secrets;
-  expect([user, new Set(Object.values(passwords)).size]).toEqual(["admin", 5]);
+  const { "basic-auth-user": user, "registry-htpasswd": htpasswd, ...passwords } = secrets;
+  expect(htpasswd).toMatch(/^fuzzyscale:\$2b\$05\$.{53}$/);
+  passwords["registry-password"] = world.read(KEPT, "secrets/registry-password");
+  expect([user, new Set(Object.values(passwords)).size]).toEqual(["admin", 6]);
   for (const [name, value] of Object.entries(passwords)) {
     expect(value).toMatch(/^[0-9a-f]{48}$/);
     expect(world.read(KEPT, "secrets", name)).toBe(value);

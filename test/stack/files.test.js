@@ -38,11 +38,11 @@ test("variables choose the images and rename every config", async (context) => {
   expect(namesWhere(configs, ({ name }) => !name.endsWith("-b"))).toEqual([]);
 });
 
-test("only the gateway and the broker are published, and no secret has a default", async (context) => {
+test("only the gateway, the broker and the registry are published, and no secret has a default", async (context) => {
   const { services, secrets } = await renderStack(context, {}, NATS);
   const published = Object.entries(services).flatMap(([name, { ports = [] }]) => ports.map((p) => [name, p.target]));
-  expect(Object.fromEntries(published)).toEqual({ gateway: 8080, mosquitto: 1883 });
-  expect(published).toHaveLength(2);
+  expect(Object.fromEntries(published)).toEqual({ gateway: 8080, mosquitto: 1883, registry: 5000 });
+  expect(published).toHaveLength(3);
   expect(namesWhere(services, ({ environment }) => environment?.basic_auth === "true")).toEqual([
     "faas-swarm",
     "gateway",

@@ -4,6 +4,7 @@ import { InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { loadCluster } from "../cluster-file.ts";
 import { type Login, readLogins } from "../logins.ts";
+import { REGISTRY_PORT } from "../registry.ts";
 import { Remote } from "../remote.ts";
 import { fileOption } from "./file-option.ts";
 
@@ -14,13 +15,17 @@ interface Flags {
 
 /** A device may have the gateway user's name, so the broker's users carry a prefix. */
 function nameOf({ service, user }: Login): string {
-  return service === "gateway" ? "gateway" : `mqtt-${user}`;
+  return service === "broker" ? `mqtt-${user}` : service;
 }
 
 async function run(name: string | undefined, { file, json }: Flags): Promise<void> {
   const cluster = loadCluster(file);
   const { address } = cluster.manager;
-  const urls = { gateway: `http://${address}:8080`, broker: `mqtt://${address}:1883` };
+  const urls = {
+    gateway: `http://${address}:8080`,
+    broker: `mqtt://${address}:1883`,
+    registry: `http://${address}:${REGISTRY_PORT}`,
+  };
   const logins = (await readLogins(new Remote(cluster, cluster.manager))).map((login) => ({
     name: nameOf(login),
     url: urls[login.service],
@@ -42,7 +47,7 @@ async function run(name: string | undefined, { file, json }: Flags): Promise<voi
 
 export function defineCredentials(command: Command): void {
   command
-    .description("print the logins of the gateway and the broker")
+    .description("print the logins of the gateway, the broker and the registry")
     .argument("[login]", "print only this one's password, such as gateway or mqtt-fleet")
     .option("--json", "print JSON")
     .addOption(fileOption())

@@ -4,12 +4,14 @@ import { ensureDeployed } from "../../platforms/openfaas/deploy.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
 import type { FunctionSpec } from "../../platforms/openfaas/spec.ts";
 import { readStack } from "../../platforms/openfaas/stack.ts";
-import { InputError } from "../../support/errors.ts";
+import { Failure, InputError } from "../../support/errors.ts";
 import { withDeadline } from "../../support/signals.ts";
+import type { Cluster } from "../cluster.ts";
 import { loadCluster } from "../cluster-file.ts";
-import { byPlatform, provideImage } from "../function-image.ts";
+import { platformsOf, provideImage } from "../function-image.ts";
 import { type Login, readLogins } from "../logins.ts";
-import { readRecipes } from "../recipes.ts";
+import { type Recipe, readRecipes } from "../recipes.ts";
+import { encodeLogin } from "../registry.ts";
 import { Remote, withManager } from "../remote.ts";
 import { containerOf, stackServices } from "../services.ts";
 import { openTunnel } from "../tunnel.ts";
@@ -35,6 +37,35 @@ async function deployAll(manager: Remote, { user, password }: Login, specs: read
   }
 }
 
+/** Swarm keeps `registryAuth` with the service, and hands it to each node that is to run a replica. */
+interface Source {
+  readonly image: string;
+  readonly registryAuth: string;
+}
+
+/** Where the nodes find each function that is built, by its name. */
+async function buildAll(
+  cluster: Cluster,
+  manager: Remote,
+  logins: readonly Login[],
+  recipes: readonly Recipe[],
+): Promise<Map<string, Source>> {
+  const sources = new Map<string, Source>();
+  if (recipes.length === 0) return sources;
+  const login = logins.find(({ service }) => service === "registry");
+  if (!login) throw new Failure(`${manager.name} has no login for the registry; run \`fuzzyscale cluster up\``);
+  await containerOf(manager, "registry");
+  const nodes = cluster.nodes.map((node) => (node.role === "manager" ? manager : new Remote(cluster, node)));
+  const destination = { manager, login, platforms: await platformsOf(nodes) };
+  for (const recipe of recipes) {
+    sources.set(recipe.name, {
+      image: await provideImage(recipe, destination, note),
+      registryAuth: encodeLogin(login),
+    });
+  }
+  return sources;
+}
+
 async function run(stackFile: string, { file }: { file: string }): Promise<void> {
   const cluster = loadCluster(file);
   const specs = readStack(stackFile, process.env);
@@ -43,7 +74,7 @@ async function run(stackFile: string, { file }: { file: string }): Promise<void>
 
   await withManager(cluster, async (manager) => {
     // Whatever can refuse the deployment is asked before the long builds.
-    const [login] = await readLogins(manager);
+    const [login, ...others] = await readLogins(manager);
     await containerOf(manager, "gateway");
     const taken = await stackServices(manager);
     const clash = specs.find(({ service }) => taken.includes(service));
@@ -53,18 +84,15 @@ async function run(stackFile: string, { file }: { file: string }): Promise<void>
       );
     }
 
-    const remotes = cluster.nodes.map((node) => (node.role === "manager" ? manager : new Remote(cluster, node)));
-    const nodes = await byPlatform(recipes.length > 0 ? remotes : []);
-    const images = new Map<string, string>();
-    for (const recipe of recipes) images.set(recipe.name, await provideImage(recipe, nodes, note));
-    const built = specs.map((spec) => ({ ...spec, image: images.get(spec.service) ?? spec.image }));
+    const sources = await buildAll(cluster, manager, others, recipes);
+    const built = specs.map((spec) => ({ ...spec, ...sources.get(spec.service) }));
     await deployAll(manager, login, built);
   });
 }
 
 export function defineDeploy(command: Command): void {
   command
-    .description("build your own functions, copy them to the nodes and deploy them")
+    .description("build your own functions, push them to the cluster's registry and deploy them")
     .argument("<stack>", "a faas-cli stack file")
     .addOption(fileOption())
     .addHelpText("after", "\nExample:\n  fuzzyscale cluster deploy stack.yml")
