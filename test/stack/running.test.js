@@ -64,9 +64,11 @@ test("the shipped files run the traffic application up to its first scaling", { 
   expect((await (await fetch(`${site.urlOf("daemon")}/status`)).json()).faults).toEqual([]);
 
   vehicles.kill("SIGINT");
-  const { sent, answered } = JSON.parse((await vehicles).stdout);
+  const { sent, answered, unanswered, lateShare } = JSON.parse((await vehicles).stdout);
   expect(sent).toBeGreaterThan(VEHICLES);
-  expect(answered).toBe(sent);
+  // Ctrl-C does not wait for the replies that are on their way.
+  expect({ unanswered, lateShare }).toEqual({ unanswered: 0, lateShare: 0 });
+  expect(sent - answered).toBeLessThan(VEHICLES / 2);
 
   daemon.child.kill();
   expect((await daemon.child).exitCode).toBe(0);
