@@ -1,3 +1,4 @@
+import { monotonicSeconds } from "../support/clock.ts";
 import { formatDuration } from "../support/format.ts";
 import { liveLine } from "./live-line.ts";
 
@@ -12,8 +13,8 @@ export function progressText(share: number, elapsed: number): string {
 
 /** Shows a bar on a terminal while `work` runs, and wipes it afterwards. */
 export async function withProgressBar<T>(work: (onProgress: (share: number) => void) => Promise<T>): Promise<T> {
-  const start = performance.now();
-  const show = (share: number): void => liveLine.show(progressText(share, (performance.now() - start) / 1000));
+  const start = monotonicSeconds();
+  const show = (share: number): void => liveLine.show(progressText(share, monotonicSeconds() - start));
   show(0);
   try {
     return await work(show);

@@ -94,9 +94,3 @@ export function generatedTrace(days: number, seed = 1): Trace {
   });
   return { times, rates, step: GENERATED_STEP };
 }
-
-/** One generated day in `duration` seconds, with `peak` vehicles at its busiest. */
-export function dayLoad(duration: number, peak: number, seed = 1): Load {
-  const day = generatedTrace(1, seed);
-  return traceLoad(day, { speed: DAY / duration, scale: peak / peakOf(day) });
-}

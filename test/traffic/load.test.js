@@ -1,16 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/support/random.ts";
-import {
-  dayLoad,
-  fixedLoad,
-  generatedTrace,
-  peakOf,
-  rampLoad,
-  spanOf,
-  stepLoad,
-  traceLoad,
-} from "../../src/traffic/load.ts";
+import { fixedLoad, generatedTrace, peakOf, rampLoad, spanOf, stepLoad, traceLoad } from "../../src/traffic/load.ts";
 import { schedule } from "../../src/traffic/schedule.ts";
 
 const traceOf = (times, rates, step) => ({ times: Float64Array.from(times), rates: Float64Array.from(rates), step });
@@ -38,7 +29,8 @@ test("generated days repeat by seed, differ from each other, and have two rush h
 });
 
 test("a day fits its duration and peak", () => {
-  const load = dayLoad(288, 40);
+  const day = generatedTrace(1);
+  const load = traceLoad(day, { speed: spanOf(day) / 288, scale: 40 / peakOf(day) });
   expect(Math.max(...Array.from({ length: 288 }, (_, second) => load(second + 0.5)))).toBeCloseTo(40);
   expect(load(288)).toBe(0);
 });
