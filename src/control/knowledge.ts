@@ -1,10 +1,11 @@
 // The K of MAPE-K. It holds durations and never dates, so a clock that jumps cannot spoil it.
-import type { Calibration } from "../fuzzy/calibration.ts";
+import { type Calibration, calibrate } from "../fuzzy/calibration.ts";
 import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "../fuzzy/provisional.ts";
 import { type FuzzyKnowledge, initialFuzzyKnowledge } from "../policies/fuzzy.ts";
 import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
 import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
+import type { Trace } from "../traces/trace.ts";
 import type { Trial } from "./futility.ts";
 import { emptyWindow, type TrafficWindow } from "./window.ts";
 
@@ -91,4 +92,10 @@ export function adoptCalibration(knowledge: Knowledge, name: string, calibration
   } else if (!learned.calibration && learned.seen.seconds === 0) {
     recordLoad(learned.seen, calibration.median, Math.min(FLAT_HISTORY_WEIGHT, calibration.samples * calibration.step));
   }
+}
+
+/** Takes in a target's past load as its only history. */
+export function adoptHistory(knowledge: Knowledge, name: string, history: Trace): void {
+  const calibration = calibrate(history.rates, history.step);
+  if (calibration) adoptCalibration(knowledge, name, calibration);
 }

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
-import { adoptCalibration, createKnowledge } from "../../control/knowledge.ts";
+import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
 import { hasPolicy } from "../../control/settings.ts";
 import { step } from "../../control/step.ts";
-import { calibrate } from "../../fuzzy/calibration.ts";
+
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { answerOf, parseObservation } from "../decide-protocol.ts";
 import { addTraceOptions } from "../trace-options.ts";
@@ -20,10 +20,7 @@ async function decide(options: Options): Promise<void> {
   const knowledge = createKnowledge();
   if (options.history !== undefined) {
     const history = await readTrace(options.history, options);
-    const calibration = calibrate(history.rates, history.step);
-    for (const { name } of config.targets.filter(hasPolicy)) {
-      if (calibration) adoptCalibration(knowledge, name, calibration);
-    }
+    for (const { name } of config.targets.filter(hasPolicy)) adoptHistory(knowledge, name, history);
   }
   for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
     const observation = parseObservation(line);
