@@ -1,6 +1,7 @@
 import type { Traffic } from "../control/observation.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Endpoint } from "../support/http-client.ts";
+import type { Trace } from "../traces/trace.ts";
 
 export const PRESETS = ["openfaas", "traffic"] as const;
 export type PresetName = (typeof PRESETS)[number];
@@ -33,12 +34,23 @@ export interface Reading extends Traffic {
   readonly notices: readonly string[];
 }
 
+/** In seconds since 1970. */
+export interface TimeRange {
+  readonly from: number;
+  readonly to: number;
+}
+
 /** The M of MAPE-K. Methods reject with a `Failure` that names the cause and the fix. */
 export interface Monitor {
   /** The target's traffic now. Called for all targets at once, each interval. */
   read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading>;
   /** The statistics of the last `historySeconds` of load, or null if there is no history. */
   calibrate(target: MonitoredTarget, historySeconds: number, signal: AbortSignal): Promise<Calibration | null>;
+  /**
+   * The mean of that load in each whole step of `range`, or null if there is no history. A step is a minute, or a
+   * shorter window in a range of up to two days. Gaps are left out; idle is 0.
+   */
+  history(target: MonitoredTarget, range: TimeRange, signal: AbortSignal): Promise<Trace | null>;
   /** Saves whatever the monitor keeps. */
   close(): Promise<void>;
 }

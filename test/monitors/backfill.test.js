@@ -1,25 +1,29 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeEach, expect, test } from "vitest";
 import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
 import { seededRandom } from "../../src/support/random.ts";
 import { readTrace } from "../../src/traces/read-trace.ts";
 import { fuzzyscale } from "../support/cli.js";
-import { scratch, scratchFile } from "../support/files.js";
+import { scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 import { backfill } from "./backfill.js";
-import { DAY, near } from "./support.js";
+import { DAY, near, never, prometheusMonitor, target } from "./support.js";
 
 const STEP = 300;
+const NOW = Math.floor(Date.now() / 1000 / STEP) * STEP;
+/** Before the trace, an idle hour holds bursts of one scrape interval, one at each position in a minute. */
+const BURSTS = { from: NOW - 91 * DAY, to: NOW - 91 * DAY + 3600, count: 12, requests: 600 };
 
 /** Noisy, skewed daily load over the last 90 days, with a week missing. It ends early, as promtool requires. */
 function generatedTrace() {
   const random = seededRandom(7);
-  const now = Math.floor(Date.now() / 1000 / STEP) * STEP;
   const rows = ["timestamp,count"];
   for (let age = 90 * DAY - 3600; age > 3 * 3600; age -= STEP) {
     if (age > 30 * DAY && age < 37 * DAY) continue;
     const rate = (2 + 30 * Math.sin((Math.PI * age) / DAY) ** 4) * (0.7 + 0.6 * random());
-    rows.push(`${now - age},${Math.round(rate * STEP)}`);
+    rows.push(`${NOW - age},${Math.round(rate * STEP)}`);
   }
   return `${rows.join("\n")}\n`;
 }
@@ -32,14 +36,39 @@ async function calibrateWith(flag, file) {
   return { seconds: samples * step, median, stddev, max };
 }
 
-test("90 days in a real Prometheus calibrate within 1 % of the same trace", { timeout: 180_000 }, async (context) => {
+function burstTrace() {
+  const times = Array.from({ length: (BURSTS.to - BURSTS.from) / 5 }, (_, index) => BURSTS.from + 5 * index);
+  const isBurst = (index) => index > 0 && index % 49 === 0 && index / 49 <= BURSTS.count;
+  return { times, rates: times.map((_, index) => (isBurst(index) ? BURSTS.requests / 5 : 0)), step: 5 };
+}
+
+let directory;
+let trace;
+let load;
+let prometheus;
+
+beforeEach(async (context) => {
   needProgram(context, "prometheus");
   const promtool = needProgram(context, "promtool");
-  const directory = scratch({ "load.csv": generatedTrace() });
-  const trace = join(directory, "load.csv");
-  const dataDirectory = await backfill(promtool, await readTrace(trace), directory);
-  const prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
-  onTestFinished(() => prometheus.close());
+  if (prometheus) return;
+  directory ??= mkdtempSync(join(tmpdir(), "fuzzyscale-backfill-"));
+  trace = join(directory, "load.csv");
+  writeFileSync(trace, generatedTrace());
+  load = await readTrace(trace);
+  const dataDirectory = await backfill(promtool, [burstTrace(), load], directory);
+  prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
+}, 180_000);
+
+afterAll(async () => {
+  await prometheus?.close();
+  if (directory) rmSync(directory, { recursive: true });
+});
+
+const history = (range, metrics) =>
+  prometheusMonitor(prometheus.url).history(target("app", "traffic", metrics), range, never);
+const requestsIn = ({ rates, step }) => rates.reduce((sum, rate) => sum + rate * step, 0);
+
+test("90 days in a real Prometheus calibrate within 1 % of the same trace", { timeout: 180_000 }, async () => {
   const config = scratchFile(
     "fuzzyscale.yml",
     JSON.stringify({
@@ -53,4 +82,49 @@ test("90 days in a real Prometheus calibrate within 1 % of the same trace", { ti
   const fromTrace = await calibrateWith("--trace", trace);
   expect(fromTrace.seconds / DAY).toBeCloseTo(83, 0);
   expect(await calibrateWith("--config", config)).toEqual(near(fromTrace, 0.01));
+});
+
+test("more minutes than one query may return come back each once, at their times, without the gap", async () => {
+  const range = { from: NOW - 40 * DAY, to: NOW - 25 * DAY };
+  const { times, rates, step } = await history(range);
+  const found = new Map(Array.from(times, (time, index) => [time, rates[index]]));
+  const rows = Array.from(load.times.keys()).filter(
+    (row) => load.times[row] >= range.from && load.times[row] < range.to,
+  );
+  const minutes = rows.flatMap((row) => [0, 60, 120, 180, 240].map((offset) => load.times[row] + offset));
+  expect(step).toBe(60);
+  expect(minutes.length).toBeGreaterThan(11_000);
+  // A window reaches a few seconds into the gap, from either side.
+  const edges = [NOW - 37 * DAY + STEP, NOW - 30 * DAY - 60];
+  expect(Array.from(times).filter((time) => !edges.includes(time))).toEqual(minutes);
+  const errors = rows.flatMap((row) =>
+    [60, 120, 180].map((offset) => Math.abs(found.get(load.times[row] + offset) / load.rates[row] - 1)),
+  );
+  expect(Math.max(...errors)).toBeLessThan(0.001);
+});
+
+test.for([
+  ["a short range", BURSTS, 20],
+  ["a long range", { ...BURSTS, from: BURSTS.from - 3 * DAY }, 60],
+])("%s loses no burst, wherever it falls, and shows idle time as 0", async ([, range, step]) => {
+  const found = await history(range);
+  expect(found.step).toBe(step);
+  expect(found.times.filter((time) => time >= BURSTS.from)).toHaveLength(3600 / step);
+  expect(requestsIn(found) / (BURSTS.count * BURSTS.requests)).toBeCloseTo(1, 2);
+  expect(found.rates.at(-1)).toBe(0);
+  const peak = found.times[found.rates.indexOf(Math.max(...found.rates.slice(0, 400 / step)))];
+  expect(peak).toBe(BURSTS.from + 240);
+});
+
+test("a custom rate gives the history", async () => {
+  const found = await history(BURSTS, { queries: { rate: "2 * rate(messages_total[$window]) # doubled" } });
+  expect(requestsIn(found) / (BURSTS.count * BURSTS.requests)).toBeCloseTo(2, 2);
+});
+
+test.for([
+  ["in a gap", { from: NOW - 35 * DAY, to: NOW - 34 * DAY }],
+  ["shorter than a step", { from: NOW - DAY, to: NOW - DAY + 10 }],
+  ["in the future, even of a constant", { from: NOW + DAY, to: NOW + 2 * DAY }, { queries: { rate: "5" } }],
+])("a range %s has no history", async ([, range, metrics]) => {
+  expect(await history(range, metrics)).toBeNull();
 });

@@ -190,3 +190,46 @@ test("a calibration over more than 90 days keeps that many", async () => {
   await history.save();
   expect(Object.keys(contents())).toHaveLength(101);
 });
+
+const listed = ({ times, rates, step }) => ({
+  step,
+  rows: Array.from(times, (time, i) => [time - MIDNIGHT, rates[i]]),
+});
+
+test("a long range gives each minute's mean, saved or not, with idle as 0 and gaps left out", async () => {
+  const { history, record } = setUp({ [TODAY]: line(MIDNIGHT + 600, [0, 0, 0, 6]) + line(MIDNIGHT, [1, 1, 100]) });
+  record([2, 3, 4]);
+  const trace = await history.trace({ from: MIDNIGHT - 14 * DAY, to: MIDNIGHT + DAY }, never);
+  expect(listed(trace)).toEqual({
+    step: 60,
+    rows: [
+      [0, 34],
+      [600, 0],
+      [660, 6],
+      [3600, 3],
+    ],
+  });
+});
+
+test("a short range gives the rates as they were measured, and only the whole steps inside it", async () => {
+  const { history } = setUp({ [TODAY]: line(MIDNIGHT, [1, 2, 3, 4]) });
+  const trace = await history.trace({ from: MIDNIGHT + 1, to: MIDNIGHT + 79 }, never);
+  expect(listed(trace)).toEqual({
+    step: 20,
+    rows: [
+      [20, 2],
+      [40, 3],
+    ],
+  });
+  expect(await history.trace({ from: 0, to: MIDNIGHT }, never)).toBeNull();
+});
+
+test("rates from another window are shared among the steps that they cover", async () => {
+  const { history } = setUp({ [TODAY]: `${JSON.stringify({ start: MIDNIGHT, step: 90, rates: [2, 4] })}\n` });
+  const trace = await history.trace({ from: 0, to: MIDNIGHT + DAY }, never);
+  expect(listed(trace).rows).toEqual([
+    [0, 2],
+    [60, 3],
+    [120, 4],
+  ]);
+});

@@ -48,6 +48,7 @@ afterAll(async () => {
 });
 
 const monitor = (options) => prometheusMonitor(prometheus.url, { window: WINDOW, namespace: "fn", ...options });
+const lastMinute = () => ({ from: Date.now() / 1000 - 60, to: Date.now() / 1000 });
 const custom = (queries) => target("app", "traffic", { queries });
 
 test.for([
@@ -97,9 +98,10 @@ test.for([
   ["rate(", /could not run the query metrics.queries.rate: .*parse error/],
   ["messages_total[1m]", /gives a matrix/],
   ['"text"', /gives a string/],
-])("the query %s is refused, in reading and in calibrating", async ([rate, message]) => {
+])("the query %s is refused, in reading, in calibrating and for a history", async ([rate, message]) => {
   await expect(monitor().read(custom({ rate }), never)).rejects.toThrow(message);
   await expect(monitor().calibrate(custom({ rate }), 60, never)).rejects.toThrow(message);
+  await expect(monitor().history(custom({ rate }), lastMinute(), never)).rejects.toThrow(message);
 });
 
 test.for([
@@ -107,10 +109,12 @@ test.for([
   ["a scalar that is NaN before there was data", custom({ rate: "scalar(rate(messages_total[$window]))" }), 12],
   ["a function's calls", target("echo", "openfaas"), 10],
   ["an idle function's silence", target("idle", "openfaas"), 0],
-])("%s calibrates", async ([, subject, median]) => {
+])("%s calibrates, and has a history", async ([, subject, median]) => {
   const each = monitor();
   const wanted = near({ median, step: WINDOW, stddev: expect.toSatisfy(Number.isFinite) }, 0.02);
   await expect.poll(() => each.calibrate(subject, 600, never)).toMatchObject(wanted);
+  const latest = async () => ({ rate: (await each.history(subject, lastMinute(), never))?.rates.at(-1) });
+  await expect.poll(latest).toEqual(near({ rate: median }, 0.02));
 });
 
 test("a window shorter than the scrape interval is explained", async () => {
@@ -119,6 +123,7 @@ test("a window shorter than the scrape interval is explained", async () => {
   for (const subject of [target("app", "traffic"), target("idle", "openfaas")]) {
     expect(await each.read(subject, never)).toMatchObject({ rate: null, notices: [expect.stringMatching(message)] });
     await expect(each.calibrate(subject, 60, never)).rejects.toThrow(message);
+    await expect(each.history(subject, lastMinute(), never)).rejects.toThrow(message);
   }
 });
 

@@ -1,6 +1,6 @@
 import type { Calibration } from "../../fuzzy/calibration.ts";
 import { type Ask, type Point, type Query, TooCostly } from "./client.ts";
-import { duration } from "./promql.ts";
+import { duration, possibleRates } from "./promql.ts";
 
 /** 90 days at 20 s fit. Beyond that, more points cost time and change little. */
 const MAX_POINTS = 400_000;
@@ -8,8 +8,7 @@ const MAX_POINTS = 400_000;
 const COARSENINGS = [1, 4, 16, 64];
 
 async function calibrateAt(ask: Ask, rate: Query, history: number, step: number): Promise<Calibration | null> {
-  // No rate is below 0 or infinite; the comparisons also drop NaN, which would spoil the deviation.
-  const rates = `(${rate.promql}) >= 0 < +Inf`;
+  const rates = possibleRates(rate.promql);
   const over = async (opening: string, time?: number): Promise<Point | undefined> => {
     const promql = `${opening}(${rates})[${duration(history)}:${duration(step)}])`;
     return (await ask({ promql, title: rate.title, time })).points[0];

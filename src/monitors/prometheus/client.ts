@@ -1,8 +1,10 @@
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { type Endpoint, exchange } from "../../support/http-client.ts";
+import type { TimeRange } from "../monitor.ts";
 import { checkLogin } from "../refusal.ts";
 import { parseNumber } from "../sample.ts";
+import { duration } from "./promql.ts";
 
 export interface Query {
   readonly promql: string;
@@ -25,10 +27,23 @@ export interface Answer {
 
 export type Ask = (query: Query) => Promise<Answer>;
 
+/** A query for one series, to be evaluated at `from` and then every `step` seconds, `to` included. */
+export interface RangeQuery extends Omit<Query, "time">, TimeRange {
+  readonly step: number;
+}
+
+export type AskRange = (query: RangeQuery) => Promise<readonly Point[]>;
+
 /** The query ran into the server's limit on samples or time; a smaller one may pass. */
 export class TooCostly extends Failure {}
 
 type Value = readonly [time: number, text: string];
+
+interface Series {
+  readonly metric?: Point["labels"];
+  readonly value?: unknown;
+  readonly values?: unknown;
+}
 
 interface Reply {
   readonly status?: unknown;
@@ -61,27 +76,40 @@ function rejection({ errorType, error }: Reply, title: string): Failure {
   return new Failure(`${message}; ${isOurFault ? "correct the query" : "see the server's log"}`);
 }
 
-/** Runs an instant query. */
-export async function ask(server: Endpoint, { promql, title, time }: Query, signal: AbortSignal): Promise<Answer> {
-  const { status, text } = await exchange("Prometheus", server, {
-    method: "POST",
-    path: "/api/v1/query",
-    body: new URLSearchParams({ query: promql, ...(time === undefined ? {} : { time: String(time) }) }),
-    signal,
-  });
+async function post(
+  server: Endpoint,
+  { path, form, title }: { path: string; form: Record<string, string>; title: string },
+  signal: AbortSignal,
+): Promise<{ resultType: unknown; result: readonly (Series | null)[] }> {
+  const body = new URLSearchParams(form);
+  const { status, text } = await exchange("Prometheus", server, { method: "POST", path, body, signal });
   checkLogin("Prometheus", server, status);
   const reply = parseReply(text);
   if (reply.status === "error" && reply.errorType) throw rejection(reply, title);
   const { resultType, result } = reply.data ?? {};
-  if (reply.status === "success" && Array.isArray(result)) {
-    if (resultType === "scalar") return { type: "scalar", points: [pointOf(result)] };
-    if (resultType === "vector") return { type: "vector", points: result.map((at) => pointOf(at?.value, at?.metric)) };
-    throw new Failure(`${title} gives a ${resultType}, not a number; use a function such as rate() or sum() on it`);
-  }
+  if (reply.status === "success" && Array.isArray(result)) return { resultType, result };
   if (status >= 500) {
     throw new Failure(`Prometheus at ${server.url} is not ready (HTTP ${status}); if this lasts, see its log`);
   }
   throw new Failure(
     `${server.url} does not answer like Prometheus (HTTP ${status}); monitor.url must be the server's base URL, or use monitor.type scrape for a metrics page`,
   );
+}
+
+/** Runs an instant query. */
+export async function ask(server: Endpoint, { promql, title, time }: Query, signal: AbortSignal): Promise<Answer> {
+  const form = { query: promql, ...(time === undefined ? {} : { time: String(time) }) };
+  const { resultType, result } = await post(server, { path: "/api/v1/query", form, title }, signal);
+  if (resultType === "scalar") return { type: "scalar", points: [pointOf(result)] };
+  if (resultType === "vector") return { type: "vector", points: result.map((at) => pointOf(at?.value, at?.metric)) };
+  throw new Failure(`${title} gives a ${resultType}, not a number; use a function such as rate() or sum() on it`);
+}
+
+/** Runs a range query. The points are in the order of time. */
+export async function askRange(server: Endpoint, query: RangeQuery, signal: AbortSignal): Promise<Point[]> {
+  const { promql, title, from, to, step } = query;
+  const form = { query: promql, start: from.toFixed(3), end: to.toFixed(3), step: duration(step) };
+  const [series] = (await post(server, { path: "/api/v1/query_range", form, title }, signal)).result;
+  const labels = series?.metric ?? {};
+  return Array.isArray(series?.values) ? series.values.map((value) => pointOf(value, labels)) : [];
 }

@@ -1,5 +1,4 @@
 import type { Traffic } from "../../control/observation.ts";
-import type { Calibration } from "../../fuzzy/calibration.ts";
 import { Failure } from "../../support/errors.ts";
 import type { Endpoint } from "../../support/http-client.ts";
 import { UNKNOWN } from "../assess.ts";
@@ -7,8 +6,9 @@ import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { selectionOf } from "../presets.ts";
 import { calibrateInPromql } from "./calibrate.ts";
-import { type Ask, ask as askServer } from "./client.ts";
+import { type Ask, askRange, ask as askServer, type Query, type RangeQuery } from "./client.ts";
 import { askForOne, readCustom, titleOf } from "./custom-query.ts";
+import { historyInPromql } from "./history.ts";
 import { arrivalRateQuery, readPreset, sparseScrapeNotice } from "./preset-query.ts";
 import { expand } from "./promql.ts";
 
@@ -36,30 +36,32 @@ async function read(ask: Ask, target: MonitoredTarget, { window, namespace }: Mo
   };
 }
 
-async function calibrateCustom(ask: Ask, rate: string, history: number, window: number): Promise<Calibration | null> {
-  const { type } = await askForOne(ask, "rate", rate);
-  // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
-  const promql = `${type === "scalar" ? "vector" : "sum"}(${rate}\n)`;
-  return calibrateInPromql(ask, { promql, title: `the calibration of ${titleOf("rate")}` }, history, window);
-}
-
-async function calibrate(
+/** The target's load as a query for one series. `purpose` is for messages, such as "the calibration". */
+async function loadQuery(
   ask: Ask,
   target: MonitoredTarget,
-  history: number,
   { window, namespace }: MonitorContext,
-): Promise<Calibration | null> {
+  purpose: string,
+): Promise<Query> {
   const custom = target.metrics.queries?.rate;
-  if (custom !== undefined) return calibrateCustom(ask, expand(custom, window), history, window);
+  if (custom === undefined) return { promql: arrivalRateQuery(selectionOf(target, namespace), window), title: purpose };
+  const rate = expand(custom, window);
+  const { type } = await askForOne(ask, "rate", rate);
+  // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
+  return { promql: `${type === "scalar" ? "vector" : "sum"}(${rate}\n)`, title: `${purpose} of ${titleOf("rate")}` };
+}
+
+/** Months of samples that lie too far apart would otherwise pass for no history. */
+async function refuseSparseScrapes(
+  ask: Ask,
+  target: MonitoredTarget,
+  { window, namespace }: MonitorContext,
+): Promise<void> {
+  if (target.metrics.queries?.rate !== undefined) return;
   const selection = selectionOf(target, namespace);
-  const rate = { promql: arrivalRateQuery(selection, window), title: "the calibration" };
-  const calibration = await calibrateInPromql(ask, rate, history, window);
-  if (calibration) return calibration;
-  // Months of samples that lie too far apart would otherwise pass for no history.
   const sparse = sparseScrapeNotice(selection, window);
   const { notices } = await readPreset(ask, selection, target.slo.latency, window);
   if (notices.some(({ text }) => text === sparse)) throw new Failure(sparse);
-  return null;
 }
 
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
@@ -68,9 +70,31 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     (signal: AbortSignal): Ask =>
     (query) =>
       askServer(server, query, signal);
+
+  function lookBack<Past>(
+    target: MonitoredTarget,
+    purpose: string,
+    ask: Ask,
+    describe: (load: Query) => Promise<Past | null>,
+  ): Promise<Past | null> {
+    return inTurn(async () => {
+      const past = await describe(await loadQuery(ask, target, context, purpose));
+      if (!past) await refuseSparseScrapes(ask, target, context);
+      return past;
+    });
+  }
+
   return {
     read: (target, signal) => read(askUntil(signal), target, context),
-    calibrate: (target, history, signal) => inTurn(() => calibrate(askUntil(signal), target, history, context)),
+    calibrate(target, seconds, signal) {
+      const ask = askUntil(signal);
+      return lookBack(target, "the calibration", ask, (load) => calibrateInPromql(ask, load, seconds, context.window));
+    },
+    history(target, range, signal) {
+      const ask = askUntil(signal);
+      const asking = { ask, askRange: (query: RangeQuery) => askRange(server, query, signal) };
+      return lookBack(target, "the history", ask, (load) => historyInPromql(asking, load, range, context.window));
+    },
     close: () => Promise.resolve(),
   };
 }

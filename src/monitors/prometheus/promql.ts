@@ -5,6 +5,9 @@ export function duration(seconds: number): string {
   return Number.isInteger(seconds) ? `${seconds}s` : `${Math.max(1, Math.round(seconds * 1000))}ms`;
 }
 
+/** No rate is below 0 or infinite; the comparisons also drop NaN, which would spoil a mean. */
+export const possibleRates = (promql: string): string => `(${promql}) >= 0 < +Inf`;
+
 /** The target's series of one metric. Each escape of a JSON string means the same in PromQL. */
 export function selector(metric: string, { filter }: Selection): string {
   if (!filter) return metric;

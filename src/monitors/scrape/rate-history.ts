@@ -2,9 +2,13 @@ import { join } from "node:path";
 import type { Calibration } from "../../fuzzy/calibration.ts";
 import type { Clock } from "../../support/clock.ts";
 import { causeOf, Failure } from "../../support/errors.ts";
+import type { Trace } from "../../traces/trace.ts";
 import { takeTurns } from "../in-turn.ts";
+import type { TimeRange } from "../monitor.ts";
+import { stepsIn } from "../steps.ts";
 import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeOldDays } from "./day-file.ts";
 import { RateTally } from "./rate-tally.ts";
+import { StepMeans } from "./step-means.ts";
 
 const DAY = 86400;
 /** 24 small writes a day spare an SD card, and a power cut costs one hour in 2160. */
@@ -94,16 +98,29 @@ export class RateHistory {
   }
 
   /** Writes nothing. Rates dated in the future count: it is likelier that the clock is behind than that they are false. */
-  calibrate(historySeconds: number, signal: AbortSignal): Promise<Calibration | null> {
+  async calibrate(historySeconds: number, signal: AbortSignal): Promise<Calibration | null> {
     this.#keptDays = Math.max(this.#keptDays, Math.ceil(historySeconds / DAY));
+    const since = this.#clock.wall() - historySeconds;
+    const tally = new RateTally();
+    await this.#visitRuns(since, signal, ({ start, step, rates }) => {
+      for (let index = 0; index < rates.length; index++) {
+        if (start + (index + 1) * step > since) tally.add(rates[index] ?? 0, step);
+      }
+    });
+    return tally.calibration();
+  }
+
+  /** Writes nothing. */
+  async trace(range: TimeRange, signal: AbortSignal): Promise<Trace | null> {
+    const means = new StepMeans(stepsIn(range, this.#step));
+    // A rate that reaches past midnight is filed under the day before.
+    await this.#visitRuns(range.from - this.#step, signal, (run) => means.add(run));
+    return means.trace();
+  }
+
+  /** The saved runs from the day of `since` on, a file at a time, and then the unsaved ones. */
+  #visitRuns(since: number, signal: AbortSignal, visit: (run: Run) => void): Promise<void> {
     return this.#inTurn(async () => {
-      const since = this.#clock.wall() - historySeconds;
-      const tally = new RateTally();
-      const count = ({ start, step, rates }: Run): void => {
-        for (let index = 0; index < rates.length; index++) {
-          if (start + (index + 1) * step > since) tally.add(rates[index] ?? 0, step);
-        }
-      };
       let path = this.#directory;
       try {
         for (const name of await listDayFiles(this.#directory)) {
@@ -112,14 +129,13 @@ export class RateHistory {
           path = join(this.#directory, name);
           const { runs, damaged } = await readDay(path);
           if (damaged) this.#damage = `the history file ${path} is damaged; only its readable lines are used`;
-          runs.forEach(count);
+          runs.forEach(visit);
         }
       } catch (error) {
         if (signal.aborted) throw new Failure(`reading the load history in ${this.#directory} was cut short`);
         throw new Failure(`${path}: cannot read the load history: ${causeOf(error)}; make it readable or move it away`);
       }
-      this.#unsaved.forEach(count);
-      return tally.calibration();
+      this.#unsaved.forEach(visit);
     });
   }
 }

@@ -39,7 +39,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   const pages = new Map<string, Page>();
   const windows = new Map<string, CounterWindow>();
   const histories = new Map<string, RateHistory>();
-  // One calibration at a time, so that memory does not grow with the number of targets.
+  // One history is read at a time, so that memory does not grow with the number of targets.
   const inTurn = takeTurns();
 
   const historyOf = ({ name }: MonitoredTarget): RateHistory =>
@@ -71,6 +71,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   return {
     read,
     calibrate: (target, historySeconds, signal) => inTurn(() => historyOf(target).calibrate(historySeconds, signal)),
+    history: (target, range, signal) => inTurn(() => historyOf(target).trace(range, signal)),
     async close() {
       const saves = Array.from(histories.values(), (history) => history.save());
       // One failure must not end the process while the others still write.

@@ -57,6 +57,7 @@ async function startMonitor(
   return {
     read: (target, signal) => live.read(target, signal),
     calibrate: async () => calibration,
+    history: (target, range, signal) => live.history(target, range, signal),
     close: () => live.close(),
   };
 }
