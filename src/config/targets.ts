@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type GroupMember, hasPolicy, POLICY_NAMES, type PolicyTarget, ROUTINGS } from "../control/settings.ts";
 import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
+import { HPA_METRICS, KPA_METRICS } from "../policies/peers/settings.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { duration, functionName, httpUrl, parsed } from "./values.ts";
 
@@ -19,9 +20,37 @@ function replicas(least: number, why?: string): z.ZodType<{ min: number; max: nu
 const query = z.string().trim().min(1).optional();
 const ATTAINMENT = "expected a share between 0 and 1, such as 0.99";
 
-const policyTarget = z.strictObject({
+const HPA_CPU_TARGET = 0.8;
+/** Knative aims at this share of the requests that a replica can serve at once. */
+const KPA_UTILISATION = 0.7;
+const perReplica = z.number().min(0.001).max(1e6).optional();
+
+function oneOf<const Names extends readonly string[]>(names: Names): z.ZodEnum<z.core.util.ToEnum<Names[number]>> {
+  return z.enum(names, `expected one of: ${names.join(", ")}`);
+}
+
+const hpa = z
+  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
+  .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second, or in flight, that one replica should have",
+  })
+  .transform((given) => ({ ...given, target: given.target ?? HPA_CPU_TARGET }))
+  .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
+    path: ["target"],
+    error: "expected a share of a replica's capacity, such as 0.8",
+  });
+
+const kpa = z
+  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
+  .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second that one replica should have",
+  });
+
+const policyKeys = z.strictObject({
   name: functionName,
-  policy: z.enum(POLICY_NAMES, `expected one of: ${POLICY_NAMES.join(", ")}`),
+  policy: oneOf(POLICY_NAMES),
   routing: z.enum(ROUTINGS).default("round-robin"),
   concurrency: z.int().min(1).max(10_000).default(1),
   slo: z.strictObject({
@@ -37,6 +66,11 @@ const policyTarget = z.strictObject({
         text === "never" ? Infinity : parseDuration(text),
       ).default(3600),
     })
+    .prefault({}),
+  hpa: hpa.prefault({}),
+  kpa: kpa.prefault({}),
+  openfaasAlert: z
+    .strictObject({ threshold: z.number().min(0).default(5), factor: z.number().min(0).max(100).default(20) })
     .prefault({}),
   metrics: z
     .strictObject({
@@ -55,6 +89,11 @@ const policyTarget = z.strictObject({
     })
     .prefault({}),
 });
+
+const policyTarget = policyKeys.transform((given) => ({
+  ...given,
+  kpa: { ...given.kpa, target: given.kpa.target ?? KPA_UTILISATION * given.concurrency },
+}));
 
 const groupMember = z.strictObject({
   name: functionName,

@@ -12,6 +12,7 @@ import { observe } from "./window.ts";
 /** What all targets share in one step. */
 export interface Turn extends Pick<Situation, "elapsed" | "window"> {
   readonly workshop: Workshop;
+  readonly replay: boolean;
 }
 
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */

@@ -1,4 +1,5 @@
 import type { FuzzySets } from "../fuzzy/sets.ts";
+import type { PeerProposal, UnknownMetric } from "../policies/peers/proposals.ts";
 import type { Prediction } from "../prediction/live-state.ts";
 import type { Traffic } from "./observation.ts";
 
@@ -25,13 +26,15 @@ export interface GroupProposal {
   readonly inverse: boolean;
 }
 
+export type HoldCause = "no-observation" | UnknownMetric | "leader-holds";
+
 export interface HoldProposal {
   readonly kind: "hold";
   readonly replicas: number;
-  readonly cause: "no-observation" | "unknown-load" | "leader-holds";
+  readonly cause: HoldCause;
 }
 
-export type Proposal = FuzzyProposal | GroupProposal | HoldProposal;
+export type Proposal = FuzzyProposal | PeerProposal | GroupProposal | HoldProposal;
 
 export type GuardCode =
   | "warming-up"
@@ -60,7 +63,7 @@ export interface TargetDecision {
   readonly proposal: Proposal;
   /** Each guard that changed the proposal, in order. */
   readonly guards: readonly GuardChange[];
-  /** Null for a hold, for a member of a group, and until a request has been seen. */
+  /** Null for a hold, for a member of a group, in a replay, and until a request has been seen. */
   readonly predicted: Prediction | null;
 }
 

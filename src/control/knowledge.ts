@@ -2,6 +2,7 @@
 import { type Calibration, calibrate } from "../fuzzy/calibration.ts";
 import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "../fuzzy/provisional.ts";
 import { type FuzzyKnowledge, initialFuzzyKnowledge } from "../policies/fuzzy.ts";
+import type { PeerMemory } from "../policies/peers/peer.ts";
 import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
 import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
@@ -32,6 +33,7 @@ export interface Recent {
   missingFor: number;
   /** Seconds until a decrease that was simulated and refused is looked at again. */
   refusedFor: number;
+  readonly peer: PeerMemory;
 }
 
 export interface TargetKnowledge {
@@ -56,6 +58,7 @@ function initialRecent(): Recent {
     increases: [],
     missingFor: 0,
     refusedFor: 0,
+    peer: {},
   };
 }
 

@@ -1,12 +1,15 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 import { SPREAD } from "../fuzzy/sets.ts";
+import { alertReason, hpaReason, kpaReason } from "../policies/peers/reason.ts";
 import type { Outlook } from "../prediction/live-state.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../support/format.ts";
-import type { FuzzyProposal, GuardCode, HoldProposal, Proposal, TargetDecision } from "./decision.ts";
+import type { FuzzyProposal, GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
 
-const HOLDS: Readonly<Record<HoldProposal["cause"], string>> = {
+const HOLDS: Readonly<Record<HoldCause, string>> = {
   "no-observation": "nothing was observed",
   "unknown-load": "the load is unknown",
+  "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
+  "unknown-in-flight": "the number of requests in flight is unknown",
   "leader-holds": "the leader of its group holds",
 };
 
@@ -38,6 +41,14 @@ function proposalReason(proposal: Proposal): string {
   switch (proposal.kind) {
     case "fuzzy":
       return fuzzyReason(proposal);
+    case "hpa":
+      return hpaReason(proposal);
+    case "kpa":
+      return kpaReason(proposal);
+    case "openfaas-alert":
+      return alertReason(proposal);
+    case "fixed":
+      return `fixed at ${countOf(proposal.replicas, "replica")}`;
     case "group": {
       const { leader, globalScale, inverse, replicas } = proposal;
       return `${leader} at ${globalScale} ${inverse ? "leaves" : "calls for"} ${countOf(replicas, "replica")}`;

@@ -1,4 +1,6 @@
-export const POLICY_NAMES = ["fuzzy"] as const;
+import type { PeerSettings } from "../policies/peers/settings.ts";
+
+export const POLICY_NAMES = ["fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;
 export type PolicyName = (typeof POLICY_NAMES)[number];
 
 export const ROUTINGS = ["round-robin", "random", "least-busy", "shared-queue"] as const;
@@ -26,7 +28,7 @@ export interface FuzzySettings {
 }
 
 /** A target that is scaled on its own load. */
-export interface PolicyTarget {
+export interface PolicyTarget extends PeerSettings {
   readonly name: string;
   readonly replicas: ReplicaRange;
   readonly policy: PolicyName;
@@ -58,6 +60,8 @@ export interface Settings {
   /** Seconds over which load and latency are averaged. */
   readonly window: number;
   readonly targets: readonly TargetSettings[];
+  /** Set by a backtest. Peers then run with only their bounds, as their originals do, and nothing is `predicted`. */
+  readonly replay?: boolean;
 }
 
 export function hasPolicy<Target extends TargetSettings>(target: Target): target is Extract<Target, PolicyTarget> {

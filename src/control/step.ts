@@ -1,19 +1,11 @@
-import { proposeFuzzy } from "../policies/fuzzy.ts";
 import { proposeForGroup } from "../policies/group.ts";
-import { analyse, type Turn } from "./analyse.ts";
-import type { Decision, HoldProposal, Proposal, TargetDecision } from "./decision.ts";
-import { applyGuards, boundGuards, type Guard, policyGuards } from "./guards.ts";
-import { type Knowledge, knowledgeOf, type TargetKnowledge } from "./knowledge.ts";
-import type { Observation, TargetObservation } from "./observation.ts";
+import type { Turn } from "./analyse.ts";
+import type { Decision, HoldCause, Proposal, TargetDecision } from "./decision.ts";
+import { applyGuards, boundGuards, type Guard } from "./guards.ts";
+import { type Knowledge, knowledgeOf } from "./knowledge.ts";
+import type { Observation } from "./observation.ts";
+import { PLANNERS, type Subject } from "./plan.ts";
 import { type GroupMember, hasPolicy, type PolicyTarget, type Settings, type TargetSettings } from "./settings.ts";
-import { stepDownGuard } from "./step-down.ts";
-
-/** One target's part of a step. */
-interface Subject<Target extends TargetSettings = TargetSettings> {
-  readonly target: Target;
-  readonly known: TargetKnowledge;
-  readonly seen: TargetObservation | undefined;
-}
 
 /** Applies the bounds after `guards`, and notes what was decided. */
 function conclude(
@@ -32,25 +24,22 @@ function conclude(
   return { replicas, previous, traffic: null, proposal, guards: changes, predicted: null };
 }
 
-function hold(subject: Subject, cause: HoldProposal["cause"]): TargetDecision {
+function hold(subject: Subject, cause: HoldCause): TargetDecision {
   const { target, known, seen } = subject;
   const replicas = seen?.replicas ?? known.recent.decided ?? target.replicas.min;
   return conclude(subject, { kind: "hold", replicas, cause: seen ? cause : "no-observation" });
 }
 
 function decideByPolicy(subject: Subject<PolicyTarget>, turn: Turn): TargetDecision {
-  const { target, known, seen } = subject;
-  const { learned, recent } = known;
-  const situation = analyse(target, known, seen, turn);
-  if (!situation) return hold(subject, "unknown-load");
-  const proposal = proposeFuzzy(learned.fuzzy, situation);
-  const guards = policyGuards(recent, proposal.replicas, situation);
-  const stepDown = stepDownGuard(recent, applyGuards(proposal.replicas, guards).replicas, situation);
-  const decision = conclude(subject, proposal, [...guards, stepDown]);
+  const plan = PLANNERS[subject.target.policy](subject, turn);
+  if (typeof plan === "string") return hold(subject, plan);
+  const decision = conclude(subject, plan.proposal, plan.guards);
+  if (!plan.situation) return decision;
 
   const { replicas, previous } = decision;
-  const { predictor, traffic } = situation;
-  if (previous !== null && replicas > previous) recent.increases.push({ replicas, age: 0 });
+  const { traffic } = plan.situation;
+  if (previous !== null && replicas > previous) subject.known.recent.increases.push({ replicas, age: 0 });
+  const predictor = turn.replay ? null : plan.situation.predictor;
   const predicted = predictor && (replicas === previous ? predictor.unchanged() : predictor.change(replicas));
   return { ...decision, traffic, predicted };
 }
@@ -83,6 +72,7 @@ export function step(
     workshop: knowledge.workshop,
     elapsed: elapsedSince(knowledge.time, observation, settings.interval),
     window: settings.window,
+    replay: settings.replay ?? false,
   };
   knowledge.time = observation.time;
   const subjectOf = <Target extends TargetSettings>(target: Target): Subject<Target> => ({

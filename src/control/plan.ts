@@ -1,0 +1,63 @@
+// The P of MAPE-K: what each policy proposes, and the guards that it runs under.
+import { proposeFuzzy } from "../policies/fuzzy.ts";
+import { proposeFixed } from "../policies/peers/fixed.ts";
+import { proposeHpa } from "../policies/peers/hpa.ts";
+import { proposeKpa } from "../policies/peers/kpa.ts";
+import { proposeOnAlert } from "../policies/peers/openfaas-alert.ts";
+import type { Peer } from "../policies/peers/peer.ts";
+import { analyse, type Turn } from "./analyse.ts";
+import type { HoldCause, Proposal } from "./decision.ts";
+import { applyGuards, type Guard, policyGuards } from "./guards.ts";
+import type { TargetKnowledge } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import type { PolicyName, PolicyTarget, TargetSettings } from "./settings.ts";
+import type { Situation } from "./situation.ts";
+import { stepDownGuard } from "./step-down.ts";
+
+/** One target's part of a step. */
+export interface Subject<Target extends TargetSettings = TargetSettings> {
+  readonly target: Target;
+  readonly known: TargetKnowledge;
+  readonly seen: TargetObservation | undefined;
+}
+
+export interface Plan {
+  readonly proposal: Proposal;
+  /** The bounds come after these. */
+  readonly guards: readonly Guard[];
+  /** Null if the policy did without the analysis and the model. */
+  readonly situation: Situation | null;
+}
+
+type Planner = (subject: Subject<PolicyTarget>, turn: Turn) => Plan | HoldCause;
+
+const planFuzzy: Planner = ({ target, known, seen }, turn) => {
+  const situation = analyse(target, known, seen, turn);
+  if (!situation) return "unknown-load";
+  const proposal = proposeFuzzy(known.learned.fuzzy, situation);
+  const guards = policyGuards(known.recent, proposal.replicas, situation);
+  const stepDown = stepDownGuard(known.recent, applyGuards(proposal.replicas, guards).replicas, situation);
+  return { proposal, guards: [...guards, stepDown], situation };
+};
+
+function planAs(peer: Peer): Planner {
+  return ({ target, known, seen }, turn) => {
+    const { recent } = known;
+    const replicas = seen?.replicas ?? recent.decided ?? target.replicas.min;
+    const ready = Math.min(replicas, seen?.ready ?? replicas);
+    // The peer and the analysis both see every step, a hold included, or their clocks would stop.
+    const proposal = peer(recent.peer, { target, seen: seen ?? {}, elapsed: turn.elapsed, replicas, ready });
+    const situation = turn.replay ? null : analyse(target, known, seen, turn);
+    if (!turn.replay && !situation) return "unknown-load";
+    if (typeof proposal === "string") return proposal;
+    return { proposal, guards: situation ? policyGuards(recent, proposal.replicas, situation) : [], situation };
+  };
+}
+
+export const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
+  fuzzy: planFuzzy,
+  hpa: planAs(proposeHpa),
+  kpa: planAs(proposeKpa),
+  "openfaas-alert": planAs(proposeOnAlert),
+  fixed: planAs(proposeFixed),
+};
