@@ -18,7 +18,7 @@ export function hpaReason({ metric, value, target, recommended, highest, replica
   const call = `${load} calls for ${countOf(recommended, "replica")}`;
   if (replicas < recommended) return `${call}; one sync may go up to ${replicas}`;
   if (replicas === recommended) return call;
-  return `${call}; staying at ${replicas}, as the last ${formatDuration(STABILISATION)} called for up to ${highest}`;
+  return `${call}; the last ${formatDuration(STABILISATION)} called for up to ${highest}, so ${replicas}`;
 }
 
 export function kpaReason({ metric, target, stable, burst, panicking, replicas }: KpaProposal): string {
