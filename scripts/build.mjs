@@ -27,7 +27,11 @@ const functions = existsSync("functions")
 await Promise.all([
   build({
     ...common,
-    entryPoints: { cli: "src/cli/main.ts", "simulate-worker": "src/simulator/worker.ts" },
+    entryPoints: {
+      cli: "src/cli/main.ts",
+      "simulate-worker": "src/simulator/worker.ts",
+      "backtest-worker": "src/backtest/worker.ts",
+    },
     outdir: "dist",
     splitting: true,
   }),

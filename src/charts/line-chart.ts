@@ -1,4 +1,4 @@
-import { categoryScale, linearScale, logScale, needsLogScale, type Scale } from "./scale.ts";
+import { categoryScale, exactScale, linearScale, logScale, needsLogScale, type Scale } from "./scale.ts";
 
 export interface Point {
   readonly x: number;
@@ -15,10 +15,12 @@ export interface Line {
 
 export interface Chart {
   readonly title: string;
-  /** With `categories`, a point's x is an index into them. */
-  readonly x: { readonly label: string; readonly categories?: readonly string[] | undefined };
-  /** The axis begins at zero, or is logarithmic where the values call for it. */
-  readonly y: { readonly label: string };
+  /** With `categories`, a point's x is an index into them. With `end`, the axis runs from zero to exactly there. */
+  readonly x: { readonly label: string; readonly categories?: readonly string[] | undefined; readonly end?: number };
+  /** The axis begins at zero, or is logarithmic where the values call for it. With `reach` it is linear, and gets that far. */
+  readonly y: { readonly label: string; readonly reach?: number };
+  /** In pixels, without the axes and the legend. */
+  readonly plot?: { readonly width: number; readonly height: number };
   readonly lines: readonly Line[];
   readonly note?: string | undefined;
 }
@@ -27,7 +29,6 @@ export interface Chart {
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888"];
 const DASHES = ["none", "6 3", "2 2"];
 const PLOT = { left: 72, top: 40, width: 460, height: 260 };
-const [RIGHT, BOTTOM] = [PLOT.left + PLOT.width, PLOT.top + PLOT.height];
 const LEGEND_ROW = 18;
 /** Generous for a 12 px sans-serif, since text cannot be measured here. */
 const CHARACTER_WIDTH = 7.5;
@@ -36,7 +37,8 @@ const MOST_DOTS = 40;
 
 const px = (value: number): number => Math.round(value * 10) / 10;
 
-function escaped(content: string): string {
+/** Text that stays text between the tags of SVG or HTML. */
+export function escaped(content: string): string {
   return content.replace(/[\p{Cc}\ufffe\uffff]/gu, " ").replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 }
 
@@ -44,28 +46,37 @@ function text(x: number, y: number, content: string, attributes = ""): string {
   return `<text x="${px(x)}" y="${px(y)}"${attributes && ` ${attributes}`}>${escaped(content)}</text>`;
 }
 
-const xOf = (scale: Scale, value: number): number => px(PLOT.left + PLOT.width * scale.at(value));
-const yOf = (scale: Scale, value: number): number => px(BOTTOM - PLOT.height * scale.at(value));
+/** The plot's scales and its far edges. */
+interface Frame {
+  readonly x: Scale;
+  readonly y: Scale;
+  readonly right: number;
+  readonly bottom: number;
+}
 
-function axes(x: Scale, y: Scale): string[] {
+const xOf = ({ x, right }: Frame, value: number): number => px(PLOT.left + (right - PLOT.left) * x.at(value));
+const yOf = ({ y, bottom }: Frame, value: number): number => px(bottom - (bottom - PLOT.top) * y.at(value));
+
+function axes(frame: Frame): string[] {
+  const { x, y, right, bottom } = frame;
   const grid = [
-    ...x.ticks.map(({ value }) => `M${xOf(x, value)} ${PLOT.top}V${BOTTOM + 4}`),
-    ...y.ticks.map(({ value }) => `M${PLOT.left - 4} ${yOf(y, value)}H${RIGHT}`),
+    ...x.ticks.map(({ value }) => `M${xOf(frame, value)} ${PLOT.top}V${bottom + 4}`),
+    ...y.ticks.map(({ value }) => `M${PLOT.left - 4} ${yOf(frame, value)}H${right}`),
   ];
   return [
     `<path d="${grid.join("")}" stroke="#e2e2e2"/>`,
-    `<path d="M${PLOT.left} ${PLOT.top}V${BOTTOM}H${RIGHT}" fill="none" stroke="#444"/>`,
-    ...x.ticks.map(({ value, label }) => text(xOf(x, value), BOTTOM + 18, label, 'text-anchor="middle"')),
-    ...y.ticks.map(({ value, label }) => text(PLOT.left - 8, yOf(y, value) + 4, label, 'text-anchor="end"')),
+    `<path d="M${PLOT.left} ${PLOT.top}V${bottom}H${right}" fill="none" stroke="#444"/>`,
+    ...x.ticks.map(({ value, label }) => text(xOf(frame, value), bottom + 18, label, 'text-anchor="middle"')),
+    ...y.ticks.map(({ value, label }) => text(PLOT.left - 8, yOf(frame, value) + 4, label, 'text-anchor="end"')),
   ];
 }
 
-function drawLine({ name, points }: Line, index: number, xScale: Scale, yScale: Scale): string[] {
+function drawLine({ name, points }: Line, index: number, frame: Frame): string[] {
   const path = { line: "", dots: "", crosses: "" };
   const isKnown = (i: number): boolean => Number.isFinite(points[i]?.y);
   for (const [i, point] of points.entries()) {
     if (!isKnown(i)) continue;
-    const at = `${xOf(xScale, point.x)} ${yOf(yScale, point.y ?? 0)}`;
+    const at = `${xOf(frame, point.x)} ${yOf(frame, point.y ?? 0)}`;
     path.line += `${isKnown(i - 1) ? "L" : "M"}${at}`;
     if (point.flagged) path.crosses += `M${at}m-4-4l8 8m0-8l-8 8`;
     else if (points.length <= MOST_DOTS || !(isKnown(i - 1) || isKnown(i + 1))) path.dots += `M${at}h.01`;
@@ -74,37 +85,43 @@ function drawLine({ name, points }: Line, index: number, xScale: Scale, yScale: 
   const dashes = DASHES[Math.floor(index / COLOURS.length) % DASHES.length];
   return [
     `<g fill="none" stroke="${COLOURS[index % COLOURS.length]}" stroke-width="1.6" stroke-linejoin="round">`,
-    `<path d="${path.line}M${RIGHT + 16} ${legend}h22" stroke-dasharray="${dashes}"/>`,
+    `<path d="${path.line}M${frame.right + 16} ${legend}h22" stroke-dasharray="${dashes}"/>`,
     path.dots && `<path d="${path.dots}" stroke-width="5" stroke-linecap="round"/>`,
     path.crosses && `<path d="${path.crosses}" stroke-width="2"/>`,
     "</g>",
-    text(RIGHT + 44, legend + 4, name),
+    text(frame.right + 44, legend + 4, name),
   ];
 }
 
 /** A self-contained SVG document. */
-export function lineChart({ title, x, y, lines, note = "" }: Chart): string {
+export function lineChart({ title, x, y, lines, note = "", plot = PLOT }: Chart): string {
   const points = lines.flatMap((line) => line.points);
   const values = points.flatMap((point) => point.y ?? []).filter(Number.isFinite);
-  const isLog = needsLogScale(values);
-  const xScale = x.categories ? categoryScale(x.categories) : linearScale(points.map((point) => point.x));
-  const yScale = isLog ? logScale(values) : linearScale([0, ...values]);
+  const isLog = y.reach === undefined && needsLogScale(values);
+  const numbered = x.end === undefined ? linearScale(points.map((point) => point.x)) : exactScale(x.end);
+  const [right, bottom] = [PLOT.left + plot.width, PLOT.top + plot.height];
+  const frame = {
+    x: x.categories ? categoryScale(x.categories) : numbered,
+    y: isLog ? logScale(values) : linearScale([0, y.reach ?? 0, ...values]),
+    right,
+    bottom,
+  };
   const longestName = lines.reduce((most, { name }) => Math.max(most, name.length), 0);
   const width = Math.ceil(
-    Math.max(RIGHT + 54 + CHARACTER_WIDTH * longestName, PLOT.left + 1.2 * CHARACTER_WIDTH * title.length),
+    Math.max(right + 54 + CHARACTER_WIDTH * longestName, PLOT.left + 1.2 * CHARACTER_WIDTH * title.length),
   );
-  const height = Math.max(BOTTOM + (note ? 72 : 52), PLOT.top + LEGEND_ROW * (lines.length + 1));
+  const height = Math.max(bottom + (note ? 72 : 52), PLOT.top + LEGEND_ROW * (lines.length + 1));
   const yLabel = isLog ? `${y.label}, log scale` : y.label;
   const parts = [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="sans-serif" font-size="12">`,
     `<title>${escaped(`${title}: ${y.label} by ${x.label}`)}</title>`,
     `<rect width="${width}" height="${height}" fill="#fff"/>`,
     text(PLOT.left, 24, title, 'font-size="14" font-weight="bold"'),
-    ...axes(xScale, yScale),
-    text(PLOT.left + PLOT.width / 2, BOTTOM + 38, x.label, 'text-anchor="middle"'),
-    text(-PLOT.top - PLOT.height / 2, 16, yLabel, 'text-anchor="middle" transform="rotate(-90)"'),
-    ...lines.flatMap((line, index) => drawLine(line, index, xScale, yScale)),
-    note && text(PLOT.left, BOTTOM + 60, note),
+    ...axes(frame),
+    text(PLOT.left + plot.width / 2, bottom + 38, x.label, 'text-anchor="middle"'),
+    text(-PLOT.top - plot.height / 2, 16, yLabel, 'text-anchor="middle" transform="rotate(-90)"'),
+    ...lines.flatMap((line, index) => drawLine(line, index, frame)),
+    note && text(PLOT.left, bottom + 60, note),
     "</svg>\n",
   ];
   return parts.filter(Boolean).join("\n");

@@ -31,6 +31,11 @@ export function linearScale(values: readonly number[]): Scale {
   };
 }
 
+/** From zero to `end`, with the round numbers that lie on the way. */
+export function exactScale(end: number): Scale {
+  return { ticks: linearScale([0, end]).ticks.filter(({ value }) => value <= end), at: (value) => value / end };
+}
+
 /** Over whole decades. The values must be above zero. */
 export function logScale(values: readonly number[]): Scale {
   const [low, high] = extent(values);

@@ -27,6 +27,10 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "answer observations on stdin with decisions, a JSON line each",
     load: () => import("./commands/decide.ts"),
   },
+  backtest: {
+    summary: "replay past load under each policy, and compare cost and lateness",
+    load: () => import("./commands/backtest.ts"),
+  },
   simulate: {
     summary: "simulate a scaling strategy, or your own queueing Petri net",
     load: () => import("./commands/simulate.ts"),

@@ -70,6 +70,8 @@ function checkPlace({ name, tokens = {}, queue }: Place, { colours }: Names): vo
     demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MAX_TOKENS}`);
   if (!queue) return;
   demand(isWhole(queue.servers ?? 1, 1), "servers must be a whole number of at least 1");
+  if (queue.timeout !== undefined)
+    demand(queue.timeout >= 0 && queue.discipline !== "ps", "a timeout must be zero or more, and not under ps");
   for (const service of [queue.service, ...Object.values(queue.serviceByColour ?? {})])
     checkDistribution(service, demand);
 }

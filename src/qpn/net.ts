@@ -26,6 +26,8 @@ export interface Queue {
   readonly service: Distribution;
   /** Replaces `service` for some colours. */
   readonly serviceByColour?: Readonly<Record<string, Distribution>>;
+  /** Not under `ps`: a request that is older than this when its turn comes passes through without service. */
+  readonly timeout?: number | undefined;
 }
 
 export interface Place {

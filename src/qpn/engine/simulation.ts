@@ -1,7 +1,7 @@
 import { quote } from "../../support/format.ts";
 import type { RandomStream } from "../../support/random.ts";
 import { MAX_TOKENS, NetError } from "../check.ts";
-import { REQUEST } from "../net.ts";
+import { REQUEST, RESOURCE } from "../net.ts";
 import type { Totals } from "../totals.ts";
 import { Account } from "./account.ts";
 import { Calendar } from "./calendar.ts";
@@ -21,6 +21,15 @@ export type Halt = "time" | "departures" | "dead";
 const FIRINGS_PER_INSTANT = 1_000_000;
 const FIRINGS_PER_TOKEN = 10;
 
+export interface SimulationOptions {
+  /** Keeps the time that requests stay in each place, for percentiles, at 20 kB a place. */
+  readonly placeHistograms?: boolean;
+  /** A stream for the sources alone, so that they fire at the same times whatever else happens in the net. */
+  readonly sourceRandom?: RandomStream;
+  /** The response time above which a request counts in `late`. */
+  readonly deadline?: number;
+}
+
 /** One run of a net. It starts at time 0 in the net's initial marking. */
 export class Simulation {
   readonly #net: CompiledNet;
@@ -37,15 +46,19 @@ export class Simulation {
   #firingLimit = FIRINGS_PER_INSTANT;
   /** Timed events so far. */
   events = 0;
+  /** The requests that have departed after the deadline. */
+  late = 0;
+  readonly #deadline: number = Infinity;
 
-  /** With `placeHistograms`, the time that requests stay in each place is kept for percentiles, at 20 kB a place. */
-  constructor(net: CompiledNet, random: RandomStream, { placeHistograms = false } = {}) {
+  constructor(net: CompiledNet, random: RandomStream, options: SimulationOptions = {}) {
+    const { placeHistograms = false, sourceRandom, deadline = Infinity } = options;
     const sampler = new Sampler(net.distributions, random);
     const calendar = new Calendar(net.delay.length + net.placeKind.length);
     this.#net = net;
     this.#state = emptyState(net, placeHistograms);
     this.#calendar = calendar;
-    this.#timers = new Timers(calendar, sampler);
+    this.#timers = new Timers(calendar, sampler, sourceRandom ? new Sampler(net.distributions, sourceRandom) : sampler);
+    this.#deadline = deadline;
     this.#marking = new Marking(net.conditions, this.#state, this.#timers, sampler);
     this.#stations = new Stations(this.#state, { calendar, sampler, tokens: this.#tokens, whole: this.#whole });
     for (const [slot, count] of net.marking) this.#put(this.#state.slots[slot]!, count);
@@ -57,6 +70,16 @@ export class Simulation {
 
   get departures(): number {
     return this.#whole.left;
+  }
+
+  /** The requests that a queue has passed on without service. */
+  get timeouts(): number {
+    return this.#stations.timeouts;
+  }
+
+  /** The service that requests have had, counted when it ends. */
+  get servedSeconds(): number {
+    return this.#stations.servedSeconds;
   }
 
   /** The tokens in a place, queued ones included. */
@@ -81,17 +104,22 @@ export class Simulation {
 
   /** Puts tokens in a place from outside. A request counts as born `age` seconds ago. */
   add(place: string, count: number, colour = REQUEST, age = 0): void {
-    const index = this.#net.slotIndex[this.#placeOf(place).index]!.get(colour);
-    if (index === undefined)
-      throw new NetError(`place ${quote(place)}: no arc or marking gives it the colour ${quote(colour)}`);
+    const slot = this.#slotOf(place, colour);
     if (!Number.isInteger(count) || count < 0) throw new NetError(`place ${quote(place)}: cannot add ${count} tokens`);
-    const slot = this.#state.slots[index]!;
     for (let i = 0; i < count && age > 0 && slot.holdsRequests; i++) {
       const token = this.#bear();
       this.#tokens.born[token]! -= age;
       this.#tokens.push(this.#hand, token);
     }
     this.#put(slot, count);
+  }
+
+  /** Takes resources out of a place from outside. */
+  remove(place: string, count: number): void {
+    const slot = this.#slotOf(place, RESOURCE);
+    if (!Number.isInteger(count) || count < 0 || count > slot.counter.count)
+      throw new NetError(`place ${quote(place)}: cannot remove ${count} tokens`);
+    this.#take(slot, count);
   }
 
   /** Runs until the time `until`, or until so many requests have departed since the start, or for so many events. */
@@ -180,6 +208,7 @@ export class Simulation {
   }
 
   #depart(token: number): void {
+    if (this.#calendar.now - this.#tokens.born[token]! > this.#deadline) this.late++;
     this.#whole.endStay(this.#calendar, this.#tokens.born, token);
     this.#whole.leave(this.#calendar, 1);
     this.#tokens.destroy(token);
@@ -189,6 +218,13 @@ export class Simulation {
     const place = this.#net.placeIndex.get(name);
     if (place === undefined) throw new NetError(`unknown place ${quote(name)}`);
     return this.#state.places[place]!;
+  }
+
+  #slotOf(place: string, colour: string): Slot {
+    const index = this.#net.slotIndex[this.#placeOf(place).index]!.get(colour);
+    if (index === undefined)
+      throw new NetError(`place ${quote(place)}: no arc or marking gives it the colour ${quote(colour)}`);
+    return this.#state.slots[index]!;
   }
 
   #accountOf(place: string | undefined): Account {

@@ -79,6 +79,7 @@ export interface Place {
   /** The tokens that wait for a server. */
   readonly waiting: Line;
   readonly sharing: Sharing | null;
+  readonly timeout: number | null;
 }
 
 /**
@@ -169,6 +170,7 @@ export function emptyState(net: CompiledNet, placeHistograms: boolean): State {
     isOrdinary: net.placeKind[index] === ORDINARY,
     waiting: emptyLine(),
     sharing: net.placeKind[index] === SHARED ? { virtual: 0, updated: 0, heap: NONE } : null,
+    timeout: net.net.places[index]!.queue?.timeout ?? null,
   }));
   const slots = tabulate<Slot>(counters.length, (index) => ({
     index,

@@ -26,6 +26,8 @@ export class Stations {
   readonly #whole: Account;
   readonly #firstPlaceEvent: number = 0;
   readonly #firstTokenEvent: number = 0;
+  timeouts = 0;
+  servedSeconds = 0;
 
   constructor({ places, slots, transitions }: State, { calendar, sampler, tokens, whole }: StationParts) {
     this.#places = places;
@@ -57,6 +59,7 @@ export class Stations {
     place.account.endService(this.#calendar);
     if (slot.holdsRequests) {
       this.#whole.endService(this.#calendar);
+      this.servedSeconds += tokens.work[token]!;
       tokens.push(slot.ready, token);
     } else tokens.destroy(token);
     if (place.sharing !== null) this.#scheduleShared(place, place.sharing);
@@ -67,16 +70,22 @@ export class Stations {
     return slot;
   }
 
-  #beginService(slot: Slot): void {
+  #beginService(slot: Slot, token: number): void {
     slot.place.account.beginService(this.#calendar);
     if (slot.holdsRequests) this.#whole.beginService(this.#calendar);
     this.#sampler.draw(slot.service);
+    this.#tokens.work[token] = this.#sampler.time;
   }
 
   #serve(slot: Slot, token: number): void {
     const calendar = this.#calendar;
-    this.#beginService(slot);
-    calendar.due = calendar.now + this.#sampler.time;
+    this.#beginService(slot, token);
+    const { timeout } = slot.place;
+    if (timeout !== null && slot.holdsRequests && calendar.now - this.#tokens.born[token]! > timeout) {
+      this.#tokens.work[token] = 0;
+      this.timeouts++;
+    }
+    calendar.due = calendar.now + this.#tokens.work[token]!;
     calendar.schedule(this.#firstTokenEvent + token);
   }
 
@@ -87,7 +96,7 @@ export class Stations {
     const elapsed = this.#calendar.now - sharing.updated;
     // An empty place starts from zero again, which keeps the precision over a long run.
     sharing.virtual = inService === 0 ? 0 : sharing.virtual + elapsed * Math.min(1, servers / inService);
-    this.#beginService(slot);
+    this.#beginService(slot, token);
     tokens.finish[token] = sharing.virtual + this.#sampler.time;
     tokens.next[token] = NONE;
     tokens.other[token] = NONE;

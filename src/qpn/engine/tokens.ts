@@ -17,6 +17,8 @@ export class Tokens {
   born: Float64Array = new Float64Array(INITIAL_CAPACITY);
   /** When it came to the place where it is. */
   entered: Float64Array = new Float64Array(INITIAL_CAPACITY);
+  /** In service: the time that it needs on a whole server. */
+  work: Float64Array = new Float64Array(INITIAL_CAPACITY);
   /** Under processor sharing: the place's virtual time at which it is done. */
   finish: Float64Array = new Float64Array(INITIAL_CAPACITY);
   /** In a queueing place: the slot that it goes to when it has been served. */
@@ -78,6 +80,7 @@ export class Tokens {
   #grow(): void {
     this.born = doubledFloats(this.born);
     this.entered = doubledFloats(this.entered);
+    this.work = doubledFloats(this.work);
     this.finish = doubledFloats(this.finish);
     this.slot = doubledInts(this.slot);
     this.next = doubledInts(this.next);

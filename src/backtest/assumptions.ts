@@ -1,0 +1,133 @@
+// From flags, a config and a trace to a scenario. What none of them states is assumed, and listed.
+import { type Config, configSchema } from "../config/config.ts";
+import { MOST_REPLICAS } from "../config/targets.ts";
+import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../control/settings.ts";
+import { selectionOf } from "../monitors/presets.ts";
+import { InputError } from "../support/errors.ts";
+import { formatDuration, formatNumber, formatShare } from "../support/format.ts";
+import type { Trace } from "../traces/trace.ts";
+import { endOfTrace, highest, loadOf, scaled } from "./load.ts";
+import type { Metering } from "./meter.ts";
+import type { Scenario } from "./scenario.ts";
+import type { Configured } from "./source.ts";
+
+/** Each is a flag, and overrules the config. */
+export interface Stated {
+  readonly scale?: number;
+  readonly peak?: number;
+  readonly objective?: number;
+  readonly attainment?: number;
+  readonly replicas?: ReplicaRange;
+  readonly interval?: number;
+  readonly serviceTime?: number;
+  readonly spread?: number;
+  readonly startup?: number;
+  readonly routing?: Routing;
+  readonly concurrency?: number;
+  readonly timeout?: number;
+  readonly averaging?: number;
+  readonly lag?: number;
+  readonly hideServiceTime?: boolean;
+  readonly seed: number;
+}
+
+/** Values that were assumed, by the flag that states them. */
+export type Assumed = Record<string, string>;
+
+const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
+const SERVICE_TIMES = { least: 0.001, most: 10 } as const;
+/** Requests at once. The engine holds twice as many. */
+const MOST_IN_FLIGHT = 2e6;
+
+/** The peak then keeps about half of the range busy, so that there is something to scale. */
+function plausibleServiceTime(servers: number, peakRate: number, latency = Infinity): number {
+  const time = Math.min(servers / 2 / peakRate, latency / USUAL.serviceTimesInObjective, SERVICE_TIMES.most);
+  return Number(Math.max(SERVICE_TIMES.least, time).toPrecision(1));
+}
+
+/** A config with nothing but defaults. Its objective and range are never used. */
+function defaultsFor(concurrency: number): { config: Config; target: PolicyTarget } {
+  const app = { name: "app", policy: "fixed", concurrency, slo: { latency: 1 }, replicas: { max: 1 } };
+  const config = configSchema(".").parse({ targets: [app] });
+  return { config, target: config.targets.find(hasPolicy) as PolicyTarget };
+}
+
+/** A config's monitor averages over the window, and may have no service time to give. */
+function meteringOf(stated: Stated, configured: Configured | null): Metering {
+  const monitored = configured?.config.monitor ? configured : null;
+  const isMeasured =
+    !monitored ||
+    Boolean(monitored.target.metrics.queries?.serviceTime ?? selectionOf(monitored.target, undefined).preset.service);
+  return {
+    averaging: stated.averaging ?? monitored?.config.window ?? 0,
+    lag: stated.lag ?? 0,
+    hasServiceTime: isMeasured && !stated.hideServiceTime,
+  };
+}
+
+function check({ plant, target, load }: Scenario): void {
+  const { latency } = target.slo;
+  if (plant.timeout < latency) {
+    const times = `${formatDuration(plant.timeout)} is below the objective of ${formatDuration(latency)}`;
+    throw new InputError(`--timeout: ${times}; raise it, or lower --objective`);
+  }
+  const peak = highest(load.values);
+  if (peak * (plant.timeout + plant.serviceTime) > MOST_IN_FLIGHT)
+    throw new InputError(
+      `a peak of ${formatNumber(peak)} requests a second is too much to simulate; replay a share of the load with --scale, or check --unit`,
+    );
+}
+
+export function scenarioOf(
+  parts: { readonly history: Trace; readonly scored: Trace },
+  stated: Stated,
+  configured: Configured | null,
+): { scenario: Scenario; assumed: Assumed } {
+  const assumed: Assumed = {};
+  function assume<Value>(flag: string, value: Value, format: (value: Value) => string = String): Value {
+    assumed[flag] = format(value);
+    return value;
+  }
+  const factor = stated.peak === undefined ? (stated.scale ?? 1) : stated.peak / highest(parts.scored.rates);
+  const scored = scaled(parts.scored, factor);
+  const peakRate = highest(scored.rates);
+  const given = configured?.target;
+  const concurrency = stated.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
+  const { config, target: base } = configured ?? defaultsFor(concurrency);
+  const routing = stated.routing ?? given?.routing ?? assume("--routing", base.routing);
+  const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
+
+  const servers = (range?.max ?? USUAL.max) * concurrency;
+  const serviceTime =
+    stated.serviceTime ??
+    assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), formatDuration);
+  const usualLatency = Number((USUAL.serviceTimesInObjective * serviceTime).toPrecision(3));
+  const latency = knownLatency ?? assume("--objective", usualLatency, formatDuration);
+  const attainment =
+    stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment, formatShare);
+  const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
+  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, ({ min, max }) => `${min} to ${max}`);
+  const plant = {
+    routing,
+    concurrency,
+    serviceTime,
+    spread: stated.spread ?? assume("--spread", USUAL.spread),
+    startup: stated.startup ?? assume("--startup", USUAL.startup, formatDuration),
+    timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), formatDuration),
+  };
+  const [start = 0] = scored.times;
+  const scenario = {
+    target: { ...base, routing, concurrency, replicas, slo: { latency, attainment } },
+    interval: stated.interval ?? config.interval,
+    window: config.window,
+    plant,
+    metering: meteringOf(stated, configured),
+    history: scaled(parts.history, factor),
+    start,
+    duration: endOfTrace(scored) - start,
+    load: loadOf(scored),
+    seed: stated.seed,
+  };
+  check(scenario);
+  return { scenario, assumed };
+}

@@ -1,0 +1,102 @@
+import type { PolicyTarget } from "../control/settings.ts";
+import { Failure } from "../support/errors.ts";
+import { packagePath } from "../support/package-root.ts";
+import { runInWorkers } from "../support/worker-pool.ts";
+import { nameOf } from "./contenders.ts";
+import { demandOf, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
+import type { Job, Outcome } from "./job.ts";
+import { PEER_INTERVALS } from "./peers.ts";
+import type { Course, Scenario } from "./scenario.ts";
+
+/** What stands in the way of the objective, whichever the policy. */
+export type Obstacle =
+  /** So many requests are late without having waited. */
+  | { readonly cause: "service-time"; readonly lateShare: number }
+  /** The maximum misses even if it runs all the time. */
+  | { readonly cause: "maximum" }
+  /** This share of the requests comes in bursts that are quicker than a start-up. */
+  | { readonly cause: "bursts"; readonly share: number };
+
+export interface Backtest {
+  readonly course: Course;
+  readonly outcomes: readonly Outcome[];
+  /** The replicas that the load needs. `fixed` is the least count that holds without scaling, if the range has one. */
+  readonly need: { readonly peak: number; readonly typical: number; readonly fixed: number | null } | null;
+  readonly obstacle: Obstacle | null;
+}
+
+export interface BacktestOptions {
+  readonly tune: boolean;
+  readonly workers?: number | undefined;
+  readonly onProgress: (share: number) => void;
+}
+
+const PROGRESS_MILLISECONDS = 200;
+
+export function courseOf(scenario: Scenario, isFeasible = true): Course {
+  const demand = isFeasible ? demandOf(scenario.load, scenario.plant, scenario.target.slo) : null;
+  return { ...scenario, demand, typical: demand ? levelsOf(demand, scenario.duration).typical : 0 };
+}
+
+/** A search does not know its length, so a job's share nears 1 as its replays pass the usual number. */
+function shareDone(jobs: readonly Pick<Job, "target" | "tune" | "progress">[]): number {
+  let [done, all] = [0, 0];
+  for (const { target, tune, progress } of jobs) {
+    const usual = tune && target.policy in PEER_INTERVALS && target.policy !== "fixed" ? 16 : 2;
+    done += usual * Math.tanh((progress[0] ?? 0) / usual);
+    all += usual;
+  }
+  return done / all;
+}
+
+function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
+  const { load, demand, duration, plant, target } = course;
+  if (!demand || outcomes.every(({ score }) => score.holds)) return null;
+  if (fixed === null) return { cause: "maximum" };
+  const share = suddenShare(load, demand, duration, plant, target.replicas.min);
+  return share > 1 - target.slo.attainment ? { cause: "bursts", share } : null;
+}
+
+/** Replays a scenario under each of `contenders`, on all cores. */
+export async function backtest(
+  scenario: Scenario,
+  contenders: readonly PolicyTarget[],
+  { tune, workers, onProgress }: BacktestOptions,
+): Promise<Backtest> {
+  const { target, plant, duration } = scenario;
+  const lateShare = unavoidableLateShare(plant, target.slo);
+  const course = courseOf(scenario, lateShare <= 1 - target.slo.attainment);
+  const jobOf = (contender: PolicyTarget): Omit<Job, "mostMinimum"> => ({
+    course,
+    target: contender,
+    tune,
+    progress: new Float64Array(new SharedArrayBuffer(8)),
+  });
+  const fixedJob = jobOf({ ...target, policy: "fixed" });
+  const scalingJobs = contenders.filter(({ policy }) => policy !== "fixed").map(jobOf);
+  const perform = (jobs: typeof scalingJobs, mostMinimum: number | null): Promise<Outcome[]> =>
+    runInWorkers<Job, Outcome>(
+      packagePath("dist", "backtest-worker.js"),
+      jobs.map((job) => ({ ...job, mostMinimum })),
+      { workers, blame: (error, index) => new Failure(`${nameOf(jobs[index]?.target ?? target)}: ${error.message}`) },
+    );
+
+  const timer = setInterval(() => onProgress(shareDone([fixedJob, ...scalingJobs])), PROGRESS_MILLISECONDS);
+  try {
+    // The fixed count comes first: no policy needs a higher minimum, and without one no search can succeed.
+    const unscaled = await perform([fixedJob], course.demand && target.replicas.max);
+    const holding = unscaled.flatMap((run) => (run.score.holds ? run : (run.mended ?? [])));
+    const fixed = holding[0]?.target.replicas.min ?? null;
+    // One more, since chance may fail a policy on the count with which `fixed` only just holds.
+    const all = [...(await perform(scalingJobs, fixed && Math.min(target.replicas.max, fixed + 1))), ...unscaled];
+    const outcomes = contenders.flatMap((one) => all.find((run) => nameOf(run.target) === nameOf(one)) ?? []);
+    return {
+      course,
+      outcomes,
+      need: course.demand && { ...levelsOf(course.demand, duration), fixed },
+      obstacle: course.demand ? obstacleOf(course, fixed, outcomes) : { cause: "service-time", lateShare },
+    };
+  } finally {
+    clearInterval(timer);
+  }
+}

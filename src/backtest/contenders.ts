@@ -1,0 +1,49 @@
+// The policies of a backtest, by the names that `--policy` takes: a policy's own, or POLICY:METRIC.
+
+import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../control/settings.ts";
+import { HPA_METRICS, KPA_METRICS } from "../policies/peers/settings.ts";
+import { InputError } from "../support/errors.ts";
+import { quote } from "../support/format.ts";
+import { PEER_INTERVALS } from "./peers.ts";
+import { capacityOf, type Plant } from "./plant.ts";
+
+const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa: HPA_METRICS, kpa: KPA_METRICS };
+
+/** An untuned peer aims at this share of a replica's capacity, as Knative does. */
+const USUAL_UTILISATION = 0.7;
+
+/** Ours come first, the newest in front. */
+const ORDERED = POLICY_NAMES.toSorted((a, b) => rank(a) - rank(b));
+
+function rank(policy: PolicyName): number {
+  if (policy in PEER_INTERVALS) return 2;
+  return policy === "fuzzy" ? 1 : 0;
+}
+
+export const CONTENDER_NAMES: readonly string[] = ORDERED.flatMap(
+  (policy) => METRICS[policy]?.map((metric) => `${policy}:${metric}`) ?? policy,
+);
+
+export function nameOf({ policy, hpa, kpa }: PolicyTarget): string {
+  if (policy === "hpa") return `hpa:${hpa.metric}`;
+  return policy === "kpa" ? `kpa:${kpa.metric}` : policy;
+}
+
+/** `base` under the named policy. A peer keeps the target that `base` has for it, unless that is for another metric. */
+export function contenderNamed(name: string, base: PolicyTarget, plant: Plant): PolicyTarget {
+  const [given, metric] = name.split(":");
+  const policy = POLICY_NAMES.find((known) => known === given);
+  if (!policy || (metric !== undefined && !CONTENDER_NAMES.includes(name)))
+    throw new InputError(`--policy: there is no ${quote(name)}; there is ${CONTENDER_NAMES.join(", ")}`);
+  const target = { ...base, policy };
+  if (metric === undefined || nameOf(target) === name) return target;
+  const full = metric === "cpu" ? 1 : metric === "rate" ? capacityOf(plant) : plant.concurrency;
+  const usual = Number((USUAL_UTILISATION * full).toPrecision(3));
+  const hpaMetric = policy === "hpa" && HPA_METRICS.find((known) => known === metric);
+  if (hpaMetric) return { ...target, hpa: { ...base.hpa, metric: hpaMetric, target: usual } };
+  return { ...target, kpa: { metric: KPA_METRICS.find((known) => known === metric) ?? "rate", target: usual } };
+}
+
+export function withMinimum(target: PolicyTarget, min: number): PolicyTarget {
+  return { ...target, replicas: { ...target.replicas, min } };
+}

@@ -1,0 +1,107 @@
+// A report as one HTML page that needs nothing else: no script, and charts as inline SVG.
+import { type Chart, escaped, type Line, lineChart } from "../../charts/line-chart.ts";
+import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import type { PolicyReport, Report } from "../report.ts";
+import { elasticityTable, scoreTable } from "./tables.ts";
+import { setting, verdicts } from "./words.ts";
+
+const STYLE = `
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margin-top: 2rem }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dt { color: #666 } dd { margin: 0; overflow-wrap: anywhere }
+.wide { overflow-x: auto } svg { display: block; margin: .5rem 0 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right } tr > :first-child { text-align: left; padding-left: 0 }
+.missed { color: #b3400a } small { color: #666 }`;
+
+const PLOT = { width: 800, height: 150 };
+const TIME_UNITS = [
+  ["days", 86400],
+  ["hours", 3600],
+  ["minutes", 60],
+] as const;
+
+const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
+const wide = (markup: string): string => `<div class="wide">${markup}</div>`;
+
+function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
+  const cells = (name: string, row: readonly string[]): string => row.map((cell) => tag(name, cell)).join("");
+  const body = rows.map((row, i) => `<tr${isMissed(i) ? ' class="missed"' : ""}>${cells("td", row)}</tr>`);
+  return wide(`<table><tr>${cells("th", heading)}</tr>\n${body.join("\n")}</table>`);
+}
+
+function runningTotals(values: readonly number[]): number[] {
+  let total = 0;
+  return values.map((value) => {
+    total += value;
+    return total;
+  });
+}
+
+/** The late requests so far, as a percentage of those that the objective allows in the whole run. */
+function budgetSpent({ series, requests }: PolicyReport, attainment: number): number[] {
+  return runningTotals(series.late).map((late) => (100 * late) / Math.max(1e-9, (1 - attainment) * requests));
+}
+
+function charts({ policies, load, objective }: Report): string[] {
+  const [first] = policies;
+  if (!first) return [];
+  const { step, rate, demand } = first.series;
+  const [unit, seconds] = TIME_UNITS.find(([, length]) => load.duration > 3 * length) ?? ["seconds", 1];
+  const line = (name: string, values: readonly (number | null)[]): Line => ({
+    name,
+    points: values.map((y, i) => ({ x: Math.min(load.duration, (i + 1) * step) / seconds, y })),
+  });
+  const chart = (title: string, y: Chart["y"], lines: Line[], height = PLOT.height): string =>
+    wide(lineChart({ title, x: { label: unit, end: load.duration / seconds }, y, lines, plot: { ...PLOT, height } }));
+  // A policy that misses by far would press the others flat, so its line leaves the chart.
+  const mostSpent = 200;
+  const spent = policies.map((row) => {
+    const values = budgetSpent(row, objective.attainment);
+    return line(
+      row.policy,
+      values.map((value, i) => ((values[i - 1] ?? 0) > mostSpent ? null : Math.min(mostSpent, value))),
+    );
+  });
+  const most = Math.max(...policies.flatMap(({ series }) => series.replicas), ...demand.map((value) => value ?? 0));
+  return [
+    tag("h2", "Over time"),
+    `<p>${tag("small", `Each point is the mean of ${formatDuration(step)}. A policy that spends over 100 % of the error budget misses the objective.`)}</p>`,
+    chart("Load", { label: "requests a second", reach: 0 }, [line("arrivals", rate)]),
+    chart("Error budget spent", { label: "% of the late requests allowed", reach: 100 }, spent, 220),
+    ...policies.map(({ policy, lateShare, replicaHours, series }) =>
+      chart(
+        `${policy}: ${formatNumber(replicaHours)} replica-hours, ${formatShare(lateShare)} late`,
+        { label: "replicas", reach: most },
+        [line("paid for", series.replicas), ...(demand[0] === null ? [] : [line("needed", demand)])],
+      ),
+    ),
+  ];
+}
+
+export function pageOf(report: Report): string {
+  const title = `Backtest of ${report.load.source}`;
+  const elasticity = elasticityTable(report);
+  const explanation =
+    "SPEC's metrics compare the replicas that serve with the fewest that the load of each moment needs. Lower is better, except for the speed-up over a system that does not scale.";
+  return [
+    '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    tag("title", title),
+    `<style>${STYLE}</style>`,
+    tag("h1", title),
+    `<dl>${setting(report)
+      .map(([label, value]) => tag("dt", label) + tag("dd", value))
+      .join("\n")}</dl>`,
+    tag("h2", "Result"),
+    table(scoreTable(report), (row) => !report.policies[row]?.holds),
+    `<ul>${verdicts(report)
+      .map((verdict) => tag("li", verdict))
+      .join("\n")}</ul>`,
+    ...charts(report),
+    ...(elasticity.length > 0
+      ? [tag("h2", "Elasticity"), table(elasticity), `<p>${tag("small", explanation)}</p>`]
+      : []),
+    "</html>\n",
+  ].join("\n");
+}

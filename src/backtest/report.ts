@@ -1,0 +1,99 @@
+// A backtest as the data that every output shows. With the series left out, it is the `--json` document.
+import type { Objective, ReplicaRange } from "../control/settings.ts";
+import { areaOf } from "../simulator/trace-profile.ts";
+import type { Assumed } from "./assumptions.ts";
+import type { Backtest, Obstacle } from "./backtest.ts";
+import { nameOf } from "./contenders.ts";
+import type { Outcome } from "./job.ts";
+import { highest } from "./load.ts";
+import type { Metering } from "./meter.ts";
+import { dialOf } from "./peers.ts";
+import type { Plant } from "./plant.ts";
+import type { Score } from "./scorecard.ts";
+
+export interface PolicyReport extends Score {
+  readonly policy: string;
+  /** By their keys in a config. */
+  readonly settings: Readonly<Record<string, number>>;
+  readonly tuned: boolean;
+  /** For a policy that misses: the least `replicas.min` with which it holds, if there is one. */
+  readonly leastMinimum: ({ readonly replicas: number } & Pick<Score, "lateShare" | "replicaHours">) | null;
+}
+
+export interface Size {
+  readonly replicas: number;
+  readonly nodes: number;
+}
+
+export interface Report {
+  readonly load: {
+    readonly source: string;
+    readonly start: number;
+    readonly duration: number;
+    readonly meanRate: number;
+    readonly peakRate: number;
+    /** The seconds of earlier load that the policies knew. */
+    readonly history: number;
+  };
+  readonly objective: Objective;
+  readonly replicas: ReplicaRange;
+  readonly plant: Plant;
+  readonly metrics: Metering & { readonly interval: number };
+  readonly seed: number;
+  readonly assumed: Assumed;
+  readonly policies: readonly PolicyReport[];
+  readonly plan: {
+    readonly replicasPerNode: number;
+    readonly peak: Size;
+    readonly typical: Size;
+    readonly fixed: Size | null;
+  } | null;
+  readonly obstacle: Obstacle | null;
+}
+
+function policyReport({ target, score, tuned, mended }: Outcome, plant: Plant): PolicyReport {
+  const dial = dialOf(target, plant, 0);
+  return {
+    policy: nameOf(target),
+    settings: { ...(dial && { [dial.key]: dial.value }), "replicas.min": target.replicas.min },
+    tuned,
+    ...score,
+    leastMinimum: mended && {
+      replicas: mended.target.replicas.min,
+      lateShare: mended.score.lateShare,
+      replicaHours: mended.score.replicaHours,
+    },
+  };
+}
+
+export function reportOf(
+  { course, outcomes, need, obstacle }: Backtest,
+  { source, assumed, replicasPerNode }: { source: string; assumed: Assumed; replicasPerNode: number },
+): Report {
+  const { start, duration, load, history, target, plant, metering, interval, seed } = course;
+  const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
+  return {
+    load: {
+      source,
+      start,
+      duration,
+      meanRate: areaOf(load, duration) / duration,
+      peakRate: highest(load.values),
+      history: history.rates.length * history.step,
+    },
+    objective: target.slo,
+    replicas: target.replicas,
+    plant,
+    metrics: { interval, ...metering },
+    seed,
+    assumed,
+    policies: outcomes.map((outcome) => policyReport(outcome, plant)),
+    plan: need && {
+      replicasPerNode,
+      peak: sizeOf(need.peak),
+      typical: sizeOf(need.typical),
+      fixed: need.fixed === null ? null : sizeOf(need.fixed),
+    },
+    obstacle,
+  };
+}
