@@ -233,3 +233,14 @@ test("rates from another window are shared among the steps that they cover", asy
     [120, 4],
   ]);
 });
+
+test("a day file of format 1 opens whole", async () => {
+  const history = new RateHistory("test/fixtures/history-v1", 20, manualClock(MIDNIGHT + DAY));
+  const { rows } = listed(await history.trace({ from: MIDNIGHT, to: MIDNIGHT + DAY }, never));
+  expect(rows.map(([time]) => time)).toEqual([3600, 3620, 3640, 3780, 3800, 3820, 3840]);
+  expect(rows.map(([, rate]) => rate)).toEqual(
+    [12.5, 13.05, 11.9, 0, 0, 1e-7, 1250].map((rate) => expect.closeTo(rate, 10)),
+  );
+  expect(await history.calibrate(DAY, never)).toMatchObject({ samples: 7, step: 20, median: 11.9, max: 1250 });
+  expect(history.notices).toEqual([]);
+});
