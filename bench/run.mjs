@@ -5,6 +5,7 @@ const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
+  backtest: () => import("./backtest.mjs"),
   vehicles: () => import("./vehicles.mjs"),
   qpn: () => import("./qpn.mjs"),
   "qpn-exact": () => import("./qpn-exact.mjs"),

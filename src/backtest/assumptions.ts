@@ -4,7 +4,7 @@ import { MOST_REPLICAS } from "../config/targets.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../control/settings.ts";
 import { selectionOf } from "../monitors/presets.ts";
 import { InputError } from "../support/errors.ts";
-import { formatDuration, formatNumber, formatShare } from "../support/format.ts";
+import { formatDuration, formatNumber } from "../support/format.ts";
 import type { Trace } from "../traces/trace.ts";
 import { endOfTrace, highest, loadOf, scaled } from "./load.ts";
 import type { Metering } from "./meter.ts";
@@ -31,13 +31,15 @@ export interface Stated {
   readonly seed: number;
 }
 
-/** Values that were assumed, by the flag that states them. */
+/** What was assumed, as the flags that would state it. */
 export type Assumed = Record<string, string>;
 
 const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
 const SERVICE_TIMES = { least: 0.001, most: 10 } as const;
 /** Requests at once. The engine holds twice as many. */
 const MOST_IN_FLIGHT = 2e6;
+
+const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
 
 /** The peak then keeps about half of the range busy, so that there is something to scale. */
 function plausibleServiceTime(servers: number, peakRate: number, latency = Infinity): number {
@@ -99,21 +101,19 @@ export function scenarioOf(
 
   const servers = (range?.max ?? USUAL.max) * concurrency;
   const serviceTime =
-    stated.serviceTime ??
-    assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), formatDuration);
+    stated.serviceTime ?? assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
   const usualLatency = Number((USUAL.serviceTimesInObjective * serviceTime).toPrecision(3));
-  const latency = knownLatency ?? assume("--objective", usualLatency, formatDuration);
-  const attainment =
-    stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment, formatShare);
+  const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
+  const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
   const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
-  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, ({ min, max }) => `${min} to ${max}`);
+  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, ({ min, max }) => `${min}:${max}`);
   const plant = {
     routing,
     concurrency,
     serviceTime,
     spread: stated.spread ?? assume("--spread", USUAL.spread),
-    startup: stated.startup ?? assume("--startup", USUAL.startup, formatDuration),
-    timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), formatDuration),
+    startup: stated.startup ?? assume("--startup", USUAL.startup, asDuration),
+    timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
   };
   const [start = 0] = scored.times;
   const scenario = {

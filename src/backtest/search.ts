@@ -29,52 +29,87 @@ export function leastMinimum(target: PolicyTarget, most: number, attempt: Attemp
 /** A dial has notches 2 % apart, from a fiftieth of its top. */
 const NOTCH = 1.02;
 const NOTCHES = 198;
-/** A peer that flaps can be cheaper well below the highest target that holds, so these shares of it are tried too. */
-const RETREATS = [0.95, 0.85, 0.7];
+/** The notches of one step back from the edge. */
+const RETREAT = 4;
 
-/** Every count at first, then a quarter more each time. */
-function minimums(least: number, most: number): number[] {
-  const all = [least];
-  for (let last = least; last < most; all.push(last))
-    last = Math.min(most, Math.max(last + 1, Math.round(1.25 * last)));
-  return all;
+interface Range {
+  /** Of the minimum. */
+  readonly least: number;
+  readonly most: number;
+  /** The length of a run. */
+  readonly hours: number;
 }
 
-const notchesIn = (ratio: number): number => Math.floor(Math.log(ratio) / Math.log(NOTCH));
+/** Every count at first, then a quarter more each time. */
+const nextMinimum = (last: number): number => Math.max(last + 1, Math.round(1.25 * last));
 
-/**
- * The cheapest target and minimum that hold. The highest target that holds rises with the minimum, so the search
- * climbs that staircase once, and does not start again for each minimum.
- */
-export function cheapestSetting(
-  dial: Dial,
-  { least, most, hours }: { readonly least: number; readonly most: number; readonly hours: number },
-  attempt: Attempt,
-): Run | null {
-  let best: (Run & { notch: number }) | null = null;
-  function tryOut(notch: number, minimum: number): number | null {
-    const value = Number((dial.top * NOTCH ** (notch - NOTCHES)).toPrecision(3));
-    const run = attempt(withMinimum(dial.turn(value), minimum));
-    if (run && run.score.replicaHours < costToBeat()) best = { ...run, notch };
-    return run?.score.replicaHours ?? null;
+class Tuning {
+  best: (Run & { readonly notch: number }) | null = null;
+  /** Notches up to this one hold, or cannot be the cheapest. It carries over, since a higher minimum holds more. */
+  #passed = -1;
+  readonly #costs = new Map<string, number>();
+  readonly #dial: Dial;
+  readonly #attempt: Attempt;
+
+  constructor(dial: Dial, attempt: Attempt) {
+    this.#dial = dial;
+    this.#attempt = attempt;
   }
-  const costToBeat = (): number => best?.score.replicaHours ?? Infinity;
-  const leader = (): typeof best => best;
 
-  /** Notches up to this one hold, or cannot be the cheapest. */
-  let passed = -1;
-  for (const minimum of minimums(least, most)) {
-    if (minimum * hours >= costToBeat()) break;
+  get cost(): number {
+    return this.best?.score.replicaHours ?? Infinity;
+  }
+
+  /** Finds the highest notch that holds with this minimum: by halving at first, later in growing strides. */
+  climb(minimum: number): void {
     let missed = NOTCHES + 1;
-    for (let stride = leader() ? 1 : Infinity; missed - passed > 1; stride *= 3) {
-      const notch = passed + Math.min(stride, Math.floor((missed - passed) / 2));
-      const cost = tryOut(notch, minimum);
+    for (let stride = this.best ? 1 : Infinity; missed - this.#passed > 1; stride *= 3) {
+      const notch = this.#passed + Math.min(stride, Math.floor((missed - this.#passed) / 2));
+      const cost = this.#costAt(notch, minimum);
+      if (cost === Infinity) missed = notch;
       // A target 2 % higher saves 2 % at most, so a dear run rules out the notches just above it too.
-      if (cost !== null) passed = notch + notchesIn(cost / costToBeat());
-      else missed = notch;
+      else this.#passed = notch + Math.floor(Math.log(cost / this.cost) / Math.log(NOTCH));
     }
   }
-  const edge = leader();
-  if (edge) for (const share of RETREATS) tryOut(edge.notch - notchesIn(1 / share), edge.target.replicas.min);
-  return leader();
+
+  /** A peer that flaps is cheaper some way below the highest target that holds, and then with a higher minimum. */
+  retreat(most: number): void {
+    const isBelowEdge = (): boolean => (this.best?.notch ?? Infinity) + RETREAT <= this.#passed;
+    while (this.#improves(-RETREAT, 0));
+    while (isBelowEdge() && this.#improves(RETREAT, 0));
+    while (isBelowEdge() && (this.best?.target.replicas.min ?? most) < most && this.#improves(0, 1));
+  }
+
+  #improves(notches: number, replicas: number): boolean {
+    const { best } = this;
+    if (best && best.notch + notches >= 0) this.#costAt(best.notch + notches, best.target.replicas.min + replicas);
+    return this.best !== best;
+  }
+
+  /** Infinite for a run that misses. */
+  #costAt(notch: number, minimum: number): number {
+    const key = `${notch} ${minimum}`;
+    const known = this.#costs.get(key);
+    if (known !== undefined) return known;
+    const value = Number((this.#dial.top * NOTCH ** (notch - NOTCHES)).toPrecision(3));
+    const run = this.#attempt(withMinimum(this.#dial.turn(value), minimum));
+    if (run && run.score.replicaHours < this.cost) this.best = { ...run, notch };
+    const cost = run?.score.replicaHours ?? Infinity;
+    this.#costs.set(key, cost);
+    return cost;
+  }
+}
+
+/** The cheapest target and minimum that were found to hold. */
+export function cheapestSetting(dial: Dial, { least, most, hours }: Range, attempt: Attempt): Run | null {
+  const tuning = new Tuning(dial, attempt);
+  let first: Run | null = null;
+  for (let minimum = least; minimum * hours < tuning.cost; minimum = Math.min(most, nextMinimum(minimum))) {
+    tuning.climb(minimum);
+    if (!first) tuning.retreat(most);
+    first ??= tuning.best;
+    if (minimum >= most) break;
+  }
+  if (tuning.best !== first) tuning.retreat(most);
+  return tuning.best;
 }

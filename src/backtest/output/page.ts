@@ -12,8 +12,10 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dt
 .wide { overflow-x: auto } svg { display: block; margin: .5rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right } tr > :first-child { text-align: left; padding-left: 0 }
-.missed { color: #b3400a } small { color: #666 }`;
+code { white-space: nowrap } .missed { color: #b3400a } small { color: #666 }`;
 
+/** With its value. A line must not break at its hyphens. */
+const FLAG = /(?<!\S)--[a-z-]+ \S+/g;
 const PLOT = { width: 800, height: 150 };
 const TIME_UNITS = [
   ["days", 86400],
@@ -91,7 +93,7 @@ export function pageOf(report: Report): string {
     `<style>${STYLE}</style>`,
     tag("h1", title),
     `<dl>${setting(report)
-      .map(([label, value]) => tag("dt", label) + tag("dd", value))
+      .map(([label, value]) => `${tag("dt", label)}<dd>${escaped(value).replace(FLAG, "<code>$&</code>")}</dd>`)
       .join("\n")}</dl>`,
     tag("h2", "Result"),
     table(scoreTable(report), (row) => !report.policies[row]?.holds),

@@ -28,7 +28,7 @@ export function setting({ load, objective, replicas, plant, metrics, assumed }: 
     ],
     ["Controller", `${figures.flat().join(", ")}; peers keep their own pace and exact figures`],
   ];
-  return guesses.length > 0 ? [...rows, ["Assumed", guesses.join(", ")]] : rows;
+  return guesses.length > 0 ? [...rows, ["Assumed", guesses.join(" ")]] : rows;
 }
 
 function obstacleOf({ obstacle, plant, objective, replicas, plan }: Report): string[] {

@@ -1,0 +1,113 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { POLICY_NAMES } from "../../src/control/settings.ts";
+import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
+import { backfill } from "../monitors/backfill.js";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch, scratchFile } from "../support/files.js";
+import { needProgram } from "../support/needs.js";
+import { csvOf, traceOf, WAVES } from "./support.js";
+
+const PLANT = ["--service-time", "500ms", "--spread", "0.5", "--objective", "3s", "--replicas", "1:12"];
+const traceFlag = (rates, name = "load.csv") => ["--trace", scratchFile(name, csvOf(traceOf(rates)))];
+
+async function backtest(...args) {
+  const { stdout, stderr, exitCode } = await fuzzyscale(["backtest", ...args]);
+  expect(exitCode, stderr).toBe(0);
+  return args.includes("--json") ? JSON.parse(stdout) : stdout;
+}
+
+test("a trace alone runs every policy, says what it assumed, and gives a page in which its name is text", async () => {
+  const out = scratch();
+  const text = await backtest(...traceFlag(WAVES.slice(0, 40), "<b>&.csv"), "--out", out);
+  for (const policy of POLICY_NAMES) expect(text).toMatch(new RegExp(`^${policy}\\S* +(yes|no) `, "m"));
+  expect(text).toMatch(/^Assumed .*--service-time 800ms --objective 8s .*--replicas 1:16/m);
+  expect(text).toMatch(/needs \d+ replicas \(3 nodes\) at its peak/);
+  const page = readFileSync(join(out, "report.html"), "utf8");
+  expect(page).toContain("<svg");
+  expect(page).not.toMatch(/<b>|<script|src=|href=|NaN|undefined/);
+  expect(readFileSync(join(out, "policies.csv"), "utf8")).toMatch(/^policy,target,minimum,.*\nhpa:cpu,0.8,1,false,/s);
+  expect(readFileSync(join(out, "series.csv"), "utf8")).toMatch(/^policy,time,rate,demand,replicas/);
+});
+
+test("a tuned setting, put in a config, gives the tuned result", async () => {
+  const trace = traceFlag(WAVES.map((rate) => rate / 2));
+  const { policies, plan } = await backtest(...trace, ...PLANT, "--policy", "hpa:rate,fixed", "--tune", "--json");
+  const [tuned, fixed] = policies;
+  expect(tuned).toMatchObject({ policy: "hpa:rate", tuned: true, holds: true });
+  expect(fixed).toMatchObject({ tuned: true, holds: true, replicaHours: plan.fixed.replicas });
+  expect(tuned.replicaHours).toBeLessThan(fixed.replicaHours);
+
+  const target = {
+    policy: "hpa",
+    slo: { latency: 3 },
+    replicas: { min: tuned.settings["replicas.min"], max: 12 },
+    hpa: { metric: "rate", target: tuned.settings["hpa.target"] },
+  };
+  const targets = [
+    { ...target, name: "other", slo: { latency: 1 } },
+    { ...target, name: "app" },
+  ];
+  const config = ["--config", scratchFile("c.yml", JSON.stringify({ targets })), "--target", "app"];
+  const again = await backtest(...trace, ...config, ...PLANT.slice(0, 4), "--policy", "hpa", "--json");
+  expect(again.policies).toEqual([{ ...tuned, tuned: false }]);
+});
+
+test("on bursts from idle it blames the start-up, and names the least minimum that holds", async () => {
+  const spikes = Array.from({ length: 120 }, (_, minute) => (minute % 15 === 7 ? 5 : 0));
+  const flags = [...traceFlag(spikes), ...PLANT, "--policy", "hpa"];
+  const text = await backtest(...flags);
+  expect(text).toContain("quicker than the start-up of 10 s");
+  const least = Number(/hpa:cpu misses .* holds with replicas.min (\d+)/.exec(text)[1]);
+  const holdsWith = async (min) => (await backtest(...flags, "--replicas", `${min}:12`, "--json")).policies[0].holds;
+  expect(await Promise.all([least - 1, least].map(holdsWith))).toEqual([false, true]);
+});
+
+test.for([
+  [["--objective", "600ms"], /the service time alone makes 2\d(\.\d)? % of the requests/],
+  [["--replicas", "1:3"], /the maximum of 3 replicas misses it .* The peak needs [67]\./],
+])("with %j it says why nothing holds", async ([flags, reason]) => {
+  expect(await backtest(...traceFlag(WAVES), ...PLANT, ...flags, "--policy", "hpa", "--tune")).toMatch(reason);
+});
+
+test("it replays the load in a real Prometheus, scaled, as the config's monitor would show it", async (context) => {
+  needProgram(context, "prometheus");
+  const start = 60 * Math.floor(Date.now() / 60_000) - 6 * 3600;
+  const dataDirectory = await backfill(needProgram(context, "promtool"), [traceOf(WAVES, 60, start)], scratch());
+  const prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
+  onTestFinished(() => prometheus.close());
+  const app = {
+    name: "app",
+    policy: "fuzzy",
+    slo: { latency: 3 },
+    replicas: { max: 8 },
+    metrics: { preset: "traffic" },
+  };
+  const config = { monitor: { type: "prometheus", url: prometheus.url }, targets: [app] };
+  const at = (seconds) => `${new Date((start + seconds) * 1000).toISOString().slice(0, 19)}Z`;
+  const { load, metrics, policies } = await backtest(
+    ...["--config", scratchFile("c.yml", JSON.stringify(config)), "--from", at(1800), "--to", at(5400)],
+    ...["--history", "20m", "--scale", "0.5", "--policy", "fuzzy", "--json"],
+  );
+  expect(load).toMatchObject({ source: "app", start: start + 1800, duration: 3600, history: 1200 });
+  expect(load.meanRate).toBeCloseTo(3, 1);
+  expect(metrics).toMatchObject({ averaging: 20, hasServiceTime: true });
+  expect(policies[0].requests / 3600).toBeCloseTo(3, 0);
+});
+
+test("bad input is refused with its cause, and leaves stdout empty", async () => {
+  const trace = traceFlag(WAVES);
+  const cases = [
+    [[], "give --trace FILE"],
+    [[...trace, "--policy", "kpa:cpu"], 'there is no "kpa:cpu"'],
+    [[...trace, "--from", "2026-02-30"], "Expected a time such as"],
+    [[...trace, "--from", "2031-01-01"], "the load runs from 2026-01-01T00:00Z to 2026-01-01T02:00Z"],
+    [[...trace, "--objective", "5s", "--timeout", "1s"], "below the objective"],
+    [[...trace, "--peak", "1e9"], "too much to simulate"],
+  ];
+  const results = await Promise.all(cases.map(([args]) => fuzzyscale(["backtest", ...args, "--json"])));
+  expect(results).toMatchObject(
+    cases.map(([, cause]) => ({ exitCode: 2, stdout: "", stderr: expect.stringContaining(cause) })),
+  );
+});
