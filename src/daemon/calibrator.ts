@@ -1,7 +1,8 @@
 import { createTask } from "node-cron";
-import { adoptCalibration, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
+import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
 import { hasPolicy, type PolicyTarget } from "../control/settings.ts";
 import type { MonitoredTarget } from "../monitors/monitor.ts";
+import { SYSTEM_CLOCK } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
 import { pause, withDeadline } from "../support/signals.ts";
@@ -10,8 +11,12 @@ import type { Context } from "./context.ts";
 /** Seconds. A Pi needs several for each 90-day query. */
 export const CALIBRATION_TIMEOUT = 300;
 const INTERVALS_BEFORE_RETRY = 12;
+/** Seconds. Each day of the week twice, and what Prometheus keeps by default. */
+const PAST_LOAD = 15 * 86400;
 
 type Target = PolicyTarget & MonitoredTarget;
+/** False if it is to be tried again. */
+type Job = (target: Target) => Promise<boolean>;
 
 export interface Calibrating {
   readonly firstPass: Promise<void>;
@@ -57,18 +62,50 @@ async function calibrateTarget(
   }
 }
 
+/** False if the monitor failed, so that it is worth trying again soon. */
+async function fetchPastLoad(
+  { monitor, faults, stopping }: Context,
+  knowledge: Knowledge,
+  target: Target,
+): Promise<boolean> {
+  const { name } = target;
+  const source = `fetching the past load of ${name}`;
+  const to = SYSTEM_CLOCK.wall();
+  try {
+    const trace = await withDeadline(CALIBRATION_TIMEOUT, stopping, (signal) =>
+      monitor.history(target, { from: to - PAST_LOAD, to }, signal),
+    );
+    if (trace) adoptPastLoad(knowledge, name, trace);
+    faults.set(source);
+    return true;
+  } catch (error) {
+    if (!stopping.aborted) faults.set(source, `cannot fetch the past load of ${name}: ${messageOf(error)}`);
+    return false;
+  }
+}
+
 /** Calibrates every target now and on the config's schedule, one at a time, until the daemon stops. */
 export function startCalibrating(context: Context, knowledge: Knowledge): Calibrating {
   const { config, targets, log, stopping } = context;
-  const due = new Set<string>();
+  // By job and target, so that a failed fetch is tried again without the costlier calibration.
+  const due = new Map<string, { readonly name: string; readonly job: Job }>();
   let running: Promise<void> | null = null;
 
+  const fetching: Job = (target) => fetchPastLoad(context, knowledge, target);
+  const calibrating: Job = (target) => {
+    const { name, policy } = target;
+    if (policy === "predictive") due.set(`fetch ${name}`, { name, job: fetching });
+    return calibrateTarget(context, knowledge, target);
+  };
+  function request(name: string): void {
+    due.set(`calibrate ${name}`, { name, job: calibrating });
+  }
   async function pass(): Promise<void> {
-    // A set's iterator also visits what is added on the way.
-    for (const name of due) {
+    // A map's iterator also visits what is added on the way.
+    for (const [key, { name, job }] of due) {
       const target = targets.get(name);
       if (stopping.aborted) return;
-      if (!target || !hasPolicy(target) || (await calibrateTarget(context, knowledge, target))) due.delete(name);
+      if (!target || !hasPolicy(target) || (await job(target))) due.delete(key);
     }
   }
   function work(): Promise<void> {
@@ -78,7 +115,7 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     return running;
   }
   function calibrateAll(): Promise<void> {
-    for (const name of targets.keys()) due.add(name);
+    for (const name of targets.keys()) request(name);
     return work();
   }
   async function keepTrying(): Promise<void> {
@@ -99,7 +136,7 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     firstPass: calibrateAll(),
     stopped: keepTrying(),
     add(name) {
-      due.add(name);
+      request(name);
       void work();
     },
   };

@@ -38,6 +38,13 @@ export async function fakeCluster(state = {}) {
       response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body));
     if (cluster.hung.some((part) => url.pathname.includes(part))) return;
     if (cluster.down.some((part) => url.pathname.includes(part))) return response.destroy();
+    if (url.pathname === "/api/v1/query_range") {
+      const form = new URLSearchParams(await text(request));
+      const [start, end, step] = ["start", "end", "step"].map((name) => Number.parseFloat(form.get(name)));
+      const values = Array.from({ length: Math.round((end - start) / step) + 1 }, (_, i) => [start + i * step, "50"]);
+      const result = cluster.history ? [{ metric: {}, values }] : [];
+      return reply(200, { status: "success", data: { resultType: "matrix", result } });
+    }
     if (url.pathname === "/api/v1/query") {
       const form = request.method === "POST" ? new URLSearchParams(await text(request)) : url.searchParams;
       const value = answer(form.get("query"));

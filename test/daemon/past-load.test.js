@@ -1,0 +1,70 @@
+import { pino } from "pino";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { adoptPastLoad, createKnowledge, knowledgeOf } from "../../src/control/knowledge.ts";
+import { startCalibrating } from "../../src/daemon/calibrator.ts";
+import { Faults } from "../../src/daemon/faults.ts";
+import { DAY, prometheusMonitor } from "../monitors/support.js";
+import { fakeCluster, target } from "./support.js";
+
+vi.mock("../../src/control/knowledge.ts", async (original) => ({ ...(await original()), adoptPastLoad: vi.fn() }));
+
+/** The first pass over `app`, which is predictive, and `other`, which is not. */
+async function calibrated(cluster, { minimum = 0 } = {}) {
+  adoptPastLoad.mockClear();
+  const log = pino({ level: "silent" });
+  const stop = new AbortController();
+  const targets = [{ ...target("app"), policy: "predictive" }, target("other")];
+  const context = {
+    config: { interval: 0.005, calibration: { history: 90 * DAY, minimum, schedule: "0 0 29 2 *" } },
+    targets: new Map(targets.map((each) => [each.name, { ...each, metrics: { ...each.metrics, preset: "openfaas" } }])),
+    monitor: prometheusMonitor(cluster.config.monitor.url),
+    log,
+    faults: new Faults(log, () => 0),
+    stopping: stop.signal,
+  };
+  const calibrate = vi.spyOn(context.monitor, "calibrate");
+  const knowledge = createKnowledge();
+  const { firstPass, stopped } = startCalibrating(context, knowledge);
+  onTestFinished(() => {
+    stop.abort();
+    return stopped;
+  });
+  await firstPass;
+  return { knowledge, calibrate, faults: context.faults, learned: knowledgeOf(knowledge, "app").learned };
+}
+
+test("a predictive target, and no other, is given its last 15 days", async () => {
+  const { knowledge } = await calibrated(await fakeCluster());
+  expect(adoptPastLoad).toHaveBeenCalledOnce();
+  const [given, name, { times, step }] = adoptPastLoad.mock.calls[0];
+  expect(given).toBe(knowledge);
+  expect(name).toBe("app");
+  expect((times.length * step) / DAY).toBeCloseTo(15, 2);
+  expect((Date.now() / 1000 - times[0]) / DAY).toBeCloseTo(15, 2);
+});
+
+test("history too short for a calibration is still given", async () => {
+  const { learned } = await calibrated(await fakeCluster(), { minimum: Infinity });
+  expect(learned.calibration).toBeNull();
+  expect(adoptPastLoad).toHaveBeenCalledOnce();
+});
+
+test("no history is no fault", async () => {
+  const { faults } = await calibrated(await fakeCluster({ history: false }));
+  expect(adoptPastLoad).not.toHaveBeenCalled();
+  expect(faults.current()).toEqual([]);
+});
+
+test("a failed fetch is a fault that leaves the calibration, and it alone is tried again", async () => {
+  const cluster = await fakeCluster({ down: ["query_range"] });
+  const { faults, learned, calibrate } = await calibrated(cluster);
+  expect(faults.current()).toEqual([
+    expect.stringMatching(/^cannot fetch the past load of app: cannot reach Prometheus/),
+  ]);
+  expect(learned.calibration).toMatchObject({ median: 50 });
+
+  cluster.down = [];
+  await expect.poll(() => faults.current()).toEqual([]);
+  expect(adoptPastLoad).toHaveBeenCalledOnce();
+  expect(calibrate.mock.calls.map(([{ name }]) => name)).toEqual(["app", "other"]);
+});
