@@ -44,8 +44,7 @@ export function isTarget({ labels }: Labelled): boolean {
 
 /** The target that the labels describe, or what is wrong with them. */
 export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number): TargetConfig | string {
-  const isMember = Object.hasOwn(labels, `${PREFIX}group.leader`);
-  const entries = new Map([["replicas.max", `${maxReplicas}`], ...(isMember ? [] : [["policy", "fuzzy"] as const])]);
+  const entries = new Map([["replicas.max", `${maxReplicas}`]]);
   for (const [key, label] of Object.entries(FALLBACKS)) if (labels[label]) entries.set(key, labels[label]);
   for (const [label, text] of Object.entries(labels))
     if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);

@@ -50,7 +50,7 @@ const kpa = z
 
 const policyKeys = z.strictObject({
   name: functionName,
-  policy: oneOf(POLICY_NAMES),
+  policy: oneOf(POLICY_NAMES).default("predictive"),
   routing: z.enum(ROUTINGS).default("round-robin"),
   concurrency: z.int().min(1).max(10_000).default(1),
   slo: z.strictObject({

@@ -13,6 +13,11 @@ import { observe } from "./window.ts";
 export interface Turn extends Pick<Situation, "elapsed" | "window"> {
   readonly workshop: Workshop;
   readonly replay: boolean;
+  /** Wall time, for the time of day alone. */
+  readonly time: number;
+  readonly interval: number;
+  /** How much rehearsing is left to do in this step, for whichever target first needs it. */
+  rehearsalTicks: number;
 }
 
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */

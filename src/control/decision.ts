@@ -1,5 +1,6 @@
 import type { FuzzySets } from "../fuzzy/sets.ts";
 import type { PeerProposal, UnknownMetric } from "../policies/peers/proposals.ts";
+import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
 import type { Prediction } from "../prediction/live-state.ts";
 import type { Traffic } from "./observation.ts";
 
@@ -26,7 +27,7 @@ export interface GroupProposal {
   readonly inverse: boolean;
 }
 
-export type HoldCause = "no-observation" | UnknownMetric | "leader-holds";
+export type HoldCause = "no-observation" | UnknownMetric | "no-model" | "leader-holds";
 
 export interface HoldProposal {
   readonly kind: "hold";
@@ -34,7 +35,7 @@ export interface HoldProposal {
   readonly cause: HoldCause;
 }
 
-export type Proposal = FuzzyProposal | PeerProposal | GroupProposal | HoldProposal;
+export type Proposal = PredictiveProposal | FuzzyProposal | PeerProposal | GroupProposal | HoldProposal;
 
 export type GuardCode =
   | "warming-up"
@@ -42,6 +43,7 @@ export type GuardCode =
   | "objective-broken"
   | "rollout"
   | "no-gain"
+  | "unexplained-lateness"
   | "predicted-violation"
   | "minimum"
   | "maximum"

@@ -33,13 +33,26 @@ function recentNeed(recent: Recent, proposed: number, { elapsed, window }: Situa
   return recent.needs[0]?.replicas ?? proposed;
 }
 
-/** The guards on what a policy proposes. They slow a decrease and never an increase, unless it is known not to help. */
+function warmingUp(recent: Recent, { replicas, window }: Situation): Guard {
+  return { code: "warming-up", atLeast: hasLasted(recent.window.knownFor, window) ? null : replicas };
+}
+
+/** `predictive` prices its own moves and its backlog, so it is guarded only where its model is wrong. */
+export function predictiveGuards(recent: Recent, situation: Situation): Guard[] {
+  return [
+    warmingUp(recent, situation),
+    { code: "unexplained-lateness", atLeast: recent.predictive.surprise.floor },
+    { code: "no-gain", atMost: usefulReplicas(recent.trial) },
+  ];
+}
+
+/** The guards on what any other policy proposes. They slow a decrease and never an increase, unless it is known not to help. */
 export function policyGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
-  const { replicas, traffic, target, window } = situation;
+  const { replicas, traffic, target } = situation;
   const need = recentNeed(recent, proposed, situation);
   const isBroken = traffic.meanLatency !== null && traffic.meanLatency >= target.slo.latency;
   return [
-    { code: "warming-up", atLeast: hasLasted(recent.window.knownFor, window) ? null : replicas },
+    warmingUp(recent, situation),
     // Otherwise load that hovers at a rounding edge would start and stop a replica every few seconds.
     { code: "recent-need", atLeast: Math.min(need, replicas ?? 0) },
     { code: "objective-broken", atLeast: isBroken ? replicas : null },

@@ -1,8 +1,16 @@
-// The K of MAPE-K. It holds durations and never dates, so a clock that jumps cannot spoil it.
+// The K of MAPE-K. But for the diary it holds durations and no dates, so a clock that jumps cannot spoil it.
 import { type Calibration, calibrate } from "../fuzzy/calibration.ts";
 import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "../fuzzy/provisional.ts";
 import { type FuzzyKnowledge, initialFuzzyKnowledge } from "../policies/fuzzy.ts";
 import type { PeerMemory } from "../policies/peers/peer.ts";
+import { type Budget, initialBudget } from "../policies/predictive/budget.ts";
+import {
+  addPastLoad,
+  emptyHabits,
+  type Habits,
+  initialWorking,
+  type Working,
+} from "../policies/predictive/knowledge.ts";
 import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
 import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
@@ -17,6 +25,7 @@ export interface Learned {
   seen: LoadHistogram;
   fuzzy: FuzzyKnowledge;
   plant: Plant;
+  budget: Budget;
 }
 
 /** The last moments. A restart forgets them, and so waits a full window before it scales down. */
@@ -34,11 +43,14 @@ export interface Recent {
   /** Seconds until a decrease that was simulated and refused is looked at again. */
   refusedFor: number;
   readonly peer: PeerMemory;
+  readonly predictive: Working;
 }
 
 export interface TargetKnowledge {
   readonly learned: Learned;
   readonly recent: Recent;
+  /** Only a target under `predictive` has any. */
+  habits?: Habits;
 }
 
 export interface Knowledge {
@@ -59,6 +71,7 @@ function initialRecent(): Recent {
     missingFor: 0,
     refusedFor: 0,
     peer: {},
+    predictive: initialWorking(),
   };
 }
 
@@ -76,6 +89,7 @@ export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge
       seen: emptyLoadHistogram(),
       fuzzy: initialFuzzyKnowledge(),
       plant: initialPlant(),
+      budget: initialBudget(),
     };
     target = { learned, recent: initialRecent() };
     knowledge.targets.set(name, target);
@@ -97,8 +111,16 @@ export function adoptCalibration(knowledge: Knowledge, name: string, calibration
   }
 }
 
+/** Gives a target the load of the last days, for its daily shape and to rehearse on. */
+export function adoptPastLoad(knowledge: Knowledge, name: string, history: Trace): void {
+  const known = knowledgeOf(knowledge, name);
+  known.habits ??= emptyHabits();
+  addPastLoad(known.habits, history);
+}
+
 /** Takes in a target's past load as its only history. */
 export function adoptHistory(knowledge: Knowledge, name: string, history: Trace): void {
   const calibration = calibrate(history.rates, history.step);
   if (calibration) adoptCalibration(knowledge, name, calibration);
+  adoptPastLoad(knowledge, name, history);
 }

@@ -1,5 +1,6 @@
 // Keeps a target's model in step with what is observed.
 import { fitQueueing, inferServiceTime } from "../prediction/fit.ts";
+import { guessService } from "../prediction/guesses.ts";
 import type { LiveState } from "../prediction/live-state.ts";
 import { isUnplaced, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
 import { Predictor, type Workshop } from "../prediction/predictor.ts";
@@ -41,9 +42,9 @@ function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts
     overhead: plant.overhead,
     bands: plant.bands,
     startup: startupOf(plant),
-    rate: traffic.rate < LEAST_RATE ? 0 : traffic.rate,
+    rate: traffic.rate < LEAST_RATE ? 0 : traffic.rate / plant.relief,
     window,
-    backlog: traffic.inFlight,
+    backlog: traffic.inFlight === null ? null : traffic.inFlight / plant.relief,
     ready,
     starting: isFull ? [] : startingTimes(known, ready, replicas),
     room: isFull ? ready : MOST_REPLICAS,
@@ -73,14 +74,12 @@ export function updateModel(
   const isSteady = review !== null && throughput <= traffic.rate * BALANCED && traffic.rate <= throughput * BALANCED;
   if (isSteady && review.serviceTime !== null && plant.serviceTime !== null) {
     fitQueueing(plant, workshop.table, stateWith(review.serviceTime), review.meanLatency);
-  } else if (traffic.meanLatency && traffic.serviceTime === null && (isSteady || plant.serviceTime === null)) {
-    const inferred = inferServiceTime(
-      workshop.table,
-      stateWith(plant.serviceTime ?? traffic.meanLatency / 2),
-      Math.max(0, traffic.meanLatency - plant.overhead),
-    );
-    plant.serviceTime = ((plant.serviceTime ?? inferred) + inferred) / 2;
-    plant.serviceEvidence = 0;
+  } else if (traffic.meanLatency && traffic.serviceTime === null) {
+    const latency = Math.max(LEAST_SERVICE_TIME, traffic.meanLatency - plant.overhead);
+    if (plant.serviceTime === null) {
+      const { rate, ready, concurrency } = stateWith(latency);
+      plant.serviceTime = inferServiceTime(rate / (ready * concurrency), 1, latency);
+    } else if (isSteady) guessService(plant, workshop.table, stateWith(plant.serviceTime), latency);
   }
   return plant.serviceTime === null ? null : new Predictor(workshop, stateWith(plant.serviceTime), target.slo);
 }

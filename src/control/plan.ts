@@ -5,9 +5,10 @@ import { proposeHpa } from "../policies/peers/hpa.ts";
 import { proposeKpa } from "../policies/peers/kpa.ts";
 import { proposeOnAlert } from "../policies/peers/openfaas-alert.ts";
 import type { Peer } from "../policies/peers/peer.ts";
+import { proposePredictive } from "../policies/predictive/policy.ts";
 import { analyse, type Turn } from "./analyse.ts";
 import type { HoldCause, Proposal } from "./decision.ts";
-import { applyGuards, type Guard, policyGuards } from "./guards.ts";
+import { applyGuards, type Guard, policyGuards, predictiveGuards } from "./guards.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
 import type { TargetObservation } from "./observation.ts";
 import type { PolicyName, PolicyTarget, TargetSettings } from "./settings.ts";
@@ -40,6 +41,13 @@ const planFuzzy: Planner = ({ target, known, seen }, turn) => {
   return { proposal, guards: [...guards, stepDown], situation };
 };
 
+const planPredictive: Planner = ({ target, known, seen }, turn) => {
+  const situation = analyse(target, known, seen, turn);
+  if (!situation || !seen) return "unknown-load";
+  const proposal = proposePredictive(known, seen, situation, turn);
+  return proposal ? { proposal, guards: predictiveGuards(known.recent, situation), situation } : "no-model";
+};
+
 function planAs(peer: Peer): Planner {
   return ({ target, known, seen }, turn) => {
     const { recent } = known;
@@ -55,6 +63,7 @@ function planAs(peer: Peer): Planner {
 }
 
 export const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
+  predictive: planPredictive,
   fuzzy: planFuzzy,
   hpa: planAs(proposeHpa),
   kpa: planAs(proposeKpa),

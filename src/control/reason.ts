@@ -1,6 +1,7 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 import { SPREAD } from "../fuzzy/sets.ts";
 import { alertReason, hpaReason, kpaReason } from "../policies/peers/reason.ts";
+import { predictiveReason } from "../policies/predictive/proposal.ts";
 import type { Outlook } from "../prediction/live-state.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../support/format.ts";
 import type { FuzzyProposal, GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
@@ -10,6 +11,7 @@ const HOLDS: Readonly<Record<HoldCause, string>> = {
   "unknown-load": "the load is unknown",
   "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
   "unknown-in-flight": "the number of requests in flight is unknown",
+  "no-model": "no request has shown yet what a replica can do",
   "leader-holds": "the leader of its group holds",
 };
 
@@ -20,6 +22,8 @@ const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
   rollout: (replicas) => `keeping ${replicas} while a new version rolls out`,
   "no-gain": (replicas) =>
     `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
+  "unexplained-lateness": (replicas) =>
+    `raised to ${replicas}, as more requests were late on fewer than the load explains`,
   "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,
   minimum: (replicas) => `raised to the minimum of ${replicas}`,
   maximum: (replicas) => `capped at the maximum of ${replicas}`,
@@ -39,6 +43,8 @@ function fuzzyReason({ rate, sets, replicas, shift, provisional, adaptation }: F
 
 function proposalReason(proposal: Proposal): string {
   switch (proposal.kind) {
+    case "predictive":
+      return predictiveReason(proposal);
     case "fuzzy":
       return fuzzyReason(proposal);
     case "hpa":

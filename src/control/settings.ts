@@ -1,6 +1,6 @@
 import type { PeerSettings } from "../policies/peers/settings.ts";
 
-export const POLICY_NAMES = ["fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;
+export const POLICY_NAMES = ["predictive", "fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;
 export type PolicyName = (typeof POLICY_NAMES)[number];
 
 export const ROUTINGS = ["round-robin", "random", "least-busy", "shared-queue"] as const;

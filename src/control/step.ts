@@ -7,6 +7,9 @@ import type { Observation } from "./observation.ts";
 import { PLANNERS, type Subject } from "./plan.ts";
 import { type GroupMember, hasPolicy, type PolicyTarget, type Settings, type TargetSettings } from "./settings.ts";
 
+/** Ticks of history for each second that passes: about 0.4 % of a core. */
+const REHEARSAL_PACE = 200;
+
 /** Applies the bounds after `guards`, and notes what was decided. */
 function conclude(
   { target, known: { recent }, seen }: Subject,
@@ -73,6 +76,9 @@ export function step(
     elapsed: elapsedSince(knowledge.time, observation, settings.interval),
     window: settings.window,
     replay: settings.replay ?? false,
+    time: observation.time,
+    interval: settings.interval,
+    rehearsalTicks: Math.ceil(REHEARSAL_PACE * Math.min(5, settings.interval)),
   };
   knowledge.time = observation.time;
   const subjectOf = <Target extends TargetSettings>(target: Target): Subject<Target> => ({

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import * as z from "zod";
 import { createKnowledge, type Knowledge, type Learned } from "../control/knowledge.ts";
 import { isUsable } from "../fuzzy/provisional.ts";
+import { initialBudget } from "../policies/predictive/budget.ts";
 import { initialPlant } from "../prediction/plant.ts";
-import { BANDS, VARIABILITY_RANGE } from "../prediction/variability.ts";
+import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../prediction/variability.ts";
 import { setAside, writeFileAtomically } from "../support/atomic-file.ts";
 import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
@@ -24,6 +25,12 @@ const learnedSchema: z.ZodType<Learned> = z.object({
     .object({
       serviceTime: amount.nullable(),
       serviceEvidence: amount,
+      recentServiceTime: amount.default(0),
+      guesses: z.array(z.object({ serviceTime: z.number().positive(), error: amount })).default([]),
+      guessed: amount.default(0),
+      relief: z.number().min(1).default(1),
+      variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max).default(USUAL_VARIABILITY),
+      fitted: amount.default(0),
       overhead: amount,
       bands: z
         .array(
@@ -33,6 +40,9 @@ const learnedSchema: z.ZodType<Learned> = z.object({
       startup: amount.nullable(),
     })
     .default(initialPlant),
+  budget: z
+    .object({ balance: z.number(), overspent: amount, swing: amount, rate: amount, seconds: amount, base: z.number() })
+    .default(initialBudget),
 });
 
 const fileSchema = z.object({ version: z.literal(VERSION), targets: z.record(z.string(), learnedSchema) });

@@ -11,6 +11,8 @@ const LEAST_GAIN = 0.1;
 const TELLING_WAIT = 0.15;
 /** One review can be far off by chance or through a passing jam, so it counts for no more than this factor. */
 const MOST_SURPRISE = 3;
+/** Reviews. */
+const VARIABILITY_MEMORY = 300;
 
 /** With a measured service time, what remains of the latency is overhead and queueing. */
 export function fitQueueing(plant: Plant, table: Table, state: LiveState, latency: number): void {
@@ -35,16 +37,15 @@ export function fitQueueing(plant: Plant, table: Table, state: LiveState, latenc
   band.variability = variabilityFor(factor, routing, ready);
   // Until a band has been visited, another's value is the best guess.
   for (const other of plant.bands) if (other.fits === 0) other.variability = band.variability;
+  plant.fitted = Math.min(VARIABILITY_MEMORY, plant.fitted + say);
+  plant.variability += (say / (plant.fitted + 1)) * (band.variability - plant.variability);
 }
 
-/** Without one, the service time is taken to be that which explains the latency. */
-export function inferServiceTime(table: Table, state: LiveState, latency: number): number {
-  const { rate, concurrency, ready } = state;
-  const perServer = rate / (ready * concurrency);
-  // Waiting is k × ρ ÷ (1 − ρ) service times, with k from the table near the present guess.
-  const utilisation = Math.min(0.9, Math.max(0.05, perServer * state.serviceTime));
-  const k = (lookUp(table, { ...operatingOf(state, ready), utilisation }).waiting * (1 - utilisation)) / utilisation;
-  // The root of latency = S × (1 + k × aS ÷ (1 − aS)) that leaves the replicas stable, in the form that is safe at a = 0.
+/**
+ * The service time S that explains a latency of S × (1 + k × aS ÷ (1 − aS)), where a is the rate for each server: the
+ * root that leaves the replicas stable, in the form that is safe at a = 0.
+ */
+export function inferServiceTime(perServer: number, k: number, latency: number): number {
   const load = perServer * latency;
   return (2 * latency) / (1 + load + Math.sqrt((1 - load) ** 2 + 4 * k * load));
 }

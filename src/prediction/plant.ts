@@ -7,10 +7,21 @@ export interface Plant {
   serviceTime: number | null;
   /** The requests behind `serviceTime`, older ones fading. Zero if it is only inferred from the latency. */
   serviceEvidence: number;
+  /** The mean of the last few hundred requests, which shows a drift sooner. */
+  recentServiceTime: number;
+  /** Where it is not measured: the service time under each of `GUESSED_VARIABILITIES`, and how badly that has fitted. */
+  guesses: { readonly serviceTime: number; readonly error: number }[];
+  /** The reviews behind the guesses, up to a limit. */
+  guessed: number;
+  /** A replica has been found to take this many times the load that the rest of the model gives it. */
+  relief: number;
   /** Seconds of every request's latency that are neither service nor queueing, such as the network's. */
   overhead: number;
   /** The variability at each band of utilisation. */
   readonly bands: Band[];
+  /** The variability over the last hours at any utilisation, and the reviews behind it. */
+  variability: number;
+  fitted: number;
   /** Seconds from asking for a replica until it serves. Null until that has been seen. */
   startup: number | null;
 }
@@ -25,12 +36,27 @@ export interface Increase {
 
 const ASSUMED_STARTUP = 10;
 /** The service time is the mean of about this many requests, or of a window's if that is more. */
-const SERVICE_MEMORY = 500;
+const SERVICE_MEMORY = 10_000;
+/** When the mean of this many is off by so many standard errors, the service time has moved and the rest are dropped. */
+const RECENT_MEMORY = 200;
+const DRIFT = 4;
 const STARTUP_WEIGHT = 0.3;
 
 export function initialPlant(): Plant {
   const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
-  return { serviceTime: null, serviceEvidence: 0, overhead: 0, bands, startup: null };
+  return {
+    serviceTime: null,
+    serviceEvidence: 0,
+    recentServiceTime: 0,
+    guesses: [],
+    guessed: 0,
+    relief: 1,
+    overhead: 0,
+    bands,
+    variability: USUAL_VARIABILITY,
+    fitted: 0,
+    startup: null,
+  };
 }
 
 export function startupOf(plant: Plant): number {
@@ -49,6 +75,13 @@ export function learnServiceTime(plant: Plant, seen: TargetObservation, elapsed:
   const kept = Math.min(plant.serviceEvidence, Math.max(SERVICE_MEMORY, throughput * window));
   plant.serviceEvidence = kept + requests;
   plant.serviceTime = (kept * (plant.serviceTime ?? 0) + requests * seen.serviceTime) / plant.serviceEvidence;
+  const recent = Math.min(kept, RECENT_MEMORY);
+  plant.recentServiceTime += ((seen.serviceTime - plant.recentServiceTime) * requests) / (recent + requests);
+  const standardError = plant.serviceTime * Math.sqrt(Math.max(0.1, plant.variability - 1) / (2 * recent + requests));
+  if (Math.abs(plant.recentServiceTime - plant.serviceTime) > DRIFT * standardError) {
+    plant.serviceTime = plant.recentServiceTime;
+    plant.serviceEvidence = recent + requests;
+  }
 }
 
 /** Times the increases, oldest first, until their replicas serve. Returns those that are still under way. */

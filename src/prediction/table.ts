@@ -40,6 +40,8 @@ export interface Table {
   readonly cells: Map<string, Cell>;
   /** Requests that may be simulated to refine cells. Each step earns a few, so refining takes a fixed share of time. */
   credit: number;
+  /** The same for the few cells on which decisions rest, which are refined first and fast. */
+  urgentCredit: number;
 }
 
 export const MOST_UTILISATION = 0.97;
@@ -57,6 +59,7 @@ const RUN_REQUESTS = 8000;
 const WARM_UP_REQUESTS = 1000;
 const MOST_RUNS = 12;
 const CREDIT_PER_STEP = 20;
+const URGENT_CREDIT_PER_SECOND = 500;
 
 const MARKS_PER_DOUBLING = 8;
 /** From a quarter of a service time to a thousand. One lies just above 1, where constant service has its edge. */
@@ -66,7 +69,7 @@ const MARKS = Array.from(
 );
 
 export function emptyTable(): Table {
-  return { cells: new Map(), credit: 0 };
+  return { cells: new Map(), credit: 0, urgentCredit: 0 };
 }
 
 const oddsOf = (utilisation: number): number => utilisation / (1 - utilisation);
@@ -179,4 +182,13 @@ export function refine(table: Table, wanted: Operating): void {
   if (cell.runs >= MOST_RUNS) return;
   table.credit = 0;
   run(cell);
+}
+
+/** The same for a set of cells, of which the roughest goes first. */
+export function refineAll(table: Table, wanted: readonly Operating[], seconds: number): void {
+  table.urgentCredit += seconds * URGENT_CREDIT_PER_SECOND;
+  if (table.urgentCredit < RUN_REQUESTS) return;
+  table.urgentCredit = 0;
+  const [roughest] = wanted.map((operating) => cellFor(table, operating)).sort((a, b) => a.runs - b.runs);
+  if (roughest && roughest.runs < MOST_RUNS) run(roughest);
 }

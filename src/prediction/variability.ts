@@ -6,6 +6,8 @@ import type { Shape } from "../qpn/models/parts.ts";
 
 /** Poisson arrivals and exponential service, assumed until something is known. */
 export const USUAL_VARIABILITY = 2;
+/** Those that are tried when the service time is not measured. */
+export const GUESSED_VARIABILITIES = [1, 1.25, 1.5, 2, 3];
 export const VARIABILITY_RANGE = { min: 0.1, max: 9 } as const;
 
 /**

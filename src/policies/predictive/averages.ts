@@ -1,0 +1,41 @@
+// Moving averages of the load, and the blend of them that tells best what it is now.
+
+/** How far back each average looks, in spans of the forecast: 4 s to 15 min for a span of 20 s. */
+const MEMORIES = [0.2, 0.6, 2, 7.5, 45];
+export const AVERAGES = MEMORIES.length;
+/** The average against which the trend is taken. */
+export const TREND_BASE = 3;
+/** In spans, how long an average's errors are remembered. */
+const ERROR_MEMORY = 0.7;
+/** An average whose squared error is 6 % above the best one's gets half its weight. */
+const SHARPNESS = 12;
+
+export class Averages {
+  readonly rates = new Float64Array(AVERAGES);
+  readonly #errors = new Float64Array(AVERAGES).fill(1);
+  #seconds = 0;
+
+  /** Takes in a rate, and returns the blend: the long averages while the load is steady, the short ones after a jump. */
+  add(rate: number, elapsed: number, span: number): number {
+    const { rates } = this;
+    const errors = this.#errors;
+    this.#seconds += elapsed;
+    let least = Infinity;
+    for (let i = 0; i < AVERAGES; i++) {
+      const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
+      // Counts vary by their root, so this weighs an error alike at any load.
+      const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + 1e-6;
+      errors[i] = error + (missed - error) * Math.min(1, elapsed / (ERROR_MEMORY * span));
+      least = Math.min(least, errors[i] ?? 0);
+      const gain = Math.max(1 - Math.exp(-elapsed / ((MEMORIES[i] ?? 1) * span)), elapsed / this.#seconds);
+      rates[i] = before + (rate - before) * gain;
+    }
+    let [sum, weights] = [0, 0];
+    for (let i = 0; i < AVERAGES; i++) {
+      const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
+      sum += weight * (rates[i] ?? 0);
+      weights += weight;
+    }
+    return sum / weights;
+  }
+}

@@ -1,0 +1,91 @@
+// The error budget, and the price of lateness that it steers. This is the paper's shift, made to work both ways.
+
+/** Counted in requests. */
+export interface Budget {
+  /** The late requests that the objective has allowed and that have not happened. Negative is a debt. */
+  balance: number;
+  /** How far the last hour or so has overspent. */
+  overspent: number;
+  /** The deepest that `overspent` usually gets in a day, which the balance must be able to bear. */
+  swing: number;
+  /** The mean load, and the seconds behind it. */
+  rate: number;
+  seconds: number;
+  /** The logarithm of price × allowed share, while the balance equals the reserve. */
+  base: number;
+}
+
+const DAY = 86400;
+const RATE_MEMORY = 7 * DAY;
+const SWING_MEMORY = 2 * DAY;
+const SPENDING_MEMORY = 3600;
+/** The worst hour of the last days is worse than that of a usual day, so it counts for this share. */
+const LIVE_SWING = 0.7;
+/** In swings. */
+const RESERVE = 1.6;
+/** In days of budget, as are the next two. */
+const LEAST_RESERVE = 0.05;
+/** An outage is not paid off for weeks, nor a calm month spent in one bad day. */
+const MOST_DEBT = 1;
+const MOST_CREDIT = 2;
+/** With the reserve used up, the price is e to this power times its base. */
+const GAIN = 1.2;
+/** A debt raises it this much faster. */
+const DEBT_GAIN = 1.5;
+const MOST_PRESSURE = 5;
+/** The base moves as far as the pressure says in this share of a day's requests. */
+const SETTLING = 1.5;
+export const BASES = { least: Math.log(0.01), first: Math.log(0.2), most: Math.log(10) } as const;
+
+export function initialBudget(): Budget {
+  return { balance: 0, overspent: 0, swing: 0, rate: 0, seconds: 0, base: BASES.first };
+}
+
+/** The late requests that `allowed`, a share, comes to in a day. */
+export function dailyBudget({ rate }: Budget, allowed: number): number {
+  return Math.max(1, rate * DAY * allowed);
+}
+
+export function reserveOf(budget: Budget, allowed: number): number {
+  return Math.max(RESERVE * budget.swing, LEAST_RESERVE * dailyBudget(budget, allowed));
+}
+
+/** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
+function pressureOn(budget: Budget, allowed: number): number {
+  const filled = budget.balance / reserveOf(budget, allowed);
+  return Math.min(
+    MOST_PRESSURE,
+    GAIN * (filled < 1 ? 1 - filled : -Math.log(filled)) + DEBT_GAIN * Math.max(0, -filled),
+  );
+}
+
+/** The replicas that one replica's worth of late work is worth. */
+export function priceOf(budget: Budget, allowed: number): number {
+  return Math.exp(Math.max(BASES.least, budget.base + pressureOn(budget, allowed))) / allowed;
+}
+
+/** `overspent` after `elapsed` more seconds, in which `excess` requests were late beyond their allowance. */
+export function overspentAfter(overspent: number, excess: number, elapsed: number): number {
+  return Math.max(0, overspent * Math.exp(-elapsed / SPENDING_MEMORY) + excess);
+}
+
+export interface Spending {
+  readonly requests: number;
+  readonly late: number;
+  readonly elapsed: number;
+  /** Whether the lateness says anything about the price. It counts against the balance either way. */
+  readonly isTelling: boolean;
+}
+
+export function spend(budget: Budget, allowed: number, { requests, late, elapsed, isTelling }: Spending): void {
+  budget.seconds = Math.min(RATE_MEMORY, budget.seconds + elapsed);
+  budget.rate += (requests / elapsed - budget.rate) * Math.min(1, elapsed / budget.seconds);
+  const daily = dailyBudget(budget, allowed);
+  const excess = late - allowed * requests;
+  budget.balance = Math.min(MOST_CREDIT * daily, Math.max(-MOST_DEBT * daily, budget.balance - excess));
+  if (!isTelling) return;
+  budget.overspent = Math.min(MOST_DEBT * daily, overspentAfter(budget.overspent, excess, elapsed));
+  const drift = (Math.max(-1, Math.min(1, pressureOn(budget, allowed))) * allowed * requests) / (SETTLING * daily);
+  budget.base = Math.min(BASES.most, Math.max(BASES.least, budget.base + drift));
+  budget.swing = Math.max(budget.swing * Math.exp(-elapsed / SWING_MEMORY), budget.overspent * LIVE_SWING);
+}

@@ -1,0 +1,197 @@
+// The load one start-up time ahead, as a distribution. The work is done on levels, the roots of rates, since the
+// noise of counting is the same at every level.
+import type { Placement } from "../../fuzzy/sets.ts";
+import { AVERAGES, Averages, TREND_BASE } from "./averages.ts";
+import { type Diary, minuteOf } from "./diary.ts";
+import {
+  addMiss,
+  BINS,
+  fade,
+  LEAST_ERROR,
+  type Membership,
+  MISSES,
+  membershipOf,
+  mixInto,
+  nameOf,
+  type RegimeName,
+  type Regimes,
+} from "./regimes.ts";
+import { addCase, emptyRegression, estimate, type Regression, refit } from "./regression.ts";
+import { rushOf, type Season, seasonAt } from "./season.ts";
+
+/** What has been learned about how the load moves. */
+export interface Dynamics {
+  /** Takagi-Sugeno rules for a load that falls, is steady and rises: each is a linear forecast of the change. */
+  readonly rules: readonly Regression[];
+  readonly regimes: Regimes;
+  /** Seconds learned since the rules were last fitted. */
+  unfitted: number;
+}
+
+/** The forecast is of the mean load over `span` seconds that begin `lead` seconds from now. */
+export interface Horizon {
+  readonly lead: number;
+  readonly span: number;
+}
+
+/** Rates per second. */
+export interface Forecast {
+  readonly now: number;
+  readonly expected: number;
+  /** The rates that may come, ascending but for a rush, each with its chance. */
+  readonly rates: readonly number[];
+  readonly chances: readonly number[];
+  /** The rate of a rush that has come at this time before. */
+  readonly rush: number | null;
+  readonly regime: RegimeName;
+}
+
+/** A forecast that waits to be compared with what came. */
+interface Issued {
+  readonly at: number;
+  /** All requests until then. */
+  readonly requests: number;
+  readonly now: number;
+  readonly level: number;
+  readonly inputs: readonly number[];
+  /** From -1 for falling to 1 for rising. */
+  readonly slope: number;
+  readonly membership: Membership;
+}
+
+/** Each average, the day's level and rise, and the week's rise. */
+export const INPUTS = AVERAGES + 3;
+export const RULES = 3;
+const MEMORY = 7 * 86400;
+const FIT_PERIOD = 600;
+/** In spans, how long misses count as recent. */
+const ERROR_MEMORY = 12;
+/** Until there are misses to go by, the error is taken to be this share of the level. */
+const FIRST_ERROR = 0.15;
+/** A rush is due some time in the next few minutes, so this is about its chance to fall within the horizon. */
+const RUSH_CHANCE = 0.2;
+const LEAST_CHANCE = 1e-5;
+/** Bins that are closer than this factor are reckoned as one. */
+const SAME_RATE = 1.04;
+
+export function emptyDynamics(): Dynamics {
+  return { rules: Array.from({ length: RULES }, () => emptyRegression(INPUTS)), regimes: new Map(), unfitted: 0 };
+}
+
+export function forget(dynamics: Dynamics, kept: number): void {
+  for (const rule of dynamics.rules) refit(rule, kept);
+  fade(dynamics.regimes, kept);
+  dynamics.unfitted = 0;
+}
+
+const degreeOf = (rule: number, slope: number): number => Math.max(0, 1 - Math.abs(slope - (rule - 1)));
+const mixture = new Float64Array(BINS);
+
+/** Follows one unbroken run of load, live or replayed, and teaches `dynamics` from it. */
+export class Forecaster {
+  readonly #dynamics: Dynamics;
+  readonly #diary: Diary;
+  readonly #averages = new Averages();
+  readonly #waiting: Issued[] = [];
+  #latest: Issued | undefined;
+  #season: { readonly minute: number; readonly shape: Season } | undefined;
+  #seconds = 0;
+  #requests = 0;
+  #squaredError = 0;
+  #comparedFor = 0;
+  #error = LEAST_ERROR;
+
+  constructor(dynamics: Dynamics, diary: Diary) {
+    this.#dynamics = dynamics;
+    this.#diary = diary;
+  }
+
+  /** Takes in the rate of the `elapsed` seconds up to `time`. */
+  see(rate: number, elapsed: number, time: number, horizon: Horizon, placement: Placement): void {
+    this.#seconds += elapsed;
+    this.#requests += rate * elapsed;
+    this.#compare(horizon);
+    const now = Math.sqrt(this.#averages.add(rate, elapsed, horizon.span));
+    const { daily, weekly } = this.#seasonAt(minuteOf(time), horizon);
+    const inputs: number[] = [];
+    for (const average of this.#averages.rates) inputs.push(Math.sqrt(average) - now);
+    inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
+
+    const untried = Math.max(0, 1 - this.#comparedFor / (3 * horizon.span));
+    this.#error = LEAST_ERROR + Math.sqrt(this.#squaredError + untried * (FIRST_ERROR * now) ** 2);
+    const trend = -(inputs[TREND_BASE] ?? 0) / this.#error;
+    const slope = Math.max(-1, Math.min(1, trend / 2));
+    const change = this.#dynamics.rules.reduce((sum, rule, i) => sum + degreeOf(i, slope) * estimate(rule, inputs), 0);
+    const level = Math.max(0, now + change);
+    const membership = membershipOf(placement, level ** 2, trend, this.#error);
+    this.#latest = { at: this.#seconds, requests: this.#requests, now, level, inputs, slope, membership };
+    // Forecasts much closer together than their span would only repeat each other.
+    if (this.#seconds - (this.#waiting.at(-1)?.at ?? -Infinity) >= horizon.span / 20) this.#waiting.push(this.#latest);
+  }
+
+  /** What follows from the load seen. */
+  forecast(): Forecast {
+    const { now = 0, level = 0, membership = { regimes: [], degrees: [] } } = this.#latest ?? {};
+    mixInto(mixture, this.#dynamics.regimes, membership, this.#error);
+    const rushLevel = this.#season ? rushOf(this.#season.shape, now, this.#error) : null;
+    const rush = rushLevel === null ? null : rushLevel ** 2;
+    const rates: number[] = [];
+    const chances: number[] = [];
+    let [first, chance, sum] = [0, 0, 0];
+    for (let bin = 0; bin <= BINS; bin++) {
+      const rate = bin < BINS ? Math.max(0, level + (MISSES[bin] ?? 0)) ** 2 : Infinity;
+      if (rate > first * SAME_RATE) {
+        if (chance > LEAST_CHANCE) {
+          rates.push(sum / chance);
+          chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
+        }
+        [first, chance, sum] = [rate, 0, 0];
+      }
+      chance += mixture[bin] ?? 0;
+      sum += (mixture[bin] ?? 0) * rate;
+    }
+    if (rush !== null) {
+      rates.push(rush);
+      chances.push(RUSH_CHANCE);
+    }
+    return { now: now ** 2, expected: level ** 2, rates, chances, rush, regime: nameOf(membership) };
+  }
+
+  #seasonAt(minute: number, { lead, span }: Horizon): Season {
+    if (this.#season?.minute !== minute) this.#season = { minute, shape: seasonAt(this.#diary, minute, lead + span) };
+    return this.#season.shape;
+  }
+
+  /** Learns from each forecast whose horizon has passed. */
+  #compare({ lead, span }: Horizon): void {
+    const waiting = this.#waiting;
+    const dynamics = this.#dynamics;
+    for (let old = waiting[0]; old && this.#seconds - old.at >= lead + span; old = waiting[0]) {
+      const from = waiting.findLast(({ at }) => at <= this.#seconds - span) ?? old;
+      waiting.shift();
+      const seconds = (waiting[0]?.at ?? this.#seconds) - old.at;
+      const came = Math.sqrt(Math.max(0, this.#requests - from.requests) / (this.#seconds - from.at));
+      this.#comparedFor += seconds;
+      const gain = Math.min(1, seconds / Math.min(this.#comparedFor, ERROR_MEMORY * span));
+      this.#squaredError += gain * ((came - old.level) ** 2 - this.#squaredError);
+      addMiss(dynamics.regimes, old.membership, came - old.level, seconds);
+      for (const [index, rule] of dynamics.rules.entries()) {
+        const degree = degreeOf(index, old.slope);
+        if (degree > 0) addCase(rule, old.inputs, came - old.now, seconds * degree);
+      }
+      dynamics.unfitted += seconds;
+    }
+    if (dynamics.unfitted >= FIT_PERIOD) forget(dynamics, Math.exp(-dynamics.unfitted / MEMORY));
+  }
+}
+
+/** The rate that the load stays at or below with probability `share`, a rush aside. */
+export function quantileOf({ rates, chances, rush }: Forecast, share: number): number {
+  let below = 0;
+  const wanted = share * (rush === null ? 1 : 1 - RUSH_CHANCE);
+  const index = chances.findIndex((chance) => {
+    below += chance;
+    return below >= wanted;
+  });
+  return rates.at(index) ?? 0;
+}

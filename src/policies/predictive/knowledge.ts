@@ -1,0 +1,64 @@
+// What the predictive policy knows of a target, apart from its plant and its budget.
+import type { LateCurves } from "../../prediction/late-curves.ts";
+import type { Trace } from "../../traces/trace.ts";
+import { Pace } from "./choice.ts";
+import { type Diary, emptyDiary, fillFrom, knownMinutes, type Tally } from "./diary.ts";
+import { type Dynamics, emptyDynamics, type Forecaster } from "./forecast.ts";
+import type { Rehearsal } from "./rehearsal.ts";
+import { initialSurprise, type Surprise } from "./surprise.ts";
+
+/** What the regimes and the price were made for. When these have changed much, they are rehearsed again. */
+export interface Premises {
+  readonly startup: number;
+  /** The objective, in service times. */
+  readonly patience: number;
+  /** The share of requests that the objective lets be late. */
+  readonly allowed: number;
+}
+
+/** The habits of a target's load. They are large and change slowly, so they are saved apart and seldom. */
+export interface Habits {
+  readonly diary: Diary;
+  readonly dynamics: Dynamics;
+  /** Null while a rehearsal is owed. */
+  rehearsed: Premises | null;
+}
+
+/** What a restart forgets. */
+export interface Working {
+  readonly tally: Tally;
+  forecaster: Forecaster | null;
+  rehearsal: Rehearsal | null;
+  curves: LateCurves | null;
+  /** Seconds since `curves` were drawn. */
+  curvesAge: number;
+  readonly surprise: Surprise;
+  readonly pace: Pace;
+  /** The count that was requested at the last step. */
+  replicas: number | null;
+}
+
+export function emptyHabits(): Habits {
+  return { diary: emptyDiary(), dynamics: emptyDynamics(), rehearsed: null };
+}
+
+export function initialWorking(): Working {
+  const tally = { minute: 0, requests: 0, seconds: 0 };
+  return {
+    tally,
+    forecaster: null,
+    rehearsal: null,
+    curves: null,
+    curvesAge: 0,
+    surprise: initialSurprise(),
+    pace: new Pace(),
+    replicas: null,
+  };
+}
+
+/** Fills the gaps in the diary. If that brings more than was known, it is worth a rehearsal. */
+export function addPastLoad(habits: Habits, history: Trace): void {
+  const before = knownMinutes(habits.diary);
+  fillFrom(habits.diary, history);
+  if (knownMinutes(habits.diary) > 2 * before) habits.rehearsed = null;
+}
