@@ -27,7 +27,7 @@ export interface GroupProposal {
   readonly inverse: boolean;
 }
 
-export type HoldCause = "no-observation" | UnknownMetric | "no-model" | "leader-holds";
+export type HoldCause = "no-observation" | UnknownMetric | "leader-holds";
 
 export interface HoldProposal {
   readonly kind: "hold";

@@ -32,20 +32,25 @@ export interface Plan {
 
 type Planner = (subject: Subject<PolicyTarget>, turn: Turn) => Plan | HoldCause;
 
-const planFuzzy: Planner = ({ target, known, seen }, turn) => {
-  const situation = analyse(target, known, seen, turn);
-  if (!situation) return "unknown-load";
+function fuzzyPlan(known: TargetKnowledge, situation: Situation): Plan {
   const proposal = proposeFuzzy(known.learned.fuzzy, situation);
   const guards = policyGuards(known.recent, proposal.replicas, situation);
   const stepDown = stepDownGuard(known.recent, applyGuards(proposal.replicas, guards).replicas, situation);
   return { proposal, guards: [...guards, stepDown], situation };
+}
+
+const planFuzzy: Planner = ({ target, known, seen }, turn) => {
+  const situation = analyse(target, known, seen, turn);
+  return situation ? fuzzyPlan(known, situation) : "unknown-load";
 };
 
 const planPredictive: Planner = ({ target, known, seen }, turn) => {
   const situation = analyse(target, known, seen, turn);
   if (!situation || !seen) return "unknown-load";
   const proposal = proposePredictive(known, seen, situation, turn);
-  return proposal ? { proposal, guards: predictiveGuards(known.recent, situation), situation } : "no-model";
+  // Until a latency has shown what a replica can do there is no model, but the sets need none.
+  if (!proposal) return fuzzyPlan(known, situation);
+  return { proposal, guards: predictiveGuards(known.recent, situation), situation };
 };
 
 function planAs(peer: Peer): Planner {

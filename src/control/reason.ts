@@ -11,7 +11,7 @@ const HOLDS: Readonly<Record<HoldCause, string>> = {
   "unknown-load": "the load is unknown",
   "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
   "unknown-in-flight": "the number of requests in flight is unknown",
-  "no-model": "no request has shown yet what a replica can do",
+
   "leader-holds": "the leader of its group holds",
 };
 

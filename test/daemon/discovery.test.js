@@ -12,7 +12,7 @@ test("an objective is all that a target needs, and any other key can be a label"
   const of = (labels) => targetOfLabels({ name: "f", labels }, 8);
   expect(of(OBJECTIVE)).toMatchObject({
     name: "f",
-    policy: "fuzzy",
+    policy: "predictive",
     slo: { latency: 2 },
     replicas: { min: 1, max: 8 },
   });

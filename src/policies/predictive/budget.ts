@@ -26,7 +26,7 @@ const RESERVE = 1.6;
 /** In days of budget, as are the next two. */
 const LEAST_RESERVE = 0.05;
 /** An outage is not paid off for weeks, nor a calm month spent in one bad day. */
-const MOST_DEBT = 1;
+const MOST_DEBT = 2;
 const MOST_CREDIT = 2;
 /** With the reserve used up, the price is e to this power times its base. */
 const GAIN = 1.2;

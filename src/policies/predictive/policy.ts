@@ -59,7 +59,15 @@ function account(known: TargetKnowledge, seen: TargetObservation, situation: Sit
   const utilisation = review.rate / service.capacity / review.replicas;
   const modelled = shareIn(service.curves.rowOf(review.replicas), utilisation);
   const reviewed = (review.throughput ?? review.rate) * window;
-  weigh(surprise, learned.plant, { review, requests: reviewed, modelled, utilisation, allowed, ceiling });
+  weigh(surprise, learned.plant, {
+    review,
+    requests: reviewed,
+    modelled,
+    utilisation,
+    isInDebt: learned.budget.balance < 0,
+    allowed,
+    ceiling,
+  });
 }
 
 function standingOf(

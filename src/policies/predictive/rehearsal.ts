@@ -1,6 +1,7 @@
 // Replays the last week, a little in each step, so that the regimes and the price are right before they are needed.
 import type { ReplicaRange } from "../../control/settings.ts";
 import type { Placement } from "../../fuzzy/sets.ts";
+import { shareIn } from "../../prediction/late-curves.ts";
 import { RandomStream } from "../../support/random.ts";
 import { BASES } from "./budget.ts";
 import { DAY_MINUTES, DIARY_MINUTES, type Diary, rateIn } from "./diary.ts";
@@ -31,8 +32,14 @@ const LEAST_MINUTES = 60;
 /** The first part only teaches the regimes: what is late before they are known says nothing about the price. */
 const UNSCORED = 1 / 7;
 const PRICES = 7;
-/** Load beyond this share of what the range can serve is late at any price, and is left out. */
-const MOST_UTILISATION = 0.65;
+
+/** Load that the whole range cannot serve well is late at any price, so it is cut off at this rate. */
+function mostRate({ service: { curves, capacity }, range, allowed }: Stage): number {
+  let utilisation = 0.7;
+  while (utilisation > 0.2 && shareIn(curves.rowOf(range.max), utilisation) > (curves.idleShare + allowed) / 2)
+    utilisation -= 0.05;
+  return utilisation * range.max * capacity;
+}
 
 /** A count with this mean, as a Poisson stream would give it. */
 function countAround(mean: number, random: RandomStream): number {
@@ -90,15 +97,16 @@ export class Rehearsal {
 
   /** Plays up to `ticks` more, and returns the finding once all are played. */
   play(stage: Stage, ticks: number): Finding | null {
-    for (let left = ticks; left > 0 && this.progress < 1; left--) this.#playOne(stage);
+    const most = mostRate(stage);
+    for (let left = ticks; left > 0 && this.progress < 1; left--) this.#playOne(stage, most);
     return this.progress < 1 ? null : this.#finding(stage.allowed);
   }
 
-  #playOne({ service, horizon, placement, range, allowed }: Stage): void {
+  #playOne({ service, horizon, placement, range, allowed }: Stage, most: number): void {
     const tick = this.#tick;
     const now = this.#ticks++ * tick;
     const minute = this.#minutes[Math.floor(now / 60)] ?? 0;
-    const rate = Math.min(rateIn(this.#diary, minute) ?? 0, MOST_UTILISATION * range.max * service.capacity);
+    const rate = Math.min(rateIn(this.#diary, minute) ?? 0, most);
     this.#forecaster.see(countAround(rate * tick, this.#random) / tick, tick, 60 * minute, horizon, placement);
     if (this.progress < UNSCORED) return;
     // Choosing is most of the work, and twice as often would hardly change what is chosen.

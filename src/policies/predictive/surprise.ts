@@ -27,6 +27,8 @@ export interface Evidence {
   /** The late share that the model gives for the review's load and replicas. */
   readonly modelled: number;
   readonly utilisation: number;
+  /** Whether the error budget is overspent. Lateness that it can bear is left alone. */
+  readonly isInDebt: boolean;
   readonly allowed: number;
   readonly ceiling: number;
 }
@@ -54,7 +56,7 @@ export function passTime(surprise: Surprise, elapsed: number, late: number): voi
   surprise.late += late;
   surprise.age += elapsed;
   if (surprise.age < RETRY) return;
-  Object.assign(surprise, { floor: Math.floor(0.9 * surprise.floor), excused: 0, age: 0, trying: null });
+  Object.assign(surprise, { floor: Math.floor(0.8 * surprise.floor), excused: 0, age: 0, trying: null });
 }
 
 function tryMore(surprise: Surprise, { review, ceiling }: Evidence): void {
@@ -98,5 +100,5 @@ export function weigh(surprise: Surprise, plant: Plant, evidence: Evidence): voi
   const isLasting = surprise.streak.length === STREAK && meanLatency > CLEAR_GAIN * Math.max(...surprise.streak);
   if (surprise.excused > 0) surprise.excused += 0.2 * (lateShare - surprise.excused);
   if (surprise.trying) judgeTrial(surprise, surprise.trying, evidence, isUnexplained);
-  else if (isLasting) tryMore(surprise, evidence);
+  else if (isLasting && evidence.isInDebt) tryMore(surprise, evidence);
 }
