@@ -3,10 +3,12 @@ import { type Config, configSchema } from "../config/config.ts";
 import { MOST_REPLICAS } from "../config/targets.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../control/settings.ts";
 import { selectionOf } from "../monitors/presets.ts";
+import { areaOf } from "../simulator/trace-profile.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
 import type { Trace } from "../traces/trace.ts";
-import { endOfTrace, highest, loadOf, scaled } from "./load.ts";
+import { withConcurrency } from "./contenders.ts";
+import { endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
 import type { Metering } from "./meter.ts";
 import type { Scenario } from "./scenario.ts";
 import type { Configured } from "./source.ts";
@@ -38,6 +40,8 @@ const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObje
 const SERVICE_TIMES = { least: 0.001, most: 10 } as const;
 /** Requests at once. The engine holds twice as many. */
 const MOST_IN_FLIGHT = 2e6;
+/** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
+const LEAST_REQUESTS = 20;
 
 const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
 
@@ -67,12 +71,17 @@ function meteringOf(stated: Stated, configured: Configured | null): Metering {
   };
 }
 
-function check({ plant, target, load }: Scenario): void {
+function check({ plant, target, load, duration }: Scenario): void {
   const { latency } = target.slo;
   if (plant.timeout < latency) {
     const times = `${formatDuration(plant.timeout)} is below the objective of ${formatDuration(latency)}`;
     throw new InputError(`--timeout: ${times}; raise it, or lower --objective`);
   }
+  const requests = areaOf(load, duration);
+  if (requests < LEAST_REQUESTS)
+    throw new InputError(
+      `the part to be scored has fewer than ${LEAST_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
+    );
   const peak = highest(load.values);
   if (peak * (plant.timeout + plant.serviceTime) > MOST_IN_FLIGHT)
     throw new InputError(
@@ -117,7 +126,7 @@ export function scenarioOf(
   };
   const [start = 0] = scored.times;
   const scenario = {
-    target: { ...base, routing, concurrency, replicas, slo: { latency, attainment } },
+    target: { ...withConcurrency(base, concurrency), routing, replicas, slo: { latency, attainment } },
     interval: stated.interval ?? config.interval,
     window: config.window,
     plant,
@@ -126,6 +135,7 @@ export function scenarioOf(
     start,
     duration: endOfTrace(scored) - start,
     load: loadOf(scored),
+    missing: missingSeconds(scored),
     seed: stated.seed,
   };
   check(scenario);

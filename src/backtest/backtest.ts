@@ -49,9 +49,19 @@ function shareDone(jobs: readonly Pick<Job, "target" | "tune" | "progress">[]): 
   return done / all;
 }
 
-function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
+/** `lateShare` is that of requests which never wait. */
+function obstacleOf(
+  course: Course,
+  lateShare: number,
+  fixed: number | null,
+  outcomes: readonly Outcome[],
+): Obstacle | null {
   const { load, demand, duration, plant, target } = course;
-  if (!demand || outcomes.every(({ score }) => score.holds)) return null;
+  const holding = outcomes.filter(({ score }) => score.holds);
+  // The tests below are estimates, and a policy that holds on the stated minimum refutes them.
+  const isRefuted = holding.some((run) => run.target.replicas.min === target.replicas.min);
+  if (isRefuted || holding.length === outcomes.length) return null;
+  if (!demand) return { cause: "service-time", lateShare };
   if (fixed === null) return { cause: "maximum" };
   const share = suddenShare(load, demand, duration, plant, target.replicas.min);
   return share > 1 - target.slo.attainment ? { cause: "bursts", share } : null;
@@ -94,7 +104,7 @@ export async function backtest(
       course,
       outcomes,
       need: course.demand && { ...levelsOf(course.demand, duration), fixed },
-      obstacle: course.demand ? obstacleOf(course, fixed, outcomes) : { cause: "service-time", lateShare },
+      obstacle: obstacleOf(course, lateShare, fixed, outcomes),
     };
   } finally {
     clearInterval(timer);

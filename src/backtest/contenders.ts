@@ -9,8 +9,8 @@ import { capacityOf, type Plant } from "./plant.ts";
 
 const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa: HPA_METRICS, kpa: KPA_METRICS };
 
-/** An untuned peer aims at this share of a replica's capacity, as Knative does. */
-const USUAL_UTILISATION = 0.7;
+/** An untuned peer aims at this share of a replica's capacity: the HPA's default for CPU, and Knative's for the rest. */
+const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;
 
 /** Ours come first, the newest in front. */
 const ORDERED = POLICY_NAMES.toSorted((a, b) => rank(a) - rank(b));
@@ -29,6 +29,19 @@ export function nameOf({ policy, hpa, kpa }: PolicyTarget): string {
   return policy === "kpa" ? `kpa:${kpa.metric}` : policy;
 }
 
+function usualTarget(metric: string, plant: Plant): number {
+  if (metric === "cpu") return USUAL_UTILISATION.cpu;
+  const full = metric === "rate" ? capacityOf(plant) : plant.concurrency;
+  return Number((USUAL_UTILISATION.other * full).toPrecision(3));
+}
+
+/** `target` on replicas that serve so many at once. A KPA target that was the default for the old number follows. */
+export function withConcurrency(target: PolicyTarget, concurrency: number): PolicyTarget {
+  const { kpa } = target;
+  const isDefault = kpa.metric === "concurrency" && kpa.target === USUAL_UTILISATION.other * target.concurrency;
+  return { ...target, concurrency, kpa: isDefault ? { ...kpa, target: USUAL_UTILISATION.other * concurrency } : kpa };
+}
+
 /** `base` under the named policy. A peer keeps the target that `base` has for it, unless that is for another metric. */
 export function contenderNamed(name: string, base: PolicyTarget, plant: Plant): PolicyTarget {
   const [given, metric] = name.split(":");
@@ -37,8 +50,7 @@ export function contenderNamed(name: string, base: PolicyTarget, plant: Plant): 
     throw new InputError(`--policy: there is no ${quote(name)}; there is ${CONTENDER_NAMES.join(", ")}`);
   const target = { ...base, policy };
   if (metric === undefined || nameOf(target) === name) return target;
-  const full = metric === "cpu" ? 1 : metric === "rate" ? capacityOf(plant) : plant.concurrency;
-  const usual = Number((USUAL_UTILISATION * full).toPrecision(3));
+  const usual = usualTarget(metric, plant);
   const hpaMetric = policy === "hpa" && HPA_METRICS.find((known) => known === metric);
   if (hpaMetric) return { ...target, hpa: { ...base.hpa, metric: hpaMetric, target: usual } };
   return { ...target, kpa: { metric: KPA_METRICS.find((known) => known === metric) ?? "rate", target: usual } };

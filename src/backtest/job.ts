@@ -48,7 +48,10 @@ export function runJob({ course, target, tune, mostMinimum, progress }: Job): Ou
     const dial = dialOf(target, course.plant, highest(course.load.values));
     if (tune && dial && mostMinimum !== null) {
       const range = { least: target.replicas.min, most: mostMinimum, hours: course.duration / 3600 };
-      const best = cheapestSetting(dial, range, attempt);
+      // The search keeps to its notches and can miss, and tuning must not leave a peer worse off than it was.
+      const [best] = [cheapestSetting(dial, range, attempt), attempt(target)]
+        .filter((run) => run !== null)
+        .sort((a, b) => a.score.replicaHours - b.score.replicaHours);
       if (best) return { target: best.target, score: best.score, tuned: true, mended: null };
     }
     const plain = run(target, Infinity);

@@ -4,6 +4,8 @@ import type { Trace } from "../traces/trace.ts";
 
 /** Load is not even for longer than this many seconds, so longer intervals are joined by ramps. */
 const LONGEST_STEP = 60;
+/** Intervals that begin this many steps apart have a gap between them. */
+const GAP_STEPS = 1.5;
 const RAMP = { leastSeconds: 10, mostPieces: 30 } as const;
 
 export function endOfTrace({ times, step }: Trace): number {
@@ -26,6 +28,16 @@ export function highest(values: ArrayLike<number>): number {
   return most;
 }
 
+/** The seconds between the first interval and the last for which there is no rate. */
+export function missingSeconds({ times, step }: Trace): number {
+  let missing = 0;
+  for (let i = 1; i < times.length; i++) {
+    const apart = (times[i] ?? 0) - (times[i - 1] ?? 0);
+    if (apart >= GAP_STEPS * step) missing += apart - step;
+  }
+  return missing;
+}
+
 export function isRamped({ step }: Trace): boolean {
   return step > LONGEST_STEP;
 }
@@ -41,7 +53,7 @@ export function loadOf(trace: Trace): Profile {
     for (let piece = 0; piece < pieces; piece++) {
       const offset = (piece + 0.5) / pieces - 0.5;
       const neighbour = i + Math.sign(offset);
-      const isAdjacent = Math.abs((times[neighbour] ?? Infinity) - (times[i] ?? 0)) < 1.5 * step;
+      const isAdjacent = Math.abs((times[neighbour] ?? Infinity) - (times[i] ?? 0)) < GAP_STEPS * step;
       load.times[i * pieces + piece] = start + (piece * length) / pieces;
       load.values[i * pieces + piece] = rate + (isAdjacent ? Math.abs(offset) * ((rates[neighbour] ?? 0) - rate) : 0);
     }

@@ -1,11 +1,12 @@
-// What a backtest must know of the peers: how often their originals decide, and what there is to tune.
+// What a backtest must know of the peers: how often their originals look, and what there is to tune.
 import type { PolicyName, PolicyTarget } from "../control/settings.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 
 /** Seconds. A policy that is not listed is one of ours. `fixed` has nothing to decide. */
 export const PEER_INTERVALS: Readonly<Partial<Record<PolicyName, number>>> = {
   hpa: 15,
-  kpa: 2,
+  // It decides every 2 s, but reads its metric every second. Half the readings would make it panic more often.
+  kpa: 1,
   "openfaas-alert": 5,
   fixed: 3600,
 };

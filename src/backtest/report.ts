@@ -30,6 +30,8 @@ export interface Report {
     readonly source: string;
     readonly start: number;
     readonly duration: number;
+    /** The seconds of `duration` that the trace has no rate for. */
+    readonly missing: number;
     readonly meanRate: number;
     readonly peakRate: number;
     /** The seconds of earlier load that the policies knew. */
@@ -70,13 +72,14 @@ export function reportOf(
   { course, outcomes, need, obstacle }: Backtest,
   { source, assumed, replicasPerNode }: { source: string; assumed: Assumed; replicasPerNode: number },
 ): Report {
-  const { start, duration, load, history, target, plant, metering, interval, seed } = course;
+  const { start, duration, missing, load, history, target, plant, metering, interval, seed } = course;
   const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
   return {
     load: {
       source,
       start,
       duration,
+      missing,
       meanRate: areaOf(load, duration) / duration,
       peakRate: highest(load.values),
       history: history.rates.length * history.step,

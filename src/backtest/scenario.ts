@@ -18,6 +18,8 @@ export interface Scenario {
   readonly start: number;
   readonly duration: number;
   readonly load: Profile;
+  /** The seconds of `load` that fill gaps in the trace. */
+  readonly missing: number;
   readonly seed: number;
 }
 

@@ -105,7 +105,8 @@ export class Scorecard {
     const elasticity = this.#elasticity.result(SAMPLE);
     const speedup = elasticSpeedup(this.#unscaled.result(SAMPLE), elasticity);
     return {
-      holds: 1 - lateShare >= this.#course.target.slo.attainment,
+      // Not 1 − lateShare: in floating point, 1 − 0.07 falls short of 0.93.
+      holds: requests === 0 || (requests - now.late) / requests >= this.#course.target.slo.attainment,
       requests,
       lateShare,
       timeoutShare: now.timedOut / Math.max(1, requests),

@@ -65,6 +65,8 @@ export function split(trace: Trace, period: Period, end = endOfTrace(trace)): { 
   const to = Math.min(endOfTrace(trace), period.to ? timeOf(period.to, end) : Infinity);
   const half = first + trace.step * Math.floor((to - first) / 2 / trace.step);
   const from = period.from ? timeOf(period.from, end) : Math.max(half, to - WEEK);
+  if (period.from && period.to && from >= timeOf(period.to, end))
+    throw new InputError("--from must lie before --to; a time such as 2d counts back, so --from takes the longer one");
   const scored = sliceOf(trace, from, to);
   if (!scored.rates.some((rate) => rate > 0)) {
     const whole = `the load runs from ${formatTime(first)} to ${formatTime(endOfTrace(trace))}`;

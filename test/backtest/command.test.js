@@ -20,14 +20,16 @@ async function backtest(...args) {
 
 test("a trace alone runs every policy, says what it assumed, and gives a page in which its name is text", async () => {
   const out = scratch();
-  const text = await backtest(...traceFlag(WAVES.slice(0, 40), "<b>&.csv"), "--out", out);
+  const text = await backtest(...traceFlag(WAVES.slice(26, 34), "<b>&.csv"), "--out", out);
   for (const policy of POLICY_NAMES) expect(text).toMatch(new RegExp(`^${policy}\\S* +(yes|no) `, "m"));
   expect(text).toMatch(/^Assumed .*--service-time 800ms --objective 8s .*--replicas 1:16/m);
   expect(text).toMatch(/needs \d+ replicas \(3 nodes\) at its peak/);
   const page = readFileSync(join(out, "report.html"), "utf8");
   expect(page).toContain("<svg");
   expect(page).not.toMatch(/<b>|<script|src=|href=|NaN|undefined/);
-  expect(readFileSync(join(out, "policies.csv"), "utf8")).toMatch(/^policy,target,minimum,.*\nhpa:cpu,0.8,1,false,/s);
+  expect(readFileSync(join(out, "policies.csv"), "utf8")).toMatch(
+    /^policy,peerTarget,minimum,.*\nhpa:cpu,0.8,1,false,/s,
+  );
   expect(readFileSync(join(out, "series.csv"), "utf8")).toMatch(/^policy,time,rate,demand,replicas/);
 });
 
@@ -62,6 +64,19 @@ test("on bursts from idle it blames the start-up, and names the least minimum th
   const least = Number(/hpa:cpu misses .* holds with replicas.min (\d+)/.exec(text)[1]);
   const holdsWith = async (min) => (await backtest(...flags, "--replicas", `${min}:12`, "--json")).policies[0].holds;
   expect(await Promise.all([least - 1, least].map(holdsWith))).toEqual([false, true]);
+});
+
+test("a policy that holds on the stated minimum leaves no obstacle, and a thin or gapped trace is pointed out", async () => {
+  // The one burst is too sudden to scale for, but so short that the queue it leaves is served in time.
+  const rows = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 20].map(
+    (step) => `${10 * step},${step < 5 ? 0.5 : step === 5 ? 8 : 4}\n`,
+  );
+  const trace = ["--trace", scratchFile("load.csv", `time,rate\n${rows.join("")}`), "--from", "start"];
+  const plant = ["--service-time", "500ms", "--spread", "0", "--objective", "50s", "--replicas", "1:12"];
+  const text = await backtest(...trace, ...plant, "--policy", "kpa,fixed");
+  expect(text).toMatch(/^kpa:concurrency holds the objective, on .*\nfixed misses the objective/m);
+  expect(text).toMatch(/^Gaps +100 s \(47.6 %\)/m);
+  expect(text).toContain("About 705 requests are too few");
 });
 
 test.for([
@@ -104,6 +119,8 @@ test("bad input is refused with its cause, and leaves stdout empty", async () =>
     [[...trace, "--from", "2026-02-30"], "Expected a time such as"],
     [[...trace, "--from", "2031-01-01"], "the load runs from 2026-01-01T00:00Z to 2026-01-01T02:00Z"],
     [[...trace, "--objective", "5s", "--timeout", "1s"], "below the objective"],
+    [[...trace, "--from", "10m", "--to", "20m"], "--from must lie before --to"],
+    [[...trace, "--scale", "1e-6"], "fewer than 20 requests"],
     [[...trace, "--peak", "1e9"], "too much to simulate"],
   ];
   const results = await Promise.all(cases.map(([args]) => fuzzyscale(["backtest", ...args, "--json"])));

@@ -1,10 +1,13 @@
-import { expect, test } from "vitest";
-import { contenderNamed, withMinimum } from "../../src/backtest/contenders.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { contenderNamed, withConcurrency, withMinimum } from "../../src/backtest/contenders.ts";
 import { sizing, unavoidableLateShare } from "../../src/backtest/demand.ts";
 import { ElasticityTally, elasticSpeedup } from "../../src/backtest/elasticity.ts";
+import { runJob } from "../../src/backtest/job.ts";
 import { loadOf } from "../../src/backtest/load.ts";
 import { replay } from "../../src/backtest/replay.ts";
+import { Scorecard } from "../../src/backtest/scorecard.ts";
 import { cheapestSetting, leastMinimum } from "../../src/backtest/search.ts";
+import { NO_COUNTS, SimulatedTarget } from "../../src/backtest/simulated-target.ts";
 import { split } from "../../src/backtest/source.ts";
 import { areaOf } from "../../src/simulator/trace-profile.ts";
 import { PLANT, scenarioFor, traceOf, WAVES } from "./support.js";
@@ -80,6 +83,50 @@ test("history and degraded figures reach our policies, and leave the peers alone
     expect(cost(changes, "fuzzy")).not.toBe(ours);
     expect(cost(changes, "hpa:cpu")).toBe(theirs);
   }
+});
+
+test("predictive follows the load within the objective, and makes use of its history", () => {
+  const rates = WAVES.map((rate) => rate / 3);
+  const course = { ...courseFor(rates, { replicas: { min: 1, max: 4 } }), duration: 1800 };
+  const [informed, fresh] = [course.history, traceOf([])].map((history) =>
+    replay({ ...course, history }, named(course, "predictive")),
+  );
+  expect(informed.holds).toBe(true);
+  expect(informed.replicaHours).toBeLessThan(0.8 * 4 * 0.5);
+  expect(informed.replicaHours).not.toBe(fresh.replicaHours);
+});
+
+test("the KPA is given a reading every second, whatever our own interval", () => {
+  const scale = vi.spyOn(SimulatedTarget.prototype, "scale");
+  onTestFinished(() => scale.mockRestore());
+  const course = courseFor([2, 2], { interval: 30 });
+  replay(course, named(course, "kpa"));
+  // Once at the start, and after each second but the last.
+  expect(scale).toHaveBeenCalledTimes(60);
+});
+
+test("a peer's default target fits the replica that is replayed, whatever else the config says", () => {
+  const { target, plant } = courseFor([2, 2]);
+  const onRate = { ...target, hpa: { metric: "rate", target: 3 } };
+  expect(contenderNamed("hpa:cpu", onRate, plant).hpa).toEqual(target.hpa);
+  expect(withConcurrency(target, 8).kpa).toEqual(courseFor([2, 2], { concurrency: 8 }).target.kpa);
+  expect(withConcurrency({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
+});
+
+test("a late share that is exactly the budget holds", () => {
+  const holdsWith = (late) => {
+    const target = { counters: () => ({ ...NO_COUNTS, completed: 100, late }) };
+    return new Scorecard(target, courseFor([2, 2], { attainment: 0.93 })).score().holds;
+  };
+  expect([7, 8].map(holdsWith)).toEqual([true, false]);
+});
+
+test("tuning never leaves a peer dearer than it was", () => {
+  // A target beyond the top of the dial, which so lax an objective allows.
+  const course = courseFor([3, 3, 3, 3], { objective: 100, spread: 0 });
+  const target = { ...named(course, "hpa"), hpa: { metric: "rate", target: 50 } };
+  const tuned = runJob({ course, target, tune: true, mostMinimum: 1, progress: [0] });
+  expect(tuned.score.replicaHours).toBe(replay(course, target).replicaHours);
 });
 
 test("a replay repeats under its seed, and ends when told to", () => {

@@ -62,7 +62,10 @@ export function scoresCsv({ policies }: Report): string {
       ...ELASTICITY.map((key) => row.elasticity?.[key]),
     ];
   });
-  return toCsv([["policy", "target", "minimum", "tuned", "holds", "leastMinimum", ...SCORES, ...ELASTICITY], ...rows]);
+  return toCsv([
+    ["policy", "peerTarget", "minimum", "tuned", "holds", "leastMinimum", ...SCORES, ...ELASTICITY],
+    ...rows,
+  ]);
 }
 
 const SERIES = ["rate", "demand", "replicas", "requests", "late", "meanLatency"] as const;

@@ -15,8 +15,11 @@ export function setting({ load, objective, replicas, plant, metrics, assumed }: 
     metrics.hasServiceTime ? [] : "no service time",
   ];
   const guesses = Object.entries(assumed).map(([flag, value]) => `${flag} ${value}`);
+  const filled = `${formatDuration(load.missing)} (${formatShare(load.missing / load.duration)}) with no figures, replayed at the last rate before each`;
+  const gaps: [string, string][] = load.missing > 0 ? [["Gaps", filled]] : [];
   const rows: [string, string][] = [
     ["Load", `${load.source}: ${formatDuration(load.duration)}${from}, ${history}`],
+    ...gaps,
     ["Rate", `mean ${formatNumber(load.meanRate)}/s, peak ${formatNumber(load.peakRate)}/s`],
     [
       "Objective",
@@ -67,17 +70,34 @@ function planOf({ plan }: Report): string[] {
   ];
 }
 
+function winnerOf({ policies }: Report): string[] {
+  const [best, next] = policies.filter(({ holds }) => holds).sort((a, b) => a.replicaHours - b.replicaHours);
+  if (!best) return [];
+  const hours = formatNumber(best.replicaHours);
+  if (!next) return [`${best.policy} holds the objective, on ${hours} replica-hours.`];
+  return [`${best.policy} holds the objective on the fewest replica-hours, ${hours}.`];
+}
+
+/** With a budget of fewer late requests than this, one or two of them decide the result. */
+const LEAST_BUDGET = 10;
+
+function doubtOf({ load, objective }: Report): string[] {
+  const requests = load.meanRate * load.duration;
+  if ((1 - objective.attainment) * requests >= LEAST_BUDGET) return [];
+  return [
+    `About ${Math.round(requests)} requests are too few to judge this objective, so another --seed may give another result. Score a longer part.`,
+  ];
+}
+
 /** The conclusions, a paragraph each. */
 export function verdicts(report: Report): string[] {
   const { policies, obstacle } = report;
-  const [cheapest] = policies.filter(({ holds }) => holds).sort((a, b) => a.replicaHours - b.replicaHours);
   const isHopeless = obstacle !== null && obstacle.cause !== "bursts";
   return [
-    ...(cheapest
-      ? [`${cheapest.policy} holds the objective on the fewest replica-hours, ${formatNumber(cheapest.replicaHours)}.`]
-      : []),
+    ...winnerOf(report),
     ...obstacleOf(report),
     ...(isHopeless ? [] : policies.filter(({ holds }) => !holds).map(missOf)),
     ...planOf(report),
+    ...doubtOf(report),
   ];
 }
