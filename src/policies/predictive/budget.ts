@@ -18,21 +18,21 @@ export interface Budget {
 const DAY = 86400;
 const RATE_MEMORY = 7 * DAY;
 const SWING_MEMORY = 2 * DAY;
-const SPENDING_MEMORY = 3600;
+const SPENDING_MEMORY = 1200;
 /** The worst hour of the last days is worse than that of a usual day, so it counts for this share. */
 const LIVE_SWING = 0.7;
 /** In swings. */
-const RESERVE = 1.6;
+const RESERVE = 2.2;
 /** In days of budget, as are the next two. */
 const LEAST_RESERVE = 0.05;
 /** An outage is not paid off for weeks, nor a calm month spent in one bad day. */
 const MOST_DEBT = 2;
 const MOST_CREDIT = 2;
-/** With the reserve used up, the price is e to this power times its base. */
-const GAIN = 1.2;
-/** A debt raises it this much faster. */
-const DEBT_GAIN = 1.5;
-const MOST_PRESSURE = 5;
+/** The price goes with the balance to minus this power. */
+const GAIN = 0.7;
+/** In reserves, what is added to the balance for that, so that the price is finite when nothing is left. */
+const CUSHION = 0.15;
+const MOST_PRESSURE = 4;
 /** The base moves as far as the pressure says in this share of a day's requests. */
 const SETTLING = 1.5;
 export const BASES = { least: Math.log(0.01), first: Math.log(0.2), most: Math.log(10) } as const;
@@ -53,10 +53,8 @@ export function reserveOf(budget: Budget, allowed: number): number {
 /** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
 function pressureOn(budget: Budget, allowed: number): number {
   const filled = budget.balance / reserveOf(budget, allowed);
-  return Math.min(
-    MOST_PRESSURE,
-    GAIN * (filled < 1 ? 1 - filled : -Math.log(filled)) + DEBT_GAIN * Math.max(0, -filled),
-  );
+  const debt = Math.max(0, -filled) / CUSHION;
+  return Math.min(MOST_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
 }
 
 /** The replicas that one replica's worth of late work is worth. */
