@@ -8,15 +8,21 @@ const TARGETS = 10;
 const SECONDS = 60;
 
 export const method = `Resident memory by ps, sampled each second: the highest of the last 20 s of a ${SECONDS} s run.
-The daemon scales ${TARGETS} functions of the local platform, all under load, stepping 10 times a second
-(50 times the default), so it is as warm as after 50 minutes. The agent reports 20 times a second.
+The daemon scales ${TARGETS} functions of the local platform under \`predictive\`, all under load, stepping 10 times a second
+(50 times the default), so it is as warm as after 50 minutes. Each starts with a saved diary of 15 days and every
+regime, the most that it can hold, and owes a rehearsal. The agent reports 20 times a second.
 Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
 
-const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
+const source = await importSource(
+  "src/control/knowledge.ts",
+  "src/daemon/habits-files.ts",
+  "src/policies/predictive/regimes.ts",
+  "src/traffic/load.ts",
   "src/monitors/prometheus-server.ts",
   "src/mqtt/embedded-broker.ts",
   "src/support/programs.ts",
 );
+const { startPrometheus, startEmbeddedBroker, findProgram } = source;
 
 async function warmMegabytes(child, seconds = SECONDS) {
   const samples = [];
@@ -30,8 +36,23 @@ async function warmMegabytes(child, seconds = SECONDS) {
 const names = Array.from({ length: TARGETS }, (_, index) => `function-${index}`);
 const env = { FUZZYSCALE_GATEWAY_PASSWORD: "bench" };
 
+async function saveFullHabits(directory) {
+  const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = source;
+  const trace = generatedTrace(15);
+  const start = Date.now() / 1000 - 15 * 86400;
+  const knowledge = createKnowledge();
+  for (const name of names) {
+    adoptPastLoad(knowledge, name, { ...trace, times: trace.times.map((time) => start + time) });
+    const { regimes } = knowledge.targets.get(name).habits.dynamics;
+    for (let regime = 0; regime < REGIMES; regime++)
+      regimes.set(regime, { seconds: 1, bins: new Float32Array(BINS).fill(1 / BINS) });
+  }
+  await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
+}
+
 async function daemonMegabytes(gateway, monitor) {
   const directory = scratch();
+  await saveFullHabits(directory);
   const functions = Object.fromEntries(names.map((name) => [name, { image: "fuzzyscale-decision" }]));
   writeFileSync(join(directory, "stack.yml"), JSON.stringify({ functions }));
   const config = {
@@ -40,8 +61,9 @@ async function daemonMegabytes(gateway, monitor) {
     monitor,
     platform: { type: "openfaas", url: gateway, password: { env: "FUZZYSCALE_GATEWAY_PASSWORD" } },
     deploy: { stack: "stack.yml" },
+    state: { directory },
     api: { listen: 0 },
-    targets: names.map((name) => ({ name, policy: "fuzzy", slo: { latency: "1s" }, replicas: { max: 2 } })),
+    targets: names.map((name) => ({ name, policy: "predictive", slo: { latency: "1s" }, replicas: { max: 2 } })),
   };
   writeFileSync(join(directory, "config.yml"), JSON.stringify(config));
   const daemon = fuzzyscale(["run", "--config", join(directory, "config.yml")], { env });
@@ -61,6 +83,8 @@ async function daemonMegabytes(gateway, monitor) {
     const { targets } = await (await fetch(`${url}/status`)).json();
     const blind = names.filter((name) => !(targets[name]?.decision.traffic?.rate > 0));
     if (blind.length > 0) throw new Error(`the daemon saw no load on ${blind.join(", ")}`);
+    if (!names.some((name) => targets[name].decision.proposal.rehearsed > 0))
+      throw new Error("the daemon was not rehearsing");
     return megabytes;
   } finally {
     clearInterval(load);

@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import manifest from "../../package.json" with { type: "json" };
 import type { Config } from "../config/config.ts";
-import type { Knowledge } from "../control/knowledge.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import { monotonicSeconds } from "../support/clock.ts";
@@ -15,6 +14,7 @@ import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
+import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
@@ -41,14 +41,16 @@ export interface Daemon {
 /** Seconds between saves: at most 288 writes a day. */
 const SAVE_PERIOD = 300;
 
-async function keepSaving({ faults, stopping }: Context, file: KnowledgeFile, knowledge: Knowledge): Promise<void> {
+async function keepSaving({ faults, stopping }: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
+  let isStopping: boolean;
   do {
     await pause(SAVE_PERIOD, stopping);
-    await file.save(knowledge).then(
+    isStopping = stopping.aborted;
+    await save(isStopping).then(
       () => faults.set("saving"),
       (error: unknown) => faults.set("saving", messageOf(error)),
     );
-  } while (!stopping.aborted);
+  } while (!isStopping);
 }
 
 /** Starts the control loop and all that surrounds it. It runs until `signal` aborts. */
@@ -63,6 +65,13 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   const context: Context = { config, targets, monitor, platform, log, faults, stopping: stop.signal };
   const file = new KnowledgeFile(config.state.directory);
   const knowledge = await file.load(log, { readOnly: dryRun });
+  const habits = new HabitsFiles(config.state.directory, monotonicSeconds);
+  await habits.load(knowledge, log, { readOnly: dryRun });
+  async function save(isStopping: boolean): Promise<void> {
+    // In this order, so that no crash leaves a rehearsal marked as done without the price that it found.
+    await file.save(knowledge);
+    await habits.save(knowledge, { isStopping });
+  }
 
   let round: Round | null = null;
   let turnedAt = monotonicSeconds();
@@ -108,7 +117,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
         calibrating.stopped,
         preparing,
         keepDiscovering(context, ({ name }) => calibrating.add(name)),
-        dryRun || keepSaving(context, file, knowledge),
+        dryRun || keepSaving(context, save),
       ]);
     } finally {
       stop.abort();

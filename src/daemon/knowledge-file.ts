@@ -6,9 +6,10 @@ import { isUsable } from "../fuzzy/provisional.ts";
 import { initialBudget } from "../policies/predictive/budget.ts";
 import { initialPlant } from "../prediction/plant.ts";
 import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../prediction/variability.ts";
-import { setAside, writeFileAtomically } from "../support/atomic-file.ts";
-import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
+import { writeFileAtomically } from "../support/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
+import { type Opening, openStored } from "./stored.ts";
 
 const VERSION = 1;
 
@@ -45,16 +46,7 @@ const learnedSchema: z.ZodType<Learned> = z.object({
     .default(initialBudget),
 });
 
-const fileSchema = z.object({ version: z.literal(VERSION), targets: z.record(z.string(), learnedSchema) });
-const newerSchema = z.object({ version: z.number().gt(VERSION) });
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
-  }
-}
+const FORMAT = { version: VERSION, schema: z.object({ targets: z.record(z.string(), learnedSchema) }) };
 
 function serialise({ targets }: Knowledge): string {
   const learned = Array.from(targets, ([name, target]) => [name, target.learned] as const);
@@ -70,30 +62,16 @@ export class KnowledgeFile {
     this.path = join(stateDirectory, "knowledge.json");
   }
 
-  /** With `readOnly`, a damaged file stays where it is. */
-  async load(log: Logger, { readOnly }: { readOnly: boolean }): Promise<Knowledge> {
+  async load(log: Logger, opening: Opening): Promise<Knowledge> {
     try {
       this.#saved = await readFile(this.path, "utf8");
     } catch (error) {
       if (codeOf(error) === "ENOENT") return createKnowledge();
       throw new Failure(`${this.path}: cannot read the saved knowledge: ${causeOf(error)}; check \`state.directory\``);
     }
-    const json = parseJson(this.#saved);
-    const newer = newerSchema.safeParse(json).data;
-    if (newer) {
-      throw new InputError(
-        `${this.path}: format version ${newer.version} is from a newer fuzzyscale; upgrade, or move the file away to start afresh`,
-      );
-    }
-    const stored = fileSchema.safeParse(json).data;
-    if (stored) {
-      log.info(`restored the knowledge in ${this.path}`);
-      return createKnowledge(Object.entries(stored.targets));
-    }
-    log.warn(
-      `${this.path} is damaged; starting afresh${readOnly ? "" : ` and keeping it as ${await this.#setAside()}`}`,
-    );
-    return createKnowledge();
+    const stored = await openStored({ path: this.path, text: this.#saved }, FORMAT, log, opening);
+    if (stored) log.info(`restored the knowledge in ${this.path}`);
+    return createKnowledge(Object.entries(stored?.targets ?? {}));
   }
 
   /** Writes only if something has changed, to spare the SD card. */
@@ -108,13 +86,5 @@ export class KnowledgeFile {
       );
     }
     this.#saved = text;
-  }
-
-  async #setAside(): Promise<string> {
-    try {
-      return await setAside(this.path);
-    } catch (error) {
-      throw new Failure(`${this.path} is damaged and cannot be set aside: ${causeOf(error)}; move it away`);
-    }
   }
 }

@@ -1,0 +1,114 @@
+import { createHash } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { functionName } from "../config/values.ts";
+import { type Knowledge, knowledgeOf } from "../control/knowledge.ts";
+import type { Habits, Premises } from "../policies/predictive/knowledge.ts";
+import { writeFileAtomically } from "../support/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../support/errors.ts";
+import { countOf } from "../support/format.ts";
+import type { Logger } from "../support/log.ts";
+import { HABITS_FORMAT, serialiseHabits } from "./habits-format.ts";
+import { type Opening, openStored } from "./stored.ts";
+
+const EXTENSION = ".json.gz";
+/** Seconds. A power cut loses little by this, since the monitor's history fills the diary again. */
+const SAVE_PERIOD = 6 * 3600;
+/** Far more than the 210 kB that habits can come to. */
+const MOST_BYTES = 16 * 2 ** 20;
+
+/** What a target's file holds. */
+interface Saved {
+  readonly digest: string;
+  /** Each rehearsal leaves a new object. */
+  readonly rehearsed: Premises | null;
+}
+
+const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+/** Empty if the bytes fail gzip's checksum, which finds a flipped bit that no schema would. */
+function unzip(bytes: Buffer): string {
+  try {
+    return gunzipSync(bytes, { maxOutputLength: MOST_BYTES }).toString();
+  } catch {
+    return "";
+  }
+}
+
+function unreadable(path: string, error: unknown): Failure {
+  return new Failure(`${path}: cannot read the saved habits: ${causeOf(error)}; check \`state.directory\``);
+}
+
+/** The habits of each predictive target, on disk. `now` is a monotonic clock. */
+export class HabitsFiles {
+  readonly #directory: string;
+  readonly #now: () => number;
+  readonly #saved = new Map<string, Saved>();
+  #allSavedAt: number;
+
+  constructor(stateDirectory: string, now: () => number) {
+    this.#directory = join(stateDirectory, "habits");
+    this.#now = now;
+    this.#allSavedAt = now();
+  }
+
+  /** Adds every file to `knowledge`, so that a target that is discovered later finds its habits there. */
+  async load(knowledge: Knowledge, log: Logger, opening: Opening): Promise<void> {
+    for (const name of await this.#names()) {
+      const path = this.#pathOf(name);
+      const bytes = await readFile(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
+      const text = unzip(bytes);
+      const habits = await openStored({ path, text }, HABITS_FORMAT, log, opening);
+      if (!habits) continue;
+      this.#saved.set(name, { digest: digestOf(text), rehearsed: habits.rehearsed });
+      // The price that the rehearsal found was kept with the rest of the knowledge, and is lost with it.
+      if (!knowledge.targets.has(name)) habits.rehearsed = null;
+      knowledgeOf(knowledge, name).habits = habits;
+    }
+    if (this.#saved.size > 0)
+      log.info(`restored the habits of ${countOf(this.#saved.size, "target")} in ${this.#directory}`);
+  }
+
+  /** Writes what has changed: at once after a rehearsal or at a stop, and otherwise seldom, to spare the SD card. */
+  async save(knowledge: Knowledge, { isStopping }: { readonly isStopping: boolean }): Promise<void> {
+    const isAllDue = isStopping || this.#now() - this.#allSavedAt >= SAVE_PERIOD;
+    const failures: unknown[] = [];
+    for (const [name, { habits }] of knowledge.targets) {
+      if (!habits) continue;
+      const hasRehearsed = habits.rehearsed !== null && habits.rehearsed !== this.#saved.get(name)?.rehearsed;
+      if (isAllDue || hasRehearsed) await this.#write(name, habits).catch((error: unknown) => failures.push(error));
+    }
+    if (failures.length > 0) throw failures[0];
+    if (isAllDue) this.#allSavedAt = this.#now();
+  }
+
+  async #write(name: string, habits: Habits): Promise<void> {
+    const path = this.#pathOf(name);
+    const text = serialiseHabits(habits);
+    const saved = { digest: digestOf(text), rehearsed: habits.rehearsed };
+    try {
+      if (saved.digest !== this.#saved.get(name)?.digest) await writeFileAtomically(path, gzipSync(text));
+    } catch (error) {
+      throw new Failure(
+        `${path}: cannot save the habits: ${causeOf(error)}; scaling goes on, but a restart would forget them`,
+      );
+    }
+    this.#saved.set(name, saved);
+  }
+
+  /** A function's name is safe as it is. Encoding keeps any other inside the directory too. */
+  #pathOf(name: string): string {
+    return join(this.#directory, encodeURIComponent(name) + EXTENSION);
+  }
+
+  async #names(): Promise<string[]> {
+    try {
+      const files = (await readdir(this.#directory)).filter((file) => file.endsWith(EXTENSION));
+      return files.map((file) => basename(file, EXTENSION)).filter((name) => functionName.safeParse(name).success);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return [];
+      throw unreadable(this.#directory, error);
+    }
+  }
+}
