@@ -6,6 +6,7 @@ const BENCHMARKS = {
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
   backtest: () => import("./backtest.mjs"),
+  demo: () => import("./demo.mjs"),
   vehicles: () => import("./vehicles.mjs"),
   qpn: () => import("./qpn.mjs"),
   "qpn-exact": () => import("./qpn-exact.mjs"),

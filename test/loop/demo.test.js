@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { planDemo } from "../../src/traffic/demo/plan.ts";
+import { loadUntil, planDemo } from "../../src/traffic/demo/plan.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { needProgram, needShared } from "../support/needs.js";
@@ -46,6 +47,28 @@ test("Ctrl-C ends a demo with its summary and leaves no file behind", async () =
   expect(readdirSync(temporary)).toEqual([]);
 });
 
+test("a backtest replays the load that a demo saved", {
+  timeout: 120_000,
+}, async () => {
+  const saved = join(scratch(), "load.csv");
+  const demo = await fuzzyscale([
+    "demo",
+    "--duration",
+    "10s",
+    "--policy",
+    "predictive",
+    "--save-trace",
+    saved,
+    "--json",
+  ]);
+  expect(demo.exitCode, demo.stderr).toBe(0);
+  const { sent, serviceTime, window, interval } = JSON.parse(demo.stdout);
+  expect({ window, interval }).toEqual({ window: 1, interval: 0.25 });
+  expect(serviceTime).toBeGreaterThan(0.045);
+  const replay = await fuzzyscale(["backtest", "--trace", saved, "--from", "10s", "--policy", "fixed", "--json"]);
+  expect(JSON.parse(replay.stdout).policies[0].requests / sent).toBeCloseTo(1, 0);
+});
+
 const hourly = (rates) => ({
   times: Float64Array.from(rates, (_, hour) => hour * 3600),
   rates: Float64Array.from(rates),
@@ -57,6 +80,13 @@ test("the last day is fitted to the duration and the range, and the rest is the 
   const plan = planDemo(hourly([...new Array(48).fill(1), ...lastDay]), 240);
   expect([0, 125, 239].map(plan.load)).toEqual([60, 120, 60]);
   expect(plan).toMatchObject({ calibration: { samples: 48, median: 30 }, window: 4, interval: 1 });
+});
+
+test("the history ends where the run begins, at the run's scale and speed", () => {
+  const plan = planDemo(hourly([1, 3, 2, 4]), 60);
+  const past = { times: Float64Array.of(940, 970), rates: Float64Array.of(30, 90), step: 30 };
+  expect(loadUntil(plan, 1000, 0)).toEqual(past);
+  expect(loadUntil(plan, 1000, 31).rates).toEqual(Float64Array.of(30, 90, 60));
 });
 
 test("half of a short trace is replayed, and one that ends with no load is refused", () => {

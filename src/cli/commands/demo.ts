@@ -1,29 +1,44 @@
+import { basename, dirname } from "node:path";
 import { type Command, Option } from "commander";
+import { reasonOf } from "../../control/reason.ts";
 import { POLICY_NAMES } from "../../control/settings.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
+import { SYSTEM_CLOCK } from "../../support/clock.ts";
+import { toCsv } from "../../support/csv.ts";
 import { InputError } from "../../support/errors.ts";
-import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { createLogger } from "../../support/log.ts";
 import { stopSignal } from "../../support/signals.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import type { Trace } from "../../traces/trace.ts";
 import { type DemoOptions, type DemoResult, runDemo } from "../../traffic/demo/demo.ts";
-import { OBJECTIVE, planDemo, REPLICAS } from "../../traffic/demo/plan.ts";
+import { loadUntil, OBJECTIVE, planDemo, REPLICAS } from "../../traffic/demo/plan.ts";
 import { generatedTrace } from "../../traffic/load.ts";
 import { BROKERS, DECISION_MODES } from "../../traffic/local-cluster.ts";
 import { liveLine } from "../live-line.ts";
 import { positiveDuration } from "../options.ts";
+import { prepareDirectory, writeFiles } from "../out-directory.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
 interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision"> {
   readonly trace?: string;
   readonly duration: number;
+  readonly saveTrace?: string;
   readonly json?: boolean;
 }
 
 const GENERATED_DAYS = 15;
 
-function stepLine(elapsed: number, { decision, ready, reason }: TargetStatus): string {
+/** A predictive reason in full takes three lines of a terminal. It is on the status route. */
+function briefReason({ decision, reason }: TargetStatus): string {
+  if (decision.proposal.kind !== "predictive") return reason;
+  const clauses = reasonOf({ ...decision, predicted: null }).split("; ");
+  return clauses.filter((clause) => !clause.startsWith("the error budget")).join("; ");
+}
+
+function stepLine(elapsed: number, status: TargetStatus): string {
+  const { decision, ready } = status;
   const { rate = null, meanLatency = null } = decision.traffic ?? {};
   return [
     `${elapsed.toFixed(0)} s`.padStart(6),
@@ -33,7 +48,7 @@ function stepLine(elapsed: number, { decision, ready, reason }: TargetStatus): s
       .padEnd(decision.replicas, "▒")
       .padEnd(REPLICAS.max, "·")} ${decision.replicas}`,
     (meanLatency === null ? "–" : formatDuration(meanLatency)).padStart(9),
-    reason,
+    briefReason(status),
   ].join("  ");
 }
 
@@ -45,7 +60,7 @@ function printSummary(result: DemoResult): void {
     ["roundtrip", meanLatency === null ? "–" : `${formatDuration(meanLatency)} on average`],
     [
       "replicas",
-      `${replicas.min} to ${replicas.max}, scaled up ${result.scaleUps} times and down ${result.scaleDowns}`,
+      `${replicas.min} to ${replicas.max}, scaled up ${countOf(result.scaleUps, "time")} and down ${countOf(result.scaleDowns, "time")}`,
     ],
     [
       "cost",
@@ -54,20 +69,29 @@ function printSummary(result: DemoResult): void {
   ]);
 }
 
+function csvOf({ times, rates }: Trace): string {
+  const rows = Array.from(times, (time, index) => [Number(time.toFixed(6)), Number(rates[index]?.toPrecision(6))]);
+  return toCsv([["time", "rate"], ...rows]);
+}
+
 async function run(options: Options): Promise<void> {
   const trace = options.trace === undefined ? generatedTrace(GENERATED_DAYS) : await readTrace(options.trace, options);
   const plan = planDemo(trace, options.duration);
   if (!plan) throw new InputError(`${options.trace}: the end of the trace, which the demo replays, has no load`);
+  const { saveTrace } = options;
+  if (saveTrace !== undefined) await prepareDirectory(dirname(saveTrace));
   const source = options.trace === undefined ? "generated traffic" : options.trace;
   note(
     `Replaying the last ${formatDuration(plan.replayed)} of ${source} in ${formatDuration(plan.duration)}, with ${formatNumber(plan.peak)} vehicles at the peak.`,
   );
+  let start = 0;
   const result = await runDemo({
     ...options,
     plan,
     log: await createLogger("warn"),
     signal: stopSignal(),
     onStart(url) {
+      start = SYSTEM_CLOCK.wall();
       note(
         `Scaling the gatherer from ${REPLICAS.min} to ${REPLICAS.max} against ${formatDuration(OBJECTIVE)}; status at ${url}/status\n`,
       );
@@ -78,6 +102,8 @@ async function run(options: Options): Promise<void> {
     },
   });
   liveLine.keep("");
+  if (saveTrace !== undefined)
+    await writeFiles(dirname(saveTrace), { [basename(saveTrace)]: csvOf(loadUntil(plan, start, result.seconds)) });
   if (options.json) printJson(result);
   else printSummary(result);
 }
@@ -93,6 +119,7 @@ export function define(command: Command): void {
     .addOption(choice("--broker <kind>", "mosquitto starts the installed program", Object.keys(BROKERS)))
     .addOption(choice("--monitor <kind>", "prometheus starts the installed program", ["scrape", "prometheus"]))
     .addOption(choice("--decision <mode>", "how the gatherer gets its advice", DECISION_MODES))
+    .option("--save-trace <file>", "write the history and the load that was sent, for `backtest`")
     .option("--json", "print the summary as one JSON document")
     .addHelpText("after", "\nExample:\n  fuzzyscale demo --duration 40s --broker mosquitto --monitor prometheus")
     .action(run);

@@ -1,11 +1,12 @@
 import type { PolicyName } from "../../control/settings.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import type { MonitorSettings } from "../../monitors/monitor.ts";
+import type { Plant } from "../../prediction/plant.ts";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { withTeardown } from "../../support/teardown.ts";
 import { type LocalClusterOptions, startLocalCluster } from "../local-cluster.ts";
 import { runVehicles, type Tally } from "../vehicles.ts";
-import { type DemoPlan, MESSAGE_COST, OBJECTIVE, REPLICAS } from "./plan.ts";
+import { type DemoPlan, loadUntil, MESSAGE_COST, OBJECTIVE, REPLICAS } from "./plan.ts";
 import { type ScalerOptions, startScaler } from "./scaler.ts";
 
 export interface DemoOptions extends Omit<LocalClusterOptions, "messageCost"> {
@@ -27,6 +28,12 @@ export interface DemoResult extends Tally {
   readonly replicaSeconds: number;
   /** From the first message to the last reply. */
   readonly seconds: number;
+  /** With the next three, what a backtest of the run needs. */
+  readonly window: number;
+  readonly interval: number;
+  /** As the daemon had learned them by the end. */
+  readonly serviceTime: number | null;
+  readonly startup: number | null;
 }
 
 /** Seconds that a vehicle waits for a reply. */
@@ -47,14 +54,18 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
   return withTeardown(async (teardown) => {
     const cluster = await startLocalCluster({ ...options, messageCost: MESSAGE_COST }, teardown);
     const counts = [cluster.platform.replicas("gatherer").replicas];
+    const learned: Pick<Plant, "serviceTime" | "startup"> = { serviceTime: null, startup: null };
     const scaler: ScalerOptions = {
       ...options,
       ...plan,
       replicas: REPLICAS,
       objective: OBJECTIVE,
+      pastLoad: (end) => loadUntil(plan, end, 0),
       onRound({ targets: { gatherer } }) {
         if (!gatherer || gatherer.replicas === null) return;
         if (gatherer.replicas !== counts.at(-1)) counts.push(gatherer.replicas);
+        learned.serviceTime = gatherer.model?.serviceTime ?? null;
+        learned.startup = gatherer.model?.startup ?? null;
         options.onStep(monotonicSeconds() - began.time, gatherer);
       },
     };
@@ -64,7 +75,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
     began = { time: monotonicSeconds(), replicaSeconds: cluster.platform.replicaSeconds("gatherer") };
     options.onStart(url);
 
-    const { load, duration } = plan;
+    const { load, duration, window, interval } = plan;
     const tally = await runVehicles({
       broker: { url: cluster.brokerUrl },
       load,
@@ -80,6 +91,9 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
       ...summarise(counts),
       replicaSeconds: cluster.platform.replicaSeconds("gatherer") - began.replicaSeconds,
       seconds: monotonicSeconds() - began.time,
+      window,
+      interval,
+      ...learned,
     };
   });
 }

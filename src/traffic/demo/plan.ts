@@ -18,7 +18,9 @@ export interface DemoPlan {
   readonly peak: number;
   /** The seconds of the trace that are replayed. */
   readonly replayed: number;
-  /** Of the rest of the trace, scaled as the load is. */
+  /** The whole trace at the demo's scale and speed. The run begins at time 0, so the history lies before that. */
+  readonly trace: Trace;
+  /** Of that history. */
   readonly calibration: Calibration | null;
   readonly window: number;
   readonly interval: number;
@@ -37,16 +39,26 @@ export function planDemo(trace: Trace, duration: number): DemoPlan | null {
   const scale = peak / highest;
   // Vehicles report once a second, so a shorter window would measure their phases and not the load.
   const window = Math.min(20, Math.max(1, duration / 60));
+  const speed = replayed / duration;
+  const played = {
+    times: times.map((time) => (time - from) / speed),
+    rates: rates.map((rate) => rate * scale),
+    step: step / speed,
+  };
   return {
     duration,
-    load: traceLoad(trace, { from, scale, speed: replayed / duration }),
+    load: traceLoad(trace, { from, scale, speed }),
     peak,
     replayed,
-    calibration: calibrate(
-      rates.subarray(0, split).map((rate) => rate * scale),
-      step,
-    ),
+    trace: played,
+    calibration: calibrate(played.rates.subarray(0, split), step),
     window,
     interval: window / 4,
   };
+}
+
+/** The plan's load up to `elapsed` seconds into a run that begins at the wall time `start`, history included. */
+export function loadUntil({ trace: { times, rates, step } }: DemoPlan, start: number, elapsed: number): Trace {
+  const end = times.findLastIndex((time) => time + step / 2 < elapsed) + 1;
+  return { times: times.slice(0, end).map((time) => start + time), rates: rates.slice(0, end), step };
 }

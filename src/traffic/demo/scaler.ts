@@ -7,7 +7,9 @@ import type { Calibration } from "../../fuzzy/calibration.ts";
 import type { Monitor, MonitorSettings } from "../../monitors/monitor.ts";
 import { startPrometheus } from "../../monitors/prometheus-server.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
+import { SYSTEM_CLOCK } from "../../support/clock.ts";
 import type { Teardown } from "../../support/teardown.ts";
+import type { Trace } from "../../traces/trace.ts";
 import type { DecisionMode, LocalCluster } from "../local-cluster.ts";
 
 export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
@@ -19,8 +21,10 @@ export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
   readonly objective: number;
   readonly window: number;
   readonly interval: number;
-  /** Stands in for the history that a cluster this young does not have. */
+  /** These two stand in for the history that a cluster this young does not have. */
   readonly calibration: Calibration | null;
+  /** The load up to the wall time `end`. Without it, the monitor's own is used. */
+  pastLoad?(end: number): Trace;
 }
 
 function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
@@ -42,7 +46,7 @@ function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
 }
 
 async function startMonitor(
-  { calibration, monitor: type }: ScalerOptions,
+  { calibration, pastLoad, monitor: type }: ScalerOptions,
   config: Config,
   cluster: LocalCluster,
   teardown: Teardown,
@@ -53,11 +57,12 @@ async function startMonitor(
     teardown.add(() => prometheus.close());
     url = prometheus.url;
   }
+  const began = SYSTEM_CLOCK.wall();
   const live = monitorFor(config, { type, url });
   return {
     read: (target, signal) => live.read(target, signal),
     calibrate: async () => calibration,
-    history: (target, range, signal) => live.history(target, range, signal),
+    history: async (target, range, signal) => pastLoad?.(began) ?? live.history(target, range, signal),
     close: () => live.close(),
   };
 }
