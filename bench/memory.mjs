@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { firstLine, fuzzyscale, importSource, scratch, stop } from "./support.mjs";
@@ -50,6 +51,16 @@ async function saveFullHabits(directory) {
   await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
 }
 
+async function urlOf(daemon) {
+  for await (const line of createInterface({ input: daemon.stderr })) {
+    const { url } = JSON.parse(line);
+    if (!url) continue;
+    setImmediate(() => daemon.stderr.resume());
+    return url;
+  }
+  throw new Error("the daemon ended before it served");
+}
+
 async function daemonMegabytes(gateway, monitor) {
   const directory = scratch();
   await saveFullHabits(directory);
@@ -67,7 +78,7 @@ async function daemonMegabytes(gateway, monitor) {
   };
   writeFileSync(join(directory, "config.yml"), JSON.stringify(config));
   const daemon = fuzzyscale(["run", "--config", join(directory, "config.yml")], { env });
-  const { url } = JSON.parse(await firstLine(daemon.stderr));
+  const url = await urlOf(daemon);
   const call = (address, init) =>
     fetch(address, init).then(
       (reply) => reply.text(),

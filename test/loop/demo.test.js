@@ -65,8 +65,9 @@ test("a backtest replays the load that a demo saved", {
   const { sent, serviceTime, window, interval } = JSON.parse(demo.stdout);
   expect({ window, interval }).toEqual({ window: 1, interval: 0.25 });
   expect(serviceTime).toBeGreaterThan(0.045);
-  const replay = await fuzzyscale(["backtest", "--trace", saved, "--from", "10s", "--policy", "fixed", "--json"]);
-  expect(JSON.parse(replay.stdout).policies[0].requests / sent).toBeCloseTo(1, 0);
+  const ample = ["--policy", "fixed", "--replicas", "8:8", "--service-time", "50ms"];
+  const replay = await fuzzyscale(["backtest", "--trace", saved, "--from", "10s", ...ample, "--json"]);
+  expect(Math.abs(JSON.parse(replay.stdout).policies[0].requests / sent - 1)).toBeLessThan(0.2);
 });
 
 const hourly = (rates) => ({

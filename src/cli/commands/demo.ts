@@ -54,13 +54,15 @@ function stepLine(elapsed: number, status: TargetStatus): string {
 
 function printSummary(result: DemoResult): void {
   const { sent, answered, lateShare, meanLatency, replicas, replicaSeconds, seconds } = result;
+  const lateness = `took over ${formatDuration(OBJECTIVE)}${answered < sent ? " or had no answer" : ""}`;
+  const moves = `${countOf(result.scaleUps, "step")} up and ${result.scaleDowns} down`;
   printTable([
     ["messages", `${sent} sent, ${answered} answered`],
-    ["late", lateShare === null ? "–" : `${formatShare(lateShare)} took over ${formatDuration(OBJECTIVE)}`],
+    ["late", lateShare === null ? "–" : `${formatShare(lateShare)} ${lateness}`],
     ["roundtrip", meanLatency === null ? "–" : `${formatDuration(meanLatency)} on average`],
     [
       "replicas",
-      `${replicas.min} to ${replicas.max}, scaled up ${countOf(result.scaleUps, "time")} and down ${countOf(result.scaleDowns, "time")}`,
+      replicas.min === replicas.max ? `${replicas.min} throughout` : `${replicas.min} to ${replicas.max}, ${moves}`,
     ],
     [
       "cost",
