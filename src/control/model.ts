@@ -2,7 +2,7 @@
 import { fitQueueing, inferServiceTime } from "../prediction/fit.ts";
 import { guessService } from "../prediction/guesses.ts";
 import type { LiveState } from "../prediction/live-state.ts";
-import { isUnplaced, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
+import { isUnplaced, LEAST_SERVICE_TIME, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
 import { Predictor, type Workshop } from "../prediction/predictor.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
 import type { TargetObservation } from "./observation.ts";
@@ -10,8 +10,6 @@ import type { Situation } from "./situation.ts";
 
 type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review">;
 
-/** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
-const LEAST_SERVICE_TIME = 1e-6;
 /** Requests per second below which there is no load to simulate. */
 const LEAST_RATE = 1e-6;
 /** Throughput this far from the rate means that a backlog was growing or draining. */
@@ -78,7 +76,8 @@ export function updateModel(
     const latency = Math.max(LEAST_SERVICE_TIME, traffic.meanLatency - plant.overhead);
     if (plant.serviceTime === null) {
       const { rate, ready, concurrency } = stateWith(latency);
-      plant.serviceTime = inferServiceTime(rate / (ready * concurrency), 1, latency);
+      // In an overload it is the completions, not the arrivals, that tell what a replica can do.
+      plant.serviceTime = inferServiceTime(Math.min(rate, throughput) / (ready * concurrency), 1, latency);
     } else if (isSteady) guessService(plant, workshop.table, stateWith(plant.serviceTime), latency);
   }
   return plant.serviceTime === null ? null : new Predictor(workshop, stateWith(plant.serviceTime), target.slo);

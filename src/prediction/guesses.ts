@@ -5,7 +5,7 @@ import type { LiveState } from "./live-state.ts";
 import type { Plant } from "./plant.ts";
 import { operatingOf } from "./steady.ts";
 import { lookUp, type Table } from "./table.ts";
-import { GUESSED_VARIABILITIES, waitingFactor } from "./variability.ts";
+import { GUESSED_VARIABILITIES, USUAL_VARIABILITY, waitingFactor } from "./variability.ts";
 
 /** Each review moves a guess at least this share of the way, so that it follows a drift. */
 const LEAST_GAIN = 0.06;
@@ -16,6 +16,8 @@ const MEMORY = 1000;
 const LEAST_REVIEWS = 30;
 /** A review of fewer requests counts for that much less. */
 const FULL_REQUESTS = 50;
+/** The first reviews count in full, since the guess that they start from may be far out. */
+const FREE_REVIEWS = 5;
 
 const clip = (value: number): number => Math.max(-MOST_SURPRISE, Math.min(MOST_SURPRISE, value));
 
@@ -39,12 +41,16 @@ export function guessService(plant: Plant, table: Table, state: LiveState, laten
     const missed = clip(Math.log(latency / (serviceTime * (1 + (factor * busy) / (1 - busy)))));
     const surprise = Math.log(inferred / serviceTime);
     return {
-      serviceTime: serviceTime * Math.exp(Math.min(1, gain) * (plant.guessed < 5 ? surprise : clip(surprise))),
+      serviceTime:
+        serviceTime * Math.exp(Math.min(1, gain) * (plant.guessed < FREE_REVIEWS ? surprise : clip(surprise))),
       error: error * (1 - weight / MEMORY) + weight * missed ** 2,
     };
   });
   const errors = plant.guesses.map(({ error }) => error);
-  const best = plant.guessed < LEAST_REVIEWS ? GUESSED_VARIABILITIES.indexOf(2) : errors.indexOf(Math.min(...errors));
+  const best =
+    plant.guessed < LEAST_REVIEWS
+      ? GUESSED_VARIABILITIES.indexOf(USUAL_VARIABILITY)
+      : errors.indexOf(Math.min(...errors));
   plant.serviceTime = plant.guesses[best]?.serviceTime ?? plant.serviceTime;
   plant.serviceEvidence = 0;
   plant.variability = GUESSED_VARIABILITIES[best] ?? plant.variability;

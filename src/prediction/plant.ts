@@ -34,6 +34,8 @@ export interface Increase {
   age: number;
 }
 
+/** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
+export const LEAST_SERVICE_TIME = 1e-6;
 const ASSUMED_STARTUP = 10;
 /** The service time is the mean of about this many requests, or of a window's if that is more. */
 const SERVICE_MEMORY = 10_000;
@@ -41,6 +43,8 @@ const SERVICE_MEMORY = 10_000;
 const RECENT_MEMORY = 200;
 const DRIFT = 4;
 const STARTUP_WEIGHT = 0.3;
+/** Seconds. A Pi may take minutes to pull an image, but what comes later than this was waiting for room. */
+const LONGEST_STARTUP = 600;
 
 export function initialPlant(): Plant {
   const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
@@ -94,11 +98,11 @@ export function learnStartup(
   return increases.filter((increase) => {
     increase.age += elapsed;
     // One that was not carried out, was withdrawn or found no room says nothing about starting.
-    if ((replicas ?? 0) < increase.replicas || isUnplaced(plant, increase.age) || typeof ready !== "number")
-      return false;
+    const hadNoRoom = increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age);
+    if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;
     if (ready < increase.replicas) return true;
-    // It became ready at some moment of the last interval.
-    const seconds = increase.age - elapsed / 2;
+    // It became ready at some moment of the last interval. At the first look, that cannot show a longer start-up.
+    const seconds = Math.min(increase.age - elapsed / 2, increase.age > elapsed ? Infinity : startupOf(plant));
     plant.startup = plant.startup === null ? seconds : plant.startup + STARTUP_WEIGHT * (seconds - plant.startup);
     return false;
   });

@@ -9,6 +9,8 @@ export const TREND_BASE = 3;
 const ERROR_MEMORY = 0.7;
 /** An average whose squared error is 6 % above the best one's gets half its weight. */
 const SHARPNESS = 12;
+/** Keeps the errors above zero, since they are divided by. */
+const LEAST_MISS = 1e-6;
 
 export class Averages {
   readonly rates = new Float64Array(AVERAGES);
@@ -24,8 +26,9 @@ export class Averages {
     for (let i = 0; i < AVERAGES; i++) {
       const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
       // Counts vary by their root, so this weighs an error alike at any load.
-      const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + 1e-6;
-      errors[i] = error + (missed - error) * Math.min(1, elapsed / (ERROR_MEMORY * span));
+      const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + LEAST_MISS;
+      const fresh = Math.min(1, elapsed / (ERROR_MEMORY * span));
+      errors[i] = (1 - fresh) * error + fresh * missed;
       least = Math.min(least, errors[i] ?? 0);
       const gain = Math.max(1 - Math.exp(-elapsed / ((MEMORIES[i] ?? 1) * span)), elapsed / this.#seconds);
       rates[i] = before + (rate - before) * gain;

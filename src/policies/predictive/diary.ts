@@ -19,8 +19,16 @@ export interface Tally {
   minute: number;
   requests: number;
   seconds: number;
+  /** The minutes in a row whose date lay far from the diary's. */
+  doubted: number;
 }
 
+/** A minute is known if this much of it was seen. */
+const LEAST_SECONDS = 30;
+/** Seconds: the longest interval. Of a longer pause, one figure tells nothing. */
+const LONGEST_SPAN = 3600;
+/** A date far from the diary's would erase it. A Pi's is often wrong until its clock is set, so it must last this long. */
+const DOUBTED_MINUTES = 60;
 const STEPS = 1000;
 /** Requests per second below which the steps are even. */
 const LEAST_RATE = 0.001;
@@ -30,6 +38,10 @@ export const minuteOf = (time: number): number => Math.floor(time / 60);
 
 export function emptyDiary(): Diary {
   return { newest: null, minutes: new Uint16Array(DIARY_MINUTES) };
+}
+
+export function emptyTally(): Tally {
+  return { minute: -Infinity, requests: 0, seconds: 0, doubted: 0 };
 }
 
 export function rateIn({ newest, minutes }: Diary, minute: number): number | null {
@@ -53,23 +65,43 @@ function write(diary: Diary, minute: number, rate: number): void {
   diary.minutes[slotOf(minute)] ||= 1 + Math.round(STEPS * Math.asinh(rate / LEAST_RATE));
 }
 
-/** Notes the load of the `elapsed` seconds up to `time`. */
-export function note(diary: Diary, tally: Tally, time: number, elapsed: number, rate: number): void {
-  const minute = minuteOf(time - elapsed / 2);
-  if (minute !== tally.minute) {
-    const covered = Math.max(1, Math.min(minute - tally.minute, Math.round(tally.seconds / 60)));
-    for (let i = 0; i < covered && tally.seconds >= 30; i++)
-      write(diary, tally.minute + i, tally.requests / tally.seconds);
-    Object.assign(tally, { minute, requests: 0, seconds: 0 });
+/** Adds the `elapsed` seconds up to `time` to the minutes that they lie in, and hands on each one that is over. */
+function add(
+  tally: Tally,
+  time: number,
+  elapsed: number,
+  rate: number,
+  close: (minute: number, rate: number) => void,
+): void {
+  const start = time - elapsed;
+  for (let i = 0; i <= Math.ceil(elapsed / 60); i++) {
+    const minute = minuteOf(start) + i;
+    const seconds = Math.min(time, 60 * (minute + 1)) - Math.max(start, 60 * minute);
+    // The wall clock and the monotonic one never quite agree, so a span may reach back into a minute that is over.
+    if (seconds <= 0 || (minute === tally.minute - 1 && tally.seconds < LEAST_SECONDS)) continue;
+    if (minute !== tally.minute) {
+      if (tally.seconds >= LEAST_SECONDS) close(tally.minute, tally.requests / tally.seconds);
+      Object.assign(tally, { minute, requests: 0, seconds: 0 });
+    }
+    tally.requests += rate * seconds;
+    tally.seconds += seconds;
   }
-  tally.requests += rate * elapsed;
-  tally.seconds += elapsed;
+}
+
+/** Notes the load of the `elapsed` seconds up to `time`, as they pass. */
+export function note(diary: Diary, tally: Tally, time: number, elapsed: number, rate: number): void {
+  add(tally, time, Math.min(LONGEST_SPAN, elapsed), rate, (minute, mean) => {
+    const ahead = minute - (diary.newest ?? minute);
+    tally.doubted = ahead > DAY_MINUTES || ahead <= -DIARY_MINUTES ? tally.doubted + 1 : 0;
+    if (tally.doubted === 0 || tally.doubted > DOUBTED_MINUTES) write(diary, minute, mean);
+  });
 }
 
 /** Fills the minutes that are unknown. Long intervals are joined by ramps, since their edges are only the recorder's. */
 export function fillFrom(diary: Diary, { times, rates, step }: Trace): void {
   const end = (times.at(-1) ?? 0) + step;
-  const tally = { minute: 0, requests: 0, seconds: 0 };
+  const tally = emptyTally();
+  const close = (minute: number, rate: number): void => write(diary, minute, rate);
   const parts = Math.ceil(step / 60);
   for (const [index, start] of times.entries()) {
     if (start + step <= end - DIARY_LENGTH + 60) continue;
@@ -79,8 +111,8 @@ export function fillFrom(diary: Diary, { times, rates, step }: Trace): void {
       const neighbour = index + Math.sign(offset);
       const isJoined = Math.abs((times[neighbour] ?? Infinity) - start) < 1.5 * step;
       const rise = isJoined ? Math.abs(offset) * ((rates[neighbour] ?? rate) - rate) : 0;
-      note(diary, tally, start + (step * (part + 1)) / parts, step / parts, rate + rise);
+      add(tally, start + (step * (part + 1)) / parts, step / parts, rate + rise, close);
     }
   }
-  note(diary, tally, end + 60, 0, 0);
+  if (tally.seconds >= LEAST_SECONDS) close(tally.minute, tally.requests / tally.seconds);
 }

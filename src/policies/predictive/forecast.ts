@@ -17,7 +17,7 @@ import {
   type Regimes,
 } from "./regimes.ts";
 import { addCase, emptyRegression, estimate, type Regression, refit } from "./regression.ts";
-import { rushOf, type Season, seasonAt } from "./season.ts";
+import { dailyOf, rushOf, type Season, seasonAt } from "./season.ts";
 
 /** What has been learned about how the load moves. */
 export interface Dynamics {
@@ -68,6 +68,11 @@ const FIT_PERIOD = 600;
 const ERROR_MEMORY = 12;
 /** Until there are misses to go by, the error is taken to be this share of the level. */
 const FIRST_ERROR = 0.15;
+const FIRST_SPANS = 3;
+/** A trend of this many errors belongs wholly to the rule for a rise, or to that for a fall. */
+const FULL_SLOPE = 2;
+/** Forecasts much closer together than their span would only repeat each other. */
+const KEPT_PER_SPAN = 20;
 /** A rush is due some time in the next few minutes, so this is about its chance to fall within the horizon. */
 const RUSH_CHANCE = 0.2;
 const LEAST_CHANCE = 1e-5;
@@ -112,21 +117,22 @@ export class Forecaster {
     this.#requests += rate * elapsed;
     this.#compare(horizon);
     const now = Math.sqrt(this.#averages.add(rate, elapsed, horizon.span));
-    const { daily, weekly } = this.#seasonAt(minuteOf(time), horizon);
+    const season = this.#seasonAt(minuteOf(time), horizon);
+    const [daily, weekly] = [dailyOf(season, this.#error), season.weekly];
     const inputs: number[] = [];
     for (const average of this.#averages.rates) inputs.push(Math.sqrt(average) - now);
     inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
 
-    const untried = Math.max(0, 1 - this.#comparedFor / (3 * horizon.span));
+    const untried = Math.max(0, 1 - this.#comparedFor / (FIRST_SPANS * horizon.span));
     this.#error = LEAST_ERROR + Math.sqrt(this.#squaredError + untried * (FIRST_ERROR * now) ** 2);
     const trend = -(inputs[TREND_BASE] ?? 0) / this.#error;
-    const slope = Math.max(-1, Math.min(1, trend / 2));
+    const slope = Math.max(-1, Math.min(1, trend / FULL_SLOPE));
     const change = this.#dynamics.rules.reduce((sum, rule, i) => sum + degreeOf(i, slope) * estimate(rule, inputs), 0);
     const level = Math.max(0, now + change);
     const membership = membershipOf(placement, level ** 2, trend, this.#error);
     this.#latest = { at: this.#seconds, requests: this.#requests, now, level, inputs, slope, membership };
-    // Forecasts much closer together than their span would only repeat each other.
-    if (this.#seconds - (this.#waiting.at(-1)?.at ?? -Infinity) >= horizon.span / 20) this.#waiting.push(this.#latest);
+    if (this.#seconds - (this.#waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
+      this.#waiting.push(this.#latest);
   }
 
   /** What follows from the load seen. */

@@ -2,9 +2,11 @@
 import type { LateCurves } from "../../prediction/late-curves.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Pace } from "./choice.ts";
-import { type Diary, emptyDiary, fillFrom, knownMinutes, type Tally } from "./diary.ts";
+import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
 import { type Dynamics, emptyDynamics, type Forecaster } from "./forecast.ts";
+import { emptyJam, type Jam } from "./jam.ts";
 import type { Rehearsal } from "./rehearsal.ts";
+import { emptyReliefTally, type ReliefTally } from "./relief.ts";
 import { initialSurprise, type Surprise } from "./surprise.ts";
 
 /** What the regimes and the price were made for. When these have changed much, they are rehearsed again. */
@@ -33,6 +35,10 @@ export interface Working {
   /** Seconds since `curves` were drawn. */
   curvesAge: number;
   readonly surprise: Surprise;
+  readonly relief: ReliefTally;
+  readonly jam: Jam;
+  /** The requests of the last minutes, older ones fading, and those that were seen to be late. */
+  readonly lately: { requests: number; late: number };
   readonly pace: Pace;
   /** The count that was requested at the last step. */
   replicas: number | null;
@@ -43,14 +49,16 @@ export function emptyHabits(): Habits {
 }
 
 export function initialWorking(): Working {
-  const tally = { minute: 0, requests: 0, seconds: 0 };
   return {
-    tally,
+    tally: emptyTally(),
     forecaster: null,
     rehearsal: null,
     curves: null,
     curvesAge: 0,
     surprise: initialSurprise(),
+    relief: emptyReliefTally(),
+    jam: emptyJam(),
+    lately: { requests: 0, late: 0 },
     pace: new Pace(),
     replicas: null,
   };

@@ -31,21 +31,46 @@ export interface PredictiveProposal {
 const OBSTACLES: Readonly<Record<Obstacle, string>> = {
   "service-too-slow": "service alone makes too many requests late, so no count can hold the objective",
   "maximum-too-low": "the most replicas that can be had are too few for the objective",
-  "replicas-do-not-help": "more replicas did not make fewer requests late: look for errors or a slow dependency",
+  "replicas-do-not-help":
+    "more replicas did not make fewer requests late: look for errors, slow requests or a slow dependency",
 };
 
-const percent = (share: number): string => formatShare(Math.round(1e4 * share) / 1e4);
-const perSecond = (rate: number): string => `${formatNumber(rate < 0.001 ? 0 : rate)}/s`;
+/** Requests per second. Below this, a few an hour, a rate is not worth a number. */
+const LEAST_RATE = 0.001;
+/** The net cannot tell a smaller share from none. */
+const LEAST_SHARE = 1e-5;
+
+const percent = (share: number): string =>
+  share < LEAST_SHARE ? "almost none" : formatShare(Number(share.toPrecision(2)));
+const rateText = (rate: number): string => formatNumber(rate < LEAST_RATE ? 0 : rate);
+
+function loadText({ rate, regime, forecast: { low, high, lead } }: PredictiveProposal): string {
+  const now = rate < LEAST_RATE ? "next to no load" : `${rateText(rate)}/s is ${regime.level} load and ${regime.trend}`;
+  if (high < LEAST_RATE) return now;
+  const range = [...new Set([rateText(low), rateText(high)])].join(" to ");
+  return `${now}, likely ${range}/s in ${formatDuration(Math.max(1, Math.round(lead)))}`;
+}
+
+function latenessText({ replicas, lateShare, alternative }: PredictiveProposal): string {
+  const chosen = `${percent(lateShare)} would be late on ${countOf(replicas, "replica")}`;
+  return alternative ? `${chosen} and ${percent(alternative.lateShare)} on ${alternative.replicas}` : chosen;
+}
+
+function budgetText({ budget, price }: PredictiveProposal): string {
+  const left = Math.round(budget.left);
+  const state =
+    left < 0 ? `is overspent by ${countOf(-left, "request")}` : `has ${countOf(Math.abs(left), "request")} left`;
+  return `the error budget ${state}, and a late request is priced at ${formatNumber(price)} replica-seconds`;
+}
 
 export function predictiveReason(proposal: PredictiveProposal): string {
-  const { rate, regime, forecast, rush, replicas, lateShare, alternative, price, budget, obstacle } = proposal;
-  const load = rate < 0.001 ? "no load" : `${perSecond(rate)} is ${regime.level} load and ${regime.trend}`;
-  const left = Math.round(budget.left);
+  const { rush, obstacle } = proposal;
   return [
-    `${load}, likely ${formatNumber(forecast.low)} to ${perSecond(forecast.high)} in ${formatDuration(Math.round(forecast.lead))}`,
-    rush !== null && `a rush to ${perSecond(rush)} usually comes about now`,
-    `on ${countOf(replicas, "replica")} ${percent(lateShare)} would be late${alternative ? `, on ${alternative.replicas} ${percent(alternative.lateShare)}` : ""}`,
-    `the error budget is ${countOf(Math.abs(left), "request")} ${left < 0 ? "overspent" : "in hand"}, so a late one is worth ${formatNumber(price)} replica-seconds`,
+    loadText(proposal),
+    rush !== null && `a rush to ${rateText(rush)}/s usually comes about now`,
+    latenessText(proposal),
+    // With lateness excused, the budget is no longer the operator's, and its figures would mislead.
+    obstacle && obstacle !== "maximum-too-low" ? null : budgetText(proposal),
     obstacle && OBSTACLES[obstacle],
   ]
     .filter(Boolean)

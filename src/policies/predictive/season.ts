@@ -62,10 +62,21 @@ export function seasonAt(diary: Diary, minute: number, seconds: number): Season 
 /** A rise of this many forecast errors is more than noise. */
 const CLEAR_RISE = 3;
 
+/** A weekday that rose by less than this share of the daily rise is a day off. */
+const DAY_OFF = 0.25;
+
+function isDayOff({ daily, weekdayRise }: Season): boolean {
+  return daily !== null && weekdayRise !== null && weekdayRise < DAY_OFF * daily.rise;
+}
+
+/** The daily shape, unless it holds a clear rise that this weekday goes without. */
+export function dailyOf(season: Season, error: number): Turn | null {
+  return isDayOff(season) && (season.daily?.rise ?? 0) > CLEAR_RISE * error ? null : season.daily;
+}
+
 /** The level of a rush that is due and has yet to begin, or null. */
-export function rushOf({ daily, weekly, weekdayRise }: Season, level: number, error: number): number | null {
-  const isDayOff = daily !== null && weekdayRise !== null && weekdayRise < daily.rise / 4;
+export function rushOf(season: Season, level: number, error: number): number | null {
   const reach = (turn: Turn | null): number => (turn ? Math.min(turn.level, level + turn.rise) : 0);
-  const rush = Math.max(reach(isDayOff ? null : daily), reach(weekly));
+  const rush = Math.max(reach(dailyOf(season, error)), reach(season.weekly));
   return rush > level + CLEAR_RISE * error ? rush : null;
 }

@@ -1,7 +1,7 @@
 // From what is learned of a target to the terms in which the policy reckons.
 import type { Situation } from "../../control/situation.ts";
 import { LateCurves } from "../../prediction/late-curves.ts";
-import { type Plant, startupOf } from "../../prediction/plant.ts";
+import { LEAST_SERVICE_TIME, type Plant, startupOf } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { Horizon } from "./forecast.ts";
 import type { Working } from "./knowledge.ts";
@@ -15,9 +15,15 @@ const LEAD = 0.7;
 /** Seconds after which the curves are drawn again, and the drift in their terms that does so at once. */
 const CURVES_LIFETIME = 120;
 const DRIFT = 1.1;
+/** Seconds of delay that `LEAD` has room for: that of figures which cover 2 s and are read every 2 s. */
+const USUAL_DELAY = 2;
+/** In service times. An objective that leaves less is reckoned with as if it left this much. */
+const LEAST_PATIENCE = 0.01;
+const LEAST_SLACK = 0.1;
 
-/** `delay` is how old the load is, on average, by the time that it is acted on. */
-export function horizonOf(plant: Plant, delay: number): Horizon {
+/** Figures that cover `covered` seconds are half that old when read, and are acted on for an interval. */
+export function horizonOf(plant: Plant, covered: number, interval: number): Horizon {
+  const delay = Math.max(0, (covered + interval) / 2 - USUAL_DELAY);
   const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (plant.serviceTime ?? 0));
   return { lead: LEAD * startupOf(plant) + delay, span };
 }
@@ -34,8 +40,8 @@ export function stageOf(
   horizon: Horizon,
 ): Stage {
   const { routing, concurrency, slo, replicas } = target;
-  const serviceTime = Math.max(1e-6, plant.serviceTime ?? 0);
-  const patience = Math.max(0.01, (slo.latency - plant.overhead) / serviceTime);
+  const serviceTime = Math.max(LEAST_SERVICE_TIME, plant.serviceTime ?? 0);
+  const patience = Math.max(LEAST_PATIENCE, (slo.latency - plant.overhead) / serviceTime);
   working.curvesAge += elapsed;
   if (
     !working.curves ||
@@ -52,13 +58,13 @@ export function stageOf(
     service: {
       curves,
       capacity: (concurrency * plant.relief) / serviceTime,
-      slack: Math.max(0.1, patience - 1) * serviceTime,
+      slack: Math.max(LEAST_SLACK, patience - 1) * serviceTime,
       startup: startupOf(plant),
     },
     horizon,
     placement,
     range: { min: replicas.min, max: Math.max(replicas.min, ceiling) },
-    // What no replica can mend is not chased. Queueing may then add half a budget to it.
-    allowed: Math.min(1, Math.max(budget, Math.max(curves.idleShare, working.surprise.excused) + budget / 2)),
+    // What service alone makes late is not chased. Queueing may then add half a budget to it.
+    allowed: Math.min(1, Math.max(budget, curves.idleShare + budget / 2)),
   };
 }

@@ -1,0 +1,43 @@
+// When a rehearsal is owed, and what becomes of its finding.
+import type { Turn } from "../../control/analyse.ts";
+import type { Objective } from "../../control/settings.ts";
+import type { Budget } from "./budget.ts";
+import { forget } from "./forecast.ts";
+import type { Habits, Working } from "./knowledge.ts";
+import { Rehearsal, type Stage } from "./rehearsal.ts";
+import { differ } from "./stage.ts";
+
+/** A change by this factor in the premises is worth a new rehearsal, which keeps a little of what was learned. */
+const NEW_PREMISES = 2;
+const KEPT_ON_REHEARSAL = 0.1;
+
+/** Seconds added to a start-up time, so that a change from 1 s to 3 s does not count as a large one. */
+const STARTUP_MARGIN = 5;
+
+export function rehearse(
+  habits: Habits,
+  working: Working,
+  budget: Budget,
+  stage: Stage,
+  { attainment }: Objective,
+  turn: Turn,
+): void {
+  const { startup, curves } = stage.service;
+  const now = { startup: startup + STARTUP_MARGIN, patience: curves.queueing.patience, allowed: 1 - attainment };
+  const { rehearsed } = habits;
+  const keys = ["startup", "patience", "allowed"] as const;
+  if (rehearsed && keys.some((key) => differ(rehearsed[key], now[key], NEW_PREMISES))) habits.rehearsed = null;
+  if (habits.rehearsed || turn.rehearsalTicks === 0) return;
+  if (!working.rehearsal) {
+    working.rehearsal = Rehearsal.of(habits.dynamics, habits.diary, turn.interval, stage.allowed);
+    if (working.rehearsal) forget(habits.dynamics, KEPT_ON_REHEARSAL);
+  }
+  if (working.rehearsal) {
+    const finding = working.rehearsal.play(stage, turn.rehearsalTicks);
+    turn.rehearsalTicks = 0;
+    if (!finding) return;
+    Object.assign(budget, finding);
+  }
+  working.rehearsal = null;
+  habits.rehearsed = now;
+}
