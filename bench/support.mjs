@@ -17,7 +17,11 @@ export function scratch() {
 }
 
 /** Imports TypeScript files of the project as one module, compiled as the product is. */
-export async function importSource(...paths) {
+export function importSource(...paths) {
+  return importSourceWith([], paths);
+}
+
+export async function importSourceWith(plugins, paths) {
   const outfile = root(`dist/bench/${randomUUID()}.mjs`);
   const contents = paths.map((path) => `export * from ${JSON.stringify(root(path))};`).join("\n");
   await build({
@@ -27,6 +31,7 @@ export async function importSource(...paths) {
     packages: "external",
     platform: "node",
     format: "esm",
+    plugins,
   });
   return import(pathToFileURL(outfile));
 }

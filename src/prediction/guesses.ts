@@ -13,7 +13,7 @@ const LEAST_GAIN = 0.06;
 const MOST_SURPRISE = 0.3;
 /** Reviews over which the guesses are compared, and how many it takes before one is preferred. */
 const MEMORY = 1000;
-const LEAST_REVIEWS = 30;
+const LEAST_REVIEWS = 90;
 /** A review of fewer requests counts for that much less. */
 const FULL_REQUESTS = 50;
 /** The first reviews count in full, since the guess that they start from may be far out. */

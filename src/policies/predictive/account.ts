@@ -5,8 +5,8 @@ import type { Situation } from "../../control/situation.ts";
 import { shareIn } from "../../prediction/late-curves.ts";
 import { isUnplaced, type Plant } from "../../prediction/plant.ts";
 import { spend } from "./budget.ts";
-import type { Stage } from "./rehearsal.ts";
 import { adjustRelief } from "./relief.ts";
+import type { Stage } from "./stage.ts";
 import { passTime, weigh } from "./surprise.ts";
 
 /** Seconds for which requests count in the late share that is held against the model's verdicts. */

@@ -13,13 +13,13 @@ export interface Standing {
 }
 
 /** Seconds: the tenure when a count lasts a minute and a half. It is longer where moves are rarer. */
-const TENURE = 50;
+const TENURE = 58;
 const USUAL_MOVES = 1 / 90;
 const TENURE_POWER = 0.4;
 const TENURES = { least: 25, most: 150 } as const;
 const MOVES_MEMORY = 3600;
 /** Replica-seconds that any move is taken to cost, so that none is made for a small gain. */
-const MOVE_COST = 25;
+const MOVE_COST = 23;
 /** A start is paid for and serves nothing. It counts for more, since a replica that is dropped often needs another. */
 const START_COST = 1.4;
 /** Seconds beyond the start-up time for which a replica that is dropped is missed. */
@@ -61,6 +61,10 @@ export function riskOf(risk: Risk, standing: Standing, replicas: number): number
   );
 }
 
+function nextAfter(replicas: number, max: number): number {
+  return replicas + Math.max(1, Math.min(max - replicas, replicas >> 5));
+}
+
 /** `price` is the replicas that one replica's worth of late work is worth. */
 export function choose(risk: Risk, standing: Standing, price: number, { min, max }: ReplicaRange): number {
   const { capacity, startup } = risk.service;
@@ -77,7 +81,7 @@ export function choose(risk: Risk, standing: Standing, price: number, { min, max
   let best = Math.min(max, Math.max(fewest, present));
   let least = costOf(best);
   // The cost can have two valleys, one for a calm and one for a burst, so every count is tried: above 64, every 3 %.
-  for (let replicas = fewest; replicas <= max && replicas < least; replicas += Math.max(1, replicas >> 5)) {
+  for (let replicas = fewest; replicas <= max && replicas < least; replicas = nextAfter(replicas, max)) {
     const cost = costOf(replicas);
     if (cost < least) [best, least] = [replicas, cost];
   }

@@ -1,6 +1,6 @@
 // The load one start-up time ahead, as a distribution. The work is done on levels, the roots of rates, since the
 // noise of counting is the same at every level.
-import type { Placement } from "../../fuzzy/sets.ts";
+import { type Placement, SPREAD } from "../../fuzzy/sets.ts";
 import { AVERAGES, Averages, TREND_BASE } from "./averages.ts";
 import { type Diary, minuteOf } from "./diary.ts";
 import {
@@ -43,6 +43,8 @@ export interface Forecast {
   readonly chances: readonly number[];
   /** The rate of a rush that has come at this time before. */
   readonly rush: number | null;
+  /** A jump to high load that nothing announces. Its chance is so small that only a spent budget pays to be ready. */
+  readonly jolt: { readonly rate: number; readonly chance: number };
   readonly regime: RegimeName;
 }
 
@@ -75,6 +77,8 @@ const FULL_SLOPE = 2;
 const KEPT_PER_SPAN = 20;
 /** A rush is due some time in the next few minutes, so this is about its chance to fall within the horizon. */
 const RUSH_CHANCE = 0.2;
+/** A week of histograms cannot show what happens more rarely than this, so it is assumed. Seconds. */
+const JOLT_PERIOD = 5 * 86400;
 const LEAST_CHANCE = 1e-5;
 /** Bins that are closer than this factor are reckoned as one. */
 const SAME_RATE = 1.04;
@@ -105,6 +109,7 @@ export class Forecaster {
   #squaredError = 0;
   #comparedFor = 0;
   #error = LEAST_ERROR;
+  #jolt = { rate: 0, chance: 0 };
 
   constructor(dynamics: Dynamics, diary: Diary) {
     this.#dynamics = dynamics;
@@ -129,6 +134,10 @@ export class Forecaster {
     const slope = Math.max(-1, Math.min(1, trend / FULL_SLOPE));
     const change = this.#dynamics.rules.reduce((sum, rule, i) => sum + degreeOf(i, slope) * estimate(rule, inputs), 0);
     const level = Math.max(0, now + change);
+    this.#jolt = {
+      rate: placement.median + SPREAD * placement.stddev,
+      chance: (horizon.lead + horizon.span) / JOLT_PERIOD,
+    };
     const membership = membershipOf(placement, level ** 2, trend, this.#error);
     this.#latest = { at: this.#seconds, requests: this.#requests, now, level, inputs, slope, membership };
     if (this.#seconds - (this.#waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
@@ -160,7 +169,7 @@ export class Forecaster {
       rates.push(rush);
       chances.push(RUSH_CHANCE);
     }
-    return { now: now ** 2, expected: level ** 2, rates, chances, rush, regime: nameOf(membership) };
+    return { now: now ** 2, expected: level ** 2, rates, chances, rush, jolt: this.#jolt, regime: nameOf(membership) };
   }
 
   #seasonAt(minute: number, { lead, span }: Horizon): Season {

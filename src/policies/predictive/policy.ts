@@ -14,8 +14,8 @@ import { learnFromJam } from "./jam.ts";
 import { emptyHabits, type Working } from "./knowledge.ts";
 import { rehearse } from "./premises.ts";
 import type { Obstacle, PredictiveProposal } from "./proposal.ts";
-import type { Stage } from "./rehearsal.ts";
 import { Risk } from "./risk.ts";
+import type { Stage } from "./stage.ts";
 import { horizonOf, stageOf } from "./stage.ts";
 
 /** The backlog is the work that waits beyond half of what the objective has room for. */

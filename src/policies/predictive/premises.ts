@@ -4,7 +4,8 @@ import type { Objective } from "../../control/settings.ts";
 import type { Budget } from "./budget.ts";
 import { forget } from "./forecast.ts";
 import type { Habits, Working } from "./knowledge.ts";
-import { Rehearsal, type Stage } from "./rehearsal.ts";
+import { Rehearsal } from "./rehearsal.ts";
+import type { Stage } from "./stage.ts";
 import { differ } from "./stage.ts";
 
 /** A change by this factor in the premises is worth a new rehearsal, which keeps a little of what was learned. */

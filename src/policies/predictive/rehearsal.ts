@@ -1,23 +1,12 @@
 // Replays the last week, a little in each step, so that the regimes and the price are right before they are needed.
-import type { ReplicaRange } from "../../control/settings.ts";
-import type { Placement } from "../../fuzzy/sets.ts";
 import { shareIn } from "../../prediction/late-curves.ts";
 import { RandomStream } from "../../support/random.ts";
 import { BASES } from "./budget.ts";
 import { DAY_MINUTES, DIARY_MINUTES, type Diary, rateIn } from "./diary.ts";
-import { type Dynamics, Forecaster, type Horizon } from "./forecast.ts";
-import { Risk, type Service } from "./risk.ts";
+import { type Dynamics, Forecaster } from "./forecast.ts";
+import { Risk } from "./risk.ts";
+import type { Stage } from "./stage.ts";
 import { Understudy } from "./understudy.ts";
-
-/** The target as it is known at the moment. */
-export interface Stage {
-  readonly service: Service;
-  readonly horizon: Horizon;
-  readonly placement: Placement;
-  readonly range: ReplicaRange;
-  /** The share of requests that may be late. */
-  readonly allowed: number;
-}
 
 /** What would just have held the objective, in the terms of the budget. */
 export interface Finding {
@@ -32,18 +21,22 @@ const LEAST_MINUTES = 60;
 /** The first part only teaches the regimes: what is late before they are known says nothing about the price. */
 const UNSCORED = 1 / 7;
 const PRICES = 7;
+/** The utilisations of the whole range at which load may be cut off, highest first. */
+const CUTS = [0.7, 0.65, 0.6, 0.55, 0.5, 0.4, 0.3, 0.2];
+/** From this mean on, a Poisson count is as good as normal. */
+const NORMAL_COUNT = 30;
 
 /** Load that the whole range cannot serve well is late at any price, so it is cut off at this rate. */
 function mostRate({ service: { curves, capacity }, range, allowed }: Stage): number {
-  let utilisation = 0.7;
-  while (utilisation > 0.2 && shareIn(curves.rowOf(range.max), utilisation) > (curves.idleShare + allowed) / 2)
-    utilisation -= 0.05;
-  return utilisation * range.max * capacity;
+  const cut = CUTS.find(
+    (utilisation) => shareIn(curves.rowOf(range.max), utilisation) <= (curves.idleShare + allowed) / 2,
+  );
+  return (cut ?? Math.min(...CUTS)) * range.max * capacity;
 }
 
 /** A count with this mean, as a Poisson stream would give it. */
 function countAround(mean: number, random: RandomStream): number {
-  if (mean > 30) {
+  if (mean > NORMAL_COUNT) {
     const normal = Math.sqrt(-2 * Math.log(random.next())) * Math.cos(2 * Math.PI * random.next());
     return Math.max(0, mean + Math.sqrt(mean) * normal);
   }

@@ -8,6 +8,8 @@ export interface ReliefTally {
   /** Late requests, as measured and as the model has them. */
   late: number;
   modelled: number;
+  /** The late share that the model gave the review before. */
+  before: number;
   /** Requests in a row that did not wait although the replicas should have been busy. */
   unqueued: number;
 }
@@ -24,7 +26,7 @@ const POOL = 4;
 const NO_WAIT = 0.01;
 
 export function emptyReliefTally(): ReliefTally {
-  return { late: 0, modelled: 0, unqueued: 0 };
+  return { late: 0, modelled: 0, before: 0, unqueued: 0 };
 }
 
 /** The model's lateness cannot show this: it takes the lack of waiting for clockwork traffic, and then expects none. */
@@ -39,11 +41,13 @@ function isUnqueued({ review, utilisation, target, isInDebt }: Evidence, { overh
 }
 
 export function adjustRelief(tally: ReliefTally, plant: Plant, evidence: Evidence): void {
-  tally.modelled += evidence.modelled * evidence.requests;
+  // A queue takes time to build, so one busy window among calm ones is less late than its steady state.
+  tally.modelled += Math.min(tally.before, evidence.modelled) * evidence.requests;
+  tally.before = evidence.modelled;
   tally.unqueued = isUnqueued(evidence, plant) ? tally.unqueued + evidence.requests : 0;
   const isRoomy = tally.unqueued >= UNQUEUED_EVIDENCE;
   if (!isRoomy && Math.max(tally.late, tally.modelled) < LATE_EVIDENCE) return;
   if (isRoomy || tally.late * FAR < tally.modelled) plant.relief = Math.min(MOST_RELIEF, plant.relief * STEP);
   else if (tally.late > tally.modelled / 2) plant.relief = Math.max(1, plant.relief / STEP ** 2);
-  Object.assign(tally, emptyReliefTally());
+  tally.late = tally.modelled = tally.unqueued = 0;
 }

@@ -40,9 +40,9 @@ export class Risk {
   ahead(replicas: number): number {
     let late = this.#expected.get(replicas);
     if (late === undefined) {
-      const { rates, chances } = this.forecast;
+      const { rates, chances, jolt } = this.forecast;
       const row = this.service.curves.rowOf(replicas);
-      late = 0;
+      late = jolt.chance * this.at(jolt.rate / this.service.capacity, replicas);
       for (let i = 0; i < rates.length; i++) {
         const load = (rates[i] ?? 0) / this.service.capacity;
         late += (chances[i] ?? 0) * load * this.#share(row, load / replicas);

@@ -1,11 +1,24 @@
 // From what is learned of a target to the terms in which the policy reckons.
+
+import type { ReplicaRange } from "../../control/settings.ts";
 import type { Situation } from "../../control/situation.ts";
+import type { Placement } from "../../fuzzy/sets.ts";
 import { LateCurves } from "../../prediction/late-curves.ts";
 import { LEAST_SERVICE_TIME, type Plant, startupOf } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { Horizon } from "./forecast.ts";
 import type { Working } from "./knowledge.ts";
-import type { Stage } from "./rehearsal.ts";
+import type { Service } from "./risk.ts";
+
+/** The target as it is known at the moment. */
+export interface Stage {
+  readonly service: Service;
+  readonly horizon: Horizon;
+  readonly placement: Placement;
+  readonly range: ReplicaRange;
+  /** The share of requests that may be late. */
+  readonly allowed: number;
+}
 
 /** Seconds. A shorter span would be mostly the noise of counting, and so would one of few service times. */
 const SPAN = 20;

@@ -1,0 +1,85 @@
+// One variant of a policy on the cells of the judging suite, in a process of its own. It prints a JSON line a cell.
+import { readFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { importSourceWith, root } from "./support.mjs";
+
+/** Each part is switched off by making one function return at once, so the product needs no switches. */
+const PARTS = {
+  regimes: ["regimes.ts", "function membershipOf(", "{ regimes: [0], degrees: [1] }"],
+  seasonality: ["season.ts", "function turnsAt(", "[]"],
+  rehearsal: ["rehearsal.ts", "function minutesOf(", "[]"],
+  feedback: ["budget.ts", "function pressureOn(", "0"],
+};
+const INTERVAL = 2;
+const HOUR = 3600;
+
+function switchOff(part) {
+  const [file, opening, result] = PARTS[part];
+  const setup = (build) =>
+    build.onLoad({ filter: new RegExp(`predictive/${file}$`) }, ({ path }) => {
+      const source = readFileSync(path, "utf8");
+      if (!source.includes(opening)) throw new Error(`${path} has no ${opening}`);
+      const body = source.indexOf(" {\n", source.indexOf("): ", source.indexOf(opening))) + 3;
+      return { contents: `${source.slice(0, body)}return ${result};\n${source.slice(body)}`, loader: "ts" };
+    });
+  return { name: part, setup };
+}
+
+const { policy = "predictive", without, history = true } = JSON.parse(process.argv[2]);
+const judge = (file) => import(pathToFileURL(root(`../shared/judge/${file}`)));
+const [{ cells, readSuite }, { run, sum, MAX_REPLICAS }] = await Promise.all([judge("cells.mjs"), judge("plant.mjs")]);
+const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(
+  without ? [switchOff(without)] : [],
+  ["src/control/step.ts", "src/control/knowledge.ts", "src/config/config.ts"],
+);
+
+function observed({ second, replicas, ready, log }) {
+  const [arrived, finished, served, latency, late, work] = [
+    "arrived",
+    "finished",
+    "served",
+    "latency",
+    "late",
+    "work",
+  ].map((series) => sum(log[series], second, INTERVAL));
+  const completions = finished > 0 ? { meanLatency: latency / finished, lateShare: late / finished } : {};
+  const serviceTime = served > 0 ? work / served : null;
+  const inFlight = log.inFlight[second - 1];
+  return {
+    rate: arrived / INTERVAL,
+    throughput: finished / INTERVAL,
+    serviceTime,
+    inFlight,
+    replicas,
+    ready,
+    ...completions,
+  };
+}
+
+const file = root("../shared/judge/suite.json");
+for (const { name, plant, load } of cells(file, readSuite(file))) {
+  const workload = load();
+  const target = {
+    name: "app",
+    policy,
+    routing: plant.routing,
+    slo: { latency: plant.latency },
+    replicas: { max: MAX_REPLICAS },
+  };
+  const settings = { ...configSchema("/").parse({ interval: INTERVAL, targets: [target] }), replay: true };
+  const knowledge = createKnowledge();
+  const times = workload.history.map((_, i) => workload.start - (workload.history.length - i) * workload.step);
+  if (history) adoptHistory(knowledge, "app", { times, rates: workload.history, step: workload.step });
+  let log;
+  const result = run(plant, workload, {
+    period: INTERVAL,
+    decide(view) {
+      log = view.log;
+      const observation = { time: workload.start + view.second, targets: new Map([["app", observed(view)]]) };
+      return step(settings, knowledge, observation).decision.targets.get("app").replicas;
+    },
+  });
+  const end = workload.rates.length;
+  const lateShare = history ? result.lateShare : sum(log.late, end, end - HOUR) / sum(log.finished, end, end - HOUR);
+  console.log(JSON.stringify({ ...result, name, lateShare }));
+}
