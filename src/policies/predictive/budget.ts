@@ -22,17 +22,17 @@ const SPENDING_MEMORY = 1200;
 /** The worst hour of the last days is worse than that of a usual day, so it counts for this share. */
 const LIVE_SWING = 0.7;
 /** In swings. */
-const RESERVE = 2.2;
+const RESERVE = 2.6;
 /** In days of budget, as are the next two. */
 const LEAST_RESERVE = 0.05;
 /** An outage is not paid off for weeks, nor a calm month spent in one bad day. */
 const MOST_DEBT = 2;
 const MOST_CREDIT = 2;
 /** The price goes with the balance to minus this power. */
-const GAIN = 0.7;
+const GAIN = 0.5;
 /** In reserves, what is added to the balance for that, so that the price is finite when nothing is left. */
-const CUSHION = 0.15;
-const MOST_PRESSURE = 4;
+const CUSHION = 0.12;
+const MOST_PRESSURE = 3.6;
 /** The base moves as far as the pressure says in this share of a day's requests. */
 const SETTLING = 1.5;
 export const BASES = { least: Math.log(0.01), first: Math.log(0.2), most: Math.log(10) } as const;

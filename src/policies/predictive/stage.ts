@@ -4,7 +4,7 @@ import type { ReplicaRange } from "../../control/settings.ts";
 import type { Situation } from "../../control/situation.ts";
 import type { Placement } from "../../fuzzy/sets.ts";
 import { LateCurves } from "../../prediction/late-curves.ts";
-import { LEAST_SERVICE_TIME, type Plant, startupOf } from "../../prediction/plant.ts";
+import { LEAST_SERVICE_TIME, type Plant } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { Horizon } from "./forecast.ts";
 import type { Working } from "./knowledge.ts";
@@ -25,6 +25,8 @@ const SPAN = 20;
 const SPAN_IN_SERVICE_TIMES = 10;
 /** The span begins this share of a start-up time from now, so that it lies around the moment when a replica serves. */
 const LEAD = 0.7;
+/** Seconds, until a start has been timed. To give up a replica that proves slow to get back costs more than to keep it. */
+const FEARED_STARTUP = 45;
 /** Seconds after which the curves are drawn again, and the drift in their terms that does so at once. */
 const CURVES_LIFETIME = 120;
 const DRIFT = 1.1;
@@ -38,7 +40,7 @@ const LEAST_SLACK = 0.1;
 export function horizonOf(plant: Plant, covered: number, interval: number): Horizon {
   const delay = Math.max(0, (covered + interval) / 2 - USUAL_DELAY);
   const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (plant.serviceTime ?? 0));
-  return { lead: LEAD * startupOf(plant) + delay, span };
+  return { lead: LEAD * (plant.startup ?? FEARED_STARTUP) + delay, span };
 }
 
 export function differ(a: number, b: number, factor: number): boolean {
@@ -72,7 +74,7 @@ export function stageOf(
       curves,
       capacity: (concurrency * plant.relief) / serviceTime,
       slack: Math.max(LEAST_SLACK, patience - 1) * serviceTime,
-      startup: startupOf(plant),
+      startup: plant.startup ?? FEARED_STARTUP,
     },
     horizon,
     placement,
