@@ -20,11 +20,24 @@ const targetSchema = z.object({
   ready: count,
   limit: count,
   rollout: z.boolean().nullish(),
+  unplaced: z.boolean().nullish(),
+  paused: z.boolean().nullish(),
+  pinned: count,
 });
 
 const lineSchema = z.object({
   time: z.number().min(-1e15).max(1e15),
   elapsed: amount,
+  nodes: z
+    .array(
+      z.object({
+        name: z.string(),
+        speed: z.number().min(0).max(1),
+        memory: z.number().min(0).max(1e15).nullish(),
+        cpu: amount,
+      }),
+    )
+    .nullish(),
   targets: z.record(z.string(), targetSchema.nullable()).nullish(),
 });
 

@@ -60,6 +60,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
       interval: duration(0.05, 3600).default(5),
       window: duration(0.1, 3600).default(20),
       targets: targets.default([]),
+      capacity: z.strictObject({ replicas: z.int().min(1).optional() }).optional(),
       discovery: z
         .strictObject({
           interval: duration(0.05, DAY).default(30),

@@ -6,7 +6,7 @@ import { problemsOf } from "./yaml-file.ts";
 
 const PREFIX = "fuzzyscale.";
 /** Having one of these makes a target. */
-const MARKS = ["slo.latency", "group.leader"].map((key) => PREFIX + key);
+const MARKS = ["slo.latency", "group.leader", "background"].map((key) => PREFIX + key);
 /** OpenFaaS's own range, which people will have set already. */
 const FALLBACKS = { "replicas.min": "com.openfaas.scale.min", "replicas.max": "com.openfaas.scale.max" };
 /** These are text even when they look like a number. */

@@ -1,11 +1,20 @@
 import * as z from "zod";
-import { type GroupMember, hasPolicy, POLICY_NAMES, type PolicyTarget, ROUTINGS } from "../control/settings.ts";
+import {
+  type BackgroundTarget,
+  type GroupMember,
+  hasPolicy,
+  isMember,
+  POLICY_NAMES,
+  type PolicyTarget,
+  ROUTINGS,
+} from "../control/settings.ts";
 import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
 import { HPA_METRICS, KPA_METRICS } from "../policies/peers/settings.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
-import { duration, functionName, httpUrl, parsed } from "./values.ts";
+import { schedule } from "./schedule.ts";
+import { bytes, duration, functionName, httpUrl, parsed } from "./values.ts";
 
-export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember;
+export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember | BackgroundTarget;
 
 export const MOST_REPLICAS = 10_000;
 
@@ -48,8 +57,36 @@ const kpa = z
     error: "is required for this metric: the requests a second that one replica should have",
   });
 
-const policyKeys = z.strictObject({
+const MOST_SCHEDULES = 50;
+
+const commonKeys = {
   name: functionName,
+  reservation: z.strictObject({ memory: bytes.optional(), cpu: z.number().min(0.001).max(1024).optional() }).optional(),
+  schedules: z.array(schedule).max(MOST_SCHEDULES).optional(),
+  downstream: z.strictObject({ limit: z.number().positive(), perReplica: z.number().positive().default(1) }).optional(),
+};
+
+/** Bounds that contradict each other would leave it to the order of the guards which one holds. */
+function checkBounds(
+  { replicas: { min, max }, schedules = [], downstream }: TargetConfig,
+  context: z.RefinementCtx,
+): void {
+  const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
+  const allowed = downstream ? Math.floor(downstream.limit / downstream.perReplica) : Infinity;
+  if (allowed < min) refuse(["downstream"], `allows ${allowed} replicas, fewer than replicas.min (${min})`);
+  for (const [index, one] of schedules.entries()) {
+    if ((one.min ?? 0) > max) refuse(["schedules", index, "min"], `is above replicas.max (${max})`);
+    else if ((one.min ?? 0) > allowed)
+      refuse(["schedules", index, "min"], `is above the ${allowed} that downstream allows`);
+    if ((one.max ?? min) < min) refuse(["schedules", index, "max"], `is below replicas.min (${min})`);
+  }
+}
+
+const policyKeys = z.strictObject({
+  ...commonKeys,
+  priority: z.number().min(0.001).max(1e6).optional(),
+  reserve: z.int().min(0).max(MOST_REPLICAS).optional(),
+  scaleToZero: z.strictObject({ after: duration(1, 366 * 86400) }).optional(),
   policy: oneOf(POLICY_NAMES).default("predictive"),
   routing: z.enum(ROUTINGS).default("round-robin"),
   concurrency: z.int().min(1).max(10_000).default(1),
@@ -57,7 +94,7 @@ const policyKeys = z.strictObject({
     latency: duration(0.001, 86400),
     attainment: z.number(ATTAINMENT).gt(0, ATTAINMENT).lt(1, ATTAINMENT).default(0.99),
   }),
-  replicas: replicas(1, "must be at least 1: nothing would wake the function from zero"),
+  replicas: replicas(1, "must be at least 1: to let an idle function go to zero, add `scaleToZero: { after: 15m }`"),
   fuzzy: z
     .strictObject({
       checkStepDown: z.boolean().default(true),
@@ -95,8 +132,10 @@ const policyTarget = policyKeys.transform((given) => ({
   kpa: { ...given.kpa, target: given.kpa.target ?? KPA_UTILISATION * given.concurrency },
 }));
 
+const backgroundTarget = z.strictObject({ ...commonKeys, background: z.literal(true), replicas: replicas(0) });
+
 const groupMember = z.strictObject({
-  name: functionName,
+  ...commonKeys,
   replicas: replicas(0),
   group: z.strictObject({
     leader: functionName,
@@ -105,11 +144,16 @@ const groupMember = z.strictObject({
   }),
 });
 
-// A union would report the faults of both forms. The key `group` tells which one was meant.
+// A union would report the faults of every form. The keys `group` and `background` tell which one was meant.
 export const target = z.unknown().transform((input, context): TargetConfig => {
-  const isMember = typeof input === "object" && input !== null && "group" in input;
-  const result = (isMember ? groupMember : policyTarget).safeParse(input, { reportInput: true });
-  if (result.success) return result.data;
+  const has = (key: string): boolean => typeof input === "object" && input !== null && key in input;
+  const result = (has("group") ? groupMember : has("background") ? backgroundTarget : policyTarget).safeParse(input, {
+    reportInput: true,
+  });
+  if (result.success) {
+    checkBounds(result.data, context);
+    return result.data;
+  }
   for (const issue of result.error.issues) context.issues.push(issue as z.core.$ZodRawIssue);
   return z.NEVER;
 });
@@ -124,7 +168,7 @@ export const targets: z.ZodType<TargetConfig[]> = z
         if (all.findIndex(({ name }) => name === one.name) < index) {
           context.addIssue({ code: "custom", path: [index, "name"], message: `${one.name} is named twice` });
         }
-        if (!hasPolicy(one) && !leaders.includes(one.group.leader)) {
+        if (isMember(one) && !leaders.includes(one.group.leader)) {
           const message = `expected a target that has a policy: ${leaders.join(", ") || "there is none"}`;
           context.addIssue({ code: "custom", path: [index, "group", "leader"], message });
         }

@@ -48,3 +48,10 @@ export function secretFrom(directory: string): z.ZodType<SecretSource> {
     error: "a secret is not written here; use { file: PATH } or { env: VARIABLE }",
   });
 }
+
+function parseBytes(text: string): number | null {
+  const [, count, prefix = "", binary] = /^(\d+(?:\.\d+)?) ?([kMG])(i?)B?$/i.exec(text) ?? [];
+  return count ? Math.round(Number(count) * (binary ? 1024 : 1000) ** (1 + "kmg".indexOf(prefix.toLowerCase()))) : null;
+}
+
+export const bytes: z.ZodType<number> = parsed("a size such as 128MiB or 1GB", parseBytes);

@@ -10,7 +10,7 @@ import type { Situation } from "./situation.ts";
 import { observe } from "./window.ts";
 
 /** What all targets share in one step. */
-export interface Turn extends Pick<Situation, "elapsed" | "window"> {
+export interface Turn extends Pick<Situation, "elapsed" | "window" | "impairment"> {
   readonly workshop: Workshop;
   readonly replay: boolean;
   /** Wall time, for the time of day alone. */
@@ -25,7 +25,7 @@ export function analyse(
   target: PolicyTarget,
   known: TargetKnowledge,
   seen: TargetObservation | undefined,
-  { elapsed, window, workshop }: Turn,
+  { elapsed, window, impairment, workshop }: Turn,
 ): Situation | null {
   const { learned, recent } = known;
   const traffic = observe(recent.window, window, elapsed, seen);
@@ -35,7 +35,9 @@ export function analyse(
     return null;
   }
   if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);
-  const completed = review(recent, window, elapsed, seen, traffic);
+  const isTelling = !impairment && !recent.isOverruled;
+  if (!isTelling) recent.steadyFor = 0;
+  const completed = !isTelling ? null : review(recent, window, elapsed, seen, traffic);
   recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
   const replicas = seen.replicas ?? recent.decided;
   const predictor = updateModel(workshop, known, seen, {
@@ -44,6 +46,7 @@ export function analyse(
     window,
     traffic,
     replicas,
+    impairment,
     review: completed,
   });
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.
@@ -54,6 +57,7 @@ export function analyse(
     traffic,
     replicas,
     review: completed,
+    impairment,
     ceiling: Math.min(target.replicas.max, seen.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.seen),
     provisional: !learned.calibration,

@@ -27,7 +27,12 @@ export interface GroupProposal {
   readonly inverse: boolean;
 }
 
-export type HoldCause = "no-observation" | UnknownMetric | "leader-holds";
+export interface BackgroundProposal {
+  readonly kind: "background";
+  readonly replicas: number;
+}
+
+export type HoldCause = "no-observation" | UnknownMetric | "unknown-capacity" | "leader-holds";
 
 export interface HoldProposal {
   readonly kind: "hold";
@@ -35,7 +40,8 @@ export interface HoldProposal {
   readonly cause: HoldCause;
 }
 
-export type Proposal = PredictiveProposal | FuzzyProposal | PeerProposal | GroupProposal | HoldProposal;
+export type Proposal =
+  PredictiveProposal | FuzzyProposal | PeerProposal | GroupProposal | BackgroundProposal | HoldProposal;
 
 export type GuardCode =
   | "warming-up"
@@ -45,6 +51,16 @@ export type GuardCode =
   | "no-gain"
   | "unexplained-lateness"
   | "predicted-violation"
+  | "reserve"
+  | "node-impaired"
+  | "unplaced"
+  | "scheduled-minimum"
+  | "scheduled-maximum"
+  | "downstream"
+  | "cluster-full"
+  | "asleep"
+  | "pinned"
+  | "paused"
   | "minimum"
   | "maximum"
   | "platform-limit";
@@ -62,6 +78,8 @@ export interface TargetDecision {
   readonly previous: number | null;
   /** The traffic over the last window, on which the proposal rests. */
   readonly traffic: Traffic | null;
+  /** Present while most requests fail quickly: all arrivals, of which `traffic` leaves out the likely retries. */
+  readonly arrivals?: number;
   readonly proposal: Proposal;
   /** Each guard that changed the proposal, in order. */
   readonly guards: readonly GuardChange[];

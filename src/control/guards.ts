@@ -1,8 +1,8 @@
+import { isUnplaced } from "../prediction/plant.ts";
 import type { GuardChange, GuardCode } from "./decision.ts";
 import { usefulReplicas } from "./futility.ts";
-import type { Recent } from "./knowledge.ts";
+import type { Recent, TargetKnowledge } from "./knowledge.ts";
 import type { TargetObservation } from "./observation.ts";
-import type { ReplicaRange } from "./settings.ts";
 import type { Situation } from "./situation.ts";
 import { hasLasted } from "./window.ts";
 
@@ -60,13 +60,31 @@ export function policyGuards(recent: Recent, proposed: number, situation: Situat
   ];
 }
 
-/** The guards on every decision, a hold included. */
-export function boundGuards({ min, max }: ReplicaRange, seen: TargetObservation | undefined): Guard[] {
+/** The reserve lets a replica go only once the load is this much lower, or it would flap at a rounding edge. */
+const RESERVE_SLACK = 1.25;
+/** On a full cluster, no more is asked for than would be this busy. */
+const PLAIN_UTILISATION = 0.6;
+/** A start is overdue after twice its usual time, and so many seconds at least. */
+const LEAST_OVERDUE = 20;
+
+/** The guards that answer to the state of the cluster, under any policy. */
+export function clusterGuards(
+  { learned: { plant }, recent }: TargetKnowledge,
+  seen: TargetObservation,
+  situation: Situation,
+): Guard[] {
+  const { target, traffic, replicas, impairment } = situation;
+  const busy = (traffic.rate * (plant.serviceTime ?? 0)) / (target.concurrency * plant.relief);
+  const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
+  const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
+  const ready = seen.ready ?? Infinity;
+  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(LEAST_OVERDUE, 2 * (plant.startup ?? Infinity));
+  const isFull = ready < (replicas ?? 0) && (seen.unplaced || isOverdue || isUnplaced(plant, recent.missingFor));
+  // One replica stays asked for, to show when there is room again.
+  const plainly = plant.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
   return [
-    // Swarm would take the tasks that are not running yet, which are the new version's.
-    { code: "rollout", atLeast: seen?.rollout ? seen.replicas : null },
-    { code: "maximum", atMost: max },
-    { code: "platform-limit", atMost: seen?.limit },
-    { code: "minimum", atLeast: min },
+    { code: "reserve", atLeast: target.reserve ? reserved : null },
+    { code: "node-impaired", atLeast: impairment ? replicas : null },
+    { code: "unplaced", atMost: isFull ? Math.min(replicas ?? Infinity, plainly) : null },
   ];
 }

@@ -16,6 +16,7 @@ import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { Trial } from "./futility.ts";
+import type { Reservation } from "./settings.ts";
 import { emptyWindow, type TrafficWindow } from "./window.ts";
 
 /** What is worth keeping across a restart. Plain JSON. */
@@ -42,6 +43,19 @@ export interface Recent {
   missingFor: number;
   /** Seconds until a decrease that was simulated and refused is looked at again. */
   refusedFor: number;
+  /** Whether the last count was not the policy's to choose. */
+  isOverruled: boolean;
+  /** Seconds without a request, and without a reading of the load. */
+  idleFor: number;
+  blindFor: number;
+  /** Seconds for which a background target could have had more. */
+  roomyFor: number;
+  /** The load while requests were last succeeding. */
+  calmRate: number;
+  /** The last that was known. */
+  reservation: Reservation;
+  /** What the schedules say for the minute in `key`. */
+  scheduled: { readonly key: string; readonly min: number; readonly max: number } | null;
   readonly peer: PeerMemory;
   readonly predictive: Working;
 }
@@ -56,6 +70,8 @@ export interface TargetKnowledge {
 export interface Knowledge {
   /** The wall time of the previous observation. */
   time: number | null;
+  /** Seconds for which some node has been slow, less some for the time since. */
+  impairedFor: number;
   readonly targets: Map<string, TargetKnowledge>;
   readonly workshop: Workshop;
 }
@@ -70,6 +86,13 @@ function initialRecent(): Recent {
     increases: [],
     missingFor: 0,
     refusedFor: 0,
+    isOverruled: false,
+    idleFor: 0,
+    blindFor: 0,
+    roomyFor: 0,
+    calmRate: 0,
+    reservation: {},
+    scheduled: null,
     peer: {},
     predictive: initialWorking(),
   };
@@ -78,7 +101,7 @@ function initialRecent(): Recent {
 export function createKnowledge(learned: Iterable<readonly [string, Learned]> = []): Knowledge {
   const targets = new Map<string, TargetKnowledge>();
   for (const [name, kept] of learned) targets.set(name, { learned: kept, recent: initialRecent() });
-  return { time: null, targets, workshop: { table: emptyTable(), seed: 1 } };
+  return { time: null, impairedFor: 0, targets, workshop: { table: emptyTable(), seed: 1 } };
 }
 
 export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge {

@@ -8,7 +8,7 @@ import type { TargetKnowledge } from "./knowledge.ts";
 import type { TargetObservation } from "./observation.ts";
 import type { Situation } from "./situation.ts";
 
-type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review">;
+type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review" | "impairment">;
 
 /** Requests per second below which there is no load to simulate. */
 const LEAST_RATE = 1e-6;
@@ -64,7 +64,7 @@ export function updateModel(
   const isMissing = (seen.ready ?? Infinity) < (seen.replicas ?? 0);
   recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
   recent.increases = learnStartup(plant, recent.increases, seen, elapsed);
-  const isFrozen = Boolean(seen.rollout) || isUnplaced(plant, recent.missingFor);
+  const isFrozen = Boolean(seen.rollout || seen.unplaced || facts.impairment) || isUnplaced(plant, recent.missingFor);
   if (!isFrozen || plant.serviceTime === null) learnServiceTime(plant, seen, elapsed, window);
 
   const stateWith = (serviceTime: number): LiveState => liveState(known, seen, facts, serviceTime);

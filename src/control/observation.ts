@@ -1,3 +1,5 @@
+import type { Reservation } from "./settings.ts";
+
 /** What was measured of a target's requests. Null means unknown, never zero. Times are seconds, rates per second. */
 export interface Traffic {
   /** Arrivals. */
@@ -24,6 +26,23 @@ export interface TargetObservation extends Partial<Traffic> {
   readonly limit?: number | null;
   /** Whether a new version is being rolled out. */
   readonly rollout?: boolean | null;
+  /** Whether the platform says that it has no room for a requested replica. */
+  readonly unplaced?: boolean | null;
+  /** What the platform sets aside for each replica. */
+  readonly reservation?: Reservation | null;
+  /** The operator's word: leave the count alone, or keep it at this. */
+  readonly paused?: boolean | null;
+  readonly pinned?: number | null;
+}
+
+/** A node that replicas can run on. */
+export interface NodeObservation {
+  readonly name: string;
+  /** 1 if it is sound, 0 if it is lost, and between if it is hot or under-powered. */
+  readonly speed: number;
+  /** The bytes and cores that it has for the targets' replicas. */
+  readonly memory?: number | null;
+  readonly cpu?: number | null;
 }
 
 export interface Observation {
@@ -32,4 +51,6 @@ export interface Observation {
   /** Seconds since the previous observation by a monotonic clock. By default, the difference in `time`. */
   readonly elapsed?: number | null;
   readonly targets: ReadonlyMap<string, TargetObservation>;
+  /** All nodes, the lost ones too. */
+  readonly nodes?: readonly NodeObservation[] | null;
 }

@@ -28,15 +28,22 @@ export interface Plan {
   readonly guards: readonly Guard[];
   /** Null if the policy did without the analysis and the model. */
   readonly situation: Situation | null;
+  /** The late requests a second to expect on so many replicas, where there is a model. */
+  readonly lateOn?: ((replicas: number) => number) | undefined;
 }
 
 type Planner = (subject: Subject<PolicyTarget>, turn: Turn) => Plan | HoldCause;
+
+function lateOnIn(situation: Situation | null): Plan["lateOn"] {
+  const predictor = situation?.predictor;
+  return predictor ? (replicas) => situation.traffic.rate * predictor.lateShareOn(replicas) : undefined;
+}
 
 function fuzzyPlan(known: TargetKnowledge, situation: Situation): Plan {
   const proposal = proposeFuzzy(known.learned.fuzzy, situation);
   const guards = policyGuards(known.recent, proposal.replicas, situation);
   const stepDown = stepDownGuard(known.recent, applyGuards(proposal.replicas, guards).replicas, situation);
-  return { proposal, guards: [...guards, stepDown], situation };
+  return { proposal, guards: [...guards, stepDown], situation, lateOn: lateOnIn(situation) };
 }
 
 const planFuzzy: Planner = ({ target, known, seen }, turn) => {
@@ -47,10 +54,15 @@ const planFuzzy: Planner = ({ target, known, seen }, turn) => {
 const planPredictive: Planner = ({ target, known, seen }, turn) => {
   const situation = analyse(target, known, seen, turn);
   if (!situation || !seen) return "unknown-load";
-  const proposal = proposePredictive(known, seen, situation, turn);
+  const proposed = proposePredictive(known, seen, situation, turn);
   // Until a latency has shown what a replica can do there is no model, but the sets need none.
-  if (!proposal) return fuzzyPlan(known, situation);
-  return { proposal, guards: predictiveGuards(known.recent, situation), situation };
+  if (!proposed) return fuzzyPlan(known, situation);
+  return {
+    proposal: proposed.proposal,
+    lateOn: proposed.lateOn,
+    guards: predictiveGuards(known.recent, situation),
+    situation,
+  };
 };
 
 function planAs(peer: Peer): Planner {
@@ -63,7 +75,12 @@ function planAs(peer: Peer): Planner {
     const situation = turn.replay ? null : analyse(target, known, seen, turn);
     if (!turn.replay && !situation) return "unknown-load";
     if (typeof proposal === "string") return proposal;
-    return { proposal, guards: situation ? policyGuards(recent, proposal.replicas, situation) : [], situation };
+    return {
+      proposal,
+      guards: situation ? policyGuards(recent, proposal.replicas, situation) : [],
+      situation,
+      lateOn: lateOnIn(situation),
+    };
   };
 }
 

@@ -12,6 +12,7 @@ const HOLDS: Readonly<Record<HoldCause, string>> = {
   "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
   "unknown-in-flight": "the number of requests in flight is unknown",
 
+  "unknown-capacity": "the room in the cluster is unknown",
   "leader-holds": "the leader of its group holds",
 };
 
@@ -25,6 +26,16 @@ const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
   "unexplained-lateness": (replicas) =>
     `raised to ${replicas}, as more requests were late on fewer than the load explains`,
   "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,
+  reserve: (replicas) => `raised to ${replicas} to keep the warm reserve`,
+  "node-impaired": (replicas) => `keeping ${replicas} while a node is hot or under-powered`,
+  unplaced: (replicas) => `capped at ${replicas}, as those asked for before have found no room: the cluster is full`,
+  "scheduled-minimum": (replicas) => `raised to the scheduled minimum of ${replicas}`,
+  "scheduled-maximum": (replicas) => `capped at the scheduled maximum of ${replicas}`,
+  downstream: (replicas) => `capped at ${replicas}, all that the downstream limit allows`,
+  "cluster-full": (replicas) => `capped at ${replicas}, its share of the cluster`,
+  asleep: () => "asleep until the next request",
+  pinned: (replicas) => `pinned at ${replicas}`,
+  paused: (replicas) => `paused at ${replicas}`,
   minimum: (replicas) => `raised to the minimum of ${replicas}`,
   maximum: (replicas) => `capped at the maximum of ${replicas}`,
   "platform-limit": (replicas) => `capped at ${replicas}, all that the platform grants`,
@@ -59,6 +70,8 @@ function proposalReason(proposal: Proposal): string {
       const { leader, globalScale, inverse, replicas } = proposal;
       return `${leader} at ${globalScale} ${inverse ? "leaves" : "calls for"} ${countOf(replicas, "replica")}`;
     }
+    case "background":
+      return `background work can use ${countOf(proposal.replicas, "replica")}`;
     case "hold":
       return `${HOLDS[proposal.cause]}, so holding ${countOf(proposal.replicas, "replica")}`;
   }
@@ -69,9 +82,18 @@ function outlookText({ meanLatency, lateShare }: Outlook): string {
 }
 
 /** The sentence for a change ends with what is expected of it. */
-export function reasonOf({ proposal, guards, predicted }: TargetDecision): string {
+export function reasonOf({ proposal, guards, predicted, arrivals }: TargetDecision): string {
+  const retries =
+    arrivals === undefined
+      ? []
+      : [`most of ${formatNumber(arrivals)}/s fail quickly, so the rise is taken for retries`];
   const expected = predicted?.unchanged
     ? [`expecting ${outlookText(predicted)}, against ${outlookText(predicted.unchanged)} without the change`]
     : [];
-  return [proposalReason(proposal), ...guards.map(({ code, after }) => GUARDS[code](after)), ...expected].join("; ");
+  return [
+    ...retries,
+    proposalReason(proposal),
+    ...guards.map(({ code, after }) => GUARDS[code](after)),
+    ...expected,
+  ].join("; ");
 }

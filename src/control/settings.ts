@@ -1,5 +1,7 @@
 import type { PeerSettings } from "../policies/peers/settings.ts";
 
+import type { Schedule } from "./schedule.ts";
+
 export const POLICY_NAMES = ["predictive", "fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;
 export type PolicyName = (typeof POLICY_NAMES)[number];
 
@@ -27,10 +29,30 @@ export interface FuzzySettings {
   readonly checkStepDown: boolean;
 }
 
-/** A target that is scaled on its own load. */
-export interface PolicyTarget extends PeerSettings {
+/** What one replica takes of a node: bytes and cores. */
+export interface Reservation {
+  readonly memory?: number | undefined;
+  readonly cpu?: number | undefined;
+}
+
+interface AnyTarget {
   readonly name: string;
   readonly replicas: ReplicaRange;
+  /** By default, what the platform reports. */
+  readonly reservation?: Reservation | undefined;
+  readonly schedules?: readonly Schedule[] | undefined;
+  /** Something behind the function allows `limit` in all, such as connections, and each replica takes `perReplica`. */
+  readonly downstream?: { readonly limit: number; readonly perReplica: number } | undefined;
+}
+
+/** A target that is scaled on its own load. */
+export interface PolicyTarget extends AnyTarget, PeerSettings {
+  /** What a late request of this target weighs on a full cluster. By default 1. */
+  readonly priority?: number | undefined;
+  /** Replicas to keep beyond those that the load keeps busy. */
+  readonly reserve?: number | undefined;
+  /** After so many idle seconds, even the minimum goes. */
+  readonly scaleToZero?: { readonly after: number } | undefined;
   readonly policy: PolicyName;
   readonly routing: Routing;
   /** The requests that one replica serves at once. */
@@ -40,9 +62,7 @@ export interface PolicyTarget extends PeerSettings {
 }
 
 /** A target that is scaled with another, whose replica count is the group's global scale G. */
-export interface GroupMember {
-  readonly name: string;
-  readonly replicas: ReplicaRange;
+export interface GroupMember extends AnyTarget {
   readonly group: {
     readonly leader: string;
     /** The paper's D: the member gets D × G. */
@@ -52,7 +72,12 @@ export interface GroupMember {
   };
 }
 
-export type TargetSettings = PolicyTarget | GroupMember;
+/** A target that gets the room which the others leave. */
+export interface BackgroundTarget extends AnyTarget {
+  readonly background: true;
+}
+
+export type TargetSettings = PolicyTarget | GroupMember | BackgroundTarget;
 
 export interface Settings {
   /** Seconds between steps. */
@@ -60,10 +85,21 @@ export interface Settings {
   /** Seconds over which load and latency are averaged. */
   readonly window: number;
   readonly targets: readonly TargetSettings[];
+  /** The most replicas of all targets together, while every node is sound. */
+  readonly capacity?: { readonly replicas?: number | undefined } | undefined;
   /** Set by a backtest. Peers then run with only their bounds, as their originals do, and nothing is `predicted`. */
   readonly replay?: boolean;
 }
 
 export function hasPolicy<Target extends TargetSettings>(target: Target): target is Extract<Target, PolicyTarget> {
   return "policy" in target;
+}
+
+export function isMember<Target extends TargetSettings>(target: Target): target is Extract<Target, GroupMember> {
+  return "group" in target;
+}
+
+/** An inverse member is background work too: it is the first to give way on a full cluster. */
+export function isBackground(target: TargetSettings): boolean {
+  return isMember(target) ? target.group.inverse : !hasPolicy(target);
 }

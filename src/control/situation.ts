@@ -1,5 +1,6 @@
 import type { Placement } from "../fuzzy/sets.ts";
 import type { Predictor } from "../prediction/predictor.ts";
+import type { Impairment } from "./impairment.ts";
 import type { Review } from "./review.ts";
 import type { PolicyTarget } from "./settings.ts";
 import type { KnownTraffic } from "./window.ts";
@@ -18,6 +19,7 @@ export interface Situation {
   readonly ceiling: number;
   readonly placement: Placement;
   readonly provisional: boolean;
+  readonly impairment: Impairment | null;
   /** Present when there is something to learn from. */
   readonly review: Review | null;
   /** More replicas have been tried against the present violation, and did not help. */

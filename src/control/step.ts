@@ -1,99 +1,143 @@
 import { proposeForGroup } from "../policies/group.ts";
 import type { Turn } from "./analyse.ts";
-import type { Decision, HoldCause, Proposal, TargetDecision } from "./decision.ts";
-import { applyGuards, boundGuards, type Guard } from "./guards.ts";
+import { boundsOf } from "./bounds.ts";
+import { type Capacity, capacityOf } from "./capacity.ts";
+import type { Decision, GuardCode, HoldCause, TargetDecision } from "./decision.ts";
+import { amend, type Draft, draftOf, leastOf } from "./draft.ts";
+import { clusterGuards } from "./guards.ts";
+import { passingImpairment } from "./impairment.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
 import type { Observation } from "./observation.ts";
-import { PLANNERS, type Subject } from "./plan.ts";
-import { type GroupMember, hasPolicy, type PolicyTarget, type Settings, type TargetSettings } from "./settings.ts";
+import { PLANNERS, type Plan, type Subject } from "./plan.ts";
+import { rateWithoutRetries } from "./retries.ts";
+import { hasPolicy, isMember, type PolicyTarget, type Settings } from "./settings.ts";
+import { shareAmongLeaders, shareWhatIsLeft } from "./sharing.ts";
 
 /** Ticks of history for each second that passes: about 0.4 % of a core. */
 const REHEARSAL_PACE = 200;
+/** Windows for which room must have been free before the background takes it. */
+const WINDOWS_BEFORE_FILLING = 3;
+/** Under these, the count says nothing of the policy, which therefore learns nothing of its price or its shift. */
+const OVERRULING: ReadonlySet<GuardCode> = new Set([
+  "scheduled-maximum",
+  "downstream",
+  "pinned",
+  "paused",
+  "cluster-full",
+]);
 
-/** Applies the bounds after `guards`, and notes what was decided. */
-function conclude(
-  { target, known: { recent }, seen }: Subject,
-  proposal: Proposal,
-  guards: readonly Guard[] = [],
-): TargetDecision {
-  const previous = seen?.replicas ?? recent.decided;
-  const { replicas, guards: changes } = applyGuards(proposal.replicas, [
-    ...guards,
-    ...boundGuards(target.replicas, seen),
-  ]);
+function holding({ target, known, seen }: Subject, cause: HoldCause): Plan {
+  const replicas = seen?.replicas ?? known.recent.decided ?? target.replicas.min;
+  return { proposal: { kind: "hold", replicas, cause: seen ? cause : "no-observation" }, guards: [], situation: null };
+}
+
+function draftByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Draft {
+  const { target, known, seen } = subject;
+  const demand = seen ? rateWithoutRetries(known.recent, seen, target.slo, turn.elapsed) : null;
+  const believed = demand === null ? subject : { target, known, seen: { ...seen, rate: demand } };
+  const planned = PLANNERS[target.policy](believed, turn);
+  const plan = typeof planned === "string" ? holding(subject, planned) : planned;
+  const wishes = plan.situation ? clusterGuards(known, believed.seen ?? {}, plan.situation) : [];
+  const draft = draftOf(subject, plan, wishes, boundsOf(subject, plan, turn));
+  draft.isRetrying = demand !== null;
+  return draft;
+}
+
+function planAsFollower(subject: Subject, drafts: ReadonlyMap<string, Draft>, capacity: Capacity | null): Plan {
+  const { target, seen } = subject;
+  if (!isMember(target)) {
+    if (!seen || !capacity) return holding(subject, "unknown-capacity");
+    return { proposal: { kind: "background", replicas: target.replicas.max }, guards: [], situation: null };
+  }
+  const leader = drafts.get(target.group.leader);
+  if (!seen || !leader || leader.plan.proposal.kind === "hold") return holding(subject, "leader-holds");
+  return {
+    proposal: proposeForGroup(target, leader.subject.target.replicas, leader.replicas),
+    guards: [],
+    situation: null,
+  };
+}
+
+/** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
+function fillWhatIsLeft(drafts: readonly Draft[], capacity: Capacity, { elapsed, window }: Turn): void {
+  for (const [draft, most] of shareWhatIsLeft(drafts, capacity)) {
+    const { recent } = draft.subject.known;
+    const isPressed = most < draft.replicas;
+    recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
+    amend(draft, { code: "cluster-full", atMost: most });
+    if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
+      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, leastOf(draft)) });
+    }
+  }
+}
+
+/** Notes what was decided, and predicts what will come of it. */
+function conclude({ subject, plan, previous, replicas, changes, isRetrying }: Draft, turn: Turn): TargetDecision {
+  const { recent } = subject.known;
+  const { proposal, situation } = plan;
   // A decrease is complete at once, so only an increase makes the review wait for a new window.
   if (replicas > (previous ?? 0)) recent.steadyFor = 0;
   recent.decided = replicas;
-  return { replicas, previous, traffic: null, proposal, guards: changes, predicted: null };
+  recent.isOverruled = changes.some(({ code }) => OVERRULING.has(code));
+  if (situation && previous !== null && replicas > previous) recent.increases.push({ replicas, age: 0 });
+  const predictor = turn.replay || replicas === 0 ? null : situation?.predictor;
+  const predicted = predictor ? (replicas === previous ? predictor.unchanged() : predictor.change(replicas)) : null;
+  const decision = { replicas, previous, traffic: situation?.traffic ?? null, proposal, guards: changes, predicted };
+  return isRetrying ? { ...decision, arrivals: subject.seen?.rate ?? 0 } : decision;
 }
 
-function hold(subject: Subject, cause: HoldCause): TargetDecision {
-  const { target, known, seen } = subject;
-  const replicas = seen?.replicas ?? known.recent.decided ?? target.replicas.min;
-  return conclude(subject, { kind: "hold", replicas, cause: seen ? cause : "no-observation" });
-}
-
-function decideByPolicy(subject: Subject<PolicyTarget>, turn: Turn): TargetDecision {
-  const plan = PLANNERS[subject.target.policy](subject, turn);
-  if (typeof plan === "string") return hold(subject, plan);
-  const decision = conclude(subject, plan.proposal, plan.guards);
-  if (!plan.situation) return decision;
-
-  const { replicas, previous } = decision;
-  const { traffic } = plan.situation;
-  if (previous !== null && replicas > previous) subject.known.recent.increases.push({ replicas, age: 0 });
-  const predictor = turn.replay ? null : plan.situation.predictor;
-  const predicted = predictor && (replicas === previous ? predictor.unchanged() : predictor.change(replicas));
-  return { ...decision, traffic, predicted };
-}
-
-function decideInGroup(
-  subject: Subject<GroupMember>,
-  settings: Settings,
-  leading: TargetDecision | undefined,
-): TargetDecision {
-  const leader = settings.targets.find(({ name }) => name === subject.target.group.leader);
-  if (!subject.seen || !leader || !leading || leading.proposal.kind === "hold") return hold(subject, "leader-holds");
-  return conclude(subject, proposeForGroup(subject.target, leader.replicas, leading.replicas));
-}
-
-function elapsedSince(previous: number | null, { time, elapsed }: Observation, interval: number): number {
-  const seconds = elapsed ?? time - (previous ?? time);
-  return seconds > 0 ? seconds : interval;
+function turnOf(settings: Settings, knowledge: Knowledge, { time, elapsed, nodes }: Observation): Turn {
+  const passed = elapsed ?? time - (knowledge.time ?? time);
+  const seconds = passed > 0 ? passed : settings.interval;
+  return {
+    workshop: knowledge.workshop,
+    elapsed: seconds,
+    window: settings.window,
+    replay: settings.replay ?? false,
+    time,
+    interval: settings.interval,
+    impairment: passingImpairment(knowledge, nodes ?? [], seconds),
+    rehearsalTicks: Math.ceil(REHEARSAL_PACE * Math.min(5, settings.interval)),
+  };
 }
 
 /**
- * One turn of the loop for all targets: analyse, plan, guard, predict. It does no I/O and reads no clock, so the same
- * observations always give the same decisions. `knowledge` is updated in place.
+ * One turn of the loop for all targets: analyse, plan, guard, share, predict. It does no I/O and reads no clock, so the
+ * same observations always give the same decisions. `knowledge` is updated in place.
  */
 export function step(
   settings: Settings,
   knowledge: Knowledge,
   observation: Observation,
 ): { knowledge: Knowledge; decision: Decision } {
-  const turn = {
-    workshop: knowledge.workshop,
-    elapsed: elapsedSince(knowledge.time, observation, settings.interval),
-    window: settings.window,
-    replay: settings.replay ?? false,
-    time: observation.time,
-    interval: settings.interval,
-    rehearsalTicks: Math.ceil(REHEARSAL_PACE * Math.min(5, settings.interval)),
-  };
+  const turn = turnOf(settings, knowledge, observation);
   knowledge.time = observation.time;
-  const subjectOf = <Target extends TargetSettings>(target: Target): Subject<Target> => ({
-    target,
-    known: knowledgeOf(knowledge, target.name),
-    seen: observation.targets.get(target.name),
-  });
+  const drafts = new Map<string, Draft>();
+  const followers: Subject[] = [];
+  for (const target of settings.targets) {
+    const [known, seen] = [knowledgeOf(knowledge, target.name), observation.targets.get(target.name)];
+    known.recent.reservation = target.reservation ?? seen?.reservation ?? known.recent.reservation;
+    if (hasPolicy(target)) drafts.set(target.name, draftByPolicy({ target, known, seen }, turn));
+    else followers.push({ target, known, seen });
+  }
+  const reservations = settings.targets.map(({ name }) => knowledgeOf(knowledge, name).recent.reservation);
+  const capacity = capacityOf(settings.capacity, observation.nodes ?? [], reservations);
 
+  function draftFollowers(): void {
+    for (const subject of followers) {
+      const plan = planAsFollower(subject, drafts, capacity);
+      drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
+    }
+  }
+  draftFollowers();
+  if (capacity) {
+    for (const [draft, most] of shareAmongLeaders([...drafts.values()], capacity))
+      amend(draft, { code: "cluster-full", atMost: most });
+    // Members follow what their leader got, not what it wanted.
+    draftFollowers();
+    fillWhatIsLeft([...drafts.values()], capacity, turn);
+  }
   const targets = new Map<string, TargetDecision>();
-  for (const target of settings.targets) {
-    if (hasPolicy(target)) targets.set(target.name, decideByPolicy(subjectOf(target), turn));
-  }
-  for (const target of settings.targets) {
-    if (!hasPolicy(target))
-      targets.set(target.name, decideInGroup(subjectOf(target), settings, targets.get(target.group.leader)));
-  }
+  for (const [name, draft] of drafts) targets.set(name, conclude(draft, turn));
   return { knowledge, decision: { time: observation.time, targets } };
 }

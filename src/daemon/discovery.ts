@@ -1,7 +1,7 @@
 import { metricsProblem } from "../config/config.ts";
 import { isTarget, targetOfLabels } from "../config/labels.ts";
 import type { TargetConfig } from "../config/targets.ts";
-import { hasPolicy } from "../control/settings.ts";
+import { hasPolicy, isMember } from "../control/settings.ts";
 import type { Labelled } from "../platforms/platform.ts";
 import { messageOf } from "../support/errors.ts";
 import { pause, withDeadline } from "../support/signals.ts";
@@ -28,7 +28,7 @@ function describedBy(
     });
   const leaders = new Set([...config.targets, ...described].filter(hasPolicy).map(({ name }) => name));
   const found = described.filter((target) => {
-    if (hasPolicy(target) || leaders.has(target.group.leader)) return true;
+    if (!isMember(target) || leaders.has(target.group.leader)) return true;
     problems.push(
       `the labels of ${target.name} name the leader ${target.group.leader}, which is no target with a policy`,
     );

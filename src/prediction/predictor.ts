@@ -46,6 +46,12 @@ export class Predictor {
     return idle.lateShare < 1 - attainment && lateShare > idle.lateShare + (1 - attainment) / 2;
   }
 
+  /** By the table, the late share once so many replicas serve. */
+  lateShareOn(replicas: number): number {
+    if (replicas < 1 || operatingOf(this.#state, replicas).utilisation >= 1) return 1;
+    return steadyOutlook(this.#workshop.table, this.#state, replicas).lateShare;
+  }
+
   /** By the table, whether so many serving replicas hold the objective. */
   holds(replicas: number): boolean {
     const placed = Math.min(replicas, this.#state.room);

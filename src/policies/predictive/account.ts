@@ -56,7 +56,13 @@ export function account(known: TargetKnowledge, seen: TargetObservation, situati
   const late = (seen.lateShare ?? shareFromMean(plant, situation, stage)) * requests;
   // What no replica can mend is not chased. The part of it that the model knows of is in `allowed` already.
   const excused = Math.max(0, surprise.excused - stage.service.curves.idleShare) * requests;
-  const isHampered = seen.rollout || isUnplaced(plant, known.recent.missingFor) || (seen.ready ?? 0) >= ceiling;
+  const isHampered =
+    seen.rollout ||
+    seen.unplaced ||
+    situation.impairment ||
+    known.recent.isOverruled ||
+    isUnplaced(plant, known.recent.missingFor) ||
+    (seen.ready ?? 0) >= ceiling;
   spend(budget, stage.allowed, { requests, late: late - excused, elapsed, isTelling: !isHampered });
 
   const kept = Math.exp(-elapsed / LATE_MEMORY);

@@ -7,7 +7,7 @@ import type { Situation } from "../../control/situation.ts";
 import { setsOf } from "../../fuzzy/sets.ts";
 import { account } from "./account.ts";
 import { dailyBudget, priceOf, reserveOf } from "./budget.ts";
-import { choose, type Standing } from "./choice.ts";
+import { choose, riskOf, type Standing } from "./choice.ts";
 import { note } from "./diary.ts";
 import { Forecaster, quantileOf } from "./forecast.ts";
 import { learnFromJam } from "./jam.ts";
@@ -53,14 +53,15 @@ export function proposePredictive(
   seen: TargetObservation,
   situation: Situation,
   turn: Turn,
-): PredictiveProposal | null {
+): { proposal: PredictiveProposal; lateOn: (replicas: number) => number } | null {
   const { target, elapsed, placement, traffic } = situation;
   const { plant, budget } = known.learned;
   const working = known.recent.predictive;
   known.habits ??= emptyHabits();
   const { habits } = known;
   const measured = seen.rate ?? traffic.rate;
-  learnFromJam(working.jam, plant, situation, seen.ready ?? situation.replicas ?? target.replicas.min);
+  if (!situation.impairment)
+    learnFromJam(working.jam, plant, situation, seen.ready ?? situation.replicas ?? target.replicas.min);
   const horizon = horizonOf(plant, seen.span || elapsed, turn.interval);
   note(habits.diary, working.tally, turn.time, elapsed, measured);
   // After an outage the averages are of another time.
@@ -88,7 +89,7 @@ export function proposePredictive(
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
   const shareOn = (count: number): number => (load > 0 ? Math.min(1, risk.ahead(count) / load) : 0);
   const other = replicas === standing.replicas ? replicas - 1 : standing.replicas;
-  return {
+  const proposal: PredictiveProposal = {
     kind: "predictive",
     replicas,
     rate: forecast.now,
@@ -108,4 +109,5 @@ export function proposePredictive(
     rehearsed: working.rehearsal?.progress ?? null,
     obstacle: obstacleOf(stage, working, 1 - target.slo.attainment, replicas, shareOn(replicas)),
   };
+  return { proposal, lateOn: (count) => service.capacity * riskOf(risk, standing, Math.max(1, count)) };
 }

@@ -48,14 +48,14 @@ export function differ(a: number, b: number, factor: number): boolean {
 }
 
 export function stageOf(
-  { target, ceiling, placement, elapsed }: Situation,
+  { target, ceiling, placement, elapsed, impairment }: Situation,
   plant: Plant,
   working: Working,
   table: Table,
   horizon: Horizon,
 ): Stage {
   const { routing, concurrency, slo, replicas } = target;
-  const serviceTime = Math.max(LEAST_SERVICE_TIME, plant.serviceTime ?? 0);
+  const serviceTime = Math.max(LEAST_SERVICE_TIME, plant.serviceTime ?? 0) / (impairment?.speed ?? 1);
   const patience = Math.max(LEAST_PATIENCE, (slo.latency - plant.overhead) / serviceTime);
   working.curvesAge += elapsed;
   if (

@@ -1,0 +1,47 @@
+import { parse, validate } from "node-cron";
+import * as z from "zod";
+import { type Cron, latest, type Schedule } from "../control/schedule.ts";
+import { parsed } from "./values.ts";
+
+/** Any minute will do to see whether a date ever comes. This one is in 2030. */
+const SOME_MINUTE = 31_557_600;
+
+function parseCron(text: string): Cron | null {
+  if (text.length > 500 || text.trim().split(/\s+/).length !== 5 || !validate(text)) return null;
+  const { minute, hour, dayOfMonth, month, dayOfWeek } = parse(text);
+  // The library also knows "L", "W" and "#", and leaves them as text.
+  if ([...dayOfMonth, ...dayOfWeek].some((value) => typeof value !== "number")) return null;
+  const [minutes = [], hours = [], days = [], months = [], weekdays = []] = [
+    minute,
+    hour,
+    dayOfMonth,
+    month,
+    dayOfWeek,
+  ].map((field) => [...new Set(field.map(Number))].sort((a, b) => a - b));
+  const cron = { minutes, hours, days, months, weekdays };
+  return latest(cron, SOME_MINUTE) > -Infinity ? cron : null;
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const cron = parsed('a cron expression of five fields that names a real date, such as "30 7 * * mon-fri"', parseCron);
+
+export const schedule: z.ZodType<Schedule> = z
+  .strictObject({
+    start: cron,
+    end: cron,
+    timeZone: z.string().refine(isTimeZone, "expected a time zone such as Europe/Berlin").default("UTC"),
+    min: z.int().min(1).optional(),
+    max: z.int().min(0).optional(),
+  })
+  .superRefine(({ start, end, min, max }, context) => {
+    if (min === undefined && max === undefined) context.addIssue("needs a `min`, a `max` or both");
+    if ((min ?? 0) > (max ?? Infinity)) context.addIssue(`min (${min}) is above max (${max})`);
+    if (JSON.stringify(start) === JSON.stringify(end)) context.addIssue("ends when it starts, so it would never hold");
+  });

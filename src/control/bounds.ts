@@ -1,0 +1,66 @@
+// The guards on every decision, a hold included, whatever the policy.
+import type { Turn } from "./analyse.ts";
+import type { Guard } from "./guards.ts";
+import type { Recent } from "./knowledge.ts";
+import type { TargetObservation } from "./observation.ts";
+import type { Plan, Subject } from "./plan.ts";
+import { scheduledRange } from "./schedule.ts";
+import { hasPolicy, type TargetSettings } from "./settings.ts";
+import { hasLasted } from "./window.ts";
+
+/** Seconds. */
+const LONGEST_BLINDNESS = 30;
+
+/** A schedule's edges lie on whole minutes, so it is asked once in each. */
+function scheduled({ schedules }: TargetSettings, recent: Recent, time: number): { min: number; max: number } | null {
+  if (!schedules) return null;
+  const key = `${Math.floor(time / 60)}  ${JSON.stringify(schedules)}`;
+  if (recent.scheduled?.key !== key) {
+    const { min, max } = scheduledRange(schedules, time);
+    recent.scheduled = { key, min, max: Math.min(Number.MAX_SAFE_INTEGER, Math.max(min, max)) };
+  }
+  return recent.scheduled;
+}
+
+/** A call that is still running keeps its replica, and so does one that the platform has just woken it for. */
+function isIdle(seen: TargetObservation | undefined, decided: number | null): boolean {
+  const wasWoken = decided === 0 && (seen?.replicas ?? 0) > 0;
+  return seen?.rate === 0 && !seen.throughput && seen.inFlight === 0 && !seen.rollout && !wasWoken;
+}
+
+function isAsleep({ target, known: { recent }, seen }: Subject, { proposal }: Plan, elapsed: number): boolean {
+  if (!hasPolicy(target) || !target.scaleToZero) return false;
+  const { after } = target.scaleToZero;
+  // A restart finds it asleep and leaves it so.
+  if (recent.decided === null && seen?.replicas === 0) recent.idleFor = after;
+  // One lost reading neither wakes it nor counts as idle. For longer, nobody would notice a caller.
+  const isBlind = typeof seen?.rate !== "number";
+  recent.blindFor = isBlind ? recent.blindFor + elapsed : 0;
+  if (isBlind && recent.decided === 0 && recent.blindFor <= LONGEST_BLINDNESS) return !seen?.replicas;
+  recent.idleFor = isIdle(seen, recent.decided) ? recent.idleFor + elapsed : 0;
+  const isRushDue = proposal.kind === "predictive" && proposal.rush !== null;
+  return hasLasted(recent.idleFor, after) && !isRushDue;
+}
+
+/** In order: a later one overrules an earlier one. */
+export function boundsOf(subject: Subject, plan: Plan, { time, elapsed }: Turn): Guard[] {
+  const { target, known, seen } = subject;
+  const { replicas, downstream } = target;
+  const range = scheduled(target, known.recent, time);
+  const sleeps = isAsleep(subject, plan, elapsed) && !range?.min;
+  const present = seen?.replicas ?? known.recent.decided;
+  const pinned = seen?.pinned ?? null;
+  return [
+    // Swarm would take the tasks that are not running yet, which are the new version's.
+    { code: "rollout", atLeast: seen?.rollout ? seen.replicas : null },
+    { code: "scheduled-minimum", atLeast: range?.min },
+    { code: "scheduled-maximum", atMost: range?.max },
+    { code: "downstream", atMost: downstream && Math.floor(downstream.limit / downstream.perReplica) },
+    { code: "pinned", atLeast: pinned, atMost: pinned },
+    { code: "maximum", atMost: replicas.max },
+    { code: "platform-limit", atMost: seen?.limit },
+    { code: "minimum", atLeast: replicas.min },
+    { code: "asleep", atMost: sleeps && pinned === null ? 0 : null },
+    { code: "paused", atLeast: seen?.paused ? present : null, atMost: seen?.paused ? present : null },
+  ];
+}

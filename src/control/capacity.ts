@@ -1,0 +1,63 @@
+// What the cluster has room for.
+import type { NodeObservation } from "./observation.ts";
+import type { Reservation, Settings } from "./settings.ts";
+
+/** Replicas, bytes and cores. As room, what is not known to be limited is Infinity. */
+export interface Amount {
+  readonly replicas: number;
+  readonly memory: number;
+  readonly cpu: number;
+}
+
+export interface Capacity {
+  /** What the live nodes hold. It is never exceeded for more than the minimums. */
+  readonly most: Amount;
+  /** The same with slow nodes counting for less. Nothing grows beyond it. */
+  readonly sound: Amount;
+}
+
+export const RESOURCES = ["replicas", "memory", "cpu"] as const;
+
+export function amountOf(value: (resource: keyof Amount) => number): Amount {
+  return { replicas: value("replicas"), memory: value("memory"), cpu: value("cpu") };
+}
+
+export function takenBy(replicas: number, { memory = 0, cpu = 0 }: Reservation = {}): Amount {
+  return { replicas, memory: replicas * memory, cpu: replicas * cpu };
+}
+
+export function sumOf(amounts: readonly Amount[]): Amount {
+  return amountOf((resource) => amounts.reduce((sum, amount) => sum + amount[resource], 0));
+}
+
+/** Tenths of a core do not add up exactly. */
+const ROUNDING = 1e-9;
+
+export function fits(amount: Amount, room: Amount): boolean {
+  return RESOURCES.every((resource) => amount[resource] <= room[resource] * (1 + ROUNDING));
+}
+
+/** Null if nothing limits it. A replica cannot lie across two nodes, so each gives a whole number of the smallest. */
+export function capacityOf(
+  stated: Settings["capacity"],
+  nodes: readonly NodeObservation[],
+  reservations: readonly Reservation[],
+): Capacity | null {
+  function room(weightOf: (node: NodeObservation) => number): Amount {
+    return amountOf((resource) => {
+      if (resource === "replicas") {
+        const share = nodes.length > 0 ? nodes.reduce((sum, node) => sum + weightOf(node), 0) / nodes.length : 1;
+        return stated?.replicas === undefined ? Infinity : Math.floor(stated.replicas * share + ROUNDING);
+      }
+      const unit = Math.min(...reservations.map((reservation) => reservation[resource] || Infinity));
+      const live = nodes.filter(({ speed }) => speed > 0);
+      if (unit === Infinity || live.length === 0) return Infinity;
+      const held = live.map((node) => Math.floor((weightOf(node) * (node[resource] ?? Infinity)) / unit + ROUNDING));
+      return unit * held.reduce((sum, count) => sum + count, 0);
+    });
+  }
+  const most = room(({ speed }) => Math.sign(speed));
+  return RESOURCES.every((resource) => most[resource] === Infinity)
+    ? null
+    : { most, sound: room(({ speed }) => speed) };
+}

@@ -1,0 +1,33 @@
+// A target's decision before the cluster is shared out.
+import type { GuardChange } from "./decision.ts";
+import { applyGuards, type Guard } from "./guards.ts";
+import type { Plan, Subject } from "./plan.ts";
+
+export interface Draft {
+  readonly subject: Subject;
+  readonly plan: Plan;
+  /** The guards that no policy and no lack of room overrules. */
+  readonly bounds: readonly Guard[];
+  readonly previous: number | null;
+  replicas: number;
+  readonly changes: GuardChange[];
+  /** Whether some of the arrivals were taken for retries. */
+  isRetrying: boolean;
+}
+
+export function draftOf(subject: Subject, plan: Plan, wishes: readonly Guard[], bounds: readonly Guard[]): Draft {
+  const { replicas, guards } = applyGuards(plan.proposal.replicas, [...plan.guards, ...wishes, ...bounds]);
+  const previous = subject.seen?.replicas ?? subject.known.recent.decided;
+  return { subject, plan, bounds, previous, replicas, changes: guards, isRetrying: false };
+}
+
+export function amend(draft: Draft, guard: Guard): void {
+  const { replicas, guards } = applyGuards(draft.replicas, [guard]);
+  draft.replicas = replicas;
+  draft.changes.push(...guards);
+}
+
+/** The count below which the bounds would raise it again. */
+export function leastOf({ bounds, replicas }: Draft): number {
+  return Math.min(replicas, applyGuards(0, bounds).replicas);
+}
