@@ -25,69 +25,69 @@ function between(from: number, to: number, part: number): number {
   return from * (to / from) ** part;
 }
 
-export class LateCurves {
+export interface LateCurves {
   readonly queueing: Queueing;
-  readonly #table: Table;
-  readonly #used: Operating[] = [];
-  readonly #knots: number[][] = [];
-  readonly #rows = new Map<number, Float32Array>();
+  readonly table: Table;
+  /** The cells that were read. What was read of them stands, though they are refined later. */
+  readonly used: Operating[];
+  readonly knots: number[][];
+  readonly rows: Map<number, Float32Array>;
+}
 
-  constructor(table: Table, queueing: Queueing) {
-    this.#table = table;
-    this.queueing = queueing;
-  }
+export function lateCurves(table: Table, queueing: Queueing): LateCurves {
+  return { queueing, table, used: [], knots: [], rows: new Map() };
+}
 
-  /** The share that is late through service alone. */
-  get idleShare(): number {
-    return this.#knotsAt(0)[0] ?? 0;
-  }
+/** The share that is late through service alone. */
+export function idleShareOf(curves: LateCurves): number {
+  return knotsAt(curves, 0)[0] ?? 0;
+}
 
-  /** The steady late share of so many replicas at each of a row of utilisations. `shareIn` reads it. */
-  rowOf(replicas: number): Float32Array {
-    let row = this.#rows.get(replicas);
-    if (!row) {
-      if (this.#rows.size >= MOST_ROWS) this.#rows.clear();
-      row = this.#buildRow(Math.min(replicas, COUNTS.at(-1) ?? 1));
-      this.#rows.set(replicas, row);
-    }
-    return row;
+/** The steady late share of so many replicas at each of a row of utilisations. `shareIn` reads it. */
+export function rowOf(curves: LateCurves, replicas: number): Float32Array {
+  let row = curves.rows.get(replicas);
+  if (!row) {
+    if (curves.rows.size >= MOST_ROWS) curves.rows.clear();
+    row = buildRow(curves, Math.min(replicas, COUNTS.at(-1) ?? 1));
+    curves.rows.set(replicas, row);
   }
+  return row;
+}
 
-  /** Spends what `seconds` earn on the cells behind these curves. Curves that are made later gain by it. */
-  refine(seconds: number): void {
-    refineAll(this.#table, this.#used, seconds);
-  }
+/** Spends what `seconds` earn on the cells behind these curves. Curves that are made later gain by it. */
+export function refineCurves(curves: LateCurves, seconds: number): void {
+  refineAll(curves.table, curves.used, seconds);
+}
 
-  #buildRow(replicas: number): Float32Array {
-    const above = COUNTS.findIndex((count) => count >= replicas);
-    const below = Math.max(0, above - 1);
-    const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
-    const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
-    const knots = this.#knotsAt(above).map((share, i) => between(this.#knotsAt(below)[i] ?? share, share, byCount));
-    let knot = 0;
-    return Float32Array.from({ length: POINTS + 1 }, (_, point) => {
-      const utilisation = (point / POINTS) * TOP_UTILISATION;
-      while (utilisation > (UTILISATIONS[knot + 1] ?? 1)) knot++;
-      const [from, to] = [UTILISATIONS[knot] ?? 0, UTILISATIONS[knot + 1] ?? 1];
-      return between(knots[knot] ?? 1, knots[knot + 1] ?? 1, (utilisation - from) / (to - from));
-    });
-  }
+function buildRow(curves: LateCurves, replicas: number): Float32Array {
+  const above = COUNTS.findIndex((count) => count >= replicas);
+  const below = Math.max(0, above - 1);
+  const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
+  const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
+  const knots = knotsAt(curves, above).map((share, i) => between(knotsAt(curves, below)[i] ?? share, share, byCount));
+  let knot = 0;
+  return Float32Array.from({ length: POINTS + 1 }, (_, point) => {
+    const utilisation = (point / POINTS) * TOP_UTILISATION;
+    while (utilisation > (UTILISATIONS[knot + 1] ?? 1)) knot++;
+    const [from, to] = [UTILISATIONS[knot] ?? 0, UTILISATIONS[knot + 1] ?? 1];
+    return between(knots[knot] ?? 1, knots[knot + 1] ?? 1, (utilisation - from) / (to - from));
+  });
+}
 
-  /** Whatever chance says, more load is never less late, and more replicas at one utilisation are never later. */
-  #knotsAt(index: number): number[] {
-    const { routing, concurrency, variability, patience } = this.queueing;
-    if (this.#knots[index]) return this.#knots[index];
-    const fewer = index > 0 ? this.#knotsAt(index - 1) : [];
-    let share = fewer[0] ?? LEAST_SHARE;
-    this.#knots[index] = UTILISATIONS.map((utilisation, knot) => {
-      if (knot === 0 && index > 0) return share;
-      const operating = { routing, concurrency, variability, replicas: COUNTS[index] ?? 1, utilisation };
-      this.#used.push(operating);
-      share = Math.max(share, Math.min(fewer[knot] ?? 1, lookUp(this.#table, operating).shareOver(patience)));
-      return share;
-    });
-    return this.#knots[index];
-  }
+/** Whatever chance says, more load is never less late, and more replicas at one utilisation are never later. */
+function knotsAt(curves: LateCurves, index: number): number[] {
+  const { routing, concurrency, variability, patience } = curves.queueing;
+  if (curves.knots[index]) return curves.knots[index];
+  const fewer = index > 0 ? knotsAt(curves, index - 1) : [];
+  let share = fewer[0] ?? LEAST_SHARE;
+  curves.knots[index] = UTILISATIONS.map((utilisation, knot) => {
+    if (knot === 0 && index > 0) return share;
+    const operating = { routing, concurrency, variability, replicas: COUNTS[index] ?? 1, utilisation };
+    curves.used.push(operating);
+    share = Math.max(share, Math.min(fewer[knot] ?? 1, lookUp(curves.table, operating).shareOver(patience)));
+    return share;
+  });
+  return curves.knots[index];
 }
 
 export function shareIn(row: Float32Array, utilisation: number): number {

@@ -10,31 +10,42 @@ function scramble(value: number): number {
   return twice ^ (twice >>> 16);
 }
 
-/** The xoshiro128** generator of Blackman and Vigna. Its period is so long that no two seeds' sequences overlap. */
-export class RandomStream {
-  #a: number;
-  #b: number;
-  #c: number;
-  #d: number;
+/** The state of the xoshiro128** generator of Blackman and Vigna. Its period is so long that no two seeds' sequences overlap. */
+export interface RandomState {
+  a: number;
+  b: number;
+  c: number;
+  d: number;
+}
 
-  /** `stream` gives further independent sequences for one seed, such as one for each replication. */
+/** `stream` gives further independent sequences for one seed, such as one for each replication. */
+export function randomState(seed: number, stream = 0): RandomState {
+  const a = scramble(seed + 0x9e3779b9);
+  const b = scramble(a + stream + 0x7f4a7c15);
+  const c = scramble(b + Math.floor(seed / 2 ** 32) + 0x3c6ef372);
+  return { a, b, c, d: scramble(c + 0x78dde6e4) };
+}
+
+export function draw(state: RandomState): number {
+  const { a, b } = state;
+  const c = state.c ^ a;
+  const d = state.d ^ b;
+  state.a = a ^ d;
+  state.b = b ^ c;
+  state.c = c ^ (b << 9);
+  state.d = rotate(d, 11);
+  return ((Math.imul(rotate(Math.imul(b, 5), 7), 9) >>> 0) + 0.5) / 2 ** 32;
+}
+
+export class RandomStream {
+  readonly #state: RandomState;
+
   constructor(seed: number, stream = 0) {
-    this.#a = scramble(seed + 0x9e3779b9);
-    this.#b = scramble(this.#a + stream + 0x7f4a7c15);
-    this.#c = scramble(this.#b + Math.floor(seed / 2 ** 32) + 0x3c6ef372);
-    this.#d = scramble(this.#c + 0x78dde6e4);
+    this.#state = randomState(seed, stream);
   }
 
   next(): number {
-    const a = this.#a;
-    const b = this.#b;
-    const c = this.#c ^ a;
-    const d = this.#d ^ b;
-    this.#a = a ^ d;
-    this.#b = b ^ c;
-    this.#c = c ^ (b << 9);
-    this.#d = rotate(d, 11);
-    return ((Math.imul(rotate(Math.imul(b, 5), 7), 9) >>> 0) + 0.5) / 2 ** 32;
+    return draw(this.#state);
   }
 }
 

@@ -2,7 +2,7 @@
 import type { TargetKnowledge } from "../../control/knowledge.ts";
 import type { TargetObservation } from "../../control/observation.ts";
 import type { Situation } from "../../control/situation.ts";
-import { shareIn } from "../../prediction/late-curves.ts";
+import { idleShareOf, rowOf, shareIn } from "../../prediction/late-curves.ts";
 import { isUnplaced, type Plant } from "../../prediction/plant.ts";
 import { spend } from "./budget.ts";
 import { adjustRelief } from "./relief.ts";
@@ -23,7 +23,7 @@ function shareFromMean(plant: Plant, { target, traffic }: Situation, { service, 
   const shareAt = (mean: number): number =>
     mean > even ? Math.exp(-Math.max(0, target.slo.latency - even) / (mean - even)) : 0;
   const queueing = Math.max(0, shareAt(traffic.meanLatency) - shareAt(plant.overhead + serviceTime));
-  return Math.min(1, service.curves.idleShare + queueing);
+  return Math.min(1, idleShareOf(service.curves) + queueing);
 }
 
 function weighReview({ learned, recent }: TargetKnowledge, situation: Situation, { service, allowed }: Stage): void {
@@ -36,8 +36,8 @@ function weighReview({ learned, recent }: TargetKnowledge, situation: Situation,
     review,
     lateShare: review.lateShare,
     requests: throughput * window,
-    modelled: shareIn(service.curves.rowOf(review.replicas), utilisation),
-    idleShare: service.curves.idleShare,
+    modelled: shareIn(rowOf(service.curves, review.replicas), utilisation),
+    idleShare: idleShareOf(service.curves),
     utilisation,
     isInDebt: learned.budget.balance < 0,
     allowed,
@@ -55,7 +55,7 @@ export function account(known: TargetKnowledge, seen: TargetObservation, situati
   const requests = (seen.throughput ?? seen.rate ?? 0) * elapsed;
   const late = (seen.lateShare ?? shareFromMean(plant, situation, stage)) * requests;
   // What no replica can mend is not chased. The part of it that the model knows of is in `allowed` already.
-  const excused = Math.max(0, surprise.excused - stage.service.curves.idleShare) * requests;
+  const excused = Math.max(0, surprise.excused - idleShareOf(stage.service.curves)) * requests;
   const isHampered =
     seen.rollout ||
     seen.unplaced ||

@@ -12,33 +12,36 @@ const SHARPNESS = 12;
 /** Keeps the errors above zero, since they are divided by. */
 const LEAST_MISS = 1e-6;
 
-export class Averages {
-  readonly rates = new Float64Array(AVERAGES);
-  readonly #errors = new Float64Array(AVERAGES).fill(1);
-  #seconds = 0;
+export interface Averages {
+  readonly rates: Float64Array;
+  readonly errors: Float64Array;
+  seconds: number;
+}
 
-  /** Takes in a rate, and returns the blend: the long averages while the load is steady, the short ones after a jump. */
-  add(rate: number, elapsed: number, span: number): number {
-    const { rates } = this;
-    const errors = this.#errors;
-    this.#seconds += elapsed;
-    let least = Infinity;
-    for (let i = 0; i < AVERAGES; i++) {
-      const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
-      // Counts vary by their root, so this weighs an error alike at any load.
-      const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + LEAST_MISS;
-      const fresh = Math.min(1, elapsed / (ERROR_MEMORY * span));
-      errors[i] = (1 - fresh) * error + fresh * missed;
-      least = Math.min(least, errors[i] ?? 0);
-      const gain = Math.max(1 - Math.exp(-elapsed / ((MEMORIES[i] ?? 1) * span)), elapsed / this.#seconds);
-      rates[i] = before + (rate - before) * gain;
-    }
-    let [sum, weights] = [0, 0];
-    for (let i = 0; i < AVERAGES; i++) {
-      const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
-      sum += weight * (rates[i] ?? 0);
-      weights += weight;
-    }
-    return sum / weights;
+export function emptyAverages(): Averages {
+  return { rates: new Float64Array(AVERAGES), errors: new Float64Array(AVERAGES).fill(1), seconds: 0 };
+}
+
+/** Takes in a rate, and returns the blend: the long averages while the load is steady, the short ones after a jump. */
+export function addRate(averages: Averages, rate: number, elapsed: number, span: number): number {
+  const { rates, errors } = averages;
+  averages.seconds += elapsed;
+  let least = Infinity;
+  for (let i = 0; i < AVERAGES; i++) {
+    const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
+    // Counts vary by their root, so this weighs an error alike at any load.
+    const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + LEAST_MISS;
+    const fresh = Math.min(1, elapsed / (ERROR_MEMORY * span));
+    errors[i] = (1 - fresh) * error + fresh * missed;
+    least = Math.min(least, errors[i] ?? 0);
+    const gain = Math.max(1 - Math.exp(-elapsed / ((MEMORIES[i] ?? 1) * span)), elapsed / averages.seconds);
+    rates[i] = before + (rate - before) * gain;
   }
+  let [sum, weights] = [0, 0];
+  for (let i = 0; i < AVERAGES; i++) {
+    const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
+    sum += weight * (rates[i] ?? 0);
+    weights += weight;
+  }
+  return sum / weights;
 }

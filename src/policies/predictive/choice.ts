@@ -26,16 +26,20 @@ const START_COST = 1.4;
 const MISSED_FOR = 20;
 
 /** How often the count has changed lately. Restless load makes moves dearer, which keeps their number down. */
-export class Pace {
-  #moves = USUAL_MOVES;
+export interface Pace {
+  moves: number;
+}
 
-  pass(elapsed: number, hasMoved: boolean): void {
-    this.#moves = this.#moves * Math.exp(-elapsed / MOVES_MEMORY) + (hasMoved ? 1 / MOVES_MEMORY : 0);
-  }
+export function usualPace(): Pace {
+  return { moves: USUAL_MOVES };
+}
 
-  get tenure(): number {
-    return Math.min(TENURES.most, Math.max(TENURES.least, TENURE * (USUAL_MOVES / this.#moves) ** TENURE_POWER));
-  }
+export function keepPace(pace: Pace, elapsed: number, hasMoved: boolean): void {
+  pace.moves = pace.moves * Math.exp(-elapsed / MOVES_MEMORY) + (hasMoved ? 1 / MOVES_MEMORY : 0);
+}
+
+export function tenureOf(pace: Pace): number {
+  return Math.min(TENURES.most, Math.max(TENURES.least, TENURE * (USUAL_MOVES / pace.moves) ** TENURE_POWER));
 }
 
 /** The work that a backlog makes late, per second of the tenure. It drains at the spare capacity, as more arrives. */

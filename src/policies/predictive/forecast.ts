@@ -1,7 +1,7 @@
 // The load one start-up time ahead, as a distribution. The work is done on levels, the roots of rates, since the
 // noise of counting is the same at every level.
 import { type Placement, SPREAD } from "../../fuzzy/sets.ts";
-import { AVERAGES, Averages, TREND_BASE } from "./averages.ts";
+import { AVERAGES, type Averages, addRate, emptyAverages, TREND_BASE } from "./averages.ts";
 import { type Diary, minuteOf } from "./diary.ts";
 import {
   addMiss,
@@ -32,6 +32,13 @@ export interface Dynamics {
 export interface Horizon {
   readonly lead: number;
   readonly span: number;
+}
+
+/** The rate of the `elapsed` seconds up to `time`. */
+interface Sighting {
+  readonly rate: number;
+  readonly elapsed: number;
+  readonly time: number;
 }
 
 /** Rates per second. */
@@ -97,107 +104,134 @@ const degreeOf = (rule: number, slope: number): number => Math.max(0, 1 - Math.a
 const mixture = new Float64Array(BINS);
 
 /** Follows one unbroken run of load, live or replayed, and teaches `dynamics` from it. */
-export class Forecaster {
-  readonly #dynamics: Dynamics;
-  readonly #diary: Diary;
-  readonly #averages = new Averages();
-  readonly #waiting: Issued[] = [];
-  #latest: Issued | undefined;
-  #season: { readonly minute: number; readonly shape: Season } | undefined;
-  #seconds = 0;
-  #requests = 0;
-  #squaredError = 0;
-  #comparedFor = 0;
-  #error = LEAST_ERROR;
-  #jolt = { rate: 0, chance: 0 };
+export interface Forecaster {
+  readonly dynamics: Dynamics;
+  readonly diary: Diary;
+  readonly averages: Averages;
+  readonly waiting: Issued[];
+  latest: Issued | null;
+  season: { readonly minute: number; readonly shape: Season } | null;
+  seconds: number;
+  requests: number;
+  squaredError: number;
+  comparedFor: number;
+  error: number;
+  jolt: Forecast["jolt"];
+}
 
-  constructor(dynamics: Dynamics, diary: Diary) {
-    this.#dynamics = dynamics;
-    this.#diary = diary;
-  }
+export function startForecaster(dynamics: Dynamics, diary: Diary): Forecaster {
+  return {
+    dynamics,
+    diary,
+    averages: emptyAverages(),
+    waiting: [],
+    latest: null,
+    season: null,
+    seconds: 0,
+    requests: 0,
+    squaredError: 0,
+    comparedFor: 0,
+    error: LEAST_ERROR,
+    jolt: { rate: 0, chance: 0 },
+  };
+}
 
-  /** Takes in the rate of the `elapsed` seconds up to `time`. */
-  see(rate: number, elapsed: number, time: number, horizon: Horizon, placement: Placement): void {
-    this.#seconds += elapsed;
-    this.#requests += rate * elapsed;
-    this.#compare(horizon);
-    const now = Math.sqrt(this.#averages.add(rate, elapsed, horizon.span));
-    const season = this.#seasonAt(minuteOf(time), horizon);
-    const [daily, weekly] = [dailyOf(season, this.#error), season.weekly];
-    const inputs: number[] = [];
-    for (const average of this.#averages.rates) inputs.push(Math.sqrt(average) - now);
-    inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
+export function see(
+  forecaster: Forecaster,
+  { rate, elapsed, time }: Sighting,
+  horizon: Horizon,
+  placement: Placement,
+): void {
+  forecaster.seconds += elapsed;
+  forecaster.requests += rate * elapsed;
+  compare(forecaster, horizon);
+  const now = Math.sqrt(addRate(forecaster.averages, rate, elapsed, horizon.span));
+  const season = currentSeason(forecaster, minuteOf(time), horizon);
+  const [daily, weekly] = [dailyOf(season, forecaster.error), season.weekly];
+  const inputs: number[] = [];
+  for (const average of forecaster.averages.rates) inputs.push(Math.sqrt(average) - now);
+  inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
 
-    const untried = Math.max(0, 1 - this.#comparedFor / (FIRST_SPANS * horizon.span));
-    this.#error = LEAST_ERROR + Math.sqrt(this.#squaredError + untried * (FIRST_ERROR * now) ** 2);
-    const trend = -(inputs[TREND_BASE] ?? 0) / this.#error;
-    const slope = Math.max(-1, Math.min(1, trend / FULL_SLOPE));
-    const change = this.#dynamics.rules.reduce((sum, rule, i) => sum + degreeOf(i, slope) * estimate(rule, inputs), 0);
-    const level = Math.max(0, now + change);
-    this.#jolt = {
-      rate: placement.median + SPREAD * placement.stddev,
-      chance: (horizon.lead + horizon.span) / JOLT_PERIOD,
-    };
-    const membership = membershipOf(placement, level ** 2, trend, this.#error);
-    this.#latest = { at: this.#seconds, requests: this.#requests, now, level, inputs, slope, membership };
-    if (this.#seconds - (this.#waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
-      this.#waiting.push(this.#latest);
-  }
+  const untried = Math.max(0, 1 - forecaster.comparedFor / (FIRST_SPANS * horizon.span));
+  forecaster.error = LEAST_ERROR + Math.sqrt(forecaster.squaredError + untried * (FIRST_ERROR * now) ** 2);
+  const trend = -(inputs[TREND_BASE] ?? 0) / forecaster.error;
+  const slope = Math.max(-1, Math.min(1, trend / FULL_SLOPE));
+  const change = forecaster.dynamics.rules.reduce(
+    (sum, rule, i) => sum + degreeOf(i, slope) * estimate(rule, inputs),
+    0,
+  );
+  const level = Math.max(0, now + change);
+  forecaster.jolt = {
+    rate: placement.median + SPREAD * placement.stddev,
+    chance: (horizon.lead + horizon.span) / JOLT_PERIOD,
+  };
+  const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
+  forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
+  if (forecaster.seconds - (forecaster.waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
+    forecaster.waiting.push(forecaster.latest);
+}
 
-  /** What follows from the load seen. */
-  forecast(): Forecast {
-    const { now = 0, level = 0, membership = { regimes: [], degrees: [] } } = this.#latest ?? {};
-    mixInto(mixture, this.#dynamics.regimes, membership, this.#error);
-    const rushLevel = this.#season ? rushOf(this.#season.shape, now, this.#error) : null;
-    const rush = rushLevel === null ? null : rushLevel ** 2;
-    const rates: number[] = [];
-    const chances: number[] = [];
-    let [first, chance, sum] = [0, 0, 0];
-    for (let bin = 0; bin <= BINS; bin++) {
-      const rate = bin < BINS ? Math.max(0, level + (MISSES[bin] ?? 0)) ** 2 : Infinity;
-      if (rate > first * SAME_RATE) {
-        if (chance > LEAST_CHANCE) {
-          rates.push(sum / chance);
-          chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
-        }
-        [first, chance, sum] = [rate, 0, 0];
+/** What follows from the load seen. */
+export function forecastOf(forecaster: Forecaster): Forecast {
+  const { now = 0, level = 0, membership = { regimes: [], degrees: [] } } = forecaster.latest ?? {};
+  mixInto(mixture, forecaster.dynamics.regimes, membership, forecaster.error);
+  const rushLevel = forecaster.season ? rushOf(forecaster.season.shape, now, forecaster.error) : null;
+  const rush = rushLevel === null ? null : rushLevel ** 2;
+  const rates: number[] = [];
+  const chances: number[] = [];
+  let [first, chance, sum] = [0, 0, 0];
+  for (let bin = 0; bin <= BINS; bin++) {
+    const rate = bin < BINS ? Math.max(0, level + (MISSES[bin] ?? 0)) ** 2 : Infinity;
+    if (rate > first * SAME_RATE) {
+      if (chance > LEAST_CHANCE) {
+        rates.push(sum / chance);
+        chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
       }
-      chance += mixture[bin] ?? 0;
-      sum += (mixture[bin] ?? 0) * rate;
+      [first, chance, sum] = [rate, 0, 0];
     }
-    if (rush !== null) {
-      rates.push(rush);
-      chances.push(RUSH_CHANCE);
-    }
-    return { now: now ** 2, expected: level ** 2, rates, chances, rush, jolt: this.#jolt, regime: nameOf(membership) };
+    chance += mixture[bin] ?? 0;
+    sum += (mixture[bin] ?? 0) * rate;
   }
+  if (rush !== null) {
+    rates.push(rush);
+    chances.push(RUSH_CHANCE);
+  }
+  return {
+    now: now ** 2,
+    expected: level ** 2,
+    rates,
+    chances,
+    rush,
+    jolt: forecaster.jolt,
+    regime: nameOf(membership),
+  };
+}
 
-  #seasonAt(minute: number, { lead, span }: Horizon): Season {
-    if (this.#season?.minute !== minute) this.#season = { minute, shape: seasonAt(this.#diary, minute, lead + span) };
-    return this.#season.shape;
-  }
+function currentSeason(forecaster: Forecaster, minute: number, { lead, span }: Horizon): Season {
+  if (forecaster.season?.minute !== minute)
+    forecaster.season = { minute, shape: seasonAt(forecaster.diary, minute, lead + span) };
+  return forecaster.season.shape;
+}
 
-  /** Learns from each forecast whose horizon has passed. */
-  #compare({ lead, span }: Horizon): void {
-    const waiting = this.#waiting;
-    const dynamics = this.#dynamics;
-    for (let old = waiting[0]; old && this.#seconds - old.at >= lead + span; old = waiting[0]) {
-      const from = waiting.findLast(({ at }) => at <= this.#seconds - span) ?? old;
-      waiting.shift();
-      const seconds = (waiting[0]?.at ?? this.#seconds) - old.at;
-      const came = Math.sqrt(Math.max(0, this.#requests - from.requests) / (this.#seconds - from.at));
-      this.#comparedFor += seconds;
-      const gain = Math.min(1, seconds / Math.min(this.#comparedFor, ERROR_MEMORY * span));
-      this.#squaredError += gain * ((came - old.level) ** 2 - this.#squaredError);
-      addMiss(dynamics.regimes, old.membership, came - old.level, seconds);
-      for (const [index, rule] of dynamics.rules.entries()) {
-        const degree = degreeOf(index, old.slope);
-        if (degree > 0) addCase(rule, old.inputs, came - old.now, seconds * degree);
-      }
-      dynamics.unfitted += seconds;
+/** Learns from each forecast whose horizon has passed. */
+function compare(forecaster: Forecaster, { lead, span }: Horizon): void {
+  const { waiting, dynamics } = forecaster;
+  for (let old = waiting[0]; old && forecaster.seconds - old.at >= lead + span; old = waiting[0]) {
+    const from = waiting.findLast(({ at }) => at <= forecaster.seconds - span) ?? old;
+    waiting.shift();
+    const seconds = (waiting[0]?.at ?? forecaster.seconds) - old.at;
+    const came = Math.sqrt(Math.max(0, forecaster.requests - from.requests) / (forecaster.seconds - from.at));
+    forecaster.comparedFor += seconds;
+    const gain = Math.min(1, seconds / Math.min(forecaster.comparedFor, ERROR_MEMORY * span));
+    forecaster.squaredError += gain * ((came - old.level) ** 2 - forecaster.squaredError);
+    addMiss(dynamics.regimes, old.membership, came - old.level, seconds);
+    for (const [index, rule] of dynamics.rules.entries()) {
+      const degree = degreeOf(index, old.slope);
+      if (degree > 0) addCase(rule, old.inputs, came - old.now, seconds * degree);
     }
-    if (dynamics.unfitted >= FIT_PERIOD) forget(dynamics, Math.exp(-dynamics.unfitted / MEMORY));
+    dynamics.unfitted += seconds;
   }
+  if (dynamics.unfitted >= FIT_PERIOD) forget(dynamics, Math.exp(-dynamics.unfitted / MEMORY));
 }
 
 /** The rate that the load stays at or below with probability `share`, a rush aside. */

@@ -1,7 +1,7 @@
 // What the predictive policy knows of a target, apart from its plant and its budget.
 import type { LateCurves } from "../../prediction/late-curves.ts";
 import type { Trace } from "../../traces/trace.ts";
-import { Pace } from "./choice.ts";
+import { type Pace, usualPace } from "./choice.ts";
 import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
 import { type Dynamics, emptyDynamics, type Forecaster } from "./forecast.ts";
 import { emptyJam, type Jam } from "./jam.ts";
@@ -59,7 +59,7 @@ export function initialWorking(): Working {
     relief: emptyReliefTally(),
     jam: emptyJam(),
     lately: { requests: 0, late: 0 },
-    pace: new Pace(),
+    pace: usualPace(),
     replicas: null,
   };
 }

@@ -5,15 +5,17 @@ import type { TargetKnowledge } from "../../control/knowledge.ts";
 import type { TargetObservation } from "../../control/observation.ts";
 import type { Situation } from "../../control/situation.ts";
 import { setsOf } from "../../fuzzy/sets.ts";
+import { idleShareOf } from "../../prediction/late-curves.ts";
 import { account } from "./account.ts";
 import { dailyBudget, priceOf, reserveOf } from "./budget.ts";
-import { choose, riskOf, type Standing } from "./choice.ts";
+import { choose, keepPace, riskOf, type Standing, tenureOf } from "./choice.ts";
 import { note } from "./diary.ts";
-import { Forecaster, quantileOf } from "./forecast.ts";
+import { forecastOf, quantileOf, see, startForecaster } from "./forecast.ts";
 import { learnFromJam } from "./jam.ts";
 import { emptyHabits, type Working } from "./knowledge.ts";
 import { rehearse } from "./premises.ts";
 import type { Obstacle, PredictiveProposal } from "./proposal.ts";
+import { progressOf } from "./rehearsal.ts";
 import { Risk } from "./risk.ts";
 import type { Stage } from "./stage.ts";
 import { horizonOf, stageOf } from "./stage.ts";
@@ -42,7 +44,7 @@ function obstacleOf(
 ): Obstacle | null {
   // The model's word alone is not enough to send an operator looking for a fault.
   const isMissed = lately.late > budget * lately.requests;
-  if (isMissed && service.curves.idleShare > budget) return "service-too-slow";
+  if (isMissed && idleShareOf(service.curves) > budget) return "service-too-slow";
   if (isMissed && surprise.excused > budget) return "replicas-do-not-help";
   return replicas >= range.max && lateShare > allowed ? "maximum-too-low" : null;
 }
@@ -66,8 +68,8 @@ export function proposePredictive(
   note(habits.diary, working.tally, turn.time, elapsed, measured);
   // After an outage the averages are of another time.
   if (!working.forecaster || known.recent.window.knownFor <= elapsed)
-    working.forecaster = new Forecaster(habits.dynamics, habits.diary);
-  working.forecaster.see(measured, elapsed, turn.time, horizon, placement);
+    working.forecaster = startForecaster(habits.dynamics, habits.diary);
+  see(working.forecaster, { rate: measured, elapsed, time: turn.time }, horizon, placement);
   if (plant.serviceTime === null) return null;
 
   const stage = stageOf(situation, plant, working, turn.workshop.table, horizon);
@@ -75,12 +77,12 @@ export function proposePredictive(
   account(known, seen, situation, stage);
   rehearse(habits, working, budget, stage, target.slo, turn);
 
-  const forecast = working.forecaster.forecast();
+  const forecast = forecastOf(working.forecaster);
   const risk = new Risk(service, forecast);
-  working.pace.pass(elapsed, situation.replicas !== working.replicas);
+  keepPace(working.pace, elapsed, situation.replicas !== working.replicas);
   working.replicas = situation.replicas;
   const standing = {
-    tenure: working.pace.tenure,
+    tenure: tenureOf(working.pace),
     ...standingOf(seen, situation, stage, forecast.now, plant.serviceTime),
   };
   const price = priceOf(budget, allowed);
@@ -106,7 +108,7 @@ export function proposePredictive(
     alternative: other >= range.min ? { replicas: other, lateShare: shareOn(other) } : null,
     price: price / service.capacity,
     budget: { left: budget.balance, reserve: reserveOf(budget, allowed), daily: dailyBudget(budget, allowed) },
-    rehearsed: working.rehearsal?.progress ?? null,
+    rehearsed: working.rehearsal && progressOf(working.rehearsal),
     obstacle: obstacleOf(stage, working, 1 - target.slo.attainment, replicas, shareOn(replicas)),
   };
   return { proposal, lateOn: (count) => service.capacity * riskOf(risk, standing, Math.max(1, count)) };

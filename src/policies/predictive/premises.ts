@@ -4,7 +4,7 @@ import type { Objective } from "../../control/settings.ts";
 import type { Budget } from "./budget.ts";
 import { forget } from "./forecast.ts";
 import type { Habits, Working } from "./knowledge.ts";
-import { Rehearsal } from "./rehearsal.ts";
+import { play, startRehearsal } from "./rehearsal.ts";
 import type { Stage } from "./stage.ts";
 import { differ } from "./stage.ts";
 
@@ -30,11 +30,11 @@ export function rehearse(
   if (rehearsed && keys.some((key) => differ(rehearsed[key], now[key], NEW_PREMISES))) habits.rehearsed = null;
   if (habits.rehearsed || turn.rehearsalTicks === 0) return;
   if (!working.rehearsal) {
-    working.rehearsal = Rehearsal.of(habits.dynamics, habits.diary, turn.interval, stage.allowed);
+    working.rehearsal = startRehearsal(habits.dynamics, habits.diary, turn.interval, stage.allowed);
     if (working.rehearsal) forget(habits.dynamics, KEPT_ON_REHEARSAL);
   }
   if (working.rehearsal) {
-    const finding = working.rehearsal.play(stage, turn.rehearsalTicks);
+    const finding = play(working.rehearsal, stage, turn.rehearsalTicks);
     turn.rehearsalTicks = 0;
     if (!finding) return;
     Object.assign(budget, finding);

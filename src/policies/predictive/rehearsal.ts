@@ -1,12 +1,12 @@
 // Replays the last week, a little in each step, so that the regimes and the price are right before they are needed.
-import { shareIn } from "../../prediction/late-curves.ts";
-import { RandomStream } from "../../support/random.ts";
+import { idleShareOf, rowOf, shareIn } from "../../prediction/late-curves.ts";
+import { draw, type RandomState, randomState } from "../../support/random.ts";
 import { BASES } from "./budget.ts";
 import { DAY_MINUTES, DIARY_MINUTES, type Diary, rateIn } from "./diary.ts";
-import { type Dynamics, Forecaster } from "./forecast.ts";
+import { type Dynamics, type Forecaster, forecastOf, see, startForecaster } from "./forecast.ts";
 import { Risk } from "./risk.ts";
 import type { Stage } from "./stage.ts";
-import { Understudy } from "./understudy.ts";
+import { decide, serve, type Understudy, understudyAt } from "./understudy.ts";
 
 /** What would just have held the objective, in the terms of the budget. */
 export interface Finding {
@@ -29,19 +29,19 @@ const NORMAL_COUNT = 30;
 /** Load that the whole range cannot serve well is late at any price, so it is cut off at this rate. */
 function mostRate({ service: { curves, capacity }, range, allowed }: Stage): number {
   const cut = CUTS.find(
-    (utilisation) => shareIn(curves.rowOf(range.max), utilisation) <= (curves.idleShare + allowed) / 2,
+    (utilisation) => shareIn(rowOf(curves, range.max), utilisation) <= (idleShareOf(curves) + allowed) / 2,
   );
   return (cut ?? Math.min(...CUTS)) * range.max * capacity;
 }
 
 /** A count with this mean, as a Poisson stream would give it. */
-function countAround(mean: number, random: RandomStream): number {
+function countAround(mean: number, random: RandomState): number {
   if (mean > NORMAL_COUNT) {
-    const normal = Math.sqrt(-2 * Math.log(random.next())) * Math.cos(2 * Math.PI * random.next());
+    const normal = Math.sqrt(-2 * Math.log(draw(random))) * Math.cos(2 * Math.PI * draw(random));
     return Math.max(0, mean + Math.sqrt(mean) * normal);
   }
   let count = 0;
-  const gap = (): number => -Math.log(random.next());
+  const gap = (): number => -Math.log(draw(random));
   for (let time = gap(); time < mean; time += gap()) count++;
   return count;
 }
@@ -55,79 +55,84 @@ function minutesOf(diary: Diary): number[] {
   return minutes.reverse();
 }
 
-export class Rehearsal {
-  readonly #diary: Diary;
-  readonly #minutes: readonly number[];
-  readonly #tick: number;
-  readonly #forecaster: Forecaster;
-  readonly #random = new RandomStream(1);
-  readonly #understudies: Understudy[];
-  #ticks = 0;
-  #requests = 0;
-  #scored = 0;
+export interface Rehearsal {
+  readonly minutes: readonly number[];
+  readonly tick: number;
+  readonly forecaster: Forecaster;
+  readonly random: RandomState;
+  readonly understudies: readonly Understudy[];
+  ticks: number;
+  requests: number;
+  scored: number;
+}
 
-  /** Null if there is too little to rehearse on. */
-  static of(dynamics: Dynamics, diary: Diary, interval: number, allowed: number): Rehearsal | null {
-    const minutes = minutesOf(diary);
-    return minutes.length < LEAST_MINUTES ? null : new Rehearsal(dynamics, diary, minutes, interval, allowed);
-  }
+/** Null if there is too little to rehearse on. */
+export function startRehearsal(dynamics: Dynamics, diary: Diary, interval: number, allowed: number): Rehearsal | null {
+  const minutes = minutesOf(diary);
+  if (minutes.length < LEAST_MINUTES) return null;
+  return {
+    minutes,
+    tick: Math.max(2, interval),
+    forecaster: startForecaster(dynamics, diary),
+    random: randomState(1),
+    understudies: Array.from({ length: PRICES }, (_, i) =>
+      understudyAt(Math.exp(BASES.least + ((BASES.most - BASES.least) * i) / (PRICES - 1)) / allowed),
+    ),
+    ticks: 0,
+    requests: 0,
+    scored: 0,
+  };
+}
 
-  private constructor(dynamics: Dynamics, diary: Diary, minutes: number[], interval: number, allowed: number) {
-    this.#diary = diary;
-    this.#minutes = minutes;
-    this.#tick = Math.max(2, interval);
-    this.#forecaster = new Forecaster(dynamics, diary);
-    this.#understudies = Array.from(
-      { length: PRICES },
-      (_, i) => new Understudy(Math.exp(BASES.least + ((BASES.most - BASES.least) * i) / (PRICES - 1)) / allowed),
-    );
-  }
+/** From 0 to 1. */
+export function progressOf({ ticks, tick, minutes }: Rehearsal): number {
+  return Math.min(1, (ticks * tick) / (60 * minutes.length));
+}
 
-  /** From 0 to 1. */
-  get progress(): number {
-    return Math.min(1, (this.#ticks * this.#tick) / (60 * this.#minutes.length));
-  }
+/** Plays up to `ticks` more, and returns the finding once all are played. */
+export function play(rehearsal: Rehearsal, stage: Stage, ticks: number): Finding | null {
+  const most = mostRate(stage);
+  for (let left = ticks; left > 0 && progressOf(rehearsal) < 1; left--) playOne(rehearsal, stage, most);
+  return progressOf(rehearsal) < 1 ? null : findingOf(rehearsal, stage.allowed);
+}
 
-  /** Plays up to `ticks` more, and returns the finding once all are played. */
-  play(stage: Stage, ticks: number): Finding | null {
-    const most = mostRate(stage);
-    for (let left = ticks; left > 0 && this.progress < 1; left--) this.#playOne(stage, most);
-    return this.progress < 1 ? null : this.#finding(stage.allowed);
+function playOne(rehearsal: Rehearsal, stage: Stage, most: number): void {
+  const { service, horizon, placement, range } = stage;
+  const { tick, forecaster, random } = rehearsal;
+  const now = rehearsal.ticks++ * tick;
+  const minute = rehearsal.minutes[Math.floor(now / 60)] ?? 0;
+  const rate = Math.min(rateIn(forecaster.diary, minute) ?? 0, most);
+  see(
+    forecaster,
+    { rate: countAround(rate * tick, random) / tick, elapsed: tick, time: 60 * minute },
+    horizon,
+    placement,
+  );
+  if (progressOf(rehearsal) < UNSCORED) return;
+  // Choosing is most of the work, and twice as often would hardly change what is chosen.
+  const risk =
+    rehearsal.scored === 0 || tick >= 4 || rehearsal.ticks % 2 === 0 ? new Risk(service, forecastOf(forecaster)) : null;
+  for (const understudy of rehearsal.understudies) {
+    if (risk) decide(understudy, risk, range, rehearsal.scored);
+    serve(understudy, stage, rate, rehearsal.scored, tick);
   }
+  rehearsal.requests += rate * tick;
+  rehearsal.scored += tick;
+}
 
-  #playOne({ service, horizon, placement, range, allowed }: Stage, most: number): void {
-    const tick = this.#tick;
-    const now = this.#ticks++ * tick;
-    const minute = this.#minutes[Math.floor(now / 60)] ?? 0;
-    const rate = Math.min(rateIn(this.#diary, minute) ?? 0, most);
-    this.#forecaster.see(countAround(rate * tick, this.#random) / tick, tick, 60 * minute, horizon, placement);
-    if (this.progress < UNSCORED) return;
-    // Choosing is most of the work, and twice as often would hardly change what is chosen.
-    const risk =
-      this.#scored === 0 || tick >= 4 || this.#ticks % 2 === 0 ? new Risk(service, this.#forecaster.forecast()) : null;
-    for (const understudy of this.#understudies) {
-      if (risk) understudy.decide(risk, range, this.#scored);
-      understudy.serve(service, rate, allowed, this.#scored, tick);
-    }
-    this.#requests += rate * tick;
-    this.#scored += tick;
-  }
-
-  /** Between the dearest price that broke the objective and the cheapest that held it. */
-  #finding(allowed: number): Finding {
-    const all = this.#understudies;
-    const budget = allowed * this.#requests;
-    const index = all.findIndex(({ late }) => late <= budget);
-    const held = all.at(index) as Understudy;
-    const broke = index > 0 ? (all[index - 1] ?? held) : held;
-    const part = broke === held ? 0 : Math.log(broke.late / budget) / Math.log(broke.late / Math.max(held.late, 1e-9));
-    const mix = (value: (understudy: Understudy) => number): number =>
-      value(broke) + part * (value(held) - value(broke));
-    return {
-      base: mix(({ price }) => Math.log(price * allowed)),
-      swing: mix(({ swings }) => swings.reduce((sum, swing) => sum + swing, 0) / Math.max(1, swings.length)),
-      rate: this.#requests / Math.max(1, this.#scored),
-      seconds: this.#scored,
-    };
-  }
+/** Between the dearest price that broke the objective and the cheapest that held it. */
+function findingOf(rehearsal: Rehearsal, allowed: number): Finding {
+  const all = rehearsal.understudies;
+  const budget = allowed * rehearsal.requests;
+  const index = all.findIndex(({ late }) => late <= budget);
+  const held = all.at(index) as Understudy;
+  const broke = index > 0 ? (all[index - 1] ?? held) : held;
+  const part = broke === held ? 0 : Math.log(broke.late / budget) / Math.log(broke.late / Math.max(held.late, 1e-9));
+  const mix = (value: (understudy: Understudy) => number): number => value(broke) + part * (value(held) - value(broke));
+  return {
+    base: mix(({ price }) => Math.log(price * allowed)),
+    swing: mix(({ swings }) => swings.reduce((sum, swing) => sum + swing, 0) / Math.max(1, swings.length)),
+    rate: rehearsal.requests / Math.max(1, rehearsal.scored),
+    seconds: rehearsal.scored,
+  };
 }

@@ -1,5 +1,5 @@
 // The late requests to expect from each number of replicas, over all the loads that the forecast allows.
-import { type LateCurves, shareIn, TOP_UTILISATION } from "../../prediction/late-curves.ts";
+import { type LateCurves, rowOf, shareIn, TOP_UTILISATION } from "../../prediction/late-curves.ts";
 import type { Forecast } from "./forecast.ts";
 
 /** How a target serves. Loads and risks are counted in replicas' worth of work. */
@@ -33,7 +33,7 @@ export class Risk {
 
   /** The late work at a load that is known. */
   at(load: number, replicas: number): number {
-    return load * this.#share(this.service.curves.rowOf(replicas), load / replicas);
+    return load * this.#share(rowOf(this.service.curves, replicas), load / replicas);
   }
 
   /** The late work to expect one start-up time from now. */
@@ -41,7 +41,7 @@ export class Risk {
     let late = this.#expected.get(replicas);
     if (late === undefined) {
       const { rates, chances, jolt } = this.forecast;
-      const row = this.service.curves.rowOf(replicas);
+      const row = rowOf(this.service.curves, replicas);
       late = jolt.chance * this.at(jolt.rate / this.service.capacity, replicas);
       for (let i = 0; i < rates.length; i++) {
         const load = (rates[i] ?? 0) / this.service.capacity;

@@ -3,7 +3,7 @@
 import type { ReplicaRange } from "../../control/settings.ts";
 import type { Situation } from "../../control/situation.ts";
 import type { Placement } from "../../fuzzy/sets.ts";
-import { LateCurves } from "../../prediction/late-curves.ts";
+import { idleShareOf, lateCurves, refineCurves } from "../../prediction/late-curves.ts";
 import { LEAST_SERVICE_TIME, type Plant } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { Horizon } from "./forecast.ts";
@@ -63,11 +63,11 @@ export function stageOf(
     working.curvesAge > CURVES_LIFETIME ||
     differ(patience, working.curves.queueing.patience, DRIFT)
   ) {
-    working.curves = new LateCurves(table, { routing, concurrency, variability: plant.variability, patience });
+    working.curves = lateCurves(table, { routing, concurrency, variability: plant.variability, patience });
     working.curvesAge = 0;
   }
   const { curves } = working;
-  curves.refine(elapsed);
+  refineCurves(curves, elapsed);
   const budget = 1 - slo.attainment;
   return {
     service: {
@@ -80,6 +80,6 @@ export function stageOf(
     placement,
     range: { min: replicas.min, max: Math.max(replicas.min, ceiling) },
     // What service alone makes late is not chased. Queueing may then add half a budget to it.
-    allowed: Math.min(1, Math.max(budget, curves.idleShare + budget / 2)),
+    allowed: Math.min(1, Math.max(budget, idleShareOf(curves) + budget / 2)),
   };
 }
