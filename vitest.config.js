@@ -1,14 +1,37 @@
 import { defineConfig } from "vitest/config";
 
+/**
+ * These hold real replicas to a latency or a rate. They mostly wait, so two share two cores well, but a test that
+ * computes beside them would starve them.
+ */
+const REAL_TIME = [
+  "test/{faults,loop}/**/*.test.js",
+  "test/experiment/{cluster,local}.test.js",
+  "test/monitors/prometheus-live.test.js",
+  "test/stack/running.test.js",
+  "test/traffic/generator.test.js",
+];
+
+function project(name, groupOrder, settings) {
+  return {
+    test: {
+      name,
+      sequence: { groupOrder },
+      setupFiles: "test/support/seed.js",
+      testTimeout: 60_000,
+      hookTimeout: 60_000,
+      expect: { requireAssertions: true, poll: { timeout: 15_000 } },
+      ...settings,
+    },
+  };
+}
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.js"],
     globalSetup: "test/support/build.js",
-    setupFiles: "test/support/seed.js",
-    // Many tests run real servers and replicas; side by side they would starve each other on a small machine.
-    fileParallelism: false,
-    testTimeout: 30_000,
-    hookTimeout: 60_000,
-    expect: { requireAssertions: true, poll: { timeout: 15_000 } },
+    projects: [
+      project("main", 1, { include: ["test/**/*.test.js"], exclude: REAL_TIME, maxWorkers: 3 }),
+      project("real-time", 2, { include: REAL_TIME, maxWorkers: 2 }),
+    ],
   },
 });
