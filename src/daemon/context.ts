@@ -3,6 +3,7 @@ import type { TargetConfig } from "../config/targets.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import type { Logger } from "../support/log.ts";
+import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
 
 /** What the parts of a running daemon share. */
@@ -16,4 +17,6 @@ export interface Context {
   readonly faults: Faults;
   /** Aborts when the daemon stops. */
   readonly stopping: AbortSignal;
+  /** Told of each reload, pause, pin and resume, once it has happened. */
+  onEvent(event: DaemonEvent): void;
 }

@@ -12,6 +12,7 @@ import { serveApi } from "./api.ts";
 import { startCalibrating } from "./calibrator.ts";
 import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
+import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { HabitsFiles } from "./habits-files.ts";
@@ -62,7 +63,10 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   void aborted(signal).then(() => stop.abort());
   const faults = new Faults(log, monotonicSeconds);
   const targets = new Map(config.targets.map((target) => [target.name, target]));
-  const context: Context = { config, targets, monitor, platform, log, faults, stopping: stop.signal };
+  function onEvent(event: DaemonEvent): void {
+    log.debug({ event }, event.kind);
+  }
+  const context: Context = { config, targets, monitor, platform, log, faults, stopping: stop.signal, onEvent };
   const file = new KnowledgeFile(config.state.directory);
   const knowledge = await file.load(log, { readOnly: dryRun });
   const habits = new HabitsFiles(config.state.directory, monotonicSeconds);
