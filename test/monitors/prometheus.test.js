@@ -36,11 +36,12 @@ async function fake(reply, options) {
 }
 
 /** The answer to the traffic preset's query: 10 messages a second, with `buckets` as [le, rate]. */
-const presetAnswer = ({ buckets = [], scrapes = { inWindow: 4, inPreviousWindow: 4, wasUp: 1 } }) =>
+const presetAnswer = ({ buckets = [], latest, scrapes = { inWindow: 4, inPreviousWindow: 4, wasUp: 1 } }) =>
   vector(
     [{ part: "level", name: "messages_total" }, 500],
     [{ part: "rate", name: "messages_total" }, 10],
     [{ part: "rate", name: "message_roundtrip_seconds_count" }, 10],
+    ...(latest === undefined ? [] : [[{ part: "latest", name: "messages_total" }, latest]]),
     ...buckets.map(([le, rate]) => [{ part: "rate", name: "message_roundtrip_seconds_bucket", le }, rate]),
     ...Object.entries(scrapes).map(([name, count]) => [{ part: "scrapes", name }, count]),
   );
@@ -94,9 +95,20 @@ describe("reading", () => {
     expect(await monitor.read(app, never)).toMatchObject(near({ lateShare: 0.3, notices: [] }));
   });
 
-  test("a window that began during an outage gives no rate, since it would read low", async () => {
+  test("a window that began during an outage does not give its own rate, which would read low", async () => {
     const { monitor } = await fake(() => presetAnswer({ scrapes: { inWindow: 2 } }));
     expect(await monitor.read(app, never)).toMatchObject({ rate: null, notices: [] });
+  });
+
+  test.for([
+    ["after a long outage", { inWindow: 2 }, 30, 30],
+    ["when the window begins in a short one", { inWindow: 3, inPreviousWindow: 3 }, 30, 30],
+    ["with one inside the window", { inWindow: 2, inPreviousWindow: 4, wasUp: 1 }, 30, 30],
+    ["unless it is the lower", { inWindow: 2 }, 4, 10],
+    ["only where scrapes are missing", { inWindow: 4, inPreviousWindow: 5, wasUp: 1 }, 30, 10],
+  ])("the rate between the last two scrapes stands in %s", async ([, scrapes, latest, rate]) => {
+    const { monitor } = await fake(() => presetAnswer({ scrapes, latest }));
+    expect(await monitor.read(app, never)).toMatchObject({ rate, notices: [] });
   });
 
   test("samples that have stopped coming are not the load now", async () => {
