@@ -2,40 +2,70 @@ import type { TargetConfig } from "../config/targets.ts";
 import type { TargetObservation } from "../control/observation.ts";
 import { hasPolicy } from "../control/settings.ts";
 import type { Reading } from "../monitors/monitor.ts";
+import { monotonicSeconds } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
-import { aborted, withDeadline } from "../support/signals.ts";
+import { aborted, pause, withDeadline } from "../support/signals.ts";
 import type { Context } from "./context.ts";
 
-/** Reads every target's traffic and replicas. A slow target delays the others in one round, and then no more. */
+/** Seconds that a round waits for the other reads once half have ended, or twice what those took if that is more. */
+const GRACE = 0.5;
+
+/** Resolves when so many of the promises have. */
+function some(count: number, promises: readonly Promise<unknown>[]): Promise<void> {
+  let left = count;
+  return new Promise((resolve, reject) => {
+    for (const promise of promises) promise.then(() => --left === 0 && resolve(), reject);
+  });
+}
+
+/** Reads every target's traffic and replicas. A slow target delays the others by the grace at most, a hung one once. */
 export class Observer {
   readonly #context: Context;
   readonly #pending = new Set<string>();
+  /** Targets whose last read took more than half an interval. They are waited for only if no others are. */
+  readonly #slow = new Set<string>();
+  /** Targets whose last read found no replica count. */
+  readonly #lost = new Set<string>();
   #finished = new Map<string, TargetObservation>();
 
   constructor(context: Context) {
     this.#context = context;
   }
 
-  /** What has been read by half an interval from now. A read that takes longer counts for the next round. */
+  /** What has been read in half an interval at most. A read that lags behind the others counts for the next round. */
   async observe(): Promise<Map<string, TargetObservation>> {
     const { config, targets, stopping } = this.#context;
+    const began = monotonicSeconds();
     const reads = [...targets.values()]
       .filter(({ name }) => !this.#pending.has(name))
-      .map((target) => this.#read(target));
-    await withDeadline(config.interval / 2, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
+      .map((target) => ({ target, done: this.#read(target) }));
+    const prompt = reads.filter(({ target }) => !this.#slow.has(target.name));
+    // Only reads that include the traffic set the pace, since the others are far quicker.
+    const pacing = prompt.filter(({ target }) => hasPolicy(target)).map(({ done }) => done);
+    const awaited = (pacing.length > 0 ? prompt : reads).map(({ done }) => done);
+    const waiting = new AbortController();
+    const grace = async (): Promise<void> => {
+      await some(Math.ceil(pacing.length / 2), pacing);
+      await pause(Math.max(GRACE, 2 * (monotonicSeconds() - began)), waiting.signal);
+    };
+    await withDeadline(config.interval / 2, stopping, (signal) =>
+      Promise.race([Promise.all(awaited), grace(), aborted(signal)]),
+    );
+    waiting.abort();
     const finished = this.#finished;
     this.#finished = new Map();
     return finished;
   }
 
-  /** Whether a read of the target is still under way. */
+  /** Whether a read of the target is still under way, and the one before it succeeded. */
   awaits(name: string): boolean {
-    return this.#pending.has(name);
+    return this.#pending.has(name) && !this.#lost.has(name);
   }
 
   async #read(target: TargetConfig): Promise<void> {
     const { config, targets, monitor, platform, faults, stopping } = this.#context;
     const { name } = target;
+    const began = monotonicSeconds();
     this.#pending.add(name);
     const [status, reading] = await withDeadline(Math.max(2, 2 * config.interval), stopping, (signal) =>
       Promise.all([
@@ -45,6 +75,10 @@ export class Observer {
       ]),
     );
     this.#pending.delete(name);
+    if (targets.has(name) && monotonicSeconds() - began > config.interval / 2) this.#slow.add(name);
+    else this.#slow.delete(name);
+    if (status || !targets.has(name)) this.#lost.delete(name);
+    else this.#lost.add(name);
     if (!targets.has(name)) faults.forget(name);
     // Without its replica count nothing can be decided for a target, nor learned from it.
     if (status) this.#finished.set(name, { ...reading, ...status });
