@@ -3,6 +3,9 @@ import type { Logger } from "../support/log.ts";
 /** Seconds for which a fault that comes and goes is not logged again. */
 const QUIET_PERIOD = 300;
 
+/** One outage is a reset connection, then a refused one, then perhaps silence. Without its cause, it reads the same. */
+const subjectOf = (message: string): string => /^cannot reach .*? at \S+(?=: )/.exec(message)?.[0] ?? message;
+
 /**
  * What is wrong now. A fault is logged when it begins and when it ends, however many rounds it lasts and however
  * many targets share it.
@@ -22,15 +25,17 @@ export class Faults {
   set(source: string, ...messages: readonly string[]): void {
     if (messages.length > 0) this.#bySource.set(source, messages);
     else if (!this.#bySource.delete(source)) return;
-    const current = this.current();
+    const current = new Set(this.current().map(subjectOf));
+    const named = new Set<string>();
     for (const [message, entry] of this.#logged) {
-      if (!entry.ended && !current.includes(message)) {
+      if (!entry.ended && !current.has(subjectOf(message))) {
         entry.ended = true;
         this.#log.info(`no longer so: ${message.split(";", 1)[0]}`);
       }
+      if (!entry.ended) named.add(subjectOf(message));
       if (entry.ended && this.#now() - entry.at > QUIET_PERIOD) this.#logged.delete(message);
     }
-    for (const message of messages.filter((one) => !this.#logged.has(one))) {
+    for (const message of messages.filter((one) => !this.#logged.has(one) && !named.has(subjectOf(one)))) {
       this.#logged.set(message, { at: this.#now(), ended: false });
       this.#log.warn(message);
     }

@@ -23,3 +23,14 @@ test("a fault that comes and goes is logged once in five minutes", () => {
   for (; state.now < 590; state.now++) state.faults.set("gateway", ...(state.now % 2 ? [] : ["down"]));
   expect(state.lines).toEqual(["down", "no longer so: down", "down", "no longer so: down"]);
 });
+
+test("an outage whose cause changes is one fault, and the status has the latest cause", () => {
+  const { faults, lines } = watched();
+  const [reset, refused] = ["reset", "refused"].map((cause) => `cannot reach it at http://a:1: ${cause}; start it`);
+  const other = "cannot reach it at http://a:2: reset; start it";
+  for (const message of [reset, refused]) faults.set("gateway", message);
+  faults.set("other", other);
+  expect(faults.current()).toEqual([refused, other]);
+  faults.set("gateway");
+  expect(lines).toEqual([reset, other, "no longer so: cannot reach it at http://a:1: reset"]);
+});
