@@ -42,15 +42,22 @@ export interface Daemon {
 /** Seconds between saves: at most 288 writes a day. */
 const SAVE_PERIOD = 300;
 
-async function keepSaving({ faults, stopping }: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
+async function keepSaving(context: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
+  const { config, faults, stopping } = context;
+  // The first comes early, so that whoever starts the daemon is still there to learn of a full or read-only disk.
+  let wait = Math.min(SAVE_PERIOD, config.window);
   let isStopping: boolean;
   do {
-    await pause(SAVE_PERIOD, stopping);
+    await pause(wait, stopping);
     isStopping = stopping.aborted;
-    await save(isStopping).then(
-      () => faults.set("saving"),
-      (error: unknown) => faults.set("saving", messageOf(error)),
-    );
+    try {
+      await save(isStopping);
+      faults.set("saving");
+      wait = SAVE_PERIOD;
+    } catch (error) {
+      faults.set("saving", messageOf(error));
+      wait = config.interval;
+    }
   } while (!isStopping);
 }
 
