@@ -19,6 +19,10 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "check a running set-up, and say how to mend what is wrong",
     load: () => import("./commands/doctor.ts"),
   },
+  journal: {
+    summary: "list the daemon's decisions, reloads and pins, or replay them",
+    load: () => import("./commands/journal.ts"),
+  },
   calibrate: {
     summary: "place the fuzzy sets on past load",
     load: () => import("./commands/calibrate.ts"),

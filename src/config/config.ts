@@ -2,13 +2,14 @@ import { dirname, resolve } from "node:path";
 import { validate as isCron } from "node-cron";
 import * as z from "zod";
 import { hasPolicy, type Settings } from "../control/settings.ts";
+import type { JournalLimits } from "../journal/segments.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
 import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
 import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
-import { address, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
+import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";
 
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
@@ -20,6 +21,7 @@ export interface Config extends Settings {
   readonly deploy?: { readonly stack: string; readonly functions?: readonly string[] };
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };
   readonly state: { readonly directory: string };
+  readonly journal: JournalLimits;
   readonly api: { readonly listen: Address };
   readonly log: { readonly level: LogLevel };
 }
@@ -113,6 +115,12 @@ export function configSchema(directory: string): z.ZodType<Config> {
         })
         .prefault({}),
       state: z.strictObject({ directory: path.prefault("fuzzyscale-state") }).prefault({}),
+      journal: z
+        .strictObject({
+          size: bytes.refine((size) => size >= 2 ** 20, "expected at least 1MiB").prefault("128MiB"),
+          age: duration(3600, 3660 * DAY).default(14 * DAY),
+        })
+        .prefault({}),
       api: z.strictObject({ listen: address.prefault("127.0.0.1:9470") }).prefault({}),
       log: z.strictObject({ level: z.enum(LOG_LEVELS).default("info") }).prefault({}),
     })

@@ -27,7 +27,7 @@ export interface Calibrating {
 
 /** False if the monitor failed, so that it is worth trying again soon. */
 async function calibrateTarget(
-  { config, monitor, log, faults, stopping }: Context,
+  { config, monitor, log, faults, journal, stopping }: Context,
   knowledge: Knowledge,
   target: Target,
 ): Promise<boolean> {
@@ -50,6 +50,7 @@ async function calibrateTarget(
       return true;
     }
     adoptCalibration(knowledge, name, calibration);
+    journal.amend(name);
     const [median, stddev, max] = [calibration.median, calibration.stddev, calibration.max].map(formatNumber);
     log.info(
       { target: name, calibration },
@@ -64,7 +65,7 @@ async function calibrateTarget(
 
 /** False if the monitor failed, so that it is worth trying again soon. */
 async function fetchPastLoad(
-  { monitor, faults, stopping }: Context,
+  { monitor, faults, journal, stopping }: Context,
   knowledge: Knowledge,
   target: Target,
 ): Promise<boolean> {
@@ -76,6 +77,7 @@ async function fetchPastLoad(
       monitor.history(target, { from: to - PAST_LOAD, to }, signal),
     );
     if (trace) adoptPastLoad(knowledge, name, trace);
+    journal.amend(name);
     faults.set(source);
     return true;
   } catch (error) {

@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { TargetConfig } from "../config/targets.ts";
+import type { Journal } from "../journal/journal.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import type { Logger } from "../support/log.ts";
@@ -15,6 +16,7 @@ export interface Context {
   readonly platform: Platform;
   readonly log: Logger;
   readonly faults: Faults;
+  readonly journal: Journal;
   /** Aborts when the daemon stops. */
   readonly stopping: AbortSignal;
   /** Told of each reload, pause, pin and resume, once it has happened. */

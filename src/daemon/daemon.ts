@@ -16,6 +16,7 @@ import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { HabitsFiles } from "./habits-files.ts";
+import { journalFor, noteOf } from "./journalling.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
@@ -70,15 +71,18 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   void aborted(signal).then(() => stop.abort());
   const faults = new Faults(log, monotonicSeconds);
   const targets = new Map(config.targets.map((target) => [target.name, target]));
+  const journal = journalFor(config.state.directory, () => context.config, faults, dryRun);
   function onEvent(event: DaemonEvent): void {
+    journal.note(noteOf(event));
     log.debug({ event }, event.kind);
   }
-  const context: Context = { config, targets, monitor, platform, log, faults, stopping: stop.signal, onEvent };
+  const context: Context = { config, targets, monitor, platform, log, faults, journal, stopping: stop.signal, onEvent };
   const file = new KnowledgeFile(config.state.directory);
   const knowledge = await file.load(log, { readOnly: dryRun });
   const habits = new HabitsFiles(config.state.directory, monotonicSeconds);
   await habits.load(knowledge, log, { readOnly: dryRun });
   async function save(isStopping: boolean): Promise<void> {
+    await journal.flush();
     // In this order, so that no crash leaves a rehearsal marked as done without the price that it found.
     await file.save(knowledge);
     await habits.save(knowledge, { isStopping });

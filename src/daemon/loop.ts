@@ -1,5 +1,4 @@
 import type { Knowledge } from "../control/knowledge.ts";
-import { step } from "../control/step.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
 import { Audit } from "./audit.ts";
@@ -30,7 +29,7 @@ export async function runLoop(
       targets: new Map(Array.from(seen, ([name, target]) => [name, { ...target, limit: executor.limitOf(name) }])),
     };
     previous = began;
-    const { decision } = step({ ...config, targets: [...targets.values()] }, knowledge, observation);
+    const { decision } = context.journal.step({ ...config, targets: [...targets.values()] }, knowledge, observation);
     const round = roundOf(observation, decision, knowledge, audit);
     for (const [name, status] of Object.entries(round.targets)) {
       const { proposal } = status.decision;

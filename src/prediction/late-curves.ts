@@ -25,17 +25,21 @@ function between(from: number, to: number, part: number): number {
   return from * (to / from) ** part;
 }
 
-export interface LateCurves {
+/** As much of the curves as has been asked for. It is kept without the table, which all targets share. */
+export interface Drawing {
   readonly queueing: Queueing;
-  readonly table: Table;
   /** The cells that were read. What was read of them stands, though they are refined later. */
   readonly used: Operating[];
   readonly knots: number[][];
   readonly rows: Map<number, Float32Array>;
 }
 
-export function lateCurves(table: Table, queueing: Queueing): LateCurves {
-  return { queueing, table, used: [], knots: [], rows: new Map() };
+export interface LateCurves extends Drawing {
+  readonly table: Table;
+}
+
+export function emptyDrawing(queueing: Queueing): Drawing {
+  return { queueing, used: [], knots: [], rows: new Map() };
 }
 
 /** The share that is late through service alone. */

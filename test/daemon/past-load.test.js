@@ -20,6 +20,7 @@ async function calibrated(cluster, { minimum = 0 } = {}) {
     monitor: prometheusMonitor(cluster.config.monitor.url),
     log,
     faults: new Faults(log, () => 0),
+    journal: { amend() {} },
     stopping: stop.signal,
   };
   const calibrate = vi.spyOn(context.monitor, "calibrate");

@@ -1,5 +1,5 @@
 // What the predictive policy knows of a target, apart from its plant and its budget.
-import type { LateCurves } from "../../prediction/late-curves.ts";
+import type { Drawing } from "../../prediction/late-curves.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { type Pace, usualPace } from "./choice.ts";
 import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
@@ -31,7 +31,7 @@ export interface Working {
   readonly tally: Tally;
   forecaster: Forecaster | null;
   rehearsal: Rehearsal | null;
-  curves: LateCurves | null;
+  curves: Drawing | null;
   /** Seconds since `curves` were drawn. */
   curvesAge: number;
   readonly surprise: Surprise;

@@ -3,7 +3,7 @@
 import type { ReplicaRange } from "../../control/settings.ts";
 import type { Situation } from "../../control/situation.ts";
 import type { Placement } from "../../fuzzy/sets.ts";
-import { idleShareOf, lateCurves, refineCurves } from "../../prediction/late-curves.ts";
+import { emptyDrawing, idleShareOf, refineCurves } from "../../prediction/late-curves.ts";
 import { LEAST_SERVICE_TIME, type Plant } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { Horizon } from "./forecast.ts";
@@ -63,10 +63,10 @@ export function stageOf(
     working.curvesAge > CURVES_LIFETIME ||
     differ(patience, working.curves.queueing.patience, DRIFT)
   ) {
-    working.curves = lateCurves(table, { routing, concurrency, variability: plant.variability, patience });
+    working.curves = emptyDrawing({ routing, concurrency, variability: plant.variability, patience });
     working.curvesAge = 0;
   }
-  const { curves } = working;
+  const curves = { table, ...working.curves };
   refineCurves(curves, elapsed);
   const budget = 1 - slo.attainment;
   return {

@@ -1,0 +1,67 @@
+import { type FileHandle, open } from "node:fs/promises";
+import { join } from "node:path";
+import { causeOf, codeOf, Failure } from "../support/errors.ts";
+import { FORMAT, HEADER_BYTES, headerIn, linesIn, type Part, type Period, partsIn, RECORDS } from "./format.ts";
+import { decode, type JournalRecord } from "./records.ts";
+import { segmentsIn } from "./segments.ts";
+
+/** Stands where something could not be read, and says what and why. */
+export interface Gap {
+  readonly kind: "gap";
+  readonly text: string;
+}
+
+const ALL_TIME: Period = { from: -Infinity, to: Infinity };
+
+function unreadable(path: string, error: unknown): Failure {
+  return new Failure(`${path}: cannot read the journal: ${causeOf(error)}; check \`state.directory\``);
+}
+
+/** Oldest first. */
+export async function segmentPaths(directory: string): Promise<string[]> {
+  const names = await segmentsIn(directory).catch((error: unknown) => Promise.reject(unreadable(directory, error)));
+  return names.map((name) => join(directory, name));
+}
+
+async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, position);
+  return buffer.subarray(0, bytesRead);
+}
+
+/** The parts of each batch that reaches into `period`. Of the other batches, only the header is read. */
+export async function* readParts(path: string, period = ALL_TIME): AsyncGenerator<Part | Gap> {
+  const gap = (text: string): Gap => ({ kind: "gap", text: `${path}: ${text}` });
+  let file: FileHandle | undefined;
+  try {
+    file = await open(path);
+    const { size } = await file.stat();
+    for (let at = 0; at < size; ) {
+      const header = headerIn(await readAt(file, at, HEADER_BYTES));
+      const end = at + HEADER_BYTES + (header?.bytes ?? 0);
+      if (!header || end > size) return yield gap(`is cut off or damaged from byte ${at} on`);
+      if (header.format > FORMAT)
+        return yield gap(`format ${header.format} is from a newer fuzzyscale; upgrade to read it`);
+      if (header.from <= period.to && header.to >= period.from)
+        yield* partsIn(await readAt(file, at + HEADER_BYTES, header.bytes)) ?? [
+          gap(`the batch at byte ${at} is damaged`),
+        ];
+      at = end;
+    }
+  } catch (error) {
+    // A running daemon may have dropped the segment since it was listed.
+    if (codeOf(error) !== "ENOENT") throw unreadable(path, error);
+  } finally {
+    await file?.close();
+  }
+}
+
+/** With `target`, the decisions about other targets are left out, unparsed. */
+export function recordsIn(part: Part | Gap, path: string, target?: string): (JournalRecord | Gap)[] {
+  if ("text" in part) return [part];
+  if (part.kind !== RECORDS) return [];
+  const lines = linesIn(part);
+  if (!lines) return [{ kind: "gap", text: `${path}: some records are damaged` }];
+  const mark = `"target":${JSON.stringify(target)}`;
+  const isWanted = (line: string): boolean => !line.startsWith('{"kind":"decision"') || line.includes(mark);
+  return (target === undefined ? lines : lines.filter(isWanted)).map(decode);
+}

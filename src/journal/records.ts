@@ -1,0 +1,93 @@
+// What the journal says, as lines of JSON. A release may add kinds and fields, and readers pass over those they lack.
+import type { TargetDecision } from "../control/decision.ts";
+import type { Observation, TargetObservation } from "../control/observation.ts";
+import type { Settings } from "../control/settings.ts";
+
+/** Opens a segment. Only the release that wrote a snapshot knows its shape. */
+export interface SnapshotRecord {
+  readonly kind: "snapshot";
+  readonly time: number;
+  readonly release: string;
+}
+
+/** Holds for the steps that follow. */
+export interface SettingsRecord {
+  readonly kind: "settings";
+  readonly time: number;
+  readonly settings: Settings;
+}
+
+/** What a step saw of the whole cluster. A decision for each of its targets follows. */
+export interface StepRecord extends Omit<Observation, "targets"> {
+  readonly kind: "step";
+}
+
+export interface DecisionRecord {
+  readonly kind: "decision";
+  readonly time: number;
+  readonly target: string;
+  readonly observation: TargetObservation | null;
+  /** To `DIGITS` digits. */
+  readonly decision: TargetDecision;
+}
+
+/** Something that an operator did, such as a reload or a pin. */
+export interface EventRecord {
+  readonly kind: "event";
+  readonly time: number;
+  readonly event: string;
+  /** Absent if it concerns them all. */
+  readonly target?: string | undefined;
+  readonly text: string;
+}
+
+export type JournalRecord = SnapshotRecord | SettingsRecord | StepRecord | DecisionRecord | EventRecord;
+
+/** An observation is kept exactly, since a replay starts from it. In a decision, more digits would only fill the card. */
+const DIGITS = 6;
+
+/** A copy whose fractions are rounded. */
+export function rounded<Value>(value: Value): Value {
+  if (typeof value === "number")
+    return (Number.isInteger(value) ? value + 0 : Number(value.toPrecision(DIGITS))) as Value;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(rounded) as Value;
+  const copy = { ...value };
+  for (const key in copy) copy[key] = rounded(copy[key]);
+  return copy;
+}
+
+/** Only what the step reads. The rest of a config has addresses and queries, in which a token may be hidden. */
+export function publicSettings({ interval, window, capacity, replay, targets }: Settings): Settings {
+  const stripped = targets.map((target) => ({ ...target, metrics: undefined }));
+  return { interval, window, capacity, replay, targets: stripped } satisfies Record<keyof Settings, unknown>;
+}
+
+/** Only what the step reads. A monitor or a platform adds notices, which quote what a server said. */
+export function publicObservation(seen: TargetObservation): TargetObservation {
+  const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span } = seen;
+  const { replicas, ready, limit, rollout, unplaced, reservation, paused, pinned } = seen;
+  const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span };
+  const status = { replicas, ready, limit, rollout, unplaced, reservation, paused, pinned };
+  return { ...traffic, ...status } satisfies Record<keyof TargetObservation, unknown>;
+}
+
+/** JSON has no Infinity, which a setting such as `calmPeriod: never` needs. */
+const TAG = "$number";
+
+function tag(_key: string, value: unknown): unknown {
+  return typeof value === "number" && !Number.isFinite(value) ? { [TAG]: String(value) } : value;
+}
+
+function untag(_key: string, value: unknown): unknown {
+  return typeof value === "object" && value !== null && TAG in value ? Number(value[TAG]) : value;
+}
+
+export function encode(value: unknown): string {
+  return JSON.stringify(value, tag);
+}
+
+/** The line has passed gzip's checksum, so it is as some release wrote it. */
+export function decode(line: string): JournalRecord {
+  return JSON.parse(line, line.includes(TAG) ? untag : undefined);
+}
