@@ -14,20 +14,25 @@ deploy:
 # Any function with the label fuzzyscale.slo.latency is a target too.
 discovery: {}
 
+# The agents tell what each node has, and the targets share it by these reservations: see docs/nodes.md.
+# The memory is each function's limit.
 targets:
   - name: gatherer
     policy: fuzzy
     slo: { latency: 2s }
     replicas: { min: 1, max: 8 }
+    reservation: { memory: 128MiB, cpu: 0.5 }
     metrics: { preset: traffic }
 
   - name: decision
     replicas: { min: 1, max: 4 }
+    reservation: { memory: 128MiB }
     group: { leader: gatherer, defaultScale: 0.5 }
 
   - name: calc
     replicas: { min: 1, max: 7 }
-    group: { leader: gatherer, inverse: true }
+    reservation: { memory: 128MiB, cpu: 0.5 }
+    background: true
 
 state:
   directory: /home/node/state

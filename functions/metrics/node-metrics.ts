@@ -33,7 +33,7 @@ export function nodeMetrics(registry: Registry, now: () => number): Route {
   const live = (): [string, Readings][] =>
     [...latest.at(now())].flatMap(([node, readings]) => (readings ? [[node, readings]] : []));
 
-  const perNode = (reading: "cpu" | "memory" | "temperature" | "memoryCgroup") => (): Sample[] =>
+  const perNode = (reading: Exclude<keyof Readings, "throttle" | "throttleSinceBoot">) => (): Sample[] =>
     live().map(([node, readings]) => [{ node }, readings[reading]]);
   const perFlag = (reading: "throttle" | "throttleSinceBoot") => (): Sample[] =>
     live().flatMap(([node, readings]) =>
@@ -51,6 +51,8 @@ export function nodeMetrics(registry: Registry, now: () => number): Route {
   derive(registry, "node_up", "Whether the node's agent is reporting.", up);
   derive(registry, "node_cpu_ratio", "Busy share of the node's cores.", perNode("cpu"));
   derive(registry, "node_memory_ratio", "Share of the node's memory in use.", perNode("memory"));
+  derive(registry, "node_cores", "The node's cores.", perNode("cores"));
+  derive(registry, "node_memory_bytes", "All of the node's memory.", perNode("totalMemory"));
   derive(registry, "node_memory_cgroup", "Whether memory limits work on the node.", perNode("memoryCgroup"));
   derive(registry, "node_temperature_celsius", "Temperature of the node's processor.", perNode("temperature"));
   derive(registry, "node_throttle", "Whether the firmware's flag is set now.", perFlag("throttle"));

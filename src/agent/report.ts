@@ -15,6 +15,9 @@ export interface Readings {
   readonly cpu: number | null;
   /** The share in use, 0 to 1. */
   readonly memory: number | null;
+  readonly cores: number | null;
+  /** Bytes. */
+  readonly totalMemory: number | null;
   /** Whether containers' memory can be measured and limited. */
   readonly memoryCgroup: boolean | null;
   /** Degrees Celsius. */
@@ -51,6 +54,8 @@ export function parseNodeReport(fields: Fields): NodeReport {
     interval: numberOrNull(fields.interval, "interval", 0, MAX_INTERVAL) ?? DEFAULT_INTERVAL,
     cpu: numberOrNull(fields.cpu, "cpu", 0, 1),
     memory: numberOrNull(fields.memory, "memory", 0, 1),
+    cores: numberOrNull(fields.cores, "cores", 0, 1e5),
+    totalMemory: numberOrNull(fields.totalMemory, "totalMemory", 0, Number.MAX_SAFE_INTEGER),
     memoryCgroup: booleanOrNull(fields.memoryCgroup, "memoryCgroup"),
     temperature: numberOrNull(fields.temperature, "temperature", -100, 200),
     throttle: parseThrottle(fields.throttle, "throttle"),

@@ -25,11 +25,16 @@ function cpuBetween(before: CpuTicks | null, after: CpuTicks | null): number | n
   return share(1 - (after.idle - before.idle) / (after.total - before.total));
 }
 
-function memory(host: Host): number | null {
+function cores(host: Host): number | null {
+  return host.read("proc/stat")?.match(/^cpu\d+ /gm)?.length ?? null;
+}
+
+function memory(host: Host): Pick<Readings, "memory" | "totalMemory"> {
   const text = host.read("proc/meminfo") ?? "";
   const total = Number(/^MemTotal: +(\d+)/m.exec(text)?.[1]);
   const available = Number(/^MemAvailable: +(\d+)/m.exec(text)?.[1]);
-  return total > 0 && available >= 0 ? share(1 - available / total) : null;
+  if (!(total > 0)) return { memory: null, totalMemory: null };
+  return { memory: available >= 0 ? share(1 - available / total) : null, totalMemory: 1024 * total };
 }
 
 function memoryCgroup(host: Host): boolean | null {
@@ -84,7 +89,8 @@ export function sensorsOf(host: Host): () => Promise<Readings> {
     ticks = cpuTicks(host);
     return {
       cpu: cpuBetween(before, ticks),
-      memory: memory(host),
+      cores: cores(host),
+      ...memory(host),
       memoryCgroup: memoryCgroup(host),
       temperature: temperature(host),
       ...(await throttling(host)),

@@ -15,6 +15,7 @@ import { readYamlFile } from "./yaml-file.ts";
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface Config extends Settings {
   readonly targets: readonly TargetConfig[];
+  readonly capacity: { readonly replicas?: number | undefined; readonly keepFree: number };
   readonly monitor?: MonitorSettings;
   readonly platform?: PlatformSettings | SwarmSettings;
   readonly discovery?: { readonly interval: number; readonly maxReplicas: number };
@@ -62,7 +63,9 @@ export function configSchema(directory: string): z.ZodType<Config> {
       interval: duration(0.05, 3600).default(5),
       window: duration(0.1, 3600).default(20),
       targets: targets.default([]),
-      capacity: z.strictObject({ replicas: z.int().min(1).optional() }).optional(),
+      capacity: z
+        .strictObject({ replicas: z.int().min(1).optional(), keepFree: bytes.prefault("256MiB") })
+        .prefault({}),
       discovery: z
         .strictObject({
           interval: duration(0.05, DAY).default(30),

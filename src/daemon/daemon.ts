@@ -100,7 +100,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
       version: manifest.version,
       dryRun,
       faults: faults.current(),
-      ...(round ?? { time: null, targets: {} }),
+      ...(round ?? { time: null, targets: {}, nodes: [], capacity: null }),
     }),
     isHealthy: () => monotonicSeconds() - turnedAt < Math.max(10, 3 * config.interval),
   });

@@ -4,6 +4,7 @@ import { pause } from "../support/signals.ts";
 import { Audit } from "./audit.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
+import { Nodes } from "./nodes.ts";
 import { Observer } from "./observer.ts";
 import { type Round, roundOf, type TargetStatus } from "./status.ts";
 
@@ -16,16 +17,18 @@ export async function runLoop(
 ): Promise<void> {
   const { config, targets, log, stopping } = context;
   const observer = new Observer(context);
+  const cluster = new Nodes(context, monotonicSeconds);
   const audit = new Audit(config.window);
   let previous: number | null = null;
   let shown = new Map<string, TargetStatus>();
   while (!stopping.aborted) {
     const began = monotonicSeconds();
-    const seen = await observer.observe();
+    const [seen, nodes] = await Promise.all([observer.observe(), cluster.observe()]);
     if (stopping.aborted) break;
     const observation = {
       time: Date.now() / 1000,
       elapsed: began - (previous ?? began),
+      nodes,
       targets: new Map(Array.from(seen, ([name, target]) => [name, { ...target, limit: executor.limitOf(name) }])),
     };
     previous = began;
@@ -44,7 +47,7 @@ export async function runLoop(
         return [name, last ? { ...last, checked: [] } : status];
       }),
     );
-    onRound({ ...round, targets: Object.fromEntries(shown) });
+    onRound({ ...round, ...cluster.status(knowledge), targets: Object.fromEntries(shown) });
     await pause(began + config.interval - monotonicSeconds(), stopping);
   }
   await executor.idle();

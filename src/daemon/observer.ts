@@ -6,6 +6,7 @@ import { monotonicSeconds } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { aborted, pause, withDeadline } from "../support/signals.ts";
 import type { Context } from "./context.ts";
+import { RunningCalls } from "./running-calls.ts";
 
 /** Seconds that a round waits for the other reads once half have ended, or twice what those took if that is more. */
 const GRACE = 0.5;
@@ -21,6 +22,7 @@ function some(count: number, promises: readonly Promise<unknown>[]): Promise<voi
 /** Reads every target's traffic and replicas. A slow target delays the others by the grace at most, a hung one once. */
 export class Observer {
   readonly #context: Context;
+  readonly #calls: RunningCalls;
   readonly #pending = new Set<string>();
   /** Targets whose last read took more than half an interval. They are waited for only if no others are. */
   readonly #slow = new Set<string>();
@@ -30,6 +32,7 @@ export class Observer {
 
   constructor(context: Context) {
     this.#context = context;
+    this.#calls = new RunningCalls(context, monotonicSeconds);
   }
 
   /** What has been read in half an interval at most. A read that lags behind the others counts for the next round. */
@@ -81,7 +84,7 @@ export class Observer {
     else this.#lost.add(name);
     if (!targets.has(name)) faults.forget(name);
     // Without its replica count nothing can be decided for a target, nor learned from it.
-    if (status) this.#finished.set(name, { ...reading, ...status });
+    if (status) this.#finished.set(name, this.#calls.observe(target, reading || null, status));
     else this.#finished.delete(name);
   }
 

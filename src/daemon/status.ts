@@ -6,6 +6,7 @@ import type { Calibration } from "../fuzzy/calibration.ts";
 
 import type { Plant } from "../prediction/plant.ts";
 import type { Audit, CheckedPrediction } from "./audit.ts";
+import type { ClusterStatus } from "./nodes.ts";
 
 export interface TargetStatus {
   /** Requested and serving, as last read from the platform. */
@@ -20,7 +21,7 @@ export interface TargetStatus {
 }
 
 /** The outcome of one turn of the loop. */
-export interface Round {
+export interface Round extends Partial<ClusterStatus> {
   readonly time: number;
   readonly targets: Readonly<Record<string, TargetStatus>>;
 }

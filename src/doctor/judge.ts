@@ -1,4 +1,5 @@
 import { anonymousAccess, brokerAcl, brokerLogin } from "./checks/broker.ts";
+import { capacityKnown } from "./checks/capacity.ts";
 import { clockSkew } from "./checks/clocks.ts";
 import { apiVersion, dockerAnswers, managerAddress } from "./checks/docker.ts";
 import { missingSeries, prometheusAnswers, retention, scrapeInterval } from "./checks/monitor.ts";
@@ -18,6 +19,7 @@ const CHECKS: Readonly<Record<string, (facts: Facts) => Outcome[]>> = {
   "docker-api": apiVersion,
   "manager-address": managerAddress,
   targets: targetsExist,
+  capacity: capacityKnown,
   daemon: daemonRuns,
   "second-scaler": secondScaler,
   prometheus: prometheusAnswers,

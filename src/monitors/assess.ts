@@ -1,6 +1,7 @@
 import type { Traffic } from "../control/observation.ts";
 import { quote } from "../support/format.ts";
-import { bucketNotice, countWithin } from "./buckets.ts";
+import { bucketNotice, countWithin, tailOf } from "./buckets.ts";
+import type { Reading } from "./monitor.ts";
 import type { Preset, Selection } from "./presets.ts";
 import { named, type Sample, total } from "./sample.ts";
 
@@ -19,7 +20,7 @@ export interface Notice {
 }
 
 export interface Assessment {
-  readonly traffic: Traffic;
+  readonly traffic: Traffic & Pick<Reading, "slowCalls">;
   readonly notices: readonly Notice[];
 }
 
@@ -94,6 +95,8 @@ export function assess(selection: Selection, objective: number, figures: Figures
   const rateOf = (counter: string): number | null =>
     total(rates, counter) ?? (preset.listing && total(levels, counter) === null ? 0 : null);
   const notice = latencyNotice(preset, rates, objective, source);
+  const duration = preset.service ?? preset.latency;
+  const slowCalls = tailOf(named(rates, `${duration}_bucket`), total(rates, `${duration}_sum`) ?? 0);
   return {
     traffic: {
       rate: rateOf(preset.arrivals),
@@ -102,6 +105,7 @@ export function assess(selection: Selection, objective: number, figures: Figures
       lateShare: lateShareOf(preset, rates, objective),
       serviceTime: preset.service ? meanOf(rates, preset.service) : null,
       inFlight,
+      slowCalls,
     },
     notices: notice === null ? [] : [{ about: "lateShare", text: notice }],
   };

@@ -31,6 +31,23 @@ export function countWithin(buckets: readonly Sample[], objective: number): numb
   return upTo(lower) + part * (upTo(upper) - upTo(lower));
 }
 
+const TAIL = 0.01;
+
+/**
+ * A duration that the 99th percentile lies above: a bucket's bound, or past the last one the least that the mean of
+ * those calls can be. `sum` is that of all durations.
+ */
+export function tailOf(buckets: readonly Sample[], sum: number): number | undefined {
+  const bounds = [...new Set(buckets.map(boundOf))].filter(Number.isFinite).sort((a, b) => a - b);
+  const count = buckets.reduce((all, bucket) => (boundOf(bucket) === Infinity ? all + bucket.value : all), 0);
+  const within = bounds.map((bound) => countWithin(buckets, bound));
+  const last = within.findLastIndex((quick) => count - quick > TAIL * count);
+  const bound = bounds[last];
+  if (bound === undefined || last < bounds.length - 1) return bound;
+  const explained = bounds.reduce((all, upper, at) => all + upper * ((within[at] ?? 0) - (within[at - 1] ?? 0)), 0);
+  return Math.max(bound, (sum - explained) / (count - (within[last] ?? 0)));
+}
+
 /** Why the late share is not exact, or null if it is. */
 export function bucketNotice(histogram: string, buckets: readonly Sample[], objective: number): string | null {
   const { lower, upper } = neighboursOf(buckets, objective);

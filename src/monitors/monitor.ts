@@ -2,6 +2,7 @@ import type { Traffic } from "../control/observation.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Endpoint } from "../support/http-client.ts";
 import type { Trace } from "../traces/trace.ts";
+import type { NodeHealth } from "./node-health.ts";
 
 export const PRESETS = ["openfaas", "traffic"] as const;
 export type PresetName = (typeof PRESETS)[number];
@@ -30,6 +31,8 @@ export interface MonitoredTarget {
 export interface Reading extends Traffic {
   /** The seconds that the values cover. */
   readonly span: number;
+  /** Seconds that more than one call in a hundred took longer than, as far as the buckets tell. */
+  readonly slowCalls?: number;
   /** What the operator should know about these figures. Worded the same each time, so that it is logged once. */
   readonly notices: readonly string[];
 }
@@ -44,6 +47,8 @@ export interface TimeRange {
 export interface Monitor {
   /** The target's traffic now. Called for all targets at once, each interval. */
   read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading>;
+  /** The nodes that the metrics function lists now. Called once each interval, together with `read`. */
+  nodes?(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]>;
   /** The statistics of the last `historySeconds` of load, or null if there is no history. */
   calibrate(target: MonitoredTarget, historySeconds: number, signal: AbortSignal): Promise<Calibration | null>;
   /**

@@ -51,8 +51,8 @@ export interface Selection {
 }
 
 function countersOf({ arrivals, completions, latency, service }: Preset): string[] {
-  const means = (service ? [latency, service] : [latency]).flatMap((name) => [`${name}_sum`, `${name}_count`]);
-  return [...new Set([arrivals, completions, `${latency}_bucket`, ...means])];
+  const parts = (histogram: string): string[] => ["bucket", "sum", "count"].map((part) => `${histogram}_${part}`);
+  return [...new Set([arrivals, completions, ...parts(latency), ...(service ? parts(service) : [])])];
 }
 
 function levelsOf({ arrivals, completions, inFlight, listing }: Preset): string[] {

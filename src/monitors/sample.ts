@@ -3,6 +3,8 @@ export interface Sample {
   readonly name: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly value: number;
+  /** The timestamp that a page gave it, if any. */
+  readonly stamp?: number;
 }
 
 /** A number as Prometheus writes it. `Number` alone takes "+Inf" for NaN and "" for 0. */

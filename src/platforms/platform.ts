@@ -1,3 +1,4 @@
+import type { Reservation } from "../control/settings.ts";
 import type { Endpoint } from "../support/http-client.ts";
 
 export interface PlatformSettings extends Endpoint {
@@ -25,8 +26,22 @@ export interface ReplicaStatus {
   readonly ready: number;
   /** Whether a new version is being rolled out, where the platform tells. */
   readonly rollout?: boolean;
+  /** Whether it has no room for a requested replica, where it tells. */
+  readonly unplaced?: boolean;
+  /** What it sets aside for each replica, where it tells. */
+  readonly reservation?: Reservation;
+  /** The seconds that a leaving replica gets for its running calls, where it tells. */
+  readonly stopGrace?: number;
   /** What the operator should know, such as why replicas cannot be placed. Worded the same each time. */
   readonly notices?: readonly string[];
+}
+
+/** A node, with all its bytes and cores. */
+export interface PlatformNode extends Reservation {
+  readonly name: string;
+  readonly state: "ready" | "lost" | "drained" | "unknown";
+  /** What each of the tasks on it reserves. */
+  readonly tasks: readonly (Reservation & { readonly service: string })[];
 }
 
 /** What the platform held when a write was read back. `message` names the cause and the fix. */
@@ -43,4 +58,6 @@ export interface Platform {
   scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome>;
   /** Everything that could be a target. */
   labelled(signal: AbortSignal): Promise<Labelled[]>;
+  /** Its nodes, where it tells. */
+  nodes?(signal: AbortSignal): Promise<PlatformNode[]>;
 }

@@ -32,10 +32,12 @@ test("a Pi's readings come from its files and its firmware", async () => {
   const host = fakeHost(PI, '[ "$1" = get_throttled ] && echo throttled=0x50005');
   const read = sensorsOf(host);
   expect((await read()).cpu).toBeNull();
-  writeFileSync(join(host.root, "proc/stat"), "cpu  120 0 110 760 110 0 0 0 70 0\n");
+  writeFileSync(join(host.root, "proc/stat"), "cpu  120 0 110 760 110 0 0 0 70 0\ncpu0 1 0 1 1\ncpu1 1 0 1 1\n");
   expect(await read()).toEqual({
     cpu: 0.3,
+    cores: 2,
     memory: 0.25,
+    totalMemory: 1_024_000_000,
     memoryCgroup: false,
     temperature: 61.835,
     throttle: UNDERPOWERED,

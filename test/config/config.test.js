@@ -26,6 +26,7 @@ test("a target is a whole config; the rest has defaults, and paths start at the 
   expect(loadConfig(file)).toEqual({
     interval: 5,
     window: 20,
+    capacity: { keepFree: 256 * 2 ** 20 },
     journal: { size: 128 * 2 ** 20, age: 14 * 86400 },
     targets: [
       {

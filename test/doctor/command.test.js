@@ -90,7 +90,7 @@ test("it ends when every service hangs, with one finding for each", async () => 
     ...["--docker-socket", await hanging(join(scratch(), "docker.sock"))],
   ]);
   expect(exitCode).toBe(1);
-  expect(JSON.parse(stdout).checks.filter(({ status }) => status !== "skipped")).toEqual(
+  expect(JSON.parse(stdout).checks.filter(({ check, status }) => status !== "skipped" && check !== "capacity")).toEqual(
     ["gateway-login", "docker", "daemon", "prometheus", "broker-login"].map((check) =>
       found(check, "no answer in time", "check that it runs"),
     ),

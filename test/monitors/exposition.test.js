@@ -4,7 +4,7 @@ import { parseExposition } from "../../src/monitors/scrape/exposition.ts";
 
 const parse = (text) => parseExposition(text, new Set(["a"]), "the page");
 
-test("comments, timestamps, blanks, carriage returns and other metrics are passed over", () => {
+test("comments, blanks, carriage returns and other metrics are passed over, and a timestamp is kept", () => {
   const page = [
     "# HELP a Some text",
     "",
@@ -16,7 +16,7 @@ test("comments, timestamps, blanks, carriage returns and other metrics are passe
     "a{} 0",
   ];
   expect(parse(page.join("\r\n"))).toEqual([
-    { name: "a", labels: {}, value: 1_500_000 },
+    { name: "a", labels: {}, value: 1_500_000, stamp: 1767571200000 },
     { name: "a", labels: { x: "1", y: "2" }, value: 7 },
     { name: "a", labels: {}, value: 0 },
   ]);

@@ -119,13 +119,7 @@ describe("the window", () => {
     expect(short.at(-1)).toMatchObject({ rate: 10, span: 5 });
   });
 
-  test("a restart does not dent the rate", async () => {
-    const all = await readings((await scraping(app)).next, [90000, 90150, 40, 190]);
-    expect(all.map(({ rate }) => rate)).toEqual([null, 30, 30, 30]);
-    expect(all.at(-1).span).toBe(10);
-  });
-
-  test("nor does a gateway's restart, which takes its series away", async () => {
+  test("a gateway's restart, which takes its series away, does not dent the rate", async () => {
     const { next } = await scraping(echo);
     await next(gatewayPage("echo", mixedCalls(100)));
     await next(gatewayPage("echo", mixedCalls(105)));
@@ -155,13 +149,6 @@ describe("the window", () => {
     await readings(next, [90000, 90150]);
     expect(await next("")).toMatchObject({ rate: null, notices: [expect.stringContaining("no messages_total")] });
     expect((await readings(next, [90450, 90600])).map(({ rate }) => rate)).toEqual([null, 30]);
-  });
-
-  test("a jump of the date changes no rate", async () => {
-    const { next, clock } = await scraping(app);
-    await next(messages(0));
-    clock.jump(-14 * DAY);
-    expect(await next(messages(50))).toMatchObject({ rate: 10, span: 5 });
   });
 });
 

@@ -45,12 +45,13 @@ export async function fakeDocker(state = {}) {
       );
     if (kind === "nodes") return [200, JSON.stringify(docker.nodes ?? [])];
     if (kind === "tasks") {
-      const service = find(JSON.parse(url.searchParams.get("filters")).service[0]);
-      const running = Array.from({ length: docker.replicas(service.name) }, () => ({
-        DesiredState: "running",
-        Status: { State: "running" },
-      }));
-      return [200, JSON.stringify(service.tasks ?? running)];
+      const running = { DesiredState: "running", Status: { State: "running" } };
+      const tasks = JSON.parse(url.searchParams.get("filters"))
+        .service.map(find)
+        .flatMap(({ id, name, tasks = Array(docker.replicas(name)).fill(running) }) =>
+          tasks.map((task) => ({ ServiceID: id, ...task })),
+        );
+      return [200, JSON.stringify(tasks)];
     }
     if (!key) return [200, `[${docker.services.map(shown)}]`];
     const service = find(key);

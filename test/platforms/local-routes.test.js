@@ -88,7 +88,7 @@ test("a deleted function loses its replicas, its route and its gauge", async () 
 });
 
 test("calls are counted when they start and, by status, when they end", async () => {
-  const { platform, start, call, ask, scale, pids, touch } = await localPlatform();
+  const { platform, start, call, ask, pids, touch } = await localPlatform();
   await start(1);
   await ask("/busy");
   const held = ask("/hold");
@@ -97,9 +97,8 @@ test("calls are counted when they start and, by status, when they end", async ()
   expect(await scrape(platform)).not.toContain('code="200"');
   touch("release");
   await held;
-  await scale(0);
-  await call();
-  for (const code of [200, 429, 503]) {
+  await call("/crash");
+  for (const code of [200, 429, 502]) {
     expect(await scrape(platform)).toContain(`_invocation_total{code="${code}",function_name="tiny"} 1`);
   }
 });

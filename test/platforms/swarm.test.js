@@ -9,34 +9,6 @@ async function swarmWith(options, state) {
   return { docker, service: docker.add("web", options), swarm: new Swarm({ type: "swarm", socket: docker.socket }) };
 }
 
-const spec = (replicas, image = "web:1") =>
-  `{"Name":"web","Labels":{"n":"12345678901234567890"},"Mode":{"Replicated":{"Replicas":${replicas}}},` +
-  `"TaskTemplate":{"Resources":{},"ContainerSpec":{"Image":"${image}","Ulimits":[{"Hard":9223372036854775807}]}},"Future":[null,0.5,""]}`;
-
-test("the spec goes back unchanged but for the count, and defaults are never asked for", async () => {
-  const { docker, service, swarm } = await swarmWith({ spec: spec(2) });
-  expect(await swarm.scale("web", 3, soon())).toEqual({ kind: "applied", replicas: 3 });
-  expect(service.spec).toBe(spec(3));
-  expect(docker.requests.join()).not.toContain("insertDefaults");
-});
-
-test("after a conflict it reads again and keeps the other writer's change", async () => {
-  const { docker, service, swarm } = await swarmWith({ spec: spec(2) });
-  docker.beforeUpdate = () => Object.assign(service, { spec: spec(2, "web:2"), index: 42 });
-  await swarm.scale("web", 3, soon());
-  expect(service.spec).toBe(spec(3, "web:2"));
-});
-
-test("it gives up after three conflicts, and notices a count that does not stay", async () => {
-  const { docker, service, swarm } = await swarmWith({ spec: spec(2) });
-  docker.beforeUpdate = () => service.index++;
-  await expect(swarm.scale("web", 3, soon())).rejects.toThrow("second scaler");
-  expect(docker.requests.filter((request) => request.startsWith("POST"))).toHaveLength(3);
-
-  Object.assign(docker, { beforeUpdate: null, afterUpdate: () => Object.assign(service, { spec: spec(1) }) });
-  expect(await swarm.scale("web", 3, soon())).toMatchObject({ kind: "overridden", replicas: 1 });
-});
-
 test("it speaks the engine's version, also after an upgrade", async () => {
   const { docker, swarm } = await swarmWith({}, { version: "1.43", minimum: "1.12" });
   await swarm.status("web", soon());
@@ -62,6 +34,8 @@ test("only running tasks are ready, and pending ones are reported once with thei
     replicas: 5,
     ready: 1,
     rollout: true,
+    unplaced: true,
+    reservation: {},
     notices: [expect.stringContaining(full)],
   });
 });

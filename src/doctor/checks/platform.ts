@@ -1,3 +1,4 @@
+import { hasPolicy } from "../../control/settings.ts";
 import { CLAMP, isClampingRelease } from "../../platforms/openfaas/gateway.ts";
 import { countOf, quote } from "../../support/format.ts";
 import type { Facts } from "../facts.ts";
@@ -35,6 +36,7 @@ export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
     if (targets.all.length === 0) return [skipped({ needs: "a target" })];
     const clamp = `${release} keeps functions within ${CLAMP.min} to ${CLAMP.max} replicas`;
     const findings = targets.all
+      .map((one) => (hasPolicy(one) && one.scaleToZero ? { ...one, replicas: { ...one.replicas, min: 0 } } : one))
       .filter(({ replicas }) => replicas.min < CLAMP.min || replicas.max > CLAMP.max)
       .map(({ name, replicas }) =>
         finding(

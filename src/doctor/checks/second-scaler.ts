@@ -1,6 +1,7 @@
+import { hasPolicy } from "../../control/settings.ts";
 import { countOf, quote } from "../../support/format.ts";
 import type { Facts } from "../facts.ts";
-import { finding, given, type Outcome, orOk, skipped } from "../outcome.ts";
+import { finding, given, type Outcome, ok, orOk, skipped } from "../outcome.ts";
 
 const STOCK_RULE = "APIHighInvocationRate";
 
@@ -43,8 +44,14 @@ function alertRules({ prometheus, targets, config: { platform } }: Facts): Outco
   });
 }
 
-function scaleFromZero({ docker }: Facts): Outcome[] {
+function scaleFromZero({ docker, targets }: Facts): Outcome[] {
+  const sleepers = targets.all.filter((one) => hasPolicy(one) && one.scaleToZero).map(({ name }) => name);
   return given(docker.swarm, ({ services }) => {
+    if (sleepers.length > 0) {
+      if (services.some(({ scalesFromZero }) => scalesFromZero)) return [ok("the gateway wakes what scales to zero")];
+      const message = `calls to ${sleepers.join(", ")} fail while at zero, until the daemon has seen them and started a replica`;
+      return [finding(message, "set scale_from_zero=true on the gateway, or leave out `scaleToZero`")];
+    }
     const findings = services
       .filter(({ scalesFromZero }) => scalesFromZero)
       .map(({ name }) =>

@@ -1,6 +1,7 @@
 import type { Config } from "../../config/config.ts";
 import { isTarget, targetOfLabels } from "../../config/labels.ts";
 import type { TargetConfig } from "../../config/targets.ts";
+import type { Reservation } from "../../control/settings.ts";
 import { Gateway, type GatewayInfo } from "../../platforms/openfaas/gateway.ts";
 import type { Platform, PlatformSettings, SwarmSettings } from "../../platforms/platform.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
@@ -17,6 +18,8 @@ export interface TargetFacts {
   readonly all: readonly TargetConfig[];
   /** What the daemon would meet in finding them and in reading their replica counts. */
   readonly faults: readonly string[];
+  /** What the platform sets aside for a replica of each of the config's targets. */
+  readonly reservations: ReadonlyMap<string, Reservation | undefined>;
 }
 
 export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Seen<GatewayFacts>> {
@@ -31,7 +34,7 @@ export async function gatherGateway(settings: Config["platform"], wait: number):
   return { value: { info: ours.value, ignoresLogin: anonymous !== undefined && isSeen(anonymous) } };
 }
 
-async function discover(platform: Platform, config: Config, wait: number): Promise<TargetFacts> {
+async function discover(platform: Platform, config: Config, wait: number): Promise<Omit<TargetFacts, "reservations">> {
   const { discovery, targets } = config;
   if (!discovery) return { all: [], faults: [] };
   const listed = await look("the platform", wait, (signal) => platform.labelled(signal));
@@ -58,5 +61,9 @@ export async function gatherTargets(
     ),
   ]);
   const faults = statuses.flatMap((status) => (isSeen(status) ? (status.value.notices ?? []) : (status.fault ?? [])));
-  return { all: [...config.targets, ...discovered.all], faults: [...new Set([...faults, ...discovered.faults])] };
+  return {
+    all: [...config.targets, ...discovered.all],
+    faults: [...new Set([...faults, ...discovered.faults])],
+    reservations: new Map(config.targets.map(({ name }, index) => [name, statuses[index]?.value?.reservation])),
+  };
 }

@@ -43,7 +43,7 @@ const rulesSchema = z.object({
 });
 const alertmanagersSchema = z.object({ activeAlertmanagers: z.array(z.unknown()) });
 
-const NODE_SERIES = '{__name__=~"node_(up|memory_cgroup|throttle|throttle_since_boot)", node!=""}';
+const NODE_SERIES = '{__name__=~"node_(up|memory_bytes|memory_cgroup|throttle|throttle_since_boot)", node!=""}';
 
 /** Prometheus has a year, of 365 days. */
 function secondsIn(text: string): number | null {

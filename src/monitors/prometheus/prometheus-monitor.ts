@@ -9,7 +9,8 @@ import { calibrateInPromql } from "./calibrate.ts";
 import { type Ask, askRange, ask as askServer, type Query, type RangeQuery } from "./client.ts";
 import { askForOne, readCustom, titleOf } from "./custom-query.ts";
 import { historyInPromql } from "./history.ts";
-import { arrivalRateQuery, readPreset, sparseScrapeNotice } from "./preset-query.ts";
+import { readNodes } from "./nodes-query.ts";
+import { arrivalRateQuery, CLOCK_SET_BACK, readPreset, sparseScrapeNotice } from "./preset-query.ts";
 import { expand } from "./promql.ts";
 
 const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];
@@ -25,6 +26,9 @@ async function read(ask: Ask, target: MonitoredTarget, { window, namespace }: Mo
       replaced.map(async (name) => ({ name, ...(await readCustom(ask, name, expand(queries[name] ?? "", window))) })),
     ),
   ]);
+  // The user's queries are answered from the same past.
+  if (preset.notices.some(({ text }) => text === CLOCK_SET_BACK))
+    return { ...UNKNOWN, span: window, notices: [CLOCK_SET_BACK] };
   return {
     ...preset.traffic,
     ...Object.fromEntries(custom.map(({ name, value }) => [name, value])),
@@ -86,6 +90,7 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
 
   return {
     read: (target, signal) => read(askUntil(signal), target, context),
+    nodes: (_, signal) => readNodes(askUntil(signal), context.window),
     calibrate(target, seconds, signal) {
       const ask = askUntil(signal);
       return lookBack(target, "the calibration", ask, (load) => calibrateInPromql(ask, load, seconds, context.window));

@@ -8,6 +8,10 @@ export function duration(seconds: number): string {
 /** No rate is below 0 or infinite; the comparisons also drop NaN, which would spoil a mean. */
 export const possibleRates = (promql: string): string => `(${promql}) >= 0 < +Inf`;
 
+/** Has a value if the server holds samples from its own future. Its clock was set back, and its "now" is a replay. */
+export const samplesAhead = (window: number): string =>
+  `count(count_over_time(up[${duration(window)}] offset -${duration(2 * window)}))`;
+
 /** The target's series of one metric. Each escape of a JSON string means the same in PromQL. */
 export function selector(metric: string, { filter }: Selection): string {
   if (!filter) return metric;

@@ -4,12 +4,12 @@ import { parseNumber, type Sample } from "../sample.ts";
 // A line starts with a metric's name, or with a brace if the name needs quotes.
 const START = /^(?:([a-zA-Z_:][\w:]*)(?=[ \t]*\{|[ \t]+(?:[-+.\d]|nan|inf))|\{[ \t]*"[^"]*"[ \t]*[,}])/i;
 const LABEL = /[ \t]*([a-zA-Z_]\w*|"[^"]*")[ \t]*=[ \t]*"((?:[^"\\]|\\.)*)"[ \t]*,?/y;
-const VALUE = /^[ \t]*(\S+)/;
+const VALUE = /^[ \t]*(\S+)(?:[ \t]+([-+.\de]+))?/;
 
 const unescapeLabel = (text: string): string =>
   text.replace(/\\([\\"n])/g, (_, escaped: string) => (escaped === "n" ? "\n" : escaped));
 
-/** The sample in what follows a metric's name, or null if that is malformed. A timestamp is ignored. */
+/** The sample in what follows a metric's name, or null if that is malformed. */
 function parseSample(name: string, text: string): Sample | null {
   const labels: Record<string, string> = {};
   let rest = text.trimStart();
@@ -24,9 +24,11 @@ function parseSample(name: string, text: string): Sample | null {
     if (!rest.startsWith("}")) return null;
     rest = rest.slice(1);
   }
-  const valueText = VALUE.exec(rest)?.[1] ?? "";
+  const [, valueText = "", stampText = ""] = VALUE.exec(rest) ?? [];
   const value = parseNumber(valueText);
-  return Number.isNaN(value) && valueText.toLowerCase() !== "nan" ? null : { name, labels, value };
+  if (Number.isNaN(value) && valueText.toLowerCase() !== "nan") return null;
+  const stamp = parseNumber(stampText);
+  return Number.isFinite(stamp) ? { name, labels, value, stamp } : { name, labels, value };
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { Clock } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { type Endpoint, exchange } from "../../support/http-client.ts";
+import { NODE_METRICS } from "../node-health.ts";
 import { PRESET_METRICS } from "../presets.ts";
 import { checkLogin } from "../refusal.ts";
 import type { Sample } from "../sample.ts";
@@ -19,6 +20,7 @@ interface Round {
 }
 
 const SERVICE = "the metrics page";
+const WANTED: ReadonlySet<string> = new Set([...PRESET_METRICS, ...NODE_METRICS]);
 
 /** A metrics page, fetched once a round however many targets read it. */
 export class Page {
@@ -54,6 +56,6 @@ export class Page {
       const fix = status >= 500 ? "check that the service behind it runs" : "check the URL's port and path";
       throw new Failure(`${SERVICE} at ${url} answered HTTP ${status}; ${fix}`);
     }
-    return { time, samples: parseExposition(text, PRESET_METRICS, url) };
+    return { time, samples: parseExposition(text, WANTED, url) };
   }
 }

@@ -1,14 +1,19 @@
 import { join } from "node:path";
 import { type Clock, SYSTEM_CLOCK } from "../../support/clock.ts";
 import type { Endpoint } from "../../support/http-client.ts";
-import { assess, isPresent } from "../assess.ts";
+import { assess, isPresent, UNKNOWN } from "../assess.ts";
 import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { type NodeHealth, nodesIn } from "../node-health.ts";
 import { type Selection, selectionOf } from "../presets.ts";
 import type { Sample } from "../sample.ts";
 import { CounterWindow } from "./counter-window.ts";
+import { Freshness } from "./freshness.ts";
 import { Page } from "./page.ts";
 import { RateHistory } from "./rate-history.ts";
+
+/** The reader of the nodes, which no target can be named like. */
+const NODES = "/nodes";
 
 function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
   const value = map.get(key) ?? create();
@@ -38,6 +43,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   const { window, interval, stateDirectory, namespace } = context;
   const pages = new Map<string, Page>();
   const windows = new Map<string, CounterWindow>();
+  const freshness = new Map<string, Freshness>();
   const histories = new Map<string, RateHistory>();
   // One history is read at a time, so that memory does not grow with the number of targets.
   const inTurn = takeTurns();
@@ -48,17 +54,34 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
       return new RateHistory(directory, Math.max(window, interval), clock);
     });
 
+  const pageAt = (url: string): Page =>
+    remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
+  const ageOf = (reader: string, samples: readonly Sample[], time: number): number =>
+    remembered(freshness, reader, () => new Freshness()).ageOf(samples, time);
+
+  async function nodes(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]> {
+    const url = targets.find(({ metrics }) => metrics.preset === "traffic")?.metrics.url ?? monitor.url;
+    const { time, samples } = await pageAt(url).read(NODES, signal);
+    const ofNodes = samples.filter(({ labels }) => labels.node);
+    return ageOf(NODES, ofNodes, time) > window ? [] : nodesIn(ofNodes);
+  }
+
   async function read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading> {
     const url = target.metrics.url ?? monitor.url;
-    const page = remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
-    const { time, samples } = await page.read(target.name, signal);
+    const { time, samples } = await pageAt(url).read(target.name, signal);
 
     const selection = selectionOf(target, namespace);
     const levels = select(samples, selection.levels, selection);
     const counters = remembered(windows, target.name, () => new CounterWindow(window, interval));
+    const age = ageOf(target.name, levels, time);
+    if (age > window) {
+      counters.clear();
+      const notice = `the samples at ${url} keep their timestamp, so the load is unknown; check whatever feeds that page`;
+      return { ...UNKNOWN, span: 0, notices: [notice] };
+    }
     // After a page without the target, its counters' whole past would look like sudden growth.
-    if (isPresent(selection.preset, levels)) counters.add(time, select(samples, selection.counters, selection));
-    else counters.clear();
+    if (!isPresent(selection.preset, levels)) counters.clear();
+    else if (age === 0) counters.add(time, select(samples, selection.counters, selection));
     const { rates, span } = counters.rates();
     const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels }, url);
 
@@ -70,6 +93,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
 
   return {
     read,
+    nodes,
     calibrate: (target, historySeconds, signal) => inTurn(() => historyOf(target).calibrate(historySeconds, signal)),
     history: (target, range, signal) => inTurn(() => historyOf(target).trace(range, signal)),
     async close() {

@@ -1,6 +1,7 @@
 import { quote } from "../../support/format.ts";
 import { HttpError } from "../../support/http-server.ts";
 import type { Logger } from "../../support/log.ts";
+import { pause } from "../../support/signals.ts";
 import type { Launch } from "../../support/tethered.ts";
 import type { FunctionSpec } from "../openfaas/spec.ts";
 import { deploymentMaySet, inheritedEnvironment } from "./environment.ts";
@@ -24,6 +25,8 @@ export interface Deployment {
 /** One slip of the finger must not fill the machine with processes. */
 const MAX_REPLICAS = 100;
 const MIN_LABEL = "com.openfaas.scale.min";
+/** How often and how long a call waits for a function that it has woken, as in the gateway. */
+const WAKING = { polls: 1000, seconds: 0.1 };
 
 function checkCount(count: number, what: string): number {
   if (Number.isInteger(count) && count >= 0 && count <= MAX_REPLICAS) return count;
@@ -82,6 +85,16 @@ export class Deployments {
   scale(name: string, replicas: number): void {
     this.#checkOpen();
     this.get(name).pool.scale(checkCount(replicas, "replicas"));
+  }
+
+  /** The gateway's `scale_from_zero`: raises a function that is at zero, and waits until it serves or the caller leaves. */
+  async wake(name: string, isAwaited: () => boolean): Promise<void> {
+    for (let poll = 0; poll < WAKING.polls && isAwaited(); poll++) {
+      const { spec, pool } = this.get(name);
+      if (!pool.isCold) return;
+      if (pool.status.replicas === 0) this.scale(name, Math.max(1, firstCount(spec)));
+      await pause(WAKING.seconds);
+    }
   }
 
   remove(name: string): void {

@@ -28,6 +28,9 @@ export async function startLocalPlatform(options: LocalPlatformOptions): Promise
   const manage = providerRoutes(deployments, options.credentials);
 
   async function invoke(request: IncomingMessage, response: ServerResponse, name: string, path: string): Promise<void> {
+    // As in the gateway, the wait is not in the metrics.
+    await deployments.wake(name, () => !response.destroyed);
+    if (response.destroyed) return;
     // An unknown name is refused before it is counted, or callers could make series without end.
     const upstream = deployments.get(name).pool.next();
     const ended = metrics.started(name);

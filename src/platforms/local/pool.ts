@@ -17,6 +17,7 @@ export class Pool {
   readonly #draining = new Map<Replica, Promise<void>>();
   #endedSeconds = 0;
   #calls = 0;
+  #wasEmptied = false;
 
   constructor(options: PoolOptions) {
     this.#options = options;
@@ -24,6 +25,11 @@ export class Pool {
 
   get status(): ReplicaStatus {
     return { replicas: this.#current.length, ready: this.#current.filter(isReady).length };
+  }
+
+  /** Whether it was scaled to zero, and no replica has become ready since. */
+  get isCold(): boolean {
+    return this.#wasEmptied;
   }
 
   get replicaSeconds(): number {
@@ -39,12 +45,14 @@ export class Pool {
 
   scale(count: number): void {
     while (this.#current.length < count) {
-      this.#current.push(new Replica({ ...this.#options, onReady: () => this.#retire(this.#outdated.splice(0)) }));
+      this.#current.push(new Replica({ ...this.#options, onReady: () => this.#takeOver() }));
     }
     // The surplus is cut from the end: first those that serve nobody yet, then the youngest.
     this.#current.sort((a, b) => Number(isReady(b)) - Number(isReady(a)));
     this.#retire(this.#current.splice(count));
-    if (count === 0) this.#retire(this.#outdated.splice(0));
+    if (count > 0) return;
+    this.#wasEmptied = true;
+    this.#retire(this.#outdated.splice(0));
   }
 
   replace(launch: Launch, count: number): void {
@@ -58,6 +66,11 @@ export class Pool {
   async close(): Promise<void> {
     this.scale(0);
     await Promise.all(this.#draining.values());
+  }
+
+  #takeOver(): void {
+    this.#wasEmptied = false;
+    this.#retire(this.#outdated.splice(0));
   }
 
   #retire(replicas: readonly Replica[]): void {

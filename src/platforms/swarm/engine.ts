@@ -8,6 +8,9 @@ import { parseExactly, stringifyExactly } from "./exact-json.ts";
 
 export class NotFound extends Failure {}
 
+/** A proxy before the engine does not allow the request. */
+export class Refused extends Failure {}
+
 /** The object changed between our read and our write. */
 export class OutOfSequence extends Failure {}
 
@@ -85,7 +88,7 @@ export class Engine {
     if (/not a swarm manager/i.test(message))
       return new Failure(`${this.name} is not a swarm manager; run the daemon on a manager`);
     if (status === 401 || status === 403)
-      return new Failure(
+      return new Refused(
         `${this.name} refuses the request; allow services and tasks, and posting, in the proxy before it`,
       );
     return new Failure(

@@ -1,8 +1,10 @@
 import * as z from "zod";
+import { monotonicSeconds } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
-import type { Labelled, Platform, ReplicaStatus, ScaleOutcome, SwarmSettings } from "../platform.ts";
+import type { Labelled, Platform, PlatformNode, ReplicaStatus, ScaleOutcome, SwarmSettings } from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
+import { NodeList, termsOf } from "./nodes.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const serviceSchema = z.object({
@@ -27,9 +29,11 @@ const ROLLING = ["updating", "rollback_started"];
 /** Scales plain Swarm services through the Docker API. */
 export class Swarm implements Platform {
   readonly #engine: Engine;
+  readonly #nodes: NodeList;
 
   constructor(settings: SwarmSettings) {
     this.#engine = new Engine(settings);
+    this.#nodes = new NodeList(this.#engine, monotonicSeconds);
   }
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
@@ -46,6 +50,8 @@ export class Swarm implements Platform {
       replicas,
       ready: tasks.filter(({ Status }) => Status.State === "running").length,
       rollout: ROLLING.includes(service.UpdateStatus?.State ?? ""),
+      unplaced: reasons.size > 0,
+      ...termsOf(service.Spec.TaskTemplate),
       notices: Array.from(
         reasons,
         (reason) =>
@@ -75,9 +81,16 @@ export class Swarm implements Platform {
     return services.map(({ Spec }) => ({ name: Spec.Name, labels: Spec.Labels ?? {} }));
   }
 
+  nodes(signal: AbortSignal): Promise<PlatformNode[]> {
+    return this.#nodes.read(signal);
+  }
+
   /** False if the service changed after it was read. Swarm itself does that during an update. */
   async #write(name: string, replicas: number, signal: AbortSignal): Promise<boolean> {
-    const { ID, Version, Spec } = (await this.#inspect(name, signal)).service;
+    const { service, replicas: held } = await this.#inspect(name, signal);
+    // Even a write that changes nothing advances the version, and can fail someone else's deployment.
+    if (held === replicas) return true;
+    const { ID, Version, Spec } = service;
     const spec = { ...Spec, Mode: { ...Spec.Mode, Replicated: { ...Spec.Mode.Replicated, Replicas: replicas } } };
     try {
       await this.#engine.post(`/services/${ID}/update`, { version: `${Version.Index}` }, spec, signal);

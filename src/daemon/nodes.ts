@@ -1,0 +1,151 @@
+// Reads the nodes, names their faults, and gives them to the step and to /status. See docs/nodes.md.
+import type { Throttle } from "../agent/report.ts";
+import { type Amount, capacityOf, sumOf, takenBy } from "../control/capacity.ts";
+import type { Knowledge } from "../control/knowledge.ts";
+import type { NodeObservation } from "../control/observation.ts";
+import { hasPolicy } from "../control/settings.ts";
+import { messageOf } from "../support/errors.ts";
+import { quote } from "../support/format.ts";
+import { aborted, withDeadline } from "../support/signals.ts";
+import type { Context } from "./context.ts";
+import { type Condition, type KnownNode, NodeRoster } from "./node-roster.ts";
+
+/** Null is unknown. */
+export interface NodeStatus extends Condition {
+  readonly name: string;
+  /** `total` and `room`, which is the part for the targets, are cores or bytes. `used` is a share. */
+  readonly cpu: Resource;
+  readonly memory: Resource;
+  readonly memoryCgroup: boolean | null;
+  readonly temperature: number | null;
+  readonly throttle: Throttle | null;
+}
+
+type Resource = Readonly<Record<"total" | "room" | "used", number | null>>;
+/** Null is unlimited. */
+type Limit = Readonly<Record<keyof Amount, number | null>>;
+
+export interface ClusterStatus {
+  readonly nodes: readonly NodeStatus[];
+  /** Null if nothing limits the targets together. */
+  readonly capacity: { readonly most: Limit; readonly sound: Limit; readonly taken: Amount } | null;
+}
+
+/** Seconds that a round waits for the nodes at most. A later answer counts for the next. */
+const PATIENCE = 0.5;
+
+const DEAF = "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
+const TROUBLES: Partial<Record<Condition["state"], string>> = {
+  lost: "is lost, and counts for nothing; check its power, its network and its agent",
+  hot: "is hot, and counts for less; cool it",
+  "under-powered": "is under-powered, and counts for less; check its power supply and cable",
+};
+const NO_CGROUP =
+  "has its memory cgroup off, so its containers' memory is unknown and unlimited; on a Pi, add cgroup_enable=memory to /boot/firmware/cmdline.txt and reboot";
+
+function faultsOf({ name, state, health }: KnownNode): string[] {
+  const troubles = [TROUBLES[state], health?.memoryCgroup === false && NO_CGROUP];
+  return troubles.flatMap((trouble) => (trouble ? `the node ${quote(name)} ${trouble}` : []));
+}
+
+function observationOf({ name, speed, memory, cpu }: NodeStatus): NodeObservation {
+  return { name, speed, memory: memory.room, cpu: cpu.room };
+}
+
+function limitOf({ replicas, memory, cpu }: Amount): Limit {
+  const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
+  return { replicas: finite(replicas), memory: finite(memory), cpu: finite(cpu) };
+}
+
+export class Nodes {
+  readonly #context: Context;
+  readonly #now: () => number;
+  readonly #roster = new NodeRoster();
+  readonly #sources = [
+    { isPending: false, read: (signal: AbortSignal) => this.#readPlatform(signal) },
+    { isPending: false, read: (signal: AbortSignal) => this.#readAgents(signal) },
+  ];
+  #nodes: readonly NodeStatus[] = [];
+
+  constructor(context: Context, now: () => number) {
+    this.#context = context;
+    this.#now = now;
+  }
+
+  /** Null if nothing is known of them. */
+  async observe(
+    patience: number = Math.min(PATIENCE, this.#context.config.interval / 2),
+  ): Promise<NodeObservation[] | null> {
+    const { config, faults, stopping } = this.#context;
+    const reads = this.#sources
+      .filter(({ isPending }) => !isPending)
+      .map(async (source) => {
+        source.isPending = true;
+        await withDeadline(Math.max(2, 2 * config.interval), stopping, source.read);
+        source.isPending = false;
+      });
+    await withDeadline(patience, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
+    const known = this.#roster.at(this.#now()).sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+    faults.set("node-health", ...known.flatMap(faultsOf));
+    this.#nodes = known.map((node) => this.#statusOf(node));
+    return known.length > 0 ? this.#nodes.map(observationOf) : null;
+  }
+
+  /** The nodes, and the capacity as the step that left this knowledge had it. */
+  status(knowledge: Knowledge): ClusterStatus {
+    const { config, targets } = this.#context;
+    const recents = [...targets.keys()].flatMap((name) => knowledge.targets.get(name)?.recent ?? []);
+    const reservations = recents.map(({ reservation }) => reservation);
+    const capacity = capacityOf(config.capacity, this.#nodes.map(observationOf), reservations);
+    const taken = sumOf(recents.map(({ decided, reservation }) => takenBy(decided ?? 0, reservation)));
+    return {
+      nodes: this.#nodes,
+      capacity: capacity && { most: limitOf(capacity.most), sound: limitOf(capacity.sound), taken },
+    };
+  }
+
+  async #readPlatform(signal: AbortSignal): Promise<void> {
+    const { platform, faults, stopping } = this.#context;
+    try {
+      this.#roster.list((await platform.nodes?.(signal)) ?? [], this.#now());
+      faults.set("node-list");
+    } catch (error) {
+      if (!stopping.aborted) faults.set("node-list", messageOf(error));
+    }
+  }
+
+  async #readAgents(signal: AbortSignal): Promise<void> {
+    const { config, targets, monitor, faults, stopping } = this.#context;
+    let cause = DEAF;
+    const reports = await monitor.nodes?.([...targets.values()].filter(hasPolicy), signal).catch((error: unknown) => {
+      cause = messageOf(error);
+      return [];
+    });
+    if (stopping.aborted) return;
+    this.#roster.hear(reports ?? [], this.#now(), config.window);
+    // Agents are optional, so it is no fault that none was ever heard.
+    faults.set("node-agents", ...(this.#roster.isDeaf ? [cause] : []));
+  }
+
+  /** Room comes from reservations and never from use, which a node without the memory cgroup cannot measure. */
+  #statusOf({ name, state, speed, listed, health, isFresh }: KnownNode): NodeStatus {
+    const { config, targets } = this.#context;
+    const fresh = isFresh ? health : null;
+    const others = (listed?.tasks ?? []).filter(({ service }) => !targets.has(service));
+    function resourceOf(kind: "cpu" | "memory", reported: number | null | undefined, kept: number): Resource {
+      const total = listed?.[kind] ?? reported ?? null;
+      const reserved = others.reduce((sum, task) => sum + (task[kind] ?? 0), kept);
+      return { total, room: total === null ? null : Math.max(0, total - reserved), used: fresh?.[kind] ?? null };
+    }
+    return {
+      name,
+      state,
+      speed,
+      cpu: resourceOf("cpu", health?.cores, 0),
+      memory: resourceOf("memory", health?.totalMemory, config.capacity.keepFree),
+      memoryCgroup: health?.memoryCgroup ?? null,
+      temperature: fresh?.temperature ?? null,
+      throttle: fresh?.throttle ?? null,
+    };
+  }
+}
