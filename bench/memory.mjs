@@ -37,12 +37,12 @@ async function warmMegabytes(child, seconds = SECONDS) {
 const names = Array.from({ length: TARGETS }, (_, index) => `function-${index}`);
 const env = { FUZZYSCALE_GATEWAY_PASSWORD: "bench" };
 
-async function saveFullHabits(directory) {
+export async function saveFullHabits(directory, targets) {
   const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = source;
   const trace = generatedTrace(15);
   const start = Date.now() / 1000 - 15 * 86400;
   const knowledge = createKnowledge();
-  for (const name of names) {
+  for (const name of targets) {
     adoptPastLoad(knowledge, name, { ...trace, times: trace.times.map((time) => start + time) });
     const { regimes } = knowledge.targets.get(name).habits.dynamics;
     for (let regime = 0; regime < REGIMES; regime++)
@@ -51,7 +51,7 @@ async function saveFullHabits(directory) {
   await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
 }
 
-async function urlOf(daemon) {
+export async function urlOf(daemon) {
   for await (const line of createInterface({ input: daemon.stderr })) {
     const { url } = JSON.parse(line);
     if (!url) continue;
@@ -63,7 +63,7 @@ async function urlOf(daemon) {
 
 async function daemonMegabytes(gateway, monitor) {
   const directory = scratch();
-  await saveFullHabits(directory);
+  await saveFullHabits(directory, names);
   const functions = Object.fromEntries(names.map((name) => [name, { image: "fuzzyscale-decision" }]));
   writeFileSync(join(directory, "stack.yml"), JSON.stringify({ functions }));
   const config = {
