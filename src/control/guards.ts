@@ -64,7 +64,7 @@ export function policyGuards(recent: Recent, proposed: number, situation: Situat
 const RESERVE_SLACK = 1.25;
 /** On a full cluster, no more is asked for than would be this busy. */
 const PLAIN_UTILISATION = 0.6;
-/** A start is overdue after twice its usual time, and so many seconds at least. */
+/** A start is overdue after twice its usual time, if that is known, and after so many seconds at least. */
 const LEAST_OVERDUE = 20;
 
 /** The guards that answer to the state of the cluster, under any policy. */
@@ -78,13 +78,18 @@ export function clusterGuards(
   const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
   const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
   const ready = seen.ready ?? Infinity;
-  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(LEAST_OVERDUE, 2 * (plant.startup ?? Infinity));
-  const isFull = ready < (replicas ?? 0) && (seen.unplaced || isOverdue || isUnplaced(plant, recent.missingFor));
+  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(LEAST_OVERDUE, 2 * (plant.startup ?? 0));
+  const isFull = ready < (replicas ?? 0) && (seen.unplaced || isUnplaced(plant, recent.missingFor));
   // One replica stays asked for, to show when there is room again.
   const plainly = plant.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
   return [
     { code: "reserve", atLeast: target.reserve ? reserved : null },
     { code: "node-impaired", atLeast: impairment ? replicas : null },
     { code: "unplaced", atMost: isFull ? Math.min(replicas ?? Infinity, plainly) : null },
+    // They may only be slow, so none is withdrawn.
+    {
+      code: "unplaced",
+      atMost: isOverdue ? Math.max(replicas ?? 0, plainly) : null,
+    },
   ];
 }

@@ -52,6 +52,8 @@ export interface Recent {
   roomyFor: number;
   /** The load while requests were last succeeding. */
   calmRate: number;
+  /** The load in the reading before. */
+  lastRate: number;
   /** The last that was known. */
   reservation: Reservation;
   /** What the schedules say for the minute in `key`. */
@@ -91,6 +93,7 @@ function initialRecent(): Recent {
     blindFor: 0,
     roomyFor: 0,
     calmRate: 0,
+    lastRate: 0,
     reservation: {},
     scheduled: null,
     peer: {},

@@ -9,7 +9,7 @@ import { proposePredictive } from "../policies/predictive/policy.ts";
 import { analyse, type Turn } from "./analyse.ts";
 import type { HoldCause, Proposal } from "./decision.ts";
 import { applyGuards, type Guard, policyGuards, predictiveGuards } from "./guards.ts";
-import type { TargetKnowledge } from "./knowledge.ts";
+import type { Recent, TargetKnowledge } from "./knowledge.ts";
 import type { TargetObservation } from "./observation.ts";
 import type { PolicyName, PolicyTarget, TargetSettings } from "./settings.ts";
 import type { Situation } from "./situation.ts";
@@ -51,10 +51,17 @@ const planFuzzy: Planner = ({ target, known, seen }, turn) => {
   return situation ? fuzzyPlan(known, situation) : "unknown-load";
 };
 
+/** One long reading moves a forecast far, and a low one may be a counter that was reset. So a fall must be seen twice. */
+function confirmed(recent: Recent, seen: TargetObservation, { elapsed, window }: Situation): TargetObservation {
+  const before = recent.lastRate;
+  recent.lastRate = seen.rate ?? 0;
+  return (seen.span || elapsed) >= window / 2 && recent.lastRate < before / 2 ? { ...seen, rate: before } : seen;
+}
+
 const planPredictive: Planner = ({ target, known, seen }, turn) => {
   const situation = analyse(target, known, seen, turn);
   if (!situation || !seen) return "unknown-load";
-  const proposed = proposePredictive(known, seen, situation, turn);
+  const proposed = proposePredictive(known, confirmed(known.recent, seen, situation), situation, turn);
   // Until a latency has shown what a replica can do there is no model, but the sets need none.
   if (!proposed) return fuzzyPlan(known, situation);
   return {

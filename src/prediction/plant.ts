@@ -28,8 +28,8 @@ export interface Plant {
 
 /** An increase whose replicas are not all serving yet. */
 export interface Increase {
-  /** The count that was asked for. */
-  readonly replicas: number;
+  /** The count that was asked for, or what is left of it. */
+  replicas: number;
   /** Seconds since then. */
   age: number;
 }
@@ -95,8 +95,11 @@ export function learnStartup(
   { replicas, ready }: TargetObservation,
   elapsed: number,
 ): Increase[] {
-  return increases.filter((increase) => {
+  return increases.filter((increase, index) => {
     increase.age += elapsed;
+    // The newest replicas are withdrawn first, so while any is still starting, it is one of the oldest increase.
+    if (index === 0 && (replicas ?? 0) > (ready ?? Infinity))
+      increase.replicas = Math.min(increase.replicas, replicas ?? 0);
     // One that was not carried out, was withdrawn or found no room says nothing about starting.
     const hadNoRoom = increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age);
     if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;

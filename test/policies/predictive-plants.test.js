@@ -170,7 +170,7 @@ describe("where the model is wrong or the objective out of reach", () => {
   });
 });
 
-describe("20 requests at once every 30 s, of 100 ms each, with an objective of 600 ms", () => {
+describe("field report 2: 20 requests at once every 30 s, of 100 ms each, with an objective of 600 ms", () => {
   const batches = (interval, serviceTime) => (replicas, time) => {
     if (time % 30 !== 0) return { rate: 0, throughput: 0 };
     const places = Array.from({ length: 20 }, (_, index) => 1 + Math.floor(index / replicas));

@@ -84,8 +84,8 @@ const FULL_SLOPE = 2;
 const KEPT_PER_SPAN = 20;
 /** A rush is due some time in the next few minutes, so this is about its chance to fall within the horizon. */
 const RUSH_CHANCE = 0.2;
-/** A week of histograms cannot show what happens more rarely than this, so it is assumed. Seconds. */
-const JOLT_PERIOD = 5 * 86400;
+/** Seconds. A few days of histograms cannot rule out what comes as rarely as this, so it is assumed. */
+const JOLT_PERIOD = 2.5 * 86400;
 const LEAST_CHANCE = 1e-5;
 /** Bins that are closer than this factor are reckoned as one. */
 const SAME_RATE = 1.04;
