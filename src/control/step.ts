@@ -79,7 +79,8 @@ function conclude({ subject, plan, previous, replicas, changes, isRetrying }: Dr
   if (replicas > (previous ?? 0)) recent.steadyFor = 0;
   recent.decided = replicas;
   recent.isOverruled = changes.some(({ code }) => OVERRULING.has(code));
-  if (situation && previous !== null && replicas > previous) recent.increases.push({ replicas, age: 0 });
+  if (situation && previous !== null && replicas > previous)
+    recent.increases.push({ from: previous, replicas, age: 0 });
   const predictor = turn.replay || replicas === 0 ? null : situation?.predictor;
   const predicted = predictor ? (replicas === previous ? predictor.unchanged() : predictor.change(replicas)) : null;
   const decision = { replicas, previous, traffic: situation?.traffic ?? null, proposal, guards: changes, predicted };

@@ -28,6 +28,8 @@ export interface Plant {
 
 /** An increase whose replicas are not all serving yet. */
 export interface Increase {
+  /** The count before. */
+  readonly from: number;
   /** The count that was asked for, or what is left of it. */
   replicas: number;
   /** Seconds since then. */
@@ -95,11 +97,10 @@ export function learnStartup(
   { replicas, ready }: TargetObservation,
   elapsed: number,
 ): Increase[] {
-  return increases.filter((increase, index) => {
+  return increases.filter((increase) => {
     increase.age += elapsed;
-    // The newest replicas are withdrawn first, so while any is still starting, it is one of the oldest increase.
-    if (index === 0 && (replicas ?? 0) > (ready ?? Infinity))
-      increase.replicas = Math.min(increase.replicas, replicas ?? 0);
+    // The newest replicas are withdrawn first.
+    if ((replicas ?? 0) > increase.from) increase.replicas = Math.min(increase.replicas, replicas ?? 0);
     // One that was not carried out, was withdrawn or found no room says nothing about starting.
     const hadNoRoom = increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age);
     if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;
