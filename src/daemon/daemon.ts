@@ -16,7 +16,7 @@ import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { HabitsFiles } from "./habits-files.ts";
-import { journalFor, noteOf } from "./journalling.ts";
+import { journalFor, keepJournal, noteOf } from "./journalling.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
@@ -82,7 +82,6 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   const habits = new HabitsFiles(config.state.directory, monotonicSeconds);
   await habits.load(knowledge, log, { readOnly: dryRun });
   async function save(isStopping: boolean): Promise<void> {
-    await journal.flush();
     // In this order, so that no crash leaves a rehearsal marked as done without the price that it found.
     await file.save(knowledge);
     await habits.save(knowledge, { isStopping });
@@ -132,6 +131,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
         calibrating.stopped,
         preparing,
         keepDiscovering(context, ({ name }) => calibrating.add(name)),
+        dryRun || keepJournal(context),
         dryRun || keepSaving(context, save),
       ]);
     } finally {

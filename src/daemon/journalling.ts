@@ -5,8 +5,13 @@ import { Journal, type Note } from "../journal/journal.ts";
 import { journalDirectory } from "../journal/segments.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
 import { countOf, formatDuration } from "../support/format.ts";
+import { pause } from "../support/signals.ts";
+import type { Context } from "./context.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
+
+/** Seconds. A failed write is not tried again sooner, since each try costs a snapshot. */
+const FLUSH_PERIOD = 300;
 
 /** `current` gives the config as it is after any reload. */
 export function journalFor(stateDirectory: string, current: () => Config, faults: Faults, dryRun: boolean): Journal {
@@ -18,6 +23,15 @@ export function journalFor(stateDirectory: string, current: () => Config, faults
     report: (...messages) => faults.set("journal", ...messages),
     dryRun,
   });
+}
+
+export async function keepJournal({ journal, stopping }: Context): Promise<void> {
+  let isStopping: boolean;
+  do {
+    await pause(FLUSH_PERIOD, stopping);
+    isStopping = stopping.aborted;
+    await journal.flush();
+  } while (!isStopping);
 }
 
 const lasting = (seconds: number | null): string =>

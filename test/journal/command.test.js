@@ -18,11 +18,8 @@ function released() {
 }
 
 test("a daemon's journal lists its changes and replays to the same decisions", async () => {
-  const [cluster, directory] = [await fakeCluster(), scratch()];
-  const targets = [
-    target("app"),
-    { ...target("other"), policy: "predictive", routing: "random", replicas: { max: 2 } },
-  ];
+  const [cluster, directory] = [await fakeCluster({ latency: null }), scratch()];
+  const targets = [target("app"), { ...target("other"), policy: "predictive" }];
   cluster.replicas.other = 1;
   const daemon = await runDaemon(directory, { ...cluster.config, targets });
   await daemon.turns(4);

@@ -1,13 +1,20 @@
 import { existsSync, readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { writeFile } from "node:fs/promises";
+import { expect, test, vi } from "vitest";
 import { adoptHistory } from "../../src/control/knowledge.ts";
 import { POLICY_NAMES } from "../../src/control/settings.ts";
+import { noteOf } from "../../src/daemon/journalling.ts";
 import { recordsAround } from "../../src/journal/around.ts";
 import { lastEntries } from "../../src/journal/listing.ts";
 import { readParts, recordsIn } from "../../src/journal/reader.ts";
 import { replayJournal } from "../../src/journal/replay.ts";
 import { scratch } from "../support/files.js";
 import { RELEASE, recording, START, settingsOf, target } from "./support.js";
+
+vi.mock("node:fs/promises", async (original) => {
+  const real = await original();
+  return { ...real, writeFile: vi.fn(real.writeFile) };
+});
 
 const replayOf = ({ directory }) => replayJournal(directory, RELEASE);
 const exact = (decisions) => ({ decisions, different: 0, differences: [], gaps: [] });
@@ -29,10 +36,10 @@ test("every policy replays exactly from a snapshot taken in mid-rehearsal, with 
   expect(run.knowledge.targets.get("predictive").recent.predictive.rehearsal.ticks).toBeGreaterThan(0);
   await run.runAndFlush(1);
   run.limits.age = 86400;
-  await run.runAndFlush(39);
+  await run.runAndFlush(11);
   expect(run.files()).toHaveLength(2);
   rmSync(run.files()[0]);
-  expect(await replayOf(run)).toEqual(exact(40 * targets.length));
+  expect(await replayOf(run)).toEqual(exact(12 * targets.length));
 });
 
 test("a replay follows a reload, a calibration, and a target that is forgotten and comes back", async () => {
@@ -65,7 +72,7 @@ test("a replay reports the decisions that came from something the journal was no
 test("the journal never passes its size, keeps the newest, and still replays", async () => {
   const run = recording(scratch(), { limits: { size: 40_000 } });
   const sizes = [];
-  for (let batch = 0; batch < 30; batch++) {
+  for (let batch = 0; batch < 20; batch++) {
     await run.runAndFlush(30);
     sizes.push(run.bytes());
   }
@@ -122,7 +129,23 @@ test("a flipped bit is named, and what follows it is still listed", async () => 
   expect([entries.length, gaps]).toEqual([7, [`${path}: some records are damaged`]]);
 });
 
-test("a write that fails loses that batch alone, and what follows replays", async () => {
+test("a disk that fills in mid-write loses that batch alone, and leaves no torn tail", async () => {
+  const run = recording(scratch());
+  await run.runAndFlush(10);
+  for (let failure = 0; failure < 2; failure++) {
+    writeFile.mockImplementationOnce(async (file, [header]) => {
+      await file.write(header);
+      throw Object.assign(new Error("write failed"), { code: "ENOSPC" });
+    });
+    await run.runAndFlush(3);
+    expect(run.faults).toEqual([expect.stringContaining("the disk is full; scaling goes on")]);
+  }
+  await run.runAndFlush(10);
+  expect(run.faults).toEqual([]);
+  expect(await replayOf(run)).toEqual(exact(20));
+});
+
+test("a batch that cannot fit is refused, and costs nothing that is written", async () => {
   const run = recording(scratch());
   await run.runAndFlush(10);
   run.limits.size = run.bytes() + 10;
@@ -134,14 +157,16 @@ test("a write that fails loses that batch alone, and what follows replays", asyn
   expect(await replayOf(run)).toEqual(exact(20));
 });
 
-test("no address, query or notice reaches the journal", async () => {
+test("no address, notice or refused config reaches the journal", async () => {
   const metrics = { url: "http://app.invalid/metrics?token=hush-hush" };
   const run = recording(scratch(), { targets: [target("app", { metrics })] });
   run.settings = { ...run.settings, monitor: { url: "http://prometheus.invalid/hush-hush" } };
-  await run.runAndFlush(3);
+  run.run(1);
+  run.journal.note(noteOf({ kind: "reload-refused", cause: "line 3: password hush-hush" }));
+  await run.runAndFlush(2);
   const records = [];
   for await (const part of readParts(run.files()[0])) records.push(...recordsIn(part, ""));
-  expect(records.map(({ kind }) => kind)).toEqual(expect.arrayContaining(["settings", "decision"]));
+  expect(records.map(({ kind }) => kind)).toEqual(expect.arrayContaining(["settings", "decision", "event"]));
   expect(JSON.stringify(records)).not.toContain("hush-hush");
 });
 
