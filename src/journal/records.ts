@@ -46,10 +46,19 @@ export type JournalRecord = SnapshotRecord | SettingsRecord | StepRecord | Decis
 /** An observation is kept exactly, since a replay starts from it. In a decision, more digits would only fill the card. */
 const DIGITS = 6;
 
+/** `toPrecision` is slow. Beyond 1e22 a power of ten is not exact, and so small a value means nothing. */
+const SCALES = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
+function round(value: number): number {
+  if (Number.isInteger(value) || !Number.isFinite(value)) return value;
+  const decimals = DIGITS - 1 - Math.floor(Math.log10(Math.abs(value)));
+  const scale = SCALES[Math.min(SCALES.length - 1, decimals)] ?? 1;
+  return Math.round(value * scale) / scale;
+}
+
 /** A copy whose fractions are rounded. */
 export function rounded<Value>(value: Value): Value {
-  if (typeof value === "number")
-    return (Number.isInteger(value) ? value + 0 : Number(value.toPrecision(DIGITS))) as Value;
+  if (typeof value === "number") return round(value) as Value;
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(rounded) as Value;
   const copy = { ...value };
@@ -83,8 +92,14 @@ function untag(_key: string, value: unknown): unknown {
   return typeof value === "object" && value !== null && TAG in value ? Number(value[TAG]) : value;
 }
 
+function needsTag(value: unknown): boolean {
+  if (typeof value === "number") return !Number.isFinite(value);
+  return typeof value === "object" && value !== null && Object.values(value).some(needsTag);
+}
+
+/** A replacer is slow, and is seldom needed. */
 export function encode(value: unknown): string {
-  return JSON.stringify(value, tag);
+  return JSON.stringify(value, needsTag(value) ? tag : undefined);
 }
 
 /** The line has passed gzip's checksum, so it is as some release wrote it. */

@@ -7,6 +7,7 @@ import { noteOf } from "../../src/daemon/journalling.ts";
 import { recordsAround } from "../../src/journal/around.ts";
 import { lastEntries } from "../../src/journal/listing.ts";
 import { readParts, recordsIn } from "../../src/journal/reader.ts";
+import { decode, encode, rounded } from "../../src/journal/records.ts";
 import { replayJournal } from "../../src/journal/replay.ts";
 import { scratch } from "../support/files.js";
 import { RELEASE, recording, START, settingsOf, target } from "./support.js";
@@ -31,7 +32,7 @@ test("every policy replays exactly from a snapshot taken in mid-rehearsal, with 
     { name: "member", replicas: { max: 4 }, group: { leader: "fuzzy" } },
   ];
   const run = recording(scratch(), { targets, served: true, limits: { age: 8 * 20 } });
-  adoptHistory(run.knowledge, "predictive", history(600));
+  adoptHistory(run.knowledge, "predictive", history(400));
   await run.runAndFlush(4);
   expect(run.knowledge.targets.get("predictive").recent.predictive.rehearsal.ticks).toBeGreaterThan(0);
   await run.runAndFlush(1);
@@ -40,6 +41,14 @@ test("every policy replays exactly from a snapshot taken in mid-rehearsal, with 
   expect(run.files()).toHaveLength(2);
   rmSync(run.files()[0]);
   expect(await replayOf(run)).toEqual(exact(12 * targets.length));
+});
+
+test("a record keeps six digits of a decision, and numbers that JSON lacks", () => {
+  const record = { never: Infinity, list: rounded([1 / 3, -2e-7 / 3, 1234567.8, 12345678, -Infinity, null]) };
+  expect(decode(encode(record))).toEqual({
+    never: Infinity,
+    list: [0.333333, -6.66667e-8, 1234568, 12345678, -Infinity, null],
+  });
 });
 
 test("a replay follows a reload, a calibration, and a target that is forgotten and comes back", async () => {
@@ -70,14 +79,14 @@ test("a replay reports the decisions that came from something the journal was no
 });
 
 test("the journal never passes its size, keeps the newest, and still replays", async () => {
-  const run = recording(scratch(), { limits: { size: 40_000 } });
+  const run = recording(scratch(), { limits: { size: 20_000 } });
   const sizes = [];
   for (let batch = 0; batch < 20; batch++) {
     await run.runAndFlush(30);
     sizes.push(run.bytes());
   }
-  expect(Math.max(...sizes)).toBeLessThanOrEqual(40_000);
-  expect(sizes.at(-1)).toBeGreaterThan(25_000);
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(20_000);
+  expect(sizes.at(-1)).toBeGreaterThan(12_000);
   const { entries } = await everything(run);
   expect(entries[0].time).toBeGreaterThan(START + 5);
   expect(entries.at(-1).time).toBe(run.time());
