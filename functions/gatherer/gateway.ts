@@ -8,6 +8,8 @@ import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import { parseAdvice } from "../../src/traffic/messages.ts";
 
 const DEADLINE_SECONDS = 5;
+/** So that a decision function that dies of its load is not asked twice as often. */
+const CALLS_PER_RETRY = 10;
 
 async function post(url: URL, motion: Motion, signal: AbortSignal): Promise<Advice> {
   const request = url.protocol === "https:" ? process.getBuiltinModule("node:https").request : requestHttp;
@@ -30,12 +32,18 @@ export function gatewayDecision(gatewayUrl: string): (motion: Motion) => Promise
     throw new InputError("the environment variable gateway_url must look like http://gateway:8080, without a login");
   }
   const url = new URL(address);
+  let callsSinceRetry = Infinity;
   return ({ position, speed }) =>
     withDeadline(DEADLINE_SECONDS, undefined, async (signal) => {
       const ask = (): Promise<Advice> => post(url, { position, speed }, signal);
+      callsSinceRetry++;
       try {
-        // The other side may close a kept-alive connection just as we use it. Asking twice does no harm.
-        return await ask().catch((error) => (codeOf(error) === "ECONNRESET" ? ask() : Promise.reject(error)));
+        return await ask().catch((error) => {
+          // The other side may close a kept-alive connection just as we use it. Asking twice does no harm.
+          if (codeOf(error) !== "ECONNRESET" || callsSinceRetry < CALLS_PER_RETRY) throw error;
+          callsSinceRetry = 0;
+          return ask();
+        });
       } catch (error) {
         const cause = signal.aborted ? "no answer in time" : causeOf(error);
         throw new Failure(`no advice from ${url}: ${cause}; check gateway_url and that decision is deployed`);

@@ -6,6 +6,7 @@ import { type Log, sparingly } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
 import { monotonicSeconds } from "../../src/support/clock.ts";
 import { messageOf } from "../../src/support/errors.ts";
+import { formatDuration } from "../../src/support/format.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import {
   ADVICE_TOPICS,
@@ -22,6 +23,8 @@ import { WorkQueue } from "./queue.ts";
 export interface GathererOptions {
   readonly broker: Broker;
   readonly queueLimit: number;
+  /** Seconds that a status may wait before it is shed. */
+  readonly maxWait: number;
   readonly spendCost: () => Promise<void>;
   readonly decide: (motion: Motion) => Advice | Promise<Advice>;
   readonly log: Log;
@@ -30,18 +33,24 @@ export interface GathererOptions {
 interface Job extends Motion {
   readonly vehicle: string;
   readonly seq: number | null;
+  /** By our own monotonic clock, because a vehicle's may be wrong by years. */
+  readonly arrived: number;
 }
 
 const REPORT_SECONDS = 0.25;
 
-export function startGatherer({ broker, queueLimit, spendCost, decide, log }: GathererOptions): Service {
+export function startGatherer({ broker, queueLimit, maxWait, spendCost, decide, log }: GathererOptions): Service {
   const name = `gatherer-${randomBytes(4).toString("hex")}`;
-  const [warnFull, warnFailed] = [sparingly(log), sparingly(log)];
+  const [warnFull, warnOld, warnFailed] = [sparingly(log), sparingly(log), sparingly(log)];
   let invocations: number[] = [];
   let dropped = 0;
 
   const queue = new WorkQueue<Job>(queueLimit, async (job) => {
     const start = monotonicSeconds();
+    if (start - job.arrived > maxWait) {
+      dropped++;
+      return warnOld(`dropped a status: it waited over ${formatDuration(maxWait)}; add replicas or raise max_wait`);
+    }
     await spendCost();
     try {
       const reply: Reply = { seq: job.seq, ...(await decide(job)) };
@@ -55,7 +64,7 @@ export function startGatherer({ broker, queueLimit, spendCost, decide, log }: Ga
 
   function handle(vehicle: string, fields: Fields): void {
     const { seq, position, speed } = parseStatus(fields);
-    if (queue.add({ vehicle, seq, position, speed })) return;
+    if (queue.add({ vehicle, seq, position, speed, arrived: monotonicSeconds() })) return;
     dropped++;
     warnFull(`dropped a status: ${queueLimit} are already waiting; add replicas or raise queue_limit`);
   }

@@ -1,4 +1,5 @@
 import { stderrLog } from "../../src/mqtt/log.ts";
+import { InputError } from "../../src/support/errors.ts";
 import { advise } from "../../src/traffic/advice.ts";
 import { runFunction } from "../runtime/run.ts";
 import {
@@ -21,11 +22,19 @@ function decisionSetting(): GathererOptions["decide"] {
   return (motion) => advise(plan, motion, Date.now() / 1000);
 }
 
+/** A vehicle gives up after 10 s, so the default leaves 2 s for the work and the way back. */
+function maxWaitSetting(): number {
+  const seconds = durationSetting("max_wait", 8, 3600);
+  if (seconds < 0.01) throw new InputError("max_wait is under 10ms, which would drop nearly every status; raise it");
+  return seconds;
+}
+
 await runFunction(() => {
   const spender = choiceSetting("cost_mode", ["wait", "compute"]) === "wait" ? WAITING : COMPUTING;
   return startGatherer({
     broker: brokerSetting(),
     queueLimit: wholeSetting("queue_limit", 1000, 1, 100_000),
+    maxWait: maxWaitSetting(),
     spendCost: costOf(durationSetting("message_cost", 0, 60), spender),
     decide: decisionSetting(),
     log: stderrLog,

@@ -61,6 +61,12 @@ function lateShareOf({ latency, completions }: Preset, rates: readonly Sample[],
   return Math.min(1, Math.max(0, 1 - (timely - hiddenFailures) / count));
 }
 
+/** Callers report a dropped request only when they give up on it, if ever. Adding the two shares would count it twice. */
+function atLeastDropped(lateShare: number | null, preset: Preset, rates: readonly Sample[]): number | null {
+  const dropped = total(rates, preset.dropped);
+  return dropped ? Math.max(lateShare ?? 0, dropped / (dropped + (total(rates, preset.completions) ?? 0))) : lateShare;
+}
+
 function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonly Sample[]): number | null {
   const count = inFlight ? total(levels, inFlight) : (total(levels, arrivals) ?? 0) - (total(levels, completions) ?? 0);
   // A page is no snapshot: a call can end between the reading of one counter and the next.
@@ -102,7 +108,7 @@ export function assess(selection: Selection, objective: number, figures: Figures
       rate: rateOf(preset.arrivals),
       throughput: rateOf(preset.completions),
       meanLatency: meanOf(rates, preset.latency),
-      lateShare: lateShareOf(preset, rates, objective),
+      lateShare: atLeastDropped(lateShareOf(preset, rates, objective), preset, rates),
       serviceTime: preset.service ? meanOf(rates, preset.service) : null,
       inFlight,
       slowCalls,

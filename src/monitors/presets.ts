@@ -12,6 +12,8 @@ export interface Preset {
   readonly arrivals: string;
   /** A counter, with the HTTP status in a `code` label if it counts failures. */
   readonly completions: string;
+  /** A counter of the requests that were given up unserved, and so are no completions. */
+  readonly dropped?: string;
   /** A histogram of the time that the caller waited. */
   readonly latency: string;
   /** A histogram of the processing time. */
@@ -33,6 +35,7 @@ const DEFINITIONS: Readonly<Record<PresetName, Preset>> = {
     page: "the metrics function's /appmetrics",
     arrivals: "messages_total",
     completions: "function_invocation_seconds_count",
+    dropped: "messages_dropped_total",
     latency: "message_roundtrip_seconds",
     service: "function_invocation_seconds",
     inFlight: "messages_in_flight",
@@ -50,9 +53,17 @@ export interface Selection {
   readonly filter: { readonly label: string; readonly values: readonly string[] } | null;
 }
 
-function countersOf({ arrivals, completions, latency, service }: Preset): string[] {
+function countersOf({ arrivals, completions, dropped, latency, service }: Preset): string[] {
   const parts = (histogram: string): string[] => ["bucket", "sum", "count"].map((part) => `${histogram}_${part}`);
-  return [...new Set([arrivals, completions, ...parts(latency), ...(service ? parts(service) : [])])];
+  return [
+    ...new Set([
+      arrivals,
+      completions,
+      ...parts(latency),
+      ...(service ? parts(service) : []),
+      ...(dropped ? [dropped] : []),
+    ]),
+  ];
 }
 
 function levelsOf({ arrivals, completions, inFlight, listing }: Preset): string[] {

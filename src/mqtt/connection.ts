@@ -5,6 +5,7 @@ import { causeOf, Failure, messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { readSecret } from "../support/secret.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
+import { retryDelay } from "./backoff.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
 import type { Log } from "./log.ts";
 import { publishPacket, writeSoon } from "./publish.ts";
@@ -37,7 +38,7 @@ export interface Connection {
 
 const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
 const FAREWELL_SECONDS = 2;
-/** A connection that ends sooner is part of the same outage, whose causes are not named again. */
+/** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
 const STABLE_SECONDS = 30;
 const LOGIN_REFUSED = [4, 5];
 
@@ -102,7 +103,17 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     writeCache: false,
   });
 
+  let failures = 0;
+  let readySince = Infinity;
+  // Ahead of the library's own listener, which sets the timer.
+  client.prependListener("close", () => {
+    if (monotonicSeconds() - readySince > STABLE_SECONDS) failures = 0;
+    readySince = Infinity;
+    client.options.reconnectPeriod = 1000 * retryDelay(failures++, Math.random);
+  });
+
   const becomeReady = (): void => {
+    readySince = monotonicSeconds();
     ready = true;
     report(null);
   };
@@ -170,7 +181,7 @@ function outageLog({ url }: Broker, log: Log): (fault: string | null) => void {
     if (named.has(fault)) return;
     named.add(fault);
     owesGoodNews = true;
-    log.warn(`${fault} (trying again every second)`);
+    log.warn(`${fault} (trying again every second or two)`);
   };
 }
 

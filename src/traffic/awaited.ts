@@ -17,6 +17,11 @@ export class Awaited<Sender> {
     return this.#size;
   }
 
+  /** The sequence number that the next status will have. */
+  get next(): number {
+    return this.#next;
+  }
+
   /** Returns the status's sequence number. */
   add(sender: Sender, time: number): number {
     if (this.#next - this.#oldest === this.#times.length) this.#grow();

@@ -40,7 +40,11 @@ const ROAD_METRES = 10_000;
 export class Fleet {
   readonly #settings: FleetSettings;
   readonly #road = new Map<VehicleKey, Vehicle>();
-  readonly #awaited: Awaited<Vehicle>;
+  /**
+   * A status that never left has no sender. It is unanswered in our tally, but the cluster is not told: an hour without
+   * a broker would otherwise reach the autoscaler as a flood of late requests, which no replica could have served.
+   */
+  readonly #awaited: Awaited<Vehicle | null>;
   /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
   readonly #leftBehind: Outcomes = { roundtrips: [], unanswered: 0 };
   readonly #totals = { sent: 0, unanswered: 0, slow: 0 };
@@ -85,7 +89,7 @@ export class Fleet {
     const vehicle = this.#road.get(key) ?? this.#join(key);
     // Centimetres will do, and seventeen digits cost every hop time to print and parse.
     vehicle.position = Math.round(100 * ((vehicle.position + vehicle.speed) % ROAD_METRES)) / 100;
-    const seq = this.#awaited.add(vehicle, now);
+    const seq = this.#awaited.next;
     this.#totals.sent++;
     const outcomes = { roundtrips: [], unanswered: 0 };
     moveOutcomes(vehicle.outcomes, outcomes, MAX_BATCH);
@@ -93,14 +97,16 @@ export class Fleet {
     const { position, speed } = motion ?? vehicle;
     const { roundtrips, unanswered } = outcomes;
     const status = { seq, position, speed, x: motion?.x, y: motion?.y, roundtrips, unanswered };
-    if (!publish(vehicle.id, status)) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
+    const wentOut = publish(vehicle.id, status);
+    this.#awaited.add(wentOut ? vehicle : null, now);
+    if (!wentOut) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
   }
 
   /** Returns the roundtrip time, or null for a reply that nobody awaits: a repeat, too late, or another fleet's. */
   receive(id: string, reply: Reply, now: number): number | null {
     if (reply.seq === null) return null;
     const status = this.#awaited.get(reply.seq);
-    if (status?.sender.id !== id || now - status.time > this.#settings.timeout) return null;
+    if (status?.sender?.id !== id || now - status.time > this.#settings.timeout) return null;
     this.#awaited.delete(reply.seq);
     const roundtrip = now - status.time;
     this.#roundtrips.add(roundtrip);
@@ -114,7 +120,7 @@ export class Fleet {
   expire(now: number): void {
     for (const vehicle of this.#awaited.expire(now - this.#settings.timeout)) {
       this.#totals.unanswered++;
-      this.#outcomesOf(vehicle).unanswered++;
+      if (vehicle) this.#outcomesOf(vehicle).unanswered++;
     }
   }
 

@@ -66,9 +66,16 @@ test("thousands of awaited statuses each keep their own time, as older ones come
   expect([fleet.awaited, fleet.tally.unanswered]).toEqual([0, 700]);
 });
 
-test("a long outage is reported in statuses that are small enough to be accepted", () => {
+test("statuses that never left are unanswered in the tally, and are not held against the cluster afterwards", () => {
   const { fleet, report } = newFleet();
   for (let now = 0; now < 1500; now++) report(0, now, false);
+  fleet.expire(2000);
+  expect([fleet.tally.unanswered, report(0, 2000).unanswered]).toEqual([1500, 0]);
+});
+
+test("a long silence is reported in statuses that are small enough to be accepted", () => {
+  const { fleet, report } = newFleet();
+  for (let now = 0; now < 1500; now++) report(0, now);
   fleet.expire(2000);
   expect([report(0, 2000).unanswered, report(0, 2001).unanswered]).toEqual([1000, 500]);
 });
