@@ -5,10 +5,13 @@ import { stderrLog as log } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
 import { monotonicSeconds } from "../../src/support/clock.ts";
 import { HttpError, pathOf, sendText } from "../../src/support/http-server.ts";
+import { rateLimited } from "../../src/support/rate-limit.ts";
 import { runFunction } from "../runtime/run.ts";
 import { brokerSetting } from "../runtime/settings.ts";
 import { nodeMetrics } from "./node-metrics.ts";
 import { trafficMetrics } from "./traffic-metrics.ts";
+
+const REQUESTS_PER_SECOND = 100;
 
 await runFunction(() => {
   const broker = brokerSetting();
@@ -33,12 +36,12 @@ await runFunction(() => {
   return {
     obstacle,
     stop: () => connection.close(),
-    async handle(request, response) {
+    handle: rateLimited(REQUESTS_PER_SECOND, async (request, response) => {
       if (pathOf(request) !== "/appmetrics") throw new HttpError(404, "the metrics are at /appmetrics");
       // Counters that stand still would read as an empty road, and the autoscaler would scale down.
       const blind = obstacle();
       if (blind) throw new HttpError(503, blind);
       sendText(response, 200, await registry.metrics(), registry.contentType);
-    },
+    }),
   };
 });

@@ -4,6 +4,10 @@ import type { Decision } from "../control/decision.ts";
 import type { Observation } from "../control/observation.ts";
 import { reasonOf } from "../control/reason.ts";
 
+export const MOST_LINE_LENGTH = 2 ** 20;
+const MOST_NODES = 1000;
+const MOST_PROBLEMS = 10;
+
 // The ceiling is far above any real figure, and keeps sums and squares finite.
 const amount = z.number().min(0).max(1e12).nullish();
 const count = z.int().min(0).nullish();
@@ -37,11 +41,14 @@ const lineSchema = z.object({
         cpu: amount,
       }),
     )
+    .max(MOST_NODES)
     .nullish(),
   targets: z.record(z.string(), targetSchema.nullable()).nullish(),
 });
 
-export function parseObservation(line: string): Observation | { error: string } {
+/** `line` is null if it was too long to keep. */
+export function parseObservation(line: string | null): Observation | { error: string } {
+  if (line === null) return { error: `the line is longer than ${MOST_LINE_LENGTH} characters, which is the limit` };
   let json: unknown;
   try {
     json = JSON.parse(line);
@@ -51,7 +58,10 @@ export function parseObservation(line: string): Observation | { error: string } 
   const result = lineSchema.safeParse(json);
   if (!result.success) {
     return {
-      error: result.error.issues.map(({ path, message }) => `${path.join(".") || "the line"}: ${message}`).join("; "),
+      error: result.error.issues
+        .slice(0, MOST_PROBLEMS)
+        .map(({ path, message }) => `${path.join(".") || "the line"}: ${message}`)
+        .join("; "),
     };
   }
   const observed = Object.entries(result.data.targets ?? {}).flatMap(([name, seen]) =>

@@ -1,5 +1,4 @@
 import { dirname, resolve } from "node:path";
-import { validate as isCron } from "node-cron";
 import * as z from "zod";
 import { hasPolicy, type Settings } from "../control/settings.ts";
 import type { JournalLimits } from "../journal/segments.ts";
@@ -8,6 +7,7 @@ import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
 import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
+import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 import { readYamlFile } from "./yaml-file.ts";

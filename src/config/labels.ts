@@ -11,6 +11,8 @@ const MARKS = ["slo.latency", "group.leader", "background"].map((key) => PREFIX 
 const FALLBACKS = { "replicas.min": "com.openfaas.scale.min", "replicas.max": "com.openfaas.scale.max" };
 /** These are text even when they look like a number. */
 const TEXT_KEYS = /^(group\.leader|metrics\.)/;
+/** No key of a target comes near it. */
+const MOST_KEY_LENGTH = 128;
 
 type Tree = Map<string, unknown>;
 
@@ -38,6 +40,13 @@ function nested(entries: Iterable<readonly [string, string]>): unknown {
   return plain(root);
 }
 
+/** What is wrong with a key whatever its value. Of `slo` and `slo.latency`, the later would silently replace the other. */
+function keyProblem(key: string, entries: ReadonlyMap<string, string>): string | null {
+  if (key.length > MOST_KEY_LENGTH) return `is longer than ${MOST_KEY_LENGTH} characters, which is the limit`;
+  const outer = Array.from(key.matchAll(/\./g), ({ index }) => key.slice(0, index)).find((one) => entries.has(one));
+  return outer === undefined ? null : `cannot be set together with ${quote(PREFIX + outer)}; remove that label`;
+}
+
 export function isTarget({ labels }: Labelled): boolean {
   return MARKS.some((mark) => Object.hasOwn(labels, mark));
 }
@@ -48,6 +57,10 @@ export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number):
   for (const [key, label] of Object.entries(FALLBACKS)) if (labels[label]) entries.set(key, labels[label]);
   for (const [label, text] of Object.entries(labels))
     if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);
+  for (const key of entries.keys()) {
+    const problem = keyProblem(key, entries);
+    if (problem) return `the labels of ${quote(name)} are wrong: ${quote(PREFIX + key)}: ${problem}`;
+  }
   const result = target.safeParse({ ...(nested(entries) as object), name }, { reportInput: true });
   if (result.success) return result.data;
   const problems = result.error.issues

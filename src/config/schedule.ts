@@ -1,13 +1,14 @@
-import { parse, validate } from "node-cron";
+import { parse } from "node-cron";
 import * as z from "zod";
 import { type Cron, latest, type Schedule } from "../control/schedule.ts";
+import { isCron } from "./cron.ts";
 import { parsed } from "./values.ts";
 
 /** Any minute will do to see whether a date ever comes. This one is in 2030. */
 const SOME_MINUTE = 31_557_600;
 
 function parseCron(text: string): Cron | null {
-  if (text.length > 500 || text.trim().split(/\s+/).length !== 5 || !validate(text)) return null;
+  if (text.trim().split(/\s+/).length !== 5 || !isCron(text)) return null;
   const { minute, hour, dayOfMonth, month, dayOfWeek } = parse(text);
   // The library also knows "L", "W" and "#", and leaves them as text.
   if ([...dayOfMonth, ...dayOfWeek].some((value) => typeof value !== "number")) return null;

@@ -17,6 +17,7 @@ import { bytes, duration, functionName, httpUrl, parsed } from "./values.ts";
 export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember | BackgroundTarget;
 
 export const MOST_REPLICAS = 10_000;
+export const MOST_TARGETS = 1000;
 
 function replicas(least: number, why?: string): z.ZodType<{ min: number; max: number }> {
   return z
@@ -160,7 +161,7 @@ export const target = z.unknown().transform((input, context): TargetConfig => {
 
 export const targets: z.ZodType<TargetConfig[]> = z
   .array(target)
-
+  .max(MOST_TARGETS, `more than ${MOST_TARGETS}, which is the limit; split them between daemons`)
   .superRefine(
     (all, context) => {
       const leaders = all.filter(hasPolicy).map(({ name }) => name);

@@ -50,7 +50,7 @@ export function secretFrom(directory: string): z.ZodType<SecretSource> {
 }
 
 function parseBytes(text: string): number | null {
-  const [, count, prefix = "", binary] = /^(\d+(?:\.\d+)?) ?([kMG])(i?)B?$/i.exec(text) ?? [];
+  const [, count, prefix = "", binary] = /^(\d{1,12}(?:\.\d+)?) ?([kMG])(i?)B?$/i.exec(text) ?? [];
   return count ? Math.round(Number(count) * (binary ? 1024 : 1000) ** (1 + "kmg".indexOf(prefix.toLowerCase()))) : null;
 }
 

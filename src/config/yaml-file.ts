@@ -1,8 +1,11 @@
-import { readFileSync } from "node:fs";
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, type SchemaOptions } from "yaml";
+import { type Document, isMap, isNode, isScalar, parseDocument, type SchemaOptions } from "yaml";
 import type * as z from "zod";
 import { causeOf, InputError, messageOf } from "../support/errors.ts";
+import { readSmallFile } from "../support/small-file.ts";
 import { encodingOf } from "../support/text.ts";
+import { checkExtent, checkNesting, MOST_YAML_BYTES, YamlFault } from "./yaml-limits.ts";
+
+const MOST_PROBLEMS = 50;
 
 type Path = readonly PropertyKey[];
 
@@ -26,6 +29,22 @@ function syntaxProblem(error: unknown): string {
   return `not valid YAML: ${messageOf(error).split(": ", 1)[0]}`;
 }
 
+function documentOf(text: string, tags: SchemaOptions): Document {
+  checkNesting(text);
+  // The library's warnings quote the file.
+  const options = { prettyErrors: false, merge: true, uniqueKeys: false, logLevel: "error" } as const;
+  const document = parseDocument(text, { ...tags, ...options });
+  const [syntaxError] = document.errors;
+  if (syntaxError) {
+    // Text that was copied from a web page has these, and they look just like spaces.
+    const isPasted = text.slice(...syntaxError.pos).includes("\u00a0");
+    const hint = isPasted ? "; there is a no-break space here, which YAML does not take for a space" : "";
+    throw new YamlFault(syntaxError.pos[0], syntaxProblem(syntaxError) + hint);
+  }
+  checkExtent(document);
+  return document;
+}
+
 export function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => ({
@@ -45,37 +64,32 @@ export function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: stri
 export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsText = false } = {}): T {
   let bytes: Buffer;
   try {
-    bytes = readFileSync(file);
+    bytes = readSmallFile(file, MOST_YAML_BYTES);
   } catch (error) {
     throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
   }
-  const lineCounter = new LineCounter();
   // YAML counts a lone carriage return as a line end, but the parser does not.
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r(?!\n)/g, "\n");
-  const tags: SchemaOptions = scalarsAsText ? { schema: "failsafe", customTags: ["null"] } : {};
-  const document = parseDocument(text, { ...tags, lineCounter, prettyErrors: false, merge: true });
   const place = (offset: number): string => {
-    const { line, col } = lineCounter.linePos(offset);
-    return `${file}:${line}:${col}`;
+    const lines = text.slice(0, offset).split("\n");
+    return `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
   };
-  const [syntaxError] = document.errors;
-  if (syntaxError) {
-    // Text that was copied from a web page has these, and they look just like spaces.
-    const isPasted = text.slice(...syntaxError.pos).includes("\u00a0");
-    const hint = isPasted ? "; there is a no-break space here, which YAML does not take for a space" : "";
-    throw new InputError(`${place(syntaxError.pos[0])}: ${syntaxProblem(syntaxError)}${hint}`);
-  }
-
+  let document: Document;
   let value: unknown;
   try {
-    value = document.toJS();
+    document = documentOf(text, scalarsAsText ? { schema: "failsafe", customTags: ["null"] } : {});
+    value = document.toJS({ maxAliasCount: -1 });
   } catch (error) {
-    throw new InputError(`${file}: ${syntaxProblem(error)}`);
+    throw new InputError(
+      error instanceof YamlFault ? `${place(error.offset)}: ${error.message}` : `${file}: ${syntaxProblem(error)}`,
+    );
   }
   const result = schema.safeParse(value ?? {}, { reportInput: true });
   if (result.success) return result.data;
-  const lines = result.error.issues
-    .flatMap(problemsOf)
+  const problems = result.error.issues.flatMap(problemsOf);
+  const lines = problems
+    .slice(0, MOST_PROBLEMS)
     .map(({ path, message }) => [place(offsetOf(document, path)), pathText(path), message].filter(Boolean).join(": "));
+  if (problems.length > lines.length) lines.push(`${file}: and ${problems.length - lines.length} more`);
   throw new InputError(lines.join("\n"));
 }

@@ -1,5 +1,17 @@
 import type { Registry } from "prom-client";
-import { type Address, HttpError, type HttpServer, pathOf, sendJson, sendText, serve } from "../support/http-server.ts";
+import {
+  type Address,
+  type Handler,
+  HttpError,
+  type HttpServer,
+  pathOf,
+  sendJson,
+  sendText,
+  serve,
+} from "../support/http-server.ts";
+import { rateLimited } from "../support/rate-limit.ts";
+
+const REQUESTS_PER_SECOND = 100;
 
 export interface ApiSources {
   readonly registry: Registry;
@@ -9,7 +21,7 @@ export interface ApiSources {
 }
 
 export function serveApi(address: Address, { registry, status, isHealthy }: ApiSources): Promise<HttpServer> {
-  return serve(address, async (request, response) => {
+  const routes: Handler = async (request, response) => {
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served");
     switch (pathOf(request)) {
       case "/healthz":
@@ -23,5 +35,7 @@ export function serveApi(address: Address, { registry, status, isHealthy }: ApiS
       default:
         throw new HttpError(404, "no such route; there are /status, /metrics and /healthz");
     }
-  });
+  };
+  const limited = rateLimited(REQUESTS_PER_SECOND, routes);
+  return serve(address, (request, response) => (pathOf(request) === "/healthz" ? routes : limited)(request, response));
 }

@@ -1,6 +1,6 @@
 import { metricsProblem } from "../config/config.ts";
 import { isTarget, targetOfLabels } from "../config/labels.ts";
-import type { TargetConfig } from "../config/targets.ts";
+import { MOST_TARGETS, type TargetConfig } from "../config/targets.ts";
 import { hasPolicy, isMember } from "../control/settings.ts";
 import type { Labelled } from "../platforms/platform.ts";
 import { messageOf } from "../support/errors.ts";
@@ -26,6 +26,12 @@ function describedBy(
       problems.push(typeof target === "string" ? problem : `the labels of ${one.name} are wrong: ${problem}`);
       return targets.get(one.name) ?? [];
     });
+  const room = MOST_TARGETS - configured.size;
+  if (described.length > room) {
+    // Those that are scaled already keep their place.
+    described.sort((a, b) => Number(targets.has(b.name)) - Number(targets.has(a.name))).splice(room);
+    problems.push(`more than ${MOST_TARGETS} targets, which is the limit; labelled ones past it are not scaled`);
+  }
   const leaders = new Set([...config.targets, ...described].filter(hasPolicy).map(({ name }) => name));
   const found = described.filter((target) => {
     if (!isMember(target) || leaders.has(target.group.leader)) return true;

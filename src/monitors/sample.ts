@@ -7,9 +7,9 @@ export interface Sample {
   readonly stamp?: number;
 }
 
-/** A number as Prometheus writes it. `Number` alone takes "+Inf" for NaN and "" for 0. */
+/** A number as Prometheus writes it. `Number` alone takes "+Inf" for NaN, "" for 0 and "0b11" for 3. */
 export function parseNumber(text: string): number {
-  return text === "" ? Number.NaN : Number(text.replace(/^([+-]?)inf$/i, "$1Infinity"));
+  return /^\s*($|0[box])/i.test(text) ? Number.NaN : Number(text.replace(/^([+-]?)inf$/i, "$1Infinity"));
 }
 
 export function named(samples: readonly Sample[], name: string | undefined): Sample[] {

@@ -1,11 +1,14 @@
 const SECONDS_PER_UNIT: Readonly<Record<string, number>> = { s: 1, m: 60, min: 60, h: 3600, d: 86400, w: 604800 };
 const PART = /(\d+(?:\.\d+)?|\.\d+) ?(ms|min|s|m|h|d|w) ?/g;
+/** Keeps every amount finite, and the search for parts quick. */
+const MOST_LENGTH = 100;
 
 export const DURATION_HINT = "a duration such as 500ms, 20s, 1m30s, 2h or 90d";
 
 /** The seconds in "500ms", "1m30s" or "90d"; a bare number is seconds. Null if the text is no duration. */
 export function parseDuration(text: string): number | null {
   const trimmed = text.trim();
+  if (trimmed.length > MOST_LENGTH) return null;
   if (/^(\d+(\.\d+)?|\.\d+)$/.test(trimmed)) return Number(trimmed);
   if (trimmed === "" || trimmed.replace(PART, "") !== "") return null;
   let seconds = 0;

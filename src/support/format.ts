@@ -13,6 +13,11 @@ export function formatDuration(seconds: number): string {
   return `${formatNumber(seconds / 86400)} days`;
 }
 
+/** 64 KiB, 1.5 MiB. */
+export function formatBytes(bytes: number): string {
+  return bytes < 2 ** 20 ? `${formatNumber(bytes / 1024)} KiB` : `${formatNumber(bytes / 2 ** 20)} MiB`;
+}
+
 export function formatShare(share: number): string {
   return `${formatNumber(100 * share)} %`;
 }

@@ -1,5 +1,6 @@
 import axios from "axios";
-import { causeOf, codeOf, Failure } from "./errors.ts";
+import { causeOf, codeOf, Failure, messageOf } from "./errors.ts";
+import { formatBytes } from "./format.ts";
 import { readSecret, type SecretSource } from "./secret.ts";
 
 /** A service that we call. */
@@ -69,6 +70,11 @@ export async function exchange(service: string, endpoint: Endpoint, request: Htt
     });
     return { status, text: data };
   } catch (error) {
+    if (messageOf(error).startsWith("maxContentLength")) {
+      throw new Unreachable(
+        `the reply of ${service} at ${endpoint.socket ?? endpoint.url} is larger than ${formatBytes(MAX_REPLY_BYTES)}, which is the limit; check that the URL is right, or have it send less`,
+      );
+    }
     const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
     throw new Unreachable(
       `cannot reach ${service} at ${endpoint.socket ?? endpoint.url}: ${cause}; check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`,

@@ -1,5 +1,7 @@
-import { readFileSync } from "node:fs";
 import { causeOf, InputError } from "./errors.ts";
+import { readSmallFile } from "./small-file.ts";
+
+const MOST_BYTES = 64 * 1024;
 
 /** Where a secret is kept. Settings hold only this, so printing them gives nothing away. */
 export type SecretSource = { readonly file: string } | { readonly env: string };
@@ -14,7 +16,7 @@ export function readSecret(source: SecretSource): string {
   }
   let text: string;
   try {
-    text = readFileSync(source.file, "utf8");
+    text = readSmallFile(source.file, MOST_BYTES).toString();
   } catch (error) {
     throw new InputError(`${source.file}: cannot read the secret: ${causeOf(error)}`);
   }

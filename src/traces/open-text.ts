@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
 import { causeOf, codeOf, InputError } from "../support/errors.ts";
+import { formatBytes } from "../support/format.ts";
 import { encodingOf } from "../support/text.ts";
 
 /** The first `size` of a stream or a little more, and then the whole stream, that start included. */
@@ -28,6 +29,10 @@ export async function peek<Chunk extends { readonly length: number }>(
   }
   return { start, isWhole, all: all(), close };
 }
+
+/** Real data packs 5 to 30 times. A short file may pack far better, as one of zeros does. */
+const MOST_EXPANSION = 200;
+const FREELY_UNPACKED_BYTES = 32 * 2 ** 20;
 
 export interface Piece {
   readonly text: string;
@@ -61,7 +66,16 @@ export async function* piecesOf(
     );
     const decoder = new TextDecoder(encodingOfStart(Buffer.concat(bytes.start)));
     const piece = (text: string): Piece => ({ text, bytesRead: gunzip?.bytesWritten ?? stream.bytesRead });
-    for await (const chunk of bytes.all) yield piece(decoder.decode(chunk, { stream: true }));
+    let unpacked = 0;
+    for await (const chunk of bytes.all) {
+      unpacked += chunk.length;
+      if (gunzip && unpacked > Math.max(FREELY_UNPACKED_BYTES, MOST_EXPANSION * gunzip.bytesWritten)) {
+        throw new InputError(
+          `${file}: it unpacks to over ${formatBytes(FREELY_UNPACKED_BYTES)} and ${MOST_EXPANSION} times its size, which is the limit; if it is the right file, unpack it first`,
+        );
+      }
+      yield piece(decoder.decode(chunk, { stream: true }));
+    }
     yield piece(decoder.decode());
   } finally {
     stream.destroy();
@@ -73,6 +87,7 @@ export async function* textOf(file: string, what: string): AsyncGenerator<string
   try {
     for await (const { text } of piecesOf(file)) yield text;
   } catch (error) {
+    if (error instanceof InputError) throw error;
     const cause = codeOf(error)?.startsWith("Z_") ? "the gzip data is damaged or cut short" : causeOf(error);
     throw new InputError(`${file}: cannot read ${what}: ${cause}`);
   }

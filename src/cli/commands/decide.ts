@@ -1,13 +1,12 @@
 import { once } from "node:events";
-import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
 import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
 import { hasPolicy } from "../../control/settings.ts";
 import { step } from "../../control/step.ts";
-
+import { linesOf } from "../../support/lines.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
-import { answerOf, parseObservation } from "../decide-protocol.ts";
+import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../decide-protocol.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
 interface Options extends TraceOptions {
@@ -22,7 +21,7 @@ async function decide(options: Options): Promise<void> {
     const history = await readTrace(options.history, options);
     for (const { name } of config.targets.filter(hasPolicy)) adoptHistory(knowledge, name, history);
   }
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+  for await (const line of linesOf(process.stdin.setEncoding("utf8"), MOST_LINE_LENGTH)) {
     const observation = parseObservation(line);
     const answer = "error" in observation ? observation : answerOf(step(config, knowledge, observation).decision);
     if (!process.stdout.write(`${JSON.stringify(answer)}\n`)) await once(process.stdout, "drain");

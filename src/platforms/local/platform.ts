@@ -1,6 +1,7 @@
 // An OpenFaaS provider whose replicas are child processes, together with the gateway's call route and metrics.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Address, HttpError, pathOf, sendText, serve } from "../../support/http-server.ts";
+import { rateLimited } from "../../support/rate-limit.ts";
 import type { ReplicaStatus } from "../platform.ts";
 import { type DeploymentOptions, Deployments } from "./deployments.ts";
 import { gatewayMetrics } from "./metrics.ts";
@@ -20,6 +21,8 @@ export interface LocalPlatform {
   close(): Promise<void>;
 }
 
+/** Calls to functions are the load that is measured, and are not limited. */
+const REQUESTS_PER_SECOND = 2000;
 const CALL = /^\/function\/([^/?]+)\/?(.*)$/;
 
 export async function startLocalPlatform(options: LocalPlatformOptions): Promise<LocalPlatform> {
@@ -43,14 +46,17 @@ export async function startLocalPlatform(options: LocalPlatformOptions): Promise
     }
   }
 
+  const answer = rateLimited(REQUESTS_PER_SECOND, async (request, response) => {
+    const path = pathOf(request);
+    if (path.startsWith("/system/")) return manage(request, response);
+    if (path !== "/metrics") throw new HttpError(404, "404 page not found");
+    sendText(response, 200, await metrics.registry.metrics(), metrics.registry.contentType);
+  });
+
   const server = await serve(options.address, async (request, response) => {
     const [, name, rest] = CALL.exec(request.url ?? "") ?? [];
     if (name) return invoke(request, response, name, `/${rest}`);
-    const path = pathOf(request);
-    if (path.startsWith("/system/")) return manage(request, response);
-    if (path === "/healthz") return sendText(response, 200, "OK\n");
-    if (path !== "/metrics") throw new HttpError(404, "404 page not found");
-    sendText(response, 200, await metrics.registry.metrics(), metrics.registry.contentType);
+    return pathOf(request) === "/healthz" ? sendText(response, 200, "OK\n") : answer(request, response);
   });
 
   return {

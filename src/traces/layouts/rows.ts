@@ -2,6 +2,7 @@
 import { pipeline, Readable } from "node:stream";
 import { CsvError, type Options, Parser } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
+import { formatBytes } from "../../support/format.ts";
 import { isNumber } from "../numbers.ts";
 import type { Reading } from "../reading.ts";
 import { parseClock, parseDate, parseNumericTime } from "../time-text.ts";
@@ -27,6 +28,7 @@ function optionsFor(delimiter: Delimiter): Options {
   return {
     delimiter,
     trim: delimiter !== " ",
+    skip_empty_lines: true,
     relax_quotes: true,
     relax_column_count: true,
     record_delimiter: ["\r\n", "\n", "\r"],
@@ -82,6 +84,19 @@ export function sniff(head: string): { delimiter: Delimiter; rows: Row[] } {
   return readings.reduce((best, one) => (one.score > best.score ? one : best));
 }
 
+/** The parser's own limit counts only what is in the cells, so it would let a row of bare delimiters grow for ever. */
+async function* withShortLines(text: AsyncIterable<string>, reading: Reading): AsyncGenerator<string> {
+  let unfinished = "";
+  for await (const chunk of text) {
+    const end = 1 + Math.max(chunk.lastIndexOf("\n"), chunk.lastIndexOf("\r"));
+    if (end > 0) yield unfinished + chunk.slice(0, end);
+    unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
+    if (unfinished.length > MOST_ROW_BYTES)
+      throw reading.error(undefined, `a row is too long: the limit is ${formatBytes(MOST_ROW_BYTES)}`);
+  }
+  yield unfinished;
+}
+
 /** Calls `take` with each row that is not empty. */
 export async function eachRow(
   text: AsyncIterable<string>,
@@ -91,7 +106,7 @@ export async function eachRow(
 ): Promise<void> {
   try {
     for await (const parsed of pipeline(
-      Readable.from(text),
+      Readable.from(withShortLines(text, reading)),
       new LineParser(optionsFor(delimiter)),
       () => {},
     ) as AsyncIterable<Parsed>) {

@@ -13,6 +13,10 @@ export interface Timestep {
   readonly records: readonly VehicleRecord[];
 }
 
+/** SUMO nests three deep, and its longest stretch without a tag is a header of a few thousand characters. */
+const MOST_DEPTH = 64;
+const MOST_TAG_LENGTH = 2 ** 20;
+
 /** Streams SUMO's floating-car XML. The public fields describe what has been read so far. */
 export class FcdReader {
   readonly file: string;
@@ -27,10 +31,14 @@ export class FcdReader {
   readonly #complete: Timestep[] = [];
   #open: { readonly time: number; readonly records: VehicleRecord[] } | null = null;
   #rootSeen = false;
+  #depth = 0;
+  /** Characters since the last tag, all of which the parser may be holding. */
+  #sinceTag = 0;
 
   constructor(file: string) {
     this.file = file;
     this.#parser.on("opentag", ({ name, attributes }) => this.#element(name, attributes));
+    this.#parser.on("closetag", () => this.#depth--);
     this.#parser.on("comment", (text) => {
       // SUMO begins its output with the options of the run.
       if (/<\w*configuration/i.test(text)) this.degrees ??= /<fcd-output\.geo value="true"/.test(text);
@@ -45,7 +53,13 @@ export class FcdReader {
     let fault: InputError | null = null;
     try {
       for await (const { text, share } of xmlOf(this.file)) {
+        this.#sinceTag += text.length;
         this.#parser.write(text);
+        if (this.#sinceTag > MOST_TAG_LENGTH) {
+          throw new Malformed(
+            `a tag, comment or text is longer than ${MOST_TAG_LENGTH} characters, which is the limit`,
+          );
+        }
         this.share = share;
         yield* this.#complete.splice(0);
       }
@@ -64,7 +78,9 @@ export class FcdReader {
         `the root element is ${quote(name)}, not "fcd-export"; write the file with sumo --fcd-output`,
       );
     }
+    if (++this.#depth > MOST_DEPTH) throw new Malformed(`nested more than ${MOST_DEPTH} deep, which is the limit`);
     this.#rootSeen = true;
+    this.#sinceTag = 0;
     if (name === "timestep") this.#timestep(timeOf(attributes));
     else if (name === "vehicle") this.#vehicle(attributes);
     else if (name === "person" || name === "container") this.skipped++;

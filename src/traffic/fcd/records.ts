@@ -19,10 +19,18 @@ export interface Point {
   readonly y: number;
 }
 
+/** Three centuries, which leaves room for times since 1970. */
+const MOST_SECONDS = 1e10;
+
+/** `Number` alone would take a blank for 0 and 0x10 for 16. */
+function decimalOf(text: string): number {
+  return /^[-+]?[\d.]+(e[-+]?\d+)?$/i.test(text.trim()) ? Number(text) : Number.NaN;
+}
+
 function numberOf(attributes: Attributes, name: string, limit = Number.MAX_VALUE): number | null {
   const text = attributes[name];
-  if (text === undefined || text === "") return null;
-  const value = Number(text);
+  if (text === undefined || text.trim() === "") return null;
+  const value = decimalOf(text);
   if (Math.abs(value) <= limit) return value;
   const expected = Number.isFinite(value) ? `at most ${limit}` : "a number such as 12.5";
   throw new Malformed(`${name} is ${quote(text)}; expected ${expected}`);
@@ -32,8 +40,8 @@ function numberOf(attributes: Attributes, name: string, limit = Number.MAX_VALUE
 export function timeOf({ time = "" }: Attributes): number {
   const clock = /^(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/.exec(time);
   const [days = 0, hours = 0, minutes = 0, seconds = 0] = clock?.slice(1).map((part) => Number(part ?? 0)) ?? [];
-  if (clock) return ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
-  if (time.trim() !== "" && Number.isFinite(Number(time))) return Number(time);
+  const total = clock ? ((days * 24 + hours) * 60 + minutes) * 60 + seconds : decimalOf(time);
+  if (Math.abs(total) <= MOST_SECONDS) return total;
   throw new Malformed(`the timestep's time is ${quote(time)}; expected seconds or HH:MM:SS`);
 }
 
