@@ -111,6 +111,7 @@ services:
       GOMEMLIMIT: 150MiB
     configs:
       - { source: prometheus, target: /etc/prometheus/prometheus.yml }
+      - { source: alerts, target: /etc/prometheus/alerts.yml }
     volumes:
       - prometheus:/prometheus
     stop_grace_period: 1m
@@ -231,6 +232,9 @@ configs:
   prometheus:
     name: fuzzyscale-prometheus-${REVISION:-1}
     file: stack/prometheus.yml
+  alerts:
+    name: fuzzyscale-alerts-${REVISION:-1}
+    file: stack/alerts.yml
   mosquitto:
     name: fuzzyscale-mosquitto-${REVISION:-1}
     file: stack/mosquitto/mosquitto.conf

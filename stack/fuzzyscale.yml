@@ -40,3 +40,5 @@ state:
 # For Prometheus. The stack does not publish this port.
 api:
   listen: 0.0.0.0:9470
+  # For pause, pin and resume. Whoever has the gateway's password can scale anything as it is.
+  token: { file: /run/secrets/basic-auth-password }

@@ -1,8 +1,10 @@
-# There are no alert rules and no Alertmanager: through them the gateway would scale against the daemon.
+# The alerts are for people. There is no Alertmanager: through its stock rule the gateway would scale against the daemon.
 global:
   # The daemon's window of 20 s needs four scrapes.
   scrape_interval: 5s
   scrape_timeout: 4s
+
+rule_files: [alerts.yml]
 
 # Each target has one replica, so its service name will do, and its series outlive a change of address.
 scrape_configs:

@@ -15,6 +15,18 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run the autoscaler",
     load: () => import("./commands/run.ts"),
   },
+  pause: {
+    summary: "have the daemon leave a target's replicas alone",
+    load: () => import("./commands/orders.ts"),
+  },
+  pin: {
+    summary: "have the daemon keep a target at a number of replicas",
+    load: () => import("./commands/orders.ts"),
+  },
+  resume: {
+    summary: "hand a paused or pinned target back to its policy",
+    load: () => import("./commands/orders.ts"),
+  },
   doctor: {
     summary: "check a running set-up, and say how to mend what is wrong",
     load: () => import("./commands/doctor.ts"),

@@ -7,6 +7,7 @@ import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
 import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
+import type { SecretSource } from "../support/secret.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
@@ -23,7 +24,7 @@ export interface Config extends Settings {
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };
   readonly state: { readonly directory: string };
   readonly journal: JournalLimits;
-  readonly api: { readonly listen: Address };
+  readonly api: { readonly listen: Address; readonly token?: SecretSource };
   readonly log: { readonly level: LogLevel };
 }
 
@@ -124,7 +125,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
           age: duration(3600, 3660 * DAY).default(14 * DAY),
         })
         .prefault({}),
-      api: z.strictObject({ listen: address.prefault("127.0.0.1:9470") }).prefault({}),
+      api: z.strictObject({ listen: address.prefault("127.0.0.1:9470"), token: secret }).prefault({}),
       log: z.strictObject({ level: z.enum(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { Registry } from "prom-client";
 import {
   type Address,
@@ -10,6 +11,7 @@ import {
   serve,
 } from "../support/http-server.ts";
 import { rateLimited } from "../support/rate-limit.ts";
+import { ORDER_PATH, type OrderReply } from "./orders.ts";
 
 const REQUESTS_PER_SECOND = 100;
 
@@ -18,11 +20,18 @@ export interface ApiSources {
   status(): object;
   /** Whether the loop turns. A fault outside does not count: restarting the daemon would not mend it. */
   isHealthy(): boolean;
+  order(request: IncomingMessage, route: RegExpExecArray): Promise<OrderReply>;
 }
 
-export function serveApi(address: Address, { registry, status, isHealthy }: ApiSources): Promise<HttpServer> {
+export function serveApi(address: Address, { registry, status, isHealthy, order }: ApiSources): Promise<HttpServer> {
   const routes: Handler = async (request, response) => {
-    if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served");
+    const route = ORDER_PATH.exec(pathOf(request));
+    if (route) {
+      if (request.method !== "POST") throw new HttpError(405, "only POST is served here");
+      response.setHeader("www-authenticate", "Bearer");
+      return sendJson(response, 200, await order(request, route));
+    }
+    if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
     switch (pathOf(request)) {
       case "/healthz":
         return isHealthy()
@@ -33,7 +42,10 @@ export function serveApi(address: Address, { registry, status, isHealthy }: ApiS
       case "/status":
         return sendJson(response, 200, status());
       default:
-        throw new HttpError(404, "no such route; there are /status, /metrics and /healthz");
+        throw new HttpError(
+          404,
+          "no such route; there are /status, /metrics, /healthz and /targets/NAME/pause, pin and resume",
+        );
     }
   };
   const limited = rateLimited(REQUESTS_PER_SECOND, routes);

@@ -64,4 +64,8 @@ export class Audit {
     this.#open.set(name, open);
     return checked;
   }
+
+  forget(name: string): void {
+    this.#open.delete(name);
+  }
 }

@@ -4,12 +4,15 @@ import type { Journal } from "../journal/journal.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import type { Logger } from "../support/log.ts";
+import type { Conflicts } from "./conflicts.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
+import type { Overrides } from "./overrides.ts";
 
 /** What the parts of a running daemon share. */
 export interface Context {
-  readonly config: Config;
+  /** A reload replaces it, so `targets`, `capacity` and `api.token` are read from here each time. */
+  config: Config;
   /** The config's targets and those that are discovered, by name. */
   readonly targets: Map<string, TargetConfig>;
   readonly monitor: Monitor;
@@ -17,6 +20,8 @@ export interface Context {
   readonly log: Logger;
   readonly faults: Faults;
   readonly journal: Journal;
+  readonly overrides: Overrides;
+  readonly conflicts: Conflicts;
   /** Aborts when the daemon stops. */
   readonly stopping: AbortSignal;
   /** Told of each reload, pause, pin and resume, once it has happened. */

@@ -10,16 +10,21 @@ import type { Logger } from "../support/log.ts";
 import { aborted, pause, withDeadline } from "../support/signals.ts";
 import { serveApi } from "./api.ts";
 import { startCalibrating } from "./calibrator.ts";
+import { Conflicts } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
 import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
-import { HabitsFiles } from "./habits-files.ts";
 import { journalFor, keepJournal, noteOf } from "./journalling.ts";
-import { KnowledgeFile } from "./knowledge-file.ts";
+import { lockStateDirectory } from "./lock.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
+import { presentMoment } from "./moment.ts";
+import { takeOrder } from "./orders.ts";
+import { Overrides } from "./overrides.ts";
+import { reload } from "./reload.ts";
+import { SAVE_PERIOD, State } from "./state.ts";
 import type { Round } from "./status.ts";
 
 export interface DaemonOptions {
@@ -38,32 +43,47 @@ export interface Daemon {
   readonly url: string;
   /** Settles when the daemon has stopped and saved. It rejects only on a bug; outside faults never end it. */
   readonly stopped: Promise<void>;
+  /** Takes in the config that `load` returns, or says why not and keeps the last good one. */
+  reload(load: () => Config): void;
 }
 
-/** Seconds between saves: at most 288 writes a day. */
-const SAVE_PERIOD = 300;
+/** Resolves to what went wrong, which is then a fault too, or to null. */
+async function attempt({ faults }: Context, source: string, work: Promise<void>): Promise<string | null> {
+  const problem = await work.then(() => null, messageOf);
+  faults.set(source, ...(problem === null ? [] : [problem]));
+  return problem;
+}
 
+/** A save that failed is tried again each interval, so that the fault ends when its cause does. */
 async function keepSaving(context: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
-  const { config, faults, stopping } = context;
-  // The first comes early, so that whoever starts the daemon is still there to learn of a full or read-only disk.
-  let wait = Math.min(SAVE_PERIOD, config.window);
+  const { config, stopping, overrides } = context;
+  let hasFailed = false;
   let isStopping: boolean;
   do {
-    await pause(wait, stopping);
+    await pause(hasFailed ? config.interval : SAVE_PERIOD, stopping);
     isStopping = stopping.aborted;
-    try {
-      await save(isStopping);
-      faults.set("saving");
-      wait = SAVE_PERIOD;
-    } catch (error) {
-      faults.set("saving", messageOf(error));
-      wait = config.interval;
-    }
+    const problems = [
+      await attempt(context, "saving", save(isStopping)),
+      await attempt(context, "saving-overrides", overrides.save()),
+    ];
+    hasFailed = problems.some((problem) => problem !== null);
   } while (!isStopping);
 }
 
 /** Starts the control loop and all that surrounds it. It runs until `signal` aborts. */
 export async function startDaemon(options: DaemonOptions, signal: AbortSignal): Promise<Daemon> {
+  if (options.dryRun) return start(options, signal);
+  const unlock = await lockStateDirectory(options.config.state.directory);
+  try {
+    const daemon = await start(options, signal);
+    return { ...daemon, stopped: daemon.stopped.finally(unlock) };
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}
+
+async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemon> {
   const { config, monitor, platform, log, dryRun = false } = options;
   const stop = new AbortController();
   // Every read, write and pause in progress listens for the stop.
@@ -76,32 +96,53 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
     journal.note(noteOf(event));
     log.debug({ event }, event.kind);
   }
-  const context: Context = { config, targets, monitor, platform, log, faults, journal, stopping: stop.signal, onEvent };
-  const file = new KnowledgeFile(config.state.directory);
-  const knowledge = await file.load(log, { readOnly: dryRun });
-  const habits = new HabitsFiles(config.state.directory, monotonicSeconds);
-  await habits.load(knowledge, log, { readOnly: dryRun });
+  const overrides = new Overrides(config.state.directory, { monotonic: monotonicSeconds, moment: presentMoment });
+  const conflicts = new Conflicts(faults, monotonicSeconds);
+  const context: Context = {
+    config,
+    targets,
+    monitor,
+    platform,
+    log,
+    faults,
+    journal,
+    overrides,
+    conflicts,
+    stopping: stop.signal,
+    onEvent,
+  };
+  const state = new State(config.state.directory, log, monotonicSeconds);
+  const knowledge = await state.load({ readOnly: dryRun });
+  await overrides.load(log, { readOnly: dryRun });
   async function save(isStopping: boolean): Promise<void> {
-    // In this order, so that no crash leaves a rehearsal marked as done without the price that it found.
-    await file.save(knowledge);
-    await habits.save(knowledge, { isStopping });
+    for (const name of await state.prune(knowledge, targets)) overrides.delete(name);
+    await state.save(knowledge, { isStopping });
   }
 
   let round: Round | null = null;
   let turnedAt = monotonicSeconds();
+  let hasReloadFailed = false;
   const metrics = createMetrics(
+    context,
     () => round,
-    () => faults.current().length,
+    () => hasReloadFailed,
   );
+  const saveOrder = async (): Promise<string | null> =>
+    dryRun
+      ? "this is a dry run, so nothing is scaled or saved"
+      : attempt(context, "saving-overrides", overrides.save());
   const api = await serveApi(config.api.listen, {
     registry: metrics.registry,
     status: () => ({
       version: manifest.version,
       dryRun,
       faults: faults.current(),
+      overrides: overrides.all(),
+      conflicts: conflicts.all(),
       ...(round ?? { time: null, targets: {}, nodes: [], capacity: null }),
     }),
     isHealthy: () => monotonicSeconds() - turnedAt < Math.max(10, 3 * config.interval),
+    order: (request, route) => takeOrder(context, request, route, saveOrder),
   });
   log.info(
     { url: api.url },
@@ -121,6 +162,7 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
       round = finished;
       turnedAt = monotonicSeconds();
       metrics.countRound(finished);
+      state.noteRound(finished);
       options.onRound?.(finished);
     });
   }
@@ -141,5 +183,11 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
     }
     log.info("stopped; the replicas stay as they are");
   }
-  return { url: api.url, stopped: run() };
+  return {
+    url: api.url,
+    stopped: run(),
+    reload(load) {
+      if (!stop.signal.aborted) hasReloadFailed = !reload(context, load, calibrating.add);
+    },
+  };
 }

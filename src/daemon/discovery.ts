@@ -45,7 +45,7 @@ function describedBy(
 
 /** A list that cannot be had changes nothing: the gateway's fails whenever Prometheus is down. */
 async function discover(context: Context, maxReplicas: number, onNew: (target: TargetConfig) => void): Promise<void> {
-  const { config, platform, targets, faults, log, stopping } = context;
+  const { platform, targets, faults, log, stopping } = context;
   let listed: Labelled[];
   try {
     listed = await withDeadline(LIST_TIMEOUT, stopping, (signal) => platform.labelled(signal));
@@ -55,7 +55,7 @@ async function discover(context: Context, maxReplicas: number, onNew: (target: T
   }
   const { found, problems } = describedBy(listed, context, maxReplicas);
   faults.set("discovery", ...problems);
-  const kept = new Set([...config.targets, ...found].map(({ name }) => name));
+  const kept = new Set([...context.config.targets, ...found].map(({ name }) => name));
   for (const name of targets.keys()) {
     if (kept.has(name)) continue;
     targets.delete(name);

@@ -10,13 +10,28 @@ export interface Executor {
   apply(name: string, decision: TargetDecision): void;
   /** The most replicas that the platform was lately seen to grant. */
   limitOf(name: string): number | null;
+  /** Drops what is known of a target that is gone. */
+  forget(name: string): void;
   /** Resolves when no write is under way. */
   idle(): Promise<void>;
 }
 
-export type WriteResult = "applied" | "clamped" | "overridden" | "failed";
+export const WRITE_RESULTS = ["applied", "clamped", "overridden", "failed"] as const;
+export type WriteResult = (typeof WRITE_RESULTS)[number];
 
-const WRITE_TIMEOUT = 10;
+/** What we know of a target's count, to tell our own changes from another writer's. */
+interface Ledger {
+  held: number;
+  /** Counts that we asked for and have not seen. A write whose reply was lost may land all the same. */
+  readonly unconfirmed: Set<number>;
+  failures: number;
+  retryAt: number;
+}
+
+/** Seconds: two intervals, within these. */
+const TIMEOUT = { least: 2, most: 10 } as const;
+/** From the start of a write that failed again: the next round is left out, and the one after it is not. */
+const INTERVALS_BEFORE_RETRY = 1.5;
 /** Seconds after which a clamp is tried again, in case the gateway was replaced. */
 const LIMIT_LIFETIME = 600;
 
@@ -25,13 +40,19 @@ export function createExecutor(
   now: () => number,
   count: (name: string, result: WriteResult) => void,
 ): Executor {
-  const { platform, log, faults, stopping } = context;
+  const { config, platform, log, faults, overrides, conflicts, stopping } = context;
+  const timeout = Math.min(TIMEOUT.most, Math.max(TIMEOUT.least, 2 * config.interval));
+  const ledgers = new Map<string, Ledger>();
   const writes = new Map<string, Promise<void>>();
   const limits = new Map<string, { replicas: number; until: number }>();
 
-  async function write(name: string, decision: TargetDecision): Promise<WriteResult> {
+  async function write(name: string, decision: TargetDecision, ledger: Ledger): Promise<WriteResult> {
     const { previous, replicas } = decision;
-    const outcome = await withDeadline(WRITE_TIMEOUT, stopping, (signal) => platform.scale(name, replicas, signal));
+    ledger.unconfirmed.add(replicas);
+    const outcome = await withDeadline(timeout, stopping, (signal) => platform.scale(name, replicas, signal));
+    ledger.unconfirmed.clear();
+    // If it did not hold, the next round tells an overwrite from a platform that was slow to show it.
+    ledger.held = outcome.kind === "overridden" ? replicas : outcome.replicas;
     if (outcome.kind === "clamped" && outcome.replicas < replicas) {
       limits.set(name, { replicas: outcome.replicas, until: now() + LIMIT_LIFETIME });
       faults.set(`limit of ${name}`, outcome.message);
@@ -47,21 +68,53 @@ export function createExecutor(
     return outcome.kind;
   }
 
+  /** The round's read may have begun before our last write ended, so only a fresh one can accuse anybody. */
+  async function recount(name: string, ledger: Ledger): Promise<number> {
+    const { replicas, rollout } = await withDeadline(timeout, stopping, (signal) => platform.status(name, signal));
+    const isOurs = replicas === ledger.held || ledger.unconfirmed.delete(replicas);
+    // A gateway wakes a function for its caller, and whoever pauses a target may scale it by hand.
+    const isExpected = rollout || ledger.held === 0 || overrides.get(name)?.kind === "pause";
+    if (!isOurs && !isExpected) {
+      if (conflicts.mayWrite(name))
+        log.info({ target: name }, `something else has set ${name} from ${ledger.held} to ${replicas}`);
+      conflicts.overwritten(name);
+    }
+    ledger.held = replicas;
+    return replicas;
+  }
+
+  async function carryOut(name: string, decision: TargetDecision, ledger: Ledger): Promise<void> {
+    const { previous, replicas } = decision;
+    const began = now();
+    try {
+      if (previous !== ledger.held && (await recount(name, ledger)) !== previous) return;
+      if (replicas === previous || !conflicts.mayWrite(name)) faults.set(`scaling ${name}`);
+      else if (began < ledger.retryAt) return;
+      else count(name, await write(name, decision, ledger));
+      ledger.failures = 0;
+    } catch (error) {
+      if (!stopping.aborted) faults.set(`scaling ${name}`, messageOf(error));
+      if (replicas !== previous) count(name, "failed");
+      if (++ledger.failures > 1) ledger.retryAt = began + INTERVALS_BEFORE_RETRY * config.interval;
+    } finally {
+      if (!context.targets.has(name)) faults.forget(name);
+    }
+  }
+
   return {
     apply(name, decision) {
-      if (writes.has(name)) return;
-      if (decision.replicas === decision.previous) return faults.set(`scaling ${name}`);
-      const done = write(name, decision).catch((error: unknown): WriteResult => {
-        if (!stopping.aborted) faults.set(`scaling ${name}`, messageOf(error));
-        return "failed";
-      });
+      if (writes.has(name) || decision.previous === null) return;
+      const ledger = ledgers.get(name) ?? { held: decision.previous, unconfirmed: new Set(), failures: 0, retryAt: 0 };
+      ledgers.set(name, ledger);
       writes.set(
         name,
-        done.then((result) => {
-          writes.delete(name);
-          count(name, result);
-        }),
+        carryOut(name, decision, ledger).finally(() => writes.delete(name)),
       );
+    },
+    forget(name) {
+      ledgers.delete(name);
+      limits.delete(name);
+      conflicts.clear(name);
     },
     limitOf(name) {
       const limit = limits.get(name);
@@ -90,6 +143,7 @@ export function createDryRunExecutor({ log }: Context): Executor {
       said.set(name, replicas);
     },
     limitOf: () => null,
+    forget: (name) => void said.delete(name),
     idle: () => Promise.resolve(),
   };
 }

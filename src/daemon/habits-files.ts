@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
+import { readdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { functionName } from "../config/values.ts";
@@ -25,6 +25,12 @@ interface Saved {
   readonly rehearsed: Premises | null;
 }
 
+interface Saving {
+  readonly isStopping: boolean;
+  /** Whether a target has had no request since its file was written. The monitor's history knows of the quiet too. */
+  isIdle?(name: string): boolean;
+}
+
 const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 /** Empty if the bytes fail gzip's checksum, which finds a flipped bit that no schema would. */
@@ -45,12 +51,14 @@ export class HabitsFiles {
   readonly #directory: string;
   readonly #now: () => number;
   readonly #saved = new Map<string, Saved>();
-  #allSavedAt: number;
+  /** In the order in which they will be written. */
+  readonly #due = new Set<string>();
+  #allDueAt: number;
 
   constructor(stateDirectory: string, now: () => number) {
     this.#directory = join(stateDirectory, "habits");
     this.#now = now;
-    this.#allSavedAt = now();
+    this.#allDueAt = now() + SAVE_PERIOD;
   }
 
   /** Adds every file to `knowledge`, so that a target that is discovered later finds its habits there. */
@@ -70,31 +78,58 @@ export class HabitsFiles {
       log.info(`restored the habits of ${countOf(this.#saved.size, "target")} in ${this.#directory}`);
   }
 
-  /** Writes what has changed: at once after a rehearsal or at a stop, and otherwise seldom, to spare the SD card. */
-  async save(knowledge: Knowledge, { isStopping }: { readonly isStopping: boolean }): Promise<void> {
-    const isAllDue = isStopping || this.#now() - this.#allSavedAt >= SAVE_PERIOD;
-    const failures: unknown[] = [];
+  /**
+   * Writes what has changed: soon after a rehearsal, and otherwise seldom. Only a stop writes more than one file, so
+   * the SD card's wear does not grow with the number of targets. Returns those that were written.
+   */
+  async save(knowledge: Knowledge, { isStopping, isIdle }: Saving): Promise<string[]> {
+    const isAllDue = isStopping || this.#now() >= this.#allDueAt;
+    if (isAllDue) this.#allDueAt = this.#now() + SAVE_PERIOD;
     for (const [name, { habits }] of knowledge.targets) {
       if (!habits) continue;
-      const hasRehearsed = habits.rehearsed !== null && habits.rehearsed !== this.#saved.get(name)?.rehearsed;
-      if (isAllDue || hasRehearsed) await this.#write(name, habits).catch((error: unknown) => failures.push(error));
+      const saved = this.#saved.get(name);
+      const hasRehearsed = habits.rehearsed !== null && habits.rehearsed !== saved?.rehearsed;
+      if (hasRehearsed || (isAllDue && !(saved && isIdle?.(name)))) this.#due.add(name);
+    }
+    const written: string[] = [];
+    const failures: unknown[] = [];
+    for (const name of this.#due) {
+      if (written.length > 0 && !isStopping) break;
+      const habits = knowledge.targets.get(name)?.habits;
+      try {
+        if (habits && (await this.#write(name, habits))) written.push(name);
+        this.#due.delete(name);
+      } catch (error) {
+        failures.push(error);
+      }
     }
     if (failures.length > 0) throw failures[0];
-    if (isAllDue) this.#allSavedAt = this.#now();
+    return written;
   }
 
-  async #write(name: string, habits: Habits): Promise<void> {
+  async remove(name: string): Promise<void> {
+    const path = this.#pathOf(name);
+    this.#saved.delete(name);
+    await rm(path, { force: true }).catch((error: unknown) => {
+      throw new Failure(`${path}: cannot remove these old habits: ${causeOf(error)}; delete the file`);
+    });
+  }
+
+  /** False if the file was up to date. */
+  async #write(name: string, habits: Habits): Promise<boolean> {
     const path = this.#pathOf(name);
     const text = serialiseHabits(habits);
     const saved = { digest: digestOf(text), rehearsed: habits.rehearsed };
+    const isChanged = saved.digest !== this.#saved.get(name)?.digest;
     try {
-      if (saved.digest !== this.#saved.get(name)?.digest) await writeFileAtomically(path, gzipSync(text));
+      if (isChanged) await writeFileAtomically(path, gzipSync(text));
     } catch (error) {
       throw new Failure(
         `${path}: cannot save the habits: ${causeOf(error)}; scaling goes on, but a restart would forget them`,
       );
     }
     this.#saved.set(name, saved);
+    return isChanged;
   }
 
   /** A function's name is safe as it is. Encoding keeps any other inside the directory too. */

@@ -46,38 +46,57 @@ const learnedSchema: z.ZodType<Learned> = z.object({
     .default(initialBudget),
 });
 
-const FORMAT = { version: VERSION, schema: z.object({ targets: z.record(z.string(), learnedSchema) }) };
+const FORMAT = {
+  version: VERSION,
+  schema: z.object({ targets: z.record(z.string(), learnedSchema), goneFor: z.record(z.string(), amount).default({}) }),
+};
 
-function serialise({ targets }: Knowledge): string {
-  const learned = Array.from(targets, ([name, target]) => [name, target.learned] as const);
-  return `${JSON.stringify({ version: VERSION, targets: Object.fromEntries(learned) })}\n`;
+/** What can change without a request. The rest then only counts the time that passes, and is not worth a write. */
+function substanceOf({ calibration, fuzzy, plant, budget }: Learned): unknown {
+  return [calibration, fuzzy.shift, plant.startup, budget.base];
 }
 
-/** What the daemon has learned, on disk. A target that leaves the config keeps its entry, for when it returns. */
+/** What the daemon has learned, on disk. A target that leaves the config keeps its entry for a while, for when it returns. */
 export class KnowledgeFile {
   readonly path: string;
-  #saved = "";
+  /** The seconds of running for which each has been no target. */
+  readonly goneFor = new Map<string, number>();
+  #saved = { whole: "", substance: "" };
 
   constructor(stateDirectory: string) {
     this.path = join(stateDirectory, "knowledge.json");
   }
 
   async load(log: Logger, opening: Opening): Promise<Knowledge> {
+    let text: string;
     try {
-      this.#saved = await readFile(this.path, "utf8");
+      text = await readFile(this.path, "utf8");
     } catch (error) {
       if (codeOf(error) === "ENOENT") return createKnowledge();
       throw new Failure(`${this.path}: cannot read the saved knowledge: ${causeOf(error)}; check \`state.directory\``);
     }
-    const stored = await openStored({ path: this.path, text: this.#saved }, FORMAT, log, opening);
+    const stored = await openStored({ path: this.path, text }, FORMAT, log, opening);
     if (stored) log.info(`restored the knowledge in ${this.path}`);
-    return createKnowledge(Object.entries(stored?.targets ?? {}));
+    const knowledge = createKnowledge(Object.entries(stored?.targets ?? {}));
+    for (const [name, seconds] of Object.entries(stored?.goneFor ?? {})) this.goneFor.set(name, seconds);
+    if (stored) this.#saved = this.#summarise(knowledge);
+    return knowledge;
   }
 
-  /** Writes only if something has changed, to spare the SD card. */
-  async save(knowledge: Knowledge): Promise<void> {
-    const text = serialise(knowledge);
-    if (text === this.#saved) return;
+  /** Texts that differ when something has changed. A target's absence is news once a day. */
+  #summarise({ targets }: Knowledge): { whole: string; substance: string } {
+    const days = Array.from(this.goneFor, ([name, seconds]) => [name, Math.floor(seconds / 86400)]);
+    const summary = (pick: (learned: Learned) => unknown): string =>
+      JSON.stringify([days, Array.from(targets, ([name, { learned }]) => [name, pick(learned)])]);
+    return { whole: summary((learned) => learned), substance: summary(substanceOf) };
+  }
+
+  /** Writes only if something has changed, to spare the SD card. `isIdle`: no request has come since the last save. */
+  async save(knowledge: Knowledge, { isIdle = false } = {}): Promise<void> {
+    const summary = this.#summarise(knowledge);
+    if (isIdle ? summary.substance === this.#saved.substance : summary.whole === this.#saved.whole) return;
+    const targets = Object.fromEntries(Array.from(knowledge.targets, ([name, { learned }]) => [name, learned]));
+    const text = `${JSON.stringify({ version: VERSION, targets, goneFor: Object.fromEntries(this.goneFor) })}\n`;
     try {
       await writeFileAtomically(this.path, text);
     } catch (error) {
@@ -85,6 +104,6 @@ export class KnowledgeFile {
         `${this.path}: cannot save the knowledge: ${causeOf(error)}; scaling goes on, but a restart would forget it`,
       );
     }
-    this.#saved = text;
+    this.#saved = summary;
   }
 }

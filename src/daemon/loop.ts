@@ -6,6 +6,7 @@ import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
 import { Observer } from "./observer.ts";
+import { expireOverrides } from "./orders.ts";
 import { type Round, roundOf, type TargetStatus } from "./status.ts";
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
@@ -25,20 +26,32 @@ export async function runLoop(
     const began = monotonicSeconds();
     const [seen, nodes] = await Promise.all([observer.observe(), cluster.observe()]);
     if (stopping.aborted) break;
+    expireOverrides(context);
+    context.conflicts.expire();
     const observation = {
       time: Date.now() / 1000,
       elapsed: began - (previous ?? began),
       nodes,
-      targets: new Map(Array.from(seen, ([name, target]) => [name, { ...target, limit: executor.limitOf(name) }])),
+      targets: new Map(
+        Array.from(seen, ([name, target]) => [
+          name,
+          { ...target, limit: executor.limitOf(name), ...context.overrides.observe(name) },
+        ]),
+      ),
     };
     previous = began;
-    const { decision } = context.journal.step({ ...config, targets: [...targets.values()] }, knowledge, observation);
+    const { decision } = context.journal.step({ ...context.config, targets: [...targets.values()] }, knowledge, observation);
     const round = roundOf(observation, decision, knowledge, audit);
     for (const [name, status] of Object.entries(round.targets)) {
       const { proposal } = status.decision;
       const hasAdapted = proposal.kind === "fuzzy" && proposal.adaptation !== undefined;
       log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
       if (seen.has(name)) executor.apply(name, status.decision);
+    }
+    for (const name of shown.keys()) {
+      if (targets.has(name)) continue;
+      executor.forget(name);
+      audit.forget(name);
     }
     shown = new Map(
       Object.entries(round.targets).map(([name, status]) => {

@@ -1,8 +1,21 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { WriteResult } from "./executor.ts";
+import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
+import type { Context } from "./context.ts";
+import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
 import type { Round, TargetStatus } from "./status.ts";
 
-type Reader = (status: TargetStatus) => number | null | undefined;
+type Reader = (status: TargetStatus, target: string, context: Context) => number | null | undefined;
+
+function predictive(read: (proposal: PredictiveProposal) => number): Reader {
+  return ({ decision: { proposal } }) => (proposal.kind === "predictive" ? read(proposal) : null);
+}
+
+/** The background always wants more than is left, so it is never said to lack room. */
+function lacksRoom({ decision: { proposal, guards } }: TargetStatus): number {
+  return Number(
+    proposal.kind !== "background" && guards.some(({ code }) => code === "cluster-full" || code === "unplaced"),
+  );
+}
 
 const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reader])[] = [
   [
@@ -41,6 +54,38 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
     "History on which the sets are calibrated.",
     ({ calibration }) => calibration && calibration.samples * calibration.step,
   ],
+  [
+    "error_budget_left_requests",
+    "Late requests that the objective still allows.",
+    predictive(({ budget }) => budget.left),
+  ],
+  [
+    "error_budget_daily_requests",
+    "Late requests that the objective allows in a day.",
+    predictive(({ budget }) => budget.daily),
+  ],
+  ["price_replica_seconds", "What one late request is worth.", predictive(({ price }) => price)],
+  [
+    "forecast_request_rate",
+    "Arrivals per second, one start-up time ahead.",
+    predictive(({ forecast }) => forecast.rate),
+  ],
+  ["cluster_full", "1 while the target gets fewer replicas than it wants, for lack of room.", lacksRoom],
+  [
+    "conflict",
+    "1 while another writer keeps changing the count.",
+    (_, target, { conflicts }) => Number(conflicts.get(target) !== null),
+  ],
+  [
+    "paused",
+    "1 while the target is paused.",
+    (_, target, { overrides }) => Number(overrides.observe(target).paused ?? false),
+  ],
+  [
+    "pinned_replicas",
+    "The count at which the target is pinned.",
+    (_, target, { overrides }) => overrides.observe(target).pinned,
+  ],
 ];
 
 export interface DaemonMetrics {
@@ -50,7 +95,11 @@ export interface DaemonMetrics {
 }
 
 /** The daemon's own metrics. A value that is unknown has no series. */
-export function createMetrics(lastRound: () => Round | null, countFaults: () => number): DaemonMetrics {
+export function createMetrics(
+  context: Context,
+  lastRound: () => Round | null,
+  hasReloadFailed: () => boolean,
+): DaemonMetrics {
   const registry = new Registry();
   const registers = [registry];
   for (const [name, help, read] of TARGET_GAUGES) {
@@ -62,12 +111,25 @@ export function createMetrics(lastRound: () => Round | null, countFaults: () => 
       collect() {
         this.reset();
         for (const [target, status] of Object.entries(lastRound()?.targets ?? {})) {
-          const value = read(status);
+          const value = read(status, target, context);
           if (typeof value === "number") this.set({ target }, value);
         }
       },
     });
   }
+  new Gauge({
+    name: "fuzzyscale_obstacle",
+    help: "1 for what keeps the objective from being held.",
+    labelNames: ["target", "obstacle"],
+    registers,
+    collect() {
+      this.reset();
+      for (const [target, { decision }] of Object.entries(lastRound()?.targets ?? {})) {
+        const { proposal } = decision;
+        if (proposal.kind === "predictive" && proposal.obstacle) this.set({ target, obstacle: proposal.obstacle }, 1);
+      }
+    },
+  });
   const gauge = (name: string, help: string, read: () => number): Gauge =>
     new Gauge({
       name,
@@ -77,7 +139,8 @@ export function createMetrics(lastRound: () => Round | null, countFaults: () => 
         this.set(read());
       },
     });
-  gauge("fuzzyscale_faults", "Faults and notices that /status lists now.", countFaults);
+  gauge("fuzzyscale_faults", "Faults and notices that /status lists now.", () => context.faults.current().length);
+  gauge("fuzzyscale_reload_failed", "1 if the last reload was refused.", () => Number(hasReloadFailed()));
   gauge("process_resident_memory_bytes", "Resident memory of the daemon.", () => process.memoryUsage.rss());
   const steps = new Counter({ name: "fuzzyscale_steps_total", help: "Turns of the control loop.", registers });
   const writes = new Counter({
@@ -99,8 +162,17 @@ export function createMetrics(lastRound: () => Round | null, countFaults: () => 
     [0.001, 0.005, 0.01, 0.05, 0.25],
   );
 
+  let counted: string[] = [];
+  function forget(target: string): void {
+    for (const result of WRITE_RESULTS) writes.remove({ target, result });
+    for (const kind of ["steady", "change"])
+      for (const errors of [latencyError, lateError]) errors.remove({ target, kind });
+  }
+
   function countRound({ targets }: Round): void {
     steps.inc();
+    counted.filter((target) => !Object.hasOwn(targets, target)).forEach(forget);
+    counted = Object.keys(targets);
     for (const [target, { checked }] of Object.entries(targets)) {
       for (const { kind, predicted, measured } of checked) {
         latencyError.observe({ target, kind }, Math.abs(predicted.meanLatency / measured.meanLatency - 1));

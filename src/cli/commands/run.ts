@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { loadConfig, requireSection } from "../../config/config.ts";
+import { type Config, loadConfig, requireSection } from "../../config/config.ts";
 import { monitorFor } from "../../daemon/adapters.ts";
-import { startDaemon } from "../../daemon/daemon.ts";
+import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
@@ -15,17 +15,28 @@ interface Options {
   readonly dryRun?: boolean;
 }
 
+/** A missing secret is a mistake in the set-up, which no amount of retrying would mend. */
+function loadWithSecrets(file: string): Config {
+  const config = loadConfig(file);
+  const { monitor, platform, api } = config;
+  const ofGateway = platform?.type === "openfaas" ? platform.password : undefined;
+  for (const secret of [monitor?.password, monitor?.token, ofGateway, api.token]) if (secret) readSecret(secret);
+  return config;
+}
+
 async function run({ config: file, dryRun }: Options): Promise<void> {
   keepHeapSmall();
   const stop = stopSignal();
-  const config = loadConfig(file);
+  let onStarted: (daemon: Daemon) => void = () => {};
+  // Left to its default, a SIGHUP that came while starting would end the process.
+  const started = new Promise<Daemon>((resolve) => {
+    onStarted = resolve;
+  });
+  process.on("SIGHUP", () => void started.then((daemon) => daemon.reload(() => loadWithSecrets(file))));
+  const config = loadWithSecrets(file);
   const monitorSettings = requireSection(config, "monitor", file);
   const platformSettings = requireSection(config, "platform", file);
-  // A missing secret is a mistake in the set-up, which no amount of retrying would mend.
   const isSwarm = platformSettings.type === "swarm";
-  for (const secret of [monitorSettings.password, monitorSettings.token, !isSwarm && platformSettings.password]) {
-    if (secret) readSecret(secret);
-  }
   const specs = config.deploy ? functionsToDeploy(config.deploy, process.env) : [];
   const platform = isSwarm ? new Swarm(platformSettings) : new Gateway(platformSettings);
   const daemon = await startDaemon(
@@ -39,6 +50,7 @@ async function run({ config: file, dryRun }: Options): Promise<void> {
     },
     stop,
   );
+  onStarted(daemon);
   await daemon.stopped;
 }
 

@@ -1,0 +1,45 @@
+// pause, pin and resume.
+import type { Command } from "commander";
+import { functionName } from "../../config/values.ts";
+import type { OrderReply } from "../../daemon/orders.ts";
+import { InputError } from "../../support/errors.ts";
+import { quote } from "../../support/format.ts";
+import { addDaemonOptions, askDaemon, type DaemonAddressOptions, findDaemon } from "../daemon-client.ts";
+import { positiveDuration, wholeNumber } from "../options.ts";
+import { note, printJson } from "../output.ts";
+
+interface Options extends DaemonAddressOptions {
+  readonly for?: number;
+  readonly json?: boolean;
+}
+
+const EXAMPLES: Readonly<Record<string, string>> = {
+  pause: "gatherer --for 30m --config fuzzyscale.yml",
+  pin: "gatherer 6 --for 1h --config fuzzyscale.yml",
+  resume: "gatherer --url http://HOST:9470 --token-file api-token",
+};
+
+async function order(command: Command): Promise<void> {
+  const [target, replicas] = command.processedArgs as [string, number?];
+  const options = command.opts<Options>();
+  if (!functionName.safeParse(target).success) throw new InputError(`${quote(target)} is not the name of a target`);
+  const reply = await askDaemon<OrderReply>(findDaemon(options), {
+    path: `/targets/${target}/${command.name()}`,
+    body: { replicas, for: options.for },
+    expected: "override",
+  });
+  if (reply.warning) note(`warning: ${reply.warning}`);
+  if (options.json) printJson(reply);
+  else process.stdout.write(`${reply.message}\n`);
+}
+
+export function define(command: Command): void {
+  const name = command.name();
+  command.argument("<target>", "the target's name");
+  if (name === "pin") command.argument("<replicas>", "a count within the target's bounds", wholeNumber(0));
+  if (name !== "resume") command.option("--for <duration>", "resume by itself after this long", positiveDuration);
+  addDaemonOptions(command, { needsToken: true })
+    .option("--json", "print the daemon's reply as JSON")
+    .addHelpText("after", `\nExample:\n  fuzzyscale ${name} ${EXAMPLES[name]}`)
+    .action(() => order(command));
+}

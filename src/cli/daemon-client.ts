@@ -1,0 +1,75 @@
+// How a command finds a running daemon and talks to it.
+import type { Command } from "commander";
+import { loadConfig } from "../config/config.ts";
+import { httpUrl } from "../config/values.ts";
+import { Failure, InputError } from "../support/errors.ts";
+import { quote } from "../support/format.ts";
+import { type Endpoint, exchange } from "../support/http-client.ts";
+import type { Address } from "../support/http-server.ts";
+import { withDeadline } from "../support/signals.ts";
+
+export interface DaemonAddressOptions {
+  readonly config?: string;
+  readonly url?: string;
+  readonly tokenFile?: string;
+}
+
+const TOKEN_VARIABLE = "FUZZYSCALE_TOKEN";
+/** Seconds. An order is saved before it is answered, and an SD card can stall. */
+const TIMEOUT = 15;
+const LOOPBACK_FOR: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
+
+export function addDaemonOptions(command: Command, { needsToken }: { readonly needsToken: boolean }): Command {
+  command
+    .option("--config <file>", "the daemon's config, which says where it listens")
+    .option("--url <url>", "the daemon's address, such as http://HOST:9470");
+  if (needsToken)
+    command.option("--token-file <file>", `holds its api.token (default: the config's, or else $${TOKEN_VARIABLE})`);
+  return command;
+}
+
+function urlOf({ host, port }: Address, file: string): string {
+  if (port === 0) throw new InputError(`${file}: api.listen takes any free port; give --url, which the daemon logs`);
+  const reachable = LOOPBACK_FOR[host] ?? host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+}
+
+/** A flag overrules the config. There is no default address, so that no order reaches a daemon by accident. */
+export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOptions): Endpoint {
+  if (url !== undefined && !httpUrl.safeParse(url).success)
+    throw new InputError("--url: expected a URL without a login, such as http://HOST:9470");
+  const api = file === undefined ? undefined : loadConfig(file).api;
+  const address = url ?? (file && api && urlOf(api.listen, file));
+  if (!address) throw new InputError("give --config FILE or --url URL, to say where the daemon is");
+  const inEnvironment = process.env[TOKEN_VARIABLE] ? { env: TOKEN_VARIABLE } : undefined;
+  return { url: address, token: tokenFile === undefined ? (api?.token ?? inEnvironment) : { file: tokenFile } };
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * GETs `path`, or POSTs `body` to it with the token. Returns the JSON reply, which must have the key `expected`:
+ * something else may be listening on that port.
+ */
+export async function askDaemon<Reply extends object>(
+  { url, token }: Endpoint,
+  { path, body, expected }: { readonly path: string; readonly body?: object; readonly expected: keyof Reply & string },
+): Promise<Reply> {
+  const { status, text } = await withDeadline(TIMEOUT, undefined, (signal) =>
+    exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
+  );
+  const reply = status === 200 ? parseJson(text) : null;
+  if (typeof reply === "object" && reply !== null && expected in reply) return reply as Reply;
+  // The daemon refuses in one plain line.
+  const refusal = status >= 400 && /^[^<{\p{Cc}]\P{Cc}{0,4000}\n$/u.test(text) ? text.trim() : null;
+  if (refusal === null)
+    throw new Failure(`${url} does not answer like the daemon (${status} ${quote(text)}); check its api.listen`);
+  if (status === 401) throw new Failure(`${refusal}, with --config, --token-file or ${TOKEN_VARIABLE}`);
+  throw status === 400 || status === 404 ? new InputError(refusal) : new Failure(refusal);
+}

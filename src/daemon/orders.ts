@@ -1,0 +1,114 @@
+// The routes that change something: POST /targets/NAME/pause, /pin and /resume.
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import * as z from "zod";
+import { duration } from "../config/values.ts";
+import { problemsOf } from "../config/yaml-file.ts";
+import { quote } from "../support/format.ts";
+import { HttpError, readJson } from "../support/http-server.ts";
+import { readSecret, type SecretSource } from "../support/secret.ts";
+import type { Context } from "./context.ts";
+import { describeOverride, type Override } from "./overrides.ts";
+
+export interface OrderReply {
+  readonly target: string;
+  readonly override: Override | null;
+  readonly message: string;
+  /** Why the order may not do all that is expected of it. */
+  readonly warning: string | null;
+}
+
+export const ORDER_PATH = /^\/targets\/([^/]+)\/(pause|pin|resume)$/;
+
+const MOST_BYTES = 1024;
+const lasting = { for: duration(0.001, 366 * 86400).optional() };
+const BODIES = {
+  pause: z.strictObject(lasting),
+  pin: z.strictObject({ ...lasting, replicas: z.int() }),
+  resume: z.strictObject({}),
+};
+
+/** Digests have one length, so that not even the token's shows in the time taken. */
+const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+function authorise(request: IncomingMessage, source: SecretSource | undefined): void {
+  if (!source) {
+    throw new HttpError(
+      403,
+      "pause, pin and resume are off; add `token: { file: PATH }` under `api` in the daemon's config, and send it SIGHUP",
+    );
+  }
+  let token: string;
+  try {
+    token = readSecret(source);
+  } catch {
+    throw new HttpError(503, "the daemon cannot read its `api.token`; check that the file is there and not empty");
+  }
+  const given = /^Bearer (.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
+  if (!timingSafeEqual(digestOf(given), digestOf(token)))
+    throw new HttpError(401, "the token is missing or wrong; send the one in the daemon's `api.token`");
+}
+
+async function bodyOf<Body>(request: IncomingMessage, schema: z.ZodType<Body>): Promise<Body> {
+  const hasBody = request.headers["transfer-encoding"] || Number(request.headers["content-length"]);
+  const result = schema.safeParse(hasBody ? await readJson(request, MOST_BYTES) : {}, { reportInput: true });
+  if (result.success) return result.data;
+  const problems = result.error.issues.flatMap(problemsOf);
+  throw new HttpError(400, problems.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "));
+}
+
+async function overrideIn(request: IncomingMessage, kind: string): Promise<Override | null> {
+  if (kind === "pause") return { kind, seconds: (await bodyOf(request, BODIES.pause)).for ?? null };
+  if (kind === "pin") {
+    const { replicas, for: seconds = null } = await bodyOf(request, BODIES.pin);
+    return { kind, replicas, seconds };
+  }
+  await bodyOf(request, BODIES.resume);
+  return null;
+}
+
+function check({ targets, overrides }: Context, name: string, override: Override | null): void {
+  const target = targets.get(name);
+  // One that has left the config can still be resumed.
+  if (!target && (override || !overrides.get(name)))
+    throw new HttpError(404, `${quote(name)} is no target; there are: ${[...targets.keys()].join(", ") || "none"}`);
+  if (!target || override?.kind !== "pin") return;
+  const { min, max } = target.replicas;
+  if (override.replicas < min || override.replicas > max)
+    throw new HttpError(
+      400,
+      `${name} may have ${min} to ${max} replicas; pin it within that, or widen its \`replicas\``,
+    );
+}
+
+/** Carries out the order in a request whose path fits `ORDER_PATH`. `save` resolves to a warning, or to null. */
+export async function takeOrder(
+  context: Context,
+  request: IncomingMessage,
+  [, target = "", kind = ""]: RegExpExecArray,
+  save: () => Promise<string | null>,
+): Promise<OrderReply> {
+  const { overrides, conflicts, log } = context;
+  authorise(request, context.config.api.token);
+  const override = await overrideIn(request, kind);
+  check(context, target, override);
+  const wasInConflict = conflicts.clear(target);
+  let message = `${target} is scaled by its policy`;
+  if (override) {
+    overrides.set(target, override);
+    message = describeOverride(target, override);
+    context.onEvent({ ...override, target });
+  } else if (overrides.delete(target) || wasInConflict) {
+    message += " again";
+    context.onEvent({ kind: "resume", target, expired: false });
+  }
+  log.info({ target }, message);
+  return { target, override, message, warning: await save() };
+}
+
+export function expireOverrides(context: Context): void {
+  for (const target of context.overrides.expire()) {
+    context.log.info({ target }, `${target} is scaled by its policy again; the time of its pause or pin is up`);
+    context.onEvent({ kind: "resume", target, expired: true });
+  }
+}

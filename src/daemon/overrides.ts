@@ -1,0 +1,126 @@
+// The operator's pauses and pins.
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import type { TargetObservation } from "../control/observation.ts";
+import { takeTurns } from "../monitors/in-turn.ts";
+import { writeFileAtomically } from "../support/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../support/errors.ts";
+import { countOf, formatDuration } from "../support/format.ts";
+import type { Logger } from "../support/log.ts";
+import { type Moment, momentSchema, secondsBetween } from "./moment.ts";
+import { type Opening, openStored } from "./stored.ts";
+
+/** `seconds` are those left; null lasts until `resume`. */
+export type Override =
+  | { readonly kind: "pause"; readonly seconds: number | null }
+  | { readonly kind: "pin"; readonly replicas: number; readonly seconds: number | null };
+
+const seconds = z.number().nullable();
+const overrideSchema: z.ZodType<Override> = z.union([
+  z.object({ kind: z.literal("pause"), seconds }),
+  z.object({ kind: z.literal("pin"), replicas: z.int().min(0), seconds }),
+]);
+const FORMAT = { version: 1, schema: z.object({ at: momentSchema, targets: z.record(z.string(), overrideSchema) }) };
+
+/** Seconds by which the wall clock may jump before the saved date is put right. */
+const MOST_DRIFT = 60;
+
+export function describeOverride(name: string, override: Override): string {
+  const state = override.kind === "pin" ? `pinned at ${countOf(override.replicas, "replica")}` : "paused";
+  return `${name} is ${state} ${override.seconds === null ? "until it is resumed" : `for ${formatDuration(override.seconds)}`}`;
+}
+
+export interface OverrideClock {
+  monotonic(): number;
+  moment(): Moment;
+}
+
+export class Overrides {
+  readonly #path: string;
+  readonly #clock: OverrideClock;
+  readonly #active = new Map<string, { readonly override: Override; readonly since: number }>();
+  readonly #inTurn = takeTurns();
+  #isChanged = false;
+  #savedAt: Moment | null = null;
+
+  constructor(stateDirectory: string, clock: OverrideClock) {
+    this.#path = join(stateDirectory, "overrides.json");
+    this.#clock = clock;
+  }
+
+  async load(log: Logger, opening: Opening): Promise<void> {
+    const path = this.#path;
+    const text = await readFile(path, "utf8").catch((error: unknown) => {
+      if (codeOf(error) === "ENOENT") return null;
+      throw new Failure(`${path}: cannot read the saved pauses and pins: ${causeOf(error)}; check \`state.directory\``);
+    });
+    const stored = text === null ? null : await openStored({ path, text }, FORMAT, log, opening);
+    if (!stored) return;
+    this.#savedAt = stored.at;
+    const since = this.#clock.monotonic() - secondsBetween(stored.at, this.#clock.moment());
+    for (const [name, override] of Object.entries(stored.targets)) this.#active.set(name, { override, since });
+    for (const [name, override] of Object.entries(this.all()))
+      if (override.seconds !== 0) log.info({ target: name }, describeOverride(name, override));
+  }
+
+  /** Replaces whatever the target had. */
+  set(name: string, override: Override): void {
+    this.#active.set(name, { override, since: this.#clock.monotonic() });
+    this.#isChanged = true;
+  }
+
+  /** False if it had none. */
+  delete(name: string): boolean {
+    const had = this.#active.delete(name);
+    this.#isChanged ||= had;
+    return had;
+  }
+
+  get(name: string): Override | null {
+    const entry = this.#active.get(name);
+    if (!entry) return null;
+    const { override, since } = entry;
+    const age = this.#clock.monotonic() - since;
+    return { ...override, seconds: override.seconds === null ? null : Math.max(0, override.seconds - age) };
+  }
+
+  all(): Record<string, Override> {
+    return Object.fromEntries([...this.#active.keys()].map((name) => [name, this.get(name) as Override]));
+  }
+
+  /** What the step is to be told. */
+  observe(name: string): Pick<TargetObservation, "paused" | "pinned"> {
+    const override = this.#active.get(name)?.override;
+    if (!override) return {};
+    return override.kind === "pin" ? { pinned: override.replicas } : { paused: true };
+  }
+
+  /** Ends those whose time is up, and returns their targets. */
+  expire(): string[] {
+    return [...this.#active.keys()].filter((name) => this.get(name)?.seconds === 0 && this.delete(name));
+  }
+
+  /** Writes only after a change, or when the saved date would mislead the next boot. */
+  save(): Promise<void> {
+    return this.#inTurn(async () => {
+      const at = this.#clock.moment();
+      if (!this.#isChanged && !this.#isMisdated(at)) return;
+      this.#isChanged = false;
+      const text = `${JSON.stringify({ version: FORMAT.version, at, targets: this.all() })}\n`;
+      await writeFileAtomically(this.#path, text).catch((error: unknown) => {
+        this.#isChanged = true;
+        throw new Failure(
+          `${this.#path}: cannot save the pauses and pins: ${causeOf(error)}; a restart would undo the last change`,
+        );
+      });
+      this.#savedAt = at;
+    });
+  }
+
+  #isMisdated(now: Moment): boolean {
+    const saved = this.#savedAt;
+    if (!saved || Object.values(this.all()).every((override) => override.seconds === null)) return false;
+    return saved.boot !== now.boot || Math.abs(now.wall - saved.wall - (now.uptime - saved.uptime)) > MOST_DRIFT;
+  }
+}
