@@ -40,7 +40,11 @@ export async function runLoop(
       ),
     };
     previous = began;
-    const { decision } = context.journal.step({ ...context.config, targets: [...targets.values()] }, knowledge, observation);
+    const { decision } = context.journal.step(
+      { ...context.config, targets: [...targets.values()] },
+      knowledge,
+      observation,
+    );
     const round = roundOf(observation, decision, knowledge, audit);
     for (const [name, status] of Object.entries(round.targets)) {
       const { proposal } = status.decision;

@@ -96,6 +96,11 @@ export async function runDaemon(directory, config, { flags = [], password = PASS
   const get = (path) => fetch(log.find(({ url }) => url).url + path);
   const steps = async () => Number(/^fuzzyscale_steps_total (\d+)/m.exec(await (await get("/metrics")).text())[1]);
   return {
+    url: log.find(({ url }) => url).url,
+    signal(name) {
+      child.kill(name);
+      return child;
+    },
     get,
     log,
     closeLog: () => child.stderr.destroy(),

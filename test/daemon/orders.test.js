@@ -1,0 +1,118 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pino } from "pino";
+import { expect, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { findDaemon } from "../../src/cli/daemon-client.ts";
+import { Overrides } from "../../src/daemon/overrides.ts";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch, scratchFile } from "../support/files.js";
+import { fakeCluster, runDaemon, target } from "./support.js";
+
+const TOKEN = "only-for-operators";
+const api = { listen: 0, token: { file: "token" } };
+const metricsOf = async (daemon) => (await daemon.get("/metrics")).text();
+
+async function post(daemon, path, body, token = TOKEN) {
+  const headers = { authorization: `Bearer ${token}` };
+  const reply = await fetch(`${daemon.url}/targets/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+  return `${reply.status} ${await reply.text()}`;
+}
+
+test("a pin holds, outlives a kill and ends on time; a pause leaves the count alone until resumed", async () => {
+  const cluster = await fakeCluster();
+  const directory = scratch({ token: `${TOKEN}\n` });
+  const first = await runDaemon(directory, { ...cluster.config, api });
+  const flags = ["--for", "1h", "--url", first.url, "--config", join(directory, "config.yml")];
+  expect((await fuzzyscale(["pin", "app", "3", ...flags])).stdout).toBe("app is pinned at 3 replicas for 1 h");
+  await expect.poll(() => cluster.replicas.app).toBe(3);
+  await first.signal("SIGKILL");
+
+  const daemon = await runDaemon(directory, { ...cluster.config, api });
+  await daemon.turns(3);
+  expect(cluster.replicas.app).toBe(3);
+  const { seconds } = (await daemon.status()).overrides.app;
+  expect(seconds).toBeGreaterThan(3500);
+  expect(seconds).toBeLessThan(3600);
+  expect(await metricsOf(daemon)).toContain('fuzzyscale_pinned_replicas{target="app"} 3');
+  await post(daemon, "app/pin", { replicas: 3, for: "200ms" });
+  await expect.poll(() => cluster.replicas.app).toBe(11);
+
+  await post(daemon, "app/pause");
+  for (const byHand of [2, 4, 5]) {
+    cluster.replicas.app = byHand;
+    await daemon.turns(2);
+  }
+  expect(await daemon.status()).toMatchObject({ faults: [], targets: { app: { replicas: 5 } } });
+  expect(await metricsOf(daemon)).toContain('fuzzyscale_paused{target="app"} 1');
+  const resumed = await fuzzyscale(["resume", "app", "--url", daemon.url, "--json"], {
+    env: { FUZZYSCALE_TOKEN: TOKEN },
+  });
+  expect(JSON.parse(resumed.stdout)).toMatchObject({ target: "app", override: null, warning: null });
+  await expect.poll(() => cluster.replicas.app).toBe(11);
+
+  expect(await post(daemon, "app/pause", {}, "wrong")).toMatch(/^401/);
+  expect(await post(daemon, "ap/pause")).toMatch(/^404 "ap" is no target; there are: app/);
+  expect(await post(daemon, "app/pin", { replicas: 22 })).toMatch(/^400 app may have 1 to 21/);
+  expect(await post(daemon, "app/pause", { for: "soon" })).toMatch(/^400 for: expected a duration/);
+  expect((await daemon.get("/targets/app/pause")).status).toBe(405);
+  expect((await daemon.status()).overrides).toEqual({});
+  expect(JSON.stringify(daemon.log)).not.toContain(TOKEN);
+});
+
+test("SIGHUP takes in all of a config or none of it", async () => {
+  const cluster = await fakeCluster({ replicas: { app: 1, other: 1 } });
+  const directory = scratch({ token: TOKEN });
+  const daemon = await runDaemon(directory, cluster.config);
+  const file = join(directory, "config.yml");
+  const good = parse(readFileSync(file, "utf8"));
+  function reload(change) {
+    writeFileSync(file, stringify({ ...good, ...change }));
+    daemon.signal("SIGHUP");
+  }
+  const faults = async () => (await daemon.status()).faults.join();
+  await expect.poll(() => cluster.replicas.app).toBe(11);
+  expect(await post(daemon, "app/pause")).toMatch(/^403 .*add `token/);
+
+  reload({ targets: [{ ...target("app"), replicas: { min: 50, max: 10 } }] });
+  await expect.poll(faults).toMatch(/last good config stays.*config\.yml:\d+.*replicas/);
+  reload({ targets: [target("other")], interval: "1s", state: { directory: "elsewhere" } });
+  await expect.poll(faults).toContain("a change of interval, state.directory needs a restart");
+  await daemon.turns(2);
+  expect(cluster.replicas).toEqual({ app: 11, other: 1 });
+  expect(await metricsOf(daemon)).toContain("fuzzyscale_reload_failed 1");
+
+  reload({ targets: [target("other")], api });
+  await expect.poll(() => cluster.replicas).toEqual({ app: 11, other: 11 });
+  await expect.poll(() => metricsOf(daemon)).not.toContain('target="app"');
+  expect(await metricsOf(daemon)).toContain("fuzzyscale_reload_failed 0");
+  expect(await post(daemon, "other/pause")).toMatch(/^200/);
+});
+
+test.for([
+  ["a restart with the clock 14 days behind", { wall: -14 * 86400, boot: "a", uptime: 700 }, 3000],
+  ["a restart with the clock 6 hours ahead", { wall: 6 * 3600, boot: "a", uptime: 700 }, 3000],
+  ["a reboot", { wall: 600, boot: "b", uptime: 5 }, 3000],
+  ["a reboot with the clock behind", { wall: -14 * 86400, boot: "b", uptime: 5 }, 3600],
+])("a pin of format 1 ends on time after %s", async ([, moment, left]) => {
+  const saved = {
+    version: 1,
+    at: { wall: 0, boot: "a", uptime: 100 },
+    targets: { app: { kind: "pin", replicas: 3, seconds: 3600 } },
+  };
+  let now = 0;
+  const directory = scratch({ "overrides.json": JSON.stringify(saved) });
+  const overrides = new Overrides(directory, { monotonic: () => now, moment: () => moment });
+  await overrides.load(pino({ level: "silent" }), { readOnly: false });
+  moment.wall += 86400;
+  now = left - 1;
+  expect([overrides.expire(), overrides.observe("app")]).toEqual([[], { pinned: 3 }]);
+  now = left;
+  expect([overrides.expire(), overrides.observe("app")]).toEqual([["app"], {}]);
+});
+
+test("the daemon is found from its config, and never by default", () => {
+  const config = scratchFile("c.yml", stringify({ targets: [target("app")], api: { listen: "[::]:1234" } }));
+  expect(findDaemon({ config }).url).toBe("http://[::1]:1234");
+  expect(() => findDaemon({})).toThrow("give --config FILE or --url URL");
+});
