@@ -57,16 +57,17 @@ async function attempt({ faults }: Context, source: string, work: Promise<void>)
 /** A save that failed is tried again each interval, so that the fault ends when its cause does. */
 async function keepSaving(context: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
   const { config, stopping, overrides } = context;
-  let hasFailed = false;
+  // The first comes early, so that whoever starts the daemon is still there to learn of a full or read-only disk.
+  let wait = Math.min(SAVE_PERIOD, config.window);
   let isStopping: boolean;
   do {
-    await pause(hasFailed ? config.interval : SAVE_PERIOD, stopping);
+    await pause(wait, stopping);
     isStopping = stopping.aborted;
     const problems = [
       await attempt(context, "saving", save(isStopping)),
       await attempt(context, "saving-overrides", overrides.save()),
     ];
-    hasFailed = problems.some((problem) => problem !== null);
+    wait = problems.some((problem) => problem !== null) ? config.interval : SAVE_PERIOD;
   } while (!isStopping);
 }
 

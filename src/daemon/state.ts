@@ -33,7 +33,8 @@ export class State {
   readonly #habits: HabitsFiles;
   /** The targets that have had requests since their habits were written. */
   readonly #busy = new Set<string>();
-  #isIdle = true;
+  /** Not at first, so that the first save tries the disk. */
+  #isIdle = false;
   #prunedAt: number;
   #savedAt = -Infinity;
 
