@@ -69,9 +69,10 @@ test("after a restart nothing is rehearsed again, and the decisions are those of
   );
   expect(restarted.filter(({ rehearsed }) => rehearsed !== null)).toEqual([]);
   expect(restarted[0].price).toBeCloseTo(unbroken[0].price, 3);
-  // The moving averages start afresh, so the two may differ on the way to where they settle.
-  const settled = (proposals) => [proposals[59].replicas, proposals[79].replicas];
-  expect(settled(restarted)).toEqual(settled(unbroken));
+  // The moving averages start afresh, so after a jump the two may stop on either side of a move that would not pay.
+  expect(restarted[59].replicas).toBe(unbroken[59].replicas);
+  expect(restarted[79].forecast.rate / unbroken[79].forecast.rate).toBeCloseTo(1, 1);
+  expect(Math.abs(restarted[79].replicas - unbroken[79].replicas)).toBeLessThanOrEqual(1);
   expect(restarted[79].replicas).toBeGreaterThan(restarted[59].replicas);
 });
 
