@@ -34,6 +34,16 @@ describe("by direct scrape", () => {
     expect(await ratesOf([90000, 90150, 40, 190].map((count) => messages(count)))).toEqual([null, 30, 30, 30]);
   });
 
+  test("4. counter reset: the totals of another page, named in a reload, are no growth", async () => {
+    const { next, monitor, clock } = await scraping(app);
+    const other = await scraping(null);
+    await next(messages(0));
+    other.page.text = messages(90000);
+    clock.advance(5);
+    const moved = { ...app, metrics: { ...app.metrics, url: other.url } };
+    expect((await monitor.read(moved, never)).rate).toBeNull();
+  });
+
   test.for([-14 * DAY, 6 * 3600])("11. the clock jumps: by %d s, which changes no rate", async (jump) => {
     const { next, clock } = await scraping(app);
     await next(messages(0, 1000 * clock.wall()));
@@ -65,6 +75,10 @@ describe("through a real Prometheus", () => {
     [ended("once")]: (second) => (second >= 290 ? 1 : null),
     [started("reset")]: (second) => (second < 290 ? 90000 + 30 * second : 40 + 30 * (second - 290)),
     [started("steady")]: (second) => 30 * second,
+    [listed("back")]: (second) => (second >= 290 ? 1 : null),
+    [started("back")]: (second) => (second >= 290 ? 90000 + 30 * second : null),
+    [listed("restarted")]: (second) => (second <= 200 || second === 300 ? 1 : null),
+    [listed("sparse")]: (second) => (second % 15 === 0 ? 1 : null),
     'node_up{node="a"}': () => 1,
     'node_memory_bytes{node="a"}': () => 2 ** 30,
     'node_throttle{node="a",flag="underVoltage"}': () => 1,
@@ -108,6 +122,15 @@ describe("through a real Prometheus", () => {
   test("3. empty result read as no traffic: a function's very first call is load", async () => {
     for (const second of [291, 301])
       expect((await read("once", second)).traffic).toMatchObject({ rate: 1 / 20, throughput: 1 / 20 });
+  });
+
+  test("4. counter reset: after an outage, a running total is not taken for first calls", async () => {
+    expect((await read("back")).traffic.rate).toBeCloseTo(30);
+  });
+
+  test("a restart of Prometheus is told from scrapes that lie too far apart", async () => {
+    expect((await read("restarted")).notices).toMatchObject([{ text: expect.stringContaining("after a restart") }]);
+    expect((await read("sparse", 299)).notices).toMatchObject([{ text: expect.stringContaining("scrape_interval") }]);
   });
 
   test("4. counter reset: the dent in rate() is not passed on", async () => {

@@ -111,10 +111,25 @@ describe("reading", () => {
     expect(await monitor.read(app, never)).toMatchObject({ rate, notices: [] });
   });
 
-  test("samples that have stopped coming are not the load now", async () => {
-    const { monitor } = await fake(() => presetAnswer({ scrapes: { wasUp: 1 } }));
-    const notices = [expect.stringContaining("scrape_interval to 5s or less")];
-    expect(await monitor.read(app, never)).toMatchObject({ ...UNKNOWN, notices });
+  test.for([
+    [2, "scrape_interval to 5s or less"],
+    [4, "as after a restart"],
+  ])("too few samples are not the load now; with up to %d in a window lately, it says: %s", async ([most, text]) => {
+    const { monitor } = await fake((query) =>
+      query.includes("max_over_time") ? vector([{}, most]) : presetAnswer({ scrapes: { wasUp: 1 } }),
+    );
+    expect(await monitor.read(app, never)).toMatchObject({ ...UNKNOWN, notices: [expect.stringContaining(text)] });
+  });
+
+  test("a server before 2.33 is sent one negative offset, and is read without from then on", async () => {
+    const isNew = (query) => query.includes("offset -");
+    const { monitor, seen } = await fake((query) => {
+      if (isNew(query)) return refusal(400, "bad_data", "parse error: expected duration");
+      return query.includes("node_up") ? vector([{ __name__: "node_up", node: "pi" }, 1]) : presetAnswer({});
+    });
+    for (let i = 0; i < 2; i++) expect(await monitor.read(app, never)).toMatchObject({ rate: 10, notices: [] });
+    expect(await monitor.nodes([app], never)).toMatchObject([{ name: "pi", up: true }]);
+    expect(seen.queries.map(isNew)).toEqual([true, false, false, false]);
   });
 
   test.for([

@@ -12,6 +12,8 @@ export interface Query {
   readonly title: string;
   /** Seconds since 1970. By default, now by the server's clock, which may differ from ours. */
   readonly time?: number;
+  /** What to ask a server before 2.33 instead. */
+  readonly older?: string;
 }
 
 export interface Point {
@@ -28,7 +30,7 @@ export interface Answer {
 export type Ask = (query: Query) => Promise<Answer>;
 
 /** A query for one series, to be evaluated at `from` and then every `step` seconds, `to` included. */
-export interface RangeQuery extends Omit<Query, "time">, TimeRange {
+export interface RangeQuery extends Omit<Query, "time" | "older">, TimeRange {
   readonly step: number;
 }
 
@@ -36,6 +38,9 @@ export type AskRange = (query: RangeQuery) => Promise<readonly Point[]>;
 
 /** The query ran into the server's limit on samples or time; a smaller one may pass. */
 export class TooCostly extends Failure {}
+
+/** The server could not parse the query. */
+export class NotUnderstood extends Failure {}
 
 type Value = readonly [time: number, text: string];
 
@@ -72,8 +77,8 @@ function rejection({ errorType, error }: Reply, title: string): Failure {
   if (errorType === "timeout" || /too many samples|deadline exceeded/.test(text)) {
     return new TooCostly(`${message}; ask for less, or raise its --query.max-samples or --query.timeout`);
   }
-  const isOurFault = errorType === "bad_data" || errorType === "execution";
-  return new Failure(`${message}; ${isOurFault ? "correct the query" : "see the server's log"}`);
+  if (errorType === "bad_data") return new NotUnderstood(`${message}; correct the query`);
+  return new Failure(`${message}; ${errorType === "execution" ? "correct the query" : "see the server's log"}`);
 }
 
 async function post(

@@ -6,6 +6,7 @@ import { duration, samplesAhead } from "./promql.ts";
 export async function readNodes(ask: Ask, window: number): Promise<NodeHealth[]> {
   const series = `{__name__=~"${NODE_METRICS.join("|")}",node!=""}`;
   const fresh = `${series} and ignoring (flag) count_over_time(node_up[${duration(window)}])`;
-  const { points } = await ask({ promql: `${fresh} unless on () ${samplesAhead(window)}`, title: "the nodes' query" });
+  const promql = `${fresh} unless on () ${samplesAhead(window)}`;
+  const { points } = await ask({ promql, older: fresh, title: "the nodes' query" });
   return nodesIn(points.map(({ labels, value }) => ({ name: labels.__name__ ?? "", labels, value })));
 }

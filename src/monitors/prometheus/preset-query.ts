@@ -2,7 +2,7 @@ import { formatDuration } from "../../support/format.ts";
 import { type Assessment, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Selection } from "../presets.ts";
 import { type Sample, total } from "../sample.ts";
-import type { Ask, Point } from "./client.ts";
+import type { Ask, Point, Query } from "./client.ts";
 import { duration, samplesAhead, selector } from "./promql.ts";
 
 /** Scrapes tell how well Prometheus covered the window. The other parts are named after their metric. */
@@ -11,16 +11,29 @@ type Part = "rate" | "latest" | "level" | "new" | "scrapes";
 export const CLOCK_SET_BACK =
   "Prometheus holds samples from its own future, so the load is unknown; correct its clock, and restart it if it goes on refusing samples";
 
+/** Seconds for which Prometheus takes a series' last sample for its present value. */
+const LOOKBACK = 300;
+
+function witnessesOf(selection: Selection): string[] {
+  const { listing, arrivals } = selection.preset;
+  return (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
+}
+
 /** Everything that a reading needs, as one query. Two labels tell the parts of the answer apart. */
-function presetQuery(selection: Selection, window: number): string {
+function presetQuery(selection: Selection, window: number): Query {
   const range = duration(window);
   const tagged = (part: Part, name: string, promql: string): string =>
     `label_replace(label_replace(${promql}, "part", "${part}", "", ""), "name", "${name}", "", "")`;
   const { listing, arrivals, completions } = selection.preset;
-  const witnesses = (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
   const scrapes = (name: string, measure: (series: string) => string): string =>
-    tagged("scrapes", name, witnesses.map(measure).join(" or "));
-  return [
+    tagged("scrapes", name, witnessesOf(selection).map(measure).join(" or "));
+  // A series is new only if a scrape at the window's start lacked it. After an outage, its whole past would pass for new.
+  const born = (metric: string, listed: string): string => {
+    const series = selector(metric, selection);
+    const wasScraped = `count(${listed} offset ${range}) and count(count_over_time(${listed}[${range}] offset ${range}))`;
+    return tagged("new", metric, `(sum(${series}) unless sum(${series} offset ${range})) and ${wasScraped}`);
+  };
+  const older = [
     ...selection.counters.map((metric) =>
       tagged("rate", metric, `sum by (code, le) (rate(${selector(metric, selection)}[${range}]))`),
     ),
@@ -28,16 +41,17 @@ function presetQuery(selection: Selection, window: number): string {
       tagged("latest", metric, `sum(irate(${selector(metric, selection)}[${range}]))`),
     ),
     ...selection.levels.map((metric) => tagged("level", metric, `sum(${selector(metric, selection)})`)),
-    ...(listing ? [arrivals, completions] : []).map((metric) => {
-      const series = selector(metric, selection);
-      return tagged("new", metric, `sum(${series}) unless sum(${series} offset ${range})`);
-    }),
+    ...(listing ? [arrivals, completions].map((metric) => born(metric, selector(listing, selection))) : []),
     tagged("scrapes", "resets", `sum(resets(${selector(arrivals, selection)}[${range}]))`),
-    tagged("scrapes", "ahead", samplesAhead(window)),
     scrapes("inWindow", (series) => `max(count_over_time(${series}[${range}]))`),
     scrapes("inPreviousWindow", (series) => `max(count_over_time(${series}[${range}] offset ${range}))`),
     scrapes("wasUp", (series) => `count(${series} offset ${range})`),
   ].join(" or ");
+  return {
+    promql: `${older} or ${tagged("scrapes", "ahead", samplesAhead(window))}`,
+    older,
+    title: "the preset's query",
+  };
 }
 
 function samplesOf(points: readonly Point[], part: Part): Sample[] {
@@ -72,20 +86,31 @@ export function sparseScrapeNotice({ preset }: Selection, window: number): strin
   return `Prometheus has fewer than two samples of ${preset.page} in the window of ${formatDuration(window)}, so the load is unknown; set its scrape_interval to ${duration(window / 4)} or less, or lengthen window, and check that its clock is steady`;
 }
 
+/** Three samples in one of the last windows show that the scrapes have stopped, and do not lie too far apart. */
+async function whyFewSamples(ask: Ask, selection: Selection, window: number): Promise<string> {
+  const lately = `[${duration(Math.ceil(LOOKBACK + 3 * window))}:${duration(Math.ceil(window / 2))}]`;
+  const promql = witnessesOf(selection)
+    .map((series) => `max(max_over_time(count_over_time(${series}[${duration(window)}])${lately}))`)
+    .join(" or ");
+  const { points } = await ask({ promql, title: "the query for the last scrapes" });
+  if ((points[0]?.value ?? 0) < 3) return sparseScrapeNotice(selection, window);
+  return `Prometheus has a gap in its samples of ${selection.preset.page}, as after a restart, so the load is unknown; if this lasts, check that the page is still scraped and that the server's clock is steady`;
+}
+
 export async function readPreset(
   ask: Ask,
   selection: Selection,
   objective: number,
   window: number,
 ): Promise<Assessment> {
-  const { points } = await ask({ promql: presetQuery(selection, window), title: "the preset's query" });
+  const { points } = await ask(presetQuery(selection, window));
   const levels = samplesOf(points, "level");
   const scrapes = samplesOf(points, "scrapes");
   if (total(scrapes, "ahead")) return { traffic: UNKNOWN, notices: [{ about: "rate", text: CLOCK_SET_BACK }] };
   // The latest value may be five minutes old, so being present is not enough.
   if (isPresent(selection.preset, levels) && (total(scrapes, "inWindow") ?? 0) < 2) {
-    const text = sparseScrapeNotice(selection, window);
-    return { traffic: UNKNOWN, notices: total(scrapes, "wasUp") ? [{ about: "rate", text }] : [] };
+    if (!total(scrapes, "wasUp")) return { traffic: UNKNOWN, notices: [] };
+    return { traffic: UNKNOWN, notices: [{ about: "rate", text: await whyFewSamples(ask, selection, window) }] };
   }
   const { traffic, notices } = assess(selection, objective, { rates: ratesOf(points, window), levels }, "Prometheus");
   if (isUnbroken(scrapes)) return { traffic, notices };

@@ -6,7 +6,7 @@ import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { selectionOf } from "../presets.ts";
 import { calibrateInPromql } from "./calibrate.ts";
-import { type Ask, askRange, ask as askServer, type Query, type RangeQuery } from "./client.ts";
+import { type Ask, askRange, ask as askServer, NotUnderstood, type Query, type RangeQuery } from "./client.ts";
 import { askForOne, readCustom, titleOf } from "./custom-query.ts";
 import { historyInPromql } from "./history.ts";
 import { readNodes } from "./nodes-query.ts";
@@ -70,10 +70,22 @@ async function refuseSparseScrapes(
 
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
   const inTurn = takeTurns();
+  let isOld = false;
   const askUntil =
     (signal: AbortSignal): Ask =>
-    (query) =>
-      askServer(server, query, signal);
+    async ({ older, ...query }) => {
+      if (older === undefined) return askServer(server, query, signal);
+      if (!isOld) {
+        try {
+          return await askServer(server, query, signal);
+        } catch (error) {
+          if (!(error instanceof NotUnderstood)) throw error;
+        }
+      }
+      const answer = await askServer(server, { ...query, promql: older }, signal);
+      isOld = true;
+      return answer;
+    };
 
   function lookBack<Past>(
     target: MonitoredTarget,

@@ -8,7 +8,10 @@ export function duration(seconds: number): string {
 /** No rate is below 0 or infinite; the comparisons also drop NaN, which would spoil a mean. */
 export const possibleRates = (promql: string): string => `(${promql}) >= 0 < +Inf`;
 
-/** Has a value if the server holds samples from its own future. Its clock was set back, and its "now" is a replay. */
+/**
+ * Has a value if the server holds samples from its own future. Its clock was set back, and its "now" is a replay.
+ * The negative offset needs 2.33, so a query with this needs an `older` one without.
+ */
 export const samplesAhead = (window: number): string =>
   `count(count_over_time(up[${duration(window)}] offset -${duration(2 * window)}))`;
 

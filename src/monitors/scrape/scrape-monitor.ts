@@ -43,6 +43,8 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   const { window, interval, stateDirectory, namespace } = context;
   const pages = new Map<string, Page>();
   const windows = new Map<string, CounterWindow>();
+  /** The page and the preset that filled each window. */
+  const sources = new Map<string, string>();
   const freshness = new Map<string, Freshness>();
   const histories = new Map<string, RateHistory>();
   // One history is read at a time, so that memory does not grow with the number of targets.
@@ -73,6 +75,10 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     const selection = selectionOf(target, namespace);
     const levels = select(samples, selection.levels, selection);
     const counters = remembered(windows, target.name, () => new CounterWindow(window, interval));
+    // A reload may name another page, whose totals have nothing to do with the last ones.
+    const source = `${target.metrics.preset} ${url}`;
+    if (sources.get(target.name) !== source) counters.clear();
+    sources.set(target.name, source);
     const age = ageOf(target.name, levels, time);
     if (age > window) {
       counters.clear();
