@@ -123,6 +123,12 @@ export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge
   return target;
 }
 
+/** For a target that is no longer watched. If it returns, it starts as after a restart, and not from a stale window. */
+export function forgetRecent({ targets }: Knowledge, name: string): void {
+  const known = targets.get(name);
+  if (known) targets.set(name, { ...known, recent: initialRecent() });
+}
+
 /** Flat history counts as this many seconds of load seen, enough to start from and soon outweighed. */
 const FLAT_HISTORY_WEIGHT = 3600;
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { functionName } from "../config/values.ts";
@@ -10,7 +10,7 @@ import { causeOf, codeOf, Failure } from "../support/errors.ts";
 import { countOf } from "../support/format.ts";
 import type { Logger } from "../support/log.ts";
 import { HABITS_FORMAT, serialiseHabits } from "./habits-format.ts";
-import { type Opening, openStored } from "./stored.ts";
+import { type Opening, openStored, readStored } from "./stored.ts";
 
 const EXTENSION = ".json.gz";
 /** Seconds. A power cut loses little by this, since the monitor's history fills the diary again. */
@@ -65,7 +65,7 @@ export class HabitsFiles {
   async load(knowledge: Knowledge, log: Logger, opening: Opening): Promise<void> {
     for (const name of await this.#names()) {
       const path = this.#pathOf(name);
-      const bytes = await readFile(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
+      const bytes = await readStored(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
       const text = unzip(bytes);
       const habits = await openStored({ path, text }, HABITS_FORMAT, log, opening);
       if (!habits) continue;

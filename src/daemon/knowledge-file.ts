@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { createKnowledge, type Knowledge, type Learned } from "../control/knowledge.ts";
@@ -9,7 +8,7 @@ import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../prediction/varia
 import { writeFileAtomically } from "../support/atomic-file.ts";
 import { causeOf, codeOf, Failure } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
-import { type Opening, openStored } from "./stored.ts";
+import { type Opening, openStored, readStored } from "./stored.ts";
 
 const VERSION = 1;
 
@@ -70,7 +69,7 @@ export class KnowledgeFile {
   async load(log: Logger, opening: Opening): Promise<Knowledge> {
     let text: string;
     try {
-      text = await readFile(this.path, "utf8");
+      text = String(await readStored(this.path));
     } catch (error) {
       if (codeOf(error) === "ENOENT") return createKnowledge();
       throw new Failure(`${this.path}: cannot read the saved knowledge: ${causeOf(error)}; check \`state.directory\``);

@@ -1,4 +1,4 @@
-import type { Knowledge } from "../control/knowledge.ts";
+import { forgetRecent, type Knowledge } from "../control/knowledge.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
 import { Audit } from "./audit.ts";
@@ -56,6 +56,7 @@ export async function runLoop(
       if (targets.has(name)) continue;
       executor.forget(name);
       audit.forget(name);
+      forgetRecent(knowledge, name);
     }
     shown = new Map(
       Object.entries(round.targets).map(([name, status]) => {

@@ -1,5 +1,4 @@
 // The operator's pauses and pins.
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { TargetObservation } from "../control/observation.ts";
@@ -9,7 +8,7 @@ import { causeOf, codeOf, Failure } from "../support/errors.ts";
 import { countOf, formatDuration } from "../support/format.ts";
 import type { Logger } from "../support/log.ts";
 import { type Moment, momentSchema, secondsBetween } from "./moment.ts";
-import { type Opening, openStored } from "./stored.ts";
+import { type Opening, openStored, readStored } from "./stored.ts";
 
 /** `seconds` are those left; null lasts until `resume`. */
 export type Override =
@@ -51,7 +50,7 @@ export class Overrides {
 
   async load(log: Logger, opening: Opening): Promise<void> {
     const path = this.#path;
-    const text = await readFile(path, "utf8").catch((error: unknown) => {
+    const text = await readStored(path).then(String, (error: unknown) => {
       if (codeOf(error) === "ENOENT") return null;
       throw new Failure(`${path}: cannot read the saved pauses and pins: ${causeOf(error)}; check \`state.directory\``);
     });

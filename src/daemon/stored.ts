@@ -1,4 +1,6 @@
 // What the daemon does with a file of its own that it finds at a start.
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
 import * as z from "zod";
 import { setAside } from "../support/atomic-file.ts";
 import { causeOf, Failure, InputError } from "../support/errors.ts";
@@ -12,6 +14,15 @@ export interface Format<Content> {
 export interface Opening {
   /** A damaged file then stays where it is. */
   readonly readOnly: boolean;
+}
+
+/** A target takes a few kilobytes of the largest file. */
+const MOST_BYTES = 32 * 2 ** 20;
+
+/** Empty, and so damaged, if the file is far larger than any that the daemon writes. */
+export async function readStored(path: string): Promise<Buffer> {
+  const bytes = await buffer(createReadStream(path, { end: MOST_BYTES }));
+  return bytes.length > MOST_BYTES ? Buffer.alloc(0) : bytes;
 }
 
 function parseJson(text: string): unknown {

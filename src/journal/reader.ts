@@ -41,7 +41,9 @@ export async function* readParts(path: string, period = ALL_TIME): AsyncGenerato
       if (!header || end > size) return yield gap(`is cut off or damaged from byte ${at} on`);
       if (header.format > FORMAT)
         return yield gap(`format ${header.format} is from a newer fuzzyscale; upgrade to read it`);
-      if (header.from <= period.to && header.to >= period.from)
+      // The header has no checksum, and a batch whose times are damaged must not go missing unnamed.
+      const isElsewhen = header.from <= header.to && (header.from > period.to || header.to < period.from);
+      if (!isElsewhen)
         yield* partsIn(await readAt(file, at + HEADER_BYTES, header.bytes)) ?? [
           gap(`the batch at byte ${at} is damaged`),
         ];
@@ -60,8 +62,9 @@ export function recordsIn(part: Part | Gap, path: string, target?: string): (Jou
   if ("text" in part) return [part];
   if (part.kind !== RECORDS) return [];
   const lines = linesIn(part);
-  if (!lines) return [{ kind: "gap", text: `${path}: some records are damaged` }];
+  const gap: Gap = { kind: "gap", text: `${path}: some records are damaged` };
+  if (!lines) return [gap];
   const mark = `"target":${JSON.stringify(target)}`;
   const isWanted = (line: string): boolean => !line.startsWith('{"kind":"decision"') || line.includes(mark);
-  return (target === undefined ? lines : lines.filter(isWanted)).map(decode);
+  return (target === undefined ? lines : lines.filter(isWanted)).map((line) => decode(line) ?? gap);
 }

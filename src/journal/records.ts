@@ -102,7 +102,24 @@ export function encode(value: unknown): string {
   return JSON.stringify(value, needsTag(value) ? tag : undefined);
 }
 
-/** The line has passed gzip's checksum, so it is as some release wrote it. */
-export function decode(line: string): JournalRecord {
-  return JSON.parse(line, line.includes(TAG) ? untag : undefined);
+/** Seconds. No date lies further from 1970. */
+const MOST_TIME = 8.64e12;
+
+/** Whether it has what a listing reads. A replay answers for the rest. */
+function isListable(record: JournalRecord): boolean {
+  if (typeof record.time !== "number" || !(Math.abs(record.time) <= MOST_TIME)) return false;
+  if (record.kind === "event") return typeof record.text === "string";
+  if (record.kind !== "decision") return true;
+  const { proposal, guards } = record.decision;
+  return typeof proposal.kind === "string" && guards.every(({ code }) => typeof code === "string");
+}
+
+/** Null if the line is no record. gzip's checksum shows only that it is as it was written. */
+export function decode(line: string): JournalRecord | null {
+  try {
+    const record: JournalRecord = JSON.parse(line, line.includes(TAG) ? untag : undefined);
+    return isListable(record) ? record : null;
+  } catch {
+    return null;
+  }
 }

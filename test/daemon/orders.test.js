@@ -82,7 +82,7 @@ test("SIGHUP takes in all of a config or none of it", async () => {
   expect(cluster.replicas).toEqual({ app: 11, other: 1 });
   expect(await metricsOf(daemon)).toContain("fuzzyscale_reload_failed 1");
 
-  reload({ targets: [target("other")], api });
+  reload({ targets: [target("other")], api, journal: { size: "2MiB" } });
   await expect.poll(() => cluster.replicas).toEqual({ app: 11, other: 11 });
   await expect.poll(() => metricsOf(daemon)).not.toContain('target="app"');
   expect(await metricsOf(daemon)).toContain("fuzzyscale_reload_failed 0");

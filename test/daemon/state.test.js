@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { buildSync } from "esbuild";
@@ -24,6 +24,13 @@ async function open(directory) {
 }
 
 const filesIn = (directory) => readdirSync(directory, { recursive: true }).filter((name) => name.includes(".json"));
+
+test("a file past the size limit is set aside, though it would parse", async () => {
+  const directory = scratch();
+  writeFileSync(join(directory, "knowledge.json"), V1.padEnd(2 ** 25 + 1));
+  expect((await open(directory)).knowledge.targets.size).toBe(0);
+  expect(filesIn(directory)).toEqual([expect.stringContaining("knowledge.json.damaged")]);
+});
 
 test("ten targets cost at most 192 writes in a busy day, and none in an idle one", async () => {
   const directory = scratch();
