@@ -114,7 +114,11 @@ test("data outlives an upgrade, a rollback, `down` and the manager's card", SLOW
   expect(failed.stdout).toMatch(/fuzzyscale_daemon: 0\/1 running.*was rolled back/s);
   expect(daemon()).toEqual(upgraded);
 
+  const journal = world.path(VOLUMES, "fuzzyscale_state/_data/state/journal");
+  mkdirSync(journal, { recursive: true });
+  writeFileSync(`${journal}/0000000001.fsj`, "");
   await ends(0, world.cluster("backup", "it's a.tar.gz"));
+  expect(readdirSync(journal)).toHaveLength(1);
   expect(statSync(world.path("it's a.tar.gz")).mode & 0o777).toBe(0o600);
   expect(readdirSync(world.path("hosts/manager/var/lib"))).toEqual(["docker", "fuzzyscale"]);
   await ends(2, world.cluster("backup", "it's a.tar.gz"));
@@ -128,6 +132,7 @@ test("data outlives an upgrade, a rollback, `down` and the manager's card", SLOW
   writeFileSync(world.path("cut.tar.gz"), readFileSync(world.path("it's a.tar.gz")).subarray(0, -20));
   expect((await ends(1, world.cluster("restore", "cut.tar.gz"))).stdout).toContain("not a whole backup");
   await ends(0, world.cluster("restore", "it's a.tar.gz"));
+  expect(readdirSync(journal)).toEqual([]);
   expectKept();
   expect(daemon()).toEqual(upgraded);
   expect(world.swarm().nodes.map(({ ID }) => ID)).toEqual([world.engine("manager").id, world.engine("w1").id]);

@@ -22,6 +22,9 @@ for name in state prometheus; do
   data=$(docker volume inspect --format '{{.Mountpoint}}' "fuzzyscale_$name")
   cp -al "$data" $name 2>/dev/null || { rm -rf $name && cp -a "$data" $name; }
 done
+# The journal can be far larger than the rest of the state, and a new manager does not need it.
+# The volume is the daemon's home, and `state.directory` lies in it.
+[[ ! -d state ]] || find state -type f -path '*/journal/*.fsj' -delete
 
 # 1 means that a file grew meanwhile, which leaves a log as a power cut would.
 tar -czf backup.tar.gz --numeric-owner -- * || (($? == 1))
