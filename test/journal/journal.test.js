@@ -44,8 +44,9 @@ test("every policy replays exactly from a snapshot taken in mid-rehearsal, with 
 });
 
 test("a record keeps six digits of a decision, and numbers that JSON lacks", () => {
-  const record = { never: Infinity, list: rounded([1 / 3, -2e-7 / 3, 1234567.8, 12345678, -Infinity, null]) };
+  const record = { time: 0, never: Infinity, list: rounded([1 / 3, -2e-7 / 3, 1234567.8, 12345678, -Infinity, null]) };
   expect(decode(encode(record))).toEqual({
+    time: 0,
     never: Infinity,
     list: [0.333333, -6.66667e-8, 1234568, 12345678, -Infinity, null],
   });
