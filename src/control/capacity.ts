@@ -33,8 +33,8 @@ export function sumOf(amounts: readonly Amount[]): Amount {
 /** Tenths of a core do not add up exactly. */
 const ROUNDING = 1e-9;
 
-export function fits(amount: Amount, room: Amount): boolean {
-  return RESOURCES.every((resource) => amount[resource] <= room[resource] * (1 + ROUNDING));
+export function fits(amount: number, room: number): boolean {
+  return amount <= room * (1 + ROUNDING);
 }
 
 /** Null if nothing limits it. A replica cannot lie across two nodes, so each gives a whole number of the smallest. */
@@ -43,14 +43,15 @@ export function capacityOf(
   nodes: readonly NodeObservation[],
   reservations: readonly Reservation[],
 ): Capacity | null {
+  // With every node lost there is nothing to scale, so it is more likely the reports that are lost.
+  const live = nodes.filter(({ speed }) => speed > 0);
   function room(weightOf: (node: NodeObservation) => number): Amount {
     return amountOf((resource) => {
       if (resource === "replicas") {
-        const share = nodes.length > 0 ? nodes.reduce((sum, node) => sum + weightOf(node), 0) / nodes.length : 1;
+        const share = live.length > 0 ? live.reduce((sum, node) => sum + weightOf(node), 0) / nodes.length : 1;
         return stated?.replicas === undefined ? Infinity : Math.floor(stated.replicas * share + ROUNDING);
       }
       const unit = Math.min(...reservations.map((reservation) => reservation[resource] || Infinity));
-      const live = nodes.filter(({ speed }) => speed > 0);
       if (unit === Infinity || live.length === 0) return Infinity;
       const held = live.map((node) => Math.floor((weightOf(node) * (node[resource] ?? Infinity)) / unit + ROUNDING));
       return unit * held.reduce((sum, count) => sum + count, 0);

@@ -1,7 +1,7 @@
 // Fits what all targets want into the cluster: first those with an objective, then the background.
 import { proposeForGroup } from "../policies/group.ts";
 import { allocate, type Claim } from "./allocation.ts";
-import { type Amount, amountOf, type Capacity, fits, sumOf, takenBy } from "./capacity.ts";
+import { type Amount, amountOf, type Capacity, sumOf, takenBy } from "./capacity.ts";
 import { type Draft, leastOf } from "./draft.ts";
 import { applyGuards } from "./guards.ts";
 import { hasPolicy, isBackground, isMember } from "./settings.ts";
@@ -46,13 +46,13 @@ function claimOf(leader: Draft, members: readonly Draft[]): Claim {
 }
 
 function grant(drafts: readonly Draft[], claims: readonly Claim[], room: Amount): Map<Draft, number> {
-  const wanted = claims.map((claim) => claim.takenBy(claim.wanted));
-  const counts = fits(sumOf(wanted), room) ? claims.map((claim) => claim.wanted) : allocate(claims, room);
+  const counts = allocate(claims, room);
   return new Map(drafts.map((draft, index) => [draft, counts[index] ?? draft.replicas]));
 }
 
 /** A slow node takes no room from replicas that are there already: with fewer, things would only get worse. */
-function roomFor(drafts: readonly Draft[], { most, sound }: Capacity): Amount {
+function roomFor(drafts: readonly Draft[], capacity: Capacity, kept: Amount): Amount {
+  const [most, sound] = [without(capacity.most, kept), without(capacity.sound, kept)];
   const present = sumOf(drafts.map((draft) => takenAt(draft, draft.previous ?? 0)));
   return amountOf((resource) => Math.max(sound[resource], Math.min(most[resource], present[resource])));
 }
@@ -70,7 +70,7 @@ export function shareAmongLeaders(drafts: readonly Draft[], capacity: Capacity):
     followers.filter(({ subject: { target } }) => isMember(target) && target.group.leader === leader.name);
   const kept = sumOf(background.map((draft) => takenAt(draft, leastOf(draft))));
   const claims = leaders.map((leader) => claimOf(leader, membersOf(leader)));
-  return grant(leaders, claims, without(roomFor([...leaders, ...followers], capacity), kept));
+  return grant(leaders, claims, roomFor([...leaders, ...followers], capacity, kept));
 }
 
 /** The most that each background target can have of what the others leave, in equal parts. */
