@@ -8,6 +8,7 @@ const BENCHMARKS = {
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
   backtest: () => import("./backtest.mjs"),
+  sharing: () => import("./sharing.mjs"),
   demo: () => import("./demo.mjs"),
   vehicles: () => import("./vehicles.mjs"),
   qpn: () => import("./qpn.mjs"),

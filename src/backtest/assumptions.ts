@@ -15,15 +15,15 @@ import type { Configured } from "./source.ts";
 
 /** Each is a flag, and overrules the config. */
 export interface Stated {
-  readonly scale?: number;
-  readonly peak?: number;
+  readonly scale?: number | undefined;
+  readonly peak?: number | undefined;
   readonly objective?: number;
   readonly attainment?: number;
   readonly replicas?: ReplicaRange;
   readonly interval?: number;
-  readonly serviceTime?: number;
-  readonly spread?: number;
-  readonly startup?: number;
+  readonly serviceTime?: number | undefined;
+  readonly spread?: number | undefined;
+  readonly startup?: number | undefined;
   readonly routing?: Routing;
   readonly concurrency?: number;
   readonly timeout?: number;

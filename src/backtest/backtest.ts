@@ -31,7 +31,7 @@ export interface BacktestOptions {
   readonly onProgress: (share: number) => void;
 }
 
-const PROGRESS_MILLISECONDS = 200;
+export const PROGRESS_MILLISECONDS = 200;
 
 export function courseOf(scenario: Scenario, isFeasible = true): Course {
   const demand = isFeasible ? demandOf(scenario.load, scenario.plant, scenario.target.slo) : null;

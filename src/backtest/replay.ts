@@ -14,7 +14,7 @@ const CHECK = 300;
 export type Proceed = (share: number, late: number) => boolean;
 
 /** As many as the first moment needs, so that no policy is charged for a cold start. */
-function initialReplicas({ demand }: Course, { policy, replicas }: PolicyTarget): number {
+export function initialReplicas({ demand }: Course, { policy, replicas }: PolicyTarget): number {
   // The alert's replicas come from its notices alone, so any that it had not asked for would stay.
   if (policy === "fixed" || policy === "openfaas-alert") return replicas.min;
   return Math.min(replicas.max, Math.max(replicas.min, demand?.values[0] ?? 0));

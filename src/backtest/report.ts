@@ -9,6 +9,7 @@ import { highest } from "./load.ts";
 import type { Metering } from "./meter.ts";
 import { dialOf } from "./peers.ts";
 import type { Plant } from "./plant.ts";
+import type { Course } from "./scenario.ts";
 import type { Score } from "./scorecard.ts";
 
 export interface PolicyReport extends Score {
@@ -68,12 +69,11 @@ function policyReport({ target, score, tuned, mended }: Outcome, plant: Plant): 
   };
 }
 
-export function reportOf(
-  { course, outcomes, need, obstacle }: Backtest,
-  { source, assumed, replicasPerNode }: { source: string; assumed: Assumed; replicasPerNode: number },
-): Report {
+/** What was replayed for one target. */
+export type Premises = Omit<Report, "policies" | "plan" | "obstacle">;
+
+export function premisesOf(course: Course, source: string, assumed: Assumed): Premises {
   const { start, duration, missing, load, history, target, plant, metering, interval, seed } = course;
-  const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
   return {
     load: {
       source,
@@ -90,7 +90,17 @@ export function reportOf(
     metrics: { interval, ...metering },
     seed,
     assumed,
-    policies: outcomes.map((outcome) => policyReport(outcome, plant)),
+  };
+}
+
+export function reportOf(
+  { course, outcomes, need, obstacle }: Backtest,
+  { source, assumed, replicasPerNode }: { source: string; assumed: Assumed; replicasPerNode: number },
+): Report {
+  const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
+  return {
+    ...premisesOf(course, source, assumed),
+    policies: outcomes.map((outcome) => policyReport(outcome, course.plant)),
     plan: need && {
       replicasPerNode,
       peak: sizeOf(need.peak),

@@ -1,4 +1,4 @@
-import { berthPlaces, commandedNet, REACH, READY } from "../prediction/cluster-net.ts";
+import { berthPlaces, commandedNet, REACH, READY, replicaPlace } from "../prediction/cluster-net.ts";
 import { compile } from "../qpn/engine/compile.ts";
 import { Simulation } from "../qpn/engine/simulation.ts";
 import { RUNNING, upTo } from "../qpn/models/parts.ts";
@@ -112,6 +112,14 @@ export class SimulatedTarget {
     const change = last - this.#simulation.count(REACH);
     if (change > 0) this.#simulation.add(REACH, change, RESOURCE);
     else this.#simulation.remove(REACH, -change);
+  }
+
+  /** The replica at `index`, counted from the oldest, dies with the requests that it holds. */
+  kill(index: number): void {
+    for (const berth of this.#taken.splice(index, 1)) {
+      this.#stop(berth);
+      this.#simulation.fail(replicaPlace(berth.number));
+    }
   }
 
   #start(): void {

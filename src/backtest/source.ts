@@ -7,6 +7,7 @@ import type { MonitoredTarget } from "../monitors/monitor.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { withDeadline } from "../support/signals.ts";
+import { readTrace, type TraceOptions } from "../traces/read-trace.ts";
 import type { Trace } from "../traces/trace.ts";
 import { endOfTrace, sliceOf } from "./load.ts";
 
@@ -29,6 +30,8 @@ export interface Configured {
 /** Without `from`, the second half is scored, but no more than this. */
 const WEEK = 7 * 86400;
 
+const USUAL_HISTORY = 90 * 86400;
+
 const timeOf = (moment: Moment, end: number): number => ("at" in moment ? moment.at : end - moment.back);
 
 export function formatTime(time: number): string {
@@ -43,6 +46,22 @@ export function configuredBy(file: string, name: string | undefined): Configured
   const names = candidates.map((candidate) => candidate.name).join(", ") || "none";
   const wanted = name === undefined ? "" : ` named ${quote(name)}`;
   throw new InputError(`${file}: there is no target with a policy${wanted}; there is ${names}`);
+}
+
+/** Without a trace, the load comes from the config's monitor. */
+export type LoadOptions = Partial<Period> & TraceOptions & { readonly trace?: string | undefined };
+
+export async function loadFor(
+  options: LoadOptions,
+  configured: Configured | null,
+  now: number,
+): Promise<ReturnType<typeof split>> {
+  const { trace, from, to, history = configured?.config.calibration.history ?? USUAL_HISTORY } = options;
+  const period = { from, to, history };
+  if (trace !== undefined) return split(await readTrace(trace, options), period);
+  if (!configured)
+    throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
+  return split(await monitoredLoad(configured, period, now), period, now);
 }
 
 /** The load that the config's monitor holds for a period. */

@@ -1,4 +1,5 @@
 import { serveJobs } from "../support/worker-pool.ts";
-import { runJob } from "./job.ts";
+import { type ClusterJob, runClusterJob } from "./cluster/job.ts";
+import { type Job, runJob } from "./job.ts";
 
-serveJobs(runJob);
+serveJobs((job: Job | ClusterJob) => ("arrangement" in job ? runClusterJob(job) : runJob(job)));

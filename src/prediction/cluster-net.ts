@@ -22,7 +22,7 @@ export interface Cluster extends Workload, Replicas {
   readonly draining: number;
 }
 
-const replicaPlace = (i: number): string => `Replica${i}`;
+export const replicaPlace = (i: number): string => `Replica${i}`;
 
 /** The places among which a backlog is shared: one for each replica that has been taking requests, or the one queue. */
 export function backlogPlaces({ routing, serving, starting, draining }: Cluster): string[] {

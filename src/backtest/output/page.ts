@@ -23,16 +23,19 @@ const TIME_UNITS = [
   ["minutes", 60],
 ] as const;
 
-const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
+export const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
 const wide = (markup: string): string => `<div class="wide">${markup}</div>`;
 
-function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
+export function table(
+  [heading = [], ...rows]: readonly string[][],
+  isMissed: (row: number) => boolean = () => false,
+): string {
   const cells = (name: string, row: readonly string[]): string => row.map((cell) => tag(name, cell)).join("");
   const body = rows.map((row, i) => `<tr${isMissed(i) ? ' class="missed"' : ""}>${cells("td", row)}</tr>`);
   return wide(`<table><tr>${cells("th", heading)}</tr>\n${body.join("\n")}</table>`);
 }
 
-function runningTotals(values: readonly number[]): number[] {
+export function runningTotals(values: readonly number[]): number[] {
   let total = 0;
   return values.map((value) => {
     total += value;
@@ -45,17 +48,23 @@ function budgetSpent({ series, requests }: PolicyReport, attainment: number): nu
   return runningTotals(series.late).map((late) => (100 * late) / Math.max(1e-9, (1 - attainment) * requests));
 }
 
+/** Draws series with a point for each `step` seconds, on one time axis. */
+export function plotter(duration: number, step: number) {
+  const [unit, seconds] = TIME_UNITS.find(([, length]) => duration > 3 * length) ?? ["seconds", 1];
+  const line = (name: string, values: readonly (number | null)[]): Line => ({
+    name,
+    points: values.map((y, i) => ({ x: Math.min(duration, (i + 1) * step) / seconds, y })),
+  });
+  const chart = (title: string, y: Chart["y"], lines: Line[], height = PLOT.height): string =>
+    wide(lineChart({ title, x: { label: unit, end: duration / seconds }, y, lines, plot: { ...PLOT, height } }));
+  return { line, chart };
+}
+
 function charts({ policies, load, objective }: Report): string[] {
   const [first] = policies;
   if (!first) return [];
   const { step, rate, demand } = first.series;
-  const [unit, seconds] = TIME_UNITS.find(([, length]) => load.duration > 3 * length) ?? ["seconds", 1];
-  const line = (name: string, values: readonly (number | null)[]): Line => ({
-    name,
-    points: values.map((y, i) => ({ x: Math.min(load.duration, (i + 1) * step) / seconds, y })),
-  });
-  const chart = (title: string, y: Chart["y"], lines: Line[], height = PLOT.height): string =>
-    wide(lineChart({ title, x: { label: unit, end: load.duration / seconds }, y, lines, plot: { ...PLOT, height } }));
+  const { line, chart } = plotter(load.duration, step);
   // A policy that misses by far would press the others flat, so its line leaves the chart.
   const mostSpent = 200;
   const spent = policies.map((row) => {
@@ -81,20 +90,32 @@ function charts({ policies, load, objective }: Report): string[] {
   ];
 }
 
-export function pageOf(report: Report): string {
-  const title = `Backtest of ${report.load.source}`;
-  const elasticity = elasticityTable(report);
-  const explanation =
-    "SPEC's metrics compare the replicas that serve with the fewest that the load of each moment needs. Lower is better, except for the speed-up over a system that does not scale.";
+export function definitions(rows: readonly [string, string][]): string {
+  const entries = rows.map(
+    ([label, value]) => `${tag("dt", label)}<dd>${escaped(value).replace(FLAG, "<code>$&</code>")}</dd>`,
+  );
+  return `<dl>${entries.join("\n")}</dl>`;
+}
+
+export function htmlPage(title: string, body: readonly string[]): string {
   return [
     '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
     '<meta name="viewport" content="width=device-width, initial-scale=1">',
     tag("title", title),
     `<style>${STYLE}</style>`,
     tag("h1", title),
-    `<dl>${setting(report)
-      .map(([label, value]) => `${tag("dt", label)}<dd>${escaped(value).replace(FLAG, "<code>$&</code>")}</dd>`)
-      .join("\n")}</dl>`,
+    ...body,
+    "</html>\n",
+  ].join("\n");
+}
+
+export function pageOf(report: Report): string {
+  const title = `Backtest of ${report.load.source}`;
+  const elasticity = elasticityTable(report);
+  const explanation =
+    "SPEC's metrics compare the replicas that serve with the fewest that the load of each moment needs. Lower is better, except for the speed-up over a system that does not scale.";
+  return htmlPage(title, [
+    definitions(setting(report)),
     tag("h2", "Result"),
     table(scoreTable(report), (row) => !report.policies[row]?.holds),
     `<ul>${verdicts(report)
@@ -104,6 +125,5 @@ export function pageOf(report: Report): string {
     ...(elasticity.length > 0
       ? [tag("h2", "Elasticity"), table(elasticity), `<p>${tag("small", explanation)}</p>`]
       : []),
-    "</html>\n",
-  ].join("\n");
+  ]);
 }

@@ -32,7 +32,7 @@ export function elasticityTable({ policies }: Report): string[][] {
   return rows.length > 0 ? [heading, ...rows] : [];
 }
 
-const SCORES = [
+export const SCORES = [
   "requests",
   "lateShare",
   "timeoutShare",
@@ -68,7 +68,7 @@ export function scoresCsv({ policies }: Report): string {
   ]);
 }
 
-const SERIES = ["rate", "demand", "replicas", "requests", "late", "meanLatency"] as const;
+export const SERIES = ["rate", "demand", "replicas", "requests", "late", "meanLatency"] as const;
 
 export function seriesCsv({ policies, load }: Report): string {
   const rows = policies.flatMap(({ policy, series }) =>

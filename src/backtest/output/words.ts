@@ -1,11 +1,14 @@
 // A report in sentences, for the terminal and the page alike.
 import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { LEAST_EPOCH } from "../../traces/time-text.ts";
-import type { PolicyReport, Report, Size } from "../report.ts";
+import type { PolicyReport, Premises, Report, Size } from "../report.ts";
 import { formatTime } from "../source.ts";
 
 /** What was replayed, as labels and values. */
-export function setting({ load, objective, replicas, plant, metrics, assumed }: Report): [string, string][] {
+export function setting(
+  { load, objective, replicas, plant, metrics, assumed }: Premises,
+  remark = "peers keep their own pace and exact figures",
+): [string, string][] {
   const from = load.start >= LEAST_EPOCH ? ` from ${formatTime(load.start)}` : "";
   const history = load.history > 0 ? `after ${formatDuration(load.history)} of history` : "with no history";
   const figures = [
@@ -29,7 +32,7 @@ export function setting({ load, objective, replicas, plant, metrics, assumed }: 
       "Replica",
       `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (spread ${formatNumber(plant.spread)}), ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
     ],
-    ["Controller", `${figures.flat().join(", ")}; peers keep their own pace and exact figures`],
+    ["Controller", `${figures.flat().join(", ")}; ${remark}`],
   ];
   return guesses.length > 0 ? [...rows, ["Assumed", guesses.join(" ")]] : rows;
 }

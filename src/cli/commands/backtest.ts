@@ -1,18 +1,24 @@
 import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type Stated, scenarioOf } from "../../backtest/assumptions.ts";
+import { scenarioOf } from "../../backtest/assumptions.ts";
 import { backtest } from "../../backtest/backtest.ts";
+import { clusterOf } from "../../backtest/cluster/assumptions.ts";
+import { backtestCluster } from "../../backtest/cluster/job.ts";
+import { clusterReportOf } from "../../backtest/cluster/report.ts";
+import type { Outage } from "../../backtest/cluster/scenario.ts";
 import { CONTENDER_NAMES, contenderNamed, nameOf } from "../../backtest/contenders.ts";
+import { type Flags, namesIn, type PerTarget, statedFor, USUAL_REPLICAS_PER_NODE } from "../../backtest/flags.ts";
+import { clusterPage } from "../../backtest/output/cluster-page.ts";
+import * as cluster from "../../backtest/output/cluster-tables.ts";
 import { pageOf } from "../../backtest/output/page.ts";
 import { documentOf, elasticityTable, scoresCsv, scoreTable, seriesCsv } from "../../backtest/output/tables.ts";
 import { setting, verdicts } from "../../backtest/output/words.ts";
-import { type Report, reportOf } from "../../backtest/report.ts";
-import { type Configured, configuredBy, type Moment, monitoredLoad, split } from "../../backtest/source.ts";
+import { reportOf } from "../../backtest/report.ts";
+import { configuredBy, loadFor, type Moment } from "../../backtest/source.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import { type ReplicaRange, ROUTINGS } from "../../control/settings.ts";
 import { parseDuration } from "../../support/duration.ts";
 import { InputError } from "../../support/errors.ts";
-import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { durationWithin } from "../../traffic/experiment/flags.ts";
 import { positiveNumber, wholeNumber } from "../options.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
@@ -20,16 +26,12 @@ import { printJson, printTable } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
-interface Options extends Stated, TraceOptions {
-  readonly trace?: string;
+interface Options extends Flags {
   readonly config?: string;
   readonly target?: string;
-  readonly from?: Moment;
-  readonly to?: Moment;
-  readonly history?: number;
+  readonly nodes?: number;
   readonly policy?: readonly string[];
   readonly tune?: boolean;
-  readonly replicasPerNode: number;
   readonly workers?: number;
   readonly out?: string;
   readonly json?: boolean;
@@ -37,13 +39,14 @@ interface Options extends Stated, TraceOptions {
 }
 
 const DAY = 86400;
-const USUAL_HISTORY = 90 * DAY;
+const MOST_NODES = 1000;
 
 const EXAMPLES = `
 Examples:
   fuzzyscale backtest --trace load.csv
   fuzzyscale backtest --trace load.csv --service-time 250ms --objective 2s --replicas 1:20 --tune --out report
-  fuzzyscale backtest --config fuzzyscale.yml --from 7d --service-time 80ms --scale 2`;
+  fuzzyscale backtest --config fuzzyscale.yml --from 7d --service-time 80ms --scale 2
+  fuzzyscale backtest --config fuzzyscale.yml --nodes 4 --trace web=web.csv --trace api=api.csv --fail 2@6h+30m`;
 
 function moment(text: string): Moment {
   const back = text === "start" ? Infinity : /[a-z]$/.test(text) ? parseDuration(text) : null;
@@ -71,47 +74,90 @@ function numberWhere(isValid: (value: number) => boolean, expected: string): (te
   };
 }
 
-async function loadFor(options: Options, configured: Configured | null): Promise<ReturnType<typeof split>> {
-  const { trace, from, to, history = configured?.config.calibration.history ?? USUAL_HISTORY } = options;
-  const period = { from, to, history };
-  if (trace !== undefined) return split(await readTrace(trace, options), period);
-  if (!configured)
-    throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
-  const now = Date.now() / 1000;
-  return split(await monitoredLoad(configured, period, now), period, now);
+/** `--fail 2@6h+30m` loses node 2 six hours into the run, for half an hour. */
+function outages(text: string, earlier: readonly Outage[] = []): Outage[] {
+  const [, node = "0", at = "", length] = /^(\d+)@([^+]+)(?:\+(.+))?$/.exec(text) ?? [];
+  const [from, seconds] = [parseDuration(at), length === undefined ? Infinity : parseDuration(length)];
+  if (Number(node) >= 1 && from !== null && seconds)
+    return [...earlier, { node: Number(node), from, to: from + seconds }];
+  throw new InvalidArgumentError("Expected NODE@TIME or NODE@TIME+LENGTH, such as 2@6h+30m. The first node is 1.");
 }
 
-function print(report: Report): void {
-  const tables = [setting(report), scoreTable(report), elasticityTable(report)];
-  for (const rows of tables.filter(({ length }) => length > 0)) {
-    printTable(rows);
-    process.stdout.write("\n");
-  }
-  process.stdout.write(`${verdicts(report).join("\n")}\n`);
+/** A flag that may be given for each target of a cluster, as NAME=VALUE. */
+function perTarget(parse: (text: string) => number): (text: string, earlier?: PerTarget<number>) => PerTarget<number> {
+  return (text, earlier = new Map()) => {
+    const at = text.lastIndexOf("=");
+    return new Map(earlier).set(at < 0 ? null : text.slice(0, at), parse(text.slice(at + 1)));
+  };
 }
 
-async function run(options: Options): Promise<void> {
-  const { trace, config, out, workers, replicasPerNode, tune = false, policy = CONTENDER_NAMES } = options;
+interface Output {
+  readonly tables: readonly (readonly string[][])[];
+  readonly verdicts: readonly string[];
+  readonly document: object;
+  readonly csv: string;
+  readonly files: () => Record<string, string>;
+}
+
+async function ofOneTarget(options: Options): Promise<Output> {
+  const { config, out, workers, replicasPerNode, tune = false, policy = CONTENDER_NAMES } = options;
   if (options.target !== undefined && config === undefined)
     throw new InputError("--target names a target of a --config, and none is given");
+  if (options.fail) throw new InputError("--fail loses a node of a cluster; give its size with --nodes");
+  if (namesIn(options).length > 0)
+    throw new InputError("NAME=VALUE is for the targets of a cluster; give its size with --nodes");
+  const trace = options.trace?.at(-1);
   const configured = config === undefined ? null : configuredBy(config, options.target);
-  const { scenario, assumed } = scenarioOf(await loadFor(options, configured), options, configured);
+  const parts = await loadFor({ ...options, trace }, configured, Date.now() / 1000);
+  const { scenario, assumed } = scenarioOf(parts, statedFor(options, null), configured);
   const named = policy.map((name) => contenderNamed(name, scenario.target, scenario.plant));
   const contenders = [...new Map(named.map((target) => [nameOf(target), target])).values()];
   if (out !== undefined) await prepareDirectory(out);
 
   const result = await withProgressBar((onProgress) => backtest(scenario, contenders, { tune, workers, onProgress }));
   const source = trace === undefined ? scenario.target.name : basename(trace);
-  const report = reportOf(result, { source, assumed, replicasPerNode });
-  if (out !== undefined)
-    await writeFiles(out, {
-      "report.html": pageOf(report),
-      "policies.csv": scoresCsv(report),
-      "series.csv": seriesCsv(report),
-    });
-  if (options.json) printJson(documentOf(report));
-  else if (options.csv) process.stdout.write(scoresCsv(report));
-  else print(report);
+  const report = reportOf(result, { source, assumed, replicasPerNode: replicasPerNode ?? USUAL_REPLICAS_PER_NODE });
+  const csv = scoresCsv(report);
+  return {
+    tables: [setting(report), scoreTable(report), elasticityTable(report)],
+    verdicts: verdicts(report),
+    document: documentOf(report),
+    csv,
+    files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
+  };
+}
+
+async function ofCluster(options: Options, nodes: number): Promise<Output> {
+  const { config, out, workers } = options;
+  if (config === undefined) throw new InputError("--nodes replays the targets of a --config, and none is given");
+  const { scenario, premises } = await clusterOf({ ...options, config, nodes }, Date.now() / 1000);
+  if (out !== undefined) await prepareDirectory(out);
+  const results = await withProgressBar((onProgress) => backtestCluster(scenario, { workers, onProgress }));
+  const report = clusterReportOf(scenario, premises, results);
+  const csv = cluster.scoresCsv(report);
+  return {
+    tables: [...cluster.settings(report), cluster.scoreTable(report)],
+    verdicts: cluster.verdicts(report),
+    document: cluster.documentOf(report),
+    csv,
+    files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": cluster.seriesCsv(report) }),
+  };
+}
+
+function print(output: Output): void {
+  for (const rows of output.tables.filter(({ length }) => length > 0)) {
+    printTable(rows);
+    process.stdout.write("\n");
+  }
+  process.stdout.write(`${output.verdicts.join("\n")}\n`);
+}
+
+async function run(options: Options): Promise<void> {
+  const output = await (options.nodes === undefined ? ofOneTarget(options) : ofCluster(options, options.nodes));
+  if (options.out !== undefined) await writeFiles(options.out, output.files());
+  if (options.json) printJson(output.document);
+  else if (options.csv) process.stdout.write(output.csv);
+  else print(output);
 }
 
 export function define(command: Command): void {
@@ -123,7 +169,11 @@ export function define(command: Command): void {
   ];
   command
     .optionsGroup("The load:")
-    .option("--trace <file>", "replay a trace (default: the load that the config's monitor holds)")
+    .option(
+      "--trace <file>",
+      "replay a trace (default: the load that the config's monitor holds)",
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
     .option(
       "--from <time>",
       "score from here: a date, 2d before the end, or start (default: the last half, up to 7d)",
@@ -131,10 +181,10 @@ export function define(command: Command): void {
     )
     .option("--to <time>", "score up to here (default: the end)", moment)
     .option("--history <time>", "the earlier load that the policies know (default: 90d)", durationWithin(0, 3660 * DAY))
-    .option("--scale <factor>", "multiply the load", positiveNumber)
+    .option("--scale <factor>", "multiply the load", perTarget(positiveNumber))
     .addOption(
       new Option("--peak <rate>", "scale the load to this peak, in requests a second")
-        .argParser(positiveNumber)
+        .argParser(perTarget(positiveNumber))
         .conflicts("scale"),
     )
     .optionsGroup("The target (a flag overrules the config):")
@@ -143,9 +193,17 @@ export function define(command: Command): void {
     .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
     .option("--attainment <share>", "the share of requests that must be in time (default: 0.99)", share)
     .option("--replicas <min:max>", "the range", replicaRange)
-    .option("--service-time <time>", "the mean time that a request takes without waiting", durationWithin(0.0001, DAY))
-    .option("--spread <ratio>", "its deviation divided by its mean (default: 1, exponential)", spread)
-    .option("--startup <time>", "from asking for a replica until it serves (default: 10s)", durationWithin(0, DAY))
+    .option(
+      "--service-time <time>",
+      "the mean time that a request takes without waiting",
+      perTarget(durationWithin(0.0001, DAY)),
+    )
+    .option("--spread <ratio>", "its deviation divided by its mean (default: 1, exponential)", perTarget(spread))
+    .option(
+      "--startup <time>",
+      "from asking for a replica until it serves (default: 10s)",
+      perTarget(durationWithin(0, DAY)),
+    )
     .addOption(
       new Option("--routing <name>", "how requests reach the replicas (default: round-robin)").choices(ROUTINGS),
     )
@@ -165,8 +223,17 @@ export function define(command: Command): void {
     .option("--tune", "give each peer the cheapest target and minimum that hold the objective")
     .option("--seed <n>", "the same seed gives the same result", wholeNumber(0), 1)
     .option("--workers <n>", "threads (default: one for each core)", wholeNumber(1, 256))
+    .optionsGroup(
+      "The cluster (--trace, --scale, --peak, --service-time, --spread and --startup then take NAME=VALUE):",
+    )
+    .addOption(
+      new Option("--nodes <n>", "replay all of the config's targets together, on so many nodes")
+        .argParser(wholeNumber(1, MOST_NODES))
+        .conflicts(["target", "policy", "tune", "replicas"]),
+    )
+    .option("--replicas-per-node <n>", `what a node holds (default: ${USUAL_REPLICAS_PER_NODE})`, wholeNumber(1))
+    .option("--fail <node@time+length>", "lose a node, as in 2@6h+30m; without a length, for good", outages)
     .optionsGroup("The output:")
-    .option("--replicas-per-node <n>", "for the number of nodes", wholeNumber(1), 4)
     .option("--out <directory>", "write an HTML page with charts, and CSV files, there")
     .option("--json", "print one JSON document")
     .addOption(new Option("--csv", "print CSV").conflicts("json"));

@@ -34,6 +34,16 @@ export class Calendar {
     this.#remove(at);
   }
 
+  /** Takes out any events that match, and returns them. Each is searched for, so this is for rare occasions. */
+  withdraw(matches: (event: number) => boolean): number[] {
+    const events = Array.from(this.#events.subarray(0, this.#size)).filter(matches);
+    for (const event of events) {
+      if (event < this.#cancellable) this.cancel(event);
+      else this.#remove(this.#events.indexOf(event));
+    }
+    return events;
+  }
+
   /** Moves the clock to the next event, which is due at `times[0]` (infinite if there is none), and returns it. */
   next(): number {
     const event = this.#events[0]!;

@@ -122,6 +122,17 @@ export class Simulation {
     this.#take(slot, count);
   }
 
+  /** The requests in a first-come queue, which holds nothing else, depart now. They count as timed out, and as late. */
+  fail(place: string): void {
+    const slot = this.#slotOf(place, REQUEST);
+    const count = this.#stations.abort(slot);
+    const late = this.late + count;
+    this.#marking.change(slot.counter, count);
+    this.#take(slot, count);
+    while (this.#hand.head !== NONE) this.#depart(this.#tokens.shift(this.#hand));
+    this.late = late;
+  }
+
   /** Runs until the time `until`, or until so many requests have departed since the start, or for so many events. */
   advance(until: number, departures = Infinity, events = Infinity): Halt | "events" {
     const calendar = this.#calendar;

@@ -70,6 +70,22 @@ export class Stations {
     return slot;
   }
 
+  /** Moves the requests of a first-come queue to `slot` without service, both the waiting and the served. */
+  abort({ place, ready, index }: Slot): number {
+    const tokens = this.#tokens;
+    const first = this.#firstTokenEvent;
+    const served = this.#calendar.withdraw((event) => event >= first && tokens.slot[event - first] === index);
+    for (const event of served) {
+      place.account.endService(this.#calendar);
+      this.#whole.endService(this.#calendar);
+      tokens.push(ready, event - first);
+    }
+    let count = served.length;
+    for (; place.waiting.head !== NONE; count++) tokens.push(ready, tokens.shift(place.waiting));
+    this.timeouts += count;
+    return count;
+  }
+
   #beginService(slot: Slot, token: number): void {
     slot.place.account.beginService(this.#calendar);
     if (slot.holdsRequests) this.#whole.beginService(this.#calendar);
