@@ -107,7 +107,7 @@ test("data outlives an upgrade, a rollback, `down` and the manager's card", SLOW
   expect(upgraded.configs.daemon).toBe(CONFIG);
   expect(world.engine("w1").images).toEqual(expect.arrayContaining([old, upgraded.Image]));
   expect(world.swarm().services).toMatchObject(functions);
-  expect(Object.keys(world.swarm().configs)).toHaveLength(5);
+  expect(Object.keys(world.swarm().configs)).toHaveLength(6);
 
   writeFileSync(world.path("bad.yml"), "unhealthy: true\n");
   const failed = await ends(1, world.cluster("up", "--config", "bad.yml"));
