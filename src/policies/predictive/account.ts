@@ -63,7 +63,13 @@ export function account(known: TargetKnowledge, seen: TargetObservation, situati
     known.recent.isOverruled ||
     isUnplaced(plant, known.recent.missingFor) ||
     (seen.ready ?? 0) >= ceiling;
-  spend(budget, stage.allowed, { requests, late: late - excused, elapsed, isTelling: !isHampered });
+  spend(budget, stage.allowed, {
+    requests,
+    late: late - excused,
+    elapsed,
+    isTelling: !isHampered,
+    isRehearsing: !known.habits?.rehearsed,
+  });
 
   const kept = Math.exp(-elapsed / LATE_MEMORY);
   lately.requests = lately.requests * kept + requests;

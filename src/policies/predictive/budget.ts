@@ -35,6 +35,9 @@ const CUSHION = 0.12;
 const MOST_PRESSURE = 3.6;
 /** The base moves as far as the pressure says in this share of a day's requests. */
 const SETTLING = 1.5;
+/** Seconds of load, seen or rehearsed, after which the base moves at its usual pace. */
+const SEASONED = 5 * DAY;
+const MOST_HASTE = 20;
 export const BASES = { least: Math.log(0.01), first: Math.log(0.2), most: Math.log(10) } as const;
 
 export function initialBudget(): Budget {
@@ -73,9 +76,20 @@ export interface Spending {
   readonly elapsed: number;
   /** Whether the lateness says anything about the price. It counts against the balance either way. */
   readonly isTelling: boolean;
+  /** Whether a rehearsal is about to set the base. */
+  readonly isRehearsing: boolean;
 }
 
-export function spend(budget: Budget, allowed: number, { requests, late, elapsed, isTelling }: Spending): void {
+/** A base that rests on little history is a guess. While the objective is missed, it rises faster. */
+function haste({ balance, seconds }: Budget): number {
+  return balance >= 0 ? 1 : Math.min(MOST_HASTE, Math.max(1, SEASONED / seconds));
+}
+
+export function spend(
+  budget: Budget,
+  allowed: number,
+  { requests, late, elapsed, isTelling, isRehearsing }: Spending,
+): void {
   budget.seconds = Math.min(RATE_MEMORY, budget.seconds + elapsed);
   budget.rate += (requests / elapsed - budget.rate) * Math.min(1, elapsed / budget.seconds);
   const daily = dailyBudget(budget, allowed);
@@ -84,6 +98,6 @@ export function spend(budget: Budget, allowed: number, { requests, late, elapsed
   if (!isTelling) return;
   budget.overspent = Math.min(MOST_DEBT * daily, overspentAfter(budget.overspent, excess, elapsed));
   const drift = (Math.max(-1, Math.min(1, pressureOn(budget, allowed))) * allowed * requests) / (SETTLING * daily);
-  budget.base = Math.min(BASES.most, Math.max(BASES.least, budget.base + drift));
+  budget.base = Math.min(BASES.most, Math.max(BASES.least, budget.base + drift * (isRehearsing ? 1 : haste(budget))));
   budget.swing = Math.max(budget.swing * Math.exp(-elapsed / SWING_MEMORY), budget.overspent * LIVE_SWING);
 }
