@@ -33,7 +33,7 @@ function harmOf(draft: Draft): Claim["harmOn"] {
 function claimOf(leader: Draft, members: readonly Draft[]): Claim {
   const memberAt = (member: Draft, scale: number): Amount => {
     const { target } = member.subject;
-    if (!isMember(target) || member.plan.proposal.kind === "hold") return takenAt(member, member.replicas);
+    if (!isMember(target)) return takenAt(member, member.replicas);
     const { replicas } = proposeForGroup(target, leader.subject.target.replicas, scale);
     return takenAt(member, applyGuards(replicas, member.bounds).replicas);
   };
@@ -61,16 +61,19 @@ function without(room: Amount, taken: Amount): Amount {
   return amountOf((resource) => Math.max(0, room[resource] - taken[resource]));
 }
 
-/** The most that each target with a policy can have. The background keeps only its minimums against them. */
+/** The most that each target that is no follower can have. The background keeps only its minimums against them. */
 export function shareAmongLeaders(drafts: readonly Draft[], capacity: Capacity): Map<Draft, number> {
   const leaders = drafts.filter(({ subject }) => hasPolicy(subject.target));
   const background = drafts.filter(({ subject }) => isBackground(subject.target));
   const followers = drafts.filter(({ subject }) => isMember(subject.target) && !isBackground(subject.target));
+  const following = followers.filter(({ plan }) => plan.proposal.kind !== "hold");
+  // A member that holds follows nobody, so it claims for itself.
+  const claimants = [...leaders, ...followers.filter((draft) => !following.includes(draft))];
   const membersOf = ({ subject: { target: leader } }: Draft): Draft[] =>
-    followers.filter(({ subject: { target } }) => isMember(target) && target.group.leader === leader.name);
+    following.filter(({ subject: { target } }) => isMember(target) && target.group.leader === leader.name);
   const kept = sumOf(background.map((draft) => takenAt(draft, leastOf(draft))));
-  const claims = leaders.map((leader) => claimOf(leader, membersOf(leader)));
-  return grant(leaders, claims, roomFor([...leaders, ...followers], capacity, kept));
+  const claims = claimants.map((draft) => claimOf(draft, membersOf(draft)));
+  return grant(claimants, claims, roomFor([...leaders, ...followers], capacity, kept));
 }
 
 /** The most that each background target can have of what the others leave, in equal parts. */

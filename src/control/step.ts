@@ -124,18 +124,18 @@ export function step(
   const reservations = settings.targets.map(({ name }) => knowledgeOf(knowledge, name).recent.reservation);
   const capacity = capacityOf(settings.capacity, observation.nodes ?? [], reservations);
 
-  function draftFollowers(): void {
-    for (const subject of followers) {
+  function draftFollowers(settled: ReadonlySet<Subject> = new Set()): void {
+    for (const subject of followers.filter((one) => !settled.has(one))) {
       const plan = planAsFollower(subject, drafts, capacity);
       drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
     }
   }
   draftFollowers();
   if (capacity) {
-    for (const [draft, most] of shareAmongLeaders([...drafts.values()], capacity))
-      amend(draft, { code: "cluster-full", atMost: most });
+    const shares = shareAmongLeaders([...drafts.values()], capacity);
+    for (const [draft, most] of shares) amend(draft, { code: "cluster-full", atMost: most });
     // Members follow what their leader got, not what it wanted.
-    draftFollowers();
+    draftFollowers(new Set(Array.from(shares.keys(), ({ subject }) => subject)));
     fillWhatIsLeft([...drafts.values()], capacity, turn);
   }
   const targets = new Map<string, TargetDecision>();

@@ -45,6 +45,8 @@ const SERVICE_MEMORY = 10_000;
 const RECENT_MEMORY = 200;
 const DRIFT = 4;
 const STARTUP_WEIGHT = 0.3;
+/** A start that took far longer than usual may have waited for room, so it counts as no more than this many times. */
+const MOST_SLOWING = 2;
 /** Seconds. A Pi may take minutes to pull an image, but what comes later than this was waiting for room. */
 const LONGEST_STARTUP = 600;
 
@@ -94,7 +96,7 @@ export function learnServiceTime(plant: Plant, seen: TargetObservation, elapsed:
 export function learnStartup(
   plant: Plant,
   increases: readonly Increase[],
-  { replicas, ready }: TargetObservation,
+  { replicas, ready, unplaced }: TargetObservation,
   elapsed: number,
 ): Increase[] {
   return increases.filter((increase) => {
@@ -102,12 +104,13 @@ export function learnStartup(
     // The newest replicas are withdrawn first.
     if ((replicas ?? 0) > increase.from) increase.replicas = Math.min(increase.replicas, replicas ?? 0);
     // One that was not carried out, was withdrawn or found no room says nothing about starting.
-    const hadNoRoom = increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age);
+    const hadNoRoom = unplaced || (increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age));
     if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;
     if (ready < increase.replicas) return true;
     // It became ready at some moment of the last interval. At the first look, that cannot show a longer start-up.
     const seconds = Math.min(increase.age - elapsed / 2, increase.age > elapsed ? Infinity : startupOf(plant));
-    plant.startup = plant.startup === null ? seconds : plant.startup + STARTUP_WEIGHT * (seconds - plant.startup);
+    const usual = plant.startup ?? seconds;
+    plant.startup = usual + STARTUP_WEIGHT * (Math.min(seconds, MOST_SLOWING * Math.max(usual, elapsed)) - usual);
     return false;
   });
 }

@@ -94,6 +94,21 @@ describe("10: replicas that cannot be placed", () => {
     expect([2, 3]).toContain(app.counts(20 * MINUTE, 8, { tell }).at(-1));
   });
 
+  test.each([
+    ["says so", told, 1],
+    ["is silent", undefined, 2.5],
+  ])("do not pass for a slow start when room comes, if the platform %s", (_, tell, factor) => {
+    const app = site({ replicas: 2 });
+    app.run(2 * MINUTE, 18, { tell });
+    const { startup } = app.known.learned.plant;
+    app.room = app.counts(15, 18, { tell })[0];
+    app.run(105, 60, { tell });
+    app.room = Infinity;
+    app.run(15, 60, { tell });
+    expect(startup).toBeGreaterThan(0);
+    expect(app.known.learned.plant.startup).toBeLessThanOrEqual(factor * startup);
+  });
+
   test("are asked for again once there is room", () => {
     const app = site({ replicas: 4 });
     app.room = 4;
