@@ -25,8 +25,9 @@ const configFile = async (changes) => scratchFile("config.yml", JSON.stringify(a
 /** The daemon's own API, after writes with these results. */
 async function daemonAfter(results, healthy = true) {
   const { registry, countWrite } = createMetrics(
+    { faults: { current: () => [] } },
     () => null,
-    () => 0,
+    () => false,
   );
   for (const result of results) countWrite("app", result);
   const sources = { registry, status: () => ({}), isHealthy: () => healthy };

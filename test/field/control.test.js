@@ -96,7 +96,7 @@ describe("10: replicas that cannot be placed", () => {
 
   test.each([
     ["says so", told, 1],
-    ["is silent", undefined, 2.5],
+    ["is silent", undefined, 3],
   ])("do not pass for a slow start when room comes, if the platform %s", (_, tell, factor) => {
     const app = site({ replicas: 2 });
     app.run(2 * MINUTE, 18, { tell });
