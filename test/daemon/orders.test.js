@@ -95,13 +95,9 @@ test.for([
   ["a reboot", { wall: 600, boot: "b", uptime: 5 }, 3000],
   ["a reboot with the clock behind", { wall: -14 * 86400, boot: "b", uptime: 5 }, 3600],
 ])("a pin of format 1 ends on time after %s", async ([, moment, left]) => {
-  const saved = {
-    version: 1,
-    at: { wall: 0, boot: "a", uptime: 100 },
-    targets: { app: { kind: "pin", replicas: 3, seconds: 3600 } },
-  };
+  const saved = readFileSync(new URL("../fixtures/overrides-v1.json", import.meta.url), "utf8");
   let now = 0;
-  const directory = scratch({ "overrides.json": JSON.stringify(saved) });
+  const directory = scratch({ "overrides.json": saved });
   const overrides = new Overrides(directory, { monotonic: () => now, moment: () => moment });
   await overrides.load(pino({ level: "silent" }), { readOnly: false });
   moment.wall += 86400;
