@@ -1,0 +1,47 @@
+/** Insertions, deletions, replacements and swaps of neighbours that turn one word into the other. */
+function editsBetween(from: string, to: string): number {
+  let twoAbove: number[] = [];
+  let above = Array.from({ length: to.length + 1 }, (_, column) => column);
+  for (let i = 0; i < from.length; i++) {
+    const row = [i + 1];
+    for (let j = 0; j < to.length; j++) {
+      const swapped = from[i] === to[j - 1] && from[i - 1] === to[j];
+      row.push(
+        Math.min(
+          (above[j] ?? 0) + (from[i] === to[j] ? 0 : 1),
+          (above[j + 1] ?? 0) + 1,
+          (row[j] ?? 0) + 1,
+          swapped ? (twoAbove[j - 1] ?? 0) + 1 : Number.POSITIVE_INFINITY,
+        ),
+      );
+    }
+    [twoAbove, above] = [above, row];
+  }
+  return above[to.length] ?? 0;
+}
+
+/** `dry_run`, `dryRun` and `--dry-run` are one word. */
+const bare = (word: string): string => word.toLowerCase().replace(/[-_ ]/g, "");
+
+/** How far `typed` is from `name`, or null if it is too far to be a slip: a wrong guess is worse than none. */
+function slipOf(typed: string, name: string): number | null {
+  const allowed = Math.min(2, Math.floor(Math.max(typed.length, name.length) / 3));
+  // The lengths alone rule out most names, and keep a huge word from costing time.
+  if (Math.abs(typed.length - name.length) <= allowed) {
+    const edits = editsBetween(typed, name);
+    if (edits <= allowed) return edits;
+  }
+  // An abbreviation ranks behind every misspelling.
+  return typed.length >= 3 && name.startsWith(typed) ? 3 : null;
+}
+
+/** The end of an error message about `word`: `; did you mean "x"?`, or nothing if no known word is close. */
+export function didYouMean(word: string, known: Iterable<string>): string {
+  const typed = bare(word);
+  let best: { readonly name: string; readonly slip: number } | undefined;
+  for (const name of known) {
+    const slip = name === word ? null : slipOf(typed, bare(name));
+    if (slip !== null && (!best || slip < best.slip)) best = { name, slip };
+  }
+  return best ? `; did you mean ${JSON.stringify(best.name)}?` : "";
+}
