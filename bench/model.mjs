@@ -48,7 +48,7 @@ const source = await importSource(
   "src/platforms/openfaas/gateway.ts",
   "src/support/log.ts",
   "src/support/teardown.ts",
-  "src/traffic/local-cluster.ts",
+  "src/demo/local-cluster.ts",
   "src/traffic/vehicles.ts",
 );
 const log = await source.createLogger("error");

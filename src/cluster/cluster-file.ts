@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import * as z from "zod";
 import { secretFrom } from "../config/values.ts";
-import { readYamlFile } from "../config/yaml-file.ts";
+import { readYamlFile } from "../support/yaml-file.ts";
 import { type Cluster, type ClusterNode, MOST_NODES } from "./cluster.ts";
 import { addressProblem } from "./ipv4.ts";
 import * as value from "./values.ts";

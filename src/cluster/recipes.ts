@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as z from "zod";
-import { readYamlFile } from "../config/yaml-file.ts";
 import { InputError } from "../support/errors.ts";
+import { readYamlFile } from "../support/yaml-file.ts";
 
 export interface Recipe {
   readonly name: string;

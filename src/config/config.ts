@@ -8,10 +8,10 @@ import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
 import type { SecretSource } from "../support/secret.ts";
+import { readYamlFile } from "../support/yaml-file.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
-import { readYamlFile } from "./yaml-file.ts";
 
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface Config extends Settings {

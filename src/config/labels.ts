@@ -1,8 +1,8 @@
 // A target described by the labels of its function or service: `fuzzyscale.KEY` stands for the config's KEY.
 import type { Labelled } from "../platforms/platform.ts";
 import { quote } from "../support/format.ts";
+import { problemsOf } from "../support/yaml-file.ts";
 import { type TargetConfig, target } from "./targets.ts";
-import { problemsOf } from "./yaml-file.ts";
 
 const PREFIX = "fuzzyscale.";
 /** Having one of these makes a target. */

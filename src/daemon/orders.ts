@@ -3,10 +3,10 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
 import { duration } from "../config/values.ts";
-import { problemsOf } from "../config/yaml-file.ts";
 import { quote } from "../support/format.ts";
 import { HttpError, readJson } from "../support/http-server.ts";
 import { readSecret, type SecretSource } from "../support/secret.ts";
+import { problemsOf } from "../support/yaml-file.ts";
 import type { Context } from "./context.ts";
 import { describeOverride, type Override } from "./overrides.ts";
 

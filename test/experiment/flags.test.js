@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { replicaRange, vehicleCounts } from "../../src/cli/experiment-options.ts";
 import { freePort } from "../../src/support/free-port.ts";
-import { replicaRange, vehicleCounts } from "../../src/traffic/experiment/flags.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 

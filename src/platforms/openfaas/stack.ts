@@ -1,7 +1,7 @@
 // Reads faas-cli's stack.yml. Keys that only concern building an image, such as `lang` and `handler`, are ignored.
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
-import { readYamlFile } from "../../config/yaml-file.ts";
+import { readYamlFile } from "../../support/yaml-file.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;

@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { readYamlFile } from "../../config/yaml-file.ts";
 import { checkNet, NetError } from "../../qpn/check.ts";
 import { type Arc, type Net, type Place, type Profile, REQUEST } from "../../qpn/net.ts";
 import { InputError, messageOf } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
+import { readYamlFile } from "../../support/yaml-file.ts";
 import { readTrace } from "../../traces/read-trace.ts";
 import type { Assignments } from "../settings.ts";
 import { profileOf } from "../trace-profile.ts";

@@ -1,8 +1,6 @@
 // Parsers for the experiment's option values. Commander adds the flag's name to their messages.
 import { InvalidArgumentError } from "commander";
-import type { ReplicaRange } from "../../control/settings.ts";
-import { DURATION_HINT, parseDuration } from "../../support/duration.ts";
-import { formatDuration } from "../../support/format.ts";
+import type { ReplicaRange } from "../control/settings.ts";
 
 const MOST_VEHICLES = 100_000;
 const MOST_STEPS = 200;
@@ -34,13 +32,4 @@ export function replicaRange(text: string): ReplicaRange {
   const [min, max] = [Number(least), Number(most)];
   if (min >= 1 && min <= max && max <= MOST_LOCAL_REPLICAS) return { min, max };
   throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${MOST_LOCAL_REPLICAS}.`);
-}
-
-export function durationWithin(least: number, most: number): (text: string) => number {
-  return (text) => {
-    const seconds = parseDuration(text);
-    if (seconds === null) throw new InvalidArgumentError(`Expected ${DURATION_HINT}.`);
-    if (seconds >= least && seconds <= most) return seconds;
-    throw new InvalidArgumentError(`Expected ${formatDuration(least)} to ${formatDuration(most)}.`);
-  };
 }

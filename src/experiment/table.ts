@@ -1,5 +1,5 @@
 // The result for a person to read.
-import { countOf, formatDuration, formatShare } from "../../support/format.ts";
+import { countOf, formatDuration, formatShare } from "../support/format.ts";
 import { LATE_ALLOWANCE, MARKS, type Step } from "./step.ts";
 import { seriesOf, verdictOf } from "./verdict.ts";
 

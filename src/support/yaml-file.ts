@@ -1,8 +1,8 @@
 import { type Document, isMap, isNode, isScalar, parseDocument, type SchemaOptions } from "yaml";
 import type * as z from "zod";
-import { causeOf, InputError, messageOf } from "../support/errors.ts";
-import { readSmallFile } from "../support/small-file.ts";
-import { encodingOf } from "../support/text.ts";
+import { causeOf, InputError, messageOf } from "./errors.ts";
+import { readSmallFile } from "./small-file.ts";
+import { encodingOf } from "./text.ts";
 import { checkExtent, checkNesting, MOST_YAML_BYTES, YamlFault } from "./yaml-limits.ts";
 
 const MOST_PROBLEMS = 50;

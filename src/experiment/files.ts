@@ -1,6 +1,6 @@
 // The result as CSV and SVG, by file name.
-import { type Line, lineChart } from "../../charts/line-chart.ts";
-import { type Cell, toCsv } from "../../support/csv.ts";
+import { type Line, lineChart } from "../charts/line-chart.ts";
+import { type Cell, toCsv } from "../support/csv.ts";
 import type { Iteration } from "./readings.ts";
 import type { Step } from "./step.ts";
 import { type Series, seriesOf } from "./verdict.ts";

@@ -1,6 +1,6 @@
-import { type Calibration, calibrate } from "../../fuzzy/calibration.ts";
-import type { Trace } from "../../traces/trace.ts";
-import { type Load, spanOf, traceLoad } from "../load.ts";
+import { type Calibration, calibrate } from "../fuzzy/calibration.ts";
+import type { Trace } from "../traces/trace.ts";
+import { type Load, spanOf, traceLoad } from "../traffic/load.ts";
 
 export const REPLICAS = { min: 1, max: 8 } as const;
 export const OBJECTIVE = 2;

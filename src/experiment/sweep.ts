@@ -1,10 +1,10 @@
 // Drives each vehicle count at a site, and watches. It sends load and reads pages, and does nothing else there.
-import type { Log } from "../../mqtt/log.ts";
-import { monotonicSeconds } from "../../support/clock.ts";
-import { Failure } from "../../support/errors.ts";
-import { pause } from "../../support/signals.ts";
-import { fixedLoad } from "../load.ts";
-import { runVehicles } from "../vehicles.ts";
+import type { Log } from "../mqtt/log.ts";
+import { monotonicSeconds } from "../support/clock.ts";
+import { Failure } from "../support/errors.ts";
+import { pause } from "../support/signals.ts";
+import { fixedLoad } from "../traffic/load.ts";
+import { runVehicles } from "../traffic/vehicles.ts";
 import { hasSettled, type Reading } from "./readings.ts";
 import { readApplication, readController, readDecisionCalls, type Site } from "./site.ts";
 import { type Evidence, increaseOf, type Step, stepOf } from "./step.ts";

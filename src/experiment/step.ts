@@ -1,6 +1,6 @@
 // From what was seen at one vehicle count to its row of the result.
-import type { DecisionMode } from "../local-cluster.ts";
-import type { runVehicles } from "../vehicles.ts";
+import type { DecisionMode } from "../demo/local-cluster.ts";
+import type { runVehicles } from "../traffic/vehicles.ts";
 import { backlogTrend, type Iteration, isScaling, iterationsOf, knownValues, type Reading } from "./readings.ts";
 import type { Application } from "./site.ts";
 

@@ -1,4 +1,4 @@
-import { countOf } from "../../support/format.ts";
+import { countOf } from "../support/format.ts";
 import type { Step } from "./step.ts";
 
 /** The steps of one decision mode, by rising vehicle count. */

@@ -1,16 +1,16 @@
 // The real daemon, in this process, scaling the application on a local cluster.
-import { type Config, configSchema } from "../../config/config.ts";
-import type { PolicyName, ReplicaRange } from "../../control/settings.ts";
-import { monitorFor } from "../../daemon/adapters.ts";
-import { type DaemonOptions, startDaemon } from "../../daemon/daemon.ts";
-import type { Calibration } from "../../fuzzy/calibration.ts";
-import type { Monitor, MonitorSettings } from "../../monitors/monitor.ts";
-import { startPrometheus } from "../../monitors/prometheus-server.ts";
-import { Gateway } from "../../platforms/openfaas/gateway.ts";
-import { SYSTEM_CLOCK } from "../../support/clock.ts";
-import type { Teardown } from "../../support/teardown.ts";
-import type { Trace } from "../../traces/trace.ts";
-import type { DecisionMode, LocalCluster } from "../local-cluster.ts";
+import { type Config, configSchema } from "../config/config.ts";
+import type { PolicyName, ReplicaRange } from "../control/settings.ts";
+import { monitorFor } from "../daemon/adapters.ts";
+import { type DaemonOptions, startDaemon } from "../daemon/daemon.ts";
+import type { Calibration } from "../fuzzy/calibration.ts";
+import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";
+import { startPrometheus } from "../monitors/prometheus-server.ts";
+import { Gateway } from "../platforms/openfaas/gateway.ts";
+import { SYSTEM_CLOCK } from "../support/clock.ts";
+import type { Teardown } from "../support/teardown.ts";
+import type { Trace } from "../traces/trace.ts";
+import type { DecisionMode, LocalCluster } from "./local-cluster.ts";
 
 export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
   readonly policy: PolicyName;

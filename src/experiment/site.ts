@@ -1,11 +1,11 @@
 // Where an experiment runs, and all that it reads there.
 import * as z from "zod";
-import { type Sample, total } from "../../monitors/sample.ts";
-import { parseExposition } from "../../monitors/scrape/exposition.ts";
-import type { Broker } from "../../mqtt/broker.ts";
-import { Failure } from "../../support/errors.ts";
-import { exchange } from "../../support/http-client.ts";
-import { withDeadline } from "../../support/signals.ts";
+import { type Sample, total } from "../monitors/sample.ts";
+import { parseExposition } from "../monitors/scrape/exposition.ts";
+import type { Broker } from "../mqtt/broker.ts";
+import { Failure } from "../support/errors.ts";
+import { exchange } from "../support/http-client.ts";
+import { withDeadline } from "../support/signals.ts";
 
 export interface Site {
   readonly broker: Broker;
