@@ -25,7 +25,7 @@ import { takeOrder } from "./orders.ts";
 import { Overrides } from "./overrides.ts";
 import { reload } from "./reload.ts";
 import { SAVE_PERIOD, State } from "./state.ts";
-import type { Round } from "./status.ts";
+import type { Round, Status } from "./status.ts";
 
 export interface DaemonOptions {
   readonly config: Config;
@@ -132,17 +132,21 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     dryRun
       ? "this is a dry run, so nothing is scaled or saved"
       : attempt(context, "saving-overrides", overrides.save());
+  const isStalled = (): boolean => monotonicSeconds() - turnedAt >= Math.max(10, 3 * config.interval);
   const api = await serveApi(config.api.listen, {
     registry: metrics.registry,
-    status: () => ({
+    status: (): Status => ({
       version: manifest.version,
       dryRun,
+      interval: config.interval,
+      age: monotonicSeconds() - turnedAt,
+      stalled: isStalled(),
       faults: faults.current(),
       overrides: overrides.all(),
       conflicts: conflicts.all(),
       ...(round ?? { time: null, targets: {}, nodes: [], capacity: null }),
     }),
-    isHealthy: () => monotonicSeconds() - turnedAt < Math.max(10, 3 * config.interval),
+    isHealthy: () => !isStalled(),
     order: (request, route) => takeOrder(context, request, route, saveOrder),
   });
   log.info(

@@ -1,13 +1,12 @@
 import { forgetRecent, type Knowledge } from "../control/knowledge.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
-import { Audit } from "./audit.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
 import { Observer } from "./observer.ts";
 import { expireOverrides } from "./orders.ts";
-import { type Round, roundOf, type TargetStatus } from "./status.ts";
+import { Reporter, type Round, type TargetStatus } from "./status.ts";
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
 export async function runLoop(
@@ -19,7 +18,7 @@ export async function runLoop(
   const { config, targets, log, stopping } = context;
   const observer = new Observer(context);
   const cluster = new Nodes(context, monotonicSeconds);
-  const audit = new Audit(config.window);
+  const reporter = new Reporter(config.window);
   let previous: number | null = null;
   let shown = new Map<string, TargetStatus>();
   while (!stopping.aborted) {
@@ -40,13 +39,10 @@ export async function runLoop(
       ),
     };
     previous = began;
-    const { decision } = context.journal.step(
-      { ...context.config, targets: [...targets.values()] },
-      knowledge,
-      observation,
-    );
-    const round = roundOf(observation, decision, knowledge, audit);
-    for (const [name, status] of Object.entries(round.targets)) {
+    const settings = { ...context.config, targets: [...targets.values()] };
+    const { decision } = context.journal.step(settings, knowledge, observation);
+    const statuses = reporter.report(settings.targets, observation, decision, knowledge);
+    for (const [name, status] of statuses) {
       const { proposal } = status.decision;
       const hasAdapted = proposal.kind === "fuzzy" && proposal.adaptation !== undefined;
       log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
@@ -55,17 +51,17 @@ export async function runLoop(
     for (const name of shown.keys()) {
       if (targets.has(name)) continue;
       executor.forget(name);
-      audit.forget(name);
+      reporter.forget(name);
       forgetRecent(knowledge, name);
     }
     shown = new Map(
-      Object.entries(round.targets).map(([name, status]) => {
+      Array.from(statuses, ([name, status]) => {
         // A target whose read is merely slow goes on showing its last status.
         const last = !seen.has(name) && observer.awaits(name) && shown.get(name);
         return [name, last ? { ...last, checked: [] } : status];
       }),
     );
-    onRound({ ...round, ...cluster.status(knowledge), targets: Object.fromEntries(shown) });
+    onRound({ time: decision.time, ...cluster.status(knowledge), targets: Object.fromEntries(shown) });
     await pause(began + config.interval - monotonicSeconds(), stopping);
   }
   await executor.idle();

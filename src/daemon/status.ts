@@ -1,19 +1,37 @@
+// What the daemon says of itself at /status.
 import type { Decision, TargetDecision } from "../control/decision.ts";
-import type { Knowledge } from "../control/knowledge.ts";
+import { type Knowledge, knowledgeOf } from "../control/knowledge.ts";
 import type { Observation } from "../control/observation.ts";
 import { reasonOf } from "../control/reason.ts";
+import {
+  hasPolicy,
+  isMember,
+  type Objective,
+  type PolicyName,
+  type ReplicaRange,
+  type TargetSettings,
+} from "../control/settings.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
-
 import type { Plant } from "../prediction/plant.ts";
-import type { Audit, CheckedPrediction } from "./audit.ts";
+import { Audit, type CheckedPrediction } from "./audit.ts";
+import { Budgets } from "./budgets.ts";
+import type { Conflicts } from "./conflicts.ts";
 import type { ClusterStatus } from "./nodes.ts";
+import type { Overrides } from "./overrides.ts";
 
 export interface TargetStatus {
+  readonly settings: {
+    readonly policy: PolicyName | "group" | "background";
+    readonly replicas: ReplicaRange;
+    readonly slo: Objective | null;
+  };
   /** Requested and serving, as last read from the platform. */
   readonly replicas: number | null;
   readonly ready: number | null;
   readonly reason: string;
   readonly decision: TargetDecision;
+  /** The late requests that the objective still allows. Negative while it is missed. */
+  readonly budgetLeft: number | null;
   readonly calibration: Calibration | null;
   readonly model: Plant | null;
   /** The predictions whose time ran out in this round, beside what happened. */
@@ -21,23 +39,71 @@ export interface TargetStatus {
 }
 
 /** The outcome of one turn of the loop. */
-export interface Round extends Partial<ClusterStatus> {
+export interface Round extends ClusterStatus {
   readonly time: number;
   readonly targets: Readonly<Record<string, TargetStatus>>;
 }
 
-export function roundOf(
-  observation: Observation,
-  { time, targets }: Decision,
-  knowledge: Knowledge,
-  audit: Audit,
-): Round {
-  const statuses = Array.from(targets, ([name, decision]): [string, TargetStatus] => {
-    const { replicas = null, ready = null } = observation.targets.get(name) ?? {};
-    const { calibration = null, plant } = knowledge.targets.get(name)?.learned ?? {};
-    const model = plant?.serviceTime ? plant : null;
-    const checked = audit.record(name, decision, observation.elapsed ?? 0);
-    return [name, { replicas, ready, reason: reasonOf(decision), decision, calibration, model, checked }];
-  });
-  return { time, targets: Object.fromEntries(statuses) };
+export interface Status extends Omit<Round, "time"> {
+  readonly version: string;
+  readonly dryRun: boolean;
+  readonly interval: number;
+  /** Of the last round, if there has been one. */
+  readonly time: number | null;
+  /** Seconds since then or since the start, by the daemon's own monotonic clock. */
+  readonly age: number;
+  /** Whether rounds have stopped coming. */
+  readonly stalled: boolean;
+  readonly faults: readonly string[];
+  readonly overrides: ReturnType<Overrides["all"]>;
+  readonly conflicts: ReturnType<Conflicts["all"]>;
+}
+
+function settingsOf(target: TargetSettings): TargetStatus["settings"] {
+  const { replicas } = target;
+  if (hasPolicy(target)) return { policy: target.policy, replicas, slo: target.slo };
+  return { policy: isMember(target) ? "group" : "background", replicas, slo: null };
+}
+
+/** Turns each step's decisions into statuses, and keeps the accounts that run from one to the next. */
+export class Reporter {
+  readonly #audit: Audit;
+  readonly #budgets = new Budgets();
+
+  constructor(window: number) {
+    this.#audit = new Audit(window);
+  }
+
+  report(
+    targets: readonly TargetSettings[],
+    observation: Observation,
+    decisions: Decision,
+    knowledge: Knowledge,
+  ): Map<string, TargetStatus> {
+    const statuses = new Map<string, TargetStatus>();
+    const elapsed = observation.elapsed ?? 0;
+    for (const target of targets) {
+      const decision = decisions.targets.get(target.name);
+      if (!decision) continue;
+      const seen = observation.targets.get(target.name);
+      const { learned } = knowledgeOf(knowledge, target.name);
+      statuses.set(target.name, {
+        settings: settingsOf(target),
+        replicas: seen?.replicas ?? null,
+        ready: seen?.ready ?? null,
+        reason: reasonOf(decision),
+        decision,
+        budgetLeft: hasPolicy(target) ? this.#budgets.record(target, learned, seen, elapsed) : null,
+        calibration: learned.calibration,
+        model: learned.plant.serviceTime ? learned.plant : null,
+        checked: this.#audit.record(target.name, decision, elapsed),
+      });
+    }
+    return statuses;
+  }
+
+  forget(name: string): void {
+    this.#audit.forget(name);
+    this.#budgets.forget(name);
+  }
 }
