@@ -1,6 +1,16 @@
 import type { Command } from "commander";
 
+/** The headings of the help, in the order that a newcomer needs them. */
+export const GROUPS = {
+  start: "Start here:",
+  operate: "Run it, and see why it scaled:",
+  overrule: "Overrule it:",
+  study: "Study and test:",
+  parts: "Parts of a cluster:",
+} as const;
+
 interface LazyCommand {
+  readonly group: keyof typeof GROUPS;
   readonly summary: string;
   load(): Promise<{ define(command: Command): void }>;
 }
@@ -8,67 +18,83 @@ interface LazyCommand {
 /** Only the command that runs is loaded, so that the agent and the daemon don't pay in memory for the rest. */
 export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
   demo: {
+    group: "start",
     summary: "run the whole system on this machine and watch it scale",
     load: () => import("./commands/demo.ts"),
   },
   run: {
+    group: "operate",
     summary: "run the autoscaler",
     load: () => import("./commands/run.ts"),
   },
   pause: {
+    group: "overrule",
     summary: "have the daemon leave a target's replicas alone",
     load: () => import("./commands/orders.ts"),
   },
   pin: {
+    group: "overrule",
     summary: "have the daemon keep a target at a number of replicas",
     load: () => import("./commands/orders.ts"),
   },
   resume: {
+    group: "overrule",
     summary: "hand a paused or pinned target back to its policy",
     load: () => import("./commands/orders.ts"),
   },
   doctor: {
+    group: "operate",
     summary: "check a running set-up, and say how to mend what is wrong",
     load: () => import("./commands/doctor.ts"),
   },
   journal: {
+    group: "operate",
     summary: "list the daemon's decisions, reloads and pins, or replay them",
     load: () => import("./commands/journal.ts"),
   },
   calibrate: {
+    group: "study",
     summary: "place the fuzzy sets on past load",
     load: () => import("./commands/calibrate.ts"),
   },
   decide: {
+    group: "study",
     summary: "answer observations on stdin with decisions, a JSON line each",
     load: () => import("./commands/decide.ts"),
   },
   backtest: {
-    summary: "replay past load under each policy, and compare cost and lateness",
+    group: "start",
+    summary: "compare the policies' cost and lateness on your past load",
     load: () => import("./commands/backtest.ts"),
   },
   simulate: {
+    group: "study",
     summary: "simulate a scaling strategy, or your own queueing Petri net",
     load: () => import("./commands/simulate.ts"),
   },
   local: {
+    group: "parts",
     summary: "run functions as local processes behind the OpenFaaS API",
     load: () => import("./commands/local.ts"),
   },
   cluster: {
-    summary: "write a Raspberry Pi cluster's cards, set it up and look after it",
+    group: "start",
+    summary: "set up a Raspberry Pi cluster from blank cards, and look after it",
     load: () => import("./commands/cluster.ts"),
   },
   agent: {
-    summary: "report this node's CPU, memory, temperature and throttling over MQTT",
+    group: "parts",
+    summary: "report this node's CPU, memory and temperature over MQTT",
     load: () => import("./commands/agent.ts"),
   },
   vehicles: {
+    group: "parts",
     summary: "simulate vehicles that report over MQTT and time the replies",
     load: () => import("./commands/vehicles.ts"),
   },
   experiment: {
-    summary: "step through vehicle counts and find the largest that holds the objective",
+    group: "study",
+    summary: "find the most vehicles at which the objective holds",
     load: () => import("./commands/experiment.ts"),
   },
 };

@@ -1,28 +1,28 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import manifest from "../../package.json" with { type: "json" };
+import { CommanderError } from "commander";
 import { codeOf, Failure, messageOf } from "../support/errors.ts";
 import { COMMANDS } from "./commands.ts";
+import { note, printError } from "./output.ts";
+import { programFor } from "./program.ts";
 
-async function main(args: readonly string[]): Promise<void> {
-  const program = new Command("fuzzyscale").description(manifest.description).version(manifest.version).exitOverride();
-  const wanted = args[0] === "help" ? args[1] : args[0];
-  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
-    const command = program.command(name).description(summary);
-    if (name === wanted) (await load()).define(command);
-  }
-  await program.parseAsync(args, { from: "user" });
+async function main(given: readonly string[]): Promise<void> {
+  const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
+  const [name = "--help"] = args;
+  // Beside --help, commander would pass over a mistyped command in silence.
+  const isUnknown = !name.startsWith("-") && !Object.hasOwn(COMMANDS, name);
+  const program = await programFor(name);
+  await program.parseAsync(isUnknown ? [name] : args, { from: "user" });
 }
 
 function exitCodeAfter(error: unknown): number {
   // Commander has printed its own message, or the help.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (error instanceof Failure) {
-    process.stderr.write(`error: ${error.message}\n`);
+    printError(error.message);
     return error.exitCode;
   }
   if (process.env.FUZZYSCALE_DEBUG) throw error;
-  process.stderr.write(`internal error: ${messageOf(error)} (FUZZYSCALE_DEBUG=1 shows where)\n`);
+  note(`internal error: ${messageOf(error)} (FUZZYSCALE_DEBUG=1 shows where)`);
   return 1;
 }
 

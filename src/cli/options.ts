@@ -1,5 +1,6 @@
 // Parsers for option values. Commander adds the flag's name to their messages.
 import { InvalidArgumentError } from "commander";
+import type { ReplicaRange } from "../control/settings.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { formatDuration } from "../support/format.ts";
 
@@ -18,11 +19,15 @@ export function durationWithin(least: number, most: number): (text: string) => n
   };
 }
 
-export function positiveNumber(text: string): number {
-  const value = Number(text);
-  if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError("Expected a number above zero.");
-  return value;
+export function numberWhere(isValid: (value: number) => boolean, expected: string): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (Number.isFinite(value) && isValid(value)) return value;
+    throw new InvalidArgumentError(`Expected ${expected}.`);
+  };
 }
+
+export const positiveNumber = numberWhere((value) => value > 0, "a number above zero");
 
 export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
@@ -31,4 +36,23 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
     if (!(value >= least && value <= most)) throw new InvalidArgumentError(`Expected a whole number ${range}.`);
     return value;
   };
+}
+
+export function replicaRange(most: number): (text: string) => ReplicaRange {
+  return (text) => {
+    const [, from, to = from] = /^(\d+)(?::(\d+))?$/.exec(text) ?? [];
+    const [min, max] = [Number(from), Number(to)];
+    if (min >= 1 && min <= max && max <= most) return { min, max };
+    throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${most}.`);
+  };
+}
+
+/** For a flag that may be given several times. */
+export function repeated(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
+/** For names with commas between them, which may also be given in several flags. */
+export function nameList(text: string, earlier?: readonly string[] | true): string[] {
+  return [...(typeof earlier === "object" ? earlier : []), ...text.split(",").map((name) => name.trim())];
 }

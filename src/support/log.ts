@@ -1,4 +1,5 @@
 import { type Logger, pino } from "pino";
+import { takesColour } from "./terminal.ts";
 
 export type { Logger };
 
@@ -11,7 +12,7 @@ export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
   if (!process.stderr.isTTY) return pino(options, process.stderr);
   const { prettyFactory } = (await import("pino-pretty")).default;
   const prettify = prettyFactory({
-    colorize: process.stderr.hasColors(),
+    colorize: takesColour(process.stderr),
     hideObject: true,
     translateTime: "SYS:HH:MM:ss",
   });

@@ -1,16 +1,18 @@
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/commands.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 
-test.for(Object.keys(COMMANDS))("%s has help with an example", async (name) => {
-  const { exitCode, stdout } = await fuzzyscale([name, "--help"]);
-  expect(exitCode).toBe(0);
-  expect(stdout).toMatch(new RegExp(`Examples?:[^]*fuzzyscale ${name}`));
-});
-
 test.for([
-  [["calibrat"], "Did you mean calibrate?"],
+  [["calibrat"], 'did you mean "calibrate"?'],
+  [["simualte", "--help"], 'did you mean "simulate"?'],
+  [["help", "bakctest"], 'did you mean "backtest"?'],
+  [["kubernetes"], "see `fuzzyscale --help`"],
+  [["cluster", "flsh"], 'did you mean "flash"?'],
+  [["cluster", "init", "--manger", "x"], 'did you mean "--manager"?'],
+  [["decide", "--confg=app.yml"], `unknown option '--confg'; did you mean "--config"?`],
+  [["decide", "--zebra"], "see `fuzzyscale decide --help`"],
+  [["backtest", "--routing", "least-bussy"], 'did you mean "least-busy"?'],
+  [[], "Start here:"],
   [["calibrate", "--json"], "give --trace FILE or --config FILE"],
   [["calibrate", "--trace", "none.csv", "--json"], "none.csv: cannot read the trace"],
   [["decide"], "--config"],

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { replicaRange, vehicleCounts } from "../../src/cli/experiment-options.ts";
+import { vehicleCounts } from "../../src/cli/experiment/vehicle-counts.ts";
+import { replicaRange } from "../../src/cli/options.ts";
 import { freePort } from "../../src/support/free-port.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
@@ -21,7 +22,7 @@ test.for(["", "0", "2,,4", "1.5", "10:100", "9:1:1", "1:9:0", "100001", "1:1000:
 );
 
 test.for(["", "0:4", "4:2", "1:65", "1-8"])("--replicas %j is refused", (text) => {
-  expect(() => replicaRange(text)).toThrow("Expected MIN:MAX");
+  expect(() => replicaRange(64)(text)).toThrow("Expected MIN:MAX");
 });
 
 test.for([

@@ -10,6 +10,7 @@ import { formatDuration, quote } from "../../support/format.ts";
 import { interpretOnly, keepHeapSmall } from "../../support/memory.ts";
 import { stopSignal } from "../../support/signals.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
+import { examples } from "../help.ts";
 import { positiveDuration } from "../options.ts";
 
 interface Flags extends BrokerFlags {
@@ -36,7 +37,7 @@ export function define(command: Command): void {
     )
     .addHelpText(
       "after",
-      "\nExample:\n  fuzzyscale agent --broker mqtt://manager.local:1883 --user node --password-file password",
+      examples("fuzzyscale agent --broker mqtt://manager.local:1883 --user node --password-file password"),
     )
     .action(run);
 }

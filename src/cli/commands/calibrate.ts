@@ -10,6 +10,7 @@ import { Failure, InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, formatNumber, quote } from "../../support/format.ts";
 import { withDeadline } from "../../support/signals.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { examples } from "../help.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
@@ -72,6 +73,6 @@ export function define(command: Command): void {
     .option("--target <name>", "the config's target (default: the first)");
   addTraceOptions(command)
     .option("--json", "print one JSON document")
-    .addHelpText("after", "\nExample:\n  fuzzyscale calibrate --trace load.csv")
+    .addHelpText("after", examples("fuzzyscale calibrate --trace load.csv"))
     .action(run);
 }

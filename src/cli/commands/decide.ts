@@ -7,6 +7,7 @@ import { step } from "../../control/step.ts";
 import { linesOf } from "../../support/lines.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../decide-protocol.ts";
+import { examples } from "../help.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
 interface Options extends TraceOptions {
@@ -35,7 +36,7 @@ export function define(command: Command): void {
   addTraceOptions(command, "history")
     .addHelpText(
       "after",
-      `\nExample:\n  echo '{"time":0,"targets":{"app":{"rate":12.5}}}' | fuzzyscale decide --config app.yml`,
+      examples(`echo '{"time":0,"targets":{"app":{"rate":12.5}}}' | fuzzyscale decide --config app.yml`),
     )
     .action(decide);
 }

@@ -1,112 +1,25 @@
 import { join } from "node:path";
-import { type Command, Option } from "commander";
-import { httpUrl } from "../../config/values.ts";
-import type { ReplicaRange } from "../../control/settings.ts";
-import { BROKERS, DECISION_MODES, type DecisionMode } from "../../demo/local-cluster.ts";
-import { MESSAGE_COST, OBJECTIVE, REPLICAS } from "../../demo/plan.ts";
+import type { Command } from "commander";
 import { csvFiles, plotFiles } from "../../experiment/files.ts";
-import { sweepLocally } from "../../experiment/local.ts";
 import type { Step } from "../../experiment/step.ts";
-import { type SweepOptions, sweep } from "../../experiment/sweep.ts";
 import { conclusionOf, stepLine, tableOf } from "../../experiment/table.ts";
 import { seriesOf, verdictOf } from "../../experiment/verdict.ts";
 import { writeFileAtomically } from "../../support/atomic-file.ts";
-import { Failure, InputError } from "../../support/errors.ts";
+import { Failure } from "../../support/errors.ts";
 import { countOf, formatDuration } from "../../support/format.ts";
-import { createLogger } from "../../support/log.ts";
 import { stopSignal } from "../../support/signals.ts";
-import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
-import { replicaRange, vehicleCounts } from "../experiment-options.ts";
-import { liveLine } from "../live-line.ts";
-import { durationWithin } from "../options.ts";
+import { addExperimentOptions, type Flags } from "../experiment/options.ts";
+import { type Plan, planOf } from "../experiment/plan.ts";
+import { examples } from "../help.ts";
+import { liveLine, liveLog } from "../live-line.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
-import { note, printJson, printTable } from "../output.ts";
+import { note, printJson, printTables } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-
-interface Flags extends BrokerFlags {
-  readonly vehicles: readonly number[];
-  readonly hold?: number;
-  readonly window?: number;
-  readonly objective: number;
-  readonly decision?: DecisionMode | "both";
-  readonly messageCost?: number;
-  readonly replicas?: ReplicaRange;
-  readonly metrics?: string;
-  readonly status?: string;
-  readonly gatewayMetrics?: string;
-  readonly out: string;
-  readonly json?: true;
-}
-
-interface Plan {
-  readonly where: string;
-  readonly window: number;
-  readonly sweeps: readonly ((options: SweepOptions) => Promise<void>)[];
-}
-
-/** Crosses the 160 a second that the default replicas serve at the default cost. */
-const DEFAULT_COUNTS = "30:180:30";
-const WINDOWS = { local: 2, cluster: 20 };
-
-const isLocalBroker = (name: string): name is keyof typeof BROKERS => Object.hasOwn(BROKERS, name);
-
-function refuse(given: Readonly<Record<string, unknown>>, why: string): void {
-  const flag = Object.keys(given).find((name) => given[name] !== undefined);
-  if (flag) throw new InputError(`${flag} ${why}`);
-}
-
-function localPlan(flags: Flags, broker: keyof typeof BROKERS): Plan {
-  const { metrics, status, gatewayMetrics, user, passwordFile } = flags;
-  refuse(
-    { "--metrics": metrics, "--status": status, "--gateway-metrics": gatewayMetrics },
-    "is for a cluster; give its broker too, as --broker mqtt://HOST:PORT",
-  );
-  refuse({ "--user": user, "--password-file": passwordFile }, "is for a cluster's broker; a local one has no login");
-  const { decision: wanted = "inline", messageCost = MESSAGE_COST, replicas = REPLICAS } = flags;
-  const range = replicas.min < replicas.max ? `${replicas.min} to ` : "";
-  return {
-    where: `on this machine, with ${range}${countOf(replicas.max, "replica")} and ${formatDuration(messageCost)} a message`,
-    window: flags.window ?? WINDOWS.local,
-    sweeps: (wanted === "both" ? DECISION_MODES : [wanted]).map((decision) => async (options) => {
-      const log = await createLogger("warn");
-      await sweepLocally({ broker, decision, messageCost, replicas, log, signal: options.signal }, options);
-    }),
-  };
-}
-
-/** A refused URL is not repeated, because it may hold a password. */
-function urlOf(flag: string, text: string | undefined): string {
-  if (text === undefined) throw new InputError(`against a cluster, ${flag} URL is needed too; see --help`);
-  if (httpUrl.safeParse(text).success) return text;
-  throw new InputError(`${flag} must start with http:// or https://, and hold no login`);
-}
-
-function clusterPlan(flags: Flags): Plan {
-  if (!flags.broker.includes(":")) throw new InputError("--broker must be embedded, mosquitto or mqtt://HOST:PORT");
-  const broker = brokerOf(flags);
-  refuse(
-    { "--decision": flags.decision },
-    "is for local runs, since a cluster is left as it is; deploy the gatherer with DECISION_MODE=inline or gateway, and give --gateway-metrics to record the mode that runs",
-  );
-  refuse(
-    { "--message-cost": flags.messageCost, "--replicas": flags.replicas },
-    "is for local runs; on a cluster the stack sets the cost, and the daemon's config the replicas",
-  );
-  const metrics = urlOf("--metrics", flags.metrics);
-  const status = urlOf("--status", flags.status).replace(/(\/status)?\/*$/, "/status");
-  const gatewayMetrics = flags.gatewayMetrics === undefined ? null : urlOf("--gateway-metrics", flags.gatewayMetrics);
-  return {
-    where: `at ${broker.url}${gatewayMetrics ? "" : " (the decision mode is unknown without --gateway-metrics)"}`,
-    window: flags.window ?? WINDOWS.cluster,
-    sweeps: [(options) => sweep({ broker, metrics, status, gatewayMetrics }, options)],
-  };
-}
 
 /** Adds to `steps` as they come, so that the caller has them however this ends. */
 function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise<void> {
   const { vehicles: counts, hold = null, objective, out } = flags;
   const signal = stopSignal();
-  const log = { info: liveLine.keep, warn: (message: string) => liveLine.keep(`warning: ${message}`) };
   return withProgressBar(async (onProgress) => {
     async function onStep(step: Step): Promise<void> {
       steps.push(step);
@@ -118,7 +31,7 @@ function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise
     }
     try {
       for (const one of sweeps)
-        if (!signal.aborted) await one({ counts, hold, window, objective, log, signal, onStep });
+        if (!signal.aborted) await one({ counts, hold, window, objective, log: liveLog, signal, onStep });
     } catch (error) {
       // Ctrl-C cuts short whatever was being started or read.
       if (!(signal.aborted && error instanceof Failure)) throw error;
@@ -127,8 +40,8 @@ function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise
 }
 
 async function run(flags: Flags): Promise<void> {
-  const { broker, vehicles, hold, objective, out } = flags;
-  const plan = isLocalBroker(broker) ? localPlan(flags, broker) : clusterPlan(flags);
+  const { vehicles, hold, objective, out } = flags;
+  const plan = planOf(flags);
   await prepareDirectory(out);
   const planned = vehicles.length * plan.sweeps.length;
   const held = hold === undefined ? "until the scaler settles" : `for ${formatDuration(hold)}`;
@@ -145,49 +58,19 @@ async function run(flags: Flags): Promise<void> {
   if (flags.json) {
     printJson({ objective, window: plan.window, complete, verdicts: seriesOf(steps).map(verdictOf), steps });
   } else if (steps.length > 0) {
-    printTable(tableOf(steps));
-    process.stdout.write(`\n${conclusionOf(steps, objective).join("\n")}\n`);
+    printTables([tableOf(steps), conclusionOf(steps, objective).map((line) => [line])]);
   }
 }
 
 export function define(command: Command): void {
-  const time = (flags: string, description: string, least: number, most: number): Option =>
-    new Option(flags, description).argParser(durationWithin(least, most));
-  command
-    .requiredOption("--out <directory>", "where the CSV files and plots go")
-    .addOption(
-      new Option("--vehicles <counts>", "a list such as 2,4,8, or FROM:TO:STEP")
-        .argParser(vehicleCounts)
-        .default(vehicleCounts(DEFAULT_COUNTS), DEFAULT_COUNTS),
-    )
-    .addOption(time("--hold <time>", "per count; the last third is measured (default: until settled)", 3, 86400))
-    .addOption(time("--objective <time>", "a reply that takes longer is late", 0.001, 3600).default(OBJECTIVE, "2s"))
-    .addOption(time("--window <time>", "the controller's window (default: 2s locally, 20s for a cluster)", 1, 3600))
-    .option("--json", "print the result as one JSON document")
-    .optionsGroup("On this machine:")
-    .addOption(
-      new Option("--decision <mode>", "how the gatherer gets its advice; inline by default").choices([
-        ...DECISION_MODES,
-        "both",
-      ]),
-    )
-    .addOption(time("--message-cost <time>", "spent waiting, per message (default: 50ms)", 0, 60))
-    .option("--replicas <min:max>", "the gatherer's range (default: 1:8)", replicaRange)
-    .optionsGroup("Against a cluster:");
-  const broker = withBrokerFlags(command).options.find(({ long }) => long === "--broker");
-  if (broker) broker.description += "; or embedded (the default) or mosquitto, for a local run";
-  command
-    .setOptionValueWithSource("broker", "embedded", "default")
-    .option("--metrics <url>", "the application's metrics page")
-    .option("--status <url>", "the running daemon's status")
-    .option("--gateway-metrics <url>", "the gateway's metrics page, which shows the decision mode that runs")
+  addExperimentOptions(command)
     .addHelpText(
       "after",
-      `
-Example:
-  fuzzyscale experiment --decision both --out results
-  fuzzyscale experiment --vehicles 10:100:10 --out results --broker mqtt://manager.local:1883 \\
-    --metrics http://manager.local:8080/function/metrics/appmetrics --status http://manager.local:9470`,
+      examples(
+        "fuzzyscale experiment --decision both --out results",
+        "fuzzyscale experiment --vehicles 10:100:10 --out results --broker mqtt://manager.local:1883 \\",
+        "  --metrics http://manager.local:8080/function/metrics/appmetrics --status http://manager.local:9470",
+      ),
     )
     .action(run);
 }

@@ -7,6 +7,7 @@ import { ADDRESS_HINT, type Address, parseAddress } from "../../support/http-ser
 import { createLogger } from "../../support/log.ts";
 import { readSecret } from "../../support/secret.ts";
 import { aborted, stopSignal } from "../../support/signals.ts";
+import { examples } from "../help.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;
 
@@ -63,6 +64,6 @@ export function define(command: Command): void {
     )
     .option("--password-file <file>", `holds the password of the user ${USER}; or set ${PASSWORD_VARIABLE}`)
     .option("--image <image=command>", "run this command for this image; may be repeated", addImage)
-    .addHelpText("after", '\nExample:\n  fuzzyscale local --password-file password --image "echo:1=node echo.mjs"')
+    .addHelpText("after", examples('fuzzyscale local --password-file password --image "echo:1=node echo.mjs"'))
     .action(run);
 }

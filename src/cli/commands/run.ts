@@ -9,6 +9,7 @@ import { createLogger } from "../../support/log.ts";
 import { keepHeapSmall } from "../../support/memory.ts";
 import { readSecret } from "../../support/secret.ts";
 import { stopSignal } from "../../support/signals.ts";
+import { examples } from "../help.ts";
 
 interface Options {
   readonly config: string;
@@ -58,6 +59,6 @@ export function define(command: Command): void {
   command
     .requiredOption("--config <file>", "the targets, the monitor and the platform")
     .option("--dry-run", "decide and log, but deploy, scale and learn nothing")
-    .addHelpText("after", "\nExample:\n  fuzzyscale run --config fuzzyscale.yml --dry-run")
+    .addHelpText("after", examples("fuzzyscale run --config fuzzyscale.yml --dry-run"))
     .action(run);
 }

@@ -8,11 +8,13 @@ import { openSubject, type Subject, type TraceChoice } from "../../simulator/sub
 import { parseAssignment, parseSweep, pointsOf } from "../../simulator/sweep.ts";
 import { InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
-import { positiveDuration, wholeNumber } from "../options.ts";
+import { packagePath } from "../../support/package-root.ts";
+import { examples } from "../help.ts";
+import { nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
 import { note } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { filesOf, printOutcomes, type View } from "../simulate-output.ts";
+import { filesOf, printOutcomes, type View } from "../simulate/output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
 interface Options extends TraceChoice, View {
@@ -27,14 +29,6 @@ interface Options extends TraceChoice, View {
 /** Scripts pass these to every model alike, so one that does not apply is passed over. */
 const COMMON_FLAGS = ["instances", "tokens", "arrivals", "rate", "service-rate"];
 const PAPER_FLAGS = ["requests", "seed", "workers", "out", "json", "csv"];
-
-const EXAMPLES = `
-Examples:
-  fuzzyscale simulate spr --instances 15 --arrivals h2 --rate 30
-  fuzzyscale simulate cls --sweep rate=1:15:0.5 --sweep instances=2,4 --out plots
-  fuzzyscale simulate mbs --trace load.csv --startup 10s --time-series 1m --out day
-  fuzzyscale simulate net.yml --set workers=4 --places
-  fuzzyscale simulate paper --out figures`;
 
 /** The options that were given, by their flag's name. */
 function givenTo(command: Command): [name: string, value: string][] {
@@ -109,20 +103,17 @@ function addSettings(
 }
 
 export function define(command: Command): void {
-  const collect = (text: string, earlier: readonly string[] = []): string[] => [...earlier, text];
   command.argument("<model>", "spr, cls, mbs, a net's YAML file, or paper for the experiments of Zafarzade and Ataie");
   addSettings(command, "The model:", MODEL_SETTINGS).option(
     "--trace <file>",
     "take the arrival rate from a CSV trace, and run to its end",
   );
-  addTraceOptions(command).option("--set <name=value>", "set a parameter of a YAML net (repeatable)", collect);
+  addTraceOptions(command).option("--set <name=value>", "set a parameter of a YAML net (repeatable)", repeated);
   addSettings(command, "The run:", RUN_SETTINGS)
-    .option("--sweep <name=values>", "vary a flag or parameter over A,B,C or FROM:TO:STEP (repeatable)", collect)
+    .option("--sweep <name=values>", "vary a flag or parameter over A,B,C or FROM:TO:STEP (repeatable)", repeated)
     .option("--workers <n>", "threads for a sweep (default: one for each core)", wholeNumber(1, 256))
     .optionsGroup("The output:")
-    .option("--places [names]", "report on each place, or on those named", (text) =>
-      text.split(",").map((name) => name.trim()),
-    )
+    .option("--places [names]", "report on each place, or on those named", nameList)
     .addOption(
       new Option("--time-series <step>", "record each place over time").argParser(positiveDuration).conflicts("sweep"),
     )
@@ -132,6 +123,16 @@ export function define(command: Command): void {
     .addOption(
       new Option("--dot", "print the net for Graphviz, and run nothing").conflicts(["json", "csv", "sweep", "out"]),
     )
-    .addHelpText("after", EXAMPLES)
+    .addHelpText(
+      "after",
+      examples(
+        "fuzzyscale simulate spr --instances 15 --arrivals h2 --rate 30",
+        "fuzzyscale simulate cls --sweep rate=1:15:0.5 --sweep instances=2,4 --out plots",
+        "fuzzyscale simulate mbs --trace load.csv --startup 10s --time-series 1m --out day",
+        "fuzzyscale simulate net.yml --set workers=4 --places",
+        "fuzzyscale simulate paper --out figures",
+      ),
+    )
+    .addHelpText("after", `\nExample nets are in ${packagePath("examples", "nets")}`)
     .action(run);
 }

@@ -15,7 +15,8 @@ import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
 import { runVehicles } from "../../traffic/vehicles.ts";
 import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
-import { liveLine } from "../live-line.ts";
+import { examples } from "../help.ts";
+import { liveLine, liveLog } from "../live-line.ts";
 import { positiveDuration, positiveNumber, wholeNumber } from "../options.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { progressText } from "../progress-bar.ts";
@@ -61,9 +62,8 @@ function driveOptions(flags: Flags, shareAt: (elapsed: number) => number | null)
     const done = share === null ? formatDuration(drawn - began) : progressText(share, drawn - began);
     liveLine.show(`${done}; ${progressWords(progress)}`);
   };
-  const log = { info: liveLine.keep, warn: (message: string) => liveLine.keep(`warning: ${message}`) };
   const timeout = Math.max(TIMEOUT_SECONDS, objective);
-  return { broker: brokerOf(flags), objective, timeout, seed, signal: stopSignal(), onProgress, log };
+  return { broker: brokerOf(flags), objective, timeout, seed, signal: stopSignal(), onProgress, log: liveLog };
 }
 
 async function generate(flags: Flags): Promise<VehicleResult> {
@@ -142,11 +142,11 @@ export function define(command: Command): void {
     .option("--json", "print the result as JSON")
     .addHelpText(
       "after",
-      `
-Examples:
-  fuzzyscale vehicles --broker mqtt://manager.local:1883 --day --duration 10m --peak 60
-  fuzzyscale vehicles --broker mqtt://manager.local:1883 --ramp 0,500 --arrivals h2
-  fuzzyscale vehicles --broker mqtt://manager.local:1883 --fcd city.xml.gz --speed 10`,
+      examples(
+        "fuzzyscale vehicles --broker mqtt://manager.local:1883 --day --duration 10m --peak 60",
+        "fuzzyscale vehicles --broker mqtt://manager.local:1883 --ramp 0,500 --arrivals h2",
+        "fuzzyscale vehicles --broker mqtt://manager.local:1883 --fcd city.xml.gz --speed 10",
+      ),
     )
     .action(run);
 }

@@ -1,9 +1,9 @@
 // What `simulate` prints and writes.
 import { basename } from "node:path";
-import { MEASURES } from "../qpn/measures.ts";
-import { kebab } from "../simulator/output/labels.ts";
-import { busiestPlaces, seriesPlot, sweepPlots } from "../simulator/output/plots.ts";
-import { placesCsv, recordOf, resultsCsv, seriesCsv } from "../simulator/output/records.ts";
+import { MEASURES } from "../../qpn/measures.ts";
+import { kebab } from "../../simulator/output/labels.ts";
+import { busiestPlaces, seriesPlot, sweepPlots } from "../../simulator/output/plots.ts";
+import { placesCsv, recordOf, resultsCsv, seriesCsv } from "../../simulator/output/records.ts";
 import {
   placesTable,
   seriesTable,
@@ -11,10 +11,10 @@ import {
   sweepTable,
   type Table,
   warningsOf,
-} from "../simulator/output/tables.ts";
-import type { Outcome } from "../simulator/study.ts";
-import type { Sweep } from "../simulator/sweep.ts";
-import { note, printJson, printTable } from "./output.ts";
+} from "../../simulator/output/tables.ts";
+import type { Outcome } from "../../simulator/study.ts";
+import type { Sweep } from "../../simulator/sweep.ts";
+import { note, printJson, printTables } from "../output.ts";
 
 export interface View {
   readonly json?: boolean;
@@ -31,23 +31,20 @@ function singleOf([first]: readonly Outcome[]): Outcome | undefined {
 const seriesPlaces = ({ result }: Outcome, { places }: View): readonly string[] =>
   typeof places === "object" ? places : busiestPlaces(result);
 
-function printTables(outcomes: readonly Outcome[], view: View): void {
+function tablesOf(outcomes: readonly Outcome[], view: View): Table[] {
   const single = singleOf(outcomes);
   const tables: Table[] = [single ? singleTable(single.result) : sweepTable(outcomes)];
   if (view.places) tables.push(placesTable(outcomes));
   if (single?.result.series) tables.push(seriesTable(single.result, seriesPlaces(single, view)));
   const warnings = warningsOf(outcomes);
   if (warnings.length > 0) tables.push(warnings.map((warning, i) => [single && i === 0 ? `* ${warning}` : warning]));
-  for (const [index, table] of tables.entries()) {
-    if (index > 0) process.stdout.write("\n");
-    printTable(table);
-  }
+  return tables;
 }
 
 export function printOutcomes(outcomes: readonly Outcome[], view: View): void {
   const single = singleOf(outcomes);
   if (view.json) printJson(single ? recordOf(single) : { points: outcomes.map(recordOf) });
-  else if (!view.csv) printTables(outcomes, view);
+  else if (!view.csv) printTables(tablesOf(outcomes, view));
   else if (single?.result.series) process.stdout.write(seriesCsv(outcomes));
   else process.stdout.write((view.places ? placesCsv : resultsCsv)(outcomes));
   if (view.json || view.csv) for (const warning of warningsOf(outcomes)) note(warning);

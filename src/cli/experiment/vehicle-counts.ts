@@ -1,11 +1,7 @@
-// Parsers for the experiment's option values. Commander adds the flag's name to their messages.
 import { InvalidArgumentError } from "commander";
-import type { ReplicaRange } from "../control/settings.ts";
 
 const MOST_VEHICLES = 100_000;
 const MOST_STEPS = 200;
-/** Each is a process of some 50 MB. */
-const MOST_LOCAL_REPLICAS = 64;
 
 function countsIn(part: string): number[] {
   const [, first, last = first, by = 1] = /^(\d+)(?::(\d+):(\d+))?$/.exec(part.trim()) ?? [];
@@ -25,11 +21,4 @@ export function vehicleCounts(text: string): number[] {
     throw new InvalidArgumentError(`That is ${counts.length} steps, and the limit is ${MOST_STEPS}.`);
   }
   return counts;
-}
-
-export function replicaRange(text: string): ReplicaRange {
-  const [, least, most = least] = /^(\d+)(?::(\d+))?$/.exec(text) ?? [];
-  const [min, max] = [Number(least), Number(most)];
-  if (min >= 1 && min <= max && max <= MOST_LOCAL_REPLICAS) return { min, max };
-  throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${MOST_LOCAL_REPLICAS}.`);
 }

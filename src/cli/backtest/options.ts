@@ -1,0 +1,103 @@
+import { type Command, Option } from "commander";
+import { CONTENDER_NAMES } from "../../backtest/contenders.ts";
+import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../backtest/flags.ts";
+import { MOST_REPLICAS } from "../../config/targets.ts";
+import { ROUTINGS } from "../../control/settings.ts";
+import {
+  durationWithin,
+  nameList,
+  numberWhere,
+  positiveNumber,
+  repeated,
+  replicaRange,
+  wholeNumber,
+} from "../options.ts";
+import { addTraceOptions } from "../trace-options.ts";
+import { moment, outages, perTarget } from "./values.ts";
+
+export interface Options extends Flags {
+  readonly config?: string;
+  readonly target?: string;
+  readonly nodes?: number;
+  readonly policy?: readonly string[];
+  readonly tune?: boolean;
+  readonly workers?: number;
+  readonly out?: string;
+  readonly json?: boolean;
+  readonly csv?: boolean;
+}
+
+const DAY = 86400;
+const MOST_NODES = 1000;
+
+export function addBacktestOptions(command: Command): Command {
+  const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1, such as 0.99");
+  const spread = numberWhere((value) => value >= 0 && value <= 10, "a number from 0 to 10");
+  command
+    .optionsGroup("The load:")
+    .option("--trace <file>", "replay a trace (default: the load that the config's monitor holds)", repeated)
+    .option(
+      "--from <time>",
+      "score from here: a date, 2d before the end, or start (default: the last half, up to 7d)",
+      moment,
+    )
+    .option("--to <time>", "score up to here (default: the end)", moment)
+    .option("--history <time>", "the earlier load that the policies know (default: 90d)", durationWithin(0, 3660 * DAY))
+    .option("--scale <factor>", "multiply the load", perTarget(positiveNumber))
+    .addOption(
+      new Option("--peak <rate>", "scale the load to this peak, in requests a second")
+        .argParser(perTarget(positiveNumber))
+        .conflicts("scale"),
+    )
+    .optionsGroup("The target (a flag overrules the config):")
+    .option("--config <file>", "take the objective, the range and the policies' settings from a config")
+    .option("--target <name>", "the config's target (default: the first)")
+    .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
+    .option("--attainment <share>", "the share of requests that must be in time (default: 0.99)", share)
+    .option("--replicas <min:max>", "the range", replicaRange(MOST_REPLICAS))
+    .option(
+      "--service-time <time>",
+      "the mean time that a request takes without waiting",
+      perTarget(durationWithin(0.0001, DAY)),
+    )
+    .option("--spread <ratio>", "its deviation divided by its mean (default: 1, exponential)", perTarget(spread))
+    .option(
+      "--startup <time>",
+      "from asking for a replica until it serves (default: 10s)",
+      perTarget(durationWithin(0, DAY)),
+    )
+    .addOption(
+      new Option("--routing <name>", "how requests reach the replicas (default: round-robin)").choices(ROUTINGS),
+    )
+    .option("--concurrency <n>", "the requests that a replica serves at once (default: 1)", wholeNumber(1, 10_000))
+    .option(
+      "--timeout <time>",
+      "a request that has waited this long fails (default: 30s)",
+      durationWithin(0.001, 7 * DAY),
+    )
+    .optionsGroup("What the controller sees (peers keep their own pace and exact figures):")
+    .option("--interval <time>", "between decisions (default: 5s)", durationWithin(0.05, 3600))
+    .option("--averaging <time>", "the time that each figure is a mean over", durationWithin(0, 3600))
+    .option("--lag <time>", "the age of the figures", durationWithin(0, 3600))
+    .option("--hide-service-time", "give no service time, as an OpenFaaS gateway does not")
+    .optionsGroup("The run:")
+    .option("--policy <names>", `any of ${CONTENDER_NAMES.join(", ")} (default: all)`, nameList)
+    .option("--tune", "give each peer the cheapest target and minimum that hold the objective")
+    .option("--seed <n>", "the same seed gives the same result", wholeNumber(0), 1)
+    .option("--workers <n>", "threads (default: one for each core)", wholeNumber(1, 256))
+    .optionsGroup(
+      "The cluster (--trace, --scale, --peak, --service-time, --spread and --startup then take NAME=VALUE):",
+    )
+    .addOption(
+      new Option("--nodes <n>", "replay all of the config's targets together, on so many nodes")
+        .argParser(wholeNumber(1, MOST_NODES))
+        .conflicts(["target", "policy", "tune", "replicas"]),
+    )
+    .option("--replicas-per-node <n>", `what a node holds (default: ${USUAL_REPLICAS_PER_NODE})`, wholeNumber(1))
+    .option("--fail <node@time+length>", "lose a node, as in 2@6h+30m; without a length, for good", outages)
+    .optionsGroup("The output:")
+    .option("--out <directory>", "write an HTML page with charts, and CSV files, there")
+    .option("--json", "print one JSON document")
+    .addOption(new Option("--csv", "print CSV").conflicts("json"));
+  return addTraceOptions(command);
+}

@@ -1,0 +1,73 @@
+// The two kinds of backtest, each run to the same kind of output.
+import { basename } from "node:path";
+import { scenarioOf } from "../../backtest/assumptions.ts";
+import { backtest } from "../../backtest/backtest.ts";
+import { clusterOf } from "../../backtest/cluster/assumptions.ts";
+import { backtestCluster } from "../../backtest/cluster/job.ts";
+import { clusterReportOf } from "../../backtest/cluster/report.ts";
+import { CONTENDER_NAMES, contenderNamed, nameOf } from "../../backtest/contenders.ts";
+import { namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../../backtest/flags.ts";
+import { clusterPage } from "../../backtest/output/cluster-page.ts";
+import * as cluster from "../../backtest/output/cluster-tables.ts";
+import { pageOf } from "../../backtest/output/page.ts";
+import { documentOf, elasticityTable, scoresCsv, scoreTable, seriesCsv } from "../../backtest/output/tables.ts";
+import { setting, verdicts } from "../../backtest/output/words.ts";
+import { reportOf } from "../../backtest/report.ts";
+import { configuredBy, loadFor } from "../../backtest/source.ts";
+import { InputError } from "../../support/errors.ts";
+import { prepareDirectory } from "../out-directory.ts";
+import { withProgressBar } from "../progress-bar.ts";
+import type { Options } from "./options.ts";
+
+export interface Output {
+  readonly tables: readonly (readonly string[][])[];
+  readonly verdicts: readonly string[];
+  readonly document: object;
+  readonly csv: string;
+  readonly files: () => Record<string, string>;
+}
+
+export async function ofOneTarget(options: Options): Promise<Output> {
+  const { config, out, workers, replicasPerNode, tune = false, policy = CONTENDER_NAMES } = options;
+  if (options.target !== undefined && config === undefined)
+    throw new InputError("--target names a target of a --config, and none is given");
+  if (options.fail) throw new InputError("--fail loses a node of a cluster; give its size with --nodes");
+  if (namesIn(options).length > 0)
+    throw new InputError("NAME=VALUE is for the targets of a cluster; give its size with --nodes");
+  const trace = options.trace?.at(-1);
+  const configured = config === undefined ? null : configuredBy(config, options.target);
+  const parts = await loadFor({ ...options, trace }, configured, Date.now() / 1000);
+  const { scenario, assumed } = scenarioOf(parts, statedFor(options, null), configured);
+  const named = policy.map((name) => contenderNamed(name, scenario.target, scenario.plant));
+  const contenders = [...new Map(named.map((target) => [nameOf(target), target])).values()];
+  if (out !== undefined) await prepareDirectory(out);
+
+  const result = await withProgressBar((onProgress) => backtest(scenario, contenders, { tune, workers, onProgress }));
+  const source = trace === undefined ? scenario.target.name : basename(trace);
+  const report = reportOf(result, { source, assumed, replicasPerNode: replicasPerNode ?? USUAL_REPLICAS_PER_NODE });
+  const csv = scoresCsv(report);
+  return {
+    tables: [setting(report), scoreTable(report), elasticityTable(report)],
+    verdicts: verdicts(report),
+    document: documentOf(report),
+    csv,
+    files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
+  };
+}
+
+export async function ofCluster(options: Options, nodes: number): Promise<Output> {
+  const { config, out, workers } = options;
+  if (config === undefined) throw new InputError("--nodes replays the targets of a --config, and none is given");
+  const { scenario, premises } = await clusterOf({ ...options, config, nodes }, Date.now() / 1000);
+  if (out !== undefined) await prepareDirectory(out);
+  const results = await withProgressBar((onProgress) => backtestCluster(scenario, { workers, onProgress }));
+  const report = clusterReportOf(scenario, premises, results);
+  const csv = cluster.scoresCsv(report);
+  return {
+    tables: [...cluster.settings(report), cluster.scoreTable(report)],
+    verdicts: cluster.verdicts(report),
+    document: cluster.documentOf(report),
+    csv,
+    files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": cluster.seriesCsv(report) }),
+  };
+}
