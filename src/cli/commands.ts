@@ -79,7 +79,7 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
   },
   cluster: {
     group: "start",
-    summary: "set up a Raspberry Pi cluster from blank cards, and look after it",
+    summary: "set up a Raspberry Pi cluster, and look after it",
     load: () => import("./commands/cluster.ts"),
   },
   agent: {
