@@ -1,11 +1,11 @@
 // From flags, a config and a trace to a scenario. What none of them states is assumed, and listed.
 import { type Config, configSchema } from "../config/config.ts";
 import { MOST_REPLICAS } from "../config/targets.ts";
-import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../control/settings.ts";
 import { selectionOf } from "../monitors/presets.ts";
 import { areaOf } from "../simulator/trace-profile.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
+import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
 import { withConcurrency } from "./contenders.ts";
 import { endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";

@@ -1,7 +1,7 @@
-import type { PolicyTarget } from "../control/settings.ts";
 import { Failure } from "../support/errors.ts";
 import { packagePath } from "../support/package-root.ts";
 import { runInWorkers } from "../support/worker-pool.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import { nameOf } from "./contenders.ts";
 import { demandOf, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";

@@ -1,9 +1,9 @@
 // The policies of a backtest, by the names that `--policy` takes: a policy's own, or POLICY:METRIC.
 
-import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../control/settings.ts";
-import { HPA_METRICS, KPA_METRICS } from "../policies/peers/settings.ts";
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
+import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../terms/settings.ts";
 import { PEER_INTERVALS } from "./peers.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 

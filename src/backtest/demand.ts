@@ -1,6 +1,7 @@
 // The fewest replicas that would hold the objective at each moment, if the load of that moment lasted.
-import type { Objective } from "../control/settings.ts";
+
 import type { Profile } from "../qpn/net.ts";
+import type { Objective } from "../terms/settings.ts";
 import { follow, highest } from "./load.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 import { SimulatedTarget } from "./simulated-target.ts";

@@ -1,6 +1,7 @@
 // One policy's part of a backtest: plain data in and out, for a worker thread.
-import type { PolicyTarget } from "../control/settings.ts";
+
 import { areaOf } from "../simulator/trace-profile.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import { highest } from "./load.ts";
 import { dialOf } from "./peers.ts";
 import { replay } from "./replay.ts";

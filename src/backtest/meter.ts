@@ -1,4 +1,4 @@
-import type { TargetObservation } from "../control/observation.ts";
+import type { TargetObservation } from "../terms/observation.ts";
 import { type Counters, NO_COUNTS, type SimulatedTarget } from "./simulated-target.ts";
 
 /** What a policy is told of the traffic. */

@@ -1,5 +1,5 @@
 // What a backtest must know of the peers: how often their originals look, and what there is to tune.
-import type { PolicyName, PolicyTarget } from "../control/settings.ts";
+import type { PolicyName, PolicyTarget } from "../terms/settings.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 
 /** Seconds. A policy that is not listed is one of ours. `fixed` has nothing to decide. */

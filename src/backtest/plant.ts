@@ -1,5 +1,5 @@
-import type { Routing } from "../control/settings.ts";
 import type { Distribution } from "../qpn/net.ts";
+import type { Routing } from "../terms/settings.ts";
 
 /** How a simulated target serves its requests. A policy is told the routing and the concurrency, and learns the rest. */
 export interface Plant {

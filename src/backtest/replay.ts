@@ -1,6 +1,6 @@
 import { adoptHistory, createKnowledge } from "../control/knowledge.ts";
-import type { PolicyTarget } from "../control/settings.ts";
 import { step } from "../control/step.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import { EXACT, Meter } from "./meter.ts";
 import { PEER_INTERVALS } from "./peers.ts";
 import type { Course } from "./scenario.ts";

@@ -1,6 +1,7 @@
 // A backtest as the data that every output shows. With the series left out, it is the `--json` document.
-import type { Objective, ReplicaRange } from "../control/settings.ts";
+
 import { areaOf } from "../simulator/trace-profile.ts";
+import type { Objective, ReplicaRange } from "../terms/settings.ts";
 import type { Assumed } from "./assumptions.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";
 import { nameOf } from "./contenders.ts";

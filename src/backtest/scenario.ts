@@ -1,5 +1,5 @@
-import type { PolicyTarget } from "../control/settings.ts";
 import type { Profile } from "../qpn/net.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { Metering } from "./meter.ts";
 import type { Plant } from "./plant.ts";

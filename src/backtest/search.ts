@@ -1,5 +1,5 @@
 // Searches over replays. Both rest on more replicas making fewer requests late, which holds but for chance.
-import type { PolicyTarget } from "../control/settings.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import { withMinimum } from "./contenders.ts";
 import type { Dial } from "./peers.ts";
 import type { Score } from "./scorecard.ts";

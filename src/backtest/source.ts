@@ -1,12 +1,12 @@
 // Where a backtest's load comes from, and which part of it is scored.
 import { type Config, loadConfig, requireSection } from "../config/config.ts";
-import { hasPolicy, type PolicyTarget } from "../control/settings.ts";
 import { monitorFor } from "../daemon/adapters.ts";
 import { CALIBRATION_TIMEOUT } from "../daemon/calibrator.ts";
 import type { MonitoredTarget } from "../monitors/monitor.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { withDeadline } from "../support/signals.ts";
+import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../traces/read-trace.ts";
 import type { Trace } from "../traces/trace.ts";
 import { endOfTrace, sliceOf } from "./load.ts";

@@ -1,8 +1,8 @@
 // The JSON lines that `decide` reads and writes. docs/policies.md describes them.
 import * as z from "zod";
 import type { Decision } from "../control/decision.ts";
-import type { Observation } from "../control/observation.ts";
 import { reasonOf } from "../control/reason.ts";
+import type { Observation } from "../terms/observation.ts";
 
 export const MOST_LINE_LENGTH = 2 ** 20;
 const MOST_NODES = 1000;

@@ -1,6 +1,5 @@
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
-import { hasPolicy, type Settings } from "../control/settings.ts";
 import type { JournalLimits } from "../journal/segments.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
 import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
@@ -9,6 +8,7 @@ import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
 import type { SecretSource } from "../support/secret.ts";
 import { readYamlFile } from "../support/yaml-file.ts";
+import { hasPolicy, type Settings } from "../terms/settings.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";

@@ -1,4 +1,7 @@
 import * as z from "zod";
+import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
+import { DURATION_HINT, parseDuration } from "../support/duration.ts";
+import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
 import {
   type BackgroundTarget,
   type GroupMember,
@@ -7,10 +10,7 @@ import {
   POLICY_NAMES,
   type PolicyTarget,
   ROUTINGS,
-} from "../control/settings.ts";
-import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
-import { HPA_METRICS, KPA_METRICS } from "../policies/peers/settings.ts";
-import { DURATION_HINT, parseDuration } from "../support/duration.ts";
+} from "../terms/settings.ts";
 import { schedule } from "./schedule.ts";
 import { bytes, duration, functionName, httpUrl, parsed } from "./values.ts";
 

@@ -1,24 +1,13 @@
 import { provisionalPlacement, recordLoad } from "../fuzzy/provisional.ts";
-import type { Workshop } from "../prediction/predictor.ts";
+import type { Situation, Turn } from "../policies/situation.ts";
+import { isUnplaced } from "../prediction/plant.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
+import { observe } from "../terms/window.ts";
 import { continueTrial, usefulReplicas } from "./futility.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
-import { updateModel } from "./model.ts";
-import type { TargetObservation } from "./observation.ts";
+import { followStarts, updateModel } from "./model.ts";
 import { review } from "./review.ts";
-import type { PolicyTarget } from "./settings.ts";
-import type { Situation } from "./situation.ts";
-import { observe } from "./window.ts";
-
-/** What all targets share in one step. */
-export interface Turn extends Pick<Situation, "elapsed" | "window" | "impairment"> {
-  readonly workshop: Workshop;
-  readonly replay: boolean;
-  /** Wall time, for the time of day alone. */
-  readonly time: number;
-  readonly interval: number;
-  /** How much rehearsing is left to do in this step, for whichever target first needs it. */
-  rehearsalTicks: number;
-}
 
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */
 export function analyse(
@@ -40,13 +29,16 @@ export function analyse(
   const completed = !isTelling ? null : review(recent, window, elapsed, seen, traffic);
   recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
   const replicas = seen.replicas ?? recent.decided;
+  followStarts(known, seen, elapsed);
+  const isDisturbed =
+    Boolean(seen.rollout || seen.unplaced || impairment) || isUnplaced(learned.plant, recent.missingFor);
   const predictor = updateModel(workshop, known, seen, {
     target,
     elapsed,
     window,
     traffic,
     replicas,
-    impairment,
+    isDisturbed,
     review: completed,
   });
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.
@@ -58,6 +50,9 @@ export function analyse(
     replicas,
     review: completed,
     impairment,
+    isFirstSight: recent.window.knownFor <= elapsed,
+    isOverruled: recent.isOverruled,
+    isDisturbed,
     ceiling: Math.min(target.replicas.max, seen.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.seen),
     provisional: !learned.calibration,

@@ -1,12 +1,12 @@
 // The guards on every decision, a hold included, whatever the policy.
-import type { Turn } from "./analyse.ts";
+import type { Turn } from "../policies/situation.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import { scheduledRange } from "../terms/schedule.ts";
+import { hasPolicy, type TargetSettings } from "../terms/settings.ts";
+import { hasLasted } from "../terms/window.ts";
 import type { Guard } from "./guards.ts";
 import type { Recent } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
 import type { Plan, Subject } from "./plan.ts";
-import { scheduledRange } from "./schedule.ts";
-import { hasPolicy, type TargetSettings } from "./settings.ts";
-import { hasLasted } from "./window.ts";
 
 /** Seconds. */
 const LONGEST_BLINDNESS = 30;

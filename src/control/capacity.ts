@@ -1,6 +1,6 @@
 // What the cluster has room for.
-import type { NodeObservation } from "./observation.ts";
-import type { Reservation, Settings } from "./settings.ts";
+import type { NodeObservation } from "../terms/observation.ts";
+import type { Reservation, Settings } from "../terms/settings.ts";
 
 /** Replicas, bytes and cores. As room, what is not known to be limited is Infinity. */
 export interface Amount {

@@ -1,31 +1,9 @@
-import type { FuzzySets } from "../fuzzy/sets.ts";
+import type { FuzzyProposal } from "../policies/fuzzy.ts";
+import type { GroupProposal } from "../policies/group.ts";
 import type { PeerProposal, UnknownMetric } from "../policies/peers/proposals.ts";
 import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
 import type { Prediction } from "../prediction/live-state.ts";
-import type { Traffic } from "./observation.ts";
-
-export interface FuzzyProposal {
-  readonly kind: "fuzzy";
-  readonly replicas: number;
-  readonly rate: number;
-  /** The share of the replica range that the rate calls for. */
-  readonly level: number;
-  /** In deviations, negative to the left. `sets` includes it. */
-  readonly shift: number;
-  readonly sets: FuzzySets;
-  /** Whether the sets stand on the safe default, for want of history. */
-  readonly provisional: boolean;
-  /** Present in the step that moved the sets. */
-  readonly adaptation?: { readonly direction: "left" | "right"; readonly latency: number; readonly objective: number };
-}
-
-export interface GroupProposal {
-  readonly kind: "group";
-  readonly replicas: number;
-  readonly leader: string;
-  readonly globalScale: number;
-  readonly inverse: boolean;
-}
+import type { Traffic } from "../terms/observation.ts";
 
 export interface BackgroundProposal {
   readonly kind: "background";

@@ -1,10 +1,10 @@
+import type { Situation } from "../policies/situation.ts";
 import { isUnplaced } from "../prediction/plant.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import { hasLasted } from "../terms/window.ts";
 import type { GuardChange, GuardCode } from "./decision.ts";
 import { usefulReplicas } from "./futility.ts";
 import type { Recent, TargetKnowledge } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import type { Situation } from "./situation.ts";
-import { hasLasted } from "./window.ts";
 
 /** A guard is a floor or a ceiling on the count. */
 export interface Guard {

@@ -1,11 +1,6 @@
 // A node that is hot or under-powered makes its replicas slower, which says nothing about the function.
-import type { NodeObservation } from "./observation.ts";
-
-export interface Impairment {
-  readonly nodes: readonly string[];
-  /** The mean speed of the live nodes. */
-  readonly speed: number;
-}
+import type { Impairment } from "../policies/situation.ts";
+import type { NodeObservation } from "../terms/observation.ts";
 
 /** Seconds. A node that stays slow for longer is simply a slow node, and its service time is learned as it is. */
 const PASSING = 1800;

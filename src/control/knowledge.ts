@@ -14,10 +14,10 @@ import {
 import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
 import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
+import type { Reservation } from "../terms/settings.ts";
+import { emptyWindow, type TrafficWindow } from "../terms/window.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { Trial } from "./futility.ts";
-import type { Reservation } from "./settings.ts";
-import { emptyWindow, type TrafficWindow } from "./window.ts";
 
 /** What is worth keeping across a restart. Plain JSON. */
 export interface Learned {

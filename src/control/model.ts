@@ -1,14 +1,15 @@
 // Keeps a target's model in step with what is observed.
+
+import type { Situation } from "../policies/situation.ts";
 import { fitQueueing, inferServiceTime } from "../prediction/fit.ts";
 import { guessService } from "../prediction/guesses.ts";
 import type { LiveState } from "../prediction/live-state.ts";
 import { isUnplaced, LEAST_SERVICE_TIME, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
 import { Predictor, type Workshop } from "../prediction/predictor.ts";
+import type { TargetObservation } from "../terms/observation.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import type { Situation } from "./situation.ts";
 
-type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review" | "impairment">;
+type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review" | "isDisturbed">;
 
 /** Requests per second below which there is no load to simulate. */
 const LEAST_RATE = 1e-6;
@@ -49,6 +50,13 @@ function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts
   };
 }
 
+/** Keeps count of the replicas that are asked for and not serving, and times their start. */
+export function followStarts({ learned, recent }: TargetKnowledge, seen: TargetObservation, elapsed: number): void {
+  const isMissing = (seen.ready ?? Infinity) < (seen.replicas ?? 0);
+  recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
+  recent.increases = learnStartup(learned.plant, recent.increases, seen, elapsed);
+}
+
 /** Learns from an observation, and returns the model as it stands. Null until a request has been seen. */
 export function updateModel(
   workshop: Workshop,
@@ -56,16 +64,9 @@ export function updateModel(
   seen: TargetObservation,
   facts: Facts,
 ): Predictor | null {
-  const {
-    learned: { plant },
-    recent,
-  } = known;
+  const { plant } = known.learned;
   const { target, elapsed, window, traffic, review } = facts;
-  const isMissing = (seen.ready ?? Infinity) < (seen.replicas ?? 0);
-  recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
-  recent.increases = learnStartup(plant, recent.increases, seen, elapsed);
-  const isFrozen = Boolean(seen.rollout || seen.unplaced || facts.impairment) || isUnplaced(plant, recent.missingFor);
-  if (!isFrozen || plant.serviceTime === null) learnServiceTime(plant, seen, elapsed, window);
+  if (!facts.isDisturbed || plant.serviceTime === null) learnServiceTime(plant, seen, elapsed, window);
 
   const stateWith = (serviceTime: number): LiveState => liveState(known, seen, facts, serviceTime);
   const throughput = traffic.throughput ?? traffic.rate;

@@ -5,14 +5,15 @@ import { proposeHpa } from "../policies/peers/hpa.ts";
 import { proposeKpa } from "../policies/peers/kpa.ts";
 import { proposeOnAlert } from "../policies/peers/openfaas-alert.ts";
 import type { Peer } from "../policies/peers/peer.ts";
+import { emptyHabits } from "../policies/predictive/knowledge.ts";
 import { proposePredictive } from "../policies/predictive/policy.ts";
-import { analyse, type Turn } from "./analyse.ts";
+import type { Situation, Turn } from "../policies/situation.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import type { PolicyName, PolicyTarget, TargetSettings } from "../terms/settings.ts";
+import { analyse } from "./analyse.ts";
 import type { HoldCause, Proposal } from "./decision.ts";
 import { applyGuards, type Guard, policyGuards, predictiveGuards } from "./guards.ts";
 import type { Recent, TargetKnowledge } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import type { PolicyName, PolicyTarget, TargetSettings } from "./settings.ts";
-import type { Situation } from "./situation.ts";
 import { stepDownGuard } from "./step-down.ts";
 
 /** One target's part of a step. */
@@ -61,13 +62,16 @@ function confirmed(recent: Recent, seen: TargetObservation, { elapsed, window }:
 const planPredictive: Planner = ({ target, known, seen }, turn) => {
   const situation = analyse(target, known, seen, turn);
   if (!situation || !seen) return "unknown-load";
-  const proposed = proposePredictive(known, confirmed(known.recent, seen, situation), situation, turn);
+  known.habits ??= emptyHabits();
+  const { learned, recent, habits } = known;
+  const knowledge = { plant: learned.plant, budget: learned.budget, habits, working: recent.predictive };
+  const proposed = proposePredictive(knowledge, confirmed(recent, seen, situation), situation, turn);
   // Until a latency has shown what a replica can do there is no model, but the sets need none.
   if (!proposed) return fuzzyPlan(known, situation);
   return {
     proposal: proposed.proposal,
     lateOn: proposed.lateOn,
-    guards: predictiveGuards(known.recent, situation),
+    guards: predictiveGuards(recent, situation),
     situation,
   };
 };

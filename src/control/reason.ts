@@ -1,10 +1,11 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 import { SPREAD } from "../fuzzy/sets.ts";
+import type { FuzzyProposal } from "../policies/fuzzy.ts";
 import { alertReason, hpaReason, kpaReason } from "../policies/peers/reason.ts";
 import { predictiveReason } from "../policies/predictive/proposal.ts";
 import type { Outlook } from "../prediction/live-state.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../support/format.ts";
-import type { FuzzyProposal, GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
+import type { GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
 
 const HOLDS: Readonly<Record<HoldCause, string>> = {
   "no-observation": "nothing was observed",

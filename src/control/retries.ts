@@ -1,7 +1,8 @@
 // Callers retry what fails, and retries look like popularity. More replicas would then fail more, and be asked for more.
+
+import type { TargetObservation } from "../terms/observation.ts";
+import type { Objective } from "../terms/settings.ts";
 import type { Recent } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import type { Objective } from "./settings.ts";
 
 /** Half the requests cannot be late while the mean is under half the objective, unless they failed quickly. */
 const FAILING = 0.5;

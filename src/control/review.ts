@@ -1,12 +1,7 @@
+import type { Review } from "../policies/situation.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import { hasLasted, type KnownTraffic } from "../terms/window.ts";
 import type { Recent } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import { hasLasted, type KnownTraffic } from "./window.ts";
-
-/** A full window of traffic on the replicas that we asked for: the only evidence from which anything is learned. */
-export interface Review extends KnownTraffic {
-  readonly meanLatency: number;
-  readonly replicas: number;
-}
 
 /**
  * The review that this observation completes, if any. The window begins again whenever replicas are starting or

@@ -1,10 +1,10 @@
 // Fits what all targets want into the cluster: first those with an objective, then the background.
 import { proposeForGroup } from "../policies/group.ts";
+import { hasPolicy, isBackground, isMember } from "../terms/settings.ts";
 import { allocate, type Claim } from "./allocation.ts";
 import { type Amount, amountOf, type Capacity, sumOf, takenBy } from "./capacity.ts";
 import { type Draft, leastOf } from "./draft.ts";
 import { applyGuards } from "./guards.ts";
-import { hasPolicy, isBackground, isMember } from "./settings.ts";
 
 /** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
 const INCUMBENCY = 1.5;

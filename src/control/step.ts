@@ -1,5 +1,7 @@
 import { proposeForGroup } from "../policies/group.ts";
-import type { Turn } from "./analyse.ts";
+import type { Turn } from "../policies/situation.ts";
+import type { Observation } from "../terms/observation.ts";
+import { hasPolicy, isMember, type PolicyTarget, type Settings } from "../terms/settings.ts";
 import { boundsOf } from "./bounds.ts";
 import { type Capacity, capacityOf } from "./capacity.ts";
 import type { Decision, GuardCode, HoldCause, TargetDecision } from "./decision.ts";
@@ -7,10 +9,8 @@ import { amend, type Draft, draftOf, leastOf } from "./draft.ts";
 import { clusterGuards } from "./guards.ts";
 import { passingImpairment } from "./impairment.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
-import type { Observation } from "./observation.ts";
 import { PLANNERS, type Plan, type Subject } from "./plan.ts";
 import { rateWithoutRetries } from "./retries.ts";
-import { hasPolicy, isMember, type PolicyTarget, type Settings } from "./settings.ts";
 import { shareAmongLeaders, shareWhatIsLeft } from "./sharing.ts";
 
 /** Ticks of history for each second that passes: about 0.4 % of a core. */

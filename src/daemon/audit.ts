@@ -1,7 +1,7 @@
 // Holds each prediction against what then happened.
 import type { TargetDecision } from "../control/decision.ts";
-import { hasLasted } from "../control/window.ts";
 import type { Prediction } from "../prediction/live-state.ts";
+import { hasLasted } from "../terms/window.ts";
 
 export interface CheckedPrediction {
   readonly kind: "steady" | "change";

@@ -1,11 +1,11 @@
 import { createTask } from "node-cron";
 import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
-import { hasPolicy, type PolicyTarget } from "../control/settings.ts";
 import type { MonitoredTarget } from "../monitors/monitor.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
 import { pause, withDeadline } from "../support/signals.ts";
+import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
 import type { Context } from "./context.ts";
 
 /** Seconds. A Pi needs several for each 90-day query. */

@@ -2,11 +2,11 @@
 import type { Throttle } from "../agent/report.ts";
 import { type Amount, capacityOf, sumOf, takenBy } from "../control/capacity.ts";
 import type { Knowledge } from "../control/knowledge.ts";
-import type { NodeObservation } from "../control/observation.ts";
-import { hasPolicy } from "../control/settings.ts";
 import { messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
+import type { NodeObservation } from "../terms/observation.ts";
+import { hasPolicy } from "../terms/settings.ts";
 import type { Context } from "./context.ts";
 import { type Condition, type KnownNode, NodeRoster } from "./node-roster.ts";
 

@@ -1,10 +1,10 @@
 // A replica that is taken away takes its calls with it.
 import type { TargetConfig } from "../config/targets.ts";
-import type { TargetObservation } from "../control/observation.ts";
-import { hasPolicy } from "../control/settings.ts";
 import type { Reading } from "../monitors/monitor.ts";
 import type { ReplicaStatus } from "../platforms/platform.ts";
 import { formatDuration } from "../support/format.ts";
+import type { TargetObservation } from "../terms/observation.ts";
+import { hasPolicy } from "../terms/settings.ts";
 import type { Context } from "./context.ts";
 
 /** Swarm's, in seconds. faas-swarm sets no other. */

@@ -1,8 +1,10 @@
 // What the daemon says of itself at /status.
 import type { Decision, TargetDecision } from "../control/decision.ts";
 import { type Knowledge, knowledgeOf } from "../control/knowledge.ts";
-import type { Observation } from "../control/observation.ts";
 import { reasonOf } from "../control/reason.ts";
+import type { Calibration } from "../fuzzy/calibration.ts";
+import type { Plant } from "../prediction/plant.ts";
+import type { Observation } from "../terms/observation.ts";
 import {
   hasPolicy,
   isMember,
@@ -10,9 +12,7 @@ import {
   type PolicyName,
   type ReplicaRange,
   type TargetSettings,
-} from "../control/settings.ts";
-import type { Calibration } from "../fuzzy/calibration.ts";
-import type { Plant } from "../prediction/plant.ts";
+} from "../terms/settings.ts";
 import { Audit, type CheckedPrediction } from "./audit.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";

@@ -1,9 +1,9 @@
-import type { PolicyName } from "../control/settings.ts";
 import type { TargetStatus } from "../daemon/status.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
 import type { Plant } from "../prediction/plant.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { withTeardown } from "../support/teardown.ts";
+import type { PolicyName } from "../terms/settings.ts";
 import { runVehicles, type Tally } from "../traffic/vehicles.ts";
 import { type LocalClusterOptions, startLocalCluster } from "./local-cluster.ts";
 import { type DemoPlan, loadUntil, MESSAGE_COST, OBJECTIVE, REPLICAS } from "./plan.ts";

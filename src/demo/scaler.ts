@@ -1,6 +1,5 @@
 // The real daemon, in this process, scaling the application on a local cluster.
 import { type Config, configSchema } from "../config/config.ts";
-import type { PolicyName, ReplicaRange } from "../control/settings.ts";
 import { monitorFor } from "../daemon/adapters.ts";
 import { type DaemonOptions, startDaemon } from "../daemon/daemon.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
@@ -9,6 +8,7 @@ import { startPrometheus } from "../monitors/prometheus-server.ts";
 import { Gateway } from "../platforms/openfaas/gateway.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
 import type { Teardown } from "../support/teardown.ts";
+import type { PolicyName, ReplicaRange } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { DecisionMode, LocalCluster } from "./local-cluster.ts";
 

@@ -1,8 +1,8 @@
-import type { ReplicaRange } from "../control/settings.ts";
 import { type LocalClusterOptions, startLocalCluster } from "../demo/local-cluster.ts";
 import { startScaler } from "../demo/scaler.ts";
 import { calibrate } from "../fuzzy/calibration.ts";
 import { withTeardown } from "../support/teardown.ts";
+import type { ReplicaRange } from "../terms/settings.ts";
 import { type SweepOptions, sweep } from "./sweep.ts";
 
 export interface LocalSetup extends LocalClusterOptions {

@@ -1,9 +1,9 @@
 import type { Knowledge } from "../control/knowledge.ts";
-import type { Observation } from "../control/observation.ts";
-import type { Settings } from "../control/settings.ts";
 import { step } from "../control/step.ts";
 import type { Clock } from "../support/clock.ts";
 import { causeOf } from "../support/errors.ts";
+import type { Observation } from "../terms/observation.ts";
+import type { Settings } from "../terms/settings.ts";
 import { type Around, gather, type Question } from "./around.ts";
 import type { Batch } from "./batch.ts";
 import { segmentPaths } from "./reader.ts";

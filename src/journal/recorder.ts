@@ -1,8 +1,8 @@
 // Turns steps into batches. A replay must know all that goes into a step, so whatever else changed is stored before it.
 import type { Decision } from "../control/decision.ts";
 import type { Knowledge, TargetKnowledge } from "../control/knowledge.ts";
-import type { Observation } from "../control/observation.ts";
-import type { Settings } from "../control/settings.ts";
+import type { Observation } from "../terms/observation.ts";
+import type { Settings } from "../terms/settings.ts";
 import { Batch } from "./batch.ts";
 import { type EventRecord, encode, publicObservation, publicSettings, rounded } from "./records.ts";
 

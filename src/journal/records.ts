@@ -1,7 +1,7 @@
 // What the journal says, as lines of JSON. A release may add kinds and fields, and readers pass over those they lack.
 import type { TargetDecision } from "../control/decision.ts";
-import type { Observation, TargetObservation } from "../control/observation.ts";
-import type { Settings } from "../control/settings.ts";
+import type { Observation, TargetObservation } from "../terms/observation.ts";
+import type { Settings } from "../terms/settings.ts";
 
 /** Opens a segment. Only the release that wrote a snapshot knows its shape. */
 export interface SnapshotRecord {

@@ -1,10 +1,10 @@
 // Takes each step of the journal again, from its segment's snapshot, and holds the decisions against the recorded ones.
 import type { TargetDecision } from "../control/decision.ts";
 import { createKnowledge, type Knowledge } from "../control/knowledge.ts";
-import type { Settings } from "../control/settings.ts";
 import { step } from "../control/step.ts";
 import { Failure, messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import type { Settings } from "../terms/settings.ts";
 import { KNOWLEDGE, type Piece, pieceIn } from "./format.ts";
 import { readParts, recordsIn, segmentPaths } from "./reader.ts";
 import { type DecisionRecord, encode, rounded, type StepRecord } from "./records.ts";

@@ -1,5 +1,5 @@
-import type { Traffic } from "../control/observation.ts";
 import { quote } from "../support/format.ts";
+import type { Traffic } from "../terms/observation.ts";
 import { bucketNotice, countWithin, tailOf } from "./buckets.ts";
 import type { Reading } from "./monitor.ts";
 import type { Preset, Selection } from "./presets.ts";

@@ -1,6 +1,6 @@
-import type { Traffic } from "../control/observation.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Endpoint } from "../support/http-client.ts";
+import type { Traffic } from "../terms/observation.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { NodeHealth } from "./node-health.ts";
 

@@ -1,5 +1,5 @@
-import type { Reservation } from "../control/settings.ts";
 import type { Endpoint } from "../support/http-client.ts";
+import type { Reservation } from "../terms/settings.ts";
 
 export interface PlatformSettings extends Endpoint {
   readonly type: "openfaas";

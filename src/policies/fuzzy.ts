@@ -1,10 +1,24 @@
 // The controller of Gand et al.: fuzzy inference on the load, with the sets shifted against the roundtrip objective.
-import type { FuzzyProposal } from "../control/decision.ts";
-import type { Review } from "../control/review.ts";
-import type { Situation } from "../control/situation.ts";
-import { hasLasted } from "../control/window.ts";
+
 import { globalScale, levelAt } from "../fuzzy/inference.ts";
-import { clampShift, SPREAD, setsOf } from "../fuzzy/sets.ts";
+import { clampShift, type FuzzySets, SPREAD, setsOf } from "../fuzzy/sets.ts";
+import { hasLasted } from "../terms/window.ts";
+import type { Review, Situation } from "./situation.ts";
+
+export interface FuzzyProposal {
+  readonly kind: "fuzzy";
+  readonly replicas: number;
+  readonly rate: number;
+  /** The share of the replica range that the rate calls for. */
+  readonly level: number;
+  /** In deviations, negative to the left. `sets` includes it. */
+  readonly shift: number;
+  readonly sets: FuzzySets;
+  /** Whether the sets stand on the safe default, for want of history. */
+  readonly provisional: boolean;
+  /** Present in the step that moved the sets. */
+  readonly adaptation?: { readonly direction: "left" | "right"; readonly latency: number; readonly objective: number };
+}
 
 export interface FuzzyKnowledge {
   /** In deviations, negative to the left. */

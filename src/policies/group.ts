@@ -1,5 +1,12 @@
-import type { GroupProposal } from "../control/decision.ts";
-import type { GroupMember, ReplicaRange } from "../control/settings.ts";
+import type { GroupMember, ReplicaRange } from "../terms/settings.ts";
+
+export interface GroupProposal {
+  readonly kind: "group";
+  readonly replicas: number;
+  readonly leader: string;
+  readonly globalScale: number;
+  readonly inverse: boolean;
+}
 
 /** Default scale × global scale; an inverse member gets what the global scale leaves of the leader's range. */
 export function proposeForGroup({ group }: GroupMember, leaderRange: ReplicaRange, globalScale: number): GroupProposal {

@@ -1,7 +1,8 @@
 // The controller's model: a function's replicas behind a load balancer.
-import type { Routing } from "../control/settings.ts";
+
 import { ARRIVING, fixed, netOf, RUNNING, resource, source, stock, upTo, type Workload } from "../qpn/models/parts.ts";
 import type { Distribution, Net, Transition } from "../qpn/net.ts";
+import type { Routing } from "../terms/settings.ts";
 
 interface Replicas {
   readonly routing: Routing;

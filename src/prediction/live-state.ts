@@ -1,4 +1,4 @@
-import type { Routing } from "../control/settings.ts";
+import type { Routing } from "../terms/settings.ts";
 import type { Band } from "./variability.ts";
 
 /** A target as its model sees it at one moment. */

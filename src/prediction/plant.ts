@@ -1,5 +1,5 @@
 // What is learned about how a target serves its requests: the parameters of its model.
-import type { TargetObservation } from "../control/observation.ts";
+import type { TargetObservation } from "../terms/observation.ts";
 import { BANDS, type Band, USUAL_VARIABILITY } from "./variability.ts";
 
 export interface Plant {

@@ -1,4 +1,4 @@
-import type { Objective } from "../control/settings.ts";
+import type { Objective } from "../terms/settings.ts";
 import type { LiveState, Outlook, Prediction } from "./live-state.ts";
 import { operatingOf, stagedOutlook, steadyOutlook } from "./steady.ts";
 import { refine, type Table } from "./table.ts";

@@ -1,11 +1,12 @@
 // Steady-state waiting by replica count and utilisation, filled in by the net as it is asked for. Times here are in
 // service times, so one table serves every target.
-import type { Routing } from "../control/settings.ts";
+
 import { compile } from "../qpn/engine/compile.ts";
 import { Simulation } from "../qpn/engine/simulation.ts";
 import { countAbove } from "../qpn/histogram.ts";
 import { since } from "../qpn/totals.ts";
 import { RandomStream } from "../support/random.ts";
+import type { Routing } from "../terms/settings.ts";
 import { clusterNet } from "./cluster-net.ts";
 import { nearest, rungOf, shapesOf, waitingFactor } from "./variability.ts";
 

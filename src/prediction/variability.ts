@@ -1,8 +1,9 @@
 // How uneven a target's traffic is, as one number: the squared coefficients of variation of the time between
 // arrivals and of the service time, added. Mean latency cannot tell the two apart, so one ladder orders them.
 // Up to 1, service is constant and arrivals run from clockwork to Poisson. Beyond 1, it is service that varies.
-import type { Routing } from "../control/settings.ts";
+
 import type { Shape } from "../qpn/models/parts.ts";
+import type { Routing } from "../terms/settings.ts";
 
 /** Poisson arrivals and exponential service, assumed until something is known. */
 export const USUAL_VARIABILITY = 2;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Scheduler } from "../../src/backtest/cluster/scheduler.ts";
 import { SimulatedTarget } from "../../src/backtest/simulated-target.ts";
-import { ROUTINGS } from "../../src/control/settings.ts";
+import { ROUTINGS } from "../../src/terms/settings.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { csvOf, PLANT, traceOf } from "./support.js";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { POLICY_NAMES } from "../../src/control/settings.ts";
 import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
+import { POLICY_NAMES } from "../../src/terms/settings.ts";
 import { backfill } from "../monitors/backfill.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { EXACT, Meter } from "../../src/backtest/meter.ts";
 import { SimulatedTarget } from "../../src/backtest/simulated-target.ts";
-import { ROUTINGS } from "../../src/control/settings.ts";
+import { ROUTINGS } from "../../src/terms/settings.ts";
 import { PLANT } from "./support.js";
 
 function targetOn(plant, load, initial, { max = 8, latency = 2 } = {}) {

@@ -2,13 +2,13 @@ import { existsSync, readFileSync, rmSync, statSync, truncateSync, utimesSync, w
 import { writeFile } from "node:fs/promises";
 import { expect, test, vi } from "vitest";
 import { adoptHistory } from "../../src/control/knowledge.ts";
-import { POLICY_NAMES } from "../../src/control/settings.ts";
 import { noteOf } from "../../src/daemon/journalling.ts";
 import { recordsAround } from "../../src/journal/around.ts";
 import { lastEntries } from "../../src/journal/listing.ts";
 import { readParts, recordsIn } from "../../src/journal/reader.ts";
 import { decode, encode, rounded } from "../../src/journal/records.ts";
 import { replayJournal } from "../../src/journal/replay.ts";
+import { POLICY_NAMES } from "../../src/terms/settings.ts";
 import { scratch } from "../support/files.js";
 import { RELEASE, recording, START, settingsOf, target } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { reasonOf } from "../../src/control/reason.ts";
-import { ROUTINGS } from "../../src/control/settings.ts";
 import { emptyTable } from "../../src/prediction/table.ts";
+import { ROUTINGS } from "../../src/terms/settings.ts";
 import { cluster, controller, drive, HOUR, MINUTE, queues } from "./predictive-support.js";
 
 const PROMETHEUS = { averaging: 20, lag: 5, hasServiceTime: false };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { reasonOf } from "../../src/control/reason.ts";
-import { ROUTINGS } from "../../src/control/settings.ts";
+import { ROUTINGS } from "../../src/terms/settings.ts";
 import { timeline } from "../support/timeline.js";
 
 /** A target that is held at `replicas`, whatever its load. */

@@ -1,9 +1,9 @@
 // From flags, a config and the targets' loads to a cluster's scenario.
 import { basename } from "node:path";
 import { type Config, loadConfig } from "../../config/config.ts";
-import { hasPolicy } from "../../control/settings.ts";
 import { InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, quote } from "../../support/format.ts";
+import { hasPolicy } from "../../terms/settings.ts";
 import { type Assumed, scenarioOf } from "../assumptions.ts";
 import { courseOf } from "../backtest.ts";
 import { unavoidableLateShare } from "../demand.ts";

@@ -1,7 +1,7 @@
 import type { Decision } from "../../control/decision.ts";
 import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
-import type { TargetObservation } from "../../control/observation.ts";
 import { step } from "../../control/step.ts";
+import type { TargetObservation } from "../../terms/observation.ts";
 import { Meter } from "../meter.ts";
 import { PEER_INTERVALS } from "../peers.ts";
 import { initialReplicas } from "../replay.ts";

@@ -1,4 +1,4 @@
-import type { TargetSettings } from "../../control/settings.ts";
+import type { TargetSettings } from "../../terms/settings.ts";
 import type { Course } from "../scenario.ts";
 
 /** Times are seconds from the start of the scored part. */

@@ -1,5 +1,5 @@
 // The platform's side of a cluster: which replica is on which node, and which wait for room.
-import type { NodeObservation } from "../../control/observation.ts";
+import type { NodeObservation } from "../../terms/observation.ts";
 import type { Site } from "./scenario.ts";
 
 interface Node {

@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
 import { loadConfig, requireSection } from "../../config/config.ts";
-import { hasPolicy } from "../../control/settings.ts";
 import { monitorFor } from "../../daemon/adapters.ts";
 import { CALIBRATION_TIMEOUT } from "../../daemon/calibrator.ts";
 import { type Calibration, calibrate } from "../../fuzzy/calibration.ts";
@@ -9,6 +8,7 @@ import { setsOf } from "../../fuzzy/sets.ts";
 import { Failure, InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, formatNumber, quote } from "../../support/format.ts";
 import { withDeadline } from "../../support/signals.ts";
+import { hasPolicy } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { examples } from "../help.ts";
 import { note, printJson, printTable } from "../output.ts";

@@ -1,7 +1,6 @@
 import { basename, dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { reasonOf } from "../../control/reason.ts";
-import { POLICY_NAMES } from "../../control/settings.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import { type DemoOptions, type DemoResult, runDemo } from "../../demo/demo.ts";
 import { BROKERS, DECISION_MODES } from "../../demo/local-cluster.ts";
@@ -12,6 +11,7 @@ import { InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { createLogger } from "../../support/log.ts";
 import { stopSignal } from "../../support/signals.ts";
+import { POLICY_NAMES } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { generatedTrace } from "../../traffic/load.ts";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import type { ReplicaRange } from "../../control/settings.ts";
 import { DECISION_MODES, type DecisionMode } from "../../demo/local-cluster.ts";
 import { OBJECTIVE } from "../../demo/plan.ts";
+import type { ReplicaRange } from "../../terms/settings.ts";
 import { type BrokerFlags, withBrokerFlags } from "../broker-options.ts";
 import { durationWithin, replicaRange } from "../options.ts";
 import { vehicleCounts } from "./vehicle-counts.ts";

@@ -1,4 +1,4 @@
-import { hasPolicy, isMember } from "../../control/settings.ts";
+import { hasPolicy, isMember } from "../../terms/settings.ts";
 import type { Facts } from "../facts.ts";
 import { finding, type Outcome, orOk, skipped } from "../outcome.ts";
 

@@ -1,6 +1,6 @@
-import { hasPolicy } from "../../control/settings.ts";
 import { CLAMP, isClampingRelease } from "../../platforms/openfaas/gateway.ts";
 import { countOf, quote } from "../../support/format.ts";
+import { hasPolicy } from "../../terms/settings.ts";
 import type { Facts } from "../facts.ts";
 import { finding, findingOf, given, type Outcome, ok, orOk, reached, skipped } from "../outcome.ts";
 

@@ -1,5 +1,5 @@
-import { hasPolicy } from "../../control/settings.ts";
 import { countOf, quote } from "../../support/format.ts";
+import { hasPolicy } from "../../terms/settings.ts";
 import type { Facts } from "../facts.ts";
 import { finding, given, type Outcome, ok, orOk, skipped } from "../outcome.ts";
 

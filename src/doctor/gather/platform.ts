@@ -1,10 +1,10 @@
 import type { Config } from "../../config/config.ts";
 import { isTarget, targetOfLabels } from "../../config/labels.ts";
 import type { TargetConfig } from "../../config/targets.ts";
-import type { Reservation } from "../../control/settings.ts";
 import { Gateway, type GatewayInfo } from "../../platforms/openfaas/gateway.ts";
 import type { Platform, PlatformSettings, SwarmSettings } from "../../platforms/platform.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
+import type { Reservation } from "../../terms/settings.ts";
 import { isSeen, look, type Seen } from "../seen.ts";
 
 export interface GatewayFacts {

@@ -1,7 +1,5 @@
 import type { Config } from "../../config/config.ts";
 import type { TargetConfig } from "../../config/targets.ts";
-import type { Traffic } from "../../control/observation.ts";
-import { hasPolicy } from "../../control/settings.ts";
 import { monitorFor } from "../../daemon/adapters.ts";
 import { absence } from "../../monitors/assess.ts";
 import type { MonitoredTarget, MonitorSettings } from "../../monitors/monitor.ts";
@@ -9,6 +7,8 @@ import { selectionOf } from "../../monitors/presets.ts";
 import { type Ask, ask as askServer, type Point } from "../../monitors/prometheus/client.ts";
 import { readCustom } from "../../monitors/prometheus/custom-query.ts";
 import { expand, selector } from "../../monitors/prometheus/promql.ts";
+import type { Traffic } from "../../terms/observation.ts";
+import { hasPolicy } from "../../terms/settings.ts";
 import { look, type Seen } from "../seen.ts";
 
 export interface Series {

@@ -1,5 +1,5 @@
-import type { Traffic } from "../../control/observation.ts";
 import { Failure } from "../../support/errors.ts";
+import type { Traffic } from "../../terms/observation.ts";
 import type { Answer, Ask } from "./client.ts";
 
 export interface CustomValue {

@@ -1,6 +1,6 @@
-import type { Traffic } from "../../control/observation.ts";
 import { Failure } from "../../support/errors.ts";
 import type { Endpoint } from "../../support/http-client.ts";
+import type { Traffic } from "../../terms/observation.ts";
 import { UNKNOWN } from "../assess.ts";
 import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";

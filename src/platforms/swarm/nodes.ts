@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Reservation } from "../../control/settings.ts";
+import type { Reservation } from "../../terms/settings.ts";
 import type { PlatformNode } from "../platform.ts";
 import { type Engine, Refused } from "./engine.ts";
 

@@ -1,5 +1,6 @@
 // Kubernetes' Horizontal Pod Autoscaler with its default timing.
 
+import type { HpaMetric } from "../../terms/peer-settings.ts";
 import { advance, type Clock, startClock } from "./clock.ts";
 import {
   DEFAULT_BEHAVIOR,
@@ -12,7 +13,6 @@ import {
 import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
 import type { PeerMemory, PeerView } from "./peer.ts";
 import type { HpaProposal, UnknownMetric } from "./proposals.ts";
-import type { HpaMetric } from "./settings.ts";
 
 const SYNC_PERIOD = 15;
 /** Seconds. A backlog is read as it stands. */

@@ -1,11 +1,11 @@
 // Knative's Pod Autoscaler with its default timing, and without the activator or scaling to zero.
 
+import type { KpaMetric } from "../../terms/peer-settings.ts";
 import { advance, type Clock, startClock } from "./clock.ts";
 import { initialPanic, PANIC_WINDOW, type Panic, STABLE_WINDOW, scaleKpa } from "./kpa-rules.ts";
 import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
 import type { PeerMemory, PeerView } from "./peer.ts";
 import type { KpaProposal, UnknownMetric } from "./proposals.ts";
-import type { KpaMetric } from "./settings.ts";
 
 const TICK = 2;
 const UP_RATE = 1000;

@@ -1,10 +1,10 @@
 // What the peers share. Each keeps its own clock and averages, so it acts as its original does at any interval.
 
+import type { PeerSettings } from "../../terms/peer-settings.ts";
 import type { HpaMemory } from "./hpa.ts";
 import type { KpaMemory } from "./kpa.ts";
 import type { AlertMemory } from "./openfaas-alert.ts";
 import type { PeerProposal, UnknownMetric } from "./proposals.ts";
-import type { PeerSettings } from "./settings.ts";
 
 export interface Bounds {
   readonly min: number;

@@ -1,4 +1,4 @@
-import type { HpaMetric, KpaMetric } from "./settings.ts";
+import type { HpaMetric, KpaMetric } from "../../terms/peer-settings.ts";
 
 export interface HpaProposal {
   readonly kind: "hpa";

@@ -1,10 +1,11 @@
 // Holds what was measured against the error budget and against the model.
-import type { TargetKnowledge } from "../../control/knowledge.ts";
-import type { TargetObservation } from "../../control/observation.ts";
-import type { Situation } from "../../control/situation.ts";
+
 import { idleShareOf, rowOf, shareIn } from "../../prediction/late-curves.ts";
-import { isUnplaced, type Plant } from "../../prediction/plant.ts";
+import type { Plant } from "../../prediction/plant.ts";
+import type { TargetObservation } from "../../terms/observation.ts";
+import type { Situation } from "../situation.ts";
 import { spend } from "./budget.ts";
+import type { PredictiveKnowledge } from "./knowledge.ts";
 import { adjustRelief } from "./relief.ts";
 import type { Stage } from "./stage.ts";
 import { passTime, weigh } from "./surprise.ts";
@@ -26,7 +27,11 @@ function shareFromMean(plant: Plant, { target, traffic }: Situation, { service, 
   return Math.min(1, idleShareOf(service.curves) + queueing);
 }
 
-function weighReview({ learned, recent }: TargetKnowledge, situation: Situation, { service, allowed }: Stage): void {
+function weighReview(
+  { plant, budget, working }: PredictiveKnowledge,
+  situation: Situation,
+  { service, allowed }: Stage,
+): void {
   const { review, window, target, ceiling } = situation;
   if (!review || review.replicas < 1 || review.lateShare === null) return;
   const throughput = review.throughput ?? review.rate;
@@ -39,36 +44,30 @@ function weighReview({ learned, recent }: TargetKnowledge, situation: Situation,
     modelled: shareIn(rowOf(service.curves, review.replicas), utilisation),
     idleShare: idleShareOf(service.curves),
     utilisation,
-    isInDebt: learned.budget.balance < 0,
+    isInDebt: budget.balance < 0,
     allowed,
     target,
     ceiling,
   };
-  adjustRelief(recent.predictive.relief, learned.plant, evidence);
-  weigh(recent.predictive.surprise, evidence);
+  adjustRelief(working.relief, plant, evidence);
+  weigh(working.surprise, evidence);
 }
 
-export function account(known: TargetKnowledge, seen: TargetObservation, situation: Situation, stage: Stage): void {
-  const { plant, budget } = known.learned;
-  const { surprise, relief, lately } = known.recent.predictive;
-  const { elapsed, ceiling } = situation;
+export function account(known: PredictiveKnowledge, seen: TargetObservation, situation: Situation, stage: Stage): void {
+  const { plant, budget, habits } = known;
+  const { surprise, relief, lately } = known.working;
+  const { elapsed, ceiling, isDisturbed, isOverruled } = situation;
   const requests = (seen.throughput ?? seen.rate ?? 0) * elapsed;
   const late = (seen.lateShare ?? shareFromMean(plant, situation, stage)) * requests;
   // What no replica can mend is not chased. The part of it that the model knows of is in `allowed` already.
   const excused = Math.max(0, surprise.excused - idleShareOf(stage.service.curves)) * requests;
-  const isHampered =
-    seen.rollout ||
-    seen.unplaced ||
-    situation.impairment ||
-    known.recent.isOverruled ||
-    isUnplaced(plant, known.recent.missingFor) ||
-    (seen.ready ?? 0) >= ceiling;
+  const isHampered = isDisturbed || isOverruled || (seen.ready ?? 0) >= ceiling;
   spend(budget, stage.allowed, {
     requests,
     late: late - excused,
     elapsed,
     isTelling: !isHampered,
-    isRehearsing: !known.habits?.rehearsed,
+    isRehearsing: !habits.rehearsed,
   });
 
   const kept = Math.exp(-elapsed / LATE_MEMORY);

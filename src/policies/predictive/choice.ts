@@ -1,6 +1,7 @@
 // The count with the least cost: replicas, plus the price of the late requests, plus what the move itself costs.
-import type { ReplicaRange } from "../../control/settings.ts";
+
 import { TOP_UTILISATION } from "../../prediction/late-curves.ts";
+import type { ReplicaRange } from "../../terms/settings.ts";
 import type { Risk } from "./risk.ts";
 
 export interface Standing {

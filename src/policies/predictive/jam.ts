@@ -1,8 +1,9 @@
 // A service time that is inferred too short keeps itself so: the backlog adds replicas, the model takes them away again,
 // and no window is calm enough to learn from. A lasting jam tells the truth itself, since in it replicas are never idle.
-import type { Situation } from "../../control/situation.ts";
+
 import { inferServiceTime } from "../../prediction/fit.ts";
 import type { Plant } from "../../prediction/plant.ts";
+import type { Situation } from "../situation.ts";
 
 /** Sums over the time for which the mean latency has broken the objective at a load that the model can serve. */
 export interface Jam {

@@ -1,6 +1,8 @@
-// What the predictive policy knows of a target, apart from its plant and its budget.
+// What the predictive policy knows of a target.
 import type { Drawing } from "../../prediction/late-curves.ts";
+import type { Plant } from "../../prediction/plant.ts";
 import type { Trace } from "../../traces/trace.ts";
+import type { Budget } from "./budget.ts";
 import { type Pace, usualPace } from "./choice.ts";
 import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
 import { type Dynamics, emptyDynamics, type Forecaster } from "./forecast.ts";
@@ -42,6 +44,13 @@ export interface Working {
   readonly pace: Pace;
   /** The count that was requested at the last step. */
   replicas: number | null;
+}
+
+export interface PredictiveKnowledge {
+  readonly plant: Plant;
+  readonly budget: Budget;
+  readonly habits: Habits;
+  readonly working: Working;
 }
 
 export function emptyHabits(): Habits {

@@ -1,24 +1,22 @@
 // The predictive policy: forecast the load, and buy each replica whose saved late requests are worth it at a price
 // that the error budget steers.
-import type { Turn } from "../../control/analyse.ts";
-import type { TargetKnowledge } from "../../control/knowledge.ts";
-import type { TargetObservation } from "../../control/observation.ts";
-import type { Situation } from "../../control/situation.ts";
+
 import { setsOf } from "../../fuzzy/sets.ts";
 import { idleShareOf } from "../../prediction/late-curves.ts";
+import type { TargetObservation } from "../../terms/observation.ts";
+import type { Situation, Turn } from "../situation.ts";
 import { account } from "./account.ts";
 import { dailyBudget, priceOf, reserveOf } from "./budget.ts";
 import { choose, keepPace, riskOf, type Standing, tenureOf } from "./choice.ts";
 import { note } from "./diary.ts";
 import { forecastOf, quantileOf, see, startForecaster } from "./forecast.ts";
 import { learnFromJam } from "./jam.ts";
-import { emptyHabits, type Working } from "./knowledge.ts";
+import type { PredictiveKnowledge, Working } from "./knowledge.ts";
 import { rehearse } from "./premises.ts";
 import type { Obstacle, PredictiveProposal } from "./proposal.ts";
 import { progressOf } from "./rehearsal.ts";
 import { Risk } from "./risk.ts";
-import type { Stage } from "./stage.ts";
-import { horizonOf, stageOf } from "./stage.ts";
+import { horizonOf, type Stage, stageOf } from "./stage.ts";
 
 /** The backlog is the work that waits beyond half of what the objective has room for. */
 function standingOf(
@@ -51,23 +49,20 @@ function obstacleOf(
 
 /** Null until a request has shown what a replica can do. */
 export function proposePredictive(
-  known: TargetKnowledge,
+  known: PredictiveKnowledge,
   seen: TargetObservation,
   situation: Situation,
   turn: Turn,
 ): { proposal: PredictiveProposal; lateOn: (replicas: number) => number } | null {
   const { target, elapsed, placement, traffic } = situation;
-  const { plant, budget } = known.learned;
-  const working = known.recent.predictive;
-  known.habits ??= emptyHabits();
-  const { habits } = known;
+  const { plant, budget, habits, working } = known;
   const measured = seen.rate ?? traffic.rate;
   if (!situation.impairment)
     learnFromJam(working.jam, plant, situation, seen.ready ?? situation.replicas ?? target.replicas.min);
   const horizon = horizonOf(plant, seen.span || elapsed, turn.interval);
   note(habits.diary, working.tally, turn.time, elapsed, measured);
   // After an outage the averages are of another time.
-  if (!working.forecaster || known.recent.window.knownFor <= elapsed)
+  if (!working.forecaster || situation.isFirstSight)
     working.forecaster = startForecaster(habits.dynamics, habits.diary);
   see(working.forecaster, { rate: measured, elapsed, time: turn.time }, horizon, placement);
   if (plant.serviceTime === null) return null;
@@ -75,7 +70,7 @@ export function proposePredictive(
   const stage = stageOf(situation, plant, working, turn.workshop.table, horizon);
   const { service, range, allowed } = stage;
   account(known, seen, situation, stage);
-  rehearse(habits, working, budget, stage, target.slo, turn);
+  rehearse(known, stage, target.slo, turn);
 
   const forecast = forecastOf(working.forecaster);
   const risk = new Risk(service, forecast);

@@ -1,12 +1,11 @@
 // When a rehearsal is owed, and what becomes of its finding.
-import type { Turn } from "../../control/analyse.ts";
-import type { Objective } from "../../control/settings.ts";
-import type { Budget } from "./budget.ts";
+
+import type { Objective } from "../../terms/settings.ts";
+import type { Turn } from "../situation.ts";
 import { forget } from "./forecast.ts";
-import type { Habits, Working } from "./knowledge.ts";
+import type { PredictiveKnowledge } from "./knowledge.ts";
 import { play, startRehearsal } from "./rehearsal.ts";
-import type { Stage } from "./stage.ts";
-import { differ } from "./stage.ts";
+import { differ, type Stage } from "./stage.ts";
 
 /** A change by this factor in the premises is worth a new rehearsal, which keeps a little of what was learned. */
 const NEW_PREMISES = 2;
@@ -16,9 +15,7 @@ const KEPT_ON_REHEARSAL = 0.1;
 const STARTUP_MARGIN = 5;
 
 export function rehearse(
-  habits: Habits,
-  working: Working,
-  budget: Budget,
+  { habits, working, budget }: PredictiveKnowledge,
   stage: Stage,
   { attainment }: Objective,
   turn: Turn,

@@ -1,11 +1,11 @@
 // From what is learned of a target to the terms in which the policy reckons.
 
-import type { ReplicaRange } from "../../control/settings.ts";
-import type { Situation } from "../../control/situation.ts";
 import type { Placement } from "../../fuzzy/sets.ts";
 import { emptyDrawing, idleShareOf, refineCurves } from "../../prediction/late-curves.ts";
 import { LEAST_SERVICE_TIME, type Plant } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
+import type { ReplicaRange } from "../../terms/settings.ts";
+import type { Situation } from "../situation.ts";
 import type { Horizon } from "./forecast.ts";
 import type { Working } from "./knowledge.ts";
 import type { Service } from "./risk.ts";

@@ -1,7 +1,8 @@
 // Where far more is late than the model explains, no price helps, since the model sees no gain to buy. So more replicas
 // are tried. If they help, as with batches that arrive at once, they stay as a floor. If not, the lateness is excused.
-import type { Review } from "../../control/review.ts";
-import type { PolicyTarget } from "../../control/settings.ts";
+
+import type { PolicyTarget } from "../../terms/settings.ts";
+import type { Review } from "../situation.ts";
 
 export interface Surprise {
   /** The latencies of the latest reviews, as long as the model does not explain their lateness. */

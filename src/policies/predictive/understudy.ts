@@ -1,7 +1,8 @@
 // One run of a rehearsal: the real choice at one fixed price, on a cluster whose backlog is a fluid and whose
 // queueing comes from the net's curves. Simulating each request would take a Pi an hour for each price.
-import type { ReplicaRange } from "../../control/settings.ts";
+
 import { rowOf, shareIn } from "../../prediction/late-curves.ts";
+import type { ReplicaRange } from "../../terms/settings.ts";
 import { overspentAfter } from "./budget.ts";
 import { choose, keepPace, type Pace, tenureOf, usualPace } from "./choice.ts";
 import { LONGEST_WAIT, type Risk } from "./risk.ts";

@@ -1,4 +1,4 @@
-import type { PeerSettings } from "../policies/peers/settings.ts";
+import type { PeerSettings } from "./peer-settings.ts";
 
 import type { Schedule } from "./schedule.ts";
 
