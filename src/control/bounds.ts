@@ -31,12 +31,13 @@ function isIdle(seen: TargetObservation | undefined, decided: number | null): bo
 function isAsleep({ target, known: { recent }, seen }: Subject, { proposal }: Plan, elapsed: number): boolean {
   if (!hasPolicy(target) || !target.scaleToZero) return false;
   const { after } = target.scaleToZero;
-  // A restart finds it asleep and leaves it so.
-  if (recent.decided === null && seen?.replicas === 0) recent.idleFor = after;
+  // Found at zero, as after a restart, it stays there unless something speaks for waking it.
+  if (seen?.replicas === 0) recent.idleFor = after;
   // One lost reading neither wakes it nor counts as idle. For longer, nobody would notice a caller.
   const isBlind = typeof seen?.rate !== "number";
-  recent.blindFor = isBlind ? recent.blindFor + elapsed : 0;
-  if (isBlind && recent.decided === 0 && recent.blindFor <= LONGEST_BLINDNESS) return !seen?.replicas;
+  // While the platform is away nothing can be woken, so the wait begins when it is back.
+  if (seen) recent.blindFor = isBlind ? recent.blindFor + elapsed : 0;
+  if (isBlind && (seen?.replicas ?? recent.decided) === 0 && recent.blindFor <= LONGEST_BLINDNESS) return true;
   recent.idleFor = isIdle(seen, recent.decided) ? recent.idleFor + elapsed : 0;
   const isRushDue = proposal.kind === "predictive" && proposal.rush !== null;
   return hasLasted(recent.idleFor, after) && !isRushDue;

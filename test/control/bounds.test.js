@@ -42,6 +42,17 @@ describe("scale to zero", () => {
     expect(site({ app: { scaleToZero: { after: "15m" } }, replicas: 0 }).counts(30, 0)).toEqual([0, 0]);
   });
 
+  test("so does a restart whose first reading has no rate yet", () => {
+    const app = site({ app: { scaleToZero: { after: "15m" } }, replicas: 0 });
+    expect([...app.counts(15, 0, { tell: withoutTraffic }), ...app.counts(30, 0)]).toEqual([0, 0, 0]);
+  });
+
+  test("so does a long absence of the platform, though the first reading after it has no rate", () => {
+    const app = asleep();
+    expect(app.counts(10 * MINUTE, 0, { tell: () => undefined }).at(-1)).toBe(0);
+    expect([...app.counts(15, 0, { tell: withoutTraffic }), ...app.counts(30, 0)]).toEqual([0, 0, 0]);
+  });
+
   test("a scheduled minimum wakes it", () => {
     const app = asleep({ schedules: [{ start: "5 0 * * *", end: "0 1 * * *", min: 3 }] });
     expect(app.counts(3 * MINUTE, 0).at(-1)).toBe(3);
