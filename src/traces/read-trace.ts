@@ -30,7 +30,7 @@ function readSamples(head: string, text: AsyncIterable<string>, reading: Reading
   const bare = bareLayoutOf(head, reading);
   if (bare) return readBare(text, bare, reading);
   const { delimiter, rows } = sniff(head);
-  const wideHeader = wideHeaderOf(rows);
+  const wideHeader = wideHeaderOf(rows, reading);
   return wideHeader ? readWide(text, delimiter, wideHeader, reading) : readTable(text, delimiter, rows, reading);
 }
 

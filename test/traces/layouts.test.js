@@ -221,6 +221,23 @@ test("Azure's layout is added up, or one function is picked", async () => {
   expect((await read(content, { series: "f2" })).rates).toEqual([1, 1, 0]);
 });
 
+const MINUTES = Array.from({ length: 40 }, (_, index) => index + 1);
+const underHeader = (header) => `${header}\n12ab,f1,${MINUTES.map(() => 60)}\n`;
+
+test.for([`Owner,2nd name,${MINUTES}`, `Owner,Function,１,${MINUTES.slice(1)}`])(
+  "Azure's layout is known by its minutes, whatever the names and the digits (%#)",
+  async (header) => {
+    const { times, rates } = await read(underHeader(header));
+    expect([times, rates]).toEqual([MINUTES.map((minute) => 60 * minute), MINUTES.map(() => 1)]);
+  },
+);
+
+test("a minute that is out of turn in Azure's header is named", async () => {
+  await expect(read(underHeader(`Owner,Function,${MINUTES.with(20, "2l")}`))).rejects.toThrow(
+    `:1: the header's minutes must count up by one, but "2l" follows "20"`,
+  );
+});
+
 test("whatever the separator, sign and order, what was written is read, across the stream's chunks too", async () => {
   const counts = fc.array(fc.nat(500_000), { minLength: 3, maxLength: 40 });
   const style = fc.constantFrom([",", "."], [";", ","], [";", "."], ["\t", ","], [" ", "."]);

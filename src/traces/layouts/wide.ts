@@ -1,5 +1,5 @@
 // The Azure Functions layout: a row for each function, and a column for each minute, headed by its number.
-import { countOf } from "../../support/format.ts";
+import { countOf, quote } from "../../support/format.ts";
 import { isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { parseClock, parseDate } from "../time-text.ts";
@@ -7,37 +7,55 @@ import { type Delimiter, eachRow, isComment, type Row } from "./rows.ts";
 import { TIME_NAME } from "./time-columns.ts";
 
 const LEAST_MINUTES = 3;
+/** So many numbers in a row are no accident, whatever else the row holds. */
+const CONVINCING_MINUTES = 30;
 
-/** The index of the first minute, if `row` is such a header: names, then whole numbers that count up by one. */
-function firstMinuteOf({ cells }: Row): number | null {
-  const first = cells.findIndex(isNumber);
-  const minutes = cells.slice(first).filter(Boolean);
-  const countsUp =
-    minutes.length >= LEAST_MINUTES && minutes.every((cell, index) => Number(cell) === Number(minutes[0]) + index);
-  return first > 0 && countsUp && cells.slice(0, first).every((cell) => !/^\d/.test(cell)) ? first : null;
+export interface WideHeader extends Row {
+  /** The column of the first minute. */
+  readonly first: number;
+  readonly minutes: readonly number[];
 }
 
-export function wideHeaderOf(head: readonly Row[]): Row | undefined {
-  const header = head.find((row) => !isComment(row) && row.cells.slice(1).filter(isNumber).length >= LEAST_MINUTES);
-  const first = header ? firstMinuteOf(header) : null;
-  if (!header || first === null) return undefined;
-  // Where each row has a time of its own, the numbers above are those of lanes or detectors.
+/** Where each row has a time of its own, the numbers above are those of lanes or detectors. */
+function isTimed(head: readonly Row[], header: Row, first: number): boolean {
   const isTime = (cell: string): boolean => parseDate(cell) !== null || parseClock(cell) !== null;
-  const isTimed =
+  return (
     header.cells.slice(0, first).some((name) => TIME_NAME.test(name)) ||
-    head.some(({ cells, line }) => line > header.line && cells.slice(0, first).some(isTime));
-  return isTimed ? undefined : header;
+    head.some(({ cells, line }) => line > header.line && cells.slice(0, first).some(isTime))
+  );
+}
+
+/** The header, if the table has one of this kind: names, then whole numbers that count up by one. */
+export function wideHeaderOf(head: readonly Row[], reading: Reading): WideHeader | null {
+  const row = head.find((one) => !isComment(one) && one.cells.slice(1).filter(isNumber).length >= LEAST_MINUTES);
+  const first = row?.cells.findIndex(isNumber) ?? 0;
+  if (!row || first === 0 || isTimed(head, row, first)) return null;
+  const texts = row.cells.slice(first).filter(Boolean);
+  // NFKC turns full-width digits into plain ones, as for any other number.
+  const minutes = texts.map((text) => Number(text.normalize("NFKC")));
+  const followsOn = minutes.slice(1).map((minute, before) => minute === (minutes[before] ?? 0) + 1);
+  const isConvincing = followsOn.filter(Boolean).length >= CONVINCING_MINUTES;
+  // A name that begins with a digit may be a time in an unknown form, and the row one of data.
+  if (!isConvincing && row.cells.slice(0, first).some((cell) => /^\d/.test(cell))) return null;
+  const last = followsOn.indexOf(false);
+  if (last < 0) return { ...row, first, minutes };
+  const { column, timeColumn, sum } = reading.options;
+  // These flags speak of an ordinary table.
+  if (!isConvincing || column !== undefined || timeColumn !== undefined || sum) return null;
+  throw reading.error(
+    row.line,
+    `the header's minutes must count up by one, but ${quote(texts[last + 1] ?? "")} follows ${quote(texts[last] ?? "")}; correct it, or remove that column`,
+  );
 }
 
 /** Adds the rows up as they come: a day of the real data has 46,000 of them. */
 export async function readWide(
   text: AsyncIterable<string>,
   delimiter: Delimiter,
-  header: Row,
+  header: WideHeader,
   reading: Reading,
 ): Promise<Samples> {
-  const first = firstMinuteOf(header) ?? 0;
-  const minutes = header.cells.slice(first).filter(Boolean).map(Number);
+  const { first, minutes } = header;
   const sums = minutes.map(() => Number.NaN);
   let rows = 0;
   await eachRow(text, delimiter, reading, (row) => {
