@@ -23,13 +23,13 @@ test("a call reaches the replica whole, and its reply comes back whole", async (
   expect([busy.status, busy.headers.get("x-from")]).toEqual([429, "tiny"]);
 });
 
-test("the platform's environment wins over the deployment's, and port and host over both", async () => {
+test("a replica gets its deployment's environment and not the platform's, but cannot choose its port or host", async () => {
   vi.stubEnv("PARENT_SECRET", "hush");
   onTestFinished(() => vi.unstubAllEnvs());
-  const { start, ask, platform } = await localPlatform({ environment: { broker: "ours", port: "none" } });
-  await start(1, { broker: "theirs", GREETING: "$(echo hi) 'x'", host: "elsewhere" });
+  const { start, ask, platform } = await localPlatform();
+  await start(1, { broker: "theirs", GREETING: "$(echo hi) 'x'", host: "elsewhere", port: "none" });
   const { env } = await ask();
-  expect(env).toMatchObject({ broker: "ours", GREETING: "$(echo hi) 'x'", host: "127.0.0.1" });
+  expect(env).toMatchObject({ broker: "theirs", GREETING: "$(echo hi) 'x'", host: "127.0.0.1" });
   expect(env.gateway_url).toBe(platform.url);
   expect(env).not.toHaveProperty("PARENT_SECRET");
 });

@@ -10,8 +10,6 @@ import { Pool } from "./pool.ts";
 export interface DeploymentOptions {
   /** The program and arguments that stand in for a function's image. Null refuses the deployment. */
   commandFor(spec: FunctionSpec): readonly string[] | null;
-  /** Given to every replica, over what its deployment sets. */
-  readonly environment?: Readonly<Record<string, string>>;
   /** How long a leaving replica gets for its running calls, and again after SIGTERM. */
   readonly graceSeconds?: number;
   readonly log: Logger;
@@ -114,7 +112,7 @@ export class Deployments {
   }
 
   #launchOf(spec: FunctionSpec): Launch {
-    const { commandFor, environment, log } = this.#options;
+    const { commandFor, log } = this.#options;
     const argv = commandFor(spec);
     if (!argv) {
       throw new HttpError(400, `no command stands for the image ${quote(spec.image)}; add --image IMAGE=COMMAND`);
@@ -126,7 +124,7 @@ export class Deployments {
     }
     return {
       argv,
-      environment: { ...inheritedEnvironment(), gateway_url: this.#ownUrl(), ...requested, ...environment },
+      environment: { ...inheritedEnvironment(), gateway_url: this.#ownUrl(), ...requested },
     };
   }
 }
