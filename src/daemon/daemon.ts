@@ -116,7 +116,10 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   const knowledge = await state.load({ readOnly: dryRun });
   await overrides.load(log, { readOnly: dryRun });
   async function save(isStopping: boolean): Promise<void> {
-    for (const name of await state.prune(knowledge, targets)) overrides.delete(name);
+    const gone = await state.prune(knowledge, targets);
+    for (const name of gone) overrides.delete(name);
+    // Before the save, so that a crash between the two leaves no history that nobody will come back for.
+    await Promise.all(gone.map((name) => monitor.forget?.(name)));
     await state.save(knowledge, { isStopping });
   }
 

@@ -1,7 +1,7 @@
 import { parseNumber, type Sample } from "./sample.ts";
 
 /** The finite bucket bounds on either side of an objective. Both are the objective itself if it is a bound. */
-export interface Neighbours {
+interface Neighbours {
   readonly lower: number | null;
   readonly upper: number | null;
 }
@@ -9,7 +9,7 @@ export interface Neighbours {
 // Bounds are compared as numbers, because Prometheus 3 stores le="1" as "1.0".
 const boundOf = (bucket: Sample): number => parseNumber(bucket.labels.le ?? "");
 
-export function neighboursOf(buckets: readonly Sample[], objective: number): Neighbours {
+function neighboursOf(buckets: readonly Sample[], objective: number): Neighbours {
   const bounds = buckets
     .map(boundOf)
     .filter(Number.isFinite)

@@ -56,6 +56,8 @@ export interface Monitor {
    * shorter window in a range of up to two days. Gaps are left out; idle is 0.
    */
   history(target: MonitoredTarget, range: TimeRange, signal: AbortSignal): Promise<Trace | null>;
+  /** Drops whatever the monitor keeps of a target that is gone for good, its files included. */
+  forget?(name: string): Promise<void>;
   /** Saves whatever the monitor keeps. */
   close(): Promise<void>;
 }

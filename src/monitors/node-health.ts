@@ -1,20 +1,11 @@
 // The agents' reports, as the metrics function exports them.
-import { type Throttle, throttleOf } from "../agent/report.ts";
+import { type Readings, throttleOf } from "../agent/report.ts";
 import type { Sample } from "./sample.ts";
 
-export interface NodeHealth {
+export interface NodeHealth extends Omit<Readings, "throttleSinceBoot"> {
   readonly name: string;
   /** Whether its agent reports. */
   readonly up: boolean;
-  /** The shares in use, 0 to 1. */
-  readonly cpu: number | null;
-  readonly memory: number | null;
-  readonly cores: number | null;
-  /** Bytes. */
-  readonly totalMemory: number | null;
-  readonly memoryCgroup: boolean | null;
-  readonly temperature: number | null;
-  readonly throttle: Throttle | null;
 }
 
 export const NODE_METRICS = [

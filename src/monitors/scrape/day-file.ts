@@ -1,4 +1,4 @@
-import { appendFile, mkdir, readdir, readFile, rm, truncate } from "node:fs/promises";
+import { appendFile, mkdir, readdir, readFile, rm, rmdir, truncate } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setAside } from "../../support/atomic-file.ts";
 import { codeOf } from "../../support/errors.ts";
@@ -78,4 +78,10 @@ export async function appendToDay(path: string, runs: readonly Run[]): Promise<s
 /** Removes all but the last `keep` days. Going by count and not by age, a clock that is years ahead removes one. */
 export async function removeOldDays(directory: string, keep: number): Promise<void> {
   for (const name of (await listDayFiles(directory)).slice(0, -keep)) await rm(join(directory, name), { force: true });
+}
+
+/** Removes every day, and the directory unless it holds something else, such as a later release's files. */
+export async function removeAllDays(directory: string): Promise<void> {
+  for (const name of await listDayFiles(directory)) await rm(join(directory, name), { force: true });
+  await rmdir(directory).catch(() => undefined);
 }

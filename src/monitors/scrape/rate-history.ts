@@ -6,7 +6,7 @@ import type { Trace } from "../../traces/trace.ts";
 import { takeTurns } from "../in-turn.ts";
 import type { TimeRange } from "../monitor.ts";
 import { stepsIn } from "../steps.ts";
-import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeOldDays } from "./day-file.ts";
+import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeAllDays, removeOldDays } from "./day-file.ts";
 import { RateTally } from "./rate-tally.ts";
 import { StepMeans } from "./step-means.ts";
 
@@ -83,6 +83,17 @@ export class RateHistory {
         this.#keepUnsaved(runs);
         this.#saveProblem = `cannot save the load history in ${this.#directory}: ${causeOf(error)}; make room there or choose another state.directory`;
         throw new Failure(this.#saveProblem);
+      }
+    });
+  }
+
+  remove(): Promise<void> {
+    return this.#inTurn(async () => {
+      this.#unsaved = [];
+      try {
+        await removeAllDays(this.#directory);
+      } catch (error) {
+        throw new Failure(`cannot remove the load history in ${this.#directory}: ${causeOf(error)}; delete it by hand`);
       }
     });
   }

@@ -15,6 +15,15 @@ import { RateHistory } from "./rate-history.ts";
 /** The reader of the nodes, which no target can be named like. */
 const NODES = "/nodes";
 
+/** What is kept of a target between two reads. */
+interface Watch {
+  readonly counters: CounterWindow;
+  readonly freshness: Freshness;
+  readonly history: RateHistory;
+  /** The preset and the page that filled `counters`. */
+  source: string | null;
+}
+
 function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
   const value = map.get(key) ?? create();
   map.set(key, value);
@@ -42,30 +51,26 @@ function select(samples: readonly Sample[], metrics: readonly string[], { filter
 export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, clock: Clock = SYSTEM_CLOCK): Monitor {
   const { window, interval, stateDirectory, namespace } = context;
   const pages = new Map<string, Page>();
-  const windows = new Map<string, CounterWindow>();
-  /** The page and the preset that filled each window. */
-  const sources = new Map<string, string>();
-  const freshness = new Map<string, Freshness>();
-  const histories = new Map<string, RateHistory>();
+  const watches = new Map<string, Watch>();
+  const nodesFreshness = new Freshness();
   // One history is read at a time, so that memory does not grow with the number of targets.
   const inTurn = takeTurns();
 
-  const historyOf = ({ name }: MonitoredTarget): RateHistory =>
-    remembered(histories, name, () => {
-      const directory = join(stateDirectory, "history", directoryName(name));
-      return new RateHistory(directory, Math.max(window, interval), clock);
-    });
-
+  const watchOf = (name: string): Watch =>
+    remembered(watches, name, () => ({
+      counters: new CounterWindow(window, interval),
+      freshness: new Freshness(),
+      history: new RateHistory(join(stateDirectory, "history", directoryName(name)), Math.max(window, interval), clock),
+      source: null,
+    }));
   const pageAt = (url: string): Page =>
     remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
-  const ageOf = (reader: string, samples: readonly Sample[], time: number): number =>
-    remembered(freshness, reader, () => new Freshness()).ageOf(samples, time);
 
   async function nodes(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]> {
     const url = targets.find(({ metrics }) => metrics.preset === "traffic")?.metrics.url ?? monitor.url;
     const { time, samples } = await pageAt(url).read(NODES, signal);
     const ofNodes = samples.filter(({ labels }) => labels.node);
-    return ageOf(NODES, ofNodes, time) > window ? [] : nodesIn(ofNodes);
+    return nodesFreshness.ageOf(ofNodes, time) > window ? [] : nodesIn(ofNodes);
   }
 
   async function read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading> {
@@ -74,12 +79,13 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
 
     const selection = selectionOf(target, namespace);
     const levels = select(samples, selection.levels, selection);
-    const counters = remembered(windows, target.name, () => new CounterWindow(window, interval));
+    const watch = watchOf(target.name);
+    const { counters, freshness, history } = watch;
     // A reload may name another page, whose totals have nothing to do with the last ones.
     const source = `${target.metrics.preset} ${url}`;
-    if (sources.get(target.name) !== source) counters.clear();
-    sources.set(target.name, source);
-    const age = ageOf(target.name, levels, time);
+    if (watch.source !== source) counters.clear();
+    watch.source = source;
+    const age = freshness.ageOf(levels, time);
     if (age > window) {
       counters.clear();
       const notice = `the samples at ${url} keep their timestamp, so the load is unknown; check whatever feeds that page`;
@@ -91,7 +97,6 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     const { rates, span } = counters.rates();
     const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels }, url);
 
-    const history = historyOf(target);
     // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
     if (traffic.rate !== null && span >= window - interval) history.record(traffic.rate);
     return { ...traffic, span, notices: [...notices.map(({ text }) => text), ...history.notices] };
@@ -100,10 +105,15 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   return {
     read,
     nodes,
-    calibrate: (target, historySeconds, signal) => inTurn(() => historyOf(target).calibrate(historySeconds, signal)),
-    history: (target, range, signal) => inTurn(() => historyOf(target).trace(range, signal)),
+    calibrate: ({ name }, seconds, signal) => inTurn(() => watchOf(name).history.calibrate(seconds, signal)),
+    history: ({ name }, range, signal) => inTurn(() => watchOf(name).history.trace(range, signal)),
+    forget(name) {
+      const { history } = watchOf(name);
+      watches.delete(name);
+      return history.remove();
+    },
     async close() {
-      const saves = Array.from(histories.values(), (history) => history.save());
+      const saves = Array.from(watches.values(), ({ history }) => history.save());
       // One failure must not end the process while the others still write.
       await Promise.allSettled(saves);
       await Promise.all(saves);
