@@ -5,7 +5,7 @@ import { alertReason, hpaReason, kpaReason } from "../policies/peers/reason.ts";
 import { predictiveReason } from "../policies/predictive/proposal.ts";
 import type { Outlook } from "../prediction/live-state.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../support/format.ts";
-import type { GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
+import type { GuardChange, GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
 
 const HOLDS: Readonly<Record<HoldCause, string>> = {
   "no-observation": "nothing was observed",
@@ -53,7 +53,7 @@ function fuzzyReason({ rate, sets, replicas, shift, provisional, adaptation }: F
   return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
 }
 
-function proposalReason(proposal: Proposal): string {
+export function proposalReason(proposal: Proposal): string {
   switch (proposal.kind) {
     case "predictive":
       return predictiveReason(proposal);
@@ -78,7 +78,11 @@ function proposalReason(proposal: Proposal): string {
   }
 }
 
-function outlookText({ meanLatency, lateShare }: Outlook): string {
+export function guardReason({ code, after }: GuardChange): string {
+  return GUARDS[code](after);
+}
+
+export function outlookText({ meanLatency, lateShare }: Outlook): string {
   return `${formatDuration(meanLatency)} and ${formatShare(Math.round(1000 * lateShare) / 1000)} late`;
 }
 
@@ -91,10 +95,5 @@ export function reasonOf({ proposal, guards, predicted, arrivals }: TargetDecisi
   const expected = predicted?.unchanged
     ? [`expecting ${outlookText(predicted)}, against ${outlookText(predicted.unchanged)} without the change`]
     : [];
-  return [
-    ...retries,
-    proposalReason(proposal),
-    ...guards.map(({ code, after }) => GUARDS[code](after)),
-    ...expected,
-  ].join("; ");
+  return [...retries, proposalReason(proposal), ...guards.map(guardReason), ...expected].join("; ");
 }

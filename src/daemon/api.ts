@@ -11,6 +11,7 @@ import {
   serve,
 } from "../support/http-server.ts";
 import { rateLimited } from "../support/rate-limit.ts";
+import { EXPLAIN_PATH, type Explainer } from "./explaining.ts";
 import { ORDER_PATH, type OrderReply } from "./orders.ts";
 
 const REQUESTS_PER_SECOND = 100;
@@ -21,9 +22,13 @@ export interface ApiSources {
   /** Whether the loop turns. A fault outside does not count: restarting the daemon would not mend it. */
   isHealthy(): boolean;
   order(request: IncomingMessage, route: RegExpExecArray): Promise<OrderReply>;
+  readonly explain: Explainer;
 }
 
-export function serveApi(address: Address, { registry, status, isHealthy, order }: ApiSources): Promise<HttpServer> {
+export function serveApi(
+  address: Address,
+  { registry, status, isHealthy, order, explain }: ApiSources,
+): Promise<HttpServer> {
   const routes: Handler = async (request, response) => {
     const route = ORDER_PATH.exec(pathOf(request));
     if (route) {
@@ -32,6 +37,8 @@ export function serveApi(address: Address, { registry, status, isHealthy, order 
       return sendJson(response, 200, await order(request, route));
     }
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
+    const asked = EXPLAIN_PATH.exec(pathOf(request));
+    if (asked) return sendJson(response, 200, await explain(request, asked));
     switch (pathOf(request)) {
       case "/healthz":
         return isHealthy()
@@ -44,7 +51,7 @@ export function serveApi(address: Address, { registry, status, isHealthy, order 
       default:
         throw new HttpError(
           404,
-          "no such route; there are /status, /metrics, /healthz and /targets/NAME/pause, pin and resume",
+          "no such route; there are /status, /metrics, /healthz and /targets/NAME/explain, pause, pin and resume",
         );
     }
   };

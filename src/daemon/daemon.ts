@@ -15,6 +15,7 @@ import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
 import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
+import { createExplainer } from "./explaining.ts";
 import { Faults } from "./faults.ts";
 import { journalFor, keepJournal, noteOf } from "./journalling.ts";
 import { lockStateDirectory } from "./lock.ts";
@@ -151,6 +152,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     }),
     isHealthy: () => !isStalled(),
     order: (request, route) => takeOrder(context, request, route, saveOrder),
+    explain: createExplainer(context, dryRun),
   });
   log.info(
     { url: api.url },

@@ -2,6 +2,7 @@
 import type { Decision, TargetDecision } from "../control/decision.ts";
 import { type Knowledge, knowledgeOf } from "../control/knowledge.ts";
 import { reasonOf } from "../control/reason.ts";
+import { Audit, type CheckedPrediction } from "../explain/audit.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Plant } from "../prediction/plant.ts";
 import type { Observation } from "../terms/observation.ts";
@@ -13,7 +14,6 @@ import {
   type ReplicaRange,
   type TargetSettings,
 } from "../terms/settings.ts";
-import { Audit, type CheckedPrediction } from "./audit.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { ClusterStatus } from "./nodes.ts";

@@ -1,4 +1,5 @@
 // One target's story around a moment: what was decided then, and what came of it.
+import { setImmediate } from "node:timers/promises";
 import type { Part } from "./format.ts";
 import { type Gap, readParts, recordsIn, segmentPaths } from "./reader.ts";
 import type { DecisionRecord, EventRecord, StepRecord } from "./records.ts";
@@ -54,7 +55,9 @@ export async function gather(
       around.at = moment;
     } else if (around.later.length < MOST_RECORDS) around.later.push(moment);
   }
-  function take(part: Part | Gap, path: string): void {
+  async function take(part: Part | Gap, path: string): Promise<void> {
+    // A batch of 100 targets takes a Pi a second to unpack, and the control loop must not wait for all of it.
+    await setImmediate();
     for (const record of recordsIn(part, path, target)) {
       if (record.kind === "gap") keepLast(around.gaps, record.text);
       else if (record.time < period.from || record.time > period.to) continue;
@@ -63,7 +66,7 @@ export async function gather(
       else if (record.kind === "event" && (record.target ?? target) === target) keepLast(around.events, record);
     }
   }
-  for (const path of paths) for await (const part of readParts(path, period)) take(part, path);
-  for (const part of unwritten) take(part, "memory");
+  for (const path of paths) for await (const part of readParts(path, period)) await take(part, path);
+  for (const part of unwritten) await take(part, "memory");
   return around;
 }

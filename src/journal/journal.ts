@@ -6,6 +6,8 @@ import type { Observation } from "../terms/observation.ts";
 import type { Settings } from "../terms/settings.ts";
 import { type Around, gather, type Question } from "./around.ts";
 import type { Batch } from "./batch.ts";
+import type { Part } from "./format.ts";
+import { type Latest, searchBack } from "./latest.ts";
 import { segmentPaths } from "./reader.ts";
 import { Recorder } from "./recorder.ts";
 import type { EventRecord } from "./records.ts";
@@ -83,11 +85,20 @@ export class Journal {
 
   /** As `recordsAround`, with what has not been written yet. */
   around(question: Question): Promise<Around> {
+    return this.#read((paths, unwritten) => gather(paths, unwritten, question));
+  }
+
+  /** As `searchBack`, with what has not been written yet. */
+  latest(target: string, time: number): Promise<Latest> {
+    return this.#read((paths, unwritten) => searchBack(paths, unwritten, target, time));
+  }
+
+  #read<Result>(reader: (paths: readonly string[], unwritten: readonly Part[]) => Promise<Result>): Promise<Result> {
     const { directory, dryRun } = this.#options;
     return this.#inTurn(async () => {
       const unwritten = [...this.#unwritten, ...this.#recorder.batches].flatMap((batch) => batch.parts());
       // What is on disk in a dry run is another daemon's story.
-      return gather(dryRun ? [] : await segmentPaths(directory), unwritten, question);
+      return reader(dryRun ? [] : await segmentPaths(directory), unwritten);
     });
   }
 

@@ -1,5 +1,5 @@
 import { readParts, recordsIn, segmentPaths } from "./reader.ts";
-import type { DecisionRecord, EventRecord, JournalRecord } from "./records.ts";
+import { type DecisionRecord, type EventRecord, isChange, type JournalRecord } from "./records.ts";
 
 export type Entry = DecisionRecord | EventRecord;
 
@@ -13,9 +13,7 @@ export interface Selection {
 function isSelected(record: JournalRecord, { target, all }: Selection): record is Entry {
   if (record.kind !== "decision" && record.kind !== "event") return false;
   if (target !== undefined && (record.target ?? target) !== target) return false;
-  if (record.kind === "event" || all) return true;
-  // While the platform is away, the count is unknown and nothing is changed.
-  return record.decision.previous !== null && record.decision.replicas !== record.decision.previous;
+  return record.kind === "event" || all || isChange(record.decision);
 }
 
 /** The last entries, oldest first. No more segments are read than they need. */

@@ -28,26 +28,47 @@ async function readAt(file: FileHandle, position: number, length: number): Promi
   return buffer.subarray(0, bytesRead);
 }
 
+const gapIn = (path: string, text: string): Gap => ({ kind: "gap", text: `${path}: ${text}` });
+
+interface Place {
+  readonly at: number;
+  readonly bytes: number;
+}
+
+/** Where the batches that reach into `period` lie, and last, why the rest of the file cannot be read. */
+async function placesIn(file: FileHandle, path: string, period: Period): Promise<(Place | Gap)[]> {
+  const places: Place[] = [];
+  const { size } = await file.stat();
+  for (let at = 0; at < size; ) {
+    const header = headerIn(await readAt(file, at, HEADER_BYTES));
+    const end = at + HEADER_BYTES + (header?.bytes ?? 0);
+    if (!header || end > size) return [...places, gapIn(path, `is cut off or damaged from byte ${at} on`)];
+    if (header.format > FORMAT)
+      return [...places, gapIn(path, `format ${header.format} is from a newer fuzzyscale; upgrade to read it`)];
+    // The header has no checksum, and a batch whose times are damaged must not go missing unnamed.
+    const isElsewhen = header.from <= header.to && (header.from > period.to || header.to < period.from);
+    if (!isElsewhen) places.push({ at, bytes: header.bytes });
+    at = end;
+  }
+  return places;
+}
+
 /** The parts of each batch that reaches into `period`. Of the other batches, only the header is read. */
-export async function* readParts(path: string, period = ALL_TIME): AsyncGenerator<Part | Gap> {
-  const gap = (text: string): Gap => ({ kind: "gap", text: `${path}: ${text}` });
+export async function* readParts(
+  path: string,
+  period = ALL_TIME,
+  { newestFirst = false } = {},
+): AsyncGenerator<Part | Gap> {
+  const inOrder = <Item>(items: Item[]): Item[] => (newestFirst ? items.reverse() : items);
   let file: FileHandle | undefined;
   try {
     file = await open(path);
-    const { size } = await file.stat();
-    for (let at = 0; at < size; ) {
-      const header = headerIn(await readAt(file, at, HEADER_BYTES));
-      const end = at + HEADER_BYTES + (header?.bytes ?? 0);
-      if (!header || end > size) return yield gap(`is cut off or damaged from byte ${at} on`);
-      if (header.format > FORMAT)
-        return yield gap(`format ${header.format} is from a newer fuzzyscale; upgrade to read it`);
-      // The header has no checksum, and a batch whose times are damaged must not go missing unnamed.
-      const isElsewhen = header.from <= header.to && (header.from > period.to || header.to < period.from);
-      if (!isElsewhen)
-        yield* partsIn(await readAt(file, at + HEADER_BYTES, header.bytes)) ?? [
-          gap(`the batch at byte ${at} is damaged`),
-        ];
-      at = end;
+    for (const place of inOrder(await placesIn(file, path, period))) {
+      if ("text" in place) yield place;
+      else {
+        const parts = partsIn(await readAt(file, place.at + HEADER_BYTES, place.bytes));
+        yield* parts ? inOrder(parts) : [gapIn(path, `the batch at byte ${place.at} is damaged`)];
+      }
     }
   } catch (error) {
     // A running daemon may have dropped the segment since it was listed.
@@ -62,7 +83,7 @@ export function recordsIn(part: Part | Gap, path: string, target?: string): (Jou
   if ("text" in part) return [part];
   if (part.kind !== RECORDS) return [];
   const lines = linesIn(part);
-  const gap: Gap = { kind: "gap", text: `${path}: some records are damaged` };
+  const gap = gapIn(path, "some records are damaged");
   if (!lines) return [gap];
   const mark = `"target":${JSON.stringify(target)}`;
   const isWanted = (line: string): boolean => !line.startsWith('{"kind":"decision"') || line.includes(mark);

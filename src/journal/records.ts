@@ -43,6 +43,11 @@ export interface EventRecord {
 
 export type JournalRecord = SnapshotRecord | SettingsRecord | StepRecord | DecisionRecord | EventRecord;
 
+/** While the platform is away, the count is unknown and nothing is changed. */
+export function isChange({ previous, replicas }: TargetDecision): boolean {
+  return previous !== null && replicas !== previous;
+}
+
 /** An observation is kept exactly, since a replay starts from it. In a decision, more digits would only fill the card. */
 const DIGITS = 6;
 

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { loadConfig } from "../../config/config.ts";
-import type { TargetDecision } from "../../control/decision.ts";
-import { reasonOf } from "../../control/reason.ts";
+import { recordedReason } from "../../explain/decision-lines.ts";
 import { type Entry, lastEntries, type Selection } from "../../journal/listing.ts";
 import { segmentPaths } from "../../journal/reader.ts";
 import { encode } from "../../journal/records.ts";
@@ -23,19 +22,10 @@ const MOST_ENTRIES = 100_000;
 
 const timeText = (time: number): string => `${new Date(1000 * time).toISOString().slice(0, 19)}Z`;
 
-/** Another release may have guards that this one has no words for. */
-function reasonText(decision: TargetDecision): string {
-  try {
-    return reasonOf(decision);
-  } catch {
-    return [decision.proposal.kind, ...decision.guards.map(({ code }) => code)].join("; ");
-  }
-}
-
 function entryText(entry: Entry): string {
   if (entry.kind === "event") return entry.text;
   const { previous, replicas } = entry.decision;
-  return `${entry.target} ${previous ?? "?"} → ${replicas}: ${reasonText(entry.decision)}`;
+  return `${entry.target} ${previous ?? "?"} → ${replicas}: ${recordedReason(entry.decision)}`;
 }
 
 async function list(directory: string, options: Options): Promise<void> {
@@ -43,7 +33,7 @@ async function list(directory: string, options: Options): Promise<void> {
   for (const gap of gaps) note(gap);
   if (options.json) {
     const worded = entries.map((entry) =>
-      entry.kind === "event" ? entry : { ...entry, reason: reasonText(entry.decision) },
+      entry.kind === "event" ? entry : { ...entry, reason: recordedReason(entry.decision) },
     );
     return printJson({ entries: worded, gaps });
   }

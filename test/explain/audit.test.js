@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Audit } from "../../src/daemon/audit.ts";
+import { Audit } from "../../src/explain/audit.ts";
 
 const change = { meanLatency: 1, lateShare: 0.1, horizon: 20, unchanged: { meanLatency: 5, lateShare: 1 } };
 

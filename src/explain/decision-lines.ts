@@ -1,0 +1,99 @@
+// A decision in words: what was seen, proposed, changed by a guard, and predicted.
+import type { TargetDecision } from "../control/decision.ts";
+import { guardReason, outlookText, proposalReason, reasonOf } from "../control/reason.ts";
+import type { DecisionRecord } from "../journal/records.ts";
+import { countOf, formatDuration, formatNumber, formatShare, quote } from "../support/format.ts";
+import type { NodeObservation, Traffic } from "../terms/observation.ts";
+
+const MOST_NODES = 5;
+
+/** Another release may have written a proposal or a guard that this one has no words for. */
+function wordsOr(code: string, words: () => string | undefined): string {
+  try {
+    return words() ?? code;
+  } catch {
+    return code;
+  }
+}
+
+export function recordedReason(decision: TargetDecision): string {
+  const codes = [decision.proposal.kind, ...decision.guards.map(({ code }) => code)];
+  return wordsOr(codes.join("; "), () => reasonOf(decision) || undefined);
+}
+
+function known(value: number | null | undefined, words: (value: number) => string): string[] {
+  return typeof value === "number" ? [words(value)] : [];
+}
+
+export function trafficText({ rate, meanLatency, lateShare }: Partial<Traffic>): string {
+  return [
+    typeof rate === "number" ? `load ${formatNumber(rate)}/s` : "load unknown",
+    ...known(meanLatency, (seconds) => `mean latency ${formatDuration(seconds)}`),
+    ...known(lateShare, (share) => `${formatShare(share)} late`),
+  ].join(", ");
+}
+
+function nodeLines(nodes: readonly NodeObservation[]): string[] {
+  const impaired = nodes.filter(({ speed }) => speed < 1);
+  const lines = impaired
+    .slice(0, MOST_NODES)
+    .map(({ name, speed }) => `the node ${quote(name)} was ${speed === 0 ? "lost" : "hot or under-powered"}`);
+  return impaired.length > MOST_NODES ? [...lines, `and so were ${impaired.length - MOST_NODES} more`] : lines;
+}
+
+export function seenLines({ observation, decision }: DecisionRecord, nodes: readonly NodeObservation[]): string[] {
+  if (!observation) return ["nothing: no reading of the target came in this round", ...nodeLines(nodes)];
+  const { replicas, ready, limit, rollout, unplaced, paused, pinned } = observation;
+  const traffic = decision.traffic ?? observation;
+  const work = [
+    ...known(traffic.serviceTime, (seconds) => `service time ${formatDuration(seconds)}`),
+    ...known(traffic.inFlight, (count) => `${formatNumber(count)} in flight`),
+  ];
+  return [
+    trafficText(traffic),
+    ...known(
+      decision.arrivals,
+      (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,
+    ),
+    work.join(", "),
+    typeof replicas === "number"
+      ? [`${countOf(replicas, "replica")} requested`, ...known(ready, (count) => `${count} ready`)].join(", ")
+      : "the count of replicas could not be read",
+    ...known(limit, (most) => `the platform granted at most ${most}`),
+    rollout ? "a new version was rolling out" : "",
+    unplaced ? "the platform had no room for a requested replica" : "",
+    paused ? "the operator had paused it" : "",
+    ...known(pinned, (count) => `the operator had pinned it at ${count}`),
+    ...nodeLines(nodes),
+  ].filter(Boolean);
+}
+
+export function proposalLines({ proposal }: TargetDecision): string[] {
+  const reasons = wordsOr(proposal.kind, () => proposalReason(proposal)).split("; ");
+  if (proposal.kind === "hold") return reasons;
+  const source = proposal.kind === "group" ? "its group" : `the ${proposal.kind} policy`;
+  return [`${countOf(proposal.replicas, "replica")}, by ${source}`, ...reasons];
+}
+
+export function guardLines({ guards }: TargetDecision): string[] {
+  if (guards.length === 0) return ["none: the proposal stood"];
+  return guards.map((guard) => {
+    const words = wordsOr("a guard of another release", () => guardReason(guard));
+    return `${guard.before} → ${guard.after}: ${words} (${guard.code})`;
+  });
+}
+
+function whyUnpredicted({ proposal, replicas }: TargetDecision): string {
+  if (proposal.kind === "hold") return "there was no reading to predict from";
+  if (proposal.kind === "group" || proposal.kind === "background") return "only a target with an objective is modelled";
+  return replicas === 0 ? "no replica was to serve" : "the model had no service time yet, or the policy uses none";
+}
+
+export function predictionLines(decision: TargetDecision): string[] {
+  const { predicted, replicas } = decision;
+  if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
+  return [
+    `${outlookText(predicted)} on ${countOf(replicas, "replica")}, over the next ${formatDuration(predicted.horizon)}`,
+    ...(predicted.unchanged ? [`${outlookText(predicted.unchanged)} without the change`] : []),
+  ];
+}
