@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { defineBackup } from "../../cluster/cli/backup.ts";
-import { defineCredentials } from "../../cluster/cli/credentials.ts";
-import { defineDeploy } from "../../cluster/cli/deploy.ts";
-import { defineDown } from "../../cluster/cli/down.ts";
-import { defineFlash } from "../../cluster/cli/flash.ts";
-import { defineInit } from "../../cluster/cli/init.ts";
-import { defineInventory } from "../../cluster/cli/inventory.ts";
-import { defineLogs } from "../../cluster/cli/logs.ts";
-import { defineOpen } from "../../cluster/cli/open.ts";
-import { defineRestore } from "../../cluster/cli/restore.ts";
-import { defineUp } from "../../cluster/cli/up.ts";
+import { defineBackup } from "./cluster/backup.ts";
+import { defineCredentials } from "./cluster/credentials.ts";
+import { defineDeploy } from "./cluster/deploy.ts";
+import { defineDown } from "./cluster/down.ts";
+import { defineFlash } from "./cluster/flash.ts";
+import { defineInit } from "./cluster/init.ts";
+import { defineInventory } from "./cluster/inventory.ts";
+import { defineLogs } from "./cluster/logs.ts";
+import { defineOpen } from "./cluster/open.ts";
+import { defineRestore } from "./cluster/restore.ts";
+import { defineUp } from "./cluster/up.ts";
 
 export function define(command: Command): void {
   defineInit(command.command("init"));

@@ -1,19 +1,19 @@
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
-import { note } from "../../cli/output.ts";
-import { withProgressBar } from "../../cli/progress-bar.ts";
-import { Failure, InputError } from "../../support/errors.ts";
-import { quote } from "../../support/format.ts";
-import { stopSignal } from "../../support/signals.ts";
-import { hostOf } from "../cluster.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { mountedPartition, plantSeed } from "../flash/boot-partition.ts";
-import { checkImage } from "../flash/check-image.ts";
-import { deviceTarget, fileTarget } from "../flash/flash.ts";
-import { openImage } from "../flash/image.ts";
-import { toolPath } from "../flash/tools.ts";
-import type { Progress } from "../flash/write-image.ts";
-import { type Seed, seedOf } from "../seed.ts";
+import { hostOf } from "../../../cluster/cluster.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { mountedPartition, plantSeed } from "../../../cluster/flash/boot-partition.ts";
+import { checkImage } from "../../../cluster/flash/check-image.ts";
+import { deviceTarget, fileTarget } from "../../../cluster/flash/flash.ts";
+import { openImage } from "../../../cluster/flash/image.ts";
+import { toolPath } from "../../../cluster/flash/tools.ts";
+import type { Progress } from "../../../cluster/flash/write-image.ts";
+import { type Seed, seedOf } from "../../../cluster/seed.ts";
+import { Failure, InputError } from "../../../support/errors.ts";
+import { quote } from "../../../support/format.ts";
+import { stopSignal } from "../../../support/signals.ts";
+import { note } from "../../output.ts";
+import { withProgressBar } from "../../progress-bar.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

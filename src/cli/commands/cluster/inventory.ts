@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { loadCluster } from "../cluster-file.ts";
-import { inventoryOf } from "../inventory.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { inventoryOf } from "../../../cluster/inventory.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineInventory(command: Command): void {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { loadCluster } from "../cluster-file.ts";
-import { runPlaybook } from "../playbook.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { runPlaybook } from "../../../cluster/playbook.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineDown(command: Command): void {

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
-import { note, printTable } from "../../cli/output.ts";
-import { Failure, messageOf } from "../../support/errors.ts";
-import { aborted, stopSignal } from "../../support/signals.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { withManager } from "../remote.ts";
-import { findService } from "../services.ts";
-import { openTunnel, type Route, type Tunnel } from "../tunnel.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { withManager } from "../../../cluster/remote.ts";
+import { findService } from "../../../cluster/services.ts";
+import { openTunnel, type Route, type Tunnel } from "../../../cluster/tunnel.ts";
+import { Failure, messageOf } from "../../../support/errors.ts";
+import { aborted, stopSignal } from "../../../support/signals.ts";
+import { wholeNumber } from "../../options.ts";
+import { note, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 const DAEMON_PORT = 9470;

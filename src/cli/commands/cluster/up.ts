@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { InputError } from "../../support/errors.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { runPlaybook } from "../playbook.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { runPlaybook } from "../../../cluster/playbook.ts";
+import { InputError } from "../../../support/errors.ts";
 import { fileOption } from "./file-option.ts";
 import { readablePath } from "./readable-path.ts";
 

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { execa } from "execa";
-import { wholeNumber } from "../../cli/options.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { Remote } from "../remote.ts";
-import { findService } from "../services.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { Remote } from "../../../cluster/remote.ts";
+import { findService } from "../../../cluster/services.ts";
+import { wholeNumber } from "../../options.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

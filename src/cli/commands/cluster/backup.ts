@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { InputError } from "../../support/errors.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { runPlaybook } from "../playbook.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { runPlaybook } from "../../../cluster/playbook.ts";
+import { InputError } from "../../../support/errors.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineBackup(command: Command): void {

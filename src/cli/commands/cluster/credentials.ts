@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { printJson, printTable } from "../../cli/output.ts";
-import { InputError } from "../../support/errors.ts";
-import { quote } from "../../support/format.ts";
-import { loadCluster } from "../cluster-file.ts";
-import { type Login, readLogins } from "../logins.ts";
-import { REGISTRY_PORT } from "../registry.ts";
-import { Remote } from "../remote.ts";
+import { loadCluster } from "../../../cluster/cluster-file.ts";
+import { type Login, readLogins } from "../../../cluster/logins.ts";
+import { REGISTRY_PORT } from "../../../cluster/registry.ts";
+import { Remote } from "../../../cluster/remote.ts";
+import { InputError } from "../../../support/errors.ts";
+import { quote } from "../../../support/format.ts";
+import { printJson, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

@@ -3,14 +3,14 @@ import { rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
-import { note } from "../../cli/output.ts";
-import { causeOf, codeOf, InputError } from "../../support/errors.ts";
-import { countOf } from "../../support/format.ts";
-import { MOST_NODES } from "../cluster.ts";
-import { addressProblem, parseCidr, parseIpv4 } from "../ipv4.ts";
-import { publicKeyProblem } from "../ssh-key.ts";
-import { type Starter, starterFile } from "../starter.ts";
+import { MOST_NODES } from "../../../cluster/cluster.ts";
+import { addressProblem, parseCidr, parseIpv4 } from "../../../cluster/ipv4.ts";
+import { publicKeyProblem } from "../../../cluster/ssh-key.ts";
+import { type Starter, starterFile } from "../../../cluster/starter.ts";
+import { causeOf, codeOf, InputError } from "../../../support/errors.ts";
+import { countOf } from "../../../support/format.ts";
+import { wholeNumber } from "../../options.ts";
+import { note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {
