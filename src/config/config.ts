@@ -11,10 +11,11 @@ import { readYamlFile } from "../support/yaml-file.ts";
 import { hasPolicy, type Settings } from "../terms/settings.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
-import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
+import { address, bytes, duration, functionName, httpUrl, oneOf, pathFrom, secretFrom } from "./values.ts";
 
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface Config extends Settings {
+  readonly dryRun: boolean;
   readonly targets: readonly TargetConfig[];
   readonly capacity: { readonly replicas?: number | undefined; readonly keepFree: number };
   readonly monitor?: MonitorSettings;
@@ -29,6 +30,9 @@ export interface Config extends Settings {
 }
 
 const DAY = 86400;
+
+/** Either of the two makes a dry run, and a reload changes neither. */
+export const LEAVING_DRY_RUN = "to scale, restart it without --dry-run and without `dryRun: true` in its config";
 
 /** A key of a target's `metrics` that the monitor cannot use. */
 export function metricsProblem(
@@ -61,21 +65,22 @@ export function configSchema(directory: string): z.ZodType<Config> {
   const secret = secretFrom(directory).optional();
   return z
     .strictObject({
-      interval: duration(0.05, 3600).default(5),
-      window: duration(0.1, 3600).default(20),
+      dryRun: z.boolean().default(false),
+      interval: duration(0.05, 3600).prefault("5s"),
+      window: duration(0.1, 3600).prefault("20s"),
       targets: targets.default([]),
       capacity: z
         .strictObject({ replicas: z.int().min(1).optional(), keepFree: bytes.prefault("256MiB") })
         .prefault({}),
       discovery: z
         .strictObject({
-          interval: duration(0.05, DAY).default(30),
+          interval: duration(0.05, DAY).prefault("30s"),
           maxReplicas: z.int().min(1).max(MOST_REPLICAS).default(8),
         })
         .optional(),
       monitor: z
         .strictObject({
-          type: z.enum(["prometheus", "scrape"]),
+          type: oneOf(["prometheus", "scrape"]),
           url: httpUrl,
           user: z.string().optional(),
           password: secret,
@@ -105,7 +110,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
       deploy: z.strictObject({ stack: path, functions: z.array(functionName).min(1).optional() }).optional(),
       calibration: z
         .strictObject({
-          history: duration(1, 366 * DAY).default(90 * DAY),
+          history: duration(1, 366 * DAY).prefault("90d"),
           minimum: duration(0, 366 * DAY).optional(),
           schedule: z.string().refine(isCron, 'expected a cron expression such as "17 3 * * *"').default("17 3 * * *"),
         })
@@ -122,11 +127,11 @@ export function configSchema(directory: string): z.ZodType<Config> {
       journal: z
         .strictObject({
           size: bytes.refine((size) => size >= 2 ** 20, "expected at least 1MiB").prefault("128MiB"),
-          age: duration(3600, 3660 * DAY).default(14 * DAY),
+          age: duration(3600, 3660 * DAY).prefault("14d"),
         })
         .prefault({}),
       api: z.strictObject({ listen: address.prefault("127.0.0.1:9470"), token: secret }).prefault({}),
-      log: z.strictObject({ level: z.enum(LOG_LEVELS).default("info") }).prefault({}),
+      log: z.strictObject({ level: oneOf(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });
 }

@@ -1,14 +1,15 @@
 // A target described by the labels of its function or service: `fuzzyscale.KEY` stands for the config's KEY.
 import type { Labelled } from "../platforms/platform.ts";
 import { quote } from "../support/format.ts";
-import { problemsOf } from "../support/yaml-file.ts";
+import { check, problemsOf } from "../support/problems.ts";
+import { didYouMean } from "../support/suggest.ts";
 import { type TargetConfig, target } from "./targets.ts";
 
 const PREFIX = "fuzzyscale.";
 /** Having one of these makes a target. */
-const MARKS = ["slo.latency", "group.leader", "background"].map((key) => PREFIX + key);
+const MARKS = ["slo.latency", "group.leader", "background"];
 /** OpenFaaS's own range, which people will have set already. */
-const FALLBACKS = { "replicas.min": "com.openfaas.scale.min", "replicas.max": "com.openfaas.scale.max" };
+export const SCALE_LABELS = { "replicas.min": "com.openfaas.scale.min", "replicas.max": "com.openfaas.scale.max" };
 /** These are text even when they look like a number. */
 const TEXT_KEYS = /^(group\.leader|metrics\.)/;
 /** No key of a target comes near it. */
@@ -47,21 +48,23 @@ function keyProblem(key: string, entries: ReadonlyMap<string, string>): string |
   return outer === undefined ? null : `cannot be set together with ${quote(PREFIX + outer)}; remove that label`;
 }
 
+/** A mistyped mark counts too: the labels are then reported as wrong, where they would be passed over in silence. */
 export function isTarget({ labels }: Labelled): boolean {
-  return MARKS.some((mark) => Object.hasOwn(labels, mark));
+  const keys = Object.keys(labels).flatMap((label) => (label.startsWith(PREFIX) ? label.slice(PREFIX.length) : []));
+  return keys.some((key) => MARKS.includes(key) || didYouMean(key, MARKS) !== "");
 }
 
 /** The target that the labels describe, or what is wrong with them. */
 export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number): TargetConfig | string {
   const entries = new Map([["replicas.max", `${maxReplicas}`]]);
-  for (const [key, label] of Object.entries(FALLBACKS)) if (labels[label]) entries.set(key, labels[label]);
+  for (const [key, label] of Object.entries(SCALE_LABELS)) if (labels[label]) entries.set(key, labels[label]);
   for (const [label, text] of Object.entries(labels))
     if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);
   for (const key of entries.keys()) {
     const problem = keyProblem(key, entries);
     if (problem) return `the labels of ${quote(name)} are wrong: ${quote(PREFIX + key)}: ${problem}`;
   }
-  const result = target.safeParse({ ...(nested(entries) as object), name }, { reportInput: true });
+  const result = check(target, { ...(nested(entries) as object), name });
   if (result.success) return result.data;
   const problems = result.error.issues
     .flatMap(problemsOf)

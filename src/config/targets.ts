@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
+import { check } from "../support/problems.ts";
+import { didYouMean } from "../support/suggest.ts";
 import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
 import {
   type BackgroundTarget,
@@ -12,7 +14,7 @@ import {
   ROUTINGS,
 } from "../terms/settings.ts";
 import { schedule } from "./schedule.ts";
-import { bytes, duration, functionName, httpUrl, parsed } from "./values.ts";
+import { bytes, duration, functionName, httpUrl, oneOf, parsed } from "./values.ts";
 
 export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember | BackgroundTarget;
 
@@ -34,10 +36,6 @@ const HPA_CPU_TARGET = 0.8;
 /** Knative aims at this share of the requests that a replica can serve at once. */
 const KPA_UTILISATION = 0.7;
 const perReplica = z.number().min(0.001).max(1e6).optional();
-
-function oneOf<const Names extends readonly string[]>(names: Names): z.ZodEnum<z.core.util.ToEnum<Names[number]>> {
-  return z.enum(names, `expected one of: ${names.join(", ")}`);
-}
 
 const hpa = z
   .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
@@ -89,7 +87,7 @@ const policyKeys = z.strictObject({
   reserve: z.int().min(0).max(MOST_REPLICAS).optional(),
   scaleToZero: z.strictObject({ after: duration(1, 366 * 86400) }).optional(),
   policy: oneOf(POLICY_NAMES).default("predictive"),
-  routing: z.enum(ROUTINGS).default("round-robin"),
+  routing: oneOf(ROUTINGS).default("round-robin"),
   concurrency: z.int().min(1).max(10_000).default(1),
   slo: z.strictObject({
     latency: duration(0.001, 86400),
@@ -102,7 +100,7 @@ const policyKeys = z.strictObject({
       adjustmentFactor: z.number().min(0).max(4).default(0.1),
       calmPeriod: parsed(`${DURATION_HINT}, or never`, (text) =>
         text === "never" ? Infinity : parseDuration(text),
-      ).default(3600),
+      ).prefault("1h"),
     })
     .prefault({}),
   hpa: hpa.prefault({}),
@@ -112,7 +110,7 @@ const policyKeys = z.strictObject({
     .prefault({}),
   metrics: z
     .strictObject({
-      preset: z.enum(PRESETS).default("openfaas"),
+      preset: oneOf(PRESETS).default("openfaas"),
       url: httpUrl.optional(),
       queries: z
         .strictObject({
@@ -145,12 +143,13 @@ const groupMember = z.strictObject({
   }),
 });
 
-// A union would report the faults of every form. The keys `group` and `background` tell which one was meant.
+export const TARGET_FORMS = { policy: policyTarget, group: groupMember, background: backgroundTarget };
+const MARKS = ["group", "background"] as const;
+
+// A union would report the faults of every form. A mark among the keys tells which one was meant.
 export const target = z.unknown().transform((input, context): TargetConfig => {
   const has = (key: string): boolean => typeof input === "object" && input !== null && key in input;
-  const result = (has("group") ? groupMember : has("background") ? backgroundTarget : policyTarget).safeParse(input, {
-    reportInput: true,
-  });
+  const result = check<TargetConfig>(TARGET_FORMS[MARKS.find(has) ?? "policy"], input, MARKS);
   if (result.success) {
     checkBounds(result.data, context);
     return result.data;
@@ -170,7 +169,7 @@ export const targets: z.ZodType<TargetConfig[]> = z
           context.addIssue({ code: "custom", path: [index, "name"], message: `${one.name} is named twice` });
         }
         if (isMember(one) && !leaders.includes(one.group.leader)) {
-          const message = `expected a target that has a policy: ${leaders.join(", ") || "there is none"}`;
+          const message = `expected a target that has a policy: ${leaders.join(", ") || "there is none"}${didYouMean(one.group.leader, leaders)}`;
           context.addIssue({ code: "custom", path: [index, "group", "leader"], message });
         }
       }

@@ -8,18 +8,28 @@ import type { SecretSource } from "../support/secret.ts";
 
 /** Text or a number that `parse` understands; it returns null for anything else. */
 export function parsed<T>(hint: string, parse: (text: string) => T | null): z.ZodType<T> {
-  return z.unknown().transform((input, context) => {
-    const value = typeof input === "string" || typeof input === "number" ? parse(String(input)) : null;
-    if (value !== null) return value;
-    context.addIssue({ code: "custom", message: input === undefined ? `is required: ${hint}` : `expected ${hint}` });
-    return z.NEVER;
-  });
+  // The JSON Schema for editors learns the kind of value from this.
+  return z
+    .unknown()
+    .register(z.globalRegistry, { description: hint })
+    .transform((input, context) => {
+      const value = typeof input === "string" || typeof input === "number" ? parse(String(input)) : null;
+      if (value !== null) return value;
+      context.addIssue({ code: "custom", message: input === undefined ? `is required: ${hint}` : `expected ${hint}` });
+      return z.NEVER;
+    });
 }
 
 export function duration(least: number, most: number): z.ZodType<number> {
   return parsed(DURATION_HINT, parseDuration).refine((seconds) => seconds >= least && seconds <= most, {
     error: `expected ${formatDuration(least)} to ${formatDuration(most)}`,
   });
+}
+
+export function oneOf<const Names extends readonly string[]>(
+  names: Names,
+): z.ZodEnum<z.core.util.ToEnum<Names[number]>> {
+  return z.enum(names, `expected one of: ${names.join(", ")}`);
 }
 
 export const address: z.ZodType<Address> = parsed(ADDRESS_HINT, parseAddress);
@@ -54,4 +64,6 @@ function parseBytes(text: string): number | null {
   return count ? Math.round(Number(count) * (binary ? 1024 : 1000) ** (1 + "kmg".indexOf(prefix.toLowerCase()))) : null;
 }
 
-export const bytes: z.ZodType<number> = parsed("a size such as 128MiB or 1GB", parseBytes);
+export const BYTES_HINT = "a size such as 128MiB or 1GB";
+
+export const bytes: z.ZodType<number> = parsed(BYTES_HINT, parseBytes);

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import manifest from "../../package.json" with { type: "json" };
-import type { Config } from "../config/config.ts";
+import { type Config, LEAVING_DRY_RUN } from "../config/config.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import { monotonicSeconds } from "../support/clock.ts";
@@ -158,6 +158,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     { url: api.url },
     `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}; status at ${api.url}/status`,
   );
+  if (dryRun) log.info(`this daemon changes nothing; ${LEAVING_DRY_RUN}`);
 
   const calibrating = startCalibrating(context, knowledge);
   const preparing = dryRun ? undefined : options.prepare?.(context);

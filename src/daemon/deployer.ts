@@ -6,6 +6,7 @@ import type { FunctionSpec } from "../platforms/openfaas/spec.ts";
 import { readStack } from "../platforms/openfaas/stack.ts";
 import { InputError, messageOf } from "../support/errors.ts";
 import { pause, withDeadline } from "../support/signals.ts";
+import { didYouMean } from "../support/suggest.ts";
 import type { Context } from "./context.ts";
 
 const DEPLOY_TIMEOUT = 60;
@@ -13,12 +14,15 @@ const DEPLOY_TIMEOUT = 60;
 export function functionsToDeploy(
   { stack, functions }: NonNullable<Config["deploy"]>,
   environment: NodeJS.ProcessEnv,
+  warn?: (message: string) => void,
 ): FunctionSpec[] {
-  const specs = readStack(stack, environment);
+  const specs = readStack(stack, environment, warn);
   const names = specs.map(({ service }) => service);
   const unknown = functions?.find((name) => !names.includes(name));
   if (unknown)
-    throw new InputError(`${stack}: \`deploy.functions\` names ${unknown}, but this stack has ${names.join(", ")}`);
+    throw new InputError(
+      `${stack}: \`deploy.functions\` names ${unknown}, but this stack has ${names.join(", ")}${didYouMean(unknown, names)}`,
+    );
   return specs.filter(({ service }) => functions?.includes(service) ?? true);
 }
 

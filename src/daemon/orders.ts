@@ -5,8 +5,8 @@ import * as z from "zod";
 import { duration } from "../config/values.ts";
 import { quote } from "../support/format.ts";
 import { HttpError, readJson } from "../support/http-server.ts";
+import { problemsOf } from "../support/problems.ts";
 import { readSecret, type SecretSource } from "../support/secret.ts";
-import { problemsOf } from "../support/yaml-file.ts";
 import type { Context } from "./context.ts";
 import { describeOverride, type Override } from "./overrides.ts";
 

@@ -1,13 +1,11 @@
 import { type Document, isMap, isNode, isScalar, parseDocument, type SchemaOptions } from "yaml";
 import type * as z from "zod";
 import { causeOf, InputError, messageOf } from "./errors.ts";
+import { check, MOST_PROBLEMS, type Path, type Problem, problemsOf } from "./problems.ts";
 import { readSmallFile } from "./small-file.ts";
+import { didYouMean } from "./suggest.ts";
 import { encodingOf } from "./text.ts";
 import { checkExtent, checkNesting, MOST_YAML_BYTES, YamlFault } from "./yaml-limits.ts";
-
-const MOST_PROBLEMS = 50;
-
-type Path = readonly PropertyKey[];
 
 /** `targets[0].slo.latency` */
 function pathText(path: Path): string {
@@ -45,15 +43,19 @@ function documentOf(text: string, tags: SchemaOptions): Document {
   return document;
 }
 
-export function problemsOf(issue: z.core.$ZodIssue): { path: Path; message: string }[] {
-  if (issue.code === "unrecognized_keys") {
-    return issue.keys.map((key) => ({
-      path: [...issue.path, key],
-      message: "unknown key; check its spelling and indentation",
-    }));
+/** A schema that ignores unknown keys can only say that the key which was meant is missing. */
+function withLookalike(document: Document, problem: Problem, all: readonly Problem[]): Problem {
+  const outer = problem.path.slice(0, -1);
+  const parent: unknown = document.getIn(outer, true);
+  if (problem.message !== "is required" || !isMap(parent)) return problem;
+  const meant = [String(problem.path.at(-1))];
+  for (const { key } of parent.items) {
+    const hint = isScalar(key) ? didYouMean(String(key.value), meant) : "";
+    const path = [...outer, String(key)];
+    if (hint && !all.some((other) => pathText(other.path) === pathText(path)))
+      return { path, message: `unknown key${hint}` };
   }
-  if (issue.code === "invalid_type" && issue.input === undefined) return [{ path: issue.path, message: "is required" }];
-  return [{ path: issue.path, message: issue.message.replace(/^Invalid (input|option): /, "") }];
+  return problem;
 }
 
 /**
@@ -84,11 +86,12 @@ export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsT
       error instanceof YamlFault ? `${place(error.offset)}: ${error.message}` : `${file}: ${syntaxProblem(error)}`,
     );
   }
-  const result = schema.safeParse(value ?? {}, { reportInput: true });
+  const result = check(schema, value ?? {});
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap(problemsOf);
   const lines = problems
     .slice(0, MOST_PROBLEMS)
+    .map((problem) => withLookalike(document, problem, problems))
     .map(({ path, message }) => [place(offsetOf(document, path)), pathText(path), message].filter(Boolean).join(": "));
   if (problems.length > lines.length) lines.push(`${file}: and ${problems.length - lines.length} more`);
   throw new InputError(lines.join("\n"));

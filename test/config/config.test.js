@@ -24,6 +24,7 @@ function problemIn(text) {
 test("a target is a whole config; the rest has defaults, and paths start at the file", () => {
   const file = scratchFile("c.yml", APP);
   expect(loadConfig(file)).toEqual({
+    dryRun: false,
     interval: 5,
     window: 20,
     capacity: { keepFree: 256 * 2 ** 20 },

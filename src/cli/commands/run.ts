@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor } from "../../daemon/adapters.ts";
+import { monitorFor, NO_MONITOR } from "../../daemon/adapters.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
@@ -25,7 +25,7 @@ function loadWithSecrets(file: string): Config {
   return config;
 }
 
-async function run({ config: file, dryRun }: Options): Promise<void> {
+async function run({ config: file, ...flags }: Options): Promise<void> {
   keepHeapSmall();
   const stop = stopSignal();
   let onStarted: (daemon: Daemon) => void = () => {};
@@ -35,17 +35,19 @@ async function run({ config: file, dryRun }: Options): Promise<void> {
   });
   process.on("SIGHUP", () => void started.then((daemon) => daemon.reload(() => loadWithSecrets(file))));
   const config = loadWithSecrets(file);
-  const monitorSettings = requireSection(config, "monitor", file);
+  const dryRun = flags.dryRun || config.dryRun;
+  const monitorSettings = dryRun ? config.monitor : requireSection(config, "monitor", file);
   const platformSettings = requireSection(config, "platform", file);
   const isSwarm = platformSettings.type === "swarm";
-  const specs = config.deploy ? functionsToDeploy(config.deploy, process.env) : [];
+  const log = await createLogger(config.log.level);
+  const specs = config.deploy ? functionsToDeploy(config.deploy, process.env, (slip) => log.warn(slip)) : [];
   const platform = isSwarm ? new Swarm(platformSettings) : new Gateway(platformSettings);
   const daemon = await startDaemon(
     {
       config,
-      monitor: monitorFor(config, monitorSettings),
+      monitor: monitorSettings ? monitorFor(config, monitorSettings) : NO_MONITOR,
       platform,
-      log: await createLogger(config.log.level),
+      log,
       dryRun,
       prepare: platform instanceof Gateway ? (context) => deployAll(context, platform, specs) : undefined,
     },

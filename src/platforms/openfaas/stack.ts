@@ -1,8 +1,10 @@
 // Reads faas-cli's stack.yml. Keys that only concern building an image, such as `lang` and `handler`, are ignored.
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
+import { quote } from "../../support/format.ts";
+import { didYouMean } from "../../support/suggest.ts";
 import { readYamlFile } from "../../support/yaml-file.ts";
-import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec, type Resources } from "./spec.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -34,8 +36,8 @@ function mapOf(text: z.ZodType<string, string>): z.ZodType<Record<string, string
 }
 
 function functionSchema(text: z.ZodType<string, string>) {
-  const resources = optional(z.object({ memory: optional(text), cpu: optional(text) }));
-  return z.object({
+  const resources = optional(z.looseObject({ memory: optional(text), cpu: optional(text) }));
+  return z.looseObject({
     image: text.pipe(z.string().min(1, "is empty; name an image, or set the variable that names it")),
     namespace: optional(text),
     fprocess: optional(text),
@@ -51,19 +53,38 @@ function functionSchema(text: z.ZodType<string, string>) {
   });
 }
 
+function resourcesOf(given: Resources | undefined): Resources | undefined {
+  return given && { memory: given.memory, cpu: given.cpu };
+}
+
 function readAsText<T>(file: string, schema: z.ZodType<T>): T {
   return readYamlFile(file, schema, { scalarsAsText: true });
 }
 
 const environmentFileSchema = z.object({ environment: mapOf(z.string()) });
 
+/** faas-cli has keys of its own, so an unknown one is no error. One that is nearly ours was probably meant to be. */
+function slipsIn(given: object | undefined, known: readonly string[], place: string): string[] {
+  return Object.keys(given ?? {}).flatMap((key) => {
+    const hint = known.includes(key) ? "" : didYouMean(key, known);
+    return hint ? `${place}: the key ${quote(key)} is ignored${hint}` : [];
+  });
+}
+
 /** The functions of a stack file, in its order, with `${NAME}` and `${NAME:-default}` taken from `environment`. */
-export function readStack(file: string, environment: Environment): FunctionSpec[] {
+export function readStack(file: string, environment: Environment, warn?: (message: string) => void): FunctionSpec[] {
   const text = textWith(environment);
-  const functions = z.record(text.pipe(z.string().regex(FUNCTION_NAME)), functionSchema(text), {
+  const entrySchema = functionSchema(text);
+  const functions = z.record(text.pipe(z.string().regex(FUNCTION_NAME)), entrySchema, {
     error: ({ code }) => (code === "invalid_key" ? `expected ${FUNCTION_NAME_HINT}` : undefined),
   });
   return Object.entries(readAsText(file, z.object({ functions })).functions).map(([service, entry]) => {
+    const place = `${file}: functions.${service}`;
+    const slips = [
+      ...slipsIn(entry, Object.keys(entrySchema.shape), place),
+      ...(["limits", "requests"] as const).flatMap((key) => slipsIn(entry[key], ["memory", "cpu"], `${place}.${key}`)),
+    ];
+    for (const slip of slips) warn?.(slip);
     // As in faas-cli, a file wins over `environment`, and a later file over an earlier one.
     const envVars = { ...entry.environment };
     for (const path of entry.environment_file ?? []) {
@@ -79,8 +100,8 @@ export function readStack(file: string, environment: Environment): FunctionSpec[
       labels: entry.labels,
       annotations: entry.annotations,
       constraints: entry.constraints,
-      limits: entry.limits,
-      requests: entry.requests,
+      limits: resourcesOf(entry.limits),
+      requests: resourcesOf(entry.requests),
       readOnlyRootFilesystem: entry.readonly_root_filesystem,
     };
   });
