@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from "../../src/support/clock.ts";
 import { advise } from "../../src/traffic/advice.ts";
 import { parseMotion } from "../../src/traffic/messages.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";
@@ -5,5 +6,7 @@ import { signalPlanSetting } from "../runtime/settings.ts";
 
 await runFunction(() => {
   const plan = signalPlanSetting();
-  return { handle: answering(async (request) => advise(plan, parseMotion(await bodyOf(request)), Date.now() / 1000)) };
+  return {
+    handle: answering(async (request) => advise(plan, parseMotion(await bodyOf(request)), SYSTEM_CLOCK.wall())),
+  };
 });

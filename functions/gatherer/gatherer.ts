@@ -2,11 +2,11 @@ import { randomBytes } from "node:crypto";
 import type { Broker } from "../../src/mqtt/broker.ts";
 import { keepConnected } from "../../src/mqtt/connection.ts";
 import type { Fields } from "../../src/mqtt/fields.ts";
-import { type Log, sparingly } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
 import { monotonicSeconds } from "../../src/support/clock.ts";
 import { messageOf } from "../../src/support/errors.ts";
 import { formatDuration } from "../../src/support/format.ts";
+import { type Log, sparingly } from "../../src/support/plain-log.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import {
   ADVICE_TOPICS,

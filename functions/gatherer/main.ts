@@ -1,5 +1,6 @@
-import { stderrLog } from "../../src/mqtt/log.ts";
+import { SYSTEM_CLOCK } from "../../src/support/clock.ts";
 import { InputError } from "../../src/support/errors.ts";
+import { stderrLog } from "../../src/support/plain-log.ts";
 import { advise } from "../../src/traffic/advice.ts";
 import { runFunction } from "../runtime/run.ts";
 import {
@@ -19,7 +20,7 @@ function decisionSetting(): GathererOptions["decide"] {
     return gatewayDecision(requiredSetting("gateway_url", "http://gateway:8080"));
   }
   const plan = signalPlanSetting();
-  return (motion) => advise(plan, motion, Date.now() / 1000);
+  return (motion) => advise(plan, motion, SYSTEM_CLOCK.wall());
 }
 
 /** A vehicle gives up after 10 s, so the default leaves 2 s for the work and the way back. */

@@ -1,6 +1,6 @@
 import type { Broker } from "../mqtt/broker.ts";
 import { keepConnected } from "../mqtt/connection.ts";
-import type { Log } from "../mqtt/log.ts";
+import type { Log } from "../support/plain-log.ts";
 import { pause } from "../support/signals.ts";
 import type { Host } from "./host.ts";
 import { NODE_TOPICS, type NodeReport, type Readings } from "./report.ts";

@@ -1,6 +1,6 @@
 // From what was seen at one vehicle count to its row of the result.
 import type { DecisionMode } from "../demo/local-cluster.ts";
-import type { runVehicles } from "../traffic/vehicles.ts";
+import type { VehicleResult } from "../traffic/drive.ts";
 import { backlogTrend, type Iteration, isScaling, iterationsOf, knownValues, type Reading } from "./readings.ts";
 import type { Application } from "./site.ts";
 
@@ -23,7 +23,7 @@ export interface Evidence {
   /** Of the whole step. The rest is about the part from `measuredFrom` on. */
   readonly readings: readonly Reading[];
   readonly measuredFrom: number;
-  readonly tally: Awaited<ReturnType<typeof runVehicles>>;
+  readonly tally: VehicleResult;
   /** Calls of the decision function that the gateway counted. */
   readonly decisionCalls: number | null;
 }
@@ -101,8 +101,8 @@ export function stepOf(evidence: Evidence, window: number): Step {
     answered: tally.answered,
     lateShare: tally.lateShare,
     roundtrip: tally.meanLatency,
-    roundtripP50: tally.percentiles?.p50 ?? null,
-    roundtripP99: tally.percentiles?.p99 ?? null,
+    roundtripP50: tally.percentiles.p50,
+    roundtripP99: tally.percentiles.p99,
     invocation: invocations && seconds !== null ? seconds / invocations : null,
     cpu: meanOf(series("cpu")),
     memory: meanOf(series("memory")),

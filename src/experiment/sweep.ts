@@ -1,7 +1,8 @@
 // Drives each vehicle count at a site, and watches. It sends load and reads pages, and does nothing else there.
-import type { Log } from "../mqtt/log.ts";
+
 import { monotonicSeconds } from "../support/clock.ts";
 import { Failure } from "../support/errors.ts";
+import type { Log } from "../support/plain-log.ts";
 import { pause } from "../support/signals.ts";
 import { fixedLoad } from "../traffic/load.ts";
 import { runVehicles } from "../traffic/vehicles.ts";

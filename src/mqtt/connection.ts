@@ -3,11 +3,11 @@ import { ErrorWithReasonCode, MqttClient } from "mqtt";
 import { monotonicSeconds } from "../support/clock.ts";
 import { causeOf, Failure, messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import type { Log } from "../support/plain-log.ts";
 import { readSecret } from "../support/secret.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
-import { retryDelay } from "./backoff.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
-import type { Log } from "./log.ts";
+import { outageLog, retryDelay, STABLE_SECONDS } from "./outages.ts";
 import { publishPacket, writeSoon } from "./publish.ts";
 
 export interface ConnectionOptions {
@@ -38,8 +38,6 @@ export interface Connection {
 
 const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
 const FAREWELL_SECONDS = 2;
-/** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
-const STABLE_SECONDS = 30;
 const LOGIN_REFUSED = [4, 5];
 
 function openSocket({ host, port, secure }: BrokerAddress): Socket {
@@ -164,30 +162,9 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
   };
 }
 
-/** Logs each cause of an outage once, and its end. */
-function outageLog({ url }: Broker, log: Log): (fault: string | null) => void {
-  const named = new Set<string>();
-  let readySince = Infinity;
-  let owesGoodNews = false;
-  return (fault) => {
-    if (fault === null) {
-      if (owesGoodNews) log.info(`connected to the broker at ${url}`);
-      owesGoodNews = false;
-      readySince = monotonicSeconds();
-      return;
-    }
-    if (monotonicSeconds() - readySince > STABLE_SECONDS) named.clear();
-    readySince = Infinity;
-    if (named.has(fault)) return;
-    named.add(fault);
-    owesGoodNews = true;
-    log.warn(`${fault} (trying again every second or two)`);
-  };
-}
-
 /** For a service: returns at once and keeps trying for ever, even after a refused login. */
 export function keepConnected(broker: Broker, options: ConnectionOptions): Connection {
-  return open(broker, options, outageLog(broker, options.log));
+  return open(broker, options, outageLog(broker.url, options.log));
 }
 
 /** For a command: fails if the first attempt does. Later outages are ridden out. */
@@ -195,7 +172,7 @@ export function connect(broker: Broker, options: ConnectionOptions): Promise<Con
   return new Promise((resolve, reject) => {
     let report = (fault: string | null): void => {
       if (fault === null) {
-        report = outageLog(broker, options.log);
+        report = outageLog(broker.url, options.log);
         resolve(connection);
       } else {
         report = () => {};

@@ -1,6 +1,6 @@
 import { quote } from "../support/format.ts";
+import { type Log, sparingly } from "../support/plain-log.ts";
 import { type Fields, fieldsOf, Malformed } from "./fields.ts";
-import { type Log, sparingly } from "./log.ts";
 import { ID_HINT, isId, type TopicFamily } from "./topics.ts";
 
 export interface Route {

@@ -49,7 +49,7 @@ export class RandomStream {
   }
 }
 
-export function seededRandom(seed: number): Random {
-  const stream = new RandomStream(seed);
-  return () => stream.next();
+export function seededRandom(seed: number, stream = 0): Random {
+  const state = randomState(seed, stream);
+  return () => draw(state);
 }

@@ -1,10 +1,10 @@
 import { type Document, isMap, isNode, isScalar, parseDocument, type SchemaOptions } from "yaml";
 import type * as z from "zod";
+import { encodingOf } from "./encoding.ts";
 import { causeOf, InputError, messageOf } from "./errors.ts";
 import { check, MOST_PROBLEMS, type Path, type Problem, problemsOf } from "./problems.ts";
 import { readSmallFile } from "./small-file.ts";
 import { didYouMean } from "./suggest.ts";
-import { encodingOf } from "./text.ts";
 import { checkExtent, checkNesting, MOST_YAML_BYTES, YamlFault } from "./yaml-limits.ts";
 
 /** `targets[0].slo.latency` */

@@ -3,10 +3,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Broker } from "../mqtt/broker.ts";
 import { connect } from "../mqtt/connection.ts";
 import type { Fields } from "../mqtt/fields.ts";
-import { type Log, sparingly } from "../mqtt/log.ts";
 import { receiver } from "../mqtt/receiver.ts";
 import { monotonicSeconds } from "../support/clock.ts";
-import { RandomStream } from "../support/random.ts";
+import { type Log, sparingly } from "../support/plain-log.ts";
+import { seededRandom } from "../support/random.ts";
 import { pause } from "../support/signals.ts";
 import { Fleet, type Tally } from "./fleet.ts";
 import { type GeneratorReport, judgeGenerator } from "./generator.ts";
@@ -55,8 +55,7 @@ export async function drive(
 ): Promise<VehicleResult> {
   // Not from the seed: two runs on one broker must not take each other's replies, even under the same recorded ids.
   const [name, firstSeq] = [`sim-${randomBytes(4).toString("hex")}`, randomInt(2 ** 29)];
-  const stream = new RandomStream(seed, 1);
-  const fleet = new Fleet({ name, firstSeq, objective, timeout, random: () => stream.next() });
+  const fleet = new Fleet({ name, firstSeq, objective, timeout, random: seededRandom(seed, 1) });
   const delays = new Timings();
   let recent = { replies: 0, seconds: 0 };
 

@@ -3,7 +3,6 @@ import { type DriveOptions, drive, type VehicleResult } from "./drive.ts";
 import type { Load } from "./load.ts";
 import { type Arrivals, schedule } from "./schedule.ts";
 
-export type { Progress, VehicleResult } from "./drive.ts";
 export type { Tally } from "./fleet.ts";
 
 export interface VehicleOptions extends DriveOptions {

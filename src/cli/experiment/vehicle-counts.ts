@@ -1,14 +1,14 @@
 import { InvalidArgumentError } from "commander";
+import { MAX_VEHICLES } from "../../traffic/messages.ts";
 
-const MOST_VEHICLES = 100_000;
 const MOST_STEPS = 200;
 
 function countsIn(part: string): number[] {
   const [, first, last = first, by = 1] = /^(\d+)(?::(\d+):(\d+))?$/.exec(part.trim()) ?? [];
   const [from = 0, to = 0, stride = 0] = [first, last, by].map(Number);
-  if (!(from >= 1 && from <= to && to <= MOST_VEHICLES && stride >= 1)) {
+  if (!(from >= 1 && from <= to && to <= MAX_VEHICLES && stride >= 1)) {
     throw new InvalidArgumentError(
-      `Expected counts from 1 to ${MOST_VEHICLES}, as a list (2,4,8) or as FROM:TO:STEP (10:100:10).`,
+      `Expected counts from 1 to ${MAX_VEHICLES}, as a list (2,4,8) or as FROM:TO:STEP (10:100:10).`,
     );
   }
   return Array.from({ length: Math.floor((to - from) / stride) + 1 }, (_, index) => from + index * stride);

@@ -1,8 +1,8 @@
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { type Endpoint, exchange } from "../../support/http-client.ts";
+import { checkLogin } from "../login.ts";
 import type { TimeRange } from "../monitor.ts";
-import { checkLogin } from "../refusal.ts";
 import { parseNumber } from "../sample.ts";
 import { duration } from "./promql.ts";
 

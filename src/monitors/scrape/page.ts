@@ -1,9 +1,9 @@
 import type { Clock } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { type Endpoint, exchange } from "../../support/http-client.ts";
+import { checkLogin } from "../login.ts";
 import { NODE_METRICS } from "../node-health.ts";
 import { PRESET_METRICS } from "../presets.ts";
-import { checkLogin } from "../refusal.ts";
 import type { Sample } from "../sample.ts";
 import { parseExposition } from "./exposition.ts";
 

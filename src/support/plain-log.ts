@@ -1,6 +1,6 @@
-import { monotonicSeconds } from "../support/clock.ts";
+import { monotonicSeconds } from "./clock.ts";
 
-/** As much of a logger as the MQTT clients need. A pino logger fits. */
+/** As much of a logger as the functions, the agent and the vehicles need. A pino logger fits. */
 export interface Log {
   info(message: string): void;
   warn(message: string): void;
