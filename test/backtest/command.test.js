@@ -1,12 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
-import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
+import { expect, test } from "vitest";
 import { POLICY_NAMES } from "../../src/terms/settings.ts";
-import { backfill } from "../monitors/backfill.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
-import { needProgram } from "../support/needs.js";
+import { messagesUnder, prometheusHolding } from "../support/prometheus.js";
 import { csvOf, traceOf, WAVES } from "./support.js";
 
 const PLANT = ["--service-time", "500ms", "--spread", "0.5", "--objective", "3s", "--replicas", "1:12"];
@@ -87,11 +85,8 @@ test.for([
 });
 
 test("it replays the load in a real Prometheus, scaled, as the config's monitor would show it", async (context) => {
-  needProgram(context, "prometheus");
   const start = 60 * Math.floor(Date.now() / 60_000) - 6 * 3600;
-  const dataDirectory = await backfill(needProgram(context, "promtool"), [traceOf(WAVES, 60, start)], scratch());
-  const prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
-  onTestFinished(() => prometheus.close());
+  const prometheus = await prometheusHolding(context, messagesUnder([traceOf(WAVES, 60, start)]));
   const app = {
     name: "app",
     policy: "fuzzy",

@@ -5,7 +5,8 @@ import { stringify } from "yaml";
 import { readRecipes } from "../../src/cluster/recipes.ts";
 import { localPlatform, soon, TINY_FUNCTION } from "../platforms/support.js";
 import { scratchFile } from "../support/files.js";
-import { server, standInCluster } from "./day-two-support.js";
+import { server } from "../support/servers.js";
+import { standInCluster } from "./day-two-support.js";
 
 const TINY = { lang: "dockerfile", handler: "./tiny", image: "someone/tiny:latest" };
 
@@ -84,7 +85,7 @@ test("the registry's login goes with a built function and no other, and is never
     sent[service] = registryAuth;
     response.writeHead(202).end();
   });
-  runs("gateway", 8080, gateway);
+  runs("gateway", 8080, gateway.url);
   const { stdout, stderr } = await deploy();
   const auth = btoa("fuzzyscale:for-images");
   expect(sent).toEqual({ tiny: auth, ready: null });

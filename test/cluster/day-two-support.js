@@ -1,9 +1,7 @@
 // A cluster made of folders. The stand-in ssh hands the remote command line to a real sh, as sshd does.
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { serve } from "../../src/support/http-server.ts";
 import { PASSWORD } from "../platforms/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
@@ -111,11 +109,4 @@ export function standInCluster(files = {}) {
       return existsSync(file) ? readFileSync(file, "utf8") : null;
     },
   };
-}
-
-/** The URL of a server that lasts for the test. */
-export async function server(handler) {
-  const started = await serve({ host: "127.0.0.1", port: 0 }, handler);
-  onTestFinished(() => started.close());
-  return started.url;
 }

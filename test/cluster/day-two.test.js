@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { Remote } from "../../src/cluster/remote.ts";
 import { PASSWORD } from "../platforms/support.js";
 import { needProgram } from "../support/needs.js";
-import { server, standInCluster } from "./day-two-support.js";
+import { server } from "../support/servers.js";
+import { standInCluster } from "./day-two-support.js";
 
 function watch(stream) {
   let text = "";
@@ -63,7 +64,8 @@ test("logs prints both streams of the daemon, follows a function, and lists the 
 
 test("open carries bytes both ways, outlasts a service's restart, and cleans up when it is stopped", async () => {
   const { cluster, runs, path } = standInCluster();
-  runs("daemon", 9470, await server((request, response) => void request.pipe(response)));
+  const echo = await server((request, response) => void request.pipe(response));
+  runs("daemon", 9470, echo.url);
   const open = cluster("open", "--daemon-port", "0", "--prometheus-port", "0");
   const [stdout, stderr] = [watch(open.stdout), watch(open.stderr)];
   await expect.poll(stdout).toMatch(/^daemon +http:\/\/127\.0\.0\.1:\d+\nprometheus +http:\/\/127\.0\.0\.1:\d+\n$/);
@@ -76,7 +78,8 @@ test("open carries bytes both ways, outlasts a service's restart, and cleans up 
   await expect(fetch(prometheus)).rejects.toThrow();
   await expect.poll(stderr).toContain("prometheus is not running on manager");
   for (const answer of ["first", "restarted"]) {
-    runs("prometheus", 9090, await server((_, response) => void response.setHeader("connection", "close").end(answer)));
+    const container = await server((_, response) => void response.setHeader("connection", "close").end(answer));
+    runs("prometheus", 9090, container.url);
     expect(await (await fetch(prometheus)).text()).toBe(answer);
   }
 
@@ -86,7 +89,7 @@ test("open carries bytes both ways, outlasts a service's restart, and cleans up 
 });
 
 test("open names the flag for a port that is taken", async () => {
-  const { port } = new URL(await server(() => {}));
+  const { port } = new URL((await server(() => {})).url);
   expect(await standInCluster().cluster("open", "--daemon-port", "0", "--prometheus-port", port)).toMatchObject({
     exitCode: 1,
     stdout: "",

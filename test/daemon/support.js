@@ -1,11 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { json, text } from "node:stream/consumers";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { stringify } from "yaml";
-import { serve } from "../../src/support/http-server.ts";
-import { fuzzyscale } from "../support/cli.js";
+import { spawnDaemon } from "../support/daemon.js";
+import { server } from "../support/servers.js";
 
 export const PASSWORD = "not-for-the-log";
 
@@ -32,7 +31,7 @@ export async function fakeCluster(state = {}) {
     return { test_rate: cluster.rate, test_latency: cluster.latency }[query] ?? null;
   }
 
-  const server = await serve({ host: "127.0.0.1", port: 0 }, async (request, response) => {
+  const { url: address } = await server(async (request, response) => {
     const url = new URL(request.url, "http://cluster");
     const reply = (status, body = "") =>
       response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body));
@@ -62,10 +61,9 @@ export async function fakeCluster(state = {}) {
     cluster.replicas[name] = Math.min(replicas, cluster.clamp ?? Infinity);
     return reply(202);
   });
-  onTestFinished(() => server.close());
   cluster.config = {
-    monitor: { type: "prometheus", url: server.url },
-    platform: { type: "openfaas", url: server.url, password: { env: "GATEWAY_PASSWORD" } },
+    monitor: { type: "prometheus", url: address },
+    platform: { type: "openfaas", url: address, password: { env: "GATEWAY_PASSWORD" } },
     targets: [target("app")],
   };
   return cluster;
@@ -87,16 +85,11 @@ export function target(name) {
 export async function runDaemon(directory, config, { flags = [], password = PASSWORD, env = {} } = {}) {
   const file = join(directory, "config.yml");
   writeFileSync(file, stringify({ interval: "100ms", window: "400ms", api: { listen: 0 }, ...config }));
-  const child = fuzzyscale(["run", "--config", file, ...flags], { env: { GATEWAY_PASSWORD: password, ...env } });
-  const log = [];
-  createInterface({ input: child.stderr }).on("line", (line) =>
-    log.push(line.startsWith("{") ? JSON.parse(line) : { msg: line }),
-  );
-  await expect.poll(() => log.find(({ url }) => url) ?? log).toHaveProperty("url");
-  const get = (path) => fetch(log.find(({ url }) => url).url + path);
+  const { child, log, url } = await spawnDaemon(file, { flags, env: { GATEWAY_PASSWORD: password, ...env } });
+  const get = (path) => fetch(url + path);
   const steps = async () => Number(/^fuzzyscale_steps_total (\d+)/m.exec(await (await get("/metrics")).text())[1]);
   return {
-    url: log.find(({ url }) => url).url,
+    url,
     signal(name) {
       child.kill(name);
       return child;

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { recorded, server } from "../monitors/support.js";
+import { recorded } from "../monitors/support.js";
 import { fakeDocker } from "../platforms/docker.js";
 import { PASSWORD as LOCAL_PASSWORD, localPlatform } from "../platforms/support.js";
+import { server } from "../support/servers.js";
 import { examine, fakeGateway, found, HOST, manager, scrapeMonitor, secret, target } from "./support.js";
 
 const withGateway = async (state, changes) => examine({ platform: (await fakeGateway(state)).platform, ...changes });

@@ -1,5 +1,3 @@
-import { execFileSync } from "node:child_process";
-import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
@@ -10,11 +8,11 @@ import { gather } from "../../src/doctor/facts.ts";
 import { judge } from "../../src/doctor/judge.ts";
 import { freePort } from "../../src/support/free-port.ts";
 import { startOutsideServer } from "../../src/support/outside-server.ts";
-import { server } from "../monitors/support.js";
-import { recordingLog, startBroker } from "../mqtt/support.js";
+import { recordingLog, startLockedBroker } from "../mqtt/support.js";
 import { fakeDocker } from "../platforms/docker.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
+import { server } from "../support/servers.js";
 
 export const PASSWORD = "not-for-the-report";
 export const HOST = { name: "pi-1", addresses: ["127.0.0.1", "192.0.2.10"], inContainer: false };
@@ -97,20 +95,11 @@ export async function realPrometheus(context, { page, interval, flags = [], rule
   return { type: "prometheus", url };
 }
 
-export const ACL = "user node\ntopic write nodes/+/metrics\n\nuser reader\ntopic read nodes/+/metrics\n";
+const ACL = "user node\ntopic write nodes/+/metrics\n\nuser reader\ntopic read nodes/+/metrics\n";
 
 /** A Mosquitto with the users "node" and "reader". It returns their logins, and one without a user. */
 export async function mosquitto(context, { acl = ACL, anonymous = false } = {}) {
-  const directory = scratch({ passwords: "" });
-  const [passwords, rights] = [join(directory, "passwords"), join(directory, "acl")];
-  for (const user of ["node", "reader"])
-    execFileSync(needProgram(context, "mosquitto_passwd"), ["-b", passwords, user, PASSWORD], { stdio: "ignore" });
-  // Started by root, Mosquitto reads the files as another user.
-  chmodSync(directory, 0o755);
-  chmodSync(passwords, 0o644);
-  if (acl) writeFileSync(rights, acl);
-  const access = [`allow_anonymous ${anonymous}`, `password_file ${passwords}`, acl ? `acl_file ${rights}` : ""];
-  const { url } = await startBroker(context, "Mosquitto", { access });
+  const { url } = await startLockedBroker(context, { node: PASSWORD, reader: PASSWORD }, { acl, anonymous });
   const login = (user) => ({ url, user, password: secret() });
   return { node: login("node"), reader: login("reader"), nobody: { url } };
 }

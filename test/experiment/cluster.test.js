@@ -12,7 +12,7 @@ import { rowsOf, startExperiment } from "./support.js";
 
 /** A broker with a login, a platform and a daemon that deploys to it, each a process. There is no node agent. */
 async function startCluster(context) {
-  const broker = await startLockedBroker(context, "fleet", "right");
+  const broker = await startLockedBroker(context, { fleet: "right" });
   const platform = fuzzyscale(["local", "--listen", "127.0.0.1:0"], { env: { FUZZYSCALE_GATEWAY_PASSWORD: PASSWORD } });
   const gateway = await new Promise((resolve) => platform.stdout.once("data", (line) => resolve(`${line}`.trim())));
   const environment = {

@@ -1,18 +1,11 @@
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { fuzzyscale } from "../support/cli.js";
+import { spawnDaemon } from "../support/daemon.js";
 import { PATIENTLY } from "./site.js";
 
 /** Starts the daemon, and keeps its log and the status of each round. */
 export async function watchDaemon(configFile) {
-  const child = fuzzyscale(["run", "--config", configFile], { buffer: false });
-  const log = [];
-  createInterface({ input: child.stderr }).on("line", (line) =>
-    log.push(line.startsWith("{") ? JSON.parse(line) : { level: "error", msg: line }),
-  );
-  await expect.poll(() => log.find(({ url }) => url) ?? log, PATIENTLY).toHaveProperty("url");
-  const { url } = log.find((line) => line.url);
+  const { child, log, url } = await spawnDaemon(configFile, { buffer: false });
   const isRunning = () => child.exitCode === null && child.signalCode === null;
 
   const rounds = [];

@@ -1,15 +1,10 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { execa } from "execa";
-import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { selectionOf } from "../../src/monitors/presets.ts";
 import { ask } from "../../src/monitors/prometheus/client.ts";
 import { readNodes } from "../../src/monitors/prometheus/nodes-query.ts";
 import { readPreset } from "../../src/monitors/prometheus/preset-query.ts";
-import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
 import { DAY, never, scraping, target, UNKNOWN } from "../monitors/support.js";
-import { needProgram } from "../support/needs.js";
+import { sharedPrometheusHolding } from "../support/prometheus.js";
 import { APP, site } from "./adapters-support.js";
 
 const app = target("app", "traffic");
@@ -85,31 +80,14 @@ describe("through a real Prometheus", () => {
     'node_up{node="b"}': () => 0,
     up: () => 1,
   };
-  let directory;
-  let prometheus;
-
-  beforeEach(async (context) => {
-    needProgram(context, "prometheus");
-    const promtool = needProgram(context, "promtool");
-    if (prometheus) return;
-    directory ??= mkdtempSync(join(tmpdir(), "fuzzyscale-field-"));
-    const lines = Object.entries(SERIES).flatMap(([series, valueAt]) =>
+  const prometheus = sharedPrometheusHolding(() =>
+    Object.entries(SERIES).flatMap(([series, valueAt]) =>
       Array.from({ length: 61 }, (_, index) => 5 * index)
         .filter((second) => valueAt(second) !== null)
         .map((second) => `${series} ${valueAt(second)} ${START + second}\n`),
-    );
-    const [samples, dataDirectory] = [join(directory, "samples.txt"), join(directory, "blocks")];
-    writeFileSync(samples, `${lines.join("")}# EOF\n`);
-    await execa(promtool, ["tsdb", "create-blocks-from", "openmetrics", samples, dataDirectory]);
-    prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
-  });
+    ),
+  );
 
-  afterAll(async () => {
-    await prometheus?.close();
-    if (directory) rmSync(directory, { recursive: true });
-  });
-
-  /** Asks as if the server's clock showed that second. */
   const at = (second) => (query) => ask(prometheus, { ...query, time: START + second }, never);
   const read = (name, second = 301) => readPreset(at(second), selectionOf(target(name, "openfaas")), 1, 20);
 

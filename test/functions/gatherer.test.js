@@ -1,13 +1,14 @@
 import { execa } from "execa";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { COMPUTING, costOf } from "../../functions/gatherer/cost.ts";
 import { WorkQueue } from "../../functions/gatherer/queue.ts";
-import { readJson, sendJson, serve } from "../../src/support/http-server.ts";
+import { readJson, sendJson } from "../../src/support/http-server.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS, WORK_TOPICS } from "../../src/traffic/messages.ts";
 import { runVehicles } from "../../src/traffic/vehicles.ts";
 import { BROKERS, listen, recordingLog, startBroker, startLockedBroker } from "../mqtt/support.js";
 import { scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
+import { server } from "../support/servers.js";
 import { scrape, spawnFunction, startFunction } from "./support.js";
 
 const sendStatus = (car, seq) => car.publish(STATUS_TOPICS.of("car"), { seq, position: 100, speed: 10 });
@@ -69,7 +70,7 @@ test("a gatherer is healthy only while it is subscribed, and stops cleanly witho
 });
 
 test("a gatherer logs in with a secret file", async (context) => {
-  const { url } = await startLockedBroker(context, "app", "secret");
+  const { url } = await startLockedBroker(context, { app: "secret" });
   const mqtt_password_file = scratchFile("mqtt-password", "secret\n");
   const gatherer = await spawnFunction("gatherer", { mqtt_url: url, mqtt_user: "app", mqtt_password_file });
   await expect.poll(gatherer.health).toBe(200);
@@ -89,14 +90,13 @@ test("in gateway mode the advice is the decision function's, and a failed call d
   const broker = await startBroker(context);
   const decision = await startFunction("decision", { signal_spacing: "1000" });
   const paths = [];
-  const gateway = await serve({ host: "127.0.0.1", port: 0 }, async (request, response) => {
+  const gateway = await server(async (request, response) => {
     const body = JSON.stringify(await readJson(request));
     const call = paths.push(request.url);
     if (call === 2) return sendJson(response, 502, "down");
     if (call === 3) return response.destroy();
     sendJson(response, 200, await (await fetch(decision.url, { method: "POST", body })).json());
   });
-  onTestFinished(() => gateway.close());
   const settings = { mqtt_url: broker.url, decision_mode: "gateway", gateway_url: `${gateway.url}/` };
   const gatherer = await startFunction("gatherer", settings);
   const car = await listen(broker, ADVICE_TOPICS.filter);

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
 import { freePort } from "../../src/support/free-port.ts";
+import { stderrOf } from "../support/cli.js";
 
 /** Runs a function's bundle. `health()` gives the status of its health check, or null while it does not listen. */
 export async function spawnFunction(name, settings = {}) {
@@ -15,10 +16,6 @@ export async function spawnFunction(name, settings = {}) {
     child.kill("SIGKILL");
     await child;
   });
-  let stderr = "";
-  child.stderr.on("data", (text) => {
-    stderr += text;
-  });
   const url = `http://127.0.0.1:${port}`;
   const health = async () => (await fetch(`${url}/_/health`).catch(() => null))?.status ?? null;
   const stop = () => {
@@ -26,7 +23,7 @@ export async function spawnFunction(name, settings = {}) {
     process.kill(child.pid, "SIGTERM");
     return child;
   };
-  return { url, health, stop, exited: () => child, stderr: () => stderr };
+  return { url, health, stop, exited: () => child, stderr: stderrOf(child) };
 }
 
 export async function startFunction(name, settings) {

@@ -8,21 +8,13 @@ import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
 import { serveApi } from "../../src/daemon/api.ts";
 import { assess } from "../../src/monitors/assess.ts";
 import { selectionOf } from "../../src/monitors/presets.ts";
-import { retryDelay } from "../../src/mqtt/backoff.ts";
+import { retryDelay } from "../../src/mqtt/outages.ts";
 import { exchange } from "../../src/support/http-client.ts";
-import { serve } from "../../src/support/http-server.ts";
 import { rateLimited } from "../../src/support/rate-limit.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { scrape, seriesOf, startFunction } from "../functions/support.js";
 import { BROKERS, listen, startBroker } from "../mqtt/support.js";
-
-const LOOPBACK = { host: "127.0.0.1", port: 0 };
-
-async function started(starting) {
-  const server = await starting;
-  onTestFinished(() => server.close());
-  return server;
-}
+import { LOOPBACK, server } from "../support/servers.js";
 
 test("a flood is held to the rate, and starves neither another address nor a dashboard on its own", () => {
   let now = 0;
@@ -53,10 +45,9 @@ test("a flood is held to the rate, and starves neither another address nor a das
 });
 
 test("the daemon's API refuses a flood, and still answers /healthz", async () => {
-  const { url } = await started(
-    serveApi(LOOPBACK, { registry: new Registry(), status: () => ({}), isHealthy: () => true }),
-  );
-  const socket = connect(Number(new URL(url).port), LOOPBACK.host);
+  const api = await serveApi(LOOPBACK, { registry: new Registry(), status: () => ({}), isHealthy: () => true });
+  onTestFinished(() => api.close());
+  const socket = connect(Number(new URL(api.url).port), LOOPBACK.host);
   const get = (path, extra = "") => `GET ${path} HTTP/1.1\r\nhost: 127.0.0.1\r\n${extra}\r\n`;
   socket.write(get("/status").repeat(1000) + get("/healthz").repeat(99) + get("/healthz", "connection: close\r\n"));
   const replies = (await socket.toArray()).join("").split("HTTP/1.1 ").slice(1);
@@ -66,8 +57,8 @@ test("the daemon's API refuses a flood, and still answers /healthz", async () =>
 
 test("a reply that unpacks to over 16 MiB is refused", async () => {
   const body = gzipSync(Buffer.alloc(17 * 2 ** 20));
-  const server = await started(serve(LOOPBACK, (_, reply) => reply.setHeader("content-encoding", "gzip").end(body)));
-  await expect(exchange("the gateway", server, { signal: AbortSignal.timeout(20_000) })).rejects.toThrow(
+  const gateway = await server((_, reply) => reply.setHeader("content-encoding", "gzip").end(body));
+  await expect(exchange("the gateway", gateway, { signal: AbortSignal.timeout(20_000) })).rejects.toThrow(
     /the reply of the gateway at .* is larger than 16 MiB/,
   );
 });
@@ -120,12 +111,10 @@ test.each([
 
 test("a decision function that drops every call is asked again for one in ten", async () => {
   let calls = 0;
-  const { url } = await started(
-    serve(LOOPBACK, (_, response) => {
-      calls++;
-      response.destroy();
-    }),
-  );
+  const { url } = await server((_, response) => {
+    calls++;
+    response.destroy();
+  });
   const decide = gatewayDecision(url);
   for (let n = 0; n < 30; n++) await expect(decide({ position: 1, speed: 1 })).rejects.toThrow(/no advice/);
   expect(calls).toBe(33);

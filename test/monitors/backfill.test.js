@@ -1,14 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeEach, expect, test } from "vitest";
-import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
+import { expect, test } from "vitest";
 import { seededRandom } from "../../src/support/random.ts";
 import { readTrace } from "../../src/traces/read-trace.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
-import { needProgram } from "../support/needs.js";
-import { backfill } from "./backfill.js";
+import { messagesUnder, sharedPrometheusHolding } from "../support/prometheus.js";
 import { DAY, near, never, prometheusMonitor, target } from "./support.js";
 
 const STEP = 300;
@@ -42,26 +37,11 @@ function burstTrace() {
   return { times, rates: times.map((_, index) => (isBurst(index) ? BURSTS.requests / 5 : 0)), step: 5 };
 }
 
-let directory;
-let trace;
+const TRACE = generatedTrace();
 let load;
-let prometheus;
-
-beforeEach(async (context) => {
-  needProgram(context, "prometheus");
-  const promtool = needProgram(context, "promtool");
-  if (prometheus) return;
-  directory ??= mkdtempSync(join(tmpdir(), "fuzzyscale-backfill-"));
-  trace = join(directory, "load.csv");
-  writeFileSync(trace, generatedTrace());
-  load = await readTrace(trace);
-  const dataDirectory = await backfill(promtool, [burstTrace(), load], directory);
-  prometheus = await startPrometheus({ scrape: [], scrapeInterval: 5, dataDirectory });
-}, 180_000);
-
-afterAll(async () => {
-  await prometheus?.close();
-  if (directory) rmSync(directory, { recursive: true });
+const prometheus = sharedPrometheusHolding(async () => {
+  load = await readTrace(scratchFile("load.csv", TRACE));
+  return messagesUnder([burstTrace(), load]);
 });
 
 const history = (range, metrics) =>
@@ -79,7 +59,7 @@ test("90 days in a real Prometheus calibrate within 1 % of the same trace", { ti
     }),
   );
 
-  const fromTrace = await calibrateWith("--trace", trace);
+  const fromTrace = await calibrateWith("--trace", scratchFile("load.csv", TRACE));
   expect(fromTrace.seconds / DAY).toBeCloseTo(83, 0);
   expect(await calibrateWith("--config", config)).toEqual(near(fromTrace, 0.01));
 });

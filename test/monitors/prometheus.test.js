@@ -3,7 +3,8 @@ import { describe, expect, test } from "vitest";
 import { expand } from "../../src/monitors/prometheus/promql.ts";
 import { sendText } from "../../src/support/http-server.ts";
 import { scratchFile } from "../support/files.js";
-import { DAY, near, never, prometheusMonitor, recorded, server, target, UNKNOWN } from "./support.js";
+import { server } from "../support/servers.js";
+import { DAY, near, never, prometheusMonitor, recorded, target, UNKNOWN } from "./support.js";
 
 const app = target("app", "traffic");
 const custom = (rate) => target("app", "traffic", { queries: { rate } });

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { onTestFinished } from "vitest";
 import { createMonitor } from "../../src/monitors/create-monitor.ts";
 import { createScrapeMonitor } from "../../src/monitors/scrape/scrape-monitor.ts";
-import { sendText, serve } from "../../src/support/http-server.ts";
+import { sendText } from "../../src/support/http-server.ts";
 import { scratch } from "../support/files.js";
 import { needShared } from "../support/needs.js";
+import { server } from "../support/servers.js";
 
 export const DAY = 86400;
 /** 2026-01-05T00:00:00Z */
@@ -27,12 +27,6 @@ export const target = (name, preset, { latency = 1, ...metrics } = {}) => ({
 
 export const recorded = (context, name) =>
   JSON.parse(readFileSync(needShared(context, `recorded/${name}.json`), "utf8"));
-
-export async function server(handler) {
-  const running = await serve({ host: "127.0.0.1", port: 0 }, handler);
-  onTestFinished(() => running.close());
-  return running;
-}
 
 export function prometheusMonitor(url, { window = 20, namespace, ...login } = {}) {
   const context = { window, interval: window / 4, namespace, stateDirectory: scratch() };

@@ -24,7 +24,7 @@ async function fakeBroker(greet) {
 }
 
 test("a refused login is named once, and a corrected password file takes effect without a restart", async (context) => {
-  const { url } = await startLockedBroker(context, "node", "right-secret");
+  const { url } = await startLockedBroker(context, { node: "right-secret" });
   const [file, log] = [scratchFile("password", "wrong-secret\n"), recordingLog()];
   const service = keepConnected({ url, user: "node", password: { file } }, { clientId: "service", log });
   onTestFinished(() => service.close());

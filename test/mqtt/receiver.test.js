@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NODE_TOPICS, parseNodeReport } from "../../src/agent/report.ts";
-import { sparingly } from "../../src/mqtt/log.ts";
 import { receiver } from "../../src/mqtt/receiver.ts";
+import { sparingly } from "../../src/support/plain-log.ts";
 import { parseReply, parseStatus, parseWorkReport, STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { recordingLog } from "./support.js";
 

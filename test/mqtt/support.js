@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { connect } from "../../src/mqtt/connection.ts";
 import { startEmbeddedBroker } from "../../src/mqtt/embedded-broker.ts";
 import { startMosquitto } from "../../src/mqtt/mosquitto.ts";
-import { scratchFile } from "../support/files.js";
+import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 
 export const BROKERS = ["the embedded broker", "Mosquitto"];
@@ -18,14 +18,19 @@ export async function startBroker(context, kind = BROKERS[0], options = {}) {
   return { ...broker, port: Number(new URL(broker.url).port) };
 }
 
-/** A Mosquitto with one login. */
-export function startLockedBroker(context, user, password) {
-  const file = scratchFile("passwords", "");
-  execFileSync(needProgram(context, "mosquitto_passwd"), ["-b", file, user, password], { stdio: "ignore" });
-  // Started by root, Mosquitto reads the file as another user.
-  chmodSync(dirname(file), 0o755);
-  chmodSync(file, 0o644);
-  return startBroker(context, "Mosquitto", { access: [`password_file ${file}`] });
+/** A Mosquitto with `logins` ({ user: password }), and with the text of an ACL file if `acl` is given. */
+export function startLockedBroker(context, logins, { acl, anonymous = false } = {}) {
+  const directory = scratch({ passwords: "", acl: acl ?? "" });
+  const passwords = join(directory, "passwords");
+  for (const login of Object.entries(logins)) {
+    execFileSync(needProgram(context, "mosquitto_passwd"), ["-b", passwords, ...login], { stdio: "ignore" });
+  }
+  // Started by root, Mosquitto reads the files as another user.
+  chmodSync(directory, 0o755);
+  chmodSync(passwords, 0o644);
+  const rights = acl ? [`acl_file ${join(directory, "acl")}`] : [];
+  const access = [`allow_anonymous ${anonymous}`, `password_file ${passwords}`, ...rights];
+  return startBroker(context, "Mosquitto", { access });
 }
 
 export function recordingLog() {

@@ -6,12 +6,11 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { startLocalPlatform } from "../../src/platforms/local/platform.ts";
 import { Gateway } from "../../src/platforms/openfaas/gateway.ts";
-import { serve } from "../../src/support/http-server.ts";
 import { scratch, scratchFile } from "../support/files.js";
+import { LOOPBACK, server } from "../support/servers.js";
 
 export const PASSWORD = "correct: horse";
 export const TINY_FUNCTION = fileURLToPath(new URL("tiny-function.mjs", import.meta.url));
-const LOOPBACK = { host: "127.0.0.1", port: 0 };
 
 export const soon = () => AbortSignal.timeout(15_000);
 
@@ -23,7 +22,7 @@ export function clientOf(url, settings = {}) {
 /** A server that gives `replies` ([status, body], "drop" or "hang") in turn, the last for ever, and a client of it. */
 export async function scripted(replies, settings) {
   const requests = [];
-  const server = await serve(LOOPBACK, async (request, response) => {
+  const running = await server(async (request, response) => {
     const reply = replies[Math.min(requests.length, replies.length - 1)];
     const body = await text(request);
     const { method, url, headers } = request;
@@ -34,8 +33,7 @@ export async function scripted(replies, settings) {
       response.writeHead(status).end(typeof content === "string" ? content : JSON.stringify(content));
     }
   });
-  onTestFinished(() => server.close());
-  return { gateway: clientOf(server.url, settings), requests, url: server.url };
+  return { gateway: clientOf(running.url, settings), requests, url: running.url };
 }
 
 /** The folder through which a test watches and steers the replicas of tiny-function.mjs. */

@@ -13,3 +13,12 @@ export function fuzzyscale(args, options = {}) {
   });
   return child;
 }
+
+/** Returns a function that gives what `child` has written to stderr so far, for `expect.poll`. */
+export function stderrOf(child) {
+  let shown = "";
+  child.stderr.on("data", (text) => {
+    shown += text;
+  });
+  return () => shown;
+}

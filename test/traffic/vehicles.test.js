@@ -94,7 +94,7 @@ test("an unreachable broker is a clear error", async (context) => {
 });
 
 test("the password comes from the environment, and a wrong one is a clear error", async (context) => {
-  const { url } = await startLockedBroker(context, "fleet", "right");
+  const { url } = await startLockedBroker(context, { fleet: "right" });
   const args = ["vehicles", "--broker", url, "--user", "fleet", "--count", "0.1", "--duration", "100ms"];
   const run = (password) => fuzzyscale(args, { env: { FUZZYSCALE_MQTT_PASSWORD: password } });
   expect(await run("right")).toMatchObject({ exitCode: 0 });
