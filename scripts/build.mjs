@@ -41,4 +41,14 @@ await Promise.all([
     outdir: "dist/functions",
     outExtension: { ".js": ".mjs" },
   }),
+  build({
+    entryPoints: { dashboard: "src/dashboard/main.tsx", index: "src/dashboard/index.html" },
+    outdir: "dist/dashboard",
+    loader: { ".html": "copy" },
+    bundle: true,
+    minify: true,
+    format: "esm",
+    target: "es2022",
+    logLevel: "warning",
+  }),
 ]);

@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from "commander";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { formatDuration } from "../support/format.ts";
+import { ADDRESS_HINT, type Address, parseAddress } from "../support/http-server.ts";
 import type { ReplicaRange } from "../terms/settings.ts";
 
 export function positiveDuration(text: string): number {
@@ -45,6 +46,12 @@ export function replicaRange(most: number): (text: string) => ReplicaRange {
     if (min >= 1 && min <= max && max <= most) return { min, max };
     throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${most}.`);
   };
+}
+
+export function address(text: string): Address {
+  const parsed = parseAddress(text);
+  if (!parsed) throw new InvalidArgumentError(`Expected ${ADDRESS_HINT}.`);
+  return parsed;
 }
 
 /** For a flag that may be given several times. */

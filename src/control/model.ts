@@ -4,9 +4,17 @@ import type { Situation } from "../policies/situation.ts";
 import { fitQueueing, inferServiceTime } from "../prediction/fit.ts";
 import { guessService } from "../prediction/guesses.ts";
 import type { LiveState } from "../prediction/live-state.ts";
-import { isUnplaced, LEAST_SERVICE_TIME, learnServiceTime, learnStartup, startupOf } from "../prediction/plant.ts";
+import {
+  isUnplaced,
+  LEAST_SERVICE_TIME,
+  learnServiceTime,
+  learnStartup,
+  type Plant,
+  startupOf,
+} from "../prediction/plant.ts";
 import { Predictor, type Workshop } from "../prediction/predictor.ts";
 import type { TargetObservation } from "../terms/observation.ts";
+import type { PolicyTarget } from "../terms/settings.ts";
 import type { TargetKnowledge } from "./knowledge.ts";
 
 type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "review" | "isDisturbed">;
@@ -26,13 +34,12 @@ function startingTimes({ learned, recent }: TargetKnowledge, ready: number, repl
   }).sort((a, b) => a - b);
 }
 
-function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts, serviceTime: number): LiveState {
-  const { target, traffic, window } = facts;
-  const { plant } = known.learned;
-  const replicas = Math.min(MOST_REPLICAS, facts.replicas ?? seen.ready ?? target.replicas.min);
-  // The model needs a replica to send to. With none, the first to start stands for it.
-  const ready = Math.max(1, Math.min(replicas, seen.ready ?? replicas));
-  const isFull = isUnplaced(plant, known.recent.missingFor);
+/** The model under a load, with no request waiting and no replica on its way. */
+export function settledState(
+  target: PolicyTarget,
+  plant: Plant,
+  { serviceTime, rate, window }: Pick<LiveState, "serviceTime" | "rate" | "window">,
+): LiveState {
   return {
     routing: target.routing,
     concurrency: target.concurrency,
@@ -41,8 +48,24 @@ function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts
     overhead: plant.overhead,
     bands: plant.bands,
     startup: startupOf(plant),
-    rate: traffic.rate < LEAST_RATE ? 0 : traffic.rate / plant.relief,
+    rate: rate < LEAST_RATE ? 0 : rate / plant.relief,
     window,
+    backlog: 0,
+    ready: 1,
+    starting: [],
+    room: MOST_REPLICAS,
+  };
+}
+
+function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts, serviceTime: number): LiveState {
+  const { target, traffic, window } = facts;
+  const { plant } = known.learned;
+  const replicas = Math.min(MOST_REPLICAS, facts.replicas ?? seen.ready ?? target.replicas.min);
+  // The model needs a replica to send to. With none, the first to start stands for it.
+  const ready = Math.max(1, Math.min(replicas, seen.ready ?? replicas));
+  const isFull = isUnplaced(plant, known.recent.missingFor);
+  return {
+    ...settledState(target, plant, { serviceTime, rate: traffic.rate, window }),
     backlog: traffic.inFlight === null ? null : traffic.inFlight / plant.relief,
     ready,
     starting: isFull ? [] : startingTimes(known, ready, replicas),

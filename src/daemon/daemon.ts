@@ -8,21 +8,24 @@ import { messageOf } from "../support/errors.ts";
 import { countOf } from "../support/format.ts";
 import type { Logger } from "../support/log.ts";
 import { aborted, pause, withDeadline } from "../support/signals.ts";
-import { serveApi } from "./api.ts";
+import { createExplainer } from "./api/explaining.ts";
+import { History } from "./api/history.ts";
+import { knownTarget } from "./api/known-target.ts";
+import { takeOrder } from "./api/orders.ts";
+import { type Question, serveApi } from "./api/server.ts";
+import { createWhatIf } from "./api/what-if.ts";
 import { startCalibrating } from "./calibrator.ts";
 import { Conflicts } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
 import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
-import { createExplainer } from "./explaining.ts";
 import { Faults } from "./faults.ts";
 import { journalFor, keepJournal, noteOf } from "./journalling.ts";
 import { lockStateDirectory } from "./lock.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
 import { presentMoment } from "./moment.ts";
-import { takeOrder } from "./orders.ts";
 import { Overrides } from "./overrides.ts";
 import { reload } from "./reload.ts";
 import { SAVE_PERIOD, State } from "./state.ts";
@@ -125,6 +128,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   }
 
   let round: Round | null = null;
+  const history = new History(config.interval);
   let turnedAt = monotonicSeconds();
   let hasReloadFailed = false;
   const metrics = createMetrics(
@@ -151,12 +155,16 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
       ...(round ?? { time: null, targets: {}, nodes: [], capacity: null }),
     }),
     isHealthy: () => !isStalled(),
-    order: (request, route) => takeOrder(context, request, route, saveOrder),
-    explain: createExplainer(context, dryRun),
+    questions: new Map<string, Question>([
+      ["explain", createExplainer(context, dryRun)],
+      ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
+      ["what-if", createWhatIf(context, knowledge)],
+    ]),
+    order: (request, target, kind) => takeOrder(context, request, target, kind, saveOrder),
   });
   log.info(
     { url: api.url },
-    `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}; status at ${api.url}/status`,
+    `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}; dashboard at ${api.url}/`,
   );
   if (dryRun) log.info(`this daemon changes nothing; ${LEAVING_DRY_RUN}`);
 
@@ -172,6 +180,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     await runLoop(context, knowledge, executor, (finished) => {
       round = finished;
       turnedAt = monotonicSeconds();
+      history.record(finished);
       metrics.countRound(finished);
       state.noteRound(finished);
       options.onRound?.(finished);

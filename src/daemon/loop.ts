@@ -1,11 +1,11 @@
 import { forgetRecent, type Knowledge } from "../control/knowledge.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
+import { expireOverrides } from "./api/orders.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
 import { Observer } from "./observer.ts";
-import { expireOverrides } from "./orders.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */

@@ -9,7 +9,7 @@ import { type LocalClusterOptions, startLocalCluster } from "./local-cluster.ts"
 import { type DemoPlan, loadUntil, MESSAGE_COST, OBJECTIVE, REPLICAS } from "./plan.ts";
 import { type ScalerOptions, startScaler } from "./scaler.ts";
 
-export interface DemoOptions extends Omit<LocalClusterOptions, "messageCost"> {
+export interface DemoOptions extends Omit<LocalClusterOptions, "messageCost">, Pick<ScalerOptions, "listen"> {
   readonly plan: DemoPlan;
   readonly policy: PolicyName;
   readonly monitor: MonitorSettings["type"];

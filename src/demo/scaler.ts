@@ -7,6 +7,7 @@ import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";
 import { startPrometheus } from "../monitors/prometheus-server.ts";
 import { Gateway } from "../platforms/openfaas/gateway.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
+import type { Address } from "../support/http-server.ts";
 import type { Teardown } from "../support/teardown.ts";
 import type { PolicyName, ReplicaRange } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
@@ -21,6 +22,8 @@ export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
   readonly objective: number;
   readonly window: number;
   readonly interval: number;
+  /** Where the dashboard is served. By default, on any free loopback port. */
+  readonly listen?: Address | undefined;
   /** These two stand in for the history that a cluster this young does not have. */
   readonly calibration: Calibration | null;
   /** The load up to the wall time `end`. Without it, the monitor's own is used. */
@@ -30,7 +33,7 @@ export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
 function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
   const { policy, decision, replicas, objective, window, interval } = options;
   const leader = "gatherer";
-  return configSchema(cluster.directory).parse({
+  const config = configSchema(cluster.directory).parse({
     interval,
     window,
     calibration: { minimum: 0 },
@@ -43,6 +46,7 @@ function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
         : []),
     ],
   });
+  return { ...config, api: { ...config.api, listen: options.listen ?? config.api.listen } };
 }
 
 async function startMonitor(

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { serveApi } from "../../src/daemon/api.ts";
+import { serveApi } from "../../src/daemon/api/server.ts";
 import { createMetrics } from "../../src/daemon/metrics.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { gatewayDecision } from "../../functions/gatherer/gateway.ts";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
-import { serveApi } from "../../src/daemon/api.ts";
+import { serveApi } from "../../src/daemon/api/server.ts";
 import { assess } from "../../src/monitors/assess.ts";
 import { selectionOf } from "../../src/monitors/presets.ts";
 import { retryDelay } from "../../src/mqtt/outages.ts";

@@ -15,13 +15,15 @@ import { POLICY_NAMES } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { generatedTrace } from "../../traffic/load.ts";
+import { paint } from "../colour.ts";
+import { examples } from "../help.ts";
 import { liveLine } from "../live-line.ts";
-import { positiveDuration } from "../options.ts";
+import { address, positiveDuration } from "../options.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
-interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision"> {
+interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision" | "listen"> {
   readonly trace?: string;
   readonly duration: number;
   readonly saveTrace?: string;
@@ -30,7 +32,7 @@ interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | 
 
 const GENERATED_DAYS = 15;
 
-/** A predictive reason in full takes three lines of a terminal. It is on the status route. */
+/** A predictive reason in full takes three lines of a terminal. It is on the dashboard. */
 function briefReason({ decision, reason }: TargetStatus): string {
   if (decision.proposal.kind !== "predictive") return reason;
   const clauses = reasonOf({ ...decision, predicted: null }).split("; ");
@@ -94,9 +96,8 @@ async function run(options: Options): Promise<void> {
     signal: stopSignal(),
     onStart(url) {
       start = SYSTEM_CLOCK.wall();
-      note(
-        `Scaling the gatherer from ${REPLICAS.min} to ${REPLICAS.max} against ${formatDuration(OBJECTIVE)}; status at ${url}/status\n`,
-      );
+      note(`Scaling the gatherer from ${REPLICAS.min} to ${REPLICAS.max} against ${formatDuration(OBJECTIVE)}.`);
+      note(`Dashboard: ${paint("bold", `${url}/`, process.stderr)}\n`);
       note("  time    load  replicas    roundtrip  reason");
     },
     onStep(elapsed, status) {
@@ -121,8 +122,16 @@ export function define(command: Command): void {
     .addOption(choice("--broker <kind>", "mosquitto starts the installed program", Object.keys(BROKERS)))
     .addOption(choice("--monitor <kind>", "prometheus starts the installed program", ["scrape", "prometheus"]))
     .addOption(choice("--decision <mode>", "how the gatherer gets its advice", DECISION_MODES))
+    .option("--listen <address>", "where the dashboard is served (default: a free port on loopback)", address)
     .option("--save-trace <file>", "write the history and the load that was sent, for `backtest`")
     .option("--json", "print the summary as one JSON document")
-    .addHelpText("after", "\nExample:\n  fuzzyscale demo --duration 40s --broker mosquitto --monitor prometheus")
+    .addHelpText(
+      "after",
+      examples(
+        "fuzzyscale demo",
+        "fuzzyscale demo --policy predictive --trace requests.csv --duration 5m",
+        "fuzzyscale demo --duration 40s --broker mosquitto --monitor prometheus",
+      ),
+    )
     .action(run);
 }

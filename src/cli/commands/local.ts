@@ -3,11 +3,12 @@ import { parseCommandString } from "execa";
 import { bundledFunction } from "../../platforms/local/bundled.ts";
 import { startLocalPlatform } from "../../platforms/local/platform.ts";
 import { InputError } from "../../support/errors.ts";
-import { ADDRESS_HINT, type Address, parseAddress } from "../../support/http-server.ts";
+import type { Address } from "../../support/http-server.ts";
 import { createLogger } from "../../support/log.ts";
 import { readSecret } from "../../support/secret.ts";
 import { aborted, stopSignal } from "../../support/signals.ts";
 import { examples } from "../help.ts";
+import { address } from "../options.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;
 
@@ -19,12 +20,6 @@ interface Options {
 
 const USER = "admin";
 const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
-
-function address(text: string): Address {
-  const parsed = parseAddress(text);
-  if (!parsed) throw new InvalidArgumentError(`Expected ${ADDRESS_HINT}.`);
-  return parsed;
-}
 
 function addImage(text: string, earlier: Commands = new Map()): Commands {
   const [, image, command] = /^([^=\s]+)=\s*(\S.*)$/.exec(text) ?? [];

@@ -1,7 +1,7 @@
 // pause, pin and resume.
 import type { Command } from "commander";
 import { functionName } from "../../config/values.ts";
-import type { OrderReply } from "../../daemon/orders.ts";
+import type { OrderReply } from "../../daemon/api/orders.ts";
 import { InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { addDaemonOptions, askDaemon, type DaemonAddressOptions, findDaemon } from "../daemon-client.ts";

@@ -2,13 +2,13 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
-import { duration } from "../config/values.ts";
-import { quote } from "../support/format.ts";
-import { HttpError, readJson } from "../support/http-server.ts";
-import { problemsOf } from "../support/problems.ts";
-import { readSecret, type SecretSource } from "../support/secret.ts";
-import type { Context } from "./context.ts";
-import { describeOverride, type Override } from "./overrides.ts";
+import { duration } from "../../config/values.ts";
+import { HttpError, readJson } from "../../support/http-server.ts";
+import { problemsOf } from "../../support/problems.ts";
+import { readSecret, type SecretSource } from "../../support/secret.ts";
+import type { Context } from "../context.ts";
+import { describeOverride, type Override } from "../overrides.ts";
+import { knownTarget } from "./known-target.ts";
 
 export interface OrderReply {
   readonly target: string;
@@ -17,8 +17,6 @@ export interface OrderReply {
   /** Why the order may not do all that is expected of it. */
   readonly warning: string | null;
 }
-
-export const ORDER_PATH = /^\/targets\/([^/]+)\/(pause|pin|resume)$/;
 
 const MOST_BYTES = 1024;
 const lasting = { for: duration(0.001, 366 * 86400).optional() };
@@ -67,13 +65,11 @@ async function overrideIn(request: IncomingMessage, kind: string): Promise<Overr
   return null;
 }
 
-function check({ targets, overrides }: Context, name: string, override: Override | null): void {
-  const target = targets.get(name);
+function check(context: Context, name: string, override: Override | null): void {
   // One that has left the config can still be resumed.
-  if (!target && (override || !overrides.get(name)))
-    throw new HttpError(404, `${quote(name)} is no target; there are: ${[...targets.keys()].join(", ") || "none"}`);
-  if (!target || override?.kind !== "pin") return;
-  const { min, max } = target.replicas;
+  if (!override && context.overrides.get(name)) return;
+  const { min, max } = knownTarget(context, name).replicas;
+  if (override?.kind !== "pin") return;
   if (override.replicas < min || override.replicas > max)
     throw new HttpError(
       400,
@@ -81,11 +77,12 @@ function check({ targets, overrides }: Context, name: string, override: Override
     );
 }
 
-/** Carries out the order in a request whose path fits `ORDER_PATH`. `save` resolves to a warning, or to null. */
+/** `save` resolves to a warning, or to null. */
 export async function takeOrder(
   context: Context,
   request: IncomingMessage,
-  [, target = "", kind = ""]: RegExpExecArray,
+  target: string,
+  kind: string,
   save: () => Promise<string | null>,
 ): Promise<OrderReply> {
   const { overrides, conflicts, log } = context;

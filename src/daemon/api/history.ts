@@ -1,0 +1,140 @@
+// What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 30 KB a target.
+import type { GuardCode } from "../../control/decision.ts";
+import { HttpError } from "../../support/http-server.ts";
+import type { Round, TargetStatus } from "../status.ts";
+import { type Columns, type Row, Series } from "./series.ts";
+
+const FIGURES = [
+  "rate",
+  // The band is for `forecastLead` seconds after its row.
+  "forecastLow",
+  "forecastHigh",
+  "forecastLead",
+  "replicas",
+  "ready",
+  "meanLatency",
+  "lateShare",
+  "budgetLeft",
+  // These two cover the same requests, those of a prediction that ran out at this row.
+  "predictedLatency",
+  "measuredLatency",
+] as const;
+export type Figure = (typeof FIGURES)[number];
+
+export interface ListedDecision {
+  readonly time: number;
+  readonly previous: number | null;
+  readonly replicas: number;
+  readonly guards: readonly GuardCode[];
+  readonly reason: string;
+}
+
+export interface HistoryReply {
+  readonly target: string;
+  /** The seconds from one row to the next, where none is missing. */
+  readonly step: number;
+  readonly series: Columns<Figure>;
+  /** Newest first. */
+  readonly decisions: readonly ListedDecision[];
+}
+
+export type Span = "recent" | "day";
+
+const RECENT_ROUNDS = 360;
+const DAY = 86400;
+const BUCKET = 300;
+const MOST_DECISIONS = 50;
+/** These apply to most steps down, or all night, and would crowd the rest out of the list. */
+const ROUTINE: ReadonlySet<GuardCode> = new Set(["warming-up", "recent-need", "minimum"]);
+
+function rowOf({ decision, replicas, ready, budgetLeft, checked }: TargetStatus): Row<Figure> {
+  const { proposal, traffic, arrivals } = decision;
+  const forecast = proposal.kind === "predictive" ? proposal.forecast : null;
+  const check = checked.find(({ kind }) => kind === "change") ?? checked.at(-1);
+  return {
+    rate: arrivals ?? traffic?.rate ?? null,
+    forecastLow: forecast?.low ?? null,
+    forecastHigh: forecast?.high ?? null,
+    forecastLead: forecast?.lead ?? null,
+    replicas,
+    ready,
+    meanLatency: traffic?.meanLatency ?? null,
+    lateShare: traffic?.lateShare ?? null,
+    budgetLeft,
+    predictedLatency: check?.predicted.meanLatency ?? null,
+    measuredLatency: check?.measured.meanLatency ?? null,
+  };
+}
+
+class TargetHistory {
+  readonly recent = new Series(FIGURES, RECENT_ROUNDS);
+  readonly day = new Series(FIGURES, DAY / BUCKET);
+  readonly decisions: ListedDecision[] = [];
+  readonly #bucket = { start: Number.NaN, sums: new Map<Figure, { total: number; count: number }>() };
+  #last: TargetStatus["decision"] | null = null;
+
+  record(time: number, status: TargetStatus): void {
+    // A target whose read is slow shows its last status again.
+    if (status.decision === this.#last) return;
+    const row = rowOf(status);
+    this.recent.put(time, row);
+    this.#average(time, row);
+    this.#list(time, status);
+    this.#last = status.decision;
+  }
+
+  #average(time: number, row: Row<Figure>): void {
+    const bucket = this.#bucket;
+    const start = BUCKET * Math.floor(time / BUCKET);
+    if (start !== bucket.start) bucket.sums.clear();
+    bucket.start = start;
+    const means = { ...row };
+    for (const figure of FIGURES) {
+      const sum = bucket.sums.get(figure) ?? { total: 0, count: 0 };
+      bucket.sums.set(figure, sum);
+      sum.total += row[figure] ?? 0;
+      sum.count += row[figure] === null ? 0 : 1;
+      means[figure] = sum.count > 0 ? sum.total / sum.count : null;
+    }
+    this.day.put(start, means);
+  }
+
+  /** A change of the count is listed once, though a dry run decides it again in each round, and so is a new guard. */
+  #list(time: number, { decision, reason }: TargetStatus): void {
+    const { previous, replicas } = decision;
+    const guards = decision.guards.map(({ code }) => code);
+    const isRepeated = replicas === this.#last?.replicas && previous === this.#last.previous;
+    const isChange = previous !== null && replicas !== previous && !isRepeated;
+    const hasNewGuard = guards.some((code) => !ROUTINE.has(code) && !this.decisions[0]?.guards.includes(code));
+    if (!isChange && !hasNewGuard) return;
+    if (this.decisions.unshift({ time, previous, replicas, guards, reason }) > MOST_DECISIONS) this.decisions.pop();
+  }
+}
+
+export class History {
+  readonly #interval: number;
+  readonly #targets = new Map<string, TargetHistory>();
+
+  constructor(interval: number) {
+    this.#interval = interval;
+  }
+
+  record({ time, targets }: Round): void {
+    for (const name of this.#targets.keys()) if (!Object.hasOwn(targets, name)) this.#targets.delete(name);
+    for (const [name, status] of Object.entries(targets)) {
+      const history = this.#targets.get(name) ?? new TargetHistory();
+      this.#targets.set(name, history);
+      history.record(time, status);
+    }
+  }
+
+  /** GET /targets/NAME/history?span=recent|day */
+  of(target: string, query: URLSearchParams): HistoryReply {
+    const span = query.get("span") ?? "recent";
+    if (span !== "recent" && span !== "day") throw new HttpError(400, "span: expected recent or day");
+    const { decisions, [span]: series } = this.#targets.get(target) ?? new TargetHistory();
+    const step = span === "day" ? BUCKET : this.#interval;
+    // Rounds may come late, but what lies further back than this is from before the clock jumped.
+    return { target, step, series: series.last(span === "day" ? DAY : 2 * RECENT_ROUNDS * step), decisions };
+  }
+}

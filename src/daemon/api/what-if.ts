@@ -1,0 +1,62 @@
+// GET /targets/NAME/what-if?rate=R&replicas=N
+import type { Knowledge } from "../../control/knowledge.ts";
+import { settledState } from "../../control/model.ts";
+import { takeTurns } from "../../monitors/in-turn.ts";
+import { type Answer, whatIf } from "../../prediction/what-if.ts";
+import { monotonicSeconds } from "../../support/clock.ts";
+import { HttpError } from "../../support/http-server.ts";
+import { pause } from "../../support/signals.ts";
+import { hasPolicy } from "../../terms/settings.ts";
+import type { Context } from "../context.ts";
+import { knownTarget } from "./known-target.ts";
+import type { Question } from "./server.ts";
+
+export interface WhatIfReply extends Answer {
+  readonly target: string;
+  readonly rate: number;
+  readonly serviceTime: number;
+  /** False if the service time is inferred from the latency, which makes the answer rougher. */
+  readonly measured: boolean;
+}
+
+const MOST_RATE = 1e6;
+const MOST_REPLICAS = 10_000;
+const MOST_WAITING = 4;
+
+function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (value: number) => boolean): number {
+  const value = Number(query.get(key)?.trim() || Number.NaN);
+  if (!accepts(value)) throw new HttpError(400, `${key}: expected ${hint}`);
+  return value;
+}
+
+/** Rests as long as it works, so that questions take half a core at most and no round waits for more than one run. */
+async function atLeisure<Result>(work: Generator<void, Result>, stopping: AbortSignal): Promise<Result> {
+  for (;;) {
+    const began = monotonicSeconds();
+    const next = work.next();
+    await pause(monotonicSeconds() - began, stopping);
+    if (next.done) return next.value;
+  }
+}
+
+export function createWhatIf(context: Context, knowledge: Knowledge): Question {
+  const inTurn = takeTurns();
+  let waiting = 0;
+  return async (name, query): Promise<WhatIfReply> => {
+    const target = knownTarget(context, name);
+    const rate = numberIn(query, "rate", `requests a second, 0 to ${MOST_RATE}`, (n) => n >= 0 && n <= MOST_RATE);
+    const isCount = (n: number): boolean => Number.isInteger(n) && n >= 1 && n <= MOST_REPLICAS;
+    const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MOST_REPLICAS}`, isCount);
+    if (!hasPolicy(target))
+      throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
+    const plant = knowledge.targets.get(target.name)?.learned.plant;
+    if (!plant?.serviceTime) throw new HttpError(409, `${target.name} has no model until it has served a request`);
+    if (waiting >= MOST_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
+    const { serviceTime, serviceEvidence } = plant;
+    const state = settledState(target, plant, { serviceTime, rate, window: context.config.window });
+    const work = whatIf(knowledge.workshop.table, state, target.slo, replicas);
+    waiting++;
+    const answer = await inTurn(() => atLeisure(work, context.stopping)).finally(() => waiting--);
+    return { target: target.name, rate, ...answer, serviceTime, measured: serviceEvidence > 0 };
+  };
+}

@@ -1,0 +1,104 @@
+// From a plain description of a plot to uPlot's options.
+import UPlot from "uplot";
+
+type Values = (number | null)[];
+/** Each is a variable of style.css. */
+type Colour = "blue" | "orange" | "green" | "red" | "muted";
+
+export interface Line {
+  /** One without a label stays out of the legend. */
+  readonly label: string;
+  readonly colour: Colour;
+  readonly values: Values;
+  /** With it, the line is the upper edge of a band. */
+  readonly lower?: Values;
+  readonly style?: "dashed" | "area" | "band" | "upright";
+  readonly stepped?: boolean;
+}
+
+export interface Plot {
+  readonly kind: "time" | "load";
+  readonly x: number[];
+  readonly lines: readonly Line[];
+  /** Each begins at zero or below, but for `log`. */
+  readonly scale: "linear" | "whole" | "log" | "unit";
+  formatX(value: number): string;
+  formatY(value: number): string;
+}
+
+const FONT = "12px system-ui, sans-serif";
+const WHOLE_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000];
+/** For ticks of a minute and more, and for closer ones. */
+const TIME_LABELS = [
+  [60, "{HH}:{mm}"],
+  [0.001, "{HH}:{mm}:{ss}"],
+];
+
+const colourOf = (name: string): string => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+function seriesOf({ colour, style, stepped, lower }: Line): UPlot.Series[] {
+  const stroke = colourOf(colour);
+  const common = { stroke, points: { show: false }, paths: stepped ? UPlot.paths.stepped?.({ align: 1 }) : undefined };
+  if (lower) return [0, 1].map(() => ({ ...common, width: 0 }));
+  if (style === "upright") return [{ ...common, fill: stroke, paths: UPlot.paths.bars?.({ size: [1, 2, 2] }) }];
+  if (style === "dashed") return [{ ...common, width: 1.25, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] }];
+  // A value between two gaps makes no line, so it gets a dot.
+  const points = { show: false, size: 4, fill: stroke, filter: loneValues };
+  return [{ ...common, points, width: 1.75, fill: style === "area" ? `${stroke}24` : undefined }];
+}
+
+function loneValues({ data }: UPlot, series: number): number[] {
+  const isKnown = (index: number): boolean => typeof data[series]?.[index] === "number";
+  return [...data[0].keys()].filter((index) => isKnown(index) && !isKnown(index - 1) && !isKnown(index + 1));
+}
+
+function rangeOf(scale: Plot["scale"], least: number | null, most: number | null): UPlot.Range.MinMax {
+  if (scale === "unit") return [0, 1.05];
+  if (scale === "log") return [10 ** Math.floor(Math.log10(least ?? 0.01)), 1.5 * (most ?? 1)];
+  const low = 1.1 * Math.min(0, least ?? 0);
+  return [low, Math.max(1.08 * (most ?? 0), low < 0 ? -low / 10 : 0) || 1];
+}
+
+/** `current` is asked again at each drawing. The kind, the scale and the set of lines must stay the same. */
+export function optionsOf(
+  current: () => Plot,
+  onHover: (index: number | null) => void,
+): Omit<UPlot.Options, "width" | "height"> {
+  const { kind, scale, lines, formatX, formatY } = current();
+  const axis = {
+    stroke: colourOf("muted"),
+    font: FONT,
+    grid: { stroke: colourOf("grid"), width: 1 },
+    ticks: { show: false },
+  };
+  const series: UPlot.Series[] = [{}];
+  const bands: UPlot.Band[] = [];
+  for (const line of lines) {
+    if (line.lower) bands.push({ series: [series.length, series.length + 1], fill: `${colourOf(line.colour)}40` });
+    series.push(...seriesOf(line));
+  }
+  const decades = (_: UPlot, __: number, least: number, most: number): number[] =>
+    Array.from({ length: Math.floor(Math.log10(most / least)) + 1 }, (_, power) => least * 10 ** power);
+  return {
+    series,
+    bands,
+    legend: { show: false },
+    padding: [8, 14, 0, 0],
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: kind } },
+    hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? null)] },
+    scales: {
+      x: { time: kind === "time", range: (_, least, most) => (least < most ? [least, most] : [most - 60, most]) },
+      y: { distr: scale === "log" ? 3 : 1, range: (_, least, most) => rangeOf(scale, least, most) },
+    },
+    axes: [
+      { ...axis, size: 24, space: 76, values: kind === "time" ? TIME_LABELS : (_, ticks) => ticks.map(formatX) },
+      {
+        ...axis,
+        size: 56,
+        values: (_, ticks) => ticks.map(formatY),
+        ...(scale === "whole" && { incrs: WHOLE_STEPS }),
+        ...(scale === "log" && { splits: decades, filter: (_, ticks) => ticks }),
+      },
+    ],
+  };
+}

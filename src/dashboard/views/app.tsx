@@ -1,0 +1,75 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { Status } from "../../daemon/status.ts";
+import { useLinkedTarget, useNow, useTheme } from "../browser.ts";
+import { ThemeContext } from "../charts/chart.tsx";
+import { stalenessOf } from "../condition.ts";
+import { useFetched } from "../fetched.ts";
+import { sentence } from "../words.ts";
+import { Nodes } from "./nodes.tsx";
+import { Target } from "./target.tsx";
+import { TargetList } from "./target-list.tsx";
+
+/** Seconds between requests: the daemon's interval, within these. */
+const PACE = { least: 1, most: 5 } as const;
+
+function Body({ status, every }: { readonly status: Status; readonly every: number }): JSX.Element {
+  const linked = useLinkedTarget();
+  const name = linked ?? Object.keys(status.targets)[0] ?? "";
+  const target = Object.hasOwn(status.targets, name) ? status.targets[name] : undefined;
+  const absence =
+    status.time === null
+      ? "Waiting for the first round."
+      : linked === null
+        ? "There is no target yet. Add one to the config, or label a function."
+        : `There is no target named “${linked}”.`;
+  return (
+    <>
+      <TargetList status={status} shown={name} />
+      {target ? <Target key={name} {...{ name, target, status, every }} /> : <p class="card">{absence}</p>}
+      <Nodes nodes={status.nodes} capacity={status.capacity} />
+    </>
+  );
+}
+
+export function App(): JSX.Element {
+  const [theme, chooseTheme] = useTheme();
+  const [every, setEvery] = useState<number>(PACE.least);
+  const fetched = useFetched<Status>("status", { every });
+  const status = fetched.reply;
+  const interval = status?.interval ?? 0;
+  useEffect(() => setEvery(Math.min(PACE.most, Math.max(PACE.least, interval))), [interval]);
+  const stale = stalenessOf(fetched, useNow());
+  const otherTheme = theme === "dark" ? "light" : "dark";
+  return (
+    <ThemeContext.Provider value={theme}>
+      <header class="top">
+        <h1>fuzzyscale</h1>
+        <span class="note version">{status?.version}</span>
+        {status?.dryRun && <span class="badge warn">dry run</span>}
+        <span class={`badge ${stale ? "bad" : status ? "good" : "plain"}`} role="status">
+          {stale ? "stale" : status ? "live" : "connecting"}
+        </span>
+        <button type="button" onClick={() => chooseTheme(otherTheme)}>
+          {otherTheme === "dark" ? "Dark" : "Light"} theme
+        </button>
+        {stale && (
+          <p class="banner bad">
+            <b role="alert">{sentence(stale.cause)}</b> {stale.age}
+          </p>
+        )}
+      </header>
+      <main class={stale ? "stale" : ""}>
+        {status?.dryRun && <p class="banner plain">This is a dry run: decisions are shown, and nothing is scaled.</p>}
+        {status && status.faults.length > 0 && (
+          <ul class="banner warn" aria-label="Faults">
+            {status.faults.map((fault) => (
+              <li key={fault}>{fault}</li>
+            ))}
+          </ul>
+        )}
+        {status && <Body status={status} every={every} />}
+      </main>
+    </ThemeContext.Provider>
+  );
+}

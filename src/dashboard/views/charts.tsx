@@ -1,0 +1,73 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import type { Proposal } from "../../control/decision.ts";
+import type { HistoryReply } from "../../daemon/api/history.ts";
+import type { TargetStatus } from "../../daemon/status.ts";
+import { Chart } from "../charts/chart.tsx";
+import {
+  budgetPlot,
+  latencyPlot,
+  loadPlot,
+  medianError,
+  predictionPlot,
+  replicasPlot,
+  setsPlot,
+  withGaps,
+} from "../charts/plots.ts";
+import { durationText, numberText, percentText } from "../words.ts";
+
+interface Props {
+  readonly history: HistoryReply;
+  readonly target: TargetStatus;
+  onPick(time: number): void;
+}
+
+function loadNote({ decision: { proposal }, settings }: TargetStatus): string {
+  if (settings.policy !== "predictive") return "No band: only the predictive policy forecasts";
+  if (proposal.kind !== "predictive") return "There is no forecast at the moment";
+  return `The band is the 90 % forecast, made ${durationText(proposal.forecast.lead)} before`;
+}
+
+function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
+  const title = "Fuzzy sets";
+  if (proposal.kind === "predictive") {
+    const note = `No shift: a price adapts instead, now ${numberText(proposal.price)} replica-s per late request`;
+    return <Chart title={title} note={note} plot={setsPlot(proposal.sets, 0, proposal.rate)} />;
+  }
+  if (proposal.kind === "fuzzy") {
+    const { sets, shift, rate, provisional } = proposal;
+    const moved = `Shifted ${numberText(Math.abs(shift))} σ to the ${shift < 0 ? "left" : "right"} of the dashed sets`;
+    const note = `${Math.abs(shift) < 1e-6 ? "Not shifted" : moved}${provisional ? "; no history yet" : ""}`;
+    return <Chart title={title} note={note} plot={setsPlot(sets, shift, rate)} />;
+  }
+  return (
+    <div class="card">
+      <h3>{title}</h3>
+      <p class="note">{proposal.kind === "hold" ? "Shown while the load is known" : "This policy uses none"}</p>
+    </div>
+  );
+}
+
+export function Charts({ history, target, onPick }: Props): JSX.Element {
+  const figures = useMemo(() => withGaps(history), [history]);
+  const { slo } = target.settings;
+  const replicas = (
+    <Chart title="Replicas" note="As the platform reports them" plot={replicasPlot(figures)} onPick={onPick} />
+  );
+  if (!slo) return replicas;
+  const error = medianError(figures);
+  const accuracy =
+    error === null ? "No prediction has been checked yet" : `Mean latency; ${percentText(error)} apart in the median`;
+  const budget =
+    target.budgetLeft === null ? "No late share has been measured" : "Late requests that the objective still allows";
+  return (
+    <div class="charts">
+      <Chart title="Load" note={loadNote(target)} plot={loadPlot(figures, history.step)} onPick={onPick} />
+      {replicas}
+      <Chart title="Latency" note="On a log scale" plot={latencyPlot(figures, slo.latency)} onPick={onPick} />
+      <Sets proposal={target.decision.proposal} />
+      <Chart title="Predicted against measured" note={accuracy} plot={predictionPlot(figures)} onPick={onPick} />
+      <Chart title="Error budget" note={budget} plot={budgetPlot(figures)} onPick={onPick} />
+    </div>
+  );
+}

@@ -1,0 +1,93 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { HistoryReply, Span } from "../../daemon/api/history.ts";
+import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { formatShare } from "../../support/format.ts";
+import { targetPath, useFetched } from "../fetched.ts";
+import { durationText, lateText, numberText, rateText } from "../words.ts";
+import { Charts } from "./charts.tsx";
+import { Decisions } from "./decisions.tsx";
+import { ExplanationDialog } from "./explanation.tsx";
+import { WhatIf } from "./what-if.tsx";
+
+interface Props {
+  readonly name: string;
+  readonly target: TargetStatus;
+  readonly status: Status;
+  readonly every: number;
+}
+
+const SPANS: readonly (readonly [Span, string])[] = [
+  ["recent", "Recent"],
+  ["day", "24 hours"],
+];
+
+function aimOf({ settings: { policy, replicas, slo } }: TargetStatus): string {
+  const objective = slo ? ` · ${formatShare(slo.attainment)} within ${durationText(slo.latency)}` : "";
+  return `${policy} · ${replicas.min} to ${replicas.max} replicas${objective}`;
+}
+
+function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
+  const { decision, replicas, ready, budgetLeft, settings } = target;
+  const { traffic, arrivals } = decision;
+  const { slo } = settings;
+  const left = budgetLeft === null ? null : Math.round(budgetLeft);
+  const counts = `${numberText(ready)} ready${decision.replicas === replicas ? "" : `, wants ${decision.replicas}`}`;
+  const figures = [
+    ["Replicas", numberText(replicas), counts],
+    ...(slo
+      ? [
+          ["Load", rateText(arrivals ?? traffic?.rate), `${rateText(traffic?.throughput)} completed`],
+          ["Mean latency", durationText(traffic?.meanLatency), `objective ${durationText(slo.latency)}`],
+          ["Late", lateText(traffic?.lateShare), `${lateText(1 - slo.attainment)} allowed`],
+          ["Error budget", numberText(left), (left ?? 0) < 0 ? "overspent" : "late requests left"],
+        ]
+      : []),
+  ];
+  return (
+    <dl class="figures">
+      {figures.map(([term, value, note]) => (
+        <div key={term}>
+          <dt>{term}</dt>
+          <dd class="value">{value}</dd>
+          <dd class="note">{note}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Target({ name, target, status, every }: Props): JSX.Element {
+  const [span, setSpan] = useState<Span>("recent");
+  const [explained, explain] = useState<number | null>(null);
+  const history = useFetched<HistoryReply>(targetPath(name, "history", { span }), { every }).reply;
+  const { slo } = target.settings;
+  return (
+    <section class="target" aria-labelledby="target-name">
+      <div class="card summary">
+        <div class="heading">
+          <h2 id="target-name">{name}</h2>
+          <p class="note">{aimOf(target)}</p>
+          <button type="button" onClick={() => explain(status.time)}>
+            Explain now
+          </button>
+          <fieldset class="spans" aria-label="Period of the charts">
+            {SPANS.map(([value, label]) => (
+              <button key={value} type="button" aria-pressed={value === span} onClick={() => setSpan(value)}>
+                {label}
+              </button>
+            ))}
+          </fieldset>
+        </div>
+        <Figures target={target} />
+        <p class="reason">{target.reason}</p>
+      </div>
+      {history && <Charts history={history} target={target} onPick={explain} />}
+      <div class="pair">
+        <Decisions decisions={history?.decisions ?? []} onOpen={explain} />
+        {slo && <WhatIf name={name} target={target} slo={slo} />}
+      </div>
+      {explained !== null && <ExplanationDialog name={name} time={explained} onClose={() => explain(null)} />}
+    </section>
+  );
+}

@@ -1,0 +1,108 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { WhatIfReply } from "../../daemon/api/what-if.ts";
+import type { TargetStatus } from "../../daemon/status.ts";
+import { countOf, formatNumber } from "../../support/format.ts";
+import type { Objective } from "../../terms/settings.ts";
+import { targetPath, useFetched } from "../fetched.ts";
+import { durationText, lateText, percentText, rateText } from "../words.ts";
+
+interface Props {
+  readonly name: string;
+  readonly target: TargetStatus;
+  readonly slo: Objective;
+}
+
+interface DialProps {
+  readonly label: string;
+  readonly value: string;
+  readonly range: { readonly min: number; readonly max: number; readonly step: number };
+  onInput(value: string): void;
+}
+
+/** Seconds for which a dial must rest before the model is asked. */
+const SETTLE = 0.15;
+
+/** A slider for the usual range, and a field that goes beyond it. */
+function Dial({ label, value, range, onInput }: DialProps): JSX.Element {
+  const input = { value, onInput: (event: Event) => onInput((event.target as HTMLInputElement).value) };
+  return (
+    <div class="dial">
+      <label>
+        {label} <input type="number" min={range.min} step={range.min > 0 ? 1 : "any"} {...input} />
+      </label>
+      <input type="range" aria-label={`${label}, slider`} {...range} {...input} />
+    </div>
+  );
+}
+
+function Outcome({ reply, slo, most }: { reply: WhatIfReply; slo: Objective; most: number }): JSX.Element {
+  const { rate, replicas, utilisation, meanLatency, lateShare, holds, fewest, serviceTime, measured } = reply;
+  const outlook =
+    meanLatency === null
+      ? "the queue grows without end"
+      : `${durationText(meanLatency)} on average, ${lateText(lateShare)} over ${durationText(slo.latency)}`;
+  return (
+    <>
+      <p class="headline">
+        <span class={`badge ${holds ? "good" : "bad"}`}>
+          {holds ? "holds" : meanLatency === null ? "overload" : "misses"}
+        </span>{" "}
+        {rateText(rate)} on {countOf(replicas, "replica")}: {outlook}.
+      </p>
+      <p>
+        They would be {percentText(utilisation)} busy.{" "}
+        {fewest === null
+          ? "No count holds the objective: service alone is too slow."
+          : `The fewest that hold the objective: ${fewest}${fewest > most ? `, beyond the maximum of ${most}` : ""}.`}
+      </p>
+      <p class="note">
+        For a steady load, with a service time of {durationText(serviceTime)},{" "}
+        {measured ? "as measured" : "inferred from the latency"}.
+      </p>
+    </>
+  );
+}
+
+export function WhatIf({ name, target, slo }: Props): JSX.Element {
+  const { decision, settings, calibration, model } = target;
+  const rate = decision.traffic?.rate ?? 0;
+  const present = { rate: formatNumber(rate), replicas: String(Math.max(1, decision.replicas)) };
+  // The dials follow the target until one is touched.
+  const [asked, ask] = useState<typeof present | null>(null);
+  const dials = asked ?? present;
+  const path = asked && targetPath(name, "what-if", asked);
+  const { reply, problem, isCurrent } = useFetched<WhatIfReply>(path, { after: SETTLE });
+  const most = settings.replicas.max;
+  const reach = Math.max(
+    1,
+    1.5 * rate,
+    1.5 * (calibration?.max ?? 0),
+    model?.serviceTime ? most / model.serviceTime : 0,
+  );
+  const step = 10 ** Math.floor(Math.log10(reach / 50));
+  return (
+    <section class="card what-if" aria-labelledby="what-if">
+      <h3 id="what-if">What if</h3>
+      <p class="note">Asks the queueing Petri net, and changes nothing</p>
+      <Dial
+        label="Requests a second"
+        value={dials.rate}
+        range={{ min: 0, max: step * Math.ceil(reach / step), step }}
+        onInput={(value) => ask({ ...dials, rate: value })}
+      />
+      <Dial
+        label="Replicas"
+        value={dials.replicas}
+        range={{ min: 1, max: Math.max(2, most), step: 1 }}
+        onInput={(value) => ask({ ...dials, replicas: value })}
+      />
+      <button type="button" onClick={() => ask(present)}>
+        Ask about the present
+      </button>
+      <div class="outcome" role="status" aria-busy={!isCurrent}>
+        {problem ? <p class="banner warn">{problem}</p> : reply && <Outcome reply={reply} slo={slo} most={most} />}
+      </div>
+    </section>
+  );
+}
