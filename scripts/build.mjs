@@ -1,10 +1,17 @@
-// Bundles the command line into dist/, a chunk per command, and each function into one file in dist/functions/.
-import { existsSync, readdirSync, rmSync } from "node:fs";
+// Bundles the command line and the library into dist/, a chunk per command, and each function into one file in dist/functions/.
+import { copyFileSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import * as esbuild from "esbuild";
+import { noticesOf } from "./notices.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
+
+const metafiles = [];
+
+async function build(options) {
+  metafiles.push((await esbuild.build({ ...options, metafile: true })).metafile);
+}
 
 const common = {
   bundle: true,
@@ -13,6 +20,8 @@ const common = {
   format: "esm",
   // V8 keeps the source text of every module in memory, so a smaller bundle is a smaller process.
   minify: true,
+  // Node prints the line that an uncaught error came from, which a user of the library would get to see.
+  lineLimit: 200,
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
@@ -29,6 +38,7 @@ await Promise.all([
     ...common,
     entryPoints: {
       cli: "src/cli/main.ts",
+      index: "src/library/index.ts",
       "simulate-worker": "src/simulator/worker.ts",
       "backtest-worker": "src/backtest/worker.ts",
     },
@@ -52,3 +62,6 @@ await Promise.all([
     logLevel: "warning",
   }),
 ]);
+
+copyFileSync("src/library/api.ts", "dist/index.d.ts");
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesOf(metafiles));

@@ -2,6 +2,7 @@
 
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import { didYouMean } from "../support/suggest.ts";
 import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../terms/settings.ts";
 import { PEER_INTERVALS } from "./peers.ts";
@@ -47,7 +48,9 @@ export function contenderNamed(name: string, base: PolicyTarget, plant: Plant): 
   const [given, metric] = name.split(":");
   const policy = POLICY_NAMES.find((known) => known === given);
   if (!policy || (metric !== undefined && !CONTENDER_NAMES.includes(name)))
-    throw new InputError(`--policy: there is no ${quote(name)}; there is ${CONTENDER_NAMES.join(", ")}`);
+    throw new InputError(
+      `--policy: there is no ${quote(name)}; there is ${CONTENDER_NAMES.join(", ")}${didYouMean(name, CONTENDER_NAMES)}`,
+    );
   const target = { ...base, policy };
   if (metric === undefined || nameOf(target) === name) return target;
   const usual = usualTarget(metric, plant);

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { Failure } from "../support/errors.ts";
 import { packagePath } from "../support/package-root.ts";
 import { findProgram } from "../support/programs.ts";
+import { type Output, takesColour } from "../support/terminal.ts";
 import type { Cluster } from "./cluster.ts";
 import { inventoryOf, variablesYaml } from "./inventory.ts";
 
@@ -15,6 +16,12 @@ export interface PlaybookRun {
 }
 
 const UNREACHABLE = 4;
+
+/** Ansible knows no FORCE_COLOR, and takes only some values of NO_COLOR. */
+function colourFor(stream: Output): Record<string, string> {
+  if (!takesColour(stream)) return { NO_COLOR: "1" };
+  return stream.isTTY ? {} : { ANSIBLE_FORCE_COLOR: "1" };
+}
 
 /** Runs a playbook of `ansible/` on the cluster, with Ansible's own output on the terminal. */
 export async function runPlaybook(cluster: Cluster, { playbook, variables = {}, check }: PlaybookRun): Promise<void> {
@@ -29,7 +36,7 @@ export async function runPlaybook(cluster: Cluster, { playbook, variables = {}, 
     await writeFile(extra, variablesYaml(variables));
     const args = ["-i", inventory, "-e", `@${extra}`, ...(check ? ["--check"] : [])];
     const { exitCode } = await execa(program, [...args, packagePath("ansible", `${playbook}.yml`)], {
-      env: { ANSIBLE_CONFIG: packagePath("ansible", "ansible.cfg") },
+      env: { ANSIBLE_CONFIG: packagePath("ansible", "ansible.cfg"), ...colourFor(process.stdout) },
       stdio: "inherit",
       reject: false,
     });

@@ -4,10 +4,13 @@ import type { Shape } from "../qpn/models/parts.ts";
 import { parseDuration } from "../support/duration.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration, quote } from "../support/format.ts";
+import { didYouMean } from "../support/suggest.ts";
 
 /** `parse` returns null for text that is not what `hint` describes. */
 interface Kind<T> {
   readonly hint: string;
+  /** The values that are plain words, and so can be misspelt. */
+  readonly words?: readonly string[];
   parse(text: string): T | null;
 }
 
@@ -58,6 +61,7 @@ const factors = (least: number): Kind<number[]> => ({
 
 const shape: Kind<Shape> = {
   hint: "poisson, exponential, h2, deterministic, erlang-PHASES (such as erlang-4) or lognormal-CV (such as lognormal-1.5)",
+  words: ["poisson", "exponential", "h2", "deterministic"],
   parse(text) {
     if (text === "poisson") return { type: "exponential" };
     if (text === "exponential" || text === "h2" || text === "deterministic") return { type: text };
@@ -70,6 +74,7 @@ const shape: Kind<Shape> = {
 
 const routing: Kind<(typeof MBS_ROUTINGS)[number]> = {
   hint: `one of ${MBS_ROUTINGS.join(", ")}`,
+  words: MBS_ROUTINGS,
   parse: (text) => MBS_ROUTINGS.find((name) => name === text) ?? null,
 };
 
@@ -114,11 +119,12 @@ export type Settings = {
 export type Assignments = Readonly<Record<string, string>>;
 
 export function parseSettings(assignments: Assignments): Settings {
-  const given = Object.entries(SETTINGS).flatMap(([name, { hint, parse }]) => {
+  const given = Object.entries(SETTINGS).flatMap(([name, { hint, parse, words = [] }]) => {
     const text = assignments[name];
     if (text === undefined) return [];
     const value = parse(text);
-    if (value === null) throw new InputError(`--${name}: expected ${hint}, not ${quote(text)}`);
+    if (value === null)
+      throw new InputError(`--${name}: expected ${hint}, not ${quote(text)}${didYouMean(text, words)}`);
     return [[name, value]];
   });
   return Object.fromEntries(given);

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import { didYouMean } from "../support/suggest.ts";
 import { readTrace, type TraceOptions } from "../traces/read-trace.ts";
 import type { Job } from "./job.ts";
 import { type Assignments, parseSettings } from "./settings.ts";
@@ -48,7 +49,9 @@ function netSubject(file: string): Subject {
 export async function openSubject(name: string, choice: TraceChoice): Promise<Subject> {
   if (isStrategy(name)) return strategySubject(name, choice);
   if (!/[./]/.test(name) && !existsSync(name))
-    throw new InputError(`unknown model ${quote(name)}; give spr, cls, mbs, paper or a YAML file`);
+    throw new InputError(
+      `unknown model ${quote(name)}; give spr, cls, mbs, paper or a YAML file${didYouMean(name, ["spr", "cls", "mbs", "paper"])}`,
+    );
   if (choice.trace !== undefined)
     throw new InputError(`${name}: a net names its own traces; give a transition \`speed: { trace: FILE }\``);
   return netSubject(name);

@@ -8,7 +8,7 @@ import { didYouMean } from "./suggest.ts";
 import { checkExtent, checkNesting, MOST_YAML_BYTES, YamlFault } from "./yaml-limits.ts";
 
 /** `targets[0].slo.latency` */
-function pathText(path: Path): string {
+export function pathText(path: Path): string {
   return path.map((part, i) => (typeof part === "number" ? `[${part}]` : `${i ? "." : ""}${String(part)}`)).join("");
 }
 

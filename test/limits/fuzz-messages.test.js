@@ -3,7 +3,7 @@ import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
-import { answerOf, parseObservation } from "../../src/cli/decide-protocol.ts";
+import { answerOf, parseObservation } from "../../src/library/protocol.ts";
 import { configSchema } from "../../src/config/config.ts";
 import { createKnowledge } from "../../src/control/knowledge.ts";
 import { step } from "../../src/control/step.ts";

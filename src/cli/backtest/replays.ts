@@ -22,6 +22,8 @@ import type { Options } from "./options.ts";
 export interface Output {
   readonly tables: readonly (readonly string[][])[];
   readonly verdicts: readonly string[];
+  /** The flags that were not given, and had to be assumed. */
+  readonly assumed: readonly string[];
   readonly document: object;
   readonly csv: string;
   readonly files: () => Record<string, string>;
@@ -49,6 +51,7 @@ export async function ofOneTarget(options: Options): Promise<Output> {
   return {
     tables: [setting(report), scoreTable(report), elasticityTable(report)],
     verdicts: verdicts(report),
+    assumed: Object.keys(assumed),
     document: documentOf(report),
     csv,
     files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
@@ -66,6 +69,7 @@ export async function ofCluster(options: Options, nodes: number): Promise<Output
   return {
     tables: [...cluster.settings(report), cluster.scoreTable(report)],
     verdicts: cluster.verdicts(report),
+    assumed: premises.flatMap(({ assumed }) => Object.keys(assumed)),
     document: cluster.documentOf(report),
     csv,
     files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": cluster.seriesCsv(report) }),

@@ -1,16 +1,32 @@
 import type { Command } from "commander";
 import { addBacktestOptions, type Options } from "../backtest/options.ts";
-import { ofCluster, ofOneTarget } from "../backtest/replays.ts";
+import { type Output, ofCluster, ofOneTarget } from "../backtest/replays.ts";
 import { examples } from "../help.ts";
 import { writeFiles } from "../out-directory.ts";
-import { printJson, printTables } from "../output.ts";
+import { note, printJson, printTables } from "../output.ts";
+
+/** No trace holds these two, and every figure rests on them. */
+const TELLING = { "--service-time": "the service time", "--objective": "the objective" };
+
+function noteNextSteps({ assumed }: Output, { out }: Options): void {
+  const guessed = Object.entries(TELLING).filter(([flag]) => assumed.includes(flag));
+  const [flags, words] = [guessed.map(([flag]) => flag), guessed.map(([, name]) => name)];
+  const steps = [
+    ...(guessed.length > 0 ? [`This run made up ${words.join(" and ")}; give yours with ${flags.join(" and ")}.`] : []),
+    ...(out === undefined ? ["For charts, add --out DIRECTORY."] : []),
+  ];
+  if (steps.length > 0) note(`\n${steps.join(" ")}`);
+}
 
 async function run(options: Options): Promise<void> {
   const output = await (options.nodes === undefined ? ofOneTarget(options) : ofCluster(options, options.nodes));
   if (options.out !== undefined) await writeFiles(options.out, output.files());
   if (options.json) printJson(output.document);
   else if (options.csv) process.stdout.write(output.csv);
-  else printTables([...output.tables, output.verdicts.map((verdict) => [verdict])]);
+  else {
+    printTables([...output.tables, output.verdicts.map((verdict) => [verdict])]);
+    noteNextSteps(output, options);
+  }
 }
 
 export function define(command: Command): void {

@@ -3,10 +3,10 @@ import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
 import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
 import { step } from "../../control/step.ts";
+import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../../library/protocol.ts";
 import { linesOf } from "../../support/lines.ts";
 import { hasPolicy } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
-import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../decide-protocol.ts";
 import { examples } from "../help.ts";
 import { addTraceOptions } from "../trace-options.ts";
 

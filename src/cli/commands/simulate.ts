@@ -9,6 +9,7 @@ import { parseAssignment, parseSweep, pointsOf } from "../../simulator/sweep.ts"
 import { InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { packagePath } from "../../support/package-root.ts";
+import { didYouMean } from "../../support/suggest.ts";
 import { examples } from "../help.ts";
 import { nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
@@ -40,7 +41,8 @@ function givenTo(command: Command): [name: string, value: string][] {
 
 function checkName({ name: model, parameters }: Subject, flag: string, name: string): void {
   if (parameters.includes(name) || Object.hasOwn(RUN_SETTINGS, name)) return;
-  throw new InputError(`${flag}: ${model} has no parameter ${quote(name)}; it has ${parameters.join(", ") || "none"}`);
+  const known = `it has ${parameters.join(", ") || "none"}${didYouMean(name, parameters)}`;
+  throw new InputError(`${flag}: ${model} has no parameter ${quote(name)}; ${known}`);
 }
 
 function assignmentsFor(subject: Subject, command: Command, { set = [] }: Options): Assignments {

@@ -86,14 +86,29 @@ function checkColours(net: Net): void {
   }
 }
 
+/** Where a net's document comes from. `say` is told how its traces were read. */
+interface NetSource extends Pick<NetFile, "locate"> {
+  read<T>(schema: z.ZodType<T>): T;
+  readonly directory: string;
+  readonly say?: (line: string) => void;
+}
+
 export function openNetFile(file: string): NetFile {
-  const defaults = read(file, headerSchema).parameters ?? {};
+  return openNet({
+    read: (schema) => read(file, schema),
+    directory: dirname(file),
+    locate: (message) => locate(file, message),
+  });
+}
+
+export function openNet(source: NetSource): NetFile {
+  const defaults = source.read(headerSchema).parameters ?? {};
   // A sweep builds the net for every point, and they can all share a trace.
   const traces = new Map<string, Profile>();
   async function profileFor({ trace, steps = [], ...options }: Speed): Promise<Profile> {
     if (!trace) return { times: steps.map(([time]) => time), values: steps.map(([, speed]) => speed) };
     const key = JSON.stringify([trace, options]);
-    const profile = traces.get(key) ?? profileOf(await readTrace(trace, options));
+    const profile = traces.get(key) ?? profileOf(await readTrace(trace, options, source.say));
     traces.set(key, profile);
     return profile;
   }
@@ -101,16 +116,16 @@ export function openNetFile(file: string): NetFile {
     parameters: Object.keys(defaults),
     async netAt(assignments) {
       const overrides = Object.entries(assignments).filter(([name]) => Object.hasOwn(defaults, name));
-      const schema = netSchema({ ...defaults, ...Object.fromEntries(overrides) }, dirname(file));
-      const net = await netOf(read(file, schema), profileFor);
+      const schema = netSchema({ ...defaults, ...Object.fromEntries(overrides) }, source.directory);
+      const net = await netOf(source.read(schema), profileFor);
       try {
         checkNet(net);
         checkColours(net);
       } catch (error) {
-        throw error instanceof NetError ? new InputError(locate(file, error.message)) : error;
+        throw error instanceof NetError ? new InputError(source.locate(error.message)) : error;
       }
       return net;
     },
-    locate: (message) => locate(file, message),
+    locate: source.locate,
   };
 }

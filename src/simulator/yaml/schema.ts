@@ -68,7 +68,7 @@ export function netSchema(parameters: Assignments, directory: string) {
       column: text.optional(),
       timeColumn: text.optional(),
       series: text.optional(),
-      sum: value(z.boolean()).optional(),
+      sum: value(z.enum(["true", "false"]).transform((word) => word === "true")).optional(),
       unit: value(z.enum(UNITS)).optional(),
       step: time.refine((seconds) => seconds > 0, "must be above zero").optional(),
       dateOrder: value(z.enum(DATE_ORDERS)).optional(),

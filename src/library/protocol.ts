@@ -1,8 +1,11 @@
-// The JSON lines that `decide` reads and writes. docs/policies.md describes them.
+// Observations and decisions as plain data: the JSON lines of `decide`, and the objects of the library.
+// docs/policies.md describes them.
 import * as z from "zod";
 import type { Decision } from "../control/decision.ts";
 import { reasonOf } from "../control/reason.ts";
 import type { Observation } from "../terms/observation.ts";
+import type * as Api from "./api.ts";
+import type { Shape } from "./input.ts";
 
 export const MOST_LINE_LENGTH = 2 ** 20;
 const MOST_NODES = 1000;
@@ -27,24 +30,26 @@ const targetSchema = z.object({
   unplaced: z.boolean().nullish(),
   paused: z.boolean().nullish(),
   pinned: count,
-});
+} satisfies Shape<Api.TargetObservation>);
 
-const lineSchema = z.object({
-  time: z.number().min(-1e15).max(1e15),
-  elapsed: amount,
-  nodes: z
-    .array(
-      z.object({
-        name: z.string(),
-        speed: z.number().min(0).max(1),
-        memory: z.number().min(0).max(1e15).nullish(),
-        cpu: amount,
-      }),
-    )
-    .max(MOST_NODES)
-    .nullish(),
-  targets: z.record(z.string(), targetSchema.nullable()).nullish(),
-});
+const nodeSchema = z.object({
+  name: z.string(),
+  speed: z.number().min(0).max(1),
+  memory: z.number().min(0).max(1e15).nullish(),
+  cpu: amount,
+} satisfies Shape<Api.NodeObservation>);
+
+export const observationSchema = z
+  .object({
+    time: z.number().min(-1e15).max(1e15),
+    elapsed: amount,
+    nodes: z.array(nodeSchema).max(MOST_NODES).nullish(),
+    targets: z.record(z.string(), targetSchema.nullish()).nullish(),
+  } satisfies Shape<Api.Observation>)
+  .transform(({ targets, ...rest }): Observation => {
+    const observed = Object.entries(targets ?? {}).flatMap(([name, seen]) => (seen ? [[name, seen] as const] : []));
+    return { ...rest, targets: new Map(observed) };
+  });
 
 /** `line` is null if it was too long to keep. */
 export function parseObservation(line: string | null): Observation | { error: string } {
@@ -55,7 +60,7 @@ export function parseObservation(line: string | null): Observation | { error: st
   } catch {
     return { error: "the line is not JSON" };
   }
-  const result = lineSchema.safeParse(json);
+  const result = observationSchema.safeParse(json);
   if (!result.success) {
     return {
       error: result.error.issues
@@ -64,13 +69,10 @@ export function parseObservation(line: string | null): Observation | { error: st
         .join("; "),
     };
   }
-  const observed = Object.entries(result.data.targets ?? {}).flatMap(([name, seen]) =>
-    seen ? [[name, seen] as const] : [],
-  );
-  return { ...result.data, targets: new Map(observed) };
+  return result.data;
 }
 
-export function answerOf({ time, targets }: Decision): object {
+export function answerOf({ time, targets }: Decision): Api.Decision {
   const answers = Array.from(targets, ([name, decision]) => {
     const { replicas, predicted, proposal, guards } = decision;
     return [name, { replicas, reason: reasonOf(decision), predicted, proposal, guards }] as const;
