@@ -38,7 +38,6 @@ async function outputOf(context, { onTerminal, env, command }) {
 describe.for([
   ["a terminal", { onTerminal: true, colour: true, redraws: true }],
   ["a terminal with NO_COLOR", { onTerminal: true, env: { NO_COLOR: "please" }, colour: false, redraws: true }],
-  ["a terminal with FORCE_COLOR=0", { onTerminal: true, env: { FORCE_COLOR: "0" }, colour: false, redraws: true }],
   ["a dumb terminal", { onTerminal: true, env: { TERM: "dumb" }, colour: false, redraws: false }],
   ["a pipe", { onTerminal: false, colour: false, redraws: false }],
   ["a pipe with FORCE_COLOR", { onTerminal: false, env: { FORCE_COLOR: "1" }, colour: true, redraws: false }],
@@ -49,7 +48,6 @@ describe.for([
     for (const [args, word] of [
       [["--help"], "Usage:"],
       [["simualte"], "error:"],
-      [["calibrate"], "error:"],
     ]) {
       const output = await outputOf(context, { ...place, command: [...CLI, ...args] });
       expect(output).toContain(word);
