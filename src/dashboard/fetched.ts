@@ -18,7 +18,8 @@ interface Pace {
   readonly after?: number;
 }
 
-const TIMEOUT = 8;
+/** Seconds. A what-if can take several on a Pi. */
+const TIMEOUT = 20;
 
 export function targetPath(name: string, route: string, query: Readonly<Record<string, string | number>>): string {
   const pairs = Object.entries(query).map(([key, value]) => [key, String(value)]);

@@ -3,10 +3,11 @@ import { formatDuration, formatNumber, formatShare } from "../support/format.ts"
 export const UNKNOWN = "–";
 
 type Format = (value: number) => string;
+/** A number stays on one line with its unit. */
 const orUnknown =
   (format: Format) =>
   (value: number | null | undefined): string =>
-    typeof value === "number" ? format(value) : UNKNOWN;
+    typeof value === "number" ? format(value).replace(" ", "\u00a0") : UNKNOWN;
 
 export const numberText = orUnknown(formatNumber);
 export const rateText = orUnknown((rate) => `${formatNumber(rate)}/s`);

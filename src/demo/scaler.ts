@@ -65,6 +65,7 @@ async function startMonitor(
   const live = monitorFor(config, { type, url });
   return {
     read: (target, signal) => live.read(target, signal),
+    nodes: live.nodes?.bind(live),
     calibrate: async () => calibration,
     history: async (target, range, signal) => pastLoad?.(began) ?? live.history(target, range, signal),
     close: () => live.close(),

@@ -175,14 +175,18 @@ export function lookUp(table: Table, wanted: Operating): Steady {
   return { waiting, shareOver: (time) => shareOver(cell, (time * (1 + simulated)) / (1 + waiting)) };
 }
 
+/** Gives a cell another run. False if it has had all that it gets. */
+export function sharpen(table: Table, wanted: Operating): boolean {
+  const cell = cellFor(table, wanted);
+  if (cell.runs >= MOST_RUNS) return false;
+  run(cell);
+  return true;
+}
+
 /** Earns a step's credit and, once there is enough, spends it on another run of the cell that is in use. */
 export function refine(table: Table, wanted: Operating): void {
   table.credit = Math.min(RUN_REQUESTS, table.credit + CREDIT_PER_STEP);
-  if (table.credit < RUN_REQUESTS) return;
-  const cell = cellFor(table, wanted);
-  if (cell.runs >= MOST_RUNS) return;
-  table.credit = 0;
-  run(cell);
+  if (table.credit >= RUN_REQUESTS && sharpen(table, wanted)) table.credit = 0;
 }
 
 /** The same for a set of cells, of which the roughest goes first. */

@@ -2,7 +2,7 @@
 import type { Objective } from "../terms/settings.ts";
 import type { LiveState } from "./live-state.ts";
 import { operatingOf, steadyOutlook } from "./steady.ts";
-import type { Table } from "./table.ts";
+import { sharpen, type Table } from "./table.ts";
 
 export interface Trial {
   readonly replicas: number;
@@ -20,30 +20,35 @@ export interface Answer extends Trial {
 
 /** At this utilisation hardly a request waits, so more replicas can mend nothing. */
 const IDLE = 0.02;
+const LEAST_RUNS = 3;
+/** One run's late share can be off threefold in the tail, so a verdict takes more runs unless it is this far clear. */
+const CLEAR = 5;
 
-function trial(table: Table, state: LiveState, { attainment }: Objective, replicas: number): Trial {
-  const { utilisation } = operatingOf(state, replicas);
-  const outlook = utilisation < 1 ? steadyOutlook(table, state, replicas) : { meanLatency: null, lateShare: 1 };
-  return { replicas, utilisation, ...outlook, holds: outlook.lateShare <= 1 - attainment };
+function* trial(table: Table, state: LiveState, { attainment }: Objective, replicas: number): Generator<void, Trial> {
+  const operating = operatingOf(state, replicas);
+  const { utilisation } = operating;
+  if (utilisation >= 1) return { replicas, utilisation, meanLatency: null, lateShare: 1, holds: false };
+  const allowed = 1 - attainment;
+  for (let runs = 1; ; runs++) {
+    const outlook = steadyOutlook(table, state, replicas);
+    yield;
+    const isClear = runs >= LEAST_RUNS && Math.abs(Math.log(outlook.lateShare / allowed)) > Math.log(CLEAR);
+    if (isClear || !sharpen(table, operating))
+      return { replicas, utilisation, ...outlook, holds: outlook.lateShare <= allowed };
+  }
 }
 
-/**
- * Yields after each look-up, which may run the net for some milliseconds, so that its caller can let others work.
- * It reads the cells that `shared` has, and adds none: no decision may depend on what somebody asked.
- */
-export function* whatIf(shared: Table, state: LiveState, slo: Objective, replicas: number): Generator<void, Answer> {
-  const table = { ...shared, cells: new Map(shared.cells) };
-  const asked = trial(table, state, slo, replicas);
+/** Yields after each run of the net, which takes some milliseconds, so that its caller can let others work. */
+export function* whatIf(table: Table, state: LiveState, slo: Objective, replicas: number): Generator<void, Answer> {
+  const asked = yield* trial(table, state, slo, replicas);
   const busy = asked.utilisation * replicas;
   let low = asked.holds ? Math.floor(busy) + 1 : Math.max(replicas, Math.floor(busy)) + 1;
   let high = asked.holds ? replicas : Math.max(low, Math.ceil(busy / IDLE));
-  yield;
-  if (!asked.holds && !trial(table, state, slo, high).holds) return { ...asked, fewest: null };
+  if (!asked.holds && !(yield* trial(table, state, slo, high)).holds) return { ...asked, fewest: null };
   while (low < high) {
-    yield;
     // The answer is usually near the low end, and a geometric middle gets there in fewer runs.
     const middle = Math.floor(Math.sqrt(low * high));
-    if (trial(table, state, slo, middle).holds) high = middle;
+    if ((yield* trial(table, state, slo, middle)).holds) high = middle;
     else low = middle + 1;
   }
   return { ...asked, fewest: high };

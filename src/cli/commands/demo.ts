@@ -32,9 +32,8 @@ interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | 
 
 const GENERATED_DAYS = 15;
 
-/** A predictive reason in full takes three lines of a terminal. It is on the dashboard. */
-function briefReason({ decision, reason }: TargetStatus): string {
-  if (decision.proposal.kind !== "predictive") return reason;
+/** A reason in full takes up to three lines of a terminal. The dashboard has the rest. */
+function briefReason({ decision }: TargetStatus): string {
   const clauses = reasonOf({ ...decision, predicted: null }).split("; ");
   return clauses.filter((clause) => !clause.startsWith("the error budget")).join("; ");
 }

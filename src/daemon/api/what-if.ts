@@ -2,6 +2,7 @@
 import type { Knowledge } from "../../control/knowledge.ts";
 import { settledState } from "../../control/model.ts";
 import { takeTurns } from "../../monitors/in-turn.ts";
+import { emptyTable } from "../../prediction/table.ts";
 import { type Answer, whatIf } from "../../prediction/what-if.ts";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { HttpError } from "../../support/http-server.ts";
@@ -40,6 +41,8 @@ async function atLeisure<Result>(work: Generator<void, Result>, stopping: AbortS
 }
 
 export function createWhatIf(context: Context, knowledge: Knowledge): Question {
+  // Not the controller's table: no decision may depend on what somebody asked, or the journal would not replay.
+  const table = emptyTable();
   const inTurn = takeTurns();
   let waiting = 0;
   return async (name, query): Promise<WhatIfReply> => {
@@ -54,7 +57,7 @@ export function createWhatIf(context: Context, knowledge: Knowledge): Question {
     if (waiting >= MOST_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
     const { serviceTime, serviceEvidence } = plant;
     const state = settledState(target, plant, { serviceTime, rate, window: context.config.window });
-    const work = whatIf(knowledge.workshop.table, state, target.slo, replicas);
+    const work = whatIf(table, state, target.slo, replicas);
     waiting++;
     const answer = await inTurn(() => atLeisure(work, context.stopping)).finally(() => waiting--);
     return { target: target.name, rate, ...answer, serviceTime, measured: serviceEvidence > 0 };

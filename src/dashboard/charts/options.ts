@@ -38,10 +38,16 @@ const colourOf = (name: string): string => getComputedStyle(document.documentEle
 
 function seriesOf({ colour, style, stepped, lower }: Line): UPlot.Series[] {
   const stroke = colourOf(colour);
-  const common = { stroke, points: { show: false }, paths: stepped ? UPlot.paths.stepped?.({ align: 1 }) : undefined };
+  const common = {
+    stroke,
+    pxAlign: stepped ? 1 : 0,
+    points: { show: false },
+    paths: stepped ? UPlot.paths.stepped?.({ align: 1 }) : undefined,
+  };
   if (lower) return [0, 1].map(() => ({ ...common, width: 0 }));
   if (style === "upright") return [{ ...common, fill: stroke, paths: UPlot.paths.bars?.({ size: [1, 2, 2] }) }];
-  if (style === "dashed") return [{ ...common, width: 1.25, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] }];
+  if (style === "dashed")
+    return [{ ...common, width: stepped ? 1.75 : 1.25, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] }];
   // A value between two gaps makes no line, so it gets a dot.
   const points = { show: false, size: 4, fill: stroke, filter: loneValues };
   return [{ ...common, points, width: 1.75, fill: style === "area" ? `${stroke}24` : undefined }];

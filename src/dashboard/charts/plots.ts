@@ -47,8 +47,8 @@ export function loadPlot({ time, rate, forecastLow, forecastHigh, forecastLead }
 
 export function replicasPlot({ time, replicas, ready }: Figures): Plot {
   return overTime(time, "whole", numberText, [
-    { label: "requested", colour: "orange", values: replicas, stepped: true },
     { label: "ready", colour: "green", style: "area", values: ready, stepped: true },
+    { label: "requested", colour: "orange", style: "dashed", values: replicas, stepped: true },
   ]);
 }
 

@@ -1,0 +1,82 @@
+// The page on a real daemon, with its status altered on the way where a state is hard to bring about.
+import { expect, test } from "vitest";
+import { fakeCluster, runDaemon, target } from "../daemon/support.js";
+import { scratch } from "../support/files.js";
+import { barriersOn, figureOf, overflowOf, PHONE, startBrowser } from "./support.js";
+
+const MARKUP = `<img src=x onerror="document.title='ran'"><b>${"W".repeat(80)}</b>`;
+
+async function dashboard(context, flags = []) {
+  const browser = await startBrowser(context);
+  const cluster = await fakeCluster({ replicas: { app: 1, constructor: 1 } });
+  const targets = [target("app"), { name: "constructor", replicas: { max: 2 }, group: { leader: "app" } }];
+  const daemon = await runDaemon(scratch(), { ...cluster.config, targets }, { flags });
+  const altering = { alter: (status) => status };
+  await browser.page.route("**/status", async (route) =>
+    route.fulfill({ json: altering.alter(await daemon.status()) }).catch(() => {}),
+  );
+  await browser.open(`${daemon.url}/`);
+  await browser.page.waitForSelector("canvas");
+  return { ...browser, cluster, altering };
+}
+
+const node = (name, state, more) => ({
+  name,
+  state,
+  cpu: { total: 4, room: 4, used: 0.42 },
+  memory: { total: 2 ** 30, room: 2 ** 29, used: null },
+  temperature: 83.4,
+  throttle: null,
+  ...more,
+});
+
+test("names stay text, and the page is accessible in both themes and on a phone", async (context) => {
+  const { page, problems, altering } = await dashboard(context, ["--dry-run"]);
+  altering.alter = (status) => ({
+    ...status,
+    faults: [`the node ${MARKUP} is lost`],
+    nodes: [node(MARKUP, "lost"), node("pi-2", "hot", { throttle: { throttled: true, underVoltage: false } })],
+    targets: { ...status.targets, [MARKUP]: status.targets.app },
+  });
+  await expect.poll(() => page.locator(".nodes h3").allTextContents()).toEqual([MARKUP, "pi-2"]);
+  expect(await page.locator(".nodes li").last().textContent()).toMatch(/42\s% of 4 cores.*83\s°CThrottlingthrottled$/);
+  expect(await page.getByLabel("Faults").textContent()).toContain(MARKUP);
+  expect(await page.locator(".top").textContent()).toContain("dry run");
+
+  const backgrounds = new Set();
+  for (const viewport of [page.viewportSize(), PHONE]) {
+    await page.setViewportSize(viewport);
+    await expect.poll(() => overflowOf(page)).toBe(0);
+    expect(await barriersOn(page)).toEqual([]);
+    backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    await page.getByRole("button", { name: /theme/ }).press("Enter");
+  }
+  expect(backgrounds.size).toBe(2);
+
+  await page.getByRole("link").last().press("Enter");
+  await expect.poll(() => page.locator("#target-name").textContent()).toBe(MARKUP);
+  expect(await overflowOf(page)).toBe(0);
+  await page.getByRole("link", { name: /constructor/ }).click();
+  await expect.poll(() => page.locator("figure h3").allTextContents()).toEqual(["Replicas"]);
+  expect(await page.locator("[aria-current] .badge").textContent()).toBe("follows");
+  expect([await page.locator("img").count(), await page.title(), problems]).toEqual([0, "fuzzyscale", []]);
+});
+
+test("it tells missing metrics and a stalled loop from live figures, and recovers", async (context) => {
+  const { page, problems, cluster, altering } = await dashboard(context);
+  const condition = () => page.locator("[aria-current] .badge").textContent();
+  await expect.poll(condition).toBe("in time");
+  cluster.down = ["/api/v1"];
+  await expect.poll(condition).toBe("no data");
+  expect(await figureOf(page, "Load").textContent()).toBe("–");
+  Object.assign(cluster, { down: [], latency: 3 });
+  await expect.poll(condition).toBe("late");
+
+  const header = () => page.locator(".top").textContent();
+  altering.alter = (status) => ({ ...status, stalled: true, age: 300 });
+  await expect.poll(header).toMatch(/stale.*The control loop has stalled\. These figures are 5(\.\d+)? min old/);
+  // A Pi has no clock of its own, and its date says nothing about how fresh the figures are.
+  altering.alter = (status) => ({ ...status, time: 1000 });
+  await expect.poll(header).toMatch(/live/);
+  expect(problems).toEqual([]);
+});
