@@ -18,12 +18,16 @@ export function withBrokerFlags(command: Command): Command {
     .option("--password-file <file>", `holds the password (otherwise $${PASSWORD_VARIABLE})`);
 }
 
-export function brokerOf({ broker: url, user, passwordFile }: BrokerFlags): Broker {
-  addressOf(url, "--broker");
+export function loginOf({ user, passwordFile }: Omit<BrokerFlags, "broker">): Omit<Broker, "url"> | undefined {
   if (user === undefined) {
     if (passwordFile !== undefined) throw new InputError("--password-file needs --user");
-    return { url };
+    return undefined;
   }
-  if (passwordFile !== undefined) return { url, user, password: { file: passwordFile } };
-  return { url, user, password: process.env[PASSWORD_VARIABLE] ? { env: PASSWORD_VARIABLE } : undefined };
+  if (passwordFile !== undefined) return { user, password: { file: passwordFile } };
+  return { user, password: process.env[PASSWORD_VARIABLE] ? { env: PASSWORD_VARIABLE } : undefined };
+}
+
+export function brokerOf(flags: BrokerFlags): Broker {
+  addressOf(flags.broker, "--broker");
+  return { url: flags.broker, ...loginOf(flags) };
 }

@@ -27,6 +27,16 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run the autoscaler",
     load: () => import("./commands/run.ts"),
   },
+  status: {
+    group: "operate",
+    summary: "show each target's replicas, load and latency, and the nodes",
+    load: () => import("./commands/status.ts"),
+  },
+  explain: {
+    group: "operate",
+    summary: "say why a target was scaled, and what came of it",
+    load: () => import("./commands/explain.ts"),
+  },
   pause: {
     group: "overrule",
     summary: "have the daemon leave a target's replicas alone",

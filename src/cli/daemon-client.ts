@@ -1,28 +1,51 @@
 // How a command finds a running daemon and talks to it.
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { loadConfig } from "../config/config.ts";
-import { httpUrl } from "../config/values.ts";
+import { functionName, httpUrl } from "../config/values.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { type Endpoint, exchange } from "../support/http-client.ts";
 import type { Address } from "../support/http-server.ts";
 import { withDeadline } from "../support/signals.ts";
+import { withClusterDaemon } from "./cluster-daemon.ts";
 
 export interface DaemonAddressOptions {
   readonly config?: string;
   readonly url?: string;
+  readonly cluster?: string;
   readonly tokenFile?: string;
 }
+
+/** GETs `path`, or POSTs `body` to it with the token. */
+interface Request<Reply> {
+  readonly path: string;
+  readonly body?: object;
+  /** A key that the reply must have: something else may be listening on that port. */
+  readonly expected: keyof Reply & string;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export type AskDaemon = <Reply extends object>(request: Request<Reply>) => Promise<Reply>;
 
 const TOKEN_VARIABLE = "FUZZYSCALE_TOKEN";
 /** Seconds. An order is saved before it is answered, and an SD card can stall. */
 const TIMEOUT = 15;
 const LOOPBACK_FOR: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
+export function clusterOption(): Option {
+  return new Option("--cluster <file>", "the cluster file, to reach its stack over SSH");
+}
+
+export function targetPath(target: string, action: string): string {
+  if (!functionName.safeParse(target).success) throw new InputError(`${quote(target)} is not the name of a target`);
+  return `/targets/${target}/${action}`;
+}
+
 export function addDaemonOptions(command: Command, { needsToken }: { readonly needsToken: boolean }): Command {
   command
     .option("--config <file>", "the daemon's config, which says where it listens")
-    .option("--url <url>", "the daemon's address, such as http://HOST:9470");
+    .option("--url <url>", "the daemon's address, such as http://HOST:9470")
+    .addOption(clusterOption().conflicts(["config", "url"]));
   if (needsToken)
     command.option("--token-file <file>", `holds its api.token (default: the config's, or else $${TOKEN_VARIABLE})`);
   return command;
@@ -40,7 +63,7 @@ export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOption
     throw new InputError("--url: expected a URL without a login, such as http://HOST:9470");
   const api = file === undefined ? undefined : loadConfig(file).api;
   const address = url ?? (file && api && urlOf(api.listen, file));
-  if (!address) throw new InputError("give --config FILE or --url URL, to say where the daemon is");
+  if (!address) throw new InputError("give --config FILE, --url URL or --cluster FILE, to say where the daemon is");
   const inEnvironment = process.env[TOKEN_VARIABLE] ? { env: TOKEN_VARIABLE } : undefined;
   return { url: address, token: tokenFile === undefined ? (api?.token ?? inEnvironment) : { file: tokenFile } };
 }
@@ -53,15 +76,11 @@ function parseJson(text: string): unknown {
   }
 }
 
-/**
- * GETs `path`, or POSTs `body` to it with the token. Returns the JSON reply, which must have the key `expected`:
- * something else may be listening on that port.
- */
-export async function askDaemon<Reply extends object>(
+async function askDaemon<Reply extends object>(
   { url, token }: Endpoint,
-  { path, body, expected }: { readonly path: string; readonly body?: object; readonly expected: keyof Reply & string },
+  { path, body, expected, signal: stop }: Request<Reply>,
 ): Promise<Reply> {
-  const { status, text } = await withDeadline(TIMEOUT, undefined, (signal) =>
+  const { status, text } = await withDeadline(TIMEOUT, stop, (signal) =>
     exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
   );
   const reply = status === 200 ? parseJson(text) : null;
@@ -72,4 +91,20 @@ export async function askDaemon<Reply extends object>(
     throw new Failure(`${url} does not answer like the daemon (${status} ${quote(text)}); check its api.listen`);
   if (status === 401) throw new Failure(`${refusal}, with --config, --token-file or ${TOKEN_VARIABLE}`);
   throw status === 400 || status === 404 ? new InputError(refusal) : new Failure(refusal);
+}
+
+/** Runs `work` with the daemon that the flags name. */
+export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: AskDaemon) => Promise<T>): Promise<T> {
+  const { cluster, tokenFile } = options;
+  if (cluster === undefined) {
+    const endpoint = findDaemon(options);
+    return work((request) => askDaemon(endpoint, request));
+  }
+  return withClusterDaemon(cluster, (daemon) =>
+    work(async (request) => {
+      // The token is fetched only for an order.
+      const token = request.body && (tokenFile === undefined ? await daemon.token() : { file: tokenFile });
+      return askDaemon({ url: daemon.url, token }, request).catch((error) => Promise.reject(daemon.explained(error)));
+    }),
+  );
 }

@@ -1,4 +1,5 @@
 import { Failure } from "../support/errors.ts";
+import type { SecretSource } from "../support/secret.ts";
 import type { Remote } from "./remote.ts";
 
 /** Swarm never shows a secret again, so the manager keeps a copy of each here. */
@@ -10,14 +11,30 @@ export interface Login {
   readonly password: string;
 }
 
-/** The gateway's login, the broker's by name, then the registry's if the stack has one. */
-export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> {
-  // One line of PATH:VALUE for each file. grep's status 1, for no line at all, is dealt with below.
-  const script = 'grep -r . "$1" || [ $? = 1 ]';
+let heldCount = 0;
+
+/** A secret from the cluster as our clients take one. They read a file or the environment, and a file could be left behind. */
+export function held(secret: string): SecretSource {
+  const env = `FUZZYSCALE_CLUSTER_SECRET_${++heldCount}`;
+  process.env[env] = secret;
+  return { env };
+}
+
+async function keptSecrets(manager: Remote): Promise<Map<string, string>> {
+  // One line of PATH:VALUE for each file. grep's status 1, for no line at all, is no fault, and a daemon-only stack has no copies.
+  const script = '[ ! -d "$1" ] || grep -r . "$1" || [ $? = 1 ]';
   const listing = await manager.run("read the secrets of `cluster up`", ["sh", "-c", script, "sh", SECRETS]);
   const lines = [...listing.matchAll(/^[^:\n]*\/([^/:\n]+):(.*)$/gm)];
-  const secrets = new Map(lines.map(([, name = "", value = ""]) => [name, value]));
+  return new Map(lines.map(([, name = "", value = ""]) => [name, value]));
+}
 
+export async function keptSecret(manager: Remote, name: string): Promise<string | undefined> {
+  return (await keptSecrets(manager)).get(name);
+}
+
+/** The gateway's login, the broker's by name, then the registry's if the stack has one. */
+export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> {
+  const secrets = await keptSecrets(manager);
   const required = (name: string): string => {
     const value = secrets.get(name);
     if (value) return value;

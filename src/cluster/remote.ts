@@ -8,9 +8,6 @@ import { type Cluster, type ClusterNode, hostOf } from "./cluster.ts";
 
 const SSH_FAILED = 255;
 
-/** execa's own clean-up would end this process at Ctrl-C, before it has closed its connections. */
-export const SSH_PROCESS = { reject: false, cleanup: false } as const;
-
 interface Outcome {
   readonly code?: string;
   readonly exitCode?: number;
@@ -41,7 +38,7 @@ export class Remote {
 
   /** What `command` prints. `purpose` completes "cannot …" in the error. */
   async run(purpose: string, command: readonly string[], options: Pick<Options, "input"> = {}): Promise<string> {
-    const result = await execa("ssh", this.sshArguments(command), { input: "", ...options, ...SSH_PROCESS });
+    const result = await execa("ssh", this.sshArguments(command), { input: "", ...options, reject: false });
     if (result.failed) throw this.failure(purpose, result);
     return result.stdout;
   }

@@ -2,7 +2,7 @@ import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import type { Remote } from "./remote.ts";
 
-const STACK_PREFIX = "fuzzyscale_";
+export const STACK_PREFIX = "fuzzyscale_";
 
 async function serviceNames(manager: Remote): Promise<string[]> {
   const listing = await manager.run("list the services", ["docker", "service", "ls", "--format", "{{.Name}}"]);

@@ -21,6 +21,13 @@ export function recordedReason(decision: TargetDecision): string {
   return wordsOr(codes.join("; "), () => reasonOf(decision) || undefined);
 }
 
+/** The last guard, which had the last word, or else the start of the proposal's reason. */
+export function briefReason({ proposal, guards }: TargetDecision): string {
+  const guard = guards.at(-1);
+  if (guard) return wordsOr(guard.code, () => guardReason(guard));
+  return wordsOr(proposal.kind, () => proposalReason(proposal).split("; ", 1)[0]);
+}
+
 function known(value: number | null | undefined, words: (value: number) => string): string[] {
   return typeof value === "number" ? [words(value)] : [];
 }

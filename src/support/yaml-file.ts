@@ -70,8 +70,13 @@ export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsT
   } catch (error) {
     throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
   }
+  return parseYaml(file, new TextDecoder(encodingOf(bytes)).decode(bytes), schema, { scalarsAsText });
+}
+
+/** The same for text that was read elsewhere. `file` is its name in messages. */
+export function parseYaml<T>(file: string, written: string, schema: z.ZodType<T>, { scalarsAsText = false } = {}): T {
   // YAML counts a lone carriage return as a line end, but the parser does not.
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r(?!\n)/g, "\n");
+  const text = written.replace(/\r(?!\n)/g, "\n");
   const place = (offset: number): string => {
     const lines = text.slice(0, offset).split("\n");
     return `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;

@@ -9,11 +9,13 @@ import { KEY } from "./support.js";
 
 const PROGRAMS = {
   ssh: `
+echo "$*" >> "$WORLD/command-lines"
 case " $* " in *" -O exit "*) exit 0 ;; esac
 while [ "$1" != -- ]; do shift; done
 cd "$WORLD/$2" 2>/dev/null && [ ! -e off ] || { echo "ssh: No route to host" >&2; exit 255; }
 exec sh -c "$(printf %s "$3" | sed "s|/var/lib/fuzzyscale|$PWD|g")"`,
   sudo: `shift; AS_ROOT=1 exec "$@"`,
+  hostname: 'if [ "$1" = -I ]; then cat addresses; else echo pi-1; fi',
   dpkg: "cat architecture",
   "faas-cli": `
 echo "$*" > faas-cli-call
@@ -28,7 +30,12 @@ case "$1 $2" in
   "service ls") cat services ;;
   "service logs") echo "$*"; echo "from stderr" >&2; [ "$5" != --follow ] || exec sleep 20 ;;
   "ps --quiet") cat "containers/$(echo "$4" | cut -d= -f3)" 2>/dev/null || true ;;
-  "exec --interactive") exec "$NODE" "$WORLD/nc.cjs" "$(cat "ports/$3-$6")" ;;
+  "service inspect" | "config inspect") cat "inspect/$3" ;;
+  "exec --interactive")
+    [ -e "ports/$3-$5-$6" ] || { echo "nc: bad address '$5'" >&2; exit 1; }
+    exec "$NODE" "$WORLD/nc.cjs" "$(cat "ports/$3-$5-$6")" ;;
+  "exec "*) [ "$3" = cat ] && cat "files$4" ;;
+  "system dial-stdio") exec "$NODE" "$WORLD/nc.cjs" "$(cat engine)" ;;
   "build --platform")
     platform=$3 image=$(file "$5"); shift 5
     { echo "$platform"; while [ $# -gt 1 ]; do printf '%s\n' "$1"; shift; done; cat "$1/Dockerfile"; } > "$image"
@@ -48,7 +55,9 @@ esac`,
 };
 
 const NC = `
-const socket = require("node:net").connect(Number(process.argv[2]), "127.0.0.1");
+const place = process.argv[2];
+const socket = require("node:net").connect(Number(place) ? { host: "127.0.0.1", port: Number(place) } : { path: place });
+socket.on("error", () => {});
 process.stdin.pipe(socket).pipe(process.stdout);
 socket.on("close", () => process.stdin.destroy());`;
 
@@ -97,12 +106,27 @@ export function standInCluster(files = {}) {
   return {
     path,
     write,
+    onLaptop: (...args) => fuzzyscale(args, { cwd: path("laptop"), env }),
     cluster: (...args) => fuzzyscale(["cluster", ...args], { cwd: path("laptop"), env }),
     /** Starts a new container of `service`, whose `port` is the test's server at `url`. */
     runs(service, port, url) {
       const id = `c${new URL(url).port}`;
       write("manager", `containers/fuzzyscale_${service}`, `${id}\n`);
-      write("manager", `ports/${id}-${port}`, new URL(url).port);
+      write("manager", `ports/${id}-127.0.0.1-${port}`, new URL(url).port);
+    },
+    /** Deploys the daemon with this config and these secrets, as Swarm would then describe it. */
+    deploys(config, secrets) {
+      const Configs = [{ ConfigName: "fuzzyscale-daemon-7", File: { Name: "/etc/fuzzyscale/fuzzyscale.yml" } }];
+      const ContainerSpec = { Env: ["MQTT_URL=mqtt://mosquitto:1883"], Configs };
+      write("manager", "inspect/fuzzyscale_daemon", JSON.stringify([{ Spec: { TaskTemplate: { ContainerSpec } } }]));
+      const Data = Buffer.from(config).toString("base64");
+      write("manager", "inspect/fuzzyscale-daemon-7", JSON.stringify([{ Spec: { Data } }]));
+      for (const [name, value] of Object.entries(secrets)) write("manager", `files/run/secrets/${name}`, value);
+    },
+    /** From the agent's container, `host` and `port` on the stack's network are the test's server at `url`. */
+    serves(host, port, url) {
+      write("manager", "containers/fuzzyscale_agent", "a1\n");
+      write("manager", `ports/a1-${host}-${port}`, new URL(url).port);
     },
     imageOn(place, image) {
       const file = path(place, `images/${image.replaceAll("/", "_")}`);

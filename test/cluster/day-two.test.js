@@ -70,6 +70,7 @@ test("open carries bytes both ways, outlasts a service's restart, and cleans up 
   const [stdout, stderr] = [watch(open.stdout), watch(open.stderr)];
   await expect.poll(stdout).toMatch(/^daemon +http:\/\/127\.0\.0\.1:\d+\nprometheus +http:\/\/127\.0\.0\.1:\d+\n$/);
   const [daemon, prometheus] = stdout().match(/http\S+/g);
+  await expect.poll(stderr).toContain(`The dashboard is at ${daemon}/`);
 
   const body = randomBytes(500_000);
   const echoed = await (await fetch(daemon, { method: "POST", body })).arrayBuffer();

@@ -110,5 +110,5 @@ test.for([
 test("the daemon is found from its config, and never by default", () => {
   const config = scratchFile("c.yml", stringify({ targets: [target("app")], api: { listen: "[::]:1234" } }));
   expect(findDaemon({ config }).url).toBe("http://[::1]:1234");
-  expect(() => findDaemon({})).toThrow("give --config FILE or --url URL");
+  expect(() => findDaemon({})).toThrow("give --config FILE, --url URL or --cluster FILE");
 });

@@ -97,11 +97,11 @@ export async function realPrometheus(context, { page, interval, flags = [], rule
 
 const ACL = "user node\ntopic write nodes/+/metrics\n\nuser reader\ntopic read nodes/+/metrics\n";
 
-/** A Mosquitto with the users "node" and "reader". It returns their logins, and one without a user. */
-export async function mosquitto(context, { acl = ACL, anonymous = false } = {}) {
-  const { url } = await startLockedBroker(context, { node: PASSWORD, reader: PASSWORD }, { acl, anonymous });
+/** A Mosquitto with the user "node" and one that reads. It returns their logins, and one without a user. */
+export async function mosquitto(context, { acl = ACL, anonymous = false, reader = "reader" } = {}) {
+  const { url } = await startLockedBroker(context, { node: PASSWORD, [reader]: PASSWORD }, { acl, anonymous });
   const login = (user) => ({ url, user, password: secret() });
-  return { node: login("node"), reader: login("reader"), nobody: { url } };
+  return { node: login("node"), reader: login(reader), nobody: { url } };
 }
 
 /** The real agent, on the files of a Pi. */

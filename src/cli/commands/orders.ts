@@ -1,10 +1,7 @@
 // pause, pin and resume.
 import type { Command } from "commander";
-import { functionName } from "../../config/values.ts";
 import type { OrderReply } from "../../daemon/api/orders.ts";
-import { InputError } from "../../support/errors.ts";
-import { quote } from "../../support/format.ts";
-import { addDaemonOptions, askDaemon, type DaemonAddressOptions, findDaemon } from "../daemon-client.ts";
+import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
 import { positiveDuration, wholeNumber } from "../options.ts";
 import { note, printJson } from "../output.ts";
 
@@ -15,19 +12,16 @@ interface Options extends DaemonAddressOptions {
 
 const EXAMPLES: Readonly<Record<string, string>> = {
   pause: "gatherer --for 30m --config fuzzyscale.yml",
-  pin: "gatherer 6 --for 1h --config fuzzyscale.yml",
+  pin: "gatherer 6 --for 1h --cluster cluster.yml",
   resume: "gatherer --url http://HOST:9470 --token-file api-token",
 };
 
 async function order(command: Command): Promise<void> {
   const [target, replicas] = command.processedArgs as [string, number?];
   const options = command.opts<Options>();
-  if (!functionName.safeParse(target).success) throw new InputError(`${quote(target)} is not the name of a target`);
-  const reply = await askDaemon<OrderReply>(findDaemon(options), {
-    path: `/targets/${target}/${command.name()}`,
-    body: { replicas, for: options.for },
-    expected: "override",
-  });
+  const path = targetPath(target, command.name());
+  const body = { replicas, for: options.for };
+  const reply = await withDaemon(options, (ask) => ask<OrderReply>({ path, body, expected: "override" }));
   if (reply.warning) note(`warning: ${reply.warning}`);
   if (options.json) printJson(reply);
   else process.stdout.write(`${reply.message}\n`);

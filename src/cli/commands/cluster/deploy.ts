@@ -2,12 +2,12 @@ import type { Command } from "commander";
 import type { Cluster } from "../../../cluster/cluster.ts";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { platformsOf, provideImage } from "../../../cluster/function-image.ts";
-import { type Login, readLogins } from "../../../cluster/logins.ts";
+import { held, type Login, readLogins } from "../../../cluster/logins.ts";
 import { type Recipe, readRecipes } from "../../../cluster/recipes.ts";
 import { encodeLogin } from "../../../cluster/registry.ts";
 import { Remote, withManager } from "../../../cluster/remote.ts";
 import { containerOf, stackServices } from "../../../cluster/services.ts";
-import { openTunnel } from "../../../cluster/tunnel.ts";
+import { openTunnel, portOf } from "../../../cluster/tunnel.ts";
 import { ensureDeployed } from "../../../platforms/openfaas/deploy.ts";
 import { Gateway } from "../../../platforms/openfaas/gateway.ts";
 import type { FunctionSpec } from "../../../platforms/openfaas/spec.ts";
@@ -19,15 +19,11 @@ import { fileOption } from "./file-option.ts";
 
 const DEPLOY_SECONDS = 90;
 
-/** The gateway's client takes a secret from a file or the environment, and a file could be left behind. */
-const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
-
 /** Goes through SSH, because the gateway's published port has no TLS to hide the password. */
 async function deployAll(manager: Remote, { user, password }: Login, specs: readonly FunctionSpec[]): Promise<void> {
-  const tunnel = await openTunnel(manager, { service: "gateway", port: 8080, localPort: 0 }, note);
-  process.env[PASSWORD_VARIABLE] = password;
+  const tunnel = await openTunnel(manager, portOf(manager, "gateway", 8080), note);
   try {
-    const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: { env: PASSWORD_VARIABLE } });
+    const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: held(password) });
     for (const spec of specs) {
       const outcome = await withDeadline(DEPLOY_SECONDS, undefined, (signal) => ensureDeployed(gateway, spec, signal));
       process.stdout.write(`${spec.service}: ${outcome}, ${spec.image}\n`);

@@ -2,14 +2,14 @@ import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { withManager } from "../../../cluster/remote.ts";
 import { findService } from "../../../cluster/services.ts";
-import { openTunnel, type Route, type Tunnel } from "../../../cluster/tunnel.ts";
+import { DAEMON_PORT } from "../../../cluster/stack-daemon.ts";
+import { openTunnel, portOf, type Tunnel } from "../../../cluster/tunnel.ts";
 import { Failure, messageOf } from "../../../support/errors.ts";
 import { aborted, stopSignal } from "../../../support/signals.ts";
 import { wholeNumber } from "../../options.ts";
 import { note, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
-const DAEMON_PORT = 9470;
 const PROMETHEUS_PORT = 9090;
 
 interface Flags {
@@ -19,7 +19,7 @@ interface Flags {
 }
 
 async function run({ file, daemonPort, prometheusPort }: Flags): Promise<void> {
-  const routes: Route[] = [
+  const routes = [
     { service: "daemon", port: DAEMON_PORT, localPort: daemonPort },
     { service: "prometheus", port: PROMETHEUS_PORT, localPort: prometheusPort },
   ];
@@ -29,14 +29,16 @@ async function run({ file, daemonPort, prometheusPort }: Flags): Promise<void> {
     await findService(manager, "daemon");
     const tunnels = new Map<string, Tunnel>();
     try {
-      for (const route of routes) {
-        const tunnel = await openTunnel(manager, route, note).catch((error: unknown) => {
-          throw new Failure(`${messageOf(error)}; give another with --${route.service}-port`);
-        });
-        tunnels.set(route.service, tunnel);
+      for (const { service, port, localPort } of routes) {
+        const tunnel = await openTunnel(manager, portOf(manager, service, port), note, localPort).catch(
+          (error: unknown) => {
+            throw new Failure(`${messageOf(error)}; give another with --${service}-port`);
+          },
+        );
+        tunnels.set(service, tunnel);
       }
       printTable([...tunnels].map(([service, { url }]) => [service, url]));
-      note("Open until you press Ctrl-C.");
+      note(`The dashboard is at ${tunnels.get("daemon")?.url}/ until you press Ctrl-C.`);
       await aborted(stop);
     } finally {
       for (const tunnel of tunnels.values()) tunnel.close();
@@ -47,7 +49,7 @@ async function run({ file, daemonPort, prometheusPort }: Flags): Promise<void> {
 export function defineOpen(command: Command): void {
   const port = wholeNumber(0, 65535);
   command
-    .description("reach the daemon and Prometheus from this computer")
+    .description("bring the dashboard and Prometheus to this computer")
     .option("--daemon-port <port>", "the daemon's port here, 0 for any", port, DAEMON_PORT)
     .option("--prometheus-port <port>", "Prometheus's port here, 0 for any", port, PROMETHEUS_PORT)
     .addOption(fileOption())

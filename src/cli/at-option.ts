@@ -1,0 +1,64 @@
+// Moments as people type and read them, in this computer's time zone.
+import { InvalidArgumentError } from "commander";
+import { parseDuration } from "../support/duration.ts";
+import { LEAST_EPOCH, parseClock, parseDate } from "../traces/time-text.ts";
+
+/** All that was meant, in seconds since 1970: `14:32` is a whole minute. Both ends are included. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
+const DAY = 86400;
+/** Seconds by which the daemon's clock may be ahead of this one. */
+const MOST_AHEAD = 60;
+const HINT =
+  'Expected a time such as 14:32, "2026-12-25 14:32", 2026-12-25T13:32:05Z, "10m ago" or seconds since 1970.';
+
+/** Rounds are timed to the millisecond. */
+const lasting = (from: number, seconds: number): Span => ({ from, to: from + Math.max(0, seconds - 0.0005) });
+
+const offsetAt = (time: number): number => -60 * new Date(1000 * time).getTimezoneOffset();
+
+/** The moment at which the local clock shows what UTC's shows at `written`. */
+function fromLocal(written: number): number {
+  return written - offsetAt(written - offsetAt(written));
+}
+
+function precisionOf(text: string): number {
+  const [clock, seconds, fraction] = /\d:\d\d(:\d\d([.,]\d)?)?/.exec(text) ?? [];
+  if (!clock) return DAY;
+  if (!seconds) return 60;
+  return fraction ? 0.001 : 1;
+}
+
+function startOf(text: string, now: number): number {
+  const clock = parseClock(text);
+  if (clock !== null) {
+    const today = DAY * Math.floor((now + offsetAt(now)) / DAY) + clock;
+    return fromLocal(today) <= now + MOST_AHEAD ? fromLocal(today) : fromLocal(today - DAY);
+  }
+  // Only the year first is the same day in every country, and a zone's abbreviation is not unique either.
+  const date = /^\d{4}-\d\d?-\d\d?($|[T ]\d\d?:)/i.test(text) ? parseDate(text) : null;
+  if (!date || typeof date.offset === "string") return Number.NaN;
+  return date.offset === null ? fromLocal(date.dayFirst) : date.dayFirst - date.offset;
+}
+
+function spanIn(text: string, now: number): Span {
+  if (/^\d+(\.\d+)?$/.test(text))
+    return lasting(Number(text) >= LEAST_EPOCH ? Number(text) : Number.NaN, text.includes(".") ? 0 : 1);
+  const ago = parseDuration(text.replace(/ ago$/, ""));
+  return ago === null ? lasting(startOf(text, now), precisionOf(text)) : lasting(now - ago, 0);
+}
+
+export function parseSpan(text: string, now: number): Span {
+  const span = spanIn(text.trim(), now);
+  if (!(span.from >= 0)) throw new InvalidArgumentError(HINT);
+  if (span.from > now + MOST_AHEAD) throw new InvalidArgumentError(`That is still to come; it is ${localTime(now)}.`);
+  return span;
+}
+
+/** 2026-12-25 14:32:05, which `parseSpan` reads back. */
+export function localTime(time: number): string {
+  return new Date(1000 * (Math.floor(time) + offsetAt(time))).toISOString().slice(0, 19).replace("T", " ");
+}

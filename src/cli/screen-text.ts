@@ -1,0 +1,28 @@
+// Outside text on a terminal.
+
+/** Columns to fill where the output is no terminal. */
+const PIPE_WIDTH = 100;
+
+export const screenWidth = (): number => process.stdout.columns || PIPE_WIDTH;
+
+/** Without what could move the cursor, recolour the screen or turn the text around. */
+export function printable(text: string): string {
+  return text.replace(/\r?\n/g, " ").replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, "\ufffd");
+}
+
+export function clip(text: string, width: number): string {
+  const characters = [...text];
+  return characters.length > width ? `${characters.slice(0, Math.max(0, width - 1)).join("")}…` : text;
+}
+
+/** Lines of at most `width`, unless a word is longer. Those after the first are indented two more. */
+export function wrap(text: string, width: number, indent = ""): string[] {
+  const [first = "", ...words] = text.split(" ");
+  const lines = [indent + first];
+  for (const word of words) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (longer.length <= width) lines[lines.length - 1] = longer;
+    else lines.push(`${indent}  ${word}`);
+  }
+  return lines;
+}

@@ -1,0 +1,143 @@
+// The daemon's status as lines of text.
+import type { NodeStatus } from "../../daemon/nodes.ts";
+import { describeOverride } from "../../daemon/overrides.ts";
+import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { briefReason } from "../../explain/decision-lines.ts";
+import { formatBytes, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { localTime } from "../at-option.ts";
+import { paint, type Style } from "../colour.ts";
+import { clip, printable, wrap } from "../screen-text.ts";
+
+/** Text stays apart from its colour until it has been measured and made safe. */
+export interface Line {
+  readonly text: string;
+  readonly style?: Style | undefined;
+}
+
+const UNKNOWN = "-";
+const EMPTY: Line = { text: "" };
+const TARGET_HEADS = ["TARGET", "POLICY", "READY", "RANGE", "LOAD", "LATENCY/GOAL", "LATE", "BUDGET"];
+const NODE_HEADS = ["NODE", "STATE", "CPU", "MEMORY", "TEMPERATURE", "THROTTLING"];
+const THROTTLING = {
+  underVoltage: "low voltage",
+  frequencyCapped: "capped",
+  throttled: "throttled",
+  softTemperatureLimit: "heat limit",
+} as const;
+
+export const render = ({ text, style }: Line): string => (style ? paint(style, text) : text);
+
+export function paragraph(text: string, width: number, style?: Style): Line[] {
+  return wrap(printable(text), width).map((line) => ({ text: line, style }));
+}
+
+function shown(value: number | null | undefined, format: (value: number) => string = String): string {
+  return typeof value === "number" ? format(value) : UNKNOWN;
+}
+
+const percent = (share: number): string => `${Math.round(100 * share)} %`;
+
+function aligned(rows: readonly (readonly string[])[]): string[] {
+  const safe = rows.map((row) => row.map(printable));
+  const widths = (safe[0] ?? []).map((_, column) => Math.max(...safe.map((row) => row[column]?.length ?? 0)));
+  return safe.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+function headLines({ version, dryRun, interval, time, age, stalled }: Status, width: number): Line[] {
+  const round = time === null ? "no round yet" : `round of ${localTime(time)}`;
+  const lines = paragraph(`fuzzyscale ${version}, ${round}`, width, "bold");
+  const waited = formatDuration(Math.round(age));
+  if (dryRun) lines.push(...paragraph("dry run: it decides, but scales nothing", width, "yellow"));
+  if (stalled) lines.push(...paragraph(`stalled: the loop has not turned for ${waited}; see its log`, width, "red"));
+  else if (time !== null && age > Math.max(2, 2 * interval))
+    lines.push(...paragraph(`stale: these figures are ${waited} old`, width, "yellow"));
+  return lines;
+}
+
+function targetRow(name: string, { settings, replicas, ready, decision, budgetLeft }: TargetStatus): string[] {
+  const { policy, replicas: range, slo } = settings;
+  const { rate, meanLatency, lateShare } = decision.traffic ?? {};
+  return [
+    name,
+    policy,
+    `${shown(ready)}/${shown(replicas)}`,
+    `${range.min}-${range.max}`,
+    shown(rate, (value) => `${formatNumber(value)}/s`),
+    slo ? `${shown(meanLatency, formatDuration)} / ${formatDuration(slo.latency)}` : UNKNOWN,
+    shown(lateShare, (share) => formatShare(Number(share.toFixed(4)))),
+    shown(budgetLeft, (left) => String(Math.round(left))),
+  ];
+}
+
+function isMissing({ settings: { slo }, decision: { traffic } }: TargetStatus): boolean {
+  if (!slo || !traffic) return false;
+  return (traffic.meanLatency ?? 0) >= slo.latency || (traffic.lateShare ?? 0) > 1 - slo.attainment;
+}
+
+function targetLines({ targets, overrides, dryRun }: Status, width: number): Line[] {
+  const entries = Object.entries(targets);
+  if (entries.length === 0) return [{ text: "no target yet" }];
+  const [head = "", ...rows] = aligned([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
+  const remark = (text: string, style: Style): Line => ({ text: clip(`  ${printable(text)}`, width), style });
+  const lines = entries.flatMap(([name, target], index): Line[] => {
+    const { previous, replicas } = target.decision;
+    const move = previous === null || previous === replicas ? "" : `${dryRun ? "would go" : "going"} to ${replicas}: `;
+    const override = Object.hasOwn(overrides, name) ? overrides[name] : undefined;
+    return [
+      { text: rows[index] ?? "", style: isMissing(target) ? "red" : undefined },
+      ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
+      remark(move + briefReason(target.decision), "dim"),
+    ];
+  });
+  return [{ text: head, style: "bold" }, ...lines];
+}
+
+function throttleText({ throttle }: NodeStatus): string {
+  if (!throttle || Object.values(throttle).every((flag) => flag === null)) return UNKNOWN;
+  const flags = Object.keys(THROTTLING) as (keyof typeof THROTTLING)[];
+  return flags.flatMap((flag) => (throttle[flag] ? [THROTTLING[flag]] : [])).join(", ") || "none";
+}
+
+function nodeLines({ nodes }: Status): Line[] {
+  if (nodes.length === 0) return [];
+  const rows = nodes.map((node) => [
+    node.name,
+    node.state,
+    shown(node.cpu.used, percent),
+    shown(node.memory.used, percent),
+    shown(node.temperature, (degrees) => `${Math.round(degrees)} °C`),
+    throttleText(node),
+  ]);
+  const styles: (Style | undefined)[] = [
+    "bold",
+    ...nodes.map(({ state }) => (state === "sound" ? undefined : "yellow")),
+  ];
+  return aligned([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
+}
+
+function capacityLines({ capacity }: Status, width: number): Line[] {
+  if (!capacity) return [];
+  const { most, taken } = capacity;
+  const parts = [
+    most.replicas !== null && `${formatNumber(taken.replicas)} of ${formatNumber(most.replicas)} replicas`,
+    most.cpu !== null && `${formatNumber(taken.cpu)} of ${formatNumber(most.cpu)} cores`,
+    most.memory !== null && `${formatBytes(taken.memory)} of ${formatBytes(most.memory)}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? paragraph(`capacity: ${parts.join(", ")} taken`, width) : [];
+}
+
+/** Faults come first, since a small screen cuts off the end. */
+export function reportOf(status: Status, width: number): Line[] {
+  const faults = status.faults.flatMap((fault) => paragraph(`fault: ${fault}`, width, "red"));
+  const blocks = [
+    [...headLines(status, width), ...faults],
+    targetLines(status, width),
+    [...nodeLines(status), ...capacityLines(status, width)],
+  ];
+  return blocks.filter(({ length }) => length > 0).flatMap((block, index) => (index > 0 ? [EMPTY, ...block] : block));
+}
