@@ -5,7 +5,7 @@ import type { TargetObservation } from "../terms/observation.ts";
 import type { PolicyTarget } from "../terms/settings.ts";
 import { observe } from "../terms/window.ts";
 import { continueTrial, usefulReplicas } from "./futility.ts";
-import type { TargetKnowledge } from "./knowledge.ts";
+import { requestedOf, type TargetKnowledge } from "./knowledge.ts";
 import { followStarts, updateModel } from "./model.ts";
 import { review } from "./review.ts";
 
@@ -26,9 +26,9 @@ export function analyse(
   if (!learned.calibration) recordLoad(learned.seen, traffic.rate, elapsed);
   const isTelling = !impairment && !recent.isOverruled;
   if (!isTelling) recent.steadyFor = 0;
-  const completed = !isTelling ? null : review(recent, window, elapsed, seen, traffic);
+  const completed = isTelling ? review(recent, window, elapsed, seen, traffic) : null;
   recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
-  const replicas = seen.replicas ?? recent.decided;
+  const replicas = requestedOf(recent, seen);
   followStarts(known, seen, elapsed);
   const isDisturbed =
     Boolean(seen.rollout || seen.unplaced || impairment) || isUnplaced(learned.plant, recent.missingFor);

@@ -2,25 +2,14 @@
 import type { Turn } from "../policies/situation.ts";
 import type { TargetObservation } from "../terms/observation.ts";
 import { scheduledRange } from "../terms/schedule.ts";
-import { hasPolicy, type TargetSettings } from "../terms/settings.ts";
+import { downstreamCap, hasPolicy } from "../terms/settings.ts";
 import { hasLasted } from "../terms/window.ts";
 import type { Guard } from "./guards.ts";
-import type { Recent } from "./knowledge.ts";
+import { requestedOf } from "./knowledge.ts";
 import type { Plan, Subject } from "./plan.ts";
 
 /** Seconds. */
 const LONGEST_BLINDNESS = 30;
-
-/** A schedule's edges lie on whole minutes, so it is asked once in each. */
-function scheduled({ schedules }: TargetSettings, recent: Recent, time: number): { min: number; max: number } | null {
-  if (!schedules) return null;
-  const key = `${Math.floor(time / 60)}  ${JSON.stringify(schedules)}`;
-  if (recent.scheduled?.key !== key) {
-    const { min, max } = scheduledRange(schedules, time);
-    recent.scheduled = { key, min, max: Math.min(Number.MAX_SAFE_INTEGER, Math.max(min, max)) };
-  }
-  return recent.scheduled;
-}
 
 /** A call that is still running keeps its replica, and so does one that the platform has just woken it for. */
 function isIdle(seen: TargetObservation | undefined, decided: number | null): boolean {
@@ -46,17 +35,17 @@ function isAsleep({ target, known: { recent }, seen }: Subject, { proposal }: Pl
 /** In order: a later one overrules an earlier one. */
 export function boundsOf(subject: Subject, plan: Plan, { time, elapsed }: Turn): Guard[] {
   const { target, known, seen } = subject;
-  const { replicas, downstream } = target;
-  const range = scheduled(target, known.recent, time);
+  const { replicas, schedules } = target;
+  const range = schedules && scheduledRange(schedules, time);
   const sleeps = isAsleep(subject, plan, elapsed) && !range?.min;
-  const present = seen?.replicas ?? known.recent.decided;
+  const present = requestedOf(known.recent, seen);
   const pinned = seen?.pinned ?? null;
   return [
     // Swarm would take the tasks that are not running yet, which are the new version's.
     { code: "rollout", atLeast: seen?.rollout ? seen.replicas : null },
     { code: "scheduled-minimum", atLeast: range?.min },
     { code: "scheduled-maximum", atMost: range?.max },
-    { code: "downstream", atMost: downstream && Math.floor(downstream.limit / downstream.perReplica) },
+    { code: "downstream", atMost: downstreamCap(target) },
     { code: "pinned", atLeast: pinned, atMost: pinned },
     { code: "maximum", atMost: replicas.max },
     { code: "platform-limit", atMost: seen?.limit },

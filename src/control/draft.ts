@@ -1,6 +1,7 @@
 // A target's decision before the cluster is shared out.
 import type { GuardChange } from "./decision.ts";
 import { applyGuards, type Guard } from "./guards.ts";
+import { requestedOf } from "./knowledge.ts";
 import type { Plan, Subject } from "./plan.ts";
 
 export interface Draft {
@@ -16,15 +17,15 @@ export interface Draft {
 }
 
 export function draftOf(subject: Subject, plan: Plan, wishes: readonly Guard[], bounds: readonly Guard[]): Draft {
-  const { replicas, guards } = applyGuards(plan.proposal.replicas, [...plan.guards, ...wishes, ...bounds]);
-  const previous = subject.seen?.replicas ?? subject.known.recent.decided;
-  return { subject, plan, bounds, previous, replicas, changes: guards, isRetrying: false };
+  const { replicas, changes } = applyGuards(plan.proposal.replicas, [...plan.guards, ...wishes, ...bounds]);
+  const previous = requestedOf(subject.known.recent, subject.seen);
+  return { subject, plan, bounds, previous, replicas, changes, isRetrying: false };
 }
 
 export function amend(draft: Draft, guard: Guard): void {
-  const { replicas, guards } = applyGuards(draft.replicas, [guard]);
+  const { replicas, changes } = applyGuards(draft.replicas, [guard]);
   draft.replicas = replicas;
-  draft.changes.push(...guards);
+  draft.changes.push(...changes);
 }
 
 /** The count below which the bounds would raise it again. */

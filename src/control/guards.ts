@@ -14,7 +14,7 @@ export interface Guard {
 }
 
 /** Applies guards in order, so a later one overrules an earlier one. */
-export function applyGuards(proposed: number, guards: readonly Guard[]): { replicas: number; guards: GuardChange[] } {
+export function applyGuards(proposed: number, guards: readonly Guard[]): { replicas: number; changes: GuardChange[] } {
   const changes: GuardChange[] = [];
   let replicas = proposed;
   for (const { code, atLeast, atMost } of guards) {
@@ -22,7 +22,7 @@ export function applyGuards(proposed: number, guards: readonly Guard[]): { repli
     if (after !== replicas) changes.push({ code, before: replicas, after });
     replicas = after;
   }
-  return { replicas, guards: changes };
+  return { replicas, changes };
 }
 
 /** Records a proposal and returns the highest of the last window. */
@@ -82,14 +82,12 @@ export function clusterGuards(
   const isFull = ready < (replicas ?? 0) && (seen.unplaced || isUnplaced(plant, recent.missingFor));
   // One replica stays asked for, to show when there is room again.
   const plainly = plant.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
+  const withdrawing = Math.min(replicas ?? Infinity, plainly);
+  // Replicas that are overdue may only be slow, so none is withdrawn.
+  const waiting = Math.max(replicas ?? 0, plainly);
   return [
     { code: "reserve", atLeast: target.reserve ? reserved : null },
     { code: "node-impaired", atLeast: impairment ? replicas : null },
-    { code: "unplaced", atMost: isFull ? Math.min(replicas ?? Infinity, plainly) : null },
-    // They may only be slow, so none is withdrawn.
-    {
-      code: "unplaced",
-      atMost: isOverdue ? Math.max(replicas ?? 0, plainly) : null,
-    },
+    { code: "unplaced", atMost: isFull ? withdrawing : isOverdue ? waiting : null },
   ];
 }

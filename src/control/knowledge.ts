@@ -14,6 +14,7 @@ import {
 import { type Increase, initialPlant, type Plant } from "../prediction/plant.ts";
 import type { Workshop } from "../prediction/predictor.ts";
 import { emptyTable } from "../prediction/table.ts";
+import type { TargetObservation } from "../terms/observation.ts";
 import type { Reservation } from "../terms/settings.ts";
 import { emptyWindow, type TrafficWindow } from "../terms/window.ts";
 import type { Trace } from "../traces/trace.ts";
@@ -56,8 +57,6 @@ export interface Recent {
   lastRate: number;
   /** The last that was known. */
   reservation: Reservation;
-  /** What the schedules say for the minute in `key`. */
-  scheduled: { readonly key: string; readonly min: number; readonly max: number } | null;
   readonly peer: PeerMemory;
   readonly predictive: Working;
 }
@@ -95,7 +94,6 @@ function initialRecent(): Recent {
     calmRate: 0,
     lastRate: 0,
     reservation: {},
-    scheduled: null,
     peer: {},
     predictive: initialWorking(),
   };
@@ -121,6 +119,11 @@ export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge
     knowledge.targets.set(name, target);
   }
   return target;
+}
+
+/** The count that is requested now: by the platform's word, or failing that by our last decision. */
+export function requestedOf({ decided }: Recent, seen: TargetObservation | undefined): number | null {
+  return seen?.replicas ?? decided;
 }
 
 /** For a target that is no longer watched. If it returns, it starts as after a restart, and not from a stale window. */

@@ -13,7 +13,7 @@ import type { PolicyName, PolicyTarget, TargetSettings } from "../terms/settings
 import { analyse } from "./analyse.ts";
 import type { HoldCause, Proposal } from "./decision.ts";
 import { applyGuards, type Guard, policyGuards, predictiveGuards } from "./guards.ts";
-import type { Recent, TargetKnowledge } from "./knowledge.ts";
+import { type Recent, requestedOf, type TargetKnowledge } from "./knowledge.ts";
 import { stepDownGuard } from "./step-down.ts";
 
 /** One target's part of a step. */
@@ -34,6 +34,11 @@ export interface Plan {
 }
 
 type Planner = (subject: Subject<PolicyTarget>, turn: Turn) => Plan | HoldCause;
+
+export function holding({ target, known, seen }: Subject, cause: HoldCause): Plan {
+  const replicas = requestedOf(known.recent, seen) ?? target.replicas.min;
+  return { proposal: { kind: "hold", replicas, cause: seen ? cause : "no-observation" }, guards: [], situation: null };
+}
 
 function lateOnIn(situation: Situation | null): Plan["lateOn"] {
   const predictor = situation?.predictor;
@@ -79,7 +84,7 @@ const planPredictive: Planner = ({ target, known, seen }, turn) => {
 function planAs(peer: Peer): Planner {
   return ({ target, known, seen }, turn) => {
     const { recent } = known;
-    const replicas = seen?.replicas ?? recent.decided ?? target.replicas.min;
+    const replicas = requestedOf(recent, seen) ?? target.replicas.min;
     const ready = Math.min(replicas, seen?.ready ?? replicas);
     // The peer and the analysis both see every step, a hold included, or their clocks would stop.
     const proposal = peer(recent.peer, { target, seen: seen ?? {}, elapsed: turn.elapsed, replicas, ready });
@@ -95,7 +100,7 @@ function planAs(peer: Peer): Planner {
   };
 }
 
-export const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
+const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
   predictive: planPredictive,
   fuzzy: planFuzzy,
   hpa: planAs(proposeHpa),
@@ -103,3 +108,8 @@ export const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
   "openfaas-alert": planAs(proposeOnAlert),
   fixed: planAs(proposeFixed),
 };
+
+export function planByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Plan {
+  const planned = PLANNERS[subject.target.policy](subject, turn);
+  return typeof planned === "string" ? holding(subject, planned) : planned;
+}

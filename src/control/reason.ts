@@ -12,7 +12,6 @@ const HOLDS: Readonly<Record<HoldCause, string>> = {
   "unknown-load": "the load is unknown",
   "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
   "unknown-in-flight": "the number of requests in flight is unknown",
-
   "unknown-capacity": "the room in the cluster is unknown",
   "leader-holds": "the leader of its group holds",
 };

@@ -1,7 +1,7 @@
 import type { Review } from "../policies/situation.ts";
 import type { TargetObservation } from "../terms/observation.ts";
 import { hasLasted, type KnownTraffic } from "../terms/window.ts";
-import type { Recent } from "./knowledge.ts";
+import { type Recent, requestedOf } from "./knowledge.ts";
 
 /**
  * The review that this observation completes, if any. The window begins again whenever replicas are starting or
@@ -15,7 +15,7 @@ export function review(
   seen: TargetObservation,
   traffic: KnownTraffic,
 ): Review | null {
-  const replicas = seen.replicas ?? recent.decided;
+  const replicas = requestedOf(recent, seen);
   if (replicas === null || replicas !== recent.decided || (seen.ready ?? replicas) < replicas || seen.rollout) {
     recent.steadyFor = 0;
     return null;

@@ -1,9 +1,11 @@
 // Fits what all targets want into the cluster: first those with an objective, then the background.
 import { proposeForGroup } from "../policies/group.ts";
+import type { Turn } from "../policies/situation.ts";
 import { hasPolicy, isBackground, isMember } from "../terms/settings.ts";
 import { allocate, type Claim } from "./allocation.ts";
 import { type Amount, amountOf, type Capacity, sumOf, takenBy } from "./capacity.ts";
-import { type Draft, leastOf } from "./draft.ts";
+import { amend, type Draft, draftOf, leastOf } from "./draft.ts";
+import { planAsFollower } from "./followers.ts";
 import { applyGuards } from "./guards.ts";
 
 /** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
@@ -12,6 +14,8 @@ const INCUMBENCY = 1.5;
 const TIE_BREAK = 1e-6;
 /** Outweighs any lateness: a target that cannot be seen is not made to give way to one that can. */
 const UNSEEN = 1e15;
+/** Windows for which room must have been free before the background takes it. */
+const WINDOWS_BEFORE_FILLING = 3;
 
 const takenAt = ({ subject }: Draft, replicas: number): Amount => takenBy(replicas, subject.known.recent.reservation);
 
@@ -62,7 +66,7 @@ function without(room: Amount, taken: Amount): Amount {
 }
 
 /** The most that each target that is no follower can have. The background keeps only its minimums against them. */
-export function shareAmongLeaders(drafts: readonly Draft[], capacity: Capacity): Map<Draft, number> {
+function shareAmongLeaders(drafts: readonly Draft[], capacity: Capacity): Map<Draft, number> {
   const leaders = drafts.filter(({ subject }) => hasPolicy(subject.target));
   const background = drafts.filter(({ subject }) => isBackground(subject.target));
   const followers = drafts.filter(({ subject }) => isMember(subject.target) && !isBackground(subject.target));
@@ -77,7 +81,7 @@ export function shareAmongLeaders(drafts: readonly Draft[], capacity: Capacity):
 }
 
 /** The most that each background target can have of what the others leave, in equal parts. */
-export function shareWhatIsLeft(drafts: readonly Draft[], { sound }: Capacity): Map<Draft, number> {
+function shareWhatIsLeft(drafts: readonly Draft[], { sound }: Capacity): Map<Draft, number> {
   const background = drafts.filter(({ subject }) => isBackground(subject.target));
   const others = drafts.filter(({ subject }) => !isBackground(subject.target));
   const claims = background.map((draft) => ({
@@ -87,4 +91,30 @@ export function shareWhatIsLeft(drafts: readonly Draft[], { sound }: Capacity): 
     harmOn: (replicas: number) => -Math.log(1 + replicas),
   }));
   return grant(background, claims, without(sound, sumOf(others.map((draft) => takenAt(draft, draft.replicas)))));
+}
+
+/** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
+function fillWhatIsLeft(drafts: readonly Draft[], capacity: Capacity, { elapsed, window }: Turn): void {
+  for (const [draft, most] of shareWhatIsLeft(drafts, capacity)) {
+    const { recent } = draft.subject.known;
+    const isPressed = most < draft.replicas;
+    recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
+    amend(draft, { code: "cluster-full", atMost: most });
+    if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
+      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, leastOf(draft)) });
+    }
+  }
+}
+
+/** Cuts the drafts, by their targets' names, down to what the cluster holds. */
+export function shareCluster(drafts: Map<string, Draft>, capacity: Capacity, turn: Turn): void {
+  for (const [draft, most] of shareAmongLeaders([...drafts.values()], capacity))
+    amend(draft, { code: "cluster-full", atMost: most });
+  for (const [name, { subject, plan, bounds }] of drafts) {
+    // Members follow what their leader got, not what it wanted.
+    const { proposal } = plan;
+    if (proposal.kind === "group" && proposal.globalScale !== drafts.get(proposal.leader)?.replicas)
+      drafts.set(name, draftOf(subject, planAsFollower(subject, drafts, capacity), [], bounds));
+  }
+  fillWhatIsLeft([...drafts.values()], capacity, turn);
 }

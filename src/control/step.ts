@@ -1,22 +1,20 @@
-import { proposeForGroup } from "../policies/group.ts";
 import type { Turn } from "../policies/situation.ts";
 import type { Observation } from "../terms/observation.ts";
-import { hasPolicy, isMember, type PolicyTarget, type Settings } from "../terms/settings.ts";
+import { hasPolicy, type PolicyTarget, type Settings } from "../terms/settings.ts";
 import { boundsOf } from "./bounds.ts";
-import { type Capacity, capacityOf } from "./capacity.ts";
-import type { Decision, GuardCode, HoldCause, TargetDecision } from "./decision.ts";
-import { amend, type Draft, draftOf, leastOf } from "./draft.ts";
+import { capacityOf } from "./capacity.ts";
+import type { Decision, GuardCode, TargetDecision } from "./decision.ts";
+import { type Draft, draftOf } from "./draft.ts";
+import { planAsFollower } from "./followers.ts";
 import { clusterGuards } from "./guards.ts";
 import { passingImpairment } from "./impairment.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
-import { PLANNERS, type Plan, type Subject } from "./plan.ts";
+import { planByPolicy, type Subject } from "./plan.ts";
 import { rateWithoutRetries } from "./retries.ts";
-import { shareAmongLeaders, shareWhatIsLeft } from "./sharing.ts";
+import { shareCluster } from "./sharing.ts";
 
 /** Ticks of history for each second that passes: about 0.4 % of a core. */
 const REHEARSAL_PACE = 200;
-/** Windows for which room must have been free before the background takes it. */
-const WINDOWS_BEFORE_FILLING = 3;
 /** Under these, the count says nothing of the policy, which therefore learns nothing of its price or its shift. */
 const OVERRULING: ReadonlySet<GuardCode> = new Set([
   "scheduled-maximum",
@@ -26,49 +24,15 @@ const OVERRULING: ReadonlySet<GuardCode> = new Set([
   "cluster-full",
 ]);
 
-function holding({ target, known, seen }: Subject, cause: HoldCause): Plan {
-  const replicas = seen?.replicas ?? known.recent.decided ?? target.replicas.min;
-  return { proposal: { kind: "hold", replicas, cause: seen ? cause : "no-observation" }, guards: [], situation: null };
-}
-
 function draftByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Draft {
   const { target, known, seen } = subject;
   const demand = seen ? rateWithoutRetries(known.recent, seen, target.slo, turn.elapsed) : null;
   const believed = demand === null ? subject : { target, known, seen: { ...seen, rate: demand } };
-  const planned = PLANNERS[target.policy](believed, turn);
-  const plan = typeof planned === "string" ? holding(subject, planned) : planned;
+  const plan = planByPolicy(believed, turn);
   const wishes = plan.situation ? clusterGuards(known, believed.seen ?? {}, plan.situation) : [];
   const draft = draftOf(subject, plan, wishes, boundsOf(subject, plan, turn));
   draft.isRetrying = demand !== null;
   return draft;
-}
-
-function planAsFollower(subject: Subject, drafts: ReadonlyMap<string, Draft>, capacity: Capacity | null): Plan {
-  const { target, seen } = subject;
-  if (!isMember(target)) {
-    if (!seen || !capacity) return holding(subject, "unknown-capacity");
-    return { proposal: { kind: "background", replicas: target.replicas.max }, guards: [], situation: null };
-  }
-  const leader = drafts.get(target.group.leader);
-  if (!seen || !leader || leader.plan.proposal.kind === "hold") return holding(subject, "leader-holds");
-  return {
-    proposal: proposeForGroup(target, leader.subject.target.replicas, leader.replicas),
-    guards: [],
-    situation: null,
-  };
-}
-
-/** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
-function fillWhatIsLeft(drafts: readonly Draft[], capacity: Capacity, { elapsed, window }: Turn): void {
-  for (const [draft, most] of shareWhatIsLeft(drafts, capacity)) {
-    const { recent } = draft.subject.known;
-    const isPressed = most < draft.replicas;
-    recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
-    amend(draft, { code: "cluster-full", atMost: most });
-    if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
-      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, leastOf(draft)) });
-    }
-  }
 }
 
 /** Notes what was decided, and predicts what will come of it. */
@@ -123,21 +87,11 @@ export function step(
   }
   const reservations = settings.targets.map(({ name }) => knowledgeOf(knowledge, name).recent.reservation);
   const capacity = capacityOf(settings.capacity, observation.nodes ?? [], reservations);
-
-  function draftFollowers(settled: ReadonlySet<Subject> = new Set()): void {
-    for (const subject of followers.filter((one) => !settled.has(one))) {
-      const plan = planAsFollower(subject, drafts, capacity);
-      drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
-    }
+  for (const subject of followers) {
+    const plan = planAsFollower(subject, drafts, capacity);
+    drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
   }
-  draftFollowers();
-  if (capacity) {
-    const shares = shareAmongLeaders([...drafts.values()], capacity);
-    for (const [draft, most] of shares) amend(draft, { code: "cluster-full", atMost: most });
-    // Members follow what their leader got, not what it wanted.
-    draftFollowers(new Set(Array.from(shares.keys(), ({ subject }) => subject)));
-    fillWhatIsLeft([...drafts.values()], capacity, turn);
-  }
+  if (capacity) shareCluster(drafts, capacity, turn);
   const targets = new Map<string, TargetDecision>();
   for (const [name, draft] of drafts) targets.set(name, conclude(draft, turn));
   return { knowledge, decision: { time: observation.time, targets } };

@@ -19,6 +19,12 @@ export interface Schedule {
   readonly max?: number | undefined;
 }
 
+interface ScheduledRange {
+  readonly min: number;
+  /** Infinite if no schedule sets one. */
+  readonly max: number;
+}
+
 const DAY_MINUTES = 1440;
 /** The 29th of February can be eight years away. */
 const MOST_DAYS = 8 * 366;
@@ -94,11 +100,17 @@ export function holdsAt({ start, end, timeZone }: Schedule, time: number): boole
   return latest(start, minute) > latest(end, minute);
 }
 
-/** The highest minimum and the lowest maximum of the schedules that hold. */
-export function scheduledRange(schedules: readonly Schedule[], time: number): { min: number; max: number } {
+/** A schedule's edges lie on whole minutes and can take a long search to find, so it is asked once in each. */
+const answers = new WeakMap<readonly Schedule[], { readonly minute: number; readonly range: ScheduledRange }>();
+
+/** The highest minimum and the lowest maximum of the schedules that hold. Where they conflict, the minimum wins. */
+export function scheduledRange(schedules: readonly Schedule[], time: number): ScheduledRange {
+  const minute = Math.floor(time / 60);
+  const answer = answers.get(schedules);
+  if (answer?.minute === minute) return answer.range;
   const holding = schedules.filter((schedule) => holdsAt(schedule, time));
-  return {
-    min: Math.max(0, ...holding.map(({ min = 0 }) => min)),
-    max: Math.min(...holding.map(({ max = Infinity }) => max)),
-  };
+  const min = Math.max(0, ...holding.map(({ min = 0 }) => min));
+  const range = { min, max: Math.max(min, Math.min(...holding.map(({ max = Infinity }) => max))) };
+  answers.set(schedules, { minute, range });
+  return range;
 }

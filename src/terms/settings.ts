@@ -1,5 +1,4 @@
 import type { PeerSettings } from "./peer-settings.ts";
-
 import type { Schedule } from "./schedule.ts";
 
 export const POLICY_NAMES = ["predictive", "fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;
@@ -102,4 +101,9 @@ export function isMember<Target extends TargetSettings>(target: Target): target 
 /** An inverse member is background work too: it is the first to give way on a full cluster. */
 export function isBackground(target: TargetSettings): boolean {
   return isMember(target) ? target.group.inverse : !hasPolicy(target);
+}
+
+/** The most replicas that what lies behind a target allows. */
+export function downstreamCap({ downstream }: TargetSettings): number {
+  return downstream ? Math.floor(downstream.limit / downstream.perReplica) : Infinity;
 }
