@@ -1,4 +1,5 @@
 import { and, centroidStrategy, defuzz, gaussian, invRamp, ramp, triangle, variable } from "@thi.ng/fuzzy";
+import type { ReplicaRange } from "../terms/settings.ts";
 import { type Placement, SPREAD } from "./sets.ts";
 
 // The sets keep their shape however they are placed, so inference works on z: deviations from the average centre.
@@ -56,6 +57,6 @@ export function levelAt(placement: Placement, shift: number, rate: number): numb
 }
 
 /** The paper's global scale G. */
-export function globalScale(level: number, { min, max }: { readonly min: number; readonly max: number }): number {
+export function globalScale(level: number, { min, max }: ReplicaRange): number {
   return Math.round(min + level * (max - min));
 }

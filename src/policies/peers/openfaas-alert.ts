@@ -1,8 +1,9 @@
 // OpenFaaS Community Edition: a Prometheus alert on the total rate, whose notices Alertmanager sends to the gateway.
 
+import type { ReplicaRange } from "../../terms/settings.ts";
 import { advance, type Clock, startClock } from "./clock.ts";
 import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
-import { type Bounds, type PeerMemory, type PeerView, roundUp } from "./peer.ts";
+import { type PeerMemory, type PeerView, roundUp } from "./peer.ts";
 import type { AlertProposal, AlertState, UnknownMetric } from "./proposals.ts";
 
 // Seconds, as OpenFaaS ships Prometheus and Alertmanager. Every event falls on a multiple of the tick.
@@ -36,7 +37,7 @@ function stepOf(max: number, factor: number): number {
 }
 
 /** What the gateway makes of a notice. */
-export function replicasAfter(notice: Notice, current: number, { min, max }: Bounds, factor: number): number {
+export function replicasAfter(notice: Notice, current: number, { min, max }: ReplicaRange, factor: number): number {
   const step = stepOf(max, factor);
   return notice === "firing" && step > 0 ? Math.min(current + step, max) : min;
 }

@@ -1,22 +1,19 @@
 // What the peers share. Each keeps its own clock and averages, so it acts as its original does at any interval.
 
+import type { TargetObservation } from "../../terms/observation.ts";
 import type { PeerSettings } from "../../terms/peer-settings.ts";
+import type { PolicyTarget } from "../../terms/settings.ts";
 import type { HpaMemory } from "./hpa.ts";
 import type { KpaMemory } from "./kpa.ts";
 import type { AlertMemory } from "./openfaas-alert.ts";
 import type { PeerProposal, UnknownMetric } from "./proposals.ts";
 
-export interface Bounds {
-  readonly min: number;
-  readonly max: number;
-}
-
 /** The part of an observation that the peers read. None of them looks at latency. */
-type Metrics = Readonly<Partial<Record<"rate" | "throughput" | "serviceTime" | "inFlight" | "span", number | null>>>;
+type Metrics = Pick<TargetObservation, "rate" | "throughput" | "serviceTime" | "inFlight" | "span">;
 
 /** What a peer is told in a step. */
 export interface PeerView {
-  readonly target: PeerSettings & { readonly replicas: Bounds; readonly concurrency: number };
+  readonly target: PeerSettings & Pick<PolicyTarget, "replicas" | "concurrency">;
   readonly seen: Metrics;
   /** Seconds since the previous step. */
   readonly elapsed: number;

@@ -5,7 +5,7 @@ export const DAY_MINUTES = 1440;
 /** Two whole weeks, and a day to look back from. */
 export const DIARY_MINUTES = 15 * DAY_MINUTES;
 /** Seconds. */
-export const DIARY_LENGTH = 60 * DIARY_MINUTES;
+const DIARY_LENGTH = 60 * DIARY_MINUTES;
 
 export interface Diary {
   /** The latest minute since 1970 that was written, or null if none was. */

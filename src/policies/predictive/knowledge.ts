@@ -5,7 +5,7 @@ import type { Trace } from "../../traces/trace.ts";
 import type { Budget } from "./budget.ts";
 import { type Pace, usualPace } from "./choice.ts";
 import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
-import { type Dynamics, emptyDynamics, type Forecaster } from "./forecast.ts";
+import { type Dynamics, emptyDynamics, type Forecaster } from "./forecaster.ts";
 import { emptyJam, type Jam } from "./jam.ts";
 import type { Rehearsal } from "./rehearsal.ts";
 import { emptyReliefTally, type ReliefTally } from "./relief.ts";

@@ -2,7 +2,7 @@
 
 import type { Objective } from "../../terms/settings.ts";
 import type { Turn } from "../situation.ts";
-import { forget } from "./forecast.ts";
+import { forget } from "./forecaster.ts";
 import type { PredictiveKnowledge } from "./knowledge.ts";
 import { play, startRehearsal } from "./rehearsal.ts";
 import { differ, type Stage } from "./stage.ts";

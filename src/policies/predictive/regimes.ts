@@ -2,8 +2,8 @@
 // one of trend and one of recent error, and keeps a histogram of the misses that followed it.
 import { type Placement, SPREAD } from "../../fuzzy/sets.ts";
 
-export const LEVELS = ["low", "average", "high"] as const;
-export const TRENDS = ["falling fast", "falling", "steady", "rising", "rising fast"] as const;
+const LEVELS = ["low", "average", "high"] as const;
+const TRENDS = ["falling fast", "falling", "steady", "rising", "rising fast"] as const;
 /** Triangles over the recent error, each centre 1.65 times the one before. */
 const ERRORS = 17;
 const ERROR_STEP = 0.5;

@@ -2,7 +2,7 @@
 import { DAY_MINUTES, type Diary, rateIn } from "./diary.ts";
 
 /** One stretch of minutes against the stretch before it. */
-export interface Turn {
+interface Stretch {
   /** The highest level in the stretch. */
   readonly level: number;
   /** How far that lay above the highest of the stretch before. */
@@ -11,9 +11,9 @@ export interface Turn {
 
 export interface Season {
   /** What came on at least half of the last seven days. */
-  readonly daily: Turn | null;
+  readonly daily: Stretch | null;
   /** What came on this weekday in both of the last two weeks. */
-  readonly weekly: Turn | null;
+  readonly weekly: Stretch | null;
   /** The most that the load rose on this weekday, which tells a day off. */
   readonly weekdayRise: number | null;
 }
@@ -31,7 +31,7 @@ function highest(diary: Diary, from: number, count: number): number | null {
   return Math.sqrt(most);
 }
 
-function turnsAt(diary: Diary, minute: number, count: number, daysAgo: readonly number[]): Turn[] {
+function stretchesAt(diary: Diary, minute: number, count: number, daysAgo: readonly number[]): Stretch[] {
   return daysAgo.flatMap((days) => {
     const level = highest(diary, minute - days * DAY_MINUTES, count);
     const before = highest(diary, minute - days * DAY_MINUTES - count, count);
@@ -41,16 +41,19 @@ function turnsAt(diary: Diary, minute: number, count: number, daysAgo: readonly 
 
 const lowerMedian = (values: number[]): number => values.sort((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
 
-function typical(turns: readonly Turn[]): Turn | null {
-  if (turns.length === 0) return null;
-  return { level: lowerMedian(turns.map(({ level }) => level)), rise: lowerMedian(turns.map(({ rise }) => rise)) };
+function typical(stretches: readonly Stretch[]): Stretch | null {
+  if (stretches.length === 0) return null;
+  return {
+    level: lowerMedian(stretches.map(({ level }) => level)),
+    rise: lowerMedian(stretches.map(({ rise }) => rise)),
+  };
 }
 
 /** The shape of the `seconds` from `minute` on, and of a minute more, since no rush is punctual. */
 export function seasonAt(diary: Diary, minute: number, seconds: number): Season {
   const count = Math.ceil(seconds / 60) + 2;
-  const weeks = turnsAt(diary, minute, count, WEEKS_AGO);
-  const days = turnsAt(diary, minute, count, DAYS_AGO);
+  const weeks = stretchesAt(diary, minute, count, WEEKS_AGO);
+  const days = stretchesAt(diary, minute, count, DAYS_AGO);
   return {
     // One day's burst is no habit.
     daily: days.length > 1 ? typical(days) : null,
@@ -70,13 +73,13 @@ function isDayOff({ daily, weekdayRise }: Season): boolean {
 }
 
 /** The daily shape, unless it holds a clear rise that this weekday goes without. */
-export function dailyOf(season: Season, error: number): Turn | null {
+export function dailyOf(season: Season, error: number): Stretch | null {
   return isDayOff(season) && (season.daily?.rise ?? 0) > CLEAR_RISE * error ? null : season.daily;
 }
 
 /** The level of a rush that is due and has yet to begin, or null. */
 export function rushOf(season: Season, level: number, error: number): number | null {
-  const reach = (turn: Turn | null): number => (turn ? Math.min(turn.level, level + turn.rise) : 0);
+  const reach = (stretch: Stretch | null): number => (stretch ? Math.min(stretch.level, level + stretch.rise) : 0);
   const rush = Math.max(reach(dailyOf(season, error)), reach(season.weekly));
   return rush > level + CLEAR_RISE * error ? rush : null;
 }

@@ -6,7 +6,7 @@ import { LEAST_SERVICE_TIME, type Plant } from "../../prediction/plant.ts";
 import type { Table } from "../../prediction/table.ts";
 import type { ReplicaRange } from "../../terms/settings.ts";
 import type { Situation } from "../situation.ts";
-import type { Horizon } from "./forecast.ts";
+import type { Horizon } from "./forecaster.ts";
 import type { Working } from "./knowledge.ts";
 import type { Service } from "./risk.ts";
 
