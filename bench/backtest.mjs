@@ -9,7 +9,7 @@ const PEAK_BUSY_REPLICAS = 16;
 
 const source = await importSource(
   "src/backtest/assumptions.ts",
-  "src/backtest/backtest.ts",
+  "src/backtest/demand.ts",
   "src/backtest/contenders.ts",
   "src/backtest/replay.ts",
   "src/backtest/source.ts",

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { execa } from "execa";
-import { root } from "./support.mjs";
+import { mean, root } from "./support.mjs";
 
 export const method = `The step, called directly, on the 21 cells of the judging suite in ../shared/judge: seven traces on three plants, two days
 each. Cost is replica-hours against the cell's best peer as tuned in hindsight, in geometric mean. With no history, the
@@ -18,8 +18,6 @@ const VARIANTS = {
   "openfaas-alert": { policy: "openfaas-alert" },
 };
 const PEERS = ["hpa-cpu", "hpa-rps", "kpa-concurrency", "kpa-rps", "fixed"];
-
-const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 async function trial(variant) {
   const { stdout } = await execa(process.execPath, [root("bench/policies-trial.mjs"), JSON.stringify(variant)]);

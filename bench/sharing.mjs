@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { importSource, root } from "./support.mjs";
+import { importSource, root, sum } from "./support.mjs";
 
 const TARGETS = [
   { name: "nasa95", file: "nasa95_1min.csv", priority: 4 },
@@ -15,9 +15,9 @@ export const method = `${TARGETS.map(({ name, priority }) => `${name} (priority 
 paper plant under predictive, in a cluster that holds the 80th percentile of their combined replicas when it has no limit.
 Figures are priority-weighted late requests, then each target's late share. All runs meet the same arrivals.`;
 
-export const source = await importSource(
+const source = await importSource(
   "src/backtest/assumptions.ts",
-  "src/backtest/backtest.ts",
+  "src/backtest/demand.ts",
   "src/backtest/cluster/replay.ts",
   "src/backtest/cluster/scenario.ts",
   "src/backtest/cluster/scheduler.ts",
@@ -27,37 +27,32 @@ export const source = await importSource(
   "src/traces/read-trace.ts",
 );
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 const weighted = (scores) => sum(scores.map((score, i) => TARGETS[i].priority * score.lateShare * score.requests));
 
-export async function coursesOf(seed = 1) {
+async function coursesOf() {
   const courses = TARGETS.map(async ({ name, file, priority }, index) => {
     const trace = await source.readTrace(root(`../shared/traces/load/${file}`), {}, () => {});
     const parts = source.split(trace, { from: { back: 2 * 86400 }, history: 90 * 86400 });
-    const { scenario } = source.scenarioOf(
-      parts,
-      { ...PAPER, replicas: { min: 1, max: MOST }, seed: seed + index },
-      null,
-    );
+    const { scenario } = source.scenarioOf(parts, { ...PAPER, replicas: { min: 1, max: MOST }, seed: 1 + index }, null);
     return source.courseOf({ ...scenario, target: { ...scenario.target, name, priority, policy: "predictive" } });
   });
   return source.sideBySide(await Promise.all(courses));
 }
 
-export function together(courses, replicas, arrangement, watch) {
+function together(courses, replicas, arrangement, watch) {
   const site = { nodes: 1, replicas, outages: [] };
   return source.replayCluster({ site, courses, followers: [] }, arrangement, watch).scores;
 }
 
 /** The run without a limit, and the counts that it asked for at each decision. */
-export function unlimited(courses) {
+function unlimited(courses) {
   const asked = [];
   const note = (_, { targets }) => asked.push(TARGETS.map(({ name }) => targets.get(name).replicas));
   return { scores: together(courses, MOST * TARGETS.length, "first-come", note), asked };
 }
 
 /** A policy that is refused reacts, and may make matters worse. Here each asks for just what it did when alone. */
-export function askingAsAlone(courses, replicas, asked) {
+function askingAsAlone(courses, replicas, asked) {
   const tenants = courses.map(({ plant, load, seed, target }, i) => {
     const range = { initial: asked[0][i], max: MOST };
     return new source.SimulatedTarget({ plant, load, seed, latency: target.slo.latency, replicas: range });
@@ -74,7 +69,7 @@ export function askingAsAlone(courses, replicas, asked) {
 }
 
 /** The scores of a split. Targets are independent under one, so each is replayed once for each count. */
-export function splitScorer(courses, targetOn) {
+function splitScorer(courses, targetOn) {
   const known = courses.map(() => []);
   return (split) =>
     split.map((count, i) => (known[i][count] ??= source.replay(courses[i], targetOn(courses[i].target, count))));
@@ -89,13 +84,13 @@ function around([a, b, c], reach) {
 }
 
 /** Moves to the best split within reach until there is no better one. */
-export function bestSplit(scoresOf, from, reach) {
+function bestSplit(scoresOf, from, reach) {
   const cost = (split) => weighted(scoresOf(split));
   const best = around(from, reach).reduce((a, b) => (cost(b) < cost(a) ? b : a), from);
   return best === from ? from : bestSplit(scoresOf, best, reach);
 }
 
-export function figureOf(scores) {
+function figureOf(scores) {
   const shares = scores.map(({ lateShare }) => (100 * lateShare).toFixed(2)).join(", ");
   const hours = sum(scores.map(({ replicaHours }) => replicaHours));
   return `${weighted(scores).toFixed(0)} (${shares} %), ${hours.toFixed(0)} replica-hours`;

@@ -1,4 +1,4 @@
-import { importSource, median } from "./support.mjs";
+import { importSource, mean, median, sum } from "./support.mjs";
 
 const INTERVAL = 2;
 const DAYS = 2;
@@ -21,7 +21,7 @@ const source = await importSource(
 
 export function* run() {
   const trace = source.generatedTrace(DAYS);
-  const scale = MEAN_RATE / (trace.rates.reduce((sum, rate) => sum + rate) / trace.rates.length);
+  const scale = MEAN_RATE / mean(trace.rates);
   const load = source.traceLoad(trace, { scale });
   const app = { name: "app", policy: "fuzzy", slo: { latency: 1 }, replicas: { max: 32 } };
   const settings = source.configSchema("/").parse({ interval: INTERVAL, targets: [app] });
@@ -67,16 +67,15 @@ export function* run() {
     );
   }
 
-  const sum = (values) => values.reduce((total, value) => total + value, 0);
-  const mean = sum(times.all) / times.all.length;
+  const overall = mean(times.all);
   const others = (sum(times.all) - sum(times.changes)) / (times.all.length - times.changes.length);
   const sorted = times.changes.toSorted((a, b) => a - b);
   const p99 = sorted[Math.floor(0.99 * sorted.length)];
   yield {
     label: `mean of all ${times.all.length} steps`,
-    figure: `${mean.toFixed(3)} ms`,
+    figure: `${overall.toFixed(3)} ms`,
     target: "under 0.1 ms",
-    met: mean < 0.1,
+    met: overall < 0.1,
   };
   yield { label: "mean of those that simulate no change", figure: `${others.toFixed(3)} ms` };
   yield { label: `median of the ${sorted.length} that simulate a change`, figure: `${median(sorted).toFixed(1)} ms` };

@@ -58,3 +58,11 @@ export async function firstLine(stream) {
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
+
+export function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function mean(values) {
+  return sum(values) / values.length;
+}

@@ -2,7 +2,7 @@
 import { type Config, configSchema } from "../config/config.ts";
 import { MOST_REPLICAS } from "../config/targets.ts";
 import { selectionOf } from "../monitors/presets.ts";
-import { areaOf } from "../simulator/trace-profile.ts";
+import { areaOf } from "../qpn/profile.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../terms/settings.ts";

@@ -1,12 +1,10 @@
-import { Failure } from "../support/errors.ts";
-import { packagePath } from "../support/package-root.ts";
-import { runInWorkers } from "../support/worker-pool.ts";
 import type { PolicyTarget } from "../terms/settings.ts";
 import { nameOf } from "./contenders.ts";
-import { demandOf, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
+import { courseOf, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";
-import { PEER_INTERVALS } from "./peers.ts";
+import { isPeer } from "./peers.ts";
 import type { Course, Scenario } from "./scenario.ts";
+import { onThreads, reporting, sharedProgress, type ThreadOptions } from "./threads.ts";
 
 /** What stands in the way of the objective, whichever the policy. */
 export type Obstacle =
@@ -25,43 +23,28 @@ export interface Backtest {
   readonly obstacle: Obstacle | null;
 }
 
-export interface BacktestOptions {
+export interface BacktestOptions extends ThreadOptions {
   readonly tune: boolean;
-  readonly workers?: number | undefined;
-  readonly onProgress: (share: number) => void;
-}
-
-export const PROGRESS_MILLISECONDS = 200;
-
-export function courseOf(scenario: Scenario, isFeasible = true): Course {
-  const demand = isFeasible ? demandOf(scenario.load, scenario.plant, scenario.target.slo) : null;
-  return { ...scenario, demand, typical: demand ? levelsOf(demand, scenario.duration).typical : 0 };
 }
 
 /** A search does not know its length, so a job's share nears 1 as its replays pass the usual number. */
 function shareDone(jobs: readonly Pick<Job, "target" | "tune" | "progress">[]): number {
   let [done, all] = [0, 0];
   for (const { target, tune, progress } of jobs) {
-    const usual = tune && target.policy in PEER_INTERVALS && target.policy !== "fixed" ? 16 : 2;
+    const usual = tune && isPeer(target.policy) && target.policy !== "fixed" ? 16 : 2;
     done += usual * Math.tanh((progress[0] ?? 0) / usual);
     all += usual;
   }
   return done / all;
 }
 
-/** `lateShare` is that of requests which never wait. */
-function obstacleOf(
-  course: Course,
-  lateShare: number,
-  fixed: number | null,
-  outcomes: readonly Outcome[],
-): Obstacle | null {
+function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
   const { load, demand, duration, plant, target } = course;
   const holding = outcomes.filter(({ score }) => score.holds);
   // The tests below are estimates, and a policy that holds on the stated minimum refutes them.
   const isRefuted = holding.some((run) => run.target.replicas.min === target.replicas.min);
   if (isRefuted || holding.length === outcomes.length) return null;
-  if (!demand) return { cause: "service-time", lateShare };
+  if (!demand) return { cause: "service-time", lateShare: unavoidableLateShare(plant, target.slo) };
   if (fixed === null) return { cause: "maximum" };
   const share = suddenShare(load, demand, duration, plant, target.replicas.min);
   return share > 1 - target.slo.attainment ? { cause: "bursts", share } : null;
@@ -73,40 +56,33 @@ export async function backtest(
   contenders: readonly PolicyTarget[],
   { tune, workers, onProgress }: BacktestOptions,
 ): Promise<Backtest> {
-  const { target, plant, duration } = scenario;
-  const lateShare = unavoidableLateShare(plant, target.slo);
-  const course = courseOf(scenario, lateShare <= 1 - target.slo.attainment);
+  const course = courseOf(scenario);
+  const { target, demand, duration } = course;
   const jobOf = (contender: PolicyTarget): Omit<Job, "mostMinimum"> => ({
     course,
     target: contender,
     tune,
-    progress: new Float64Array(new SharedArrayBuffer(8)),
+    progress: sharedProgress(),
   });
   const fixedJob = jobOf({ ...target, policy: "fixed" });
   const scalingJobs = contenders.filter(({ policy }) => policy !== "fixed").map(jobOf);
   const perform = (jobs: typeof scalingJobs, mostMinimum: number | null): Promise<Outcome[]> =>
-    runInWorkers<Job, Outcome>(
-      packagePath("dist", "backtest-worker.js"),
+    onThreads<Job, Outcome>(
       jobs.map((job) => ({ ...job, mostMinimum })),
-      { workers, blame: (error, index) => new Failure(`${nameOf(jobs[index]?.target ?? target)}: ${error.message}`) },
+      jobs.map((job) => nameOf(job.target)),
+      workers,
     );
 
-  const timer = setInterval(() => onProgress(shareDone([fixedJob, ...scalingJobs])), PROGRESS_MILLISECONDS);
-  try {
+  const report = (): void => onProgress(shareDone([fixedJob, ...scalingJobs]));
+  return reporting(report, async () => {
     // The fixed count comes first: no policy needs a higher minimum, and without one no search can succeed.
-    const unscaled = await perform([fixedJob], course.demand && target.replicas.max);
+    const unscaled = await perform([fixedJob], demand && target.replicas.max);
     const holding = unscaled.flatMap((run) => (run.score.holds ? run : (run.mended ?? [])));
     const fixed = holding[0]?.target.replicas.min ?? null;
     // One more, since chance may fail a policy on the count with which `fixed` only just holds.
     const all = [...(await perform(scalingJobs, fixed && Math.min(target.replicas.max, fixed + 1))), ...unscaled];
     const outcomes = contenders.flatMap((one) => all.find((run) => nameOf(run.target) === nameOf(one)) ?? []);
-    return {
-      course,
-      outcomes,
-      need: course.demand && { ...levelsOf(course.demand, duration), fixed },
-      obstacle: obstacleOf(course, lateShare, fixed, outcomes),
-    };
-  } finally {
-    clearInterval(timer);
-  }
+    const need = demand && { ...levelsOf(demand, duration), fixed };
+    return { course, outcomes, need, obstacle: obstacleOf(course, fixed, outcomes) };
+  });
 }

@@ -5,7 +5,6 @@ import { quote } from "../support/format.ts";
 import { didYouMean } from "../support/suggest.ts";
 import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../terms/settings.ts";
-import { PEER_INTERVALS } from "./peers.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 
 const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa: HPA_METRICS, kpa: KPA_METRICS };
@@ -13,15 +12,7 @@ const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa:
 /** An untuned peer aims at this share of a replica's capacity: the HPA's default for CPU, and Knative's for the rest. */
 const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;
 
-/** Ours come first, the newest in front. */
-const ORDERED = POLICY_NAMES.toSorted((a, b) => rank(a) - rank(b));
-
-function rank(policy: PolicyName): number {
-  if (policy in PEER_INTERVALS) return 2;
-  return policy === "fuzzy" ? 1 : 0;
-}
-
-export const CONTENDER_NAMES: readonly string[] = ORDERED.flatMap(
+export const CONTENDER_NAMES: readonly string[] = POLICY_NAMES.flatMap(
   (policy) => METRICS[policy]?.map((metric) => `${policy}:${metric}`) ?? policy,
 );
 

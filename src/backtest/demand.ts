@@ -1,9 +1,11 @@
 // The fewest replicas that would hold the objective at each moment, if the load of that moment lasted.
 
 import type { Profile } from "../qpn/net.ts";
+import { follow } from "../qpn/profile.ts";
 import type { Objective } from "../terms/settings.ts";
-import { follow, highest } from "./load.ts";
+import { highest } from "./load.ts";
 import { capacityOf, type Plant } from "./plant.ts";
+import type { Course, Scenario } from "./scenario.ts";
 import { SimulatedTarget } from "./simulated-target.ts";
 
 const TRIAL_REQUESTS = 40_000;
@@ -59,7 +61,7 @@ export function sizing(plant: Plant, objective: Objective): (rate: number) => nu
   };
 }
 
-export function demandOf({ times, values }: Profile, plant: Plant, objective: Objective): Profile {
+function demandOf({ times, values }: Profile, plant: Plant, objective: Objective): Profile {
   return { times, values: Float64Array.from(values, sizing(plant, objective)) };
 }
 
@@ -72,6 +74,13 @@ export function levelsOf({ times, values }: Profile, duration: number): { peak: 
     if (left <= 0) return { peak: highest(values), typical: value };
   }
   return { peak: 0, typical: 0 };
+}
+
+export function courseOf(scenario: Scenario): Course {
+  const { load, plant, target, duration } = scenario;
+  const isFeasible = unavoidableLateShare(plant, target.slo) <= 1 - target.slo.attainment;
+  const demand = isFeasible ? demandOf(load, plant, target.slo) : null;
+  return { ...scenario, demand, typical: demand ? levelsOf(demand, duration).typical : 0 };
 }
 
 /** Seconds for which a scaler is taken to keep replicas that are no longer needed, as the HPA does. */

@@ -1,6 +1,6 @@
 // One policy's part of a backtest: plain data in and out, for a worker thread.
 
-import { areaOf } from "../simulator/trace-profile.ts";
+import { areaOf } from "../qpn/profile.ts";
 import type { PolicyTarget } from "../terms/settings.ts";
 import { highest } from "./load.ts";
 import { dialOf } from "./peers.ts";

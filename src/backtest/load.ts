@@ -38,7 +38,7 @@ export function missingSeconds({ times, step }: Trace): number {
   return missing;
 }
 
-export function isRamped({ step }: Trace): boolean {
+function isRamped({ step }: Trace): boolean {
   return step > LONGEST_STEP;
 }
 
@@ -59,13 +59,4 @@ export function loadOf(trace: Trace): Profile {
     }
   }
   return load;
-}
-
-/** Reads a profile at times that never go back. */
-export function follow({ times, values }: Profile): (time: number) => number {
-  let next = 0;
-  return (time) => {
-    while ((times[next] ?? Infinity) <= time) next++;
-    return values[next - 1] ?? 0;
-  };
 }

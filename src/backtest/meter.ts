@@ -1,5 +1,6 @@
 import type { TargetObservation } from "../terms/observation.ts";
-import { type Counters, NO_COUNTS, type SimulatedTarget } from "./simulated-target.ts";
+import { type Counters, meanLatencyOf, NO_COUNTS } from "./counters.ts";
+import type { SimulatedTarget } from "./simulated-target.ts";
 
 /** What a policy is told of the traffic. */
 export interface Metering {
@@ -74,7 +75,7 @@ export class Meter {
       span,
       rate: (end.arrived - start.arrived) / span,
       throughput: completed / span,
-      meanLatency: completed > 0 ? (end.latencySeconds - start.latencySeconds) / completed : null,
+      meanLatency: meanLatencyOf(start, end),
       lateShare: completed > 0 ? (end.late - start.late) / completed : null,
       serviceTime: this.#hasServiceTime && served > 0 ? (end.serviceSeconds - start.serviceSeconds) / served : null,
       inFlight: end.arrived - end.completed,

@@ -11,6 +11,10 @@ export const PEER_INTERVALS: Readonly<Partial<Record<PolicyName, number>>> = {
   fixed: 3600,
 };
 
+export function isPeer(policy: PolicyName): boolean {
+  return policy in PEER_INTERVALS;
+}
+
 /** A peer's one main setting. A higher value asks for fewer replicas. */
 export interface Dial {
   /** In a config. */

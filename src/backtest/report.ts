@@ -1,6 +1,6 @@
 // A backtest as the data that every output shows. With the series left out, it is the `--json` document.
 
-import { areaOf } from "../simulator/trace-profile.ts";
+import { areaOf } from "../qpn/profile.ts";
 import type { Objective, ReplicaRange } from "../terms/settings.ts";
 import type { Assumed } from "./assumptions.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";

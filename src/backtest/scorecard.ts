@@ -1,7 +1,8 @@
+import { follow } from "../qpn/profile.ts";
+import { type Counters, meanLatencyOf, NO_COUNTS } from "./counters.ts";
 import { type Elasticity, ElasticityTally, elasticSpeedup } from "./elasticity.ts";
-import { follow } from "./load.ts";
 import type { Course } from "./scenario.ts";
-import { type Counters, NO_COUNTS, type SimulatedTarget } from "./simulated-target.ts";
+import type { SimulatedTarget } from "./simulated-target.ts";
 
 /** Seconds. Supply is compared with demand this often, whatever a policy's own interval. */
 const SAMPLE = 5;
@@ -39,11 +40,6 @@ export interface Score {
   readonly changesPerHour: number;
   readonly elasticity: (Elasticity & { readonly speedup: number | null }) | null;
   readonly series: Series;
-}
-
-function meanLatencyOf(from: Counters, to: Counters): number | null {
-  const completed = to.completed - from.completed;
-  return completed > 0 ? (to.latencySeconds - from.latencySeconds) / completed : null;
 }
 
 /** Keeps the score of one simulated target, in memory that does not grow with the run. */

@@ -1,33 +1,12 @@
-import { berthPlaces, commandedNet, REACH, READY, replicaPlace } from "../prediction/cluster-net.ts";
-import { compile } from "../qpn/engine/compile.ts";
+import { replicaPlace } from "../prediction/cluster-net.ts";
+import { type CompiledNet, compile } from "../qpn/engine/compile.ts";
 import { Simulation } from "../qpn/engine/simulation.ts";
 import { RUNNING, upTo } from "../qpn/models/parts.ts";
 import { type Profile, RESOURCE } from "../qpn/net.ts";
 import { RandomStream } from "../support/random.ts";
+import { berthPlaces, commandedNet, REACH, READY } from "./commanded-net.ts";
+import type { Counters } from "./counters.ts";
 import { type Plant, serviceOf } from "./plant.ts";
-
-/** What has happened to a target's requests since the start. */
-export interface Counters {
-  readonly time: number;
-  readonly arrived: number;
-  /** Those that timed out included, as in `late`. */
-  readonly completed: number;
-  readonly late: number;
-  readonly timedOut: number;
-  /** Summed over the completed requests. */
-  readonly latencySeconds: number;
-  readonly serviceSeconds: number;
-}
-
-export const NO_COUNTS: Counters = {
-  time: 0,
-  arrived: 0,
-  completed: 0,
-  late: 0,
-  timedOut: 0,
-  latencySeconds: 0,
-  serviceSeconds: 0,
-};
 
 export interface TargetSetup {
   readonly plant: Plant;
@@ -42,6 +21,21 @@ export interface TargetSetup {
 
 type Berth = ReturnType<typeof berthPlaces> & { readonly number: number; isTaken: boolean };
 
+const lastNets = new WeakMap<
+  Plant,
+  Pick<TargetSetup, "load"> & { readonly berths: number; readonly net: CompiledNet }
+>();
+
+/** A search replays one net many times, and one for 10,000 replicas takes seconds to compile. */
+function netFor(plant: Plant, load: TargetSetup["load"], berths: number): CompiledNet {
+  const last = lastNets.get(plant);
+  if (last?.load === load && last.berths === berths) return last.net;
+  const arrivals = { type: "exponential" } as const;
+  const net = compile(commandedNet({ ...plant, berths, service: serviceOf(plant), rate: load, arrivals }));
+  lastNets.set(plant, { load, berths, net });
+  return net;
+}
+
 /** A function on a cluster, from time zero: advance it, read it, scale it. */
 export class SimulatedTarget {
   readonly #simulation: Simulation;
@@ -52,14 +46,7 @@ export class SimulatedTarget {
   constructor({ plant, load, seed, latency, replicas }: TargetSetup) {
     // Room for each replica to be replaced while it drains.
     const berths = 2 * replicas.max;
-    const net = commandedNet({
-      ...plant,
-      berths,
-      service: serviceOf(plant),
-      rate: load,
-      arrivals: { type: "exponential" },
-    });
-    this.#simulation = new Simulation(compile(net), new RandomStream(seed, 1), {
+    this.#simulation = new Simulation(netFor(plant, load, berths), new RandomStream(seed, 1), {
       sourceRandom: new RandomStream(seed, 0),
       deadline: latency,
     });

@@ -65,7 +65,7 @@ export async function loadFor(
 }
 
 /** The load that the config's monitor holds for a period. */
-export async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
+async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
   const monitor = monitorFor(config, requireSection(config, "monitor", file));
   const to = Math.min(now, period.to ? timeOf(period.to, now) : now);
   const from = period.from ? timeOf(period.from, now) : to - WEEK;

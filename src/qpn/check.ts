@@ -12,8 +12,8 @@ import {
 } from "./net.ts";
 
 /** The most tokens in a place, and the most requests in a net. Reaching that takes about 200 MB more than an idle process. */
-export const MAX_TOKENS = 4_000_000;
-const MAX_PHASES = 1000;
+export const MOST_TOKENS = 4_000_000;
+const MOST_PHASES = 1000;
 
 /** A net that cannot be simulated. The message names the element. */
 export class NetError extends InputError {}
@@ -32,7 +32,7 @@ function demandOf(element: string): Demand {
 }
 
 const isAmount = (value: number | undefined): boolean => value !== undefined && value >= 0 && value < Infinity;
-const isWhole = (value: number, least: number, most = MAX_TOKENS): boolean =>
+const isWhole = (value: number, least: number, most = MOST_TOKENS): boolean =>
   Number.isInteger(value) && value >= least && value <= most;
 
 function checkDistribution(distribution: Distribution, demand: Demand): void {
@@ -45,13 +45,11 @@ function checkDistribution(distribution: Distribution, demand: Demand): void {
   }
   demand(isAmount(distribution.mean), `a mean time must be zero or more, not ${distribution.mean}`);
   if (distribution.type === "erlang")
-    demand(isWhole(distribution.phases, 1, MAX_PHASES), `phases must be a whole number from 1 to ${MAX_PHASES}`);
+    demand(isWhole(distribution.phases, 1, MOST_PHASES), `phases must be a whole number from 1 to ${MOST_PHASES}`);
   if (distribution.type === "lognormal")
     demand(isAmount(distribution.cv) && distribution.cv <= 100, "cv must be from 0 to 100");
-  if (distribution.type === "h2") {
-    const { probability = 0.2 } = distribution;
-    demand(probability > 0 && probability < 1, "the probability must lie between 0 and 1");
-  }
+  if (distribution.type === "h2" && distribution.probability !== undefined)
+    demand(distribution.probability > 0 && distribution.probability < 1, "the probability must lie between 0 and 1");
 }
 
 function checkProfile({ times, values }: Profile, demand: Demand): void {
@@ -67,7 +65,7 @@ function checkPlace({ name, tokens = {}, queue }: Place, { colours }: Names): vo
   for (const colour of Object.keys({ ...tokens, ...queue?.serviceByColour }))
     demand(colours.has(colour), `unknown colour ${quote(colour)}`);
   for (const count of Object.values(tokens))
-    demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MAX_TOKENS}`);
+    demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MOST_TOKENS}`);
   if (!queue) return;
   demand(isWhole(queue.servers ?? 1, 1), "servers must be a whole number of at least 1");
   if (queue.timeout !== undefined)
@@ -80,7 +78,7 @@ function checkArc({ place, colour = REQUEST, weight = 1 }: Arc, { places, colour
   if (!places.has(place)) demand(false, `unknown place ${quote(place)}`);
   if (!colours.has(colour)) demand(false, `unknown colour ${quote(colour)}`);
   if (!isWhole(weight, 1))
-    demand(false, `the weight of its arc with ${quote(place)} must be a whole number from 1 to ${MAX_TOKENS}`);
+    demand(false, `the weight of its arc with ${quote(place)} must be a whole number from 1 to ${MOST_TOKENS}`);
 }
 
 function checkTransition(transition: Transition, names: Names): void {

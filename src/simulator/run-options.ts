@@ -1,11 +1,11 @@
 // How long a model is run, and the refusal of runs that would never end or never fit.
 import type { Model } from "../qpn/model.ts";
 import type { Distribution, Net, Transition } from "../qpn/net.ts";
+import { areaOf, endOf } from "../qpn/profile.ts";
 import type { RunOptions } from "../qpn/simulate.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration } from "../support/format.ts";
 import { MOST_REQUESTS, type Settings } from "./settings.ts";
-import { areaOf, endOf } from "./trace-profile.ts";
 
 const REQUESTS = 500_000;
 /** Every replication keeps a histogram and eleven snapshots of every place. */

@@ -23,6 +23,11 @@ export function parseNumber(text: string): number | null {
   return Number.isFinite(value) ? value : null;
 }
 
+/** A number, or a duration in seconds. */
+export function parseAmount(text: string): number | null {
+  return parseNumber(text) ?? parseDuration(text);
+}
+
 function between(
   noun: string,
   least: number,

@@ -1,7 +1,6 @@
-import { parseDuration } from "../support/duration.ts";
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
-import { type Assignments, parseNumber } from "./settings.ts";
+import { type Assignments, parseAmount } from "./settings.ts";
 
 export interface Sweep {
   readonly name: string;
@@ -9,8 +8,6 @@ export interface Sweep {
 }
 
 const MOST_POINTS = 10_000;
-
-export const amountOf = (text: string): number | null => parseNumber(text) ?? parseDuration(text);
 
 export function parseAssignment(flag: string, text: string): [name: string, value: string] {
   const [, name, value] = /^\s*([^=]*[^=\s])\s*=\s*(.*\S)\s*$/.exec(text) ?? [];
@@ -21,7 +18,7 @@ export function parseAssignment(flag: string, text: string): [name: string, valu
 function expand(item: string, fault: (problem: string) => Error): string[] {
   if (item === "") throw fault("a value is empty");
   if (!item.includes(":")) return [item];
-  const [from = null, to = null, step = 1, ...extra] = item.split(":").map(amountOf);
+  const [from = null, to = null, step = 1, ...extra] = item.split(":").map(parseAmount);
   if (from === null || to === null || step === null || extra.length > 0)
     throw fault("a range is FROM:TO or FROM:TO:STEP");
   if (step <= 0 || to < from) throw fault("a range must ascend, in steps above zero");

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { contenderNamed, withConcurrency, withMinimum } from "../../src/backtest/contenders.ts";
+import { NO_COUNTS } from "../../src/backtest/counters.ts";
 import { sizing, unavoidableLateShare } from "../../src/backtest/demand.ts";
 import { ElasticityTally, elasticSpeedup } from "../../src/backtest/elasticity.ts";
 import { runJob } from "../../src/backtest/job.ts";
@@ -7,9 +8,9 @@ import { loadOf } from "../../src/backtest/load.ts";
 import { replay } from "../../src/backtest/replay.ts";
 import { Scorecard } from "../../src/backtest/scorecard.ts";
 import { cheapestSetting, leastMinimum } from "../../src/backtest/search.ts";
-import { NO_COUNTS, SimulatedTarget } from "../../src/backtest/simulated-target.ts";
+import { SimulatedTarget } from "../../src/backtest/simulated-target.ts";
 import { split } from "../../src/backtest/source.ts";
-import { areaOf } from "../../src/simulator/trace-profile.ts";
+import { areaOf } from "../../src/qpn/profile.ts";
 import { PLANT, scenarioFor, traceOf, WAVES } from "./support.js";
 
 function elasticityOf(demand, supply) {

@@ -5,8 +5,7 @@ import { InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, quote } from "../../support/format.ts";
 import { hasPolicy } from "../../terms/settings.ts";
 import { type Assumed, scenarioOf } from "../assumptions.ts";
-import { courseOf } from "../backtest.ts";
-import { unavoidableLateShare } from "../demand.ts";
+import { courseOf } from "../demand.ts";
 import { type Flags, namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../flags.ts";
 import { type Premises, premisesOf } from "../report.ts";
 import type { Course } from "../scenario.ts";
@@ -40,9 +39,7 @@ async function partOf(flags: Flags, configured: Configured, trace: string | unde
   try {
     const parts = await loadFor({ ...flags, trace }, configured, now);
     const { scenario, assumed } = scenarioOf(parts, statedFor(flags, name), configured);
-    const { plant, target } = scenario;
-    const course = courseOf(scenario, unavoidableLateShare(plant, target.slo) <= 1 - target.slo.attainment);
-    return { course, assumed, source: trace === undefined ? "the monitor" : basename(trace) };
+    return { course: courseOf(scenario), assumed, source: trace === undefined ? "the monitor" : basename(trace) };
   } catch (error) {
     throw error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
   }

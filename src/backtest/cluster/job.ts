@@ -1,8 +1,5 @@
 // A cluster's replays, each on a thread.
-import { Failure } from "../../support/errors.ts";
-import { packagePath } from "../../support/package-root.ts";
-import { runInWorkers } from "../../support/worker-pool.ts";
-import { type BacktestOptions, PROGRESS_MILLISECONDS } from "../backtest.ts";
+import { onThreads, reporting, sharedProgress, type ThreadOptions } from "../threads.ts";
 import { type ClusterScore, replayCluster } from "./replay.ts";
 import { ARRANGEMENTS, type Arrangement, type ClusterScenario } from "./scenario.ts";
 
@@ -21,23 +18,13 @@ export function runClusterJob({ scenario, arrangement, progress }: ClusterJob): 
   return { arrangement, ...replayCluster(scenario, arrangement, (share) => progress.fill(share)) };
 }
 
-export async function backtestCluster(
+export function backtestCluster(
   scenario: ClusterScenario,
-  { workers, onProgress }: Omit<BacktestOptions, "tune">,
+  { workers, onProgress }: ThreadOptions,
 ): Promise<ClusterOutcome[]> {
-  const jobs = ARRANGEMENTS.map((arrangement) => ({
-    scenario,
-    arrangement,
-    progress: new Float64Array(new SharedArrayBuffer(8)),
-  }));
-  const done = (): number => jobs.reduce((sum, { progress }) => sum + (progress[0] ?? 0), 0) / jobs.length;
-  const timer = setInterval(() => onProgress(done()), PROGRESS_MILLISECONDS);
-  try {
-    return await runInWorkers<ClusterJob, ClusterOutcome>(packagePath("dist", "backtest-worker.js"), jobs, {
-      workers,
-      blame: (error, index) => new Failure(`${ARRANGEMENTS[index]}: ${error.message}`),
-    });
-  } finally {
-    clearInterval(timer);
-  }
+  const jobs = ARRANGEMENTS.map((arrangement) => ({ scenario, arrangement, progress: sharedProgress() }));
+  return reporting(
+    () => onProgress(jobs.reduce((sum, { progress }) => sum + (progress[0] ?? 0), 0) / jobs.length),
+    () => onThreads<ClusterJob, ClusterOutcome>(jobs, ARRANGEMENTS, workers),
+  );
 }

@@ -2,12 +2,9 @@ import type { Decision } from "../../control/decision.ts";
 import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
 import { step } from "../../control/step.ts";
 import type { TargetObservation } from "../../terms/observation.ts";
-import { Meter } from "../meter.ts";
-import { PEER_INTERVALS } from "../peers.ts";
-import { initialReplicas } from "../replay.ts";
-import type { Course } from "../scenario.ts";
-import { type Score, Scorecard } from "../scorecard.ts";
-import { SimulatedTarget } from "../simulated-target.ts";
+import { isPeer } from "../peers.ts";
+import { initialReplicas, Player } from "../player.ts";
+import type { Score } from "../scorecard.ts";
 import type { Arrangement, ClusterScenario } from "./scenario.ts";
 import { Scheduler, type Tenant } from "./scheduler.ts";
 
@@ -33,14 +30,6 @@ function initialCounts({ courses, followers, site }: ClusterScenario): number[] 
   return counts;
 }
 
-function playerOf(course: Course, initial: number) {
-  const { plant, load, seed, target, interval, metering } = course;
-  const replicas = { initial, max: target.replicas.max };
-  const tenant = new SimulatedTarget({ plant, load, seed, replicas, latency: target.slo.latency });
-  const [meter, scorecard] = [new Meter(tenant, interval, metering), new Scorecard(tenant, course)];
-  return { name: target.name, initial, tenant, meter, scorecard };
-}
-
 /** Runs the controller's step against several simulated targets on one cluster, whose minimums must fit. */
 export function replayCluster(scenario: ClusterScenario, arrangement: Arrangement, watch?: Watch): ClusterScore {
   const { site, courses } = scenario;
@@ -52,19 +41,24 @@ export function replayCluster(scenario: ClusterScenario, arrangement: Arrangemen
     targets: [...courses.map(({ target }) => target), ...scenario.followers],
     capacity: isShared ? { replicas: site.replicas } : undefined,
     // A peer is shared by its model, which it has only when it runs as in the daemon.
-    replay: !courses.some(({ target }) => target.policy in PEER_INTERVALS),
+    replay: !courses.some(({ target }) => isPeer(target.policy)),
   };
   const knowledge = createKnowledge();
   for (const { target, history } of courses)
     if (history.rates.length > 0) adoptHistory(knowledge, target.name, history);
 
-  const initial = initialCounts(scenario);
-  const players = courses.map((course, index) => playerOf(course, initial[index] ?? 0));
+  const counts = initialCounts(scenario);
+  const leaders = courses.map((course, index) => {
+    const initial = counts[index] ?? 0;
+    const player = new Player(course, initial);
+    return { name: course.target.name, initial, tenant: player.simulated, meter: player.meter, player };
+  });
+  const players = leaders.map(({ player }) => player);
   const followers = scenario.followers.map(({ name, replicas }) => {
     const tenant: Tenant = { scale() {}, kill() {} };
     return { name, initial: replicas.min, tenant, meter: null, seconds: 0 };
   });
-  const all = [...players, ...followers];
+  const all = [...leaders, ...followers];
   const scheduler = new Scheduler(site);
   scheduler.scale(new Map(all.map((one) => [one.tenant, one.initial])));
 
@@ -81,14 +75,9 @@ export function replayCluster(scenario: ClusterScenario, arrangement: Arrangemen
   }
 
   for (let [decisions, before] = [1, 0]; before < duration; ) {
-    const dues = players.map(({ meter, scorecard }) => Math.min(meter.due, scorecard.due));
-    const time = Math.min(decisions * interval, scheduler.due, ...dues);
+    const time = Math.min(decisions * interval, scheduler.due, ...players.map(({ due }) => due));
     for (const follower of followers) follower.seconds += (time - before) * scheduler.placed(follower.tenant);
-    for (const { tenant, meter, scorecard } of players) {
-      tenant.advance(time);
-      if (time >= meter.due) meter.sample();
-      if (time >= scorecard.due) scorecard.sample();
-    }
+    for (const player of players) player.advance(time);
     before = time;
     if (time >= duration) break;
     if (time >= scheduler.due) scheduler.pass(time);

@@ -1,7 +1,7 @@
 import { countOf, formatDuration } from "../../support/format.ts";
 import type { ArrangementReport, ClusterReport } from "../cluster/report.ts";
 import { scoreTable, settings, verdicts } from "./cluster-tables.ts";
-import { definitions, htmlPage, plotter, runningTotals, table, tag } from "./page.ts";
+import { definitions, htmlPage, plotter, runningTotals, table, tag } from "./html.ts";
 
 function weightedLateSoFar({ targets }: ArrangementReport): number[] {
   const points = targets[0]?.series.late ?? [];

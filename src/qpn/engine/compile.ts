@@ -17,7 +17,7 @@ import { compileDistributions, type Distributions } from "./sampler.ts";
 
 export const ORDINARY = 0;
 /** `fcfs`, and `is` as its case with no limit on servers. */
-export const SERVERS = 1;
+const SERVERS = 1;
 export const SHARED = 2;
 
 export interface CompiledNet {

@@ -1,8 +1,9 @@
 import { type Line, lineChart } from "../../charts/line-chart.ts";
 import type { MeasureName } from "../../qpn/measures.ts";
 import type { Result } from "../job.ts";
+import { parseAmount } from "../settings.ts";
 import type { Outcome } from "../study.ts";
-import { amountOf, pointText, type Sweep } from "../sweep.ts";
+import { pointText, type Sweep } from "../sweep.ts";
 import { kebab, LABELS, UNSTABLE } from "./labels.ts";
 
 export type Plotted = keyof typeof LABELS;
@@ -20,14 +21,14 @@ export function sweepPlots(
   sweeps: readonly Sweep[],
   outcomes: readonly Outcome[],
 ): Record<string, string> {
-  const numeric = sweeps.find(({ values }) => values.length > 1 && values.every((text) => amountOf(text) !== null));
+  const numeric = sweeps.find(({ values }) => values.length > 1 && values.every((text) => parseAmount(text) !== null));
   const axis = numeric ?? sweeps[0];
   if (!axis) return {};
   const groups = new Map<string, { x: number; result: Result }[]>();
   for (const { point, result } of outcomes) {
     const { [axis.name]: text = "", ...others } = point;
     const name = pointText(others) || "simulated";
-    const x = numeric ? (amountOf(text) ?? 0) : axis.values.indexOf(text);
+    const x = numeric ? (parseAmount(text) ?? 0) : axis.values.indexOf(text);
     groups.set(name, [...(groups.get(name) ?? []), { x, result }]);
   }
   const plot = (measure: Plotted): string => {

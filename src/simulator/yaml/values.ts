@@ -4,8 +4,7 @@ import { parsed } from "../../config/values.ts";
 import type { Distribution } from "../../qpn/net.ts";
 import { DURATION_HINT } from "../../support/duration.ts";
 import { quote } from "../../support/format.ts";
-import { type Assignments, parseNumber } from "../settings.ts";
-import { amountOf } from "../sweep.ts";
+import { type Assignments, parseAmount, parseNumber } from "../settings.ts";
 
 const TYPES = ["exponential", "poisson", "h2", "erlang", "lognormal", "deterministic", "empirical"] as const;
 /** The one key, besides the mean, that belongs to a type of distribution. */
@@ -36,7 +35,7 @@ export function valuesWith(parameters: Assignments) {
     }, schema);
   }
   const number = value(parsed("a number", parseNumber));
-  const time = value(parsed(DURATION_HINT, amountOf)).refine((seconds) => seconds >= 0, "a time cannot be negative");
+  const time = value(parsed(DURATION_HINT, parseAmount)).refine((seconds) => seconds >= 0, "a time cannot be negative");
 
   const distribution = z
     .strictObject(
