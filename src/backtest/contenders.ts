@@ -3,14 +3,11 @@
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { didYouMean } from "../support/suggest.ts";
-import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
+import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../terms/peer-settings.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../terms/settings.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 
 const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa: HPA_METRICS, kpa: KPA_METRICS };
-
-/** An untuned peer aims at this share of a replica's capacity: the HPA's default for CPU, and Knative's for the rest. */
-const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;
 
 export const CONTENDER_NAMES: readonly string[] = POLICY_NAMES.flatMap(
   (policy) => METRICS[policy]?.map((metric) => `${policy}:${metric}`) ?? policy,

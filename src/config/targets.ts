@@ -3,9 +3,10 @@ import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { check } from "../support/problems.ts";
 import { didYouMean } from "../support/suggest.ts";
-import { HPA_METRICS, KPA_METRICS } from "../terms/peer-settings.ts";
+import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../terms/peer-settings.ts";
 import {
   type BackgroundTarget,
+  downstreamCap,
   type GroupMember,
   hasPolicy,
   isMember,
@@ -32,9 +33,6 @@ function replicas(least: number, why?: string): z.ZodType<{ min: number; max: nu
 const query = z.string().trim().min(1).optional();
 const ATTAINMENT = "expected a share between 0 and 1, such as 0.99";
 
-const HPA_CPU_TARGET = 0.8;
-/** Knative aims at this share of the requests that a replica can serve at once. */
-const KPA_UTILISATION = 0.7;
 const perReplica = z.number().min(0.001).max(1e6).optional();
 
 const hpa = z
@@ -43,7 +41,7 @@ const hpa = z
     path: ["target"],
     error: "is required for this metric: the requests a second, or in flight, that one replica should have",
   })
-  .transform((given) => ({ ...given, target: given.target ?? HPA_CPU_TARGET }))
+  .transform((given) => ({ ...given, target: given.target ?? USUAL_UTILISATION.cpu }))
   .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
     path: ["target"],
     error: "expected a share of a replica's capacity, such as 0.8",
@@ -66,14 +64,12 @@ const commonKeys = {
 };
 
 /** Bounds that contradict each other would leave it to the order of the guards which one holds. */
-function checkBounds(
-  { replicas: { min, max }, schedules = [], downstream }: TargetConfig,
-  context: z.RefinementCtx,
-): void {
+function checkBounds(target: TargetConfig, context: z.RefinementCtx): void {
+  const { min, max } = target.replicas;
   const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
-  const allowed = downstream ? Math.floor(downstream.limit / downstream.perReplica) : Infinity;
+  const allowed = downstreamCap(target);
   if (allowed < min) refuse(["downstream"], `allows ${allowed} replicas, fewer than replicas.min (${min})`);
-  for (const [index, one] of schedules.entries()) {
+  for (const [index, one] of (target.schedules ?? []).entries()) {
     if ((one.min ?? 0) > max) refuse(["schedules", index, "min"], `is above replicas.max (${max})`);
     else if ((one.min ?? 0) > allowed)
       refuse(["schedules", index, "min"], `is above the ${allowed} that downstream allows`);
@@ -128,7 +124,7 @@ const policyKeys = z.strictObject({
 
 const policyTarget = policyKeys.transform((given) => ({
   ...given,
-  kpa: { ...given.kpa, target: given.kpa.target ?? KPA_UTILISATION * given.concurrency },
+  kpa: { ...given.kpa, target: given.kpa.target ?? USUAL_UTILISATION.other * given.concurrency },
 }));
 
 const backgroundTarget = z.strictObject({ ...commonKeys, background: z.literal(true), replicas: replicas(0) });

@@ -31,3 +31,6 @@ export interface PeerSettings {
   readonly kpa: KpaSettings;
   readonly openfaasAlert: AlertSettings;
 }
+
+/** The share of a replica's capacity that an untuned peer aims at: the HPA's default for CPU, and Knative's. */
+export const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;
