@@ -3,6 +3,7 @@ import { copyFileSync, existsSync, readdirSync, rmSync, writeFileSync } from "no
 import { fileURLToPath } from "node:url";
 import * as esbuild from "esbuild";
 import { noticesOf } from "./notices.mjs";
+import { writeSchemas } from "./schemas.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -34,6 +35,7 @@ const functions = existsSync("functions")
   : [];
 
 await Promise.all([
+  writeSchemas(common),
   build({
     ...common,
     entryPoints: {

@@ -6,7 +6,7 @@ import { type Cluster, type ClusterNode, MOST_NODES } from "./cluster.ts";
 import { addressProblem } from "./ipv4.ts";
 import * as value from "./values.ts";
 
-function shape(directory: string) {
+export function clusterShape(directory: string) {
   const topics = z.array(value.topicFilter).default([]);
   return z.strictObject({
     version: z.literal("1", "expected 1; a file of a later version needs a later fuzzyscale"),
@@ -39,7 +39,7 @@ function shape(directory: string) {
   });
 }
 
-type Written = z.infer<ReturnType<typeof shape>>;
+type Written = z.infer<ReturnType<typeof clusterShape>>;
 type Problem = [path: (string | number)[], message: string];
 
 function* nodeProblems({ nodes, network }: Written): Generator<Problem> {
@@ -103,5 +103,5 @@ function clusterOf(written: Written, context: z.RefinementCtx): Cluster {
 /** Reads no secret, so that a command which needs none works without them. */
 export function loadCluster(file: string): Cluster {
   // As text, a Wi-Fi named 007 or 1.10 keeps its name.
-  return readYamlFile(file, shape(dirname(file)).transform(clusterOf), { scalarsAsText: true });
+  return readYamlFile(file, clusterShape(dirname(file)).transform(clusterOf), { scalarsAsText: true });
 }

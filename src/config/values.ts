@@ -36,7 +36,7 @@ export const address: z.ZodType<Address> = parsed(ADDRESS_HINT, parseAddress);
 
 export const functionName = z
   .string()
-  .regex(/^[a-z0-9][\w.-]{0,127}$/i, "expected a function name: letters, digits, dots, hyphens and underscores");
+  .regex(/^[a-zA-Z0-9][\w.-]{0,127}$/, "expected a function name: letters, digits, dots, hyphens and underscores");
 
 export const httpUrl = z.string().superRefine((text, context) => {
   const url = URL.canParse(text) ? new URL(text) : null;
