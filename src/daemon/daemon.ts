@@ -131,11 +131,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   const history = new History(config.interval);
   let turnedAt = monotonicSeconds();
   let hasReloadFailed = false;
-  const metrics = createMetrics(
-    context,
-    () => round,
-    () => hasReloadFailed,
-  );
+  const metrics = createMetrics(context, { dryRun, lastRound: () => round, hasReloadFailed: () => hasReloadFailed });
   const saveOrder = async (): Promise<string | null> =>
     dryRun
       ? "this is a dry run, so nothing is scaled or saved"

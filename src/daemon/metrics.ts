@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { GuardCode } from "../control/decision.ts";
 import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
 import type { Context } from "./context.ts";
 import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
@@ -25,6 +26,10 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
   ],
   ["replicas_requested", "Replicas that the platform has been asked for.", ({ replicas }) => replicas],
   ["replicas_ready", "Replicas that are serving.", ({ ready }) => ready],
+  ["replicas_minimum", "The target's replicas.min.", ({ settings }) => settings.replicas.min],
+  ["replicas_maximum", "The target's replicas.max.", ({ settings }) => settings.replicas.max],
+  ["objective_latency_seconds", "The target's slo.latency.", ({ settings }) => settings.slo?.latency],
+  ["objective_attainment_ratio", "The target's slo.attainment.", ({ settings }) => settings.slo?.attainment],
   ["request_rate", "Arrivals per second over the window.", ({ decision }) => decision.traffic?.rate],
   ["latency_seconds", "Mean latency over the window.", ({ decision }) => decision.traffic?.meanLatency],
   [
@@ -57,7 +62,7 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
   [
     "error_budget_left_requests",
     "Late requests that the objective still allows.",
-    predictive(({ budget }) => budget.left),
+    ({ decision: { proposal }, budgetLeft }) => (proposal.kind === "predictive" ? proposal.budget.left : budgetLeft),
   ],
   [
     "error_budget_daily_requests",
@@ -69,6 +74,16 @@ const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reade
     "forecast_request_rate",
     "Arrivals per second, one start-up time ahead.",
     predictive(({ forecast }) => forecast.rate),
+  ],
+  [
+    "forecast_low_request_rate",
+    "The lower end of the forecast's 90 % band.",
+    predictive(({ forecast }) => forecast.low),
+  ],
+  [
+    "forecast_high_request_rate",
+    "The upper end of the forecast's 90 % band.",
+    predictive(({ forecast }) => forecast.high),
   ],
   ["cluster_full", "1 while the target gets fewer replicas than it wants, for lack of room.", lacksRoom],
   [
@@ -94,12 +109,14 @@ export interface DaemonMetrics {
   countWrite(target: string, result: WriteResult): void;
 }
 
+interface DaemonState {
+  readonly dryRun: boolean;
+  lastRound(): Round | null;
+  hasReloadFailed(): boolean;
+}
+
 /** The daemon's own metrics. A value that is unknown has no series. */
-export function createMetrics(
-  context: Context,
-  lastRound: () => Round | null,
-  hasReloadFailed: () => boolean,
-): DaemonMetrics {
+export function createMetrics(context: Context, { dryRun, lastRound, hasReloadFailed }: DaemonState): DaemonMetrics {
   const registry = new Registry();
   const registers = [registry];
   for (const [name, help, read] of TARGET_GAUGES) {
@@ -141,12 +158,19 @@ export function createMetrics(
     });
   gauge("fuzzyscale_faults", "Faults and notices that /status lists now.", () => context.faults.current().length);
   gauge("fuzzyscale_reload_failed", "1 if the last reload was refused.", () => Number(hasReloadFailed()));
+  gauge("fuzzyscale_dry_run", "1 if the daemon only decides, and scales nothing.", () => Number(dryRun));
   gauge("process_resident_memory_bytes", "Resident memory of the daemon.", () => process.memoryUsage.rss());
   const steps = new Counter({ name: "fuzzyscale_steps_total", help: "Turns of the control loop.", registers });
   const writes = new Counter({
     name: "fuzzyscale_scalings_total",
     help: "Scale requests by result.",
     labelNames: ["target", "result"],
+    registers,
+  });
+  const guarded = new Counter({
+    name: "fuzzyscale_guard_steps_total",
+    help: "Steps in which a guard changed the proposal.",
+    labelNames: ["target", "guard"],
     registers,
   });
   const errors = (name: string, help: string, buckets: number[]): Histogram =>
@@ -163,7 +187,9 @@ export function createMetrics(
   );
 
   let counted: string[] = [];
+  const guardsSeen = new Set<GuardCode>();
   function forget(target: string): void {
+    for (const guard of guardsSeen) guarded.remove({ target, guard });
     for (const result of WRITE_RESULTS) writes.remove({ target, result });
     for (const kind of ["steady", "change"])
       for (const errors of [latencyError, lateError]) errors.remove({ target, kind });
@@ -173,7 +199,11 @@ export function createMetrics(
     steps.inc();
     counted.filter((target) => !Object.hasOwn(targets, target)).forEach(forget);
     counted = Object.keys(targets);
-    for (const [target, { checked }] of Object.entries(targets)) {
+    for (const [target, { checked, decision }] of Object.entries(targets)) {
+      for (const guard of new Set(decision.guards.map(({ code }) => code))) {
+        guardsSeen.add(guard);
+        guarded.inc({ target, guard });
+      }
       for (const { kind, predicted, measured } of checked) {
         latencyError.observe({ target, kind }, Math.abs(predicted.meanLatency / measured.meanLatency - 1));
         if (measured.lateShare !== null)
