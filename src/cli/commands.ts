@@ -22,6 +22,11 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "run the whole system on this machine and watch it scale",
     load: () => import("./commands/demo.ts"),
   },
+  init: {
+    group: "start",
+    summary: "look at a running gateway or swarm, and write a config for it",
+    load: () => import("./commands/init.ts"),
+  },
   run: {
     group: "operate",
     summary: "run the autoscaler",

@@ -33,7 +33,7 @@ export const UNKNOWN: Traffic = {
   inFlight: null,
 };
 
-const failed = ({ labels }: Sample): boolean => /^(5..|429)$/.test(labels.code ?? "");
+export const failed = ({ labels }: Sample): boolean => /^(5..|429)$/.test(labels.code ?? "");
 
 /** Whether the page knows the target at all. If not, its silence says nothing about the load. */
 export function isPresent({ arrivals, listing }: Preset, levels: readonly Sample[]): boolean {

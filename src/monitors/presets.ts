@@ -75,7 +75,10 @@ export const PRESET_METRICS: ReadonlySet<string> = new Set(
   Object.values(DEFINITIONS).flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
 );
 
-export function selectionOf({ name, metrics }: MonitoredTarget, namespace: string | undefined): Selection {
+export function selectionOf(
+  { name, metrics }: Pick<MonitoredTarget, "name" | "metrics">,
+  namespace: string | undefined,
+): Selection {
   const preset = DEFINITIONS[metrics.preset];
   // Gateway 0.18.18 leaves the namespace out even where there is one.
   const values = namespace ? [name, `${name}.${namespace}`] : [name];

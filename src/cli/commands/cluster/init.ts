@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
@@ -7,8 +6,9 @@ import { MOST_NODES } from "../../../cluster/cluster.ts";
 import { addressProblem, parseCidr, parseIpv4 } from "../../../cluster/ipv4.ts";
 import { publicKeyProblem } from "../../../cluster/ssh-key.ts";
 import { type Starter, starterFile } from "../../../cluster/starter.ts";
-import { causeOf, codeOf, InputError } from "../../../support/errors.ts";
+import { causeOf, InputError } from "../../../support/errors.ts";
 import { countOf } from "../../../support/format.ts";
+import { writeNewFile } from "../../../support/new-file.ts";
 import { wholeNumber } from "../../options.ts";
 import { note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
@@ -57,12 +57,7 @@ async function run(flags: Flags): Promise<void> {
   const network = networkOf(flags);
   const keyFile = flags.sshKey ?? usualKeyFile();
   const text = starterFile({ ...network, workers, sshKey: readKey(keyFile) });
-  await writeFile(file, text, { flag: "wx" }).catch(async (error: unknown) => {
-    if (codeOf(error) === "EEXIST") throw new InputError(`${file}: it exists already; edit it, or give another --file`);
-    // The empty file would stand in the way of the next try.
-    if (codeOf(error) === "ENOSPC") await rm(file, { force: true });
-    throw new InputError(`${file}: cannot write it: ${causeOf(error)}`);
-  });
+  await writeNewFile(file, text);
   note(`Wrote ${file}: a manager and ${countOf(workers, "worker")}, with the key ${keyFile}.`);
   note("Look it over, then write a card for each node with `fuzzyscale cluster flash`.");
 }
