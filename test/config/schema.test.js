@@ -105,5 +105,6 @@ test.for([
 
 test("no command carries the descriptions", () => {
   const chunks = readdirSync("dist").filter((name) => /\.m?js$/.test(name));
-  expect(chunks.filter((name) => readFileSync(`dist/${name}`, "utf8").includes(CONFIG_KEYS.dryRun))).toEqual([]);
+  const code = chunks.map((name) => readFileSync(`dist/${name}`, "utf8")).join("");
+  expect(Object.values(CONFIG_KEYS).filter((text) => text.length > 50 && code.includes(text))).toEqual([]);
 });

@@ -12,6 +12,7 @@ import { Failure, InputError } from "../../support/errors.ts";
 import { alreadyThere, writeNewFile } from "../../support/new-file.ts";
 import { packagePath } from "../../support/package-root.ts";
 import { readSecret } from "../../support/secret.ts";
+import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
 import { examples } from "../help.ts";
 import { note } from "../output.ts";
 
@@ -26,7 +27,6 @@ interface Flags {
   readonly file: string;
 }
 
-const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
 const USUAL_FILE = "fuzzyscale.yml";
 
 /** The clients name the config's keys in their advice, and there is no config yet. */
@@ -59,8 +59,7 @@ function platformOf({ gateway, docker, user = "admin", passwordFile, namespace }
     );
   if (namespace !== undefined && !functionName.safeParse(namespace).success)
     throw new InputError("--namespace: expected letters, digits, dots, hyphens and underscores");
-  const inEnvironment = process.env[PASSWORD_VARIABLE] ? { env: PASSWORD_VARIABLE } : undefined;
-  const password = passwordFile === undefined ? inEnvironment : { file: resolve(passwordFile) };
+  const password = gatewayPassword(passwordFile && resolve(passwordFile));
   if (password) readSecret(password);
   return { type: "openfaas", url: urlOf("--gateway", gateway), user, password, namespace };
 }

@@ -7,6 +7,7 @@ import type { Address } from "../../support/http-server.ts";
 import { createLogger } from "../../support/log.ts";
 import { readSecret } from "../../support/secret.ts";
 import { aborted, stopSignal } from "../../support/signals.ts";
+import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
 import { examples } from "../help.ts";
 import { address } from "../options.ts";
 
@@ -19,7 +20,6 @@ interface Options {
 }
 
 const USER = "admin";
-const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
 
 function addImage(text: string, earlier: Commands = new Map()): Commands {
   const [, image, command] = /^([^=\s]+)=\s*(\S.*)$/.exec(text) ?? [];
@@ -29,8 +29,8 @@ function addImage(text: string, earlier: Commands = new Map()): Commands {
 }
 
 function readPassword(file: string | undefined): string {
-  if (file !== undefined) return readSecret({ file });
-  if (process.env[PASSWORD_VARIABLE]) return readSecret({ env: PASSWORD_VARIABLE });
+  const source = gatewayPassword(file);
+  if (source) return readSecret(source);
   throw new InputError(`the platform needs a password; give --password-file FILE or set ${PASSWORD_VARIABLE}`);
 }
 
