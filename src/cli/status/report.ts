@@ -1,4 +1,5 @@
 // The daemon's status as lines of text.
+import { LEAVING_DRY_RUN } from "../../config/config.ts";
 import type { NodeStatus } from "../../daemon/nodes.ts";
 import { describeOverride } from "../../daemon/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
@@ -52,7 +53,7 @@ function headLines({ version, dryRun, interval, time, age, stalled }: Status, wi
   const round = time === null ? "no round yet" : `round of ${localTime(time)}`;
   const lines = paragraph(`fuzzyscale ${version}, ${round}`, width, "bold");
   const waited = formatDuration(Math.round(age));
-  if (dryRun) lines.push(...paragraph("dry run: it decides, but scales nothing", width, "yellow"));
+  if (dryRun) lines.push(...paragraph(`dry run: it decides, but scales nothing; ${LEAVING_DRY_RUN}`, width, "yellow"));
   if (stalled) lines.push(...paragraph(`stalled: the loop has not turned for ${waited}; see its log`, width, "red"));
   else if (time !== null && age > Math.max(2, 2 * interval))
     lines.push(...paragraph(`stale: these figures are ${waited} old`, width, "yellow"));
