@@ -14,7 +14,6 @@ import type { FunctionSpec } from "../../../platforms/openfaas/spec.ts";
 import { readStack } from "../../../platforms/openfaas/stack.ts";
 import { Failure, InputError } from "../../../support/errors.ts";
 import { withDeadline } from "../../../support/signals.ts";
-import { PASSWORD_VARIABLE } from "../../gateway-password.ts";
 import { note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
