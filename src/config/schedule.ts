@@ -1,6 +1,7 @@
 import { parse } from "node-cron";
 import * as z from "zod";
 import { type Cron, latest, type Schedule } from "../terms/schedule.ts";
+import { isTimeZone } from "../traces/options.ts";
 import { isCron } from "./cron.ts";
 import { parsed } from "./values.ts";
 
@@ -21,14 +22,6 @@ function parseCron(text: string): Cron | null {
   ].map((field) => [...new Set(field.map(Number))].sort((a, b) => a - b));
   const cron = { minutes, hours, days, months, weekdays };
   return latest(cron, SOME_MINUTE) > -Infinity ? cron : null;
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
-  } catch {
-    return false;
-  }
 }
 
 const cron = parsed('a cron expression of five fields that names a real date, such as "30 7 * * mon-fri"', parseCron);

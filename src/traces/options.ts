@@ -26,7 +26,7 @@ export const TIME_ZONE_HINT = "a time zone such as Europe/Berlin or America/Los_
 
 export function isTimeZone(name: string): boolean {
   try {
-    return Boolean(new Intl.DateTimeFormat("en", { timeZone: name }));
+    return name === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone: name }));
   } catch {
     return false;
   }
