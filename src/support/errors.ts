@@ -6,6 +6,8 @@ export class Failure extends Error {
 /** The user's flags or files are wrong. The message names the file, the place and the cause. */
 export class InputError extends Failure {
   override readonly exitCode: number = 2;
+  // The bundle shortens the names of classes, and users of the library get to see this one.
+  override name = "InputError";
 }
 
 export function messageOf(error: unknown): string {

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { vehicleCounts } from "../../src/cli/experiment/vehicle-counts.ts";
+import { vehicleCounts } from "../../src/cli/commands/experiment/vehicle-counts.ts";
 import { replicaRange } from "../../src/cli/options.ts";
 import { freePort } from "../../src/support/free-port.ts";
 import { fuzzyscale } from "../support/cli.js";

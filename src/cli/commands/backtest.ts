@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { addBacktestOptions, type Options } from "../backtest/options.ts";
-import { type Output, ofCluster, ofOneTarget } from "../backtest/replays.ts";
 import { examples } from "../help.ts";
 import { writeFiles } from "../out-directory.ts";
 import { note, printJson, printTables } from "../output.ts";
+import { addBacktestOptions, type Options } from "./backtest/options.ts";
+import { type Output, ofCluster, ofOneTarget } from "./backtest/replays.ts";
 
 /** No trace holds these two, and every figure rests on them. */
 const TELLING = { "--service-time": "the service time", "--objective": "the objective" };

@@ -8,13 +8,13 @@ import { writeFileAtomically } from "../../support/atomic-file.ts";
 import { Failure } from "../../support/errors.ts";
 import { countOf, formatDuration } from "../../support/format.ts";
 import { stopSignal } from "../../support/signals.ts";
-import { addExperimentOptions, type Flags } from "../experiment/options.ts";
-import { type Plan, planOf } from "../experiment/plan.ts";
 import { examples } from "../help.ts";
 import { liveLine, liveLog } from "../live-line.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
 import { note, printJson, printTables } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
+import { addExperimentOptions, type Flags } from "./experiment/options.ts";
+import { type Plan, planOf } from "./experiment/plan.ts";
 
 /** Adds to `steps` as they come, so that the caller has them however this ends. */
 function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise<void> {

@@ -15,8 +15,8 @@ import { nameList, positiveDuration, repeated, wholeNumber } from "../options.ts
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
 import { note } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { filesOf, printOutcomes, type View } from "../simulate/output.ts";
 import { addTraceOptions } from "../trace-options.ts";
+import { filesOf, printOutcomes, type View } from "./simulate/output.ts";
 
 interface Options extends TraceChoice, View {
   readonly set?: readonly string[];

@@ -1,36 +1,24 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Command } from "commander";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, formatNumber } from "../../support/format.ts";
 import { stopSignal } from "../../support/signals.ts";
-import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { readTrace } from "../../traces/read-trace.ts";
 import type { DriveOptions, Progress, VehicleResult } from "../../traffic/drive.ts";
 import { FcdReader } from "../../traffic/fcd/reader.ts";
 import { replayFcd } from "../../traffic/fcd/replay.ts";
 import { looksLikeXml } from "../../traffic/fcd/source.ts";
 import { generatedTrace } from "../../traffic/load.ts";
 import { MAX_VEHICLES } from "../../traffic/messages.ts";
-import { type Fit, type Plan, type Shape, shapePlan, tracePlan } from "../../traffic/plan.ts";
-import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
+import { type Plan, shapePlan, tracePlan } from "../../traffic/plan.ts";
 import { runVehicles } from "../../traffic/vehicles.ts";
 import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
-import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
+import { brokerOf } from "../broker-options.ts";
 import { examples } from "../help.ts";
 import { liveLine, liveLog } from "../live-line.ts";
-import { positiveDuration, positiveNumber, wholeNumber } from "../options.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { progressText } from "../progress-bar.ts";
-import { addTraceOptions } from "../trace-options.ts";
-
-interface Flags extends BrokerFlags, TraceOptions, Shape, Fit {
-  readonly day?: true;
-  readonly trace?: string;
-  readonly fcd?: string;
-  readonly arrivals?: Arrivals;
-  readonly seed: number;
-  readonly objective: number;
-  readonly json?: true;
-}
+import { addVehicleOptions, type Flags } from "./vehicles/options.ts";
 
 /** The last bucket of the roundtrip histogram. */
 const TIMEOUT_SECONDS = 10;
@@ -100,46 +88,8 @@ async function run(flags: Flags): Promise<void> {
   else printTable(resultRows(result, flags.objective));
 }
 
-function counts(text: string): number[] {
-  const values = text.split(",").map((part) => (part.trim() === "" ? Number.NaN : Number(part)));
-  if (values.length > 1 && values.every((value) => value >= 0) && values.some((value) => value > 0)) return values;
-  throw new InvalidArgumentError("Expected two or more numbers of vehicles, such as 0,200, not all zero.");
-}
-
 export function define(command: Command): void {
-  const number = (flags: string, description: string): Option =>
-    new Option(flags, description).argParser(positiveNumber);
-  const shapes = ["count", "ramp", "steps"];
-  const loads = [
-    number("--count <n>", "a fixed number of vehicles"),
-    new Option("--ramp <n,n,…>", "change evenly from each number of vehicles to the next").argParser(counts),
-    new Option("--steps <n,n,…>", "hold each number of vehicles for an equal time").argParser(counts),
-    new Option("--day", "a generated day with two rush hours"),
-    new Option("--fcd <file>", "SUMO floating-car XML, plain or gzip: a status for each vehicle record"),
-    new Option("--trace <file>", "a trace of counts or rates"),
-  ];
-  const loadsBut = (name: string): string[] => loads.map((load) => load.name()).filter((other) => other !== name);
-  withBrokerFlags(command);
-  for (const load of loads) command.addOption(load.conflicts(loadsBut(load.name())));
-  const firstTraceOption = command.options.length;
-  for (const option of addTraceOptions(command).options.slice(firstTraceOption)) option.conflicts(loadsBut("trace"));
-  command
-    .option("--duration <time>", "how long to send; without --speed, a day or trace is fitted to it", positiveDuration)
-    .addOption(number("--speed <factor>", "play the day or file this many times as fast").conflicts(shapes))
-    .addOption(number("--scale <factor>", "multiply the day or trace").conflicts([...shapes, "fcd", "peak"]))
-    .addOption(number("--peak <n>", "scale the day or trace to this many vehicles").conflicts([...shapes, "fcd"]))
-    .addOption(
-      new Option("--arrivals <kind>", "when statuses are sent; h2 is in bursts (default: periodic)")
-        .choices(ARRIVALS)
-        .conflicts("fcd"),
-    )
-    .option("--seed <n>", "the same seed gives the same schedule", wholeNumber(0), 1)
-    .addOption(
-      new Option("--objective <time>", "a reply that takes longer is late")
-        .argParser(positiveDuration)
-        .default(2, "2s"),
-    )
-    .option("--json", "print the result as JSON")
+  addVehicleOptions(command)
     .addHelpText(
       "after",
       examples(

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { CONTENDER_NAMES } from "../../backtest/contenders.ts";
-import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../backtest/flags.ts";
-import { MOST_REPLICAS } from "../../config/targets.ts";
-import { ROUTINGS } from "../../terms/settings.ts";
+import { CONTENDER_NAMES } from "../../../backtest/contenders.ts";
+import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../../backtest/flags.ts";
+import { MOST_REPLICAS } from "../../../config/targets.ts";
+import { ROUTINGS } from "../../../terms/settings.ts";
 import {
   durationWithin,
   nameList,
@@ -11,8 +11,8 @@ import {
   repeated,
   replicaRange,
   wholeNumber,
-} from "../options.ts";
-import { addTraceOptions } from "../trace-options.ts";
+} from "../../options.ts";
+import { addTraceOptions } from "../../trace-options.ts";
 import { moment, outages, perTarget } from "./values.ts";
 
 export interface Options extends Flags {

@@ -1,22 +1,22 @@
 // The two kinds of backtest, each run to the same kind of output.
 import { basename } from "node:path";
-import { scenarioOf } from "../../backtest/assumptions.ts";
-import { backtest } from "../../backtest/backtest.ts";
-import { clusterOf } from "../../backtest/cluster/assumptions.ts";
-import { backtestCluster } from "../../backtest/cluster/job.ts";
-import { clusterReportOf } from "../../backtest/cluster/report.ts";
-import { CONTENDER_NAMES, contenderNamed, nameOf } from "../../backtest/contenders.ts";
-import { namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../../backtest/flags.ts";
-import { clusterPage } from "../../backtest/output/cluster-page.ts";
-import * as cluster from "../../backtest/output/cluster-tables.ts";
-import { pageOf } from "../../backtest/output/page.ts";
-import { documentOf, elasticityTable, scoresCsv, scoreTable, seriesCsv } from "../../backtest/output/tables.ts";
-import { setting, verdicts } from "../../backtest/output/words.ts";
-import { reportOf } from "../../backtest/report.ts";
-import { configuredBy, loadFor } from "../../backtest/source.ts";
-import { InputError } from "../../support/errors.ts";
-import { prepareDirectory } from "../out-directory.ts";
-import { withProgressBar } from "../progress-bar.ts";
+import { scenarioOf } from "../../../backtest/assumptions.ts";
+import { backtest } from "../../../backtest/backtest.ts";
+import { clusterOf } from "../../../backtest/cluster/assumptions.ts";
+import { backtestCluster } from "../../../backtest/cluster/job.ts";
+import { clusterReportOf } from "../../../backtest/cluster/report.ts";
+import { CONTENDER_NAMES, contenderNamed, nameOf } from "../../../backtest/contenders.ts";
+import { namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../../../backtest/flags.ts";
+import { clusterPage } from "../../../backtest/output/cluster-page.ts";
+import * as cluster from "../../../backtest/output/cluster-tables.ts";
+import { pageOf } from "../../../backtest/output/page.ts";
+import { documentOf, elasticityTable, scoresCsv, scoreTable, seriesCsv } from "../../../backtest/output/tables.ts";
+import { setting, verdicts } from "../../../backtest/output/words.ts";
+import { reportOf } from "../../../backtest/report.ts";
+import { configuredBy, loadFor } from "../../../backtest/source.ts";
+import { InputError } from "../../../support/errors.ts";
+import { prepareDirectory } from "../../out-directory.ts";
+import { withProgressBar } from "../../progress-bar.ts";
 import type { Options } from "./options.ts";
 
 export interface Output {

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import { DECISION_MODES, type DecisionMode } from "../../demo/local-cluster.ts";
-import { OBJECTIVE } from "../../demo/plan.ts";
-import type { ReplicaRange } from "../../terms/settings.ts";
-import { type BrokerFlags, withBrokerFlags } from "../broker-options.ts";
-import { durationWithin, replicaRange } from "../options.ts";
+import { DECISION_MODES, type DecisionMode } from "../../../demo/local-cluster.ts";
+import { OBJECTIVE } from "../../../demo/plan.ts";
+import type { ReplicaRange } from "../../../terms/settings.ts";
+import { type BrokerFlags, withBrokerFlags } from "../../broker-options.ts";
+import { durationWithin, replicaRange } from "../../options.ts";
 import { vehicleCounts } from "./vehicle-counts.ts";
 
 export interface Flags extends BrokerFlags {

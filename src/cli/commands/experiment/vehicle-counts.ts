@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { MAX_VEHICLES } from "../../traffic/messages.ts";
+import { MAX_VEHICLES } from "../../../traffic/messages.ts";
 
 const MOST_STEPS = 200;
 
