@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { examples } from "../help.ts";
 import { defineBackup } from "./cluster/backup.ts";
 import { defineCredentials } from "./cluster/credentials.ts";
 import { defineDeploy } from "./cluster/deploy.ts";
@@ -25,9 +26,9 @@ export function define(command: Command): void {
   defineDeploy(command.command("deploy"));
   command.addHelpText(
     "after",
-    `
-Example:
-  fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1
-  sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX`,
+    examples(
+      "fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1",
+      "sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX",
+    ),
   );
 }

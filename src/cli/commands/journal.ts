@@ -9,6 +9,7 @@ import { replayJournal } from "../../journal/replay.ts";
 import { journalDirectory } from "../../journal/segments.ts";
 import { Failure } from "../../support/errors.ts";
 import { countOf } from "../../support/format.ts";
+import { examples } from "../help.ts";
 import { wholeNumber } from "../options.ts";
 import { note, printJson } from "../output.ts";
 
@@ -75,6 +76,6 @@ export function define(command: Command): void {
       new Option("--replay", "take every step again, and report any difference").conflicts(["target", "all", "last"]),
     )
     .option("--json", "print one JSON document")
-    .addHelpText("after", "\nExample:\n  fuzzyscale journal --config fuzzyscale.yml --target gatherer --last 20")
+    .addHelpText("after", examples("fuzzyscale journal --config fuzzyscale.yml --target gatherer --last 20"))
     .action(journal);
 }

@@ -1,7 +1,9 @@
 // pause, pin and resume.
+
 import type { Command } from "commander";
 import type { OrderReply } from "../../daemon/api/orders.ts";
 import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
+import { examples } from "../help.ts";
 import { positiveDuration, wholeNumber } from "../options.ts";
 import { note, printJson } from "../output.ts";
 
@@ -34,6 +36,6 @@ export function define(command: Command): void {
   if (name !== "resume") command.option("--for <duration>", "resume by itself after this long", positiveDuration);
   addDaemonOptions(command, { needsToken: true })
     .option("--json", "print the daemon's reply as JSON")
-    .addHelpText("after", `\nExample:\n  fuzzyscale ${name} ${EXAMPLES[name]}`)
+    .addHelpText("after", examples(`fuzzyscale ${name} ${EXAMPLES[name]}`))
     .action(() => order(command));
 }

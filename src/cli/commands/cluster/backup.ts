@@ -4,6 +4,7 @@ import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { runPlaybook } from "../../../cluster/playbook.ts";
 import { InputError } from "../../../support/errors.ts";
+import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineBackup(command: Command): void {
@@ -11,7 +12,7 @@ export function defineBackup(command: Command): void {
     .description("copy the manager's secrets, settings, knowledge and history into one file")
     .argument("<archive>", "the .tar.gz file to write")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster backup manager.tar.gz")
+    .addHelpText("after", examples("fuzzyscale cluster backup manager.tar.gz"))
     .action(async (archive: string, { file }: { file: string }) => {
       const cluster = loadCluster(file);
       if (existsSync(archive)) throw new InputError(`${archive}: it exists already; choose another name`);

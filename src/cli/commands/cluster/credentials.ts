@@ -5,6 +5,7 @@ import { REGISTRY_PORT } from "../../../cluster/registry.ts";
 import { Remote } from "../../../cluster/remote.ts";
 import { InputError } from "../../../support/errors.ts";
 import { quote } from "../../../support/format.ts";
+import { examples } from "../../help.ts";
 import { printJson, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
@@ -51,6 +52,6 @@ export function defineCredentials(command: Command): void {
     .argument("[login]", "print only this one's password, such as gateway or mqtt-fleet")
     .option("--json", "print JSON")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster credentials mqtt-fleet > fleet-password")
+    .addHelpText("after", examples("fuzzyscale cluster credentials mqtt-fleet > fleet-password"))
     .action(run);
 }

@@ -14,6 +14,7 @@ import type { FunctionSpec } from "../../../platforms/openfaas/spec.ts";
 import { readStack } from "../../../platforms/openfaas/stack.ts";
 import { Failure, InputError } from "../../../support/errors.ts";
 import { withDeadline } from "../../../support/signals.ts";
+import { examples } from "../../help.ts";
 import { note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
@@ -91,6 +92,6 @@ export function defineDeploy(command: Command): void {
     .description("build your own functions, push them to the cluster's registry and deploy them")
     .argument("<stack>", "a faas-cli stack file")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster deploy stack.yml")
+    .addHelpText("after", examples("fuzzyscale cluster deploy stack.yml"))
     .action(run);
 }

@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { runPlaybook } from "../../../cluster/playbook.ts";
+import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineDown(command: Command): void {
   command
     .description("remove the stack, and keep the swarm, the secrets, the knowledge and the history")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster down")
+    .addHelpText("after", examples("fuzzyscale cluster down"))
     .action(({ file }: { file: string }) => runPlaybook(loadCluster(file), { playbook: "down" }));
 }

@@ -12,6 +12,7 @@ import { type Seed, seedOf } from "../../../cluster/seed.ts";
 import { Failure, InputError } from "../../../support/errors.ts";
 import { quote } from "../../../support/format.ts";
 import { stopSignal } from "../../../support/signals.ts";
+import { examples } from "../../help.ts";
 import { note } from "../../output.ts";
 import { withProgressBar } from "../../progress-bar.ts";
 import { fileOption } from "./file-option.ts";
@@ -86,10 +87,10 @@ export function defineFlash(command: Command): void {
     .addOption(fileOption())
     .addHelpText(
       "after",
-      `
-Examples:
-  sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX
-  fuzzyscale cluster flash worker-1 --boot /Volumes/bootfs`,
+      examples(
+        "sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX",
+        "fuzzyscale cluster flash worker-1 --boot /Volumes/bootfs",
+      ),
     )
     .action(run);
 }

@@ -9,6 +9,7 @@ import { type Starter, starterFile } from "../../../cluster/starter.ts";
 import { causeOf, InputError } from "../../../support/errors.ts";
 import { countOf } from "../../../support/format.ts";
 import { writeNewFile } from "../../../support/new-file.ts";
+import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
@@ -70,6 +71,6 @@ export function defineInit(command: Command): void {
     .option("--workers <count>", "nodes besides the manager", wholeNumber(0, MOST_NODES - 1), 2)
     .option("--ssh-key <file>", "your public key (default: the usual one in ~/.ssh)")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1")
+    .addHelpText("after", examples("fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1"))
     .action(run);
 }

@@ -1,13 +1,14 @@
 import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { inventoryOf } from "../../../cluster/inventory.ts";
+import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineInventory(command: Command): void {
   command
     .description("print the cluster's Ansible inventory")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster inventory > inventory.yml")
+    .addHelpText("after", examples("fuzzyscale cluster inventory > inventory.yml"))
     .action(({ file }: { file: string }) => {
       process.stdout.write(inventoryOf(loadCluster(file)));
     });

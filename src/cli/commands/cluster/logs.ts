@@ -3,6 +3,7 @@ import { execa } from "execa";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { Remote } from "../../../cluster/remote.ts";
 import { findService } from "../../../cluster/services.ts";
+import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { fileOption } from "./file-option.ts";
 
@@ -36,6 +37,6 @@ export function defineLogs(command: Command): void {
     .option("--follow", "keep printing new lines")
     .option("--tail <lines>", "start with this many lines of each replica", wholeNumber(0), 100)
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster logs gatherer --follow")
+    .addHelpText("after", examples("fuzzyscale cluster logs gatherer --follow"))
     .action(run);
 }

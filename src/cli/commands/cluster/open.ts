@@ -6,6 +6,7 @@ import { DAEMON_PORT } from "../../../cluster/stack-daemon.ts";
 import { openTunnel, portOf, type Tunnel } from "../../../cluster/tunnel.ts";
 import { Failure, messageOf } from "../../../support/errors.ts";
 import { aborted, stopSignal } from "../../../support/signals.ts";
+import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { note, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
@@ -53,6 +54,6 @@ export function defineOpen(command: Command): void {
     .option("--daemon-port <port>", "the daemon's port here, 0 for any", port, DAEMON_PORT)
     .option("--prometheus-port <port>", "Prometheus's port here, 0 for any", port, PROMETHEUS_PORT)
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster open --prometheus-port 19090")
+    .addHelpText("after", examples("fuzzyscale cluster open --prometheus-port 19090"))
     .action(run);
 }

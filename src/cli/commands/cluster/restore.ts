@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { runPlaybook } from "../../../cluster/playbook.ts";
+import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 import { readablePath } from "./readable-path.ts";
 
@@ -9,7 +10,7 @@ export function defineRestore(command: Command): void {
     .description("put a backup on a freshly written manager, and bring the cluster up")
     .argument("<archive>", "a file from `cluster backup`")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster restore manager.tar.gz")
+    .addHelpText("after", examples("fuzzyscale cluster restore manager.tar.gz"))
     .action((archive: string, { file }: { file: string }) =>
       runPlaybook(loadCluster(file), { playbook: "restore", variables: { fuzzyscale_backup: readablePath(archive) } }),
     );

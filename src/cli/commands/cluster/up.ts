@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { loadCluster } from "../../../cluster/cluster-file.ts";
 import { runPlaybook } from "../../../cluster/playbook.ts";
 import { InputError } from "../../../support/errors.ts";
+import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 import { readablePath } from "./readable-path.ts";
 
@@ -38,6 +39,6 @@ export function defineUp(command: Command): void {
     .option("--network <name>", "add only the daemon and agents, on this network of your own OpenFaaS")
     .option("--broker <url>", "with --network: the broker that the agents report to")
     .addOption(fileOption())
-    .addHelpText("after", "\nExample:\n  fuzzyscale cluster up --check\n  fuzzyscale cluster up")
+    .addHelpText("after", examples("fuzzyscale cluster up --check", "fuzzyscale cluster up"))
     .action(run);
 }
