@@ -10,6 +10,8 @@ const orUnknown =
     typeof value === "number" ? format(value).replace(" ", "\u00a0") : UNKNOWN;
 
 export const numberText = orUnknown(formatNumber);
+const WHOLE = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+export const wholeText = orUnknown((value) => WHOLE.format(Math.round(value) || 0));
 export const rateText = orUnknown((rate) => `${formatNumber(rate)}/s`);
 export const durationText = orUnknown(formatDuration);
 export const percentText = orUnknown((share) => formatShare(Math.round(100 * share) / 100));

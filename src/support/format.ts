@@ -13,8 +13,9 @@ export function formatDuration(seconds: number): string {
   return `${formatNumber(seconds / 86400)} days`;
 }
 
-/** 64 KiB, 1.5 MiB. */
+/** 64 KiB, 1.5 MiB, 2 GiB. */
 export function formatBytes(bytes: number): string {
+  if (bytes >= 2 ** 30) return `${formatNumber(bytes / 2 ** 30)} GiB`;
   return bytes < 2 ** 20 ? `${formatNumber(bytes / 1024)} KiB` : `${formatNumber(bytes / 2 ** 20)} MiB`;
 }
 

@@ -55,7 +55,7 @@ test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero
     "",
     "NODE  STATE  CPU   MEMORY  TEMPERATURE  THROTTLING",
     "pi-1  hot    91 %  -       82 °C        throttled",
-    "capacity: 7.5 of 8 cores, 1024 MiB of 2048 MiB taken",
+    "capacity: 7.5 of 8 cores, 1 GiB of 2 GiB taken",
   ]);
 });
 

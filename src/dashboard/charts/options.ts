@@ -27,7 +27,7 @@ export interface Plot {
 }
 
 const FONT = "12px system-ui, sans-serif";
-const WHOLE_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000];
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 /** For ticks of a minute and more, and for closer ones. */
 const TIME_LABELS = [
   [60, "{HH}:{mm}"],
@@ -56,6 +56,12 @@ function seriesOf({ colour, style, stepped, lower }: Line): UPlot.Series[] {
 function loneValues({ data }: UPlot, series: number): number[] {
   const isKnown = (index: number): boolean => typeof data[series]?.[index] === "number";
   return [...data[0].keys()].filter((index) => isKnown(index) && !isKnown(index - 1) && !isKnown(index + 1));
+}
+
+/** Left to itself, uPlot gives a single moment an axis of years. */
+function spanOf(x: readonly number[]): UPlot.Range.MinMax {
+  const end = x.at(-1) ?? Date.now() / 1000;
+  return [x.length > 1 ? (x[0] ?? end) : end - 60, end];
 }
 
 function rangeOf(scale: Plot["scale"], least: number | null, most: number | null): UPlot.Range.MinMax {
@@ -93,7 +99,7 @@ export function optionsOf(
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: kind } },
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? null)] },
     scales: {
-      x: { time: kind === "time", range: (_, least, most) => (least < most ? [least, most] : [most - 60, most]) },
+      x: { time: kind === "time", range: () => spanOf(current().x) },
       y: { distr: scale === "log" ? 3 : 1, range: (_, least, most) => rangeOf(scale, least, most) },
     },
     axes: [
@@ -101,6 +107,7 @@ export function optionsOf(
       {
         ...axis,
         size: 56,
+        space: 24,
         values: (_, ticks) => ticks.map(formatY),
         ...(scale === "whole" && { incrs: WHOLE_STEPS }),
         ...(scale === "log" && { splits: decades, filter: (_, ticks) => ticks }),

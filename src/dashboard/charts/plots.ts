@@ -2,7 +2,7 @@
 import type { Figure, HistoryReply } from "../../daemon/api/history.ts";
 import type { Columns } from "../../daemon/api/series.ts";
 import type { FuzzySets, GaussianSet } from "../../fuzzy/sets.ts";
-import { durationText, numberText, rateText, timeText } from "../words.ts";
+import { durationText, numberText, rateText, timeText, wholeText } from "../words.ts";
 import type { Line, Plot } from "./options.ts";
 
 export type Figures = Columns<Figure>;
@@ -62,7 +62,7 @@ export function latencyPlot({ time, meanLatency }: Figures, objective: number): 
 }
 
 export function budgetPlot({ time, budgetLeft }: Figures): Plot {
-  return overTime(time, "linear", numberText, [{ label: "left", colour: "green", style: "area", values: budgetLeft }]);
+  return overTime(time, "whole", wholeText, [{ label: "left", colour: "green", style: "area", values: budgetLeft }]);
 }
 
 export function predictionPlot({ time, predictedLatency, measuredLatency }: Figures): Plot {

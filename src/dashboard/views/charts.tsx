@@ -25,13 +25,13 @@ interface Props {
 function loadNote({ decision: { proposal }, settings }: TargetStatus): string {
   if (settings.policy !== "predictive") return "No band: only the predictive policy forecasts";
   if (proposal.kind !== "predictive") return "There is no forecast at the moment";
-  return `The band is the 90 % forecast, made ${durationText(proposal.forecast.lead)} before`;
+  return `The band: 90 % likely, as forecast ${durationText(Math.ceil(proposal.forecast.lead))} before`;
 }
 
 function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
   const title = "Fuzzy sets";
   if (proposal.kind === "predictive") {
-    const note = `No shift: a price adapts instead, now ${numberText(proposal.price)} replica-s per late request`;
+    const note = "Not shifted: this policy adapts its price instead";
     return <Chart title={title} note={note} plot={setsPlot(proposal.sets, 0, proposal.rate)} />;
   }
   if (proposal.kind === "fuzzy") {
@@ -57,7 +57,9 @@ export function Charts({ history, target, onPick }: Props): JSX.Element {
   if (!slo) return replicas;
   const error = medianError(figures);
   const accuracy =
-    error === null ? "No prediction has been checked yet" : `Mean latency; ${percentText(error)} apart in the median`;
+    error === null
+      ? "No prediction has been checked yet"
+      : `Latency; the points are ${percentText(error)} apart in the median`;
   const budget =
     target.budgetLeft === null ? "No late share has been measured" : "Late requests that the objective still allows";
   return (

@@ -32,7 +32,7 @@ function Use({ term, used, total }: { term: string; used: number | null; total: 
       <dt>{term}</dt>
       <dd>
         {percentText(used)} {total && <span class="note">of {total}</span>}
-        {used !== null && <meter aria-label={term} value={used} />}
+        {used !== null && <meter aria-label={term} value={used} high={0.85} optimum={0} />}
       </dd>
     </>
   );

@@ -4,7 +4,7 @@ import type { HistoryReply, Span } from "../../daemon/api/history.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { formatShare } from "../../support/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
-import { durationText, lateText, numberText, rateText } from "../words.ts";
+import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
 import { Charts } from "./charts.tsx";
 import { Decisions } from "./decisions.tsx";
 import { ExplanationDialog } from "./explanation.tsx";
@@ -37,10 +37,10 @@ function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
     ["Replicas", numberText(replicas), counts],
     ...(slo
       ? [
-          ["Load", rateText(arrivals ?? traffic?.rate), `${rateText(traffic?.throughput)} completed`],
+          ["Load", rateText(arrivals ?? traffic?.rate), `${rateText(traffic?.throughput)} done`],
           ["Mean latency", durationText(traffic?.meanLatency), `objective ${durationText(slo.latency)}`],
           ["Late", lateText(traffic?.lateShare), `${lateText(1 - slo.attainment)} allowed`],
-          ["Error budget", numberText(left), (left ?? 0) < 0 ? "overspent" : "late requests left"],
+          ["Error budget", wholeText(left), (left ?? 0) < 0 ? "overspent" : "requests left"],
         ]
       : []),
   ];
