@@ -48,7 +48,8 @@ async function bridge(manager: Remote, end: FarEnd, socket: Socket): Promise<voi
     ssh.kill();
   });
   const result = await ssh;
-  if (result.failed && result.stderr) throw manager.failure(`connect to ${end.name}`, result);
+  // An ssh that was ended because its client left is no fault, whatever it had remarked before.
+  if (result.failed && result.stderr && !socket.destroyed) throw manager.failure(`connect to ${end.name}`, result);
   // Unlike end(), this does not wait for a client that keeps its side open.
   socket.destroySoon();
 }

@@ -21,8 +21,8 @@ import type { HostFacts } from "./gather/host.ts";
 const PLAIN_PORTS: Readonly<Record<string, number>> = { "http:": 80, "mqtt:": 1883 };
 /** The one login of the stack that may read the agents' reports. */
 const BROKER_USER = "traffic";
-/** Doctor asks about all targets at once, and each connection costs the manager a Docker client. */
-const CONNECTIONS_TO_EACH = 4;
+/** Doctor asks about all targets at once, and each connection costs a Docker client and one of sshd's ten sessions. */
+const CONNECTIONS_TO_EACH = 2;
 
 export interface ClusterSetUp extends Omit<SetUp, "wait"> {
   /** Puts the cluster's own addresses back into a message that names the tunnels'. */

@@ -48,7 +48,11 @@ function nodeLines(nodes: readonly NodeObservation[]): string[] {
   return impaired.length > MOST_NODES ? [...lines, `and so were ${impaired.length - MOST_NODES} more`] : lines;
 }
 
-export function seenLines({ observation, decision }: DecisionRecord, nodes: readonly NodeObservation[]): string[] {
+export function seenLines(
+  { observation, decision }: DecisionRecord,
+  nodes: readonly NodeObservation[],
+  window: number,
+): string[] {
   if (!observation) return ["nothing: no reading of the target came in this round", ...nodeLines(nodes)];
   const { replicas, ready, limit, rollout, unplaced, paused, pinned } = observation;
   const traffic = decision.traffic ?? observation;
@@ -57,7 +61,7 @@ export function seenLines({ observation, decision }: DecisionRecord, nodes: read
     ...known(traffic.inFlight, (count) => `${formatNumber(count)} in flight`),
   ];
   return [
-    trafficText(traffic),
+    decision.traffic ? `over the last ${formatDuration(window)}: ${trafficText(traffic)}` : trafficText(traffic),
     ...known(
       decision.arrivals,
       (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,

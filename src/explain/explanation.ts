@@ -69,7 +69,7 @@ export function explanationOf(story: Story): Explanation {
   const { target, time, observation, decision } = record;
   const outcome = outcomeOf(record, story);
   const sections = [
-    { title: "What was seen", lines: seenLines(record, nodes) },
+    { title: "What was seen", lines: seenLines(record, nodes, story.window) },
     { title: "What was proposed", lines: proposalLines(decision) },
     { title: "Which guard changed it", lines: guardLines(decision) },
     { title: "What was predicted", lines: predictionLines(decision) },

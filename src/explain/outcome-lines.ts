@@ -79,7 +79,8 @@ export function outcomeLines(
     ...(traffic && check?.result !== "measured" ? [`after ${roughly(traffic.after)}: ${trafficText(traffic)}`] : []),
     ...laterLines(outcome, record.time, dryRun),
   ];
-  if (followed > 0) return changes.length > 0 ? lines : [...lines, `no other change in the next ${roughly(followed)}`];
+  if (followed > 0)
+    return changes.length > 0 ? lines : [...lines, `no further change in the next ${roughly(followed)}`];
   if (!isGrowing) return [...lines, "the journal breaks off here, as it does when the daemon stops"];
   return lines.length > 0 ? lines : ["it is too early to say: this is the latest round"];
 }

@@ -73,13 +73,15 @@ function readyOf({ time, decision }: DecisionRecord, later: readonly DecisionRec
 function checkOf({ target, time, decision }: DecisionRecord, { later, window, isGrowing }: Sequel): Outcome["check"] {
   if (!decision.predicted) return null;
   const audit = new Audit(window);
-  audit.record(target, decision, 0);
+  // It is a whole number of windows, but the journal has rounded it, and a hair more would wait for another window.
+  const horizon = window * Math.max(1, Math.round(decision.predicted.horizon / window));
+  audit.record(target, { ...decision, predicted: { ...decision.predicted, horizon } }, 0);
   let before = time;
   for (const round of later) {
     const [checked] = audit.record(target, { ...round.decision, predicted: null }, round.time - before);
     if (checked) return { result: "measured", ...checked.measured };
     const { previous } = round.decision;
-    if (previous === null || hasLasted(before - time, decision.predicted.horizon)) return { result: "unmeasured" };
+    if (previous === null || hasLasted(before - time, horizon)) return { result: "unmeasured" };
     if (previous !== decision.replicas) return { result: "other-count", after: round.time - time, replicas: previous };
     before = round.time;
   }

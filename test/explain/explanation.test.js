@@ -55,7 +55,13 @@ test("a write that fails is one change that did not take, however often it is tr
   const lines = happened(Array(4).fill({ previous: 2, replicas: 4 }), { isGrowing: true });
   expect(lines[0]).toContain("the write did not take: the platform showed 2 requested after 15 s");
   expect(lines[1]).toBe("the prediction cannot be checked: it is for 4 replicas, and the count was 2 after 5 s");
-  expect(lines.at(-1)).toBe("no other change in the next 20 s");
+  expect(lines.at(-1)).toBe("no further change in the next 20 s");
+});
+
+test("a horizon that the journal has rounded up is still one window", () => {
+  const record = round(0, { previous: 4, predicted: { ...predicted, horizon: 11.6667 } });
+  const lines = happened(Array(6).fill({ previous: 4 }), { record, window: 35 / 3 });
+  expect(lines[0]).toMatch(/^measured over those 11.7 s: 400 ms/);
 });
 
 test("replicas that never start are not called ready", () => {
