@@ -32,13 +32,13 @@ export async function lookUp(source: Source, target: string, time: number): Prom
   const { decision: record, change, since, gaps } = await journal.latest(target, time);
   if (!record) return null;
   const after = Math.max(FOLLOWED, (record.decision.predicted?.horizon ?? 0) + 2 * window);
-  const around = await journal.around({ target, time: record.time, before: 0, after });
-  const { later, events } = around;
+  const around = await journal.around({ target, time: record.time, after });
+  const { nodes, later, events } = around;
   // A round may be slow, but a longer silence was a stop, and no later round will fill it.
   const isGrowing = now !== null && now - (later.at(-1) ?? record).time < Math.max(10, 3 * interval);
   return explanationOf({
     record,
-    nodes: around.at?.nodes ?? [],
+    nodes,
     change,
     since: since ?? record.time,
     later,

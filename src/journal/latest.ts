@@ -13,7 +13,7 @@ export interface Latest {
   readonly gaps: string[];
 }
 
-/** 32 MB of text: days of one target, or half an hour of a hundred. More would keep a Pi busy for too long. */
+/** 32 MB of text: days of one target, or about an hour of a hundred. More would keep a Pi busy for too long. */
 const MOST_PARTS = 512;
 
 async function* partsBack(

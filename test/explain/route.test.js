@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { createExplainer } from "../../src/daemon/api/explaining.ts";
 import { fakeCluster, runDaemon } from "../daemon/support.js";
 import { scratch } from "../support/files.js";
 
@@ -41,4 +42,17 @@ test("a dry run explains from memory, and says that nothing was written", async 
   expect(explanation.headline).toMatch(/^app would have been scaled up from 1 to \d+ replicas \(dry run\)$/);
   expect(linesOf(explanation, "What then happened")).toContain("nothing was written, as this is a dry run");
   await daemon.stop();
+});
+
+test("only four explanations wait for the journal, and their places are given back", async () => {
+  const reads = [];
+  const journal = { latest: () => new Promise((_, reject) => reads.push(reject)) };
+  const explainer = createExplainer({ journal, config: {}, targets: new Map() }, false);
+  const ask = () => explainer("app", new URLSearchParams());
+  const waiting = Promise.allSettled([ask(), ask(), ask(), ask()]);
+  await expect(ask()).rejects.toMatchObject({ status: 503 });
+  for (const reject of reads) reject(new Error("the disk is gone"));
+  await waiting;
+  void ask();
+  expect(reads).toHaveLength(5);
 });

@@ -108,7 +108,7 @@ test("nothing is written between flushes, and nothing at all in a dry run", asyn
   real.run(200);
   await dry.runAndFlush(200);
   expect([existsSync(real.directory), existsSync(dry.directory)]).toEqual([false, false]);
-  expect((await dry.journal.around({ target: "app", time: dry.time(), before: 1, after: 0 })).at.time).toBe(dry.time());
+  expect((await dry.journal.latest("app", Infinity)).decision.time).toBe(dry.time());
 });
 
 test("a tail that is torn anywhere loses only its batch, and the next daemon goes on", async () => {
@@ -186,20 +186,16 @@ test("a target's records around a time come from the files and from memory, each
   run.journal.note({ event: "pin", target: "app2", text: "another's" });
   run.journal.note({ event: "reload", text: "everyone's" });
   run.run(10);
-  const question = { target: "app", time: START + 47, before: 13, after: 14 };
-  const seconds = ({ earlier, at, later }) => [earlier, [at], later].map((all) => all.map(({ time }) => time - START));
-  expect(seconds(await recordsAround(run.directory, question))).toEqual([[35, 40], [45], [50]]);
+  const question = { target: "app", time: START + 45, after: 16 };
+  const seconds = ({ later }) => later.map(({ time }) => time - START);
+  expect(seconds(await recordsAround(run.directory, question))).toEqual([50]);
   const [before, , after] = await Promise.all([
     run.journal.around(question),
     run.journal.flush(),
     run.journal.around(question),
   ]);
-  expect(seconds(before)).toEqual([[35, 40], [45], [50, 55, 60]]);
-  expect(before.at).toMatchObject({
-    target: "app",
-    nodes: [{ name: "pi" }],
-    decision: { proposal: { kind: "fuzzy" } },
-  });
+  expect(seconds(before)).toEqual([50, 55, 60]);
+  expect(before.nodes).toMatchObject([{ name: "pi" }]);
   expect(before.events.map(({ text }) => text)).toEqual(["everyone's"]);
   expect(after).toEqual(before);
 });
