@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
+import { saveFullHabits, urlOf } from "./daemon-support.mjs";
 import { firstLine, fuzzyscale, importSource, scratch, stop } from "./support.mjs";
 
 const TARGETS = 10;
@@ -14,16 +14,11 @@ The daemon scales ${TARGETS} functions of the local platform under \`predictive\
 regime, the most that it can hold, and owes a rehearsal. The agent reports 20 times a second.
 Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
 
-const source = await importSource(
-  "src/control/knowledge.ts",
-  "src/daemon/habits-files.ts",
-  "src/policies/predictive/regimes.ts",
-  "src/traffic/load.ts",
+const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
   "src/monitors/prometheus-server.ts",
   "src/mqtt/embedded-broker.ts",
   "src/support/programs.ts",
 );
-const { startPrometheus, startEmbeddedBroker, findProgram } = source;
 
 async function warmMegabytes(child, seconds = SECONDS) {
   const samples = [];
@@ -36,30 +31,6 @@ async function warmMegabytes(child, seconds = SECONDS) {
 
 const names = Array.from({ length: TARGETS }, (_, index) => `function-${index}`);
 const env = { FUZZYSCALE_GATEWAY_PASSWORD: "bench" };
-
-export async function saveFullHabits(directory, targets) {
-  const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = source;
-  const trace = generatedTrace(15);
-  const start = Date.now() / 1000 - 15 * 86400;
-  const knowledge = createKnowledge();
-  for (const name of targets) {
-    adoptPastLoad(knowledge, name, { ...trace, times: trace.times.map((time) => start + time) });
-    const { regimes } = knowledge.targets.get(name).habits.dynamics;
-    for (let regime = 0; regime < REGIMES; regime++)
-      regimes.set(regime, { seconds: 1, bins: new Float32Array(BINS).fill(1 / BINS) });
-  }
-  await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
-}
-
-export async function urlOf(daemon) {
-  for await (const line of createInterface({ input: daemon.stderr })) {
-    const { url } = JSON.parse(line);
-    if (!url) continue;
-    setImmediate(() => daemon.stderr.resume());
-    return url;
-  }
-  throw new Error("the daemon ended before it served");
-}
 
 async function daemonMegabytes(gateway, monitor) {
   const directory = scratch();

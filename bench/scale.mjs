@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { saveFullHabits, urlOf } from "./memory.mjs";
+import { saveFullHabits, urlOf } from "./daemon-support.mjs";
 import { startGateway } from "./scale-gateway.mjs";
 import { fuzzyscale, importSource, median, scratch, stop } from "./support.mjs";
 

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { schedule } from "../../src/config/schedule.ts";
 import { target } from "../../src/config/targets.ts";
-import { holdsAt, latest } from "../../src/terms/schedule.ts";
+import { holdsAt, latest, scheduledRange } from "../../src/terms/schedule.ts";
 import { codesOf, HOUR, MINUTE, site } from "./support.js";
 
 const at = (text) => Date.parse(text) / 1000;
@@ -102,4 +102,12 @@ test.each([
     schedules: [{ ...NIGHT, ...change }],
   };
   expect(target.safeParse(given).error.issues[0].message).toMatch(message);
+});
+
+test("a reload's schedules count at once, within the minute that the old ones were asked about", () => {
+  const time = at("2026-01-05T02:00Z");
+  const [old, reloaded] = [5, 7].map((min) => [schedule.parse({ ...NIGHT, min })]);
+  expect(scheduledRange(old, time).min).toBe(5);
+  expect(scheduledRange(reloaded, time + 1).min).toBe(7);
+  expect(scheduledRange(reloaded, time + HOUR).min).toBe(0);
 });

@@ -1,0 +1,33 @@
+import { createInterface } from "node:readline";
+import { importSource } from "./support.mjs";
+
+const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = await importSource(
+  "src/control/knowledge.ts",
+  "src/daemon/habits-files.ts",
+  "src/policies/predictive/regimes.ts",
+  "src/traffic/load.ts",
+);
+
+/** Gives each target the most habits that it can hold. */
+export async function saveFullHabits(directory, targets) {
+  const trace = generatedTrace(15);
+  const start = Date.now() / 1000 - 15 * 86400;
+  const knowledge = createKnowledge();
+  for (const name of targets) {
+    adoptPastLoad(knowledge, name, { ...trace, times: trace.times.map((time) => start + time) });
+    const { regimes } = knowledge.targets.get(name).habits.dynamics;
+    for (let regime = 0; regime < REGIMES; regime++)
+      regimes.set(regime, { seconds: 1, bins: new Float32Array(BINS).fill(1 / BINS) });
+  }
+  await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
+}
+
+export async function urlOf(daemon) {
+  for await (const line of createInterface({ input: daemon.stderr })) {
+    const { url } = JSON.parse(line);
+    if (!url) continue;
+    setImmediate(() => daemon.stderr.resume());
+    return url;
+  }
+  throw new Error("the daemon ended before it served");
+}
