@@ -1,8 +1,8 @@
 // Where a backtest's load comes from, and which part of it is scored.
 import { type Config, loadConfig, requireSection } from "../config/config.ts";
-import { monitorFor } from "../daemon/adapters.ts";
-import { CALIBRATION_TIMEOUT } from "../daemon/calibrator.ts";
+import { monitorFor } from "../config/monitor.ts";
 import type { MonitoredTarget } from "../monitors/monitor.ts";
+import { HISTORY_TIMEOUT } from "../monitors/monitor.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { withDeadline } from "../support/signals.ts";
@@ -71,7 +71,7 @@ async function monitoredLoad({ file, config, target }: Configured, period: Perio
   const from = period.from ? timeOf(period.from, now) : to - WEEK;
   if (from >= to) throw new InputError("--from must lie before --to, and in the past");
   const range = { from: Math.max(0, from - period.history), to };
-  const trace = await withDeadline(CALIBRATION_TIMEOUT, undefined, (signal) => monitor.history(target, range, signal));
+  const trace = await withDeadline(HISTORY_TIMEOUT, undefined, (signal) => monitor.history(target, range, signal));
   if (trace) return trace;
   throw new Failure(
     `the monitor holds no load of ${target.name} from ${formatTime(range.from)} to ${formatTime(to)}; check its \`metrics\`, or give a --trace`,

@@ -2,7 +2,7 @@ import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import type { JournalLimits } from "../journal/segments.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
-import type { PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
+import type { GatewaySettings, SwarmSettings } from "../platforms/platform.ts";
 import { InputError } from "../support/errors.ts";
 import type { Address } from "../support/http-server.ts";
 import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
@@ -19,7 +19,7 @@ export interface Config extends Settings {
   readonly targets: readonly TargetConfig[];
   readonly capacity: { readonly replicas?: number | undefined; readonly keepFree: number };
   readonly monitor?: MonitorSettings;
-  readonly platform?: PlatformSettings | SwarmSettings;
+  readonly platform?: GatewaySettings | SwarmSettings;
   readonly discovery?: { readonly interval: number; readonly maxReplicas: number };
   readonly deploy?: { readonly stack: string; readonly functions?: readonly string[] };
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };

@@ -1,6 +1,6 @@
 import { createTask } from "node-cron";
 import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
-import type { MonitoredTarget } from "../monitors/monitor.ts";
+import { HISTORY_TIMEOUT, type MonitoredTarget } from "../monitors/monitor.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
@@ -8,8 +8,6 @@ import { pause, withDeadline } from "../support/signals.ts";
 import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
 import type { Context } from "./context.ts";
 
-/** Seconds. A Pi needs several for each 90-day query. */
-export const CALIBRATION_TIMEOUT = 300;
 const INTERVALS_BEFORE_RETRY = 12;
 /** Seconds. Each day of the week twice, and what Prometheus keeps by default. */
 const PAST_LOAD = 15 * 86400;
@@ -34,7 +32,7 @@ async function calibrateTarget(
   const { name } = target;
   const { history, minimum } = config.calibration;
   try {
-    const calibration = await withDeadline(CALIBRATION_TIMEOUT, stopping, (signal) =>
+    const calibration = await withDeadline(HISTORY_TIMEOUT, stopping, (signal) =>
       monitor.calibrate(target, history, signal),
     );
     faults.set(`calibrating ${name}`);
@@ -73,7 +71,7 @@ async function fetchPastLoad(
   const source = `fetching the past load of ${name}`;
   const to = SYSTEM_CLOCK.wall();
   try {
-    const trace = await withDeadline(CALIBRATION_TIMEOUT, stopping, (signal) =>
+    const trace = await withDeadline(HISTORY_TIMEOUT, stopping, (signal) =>
       monitor.history(target, { from: to - PAST_LOAD, to }, signal),
     );
     if (trace) adoptPastLoad(knowledge, name, trace);

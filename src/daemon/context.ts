@@ -7,12 +7,14 @@ import type { Logger } from "../support/log.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
-import type { Overrides } from "./overrides.ts";
+import type { Overrides } from "./state/overrides.ts";
 
 /** What the parts of a running daemon share. */
 export interface Context {
   /** A reload replaces it, so `targets`, `capacity` and `api.token` are read from here each time. */
   config: Config;
+  /** Decide and report, but change nothing: neither the replicas nor the saved state. */
+  readonly dryRun: boolean;
   /** The config's targets and those that are discovered, by name. */
   readonly targets: Map<string, TargetConfig>;
   readonly monitor: Monitor;

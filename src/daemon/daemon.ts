@@ -1,5 +1,4 @@
 import { setMaxListeners } from "node:events";
-import manifest from "../../package.json" with { type: "json" };
 import { type Config, LEAVING_DRY_RUN } from "../config/config.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
@@ -7,36 +6,33 @@ import { monotonicSeconds } from "../support/clock.ts";
 import { messageOf } from "../support/errors.ts";
 import { countOf } from "../support/format.ts";
 import type { Logger } from "../support/log.ts";
-import { aborted, pause, withDeadline } from "../support/signals.ts";
-import { createExplainer } from "./api/explaining.ts";
+import { aborted, withDeadline } from "../support/signals.ts";
 import { History } from "./api/history.ts";
-import { knownTarget } from "./api/known-target.ts";
-import { takeOrder } from "./api/orders.ts";
-import { type Question, serveApi } from "./api/server.ts";
-import { createWhatIf } from "./api/what-if.ts";
+import { serveApi } from "./api/server.ts";
 import { startCalibrating } from "./calibrator.ts";
 import { Conflicts } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
-import type { DaemonEvent } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { journalFor, keepJournal, noteOf } from "./journalling.ts";
-import { lockStateDirectory } from "./lock.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
-import { presentMoment } from "./moment.ts";
-import { Overrides } from "./overrides.ts";
 import { reload } from "./reload.ts";
-import { SAVE_PERIOD, State } from "./state.ts";
-import type { Round, Status } from "./status.ts";
+import { lockStateDirectory } from "./state/lock.ts";
+import { presentMoment } from "./state/moment.ts";
+import { Overrides } from "./state/overrides.ts";
+import { keepSaving } from "./state/saving.ts";
+import { State } from "./state/state.ts";
+import type { Round } from "./status.ts";
+import { Vitals } from "./vitals.ts";
 
 export interface DaemonOptions {
   readonly config: Config;
   readonly monitor: Monitor;
   readonly platform: Platform;
   readonly log: Logger;
-  /** Decide and report, but change nothing: neither the replicas nor the saved knowledge. */
+
   readonly dryRun?: boolean;
   /** Runs beside the loop, to deploy the functions. */
   readonly prepare?: (context: Context) => Promise<void>;
@@ -49,30 +45,6 @@ export interface Daemon {
   readonly stopped: Promise<void>;
   /** Takes in the config that `load` returns, or says why not and keeps the last good one. */
   reload(load: () => Config): void;
-}
-
-/** Resolves to what went wrong, which is then a fault too, or to null. */
-async function attempt({ faults }: Context, source: string, work: Promise<void>): Promise<string | null> {
-  const problem = await work.then(() => null, messageOf);
-  faults.set(source, ...(problem === null ? [] : [problem]));
-  return problem;
-}
-
-/** A save that failed is tried again each interval, so that the fault ends when its cause does. */
-async function keepSaving(context: Context, save: (isStopping: boolean) => Promise<void>): Promise<void> {
-  const { config, stopping, overrides } = context;
-  // The first comes early, so that whoever starts the daemon is still there to learn of a full or read-only disk.
-  let wait = Math.min(SAVE_PERIOD, config.window);
-  let isStopping: boolean;
-  do {
-    await pause(wait, stopping);
-    isStopping = stopping.aborted;
-    const problems = [
-      await attempt(context, "saving", save(isStopping)),
-      await attempt(context, "saving-overrides", overrides.save()),
-    ];
-    wait = problems.some((problem) => problem !== null) ? config.interval : SAVE_PERIOD;
-  } while (!isStopping);
 }
 
 /** Starts the control loop and all that surrounds it. It runs until `signal` aborts. */
@@ -88,81 +60,51 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
   }
 }
 
-async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemon> {
-  const { config, monitor, platform, log, dryRun = false } = options;
-  const stop = new AbortController();
-  // Every read, write and pause in progress listens for the stop.
-  setMaxListeners(0, stop.signal);
-  void aborted(signal).then(() => stop.abort());
+function contextOf({ config, monitor, platform, log, dryRun = false }: DaemonOptions, stopping: AbortSignal): Context {
   const faults = new Faults(log, monotonicSeconds);
-  const targets = new Map(config.targets.map((target) => [target.name, target]));
   const journal = journalFor(config.state.directory, () => context.config, faults, dryRun);
-  function onEvent(event: DaemonEvent): void {
-    journal.note(noteOf(event));
-    log.debug({ event }, event.kind);
-  }
-  const overrides = new Overrides(config.state.directory, { monotonic: monotonicSeconds, moment: presentMoment });
-  const conflicts = new Conflicts(faults, monotonicSeconds);
   const context: Context = {
     config,
-    targets,
+    dryRun,
+    targets: new Map(config.targets.map((target) => [target.name, target])),
     monitor,
     platform,
     log,
     faults,
     journal,
-    overrides,
-    conflicts,
-    stopping: stop.signal,
-    onEvent,
+    overrides: new Overrides(config.state.directory, { monotonic: monotonicSeconds, moment: presentMoment }),
+    conflicts: new Conflicts(faults, monotonicSeconds),
+    stopping,
+    onEvent(event) {
+      journal.note(noteOf(event));
+      log.debug({ event }, event.kind);
+    },
   };
+  return context;
+}
+
+function announce({ config, dryRun, log }: Context, url: string): void {
+  const targets = `${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}`;
+  log.info({ url }, `${dryRun ? "dry run: watching" : "scaling"} ${targets}; dashboard at ${url}/`);
+  if (dryRun) log.info(`this daemon changes nothing; ${LEAVING_DRY_RUN}`);
+}
+
+async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemon> {
+  const stop = new AbortController();
+  // Every read, write and pause in progress listens for the stop.
+  setMaxListeners(0, stop.signal);
+  void aborted(signal).then(() => stop.abort());
+  const context = contextOf(options, stop.signal);
+  const { config, dryRun, monitor, overrides, log } = context;
   const state = new State(config.state.directory, log, monotonicSeconds);
   const knowledge = await state.load({ readOnly: dryRun });
   await overrides.load(log, { readOnly: dryRun });
-  async function save(isStopping: boolean): Promise<void> {
-    const gone = await state.prune(knowledge, targets);
-    for (const name of gone) overrides.delete(name);
-    // Before the save, so that a crash between the two leaves no history that nobody will come back for.
-    await Promise.all(gone.map((name) => monitor.forget?.(name)));
-    await state.save(knowledge, { isStopping });
-  }
 
-  let round: Round | null = null;
+  const vitals = new Vitals(context);
   const history = new History(config.interval);
-  let turnedAt = monotonicSeconds();
-  let hasReloadFailed = false;
-  const metrics = createMetrics(context, { dryRun, lastRound: () => round, hasReloadFailed: () => hasReloadFailed });
-  const saveOrder = async (): Promise<string | null> =>
-    dryRun
-      ? "this is a dry run, so nothing is scaled or saved"
-      : attempt(context, "saving-overrides", overrides.save());
-  const isStalled = (): boolean => monotonicSeconds() - turnedAt >= Math.max(10, 3 * config.interval);
-  const api = await serveApi(config.api.listen, {
-    registry: metrics.registry,
-    status: (): Status => ({
-      version: manifest.version,
-      dryRun,
-      interval: config.interval,
-      age: monotonicSeconds() - turnedAt,
-      stalled: isStalled(),
-      faults: faults.current(),
-      overrides: overrides.all(),
-      conflicts: conflicts.all(),
-      ...(round ?? { time: null, targets: {}, nodes: [], capacity: null }),
-    }),
-    isHealthy: () => !isStalled(),
-    questions: new Map<string, Question>([
-      ["explain", createExplainer(context, dryRun)],
-      ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
-      ["what-if", createWhatIf(context, knowledge)],
-    ]),
-    order: (request, target, kind) => takeOrder(context, request, target, kind, saveOrder),
-  });
-  log.info(
-    { url: api.url },
-    `${dryRun ? "dry run: watching" : "scaling"} ${countOf(config.targets.length, "target")}${config.discovery ? " and whatever is labelled" : ""}; dashboard at ${api.url}/`,
-  );
-  if (dryRun) log.info(`this daemon changes nothing; ${LEAVING_DRY_RUN}`);
+  const metrics = createMetrics(context, vitals);
+  const api = await serveApi(context, { knowledge, vitals, history, registry: metrics.registry });
+  announce(context, api.url);
 
   const calibrating = startCalibrating(context, knowledge);
   const preparing = dryRun ? undefined : options.prepare?.(context);
@@ -173,13 +115,9 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     const executor = dryRun
       ? createDryRunExecutor(context)
       : createExecutor(context, monotonicSeconds, metrics.countWrite);
-    await runLoop(context, knowledge, executor, (finished) => {
-      round = finished;
-      turnedAt = monotonicSeconds();
-      history.record(finished);
-      metrics.countRound(finished);
-      state.noteRound(finished);
-      options.onRound?.(finished);
+    await runLoop(context, knowledge, executor, (round) => {
+      for (const listener of [vitals, history, metrics, state]) listener.noteRound(round);
+      options.onRound?.(round);
     });
   }
   async function run(): Promise<void> {
@@ -190,7 +128,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
         preparing,
         keepDiscovering(context, ({ name }) => calibrating.add(name)),
         dryRun || keepJournal(context),
-        dryRun || keepSaving(context, save),
+        dryRun || keepSaving(context, state, knowledge),
       ]);
     } finally {
       stop.abort();
@@ -203,7 +141,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     url: api.url,
     stopped: run(),
     reload(load) {
-      if (!stop.signal.aborted) hasReloadFailed = !reload(context, load, calibrating.add);
+      if (!stop.signal.aborted) vitals.hasReloadFailed = !reload(context, load, calibrating.add);
     },
   };
 }

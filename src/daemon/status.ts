@@ -17,7 +17,7 @@ import {
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { ClusterStatus } from "./nodes.ts";
-import type { Overrides } from "./overrides.ts";
+import type { Overrides } from "./state/overrides.ts";
 
 export interface TargetStatus {
   readonly settings: {

@@ -12,7 +12,7 @@ import { type LocalPlatform, startLocalPlatform } from "../platforms/local/platf
 import { ensureDeployed } from "../platforms/openfaas/deploy.ts";
 import { Gateway } from "../platforms/openfaas/gateway.ts";
 import { readStack } from "../platforms/openfaas/stack.ts";
-import type { PlatformSettings } from "../platforms/platform.ts";
+import type { GatewaySettings } from "../platforms/platform.ts";
 import { Failure } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
 import { packagePath } from "../support/package-root.ts";
@@ -35,7 +35,7 @@ export interface LocalClusterOptions {
 export interface LocalCluster {
   readonly brokerUrl: string;
   readonly platform: LocalPlatform;
-  readonly gateway: PlatformSettings;
+  readonly gateway: GatewaySettings;
   /** The application's metrics page. */
   readonly metricsUrl: string;
   /** For files that end with the cluster. */
@@ -71,7 +71,7 @@ export async function startLocalCluster(options: LocalClusterOptions, teardown: 
   });
   teardown.add(() => platform.close());
 
-  const gateway: PlatformSettings = { type: "openfaas", url: platform.url, user: credentials.user, password };
+  const gateway: GatewaySettings = { type: "openfaas", url: platform.url, user: credentials.user, password };
   const specs = readStack(packagePath("functions", "stack.yml"), {
     MQTT_URL: broker.url,
     GATEWAY_URL: platform.url,

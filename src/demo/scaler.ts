@@ -1,6 +1,6 @@
 // The real daemon, in this process, scaling the application on a local cluster.
 import { type Config, configSchema } from "../config/config.ts";
-import { monitorFor } from "../daemon/adapters.ts";
+import { monitorFor } from "../config/monitor.ts";
 import { type DaemonOptions, startDaemon } from "../daemon/daemon.ts";
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";

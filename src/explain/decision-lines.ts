@@ -79,11 +79,16 @@ export function seenLines(
   ].filter(Boolean);
 }
 
-export function proposalLines({ proposal }: TargetDecision): string[] {
+export function proposalLines({ proposal, traffic }: TargetDecision): string[] {
   const reasons = wordsOr(proposal.kind, () => proposalReason(proposal)).split("; ");
   if (proposal.kind === "hold") return reasons;
   const source = proposal.kind === "group" ? "its group" : `the ${proposal.kind} policy`;
-  return [`${countOf(proposal.replicas, "replica")}, by ${source}`, ...reasons];
+  const isSmoothed =
+    proposal.kind === "predictive" && Math.abs(proposal.rate - (traffic?.rate ?? 0)) > proposal.rate / 10;
+  const smoothing = isSmoothed
+    ? ["it goes by a blend of moving averages of the load, and not by the last window alone"]
+    : [];
+  return [`${countOf(proposal.replicas, "replica")}, by ${source}`, ...smoothing, ...reasons];
 }
 
 export function guardLines({ guards }: TargetDecision): string[] {
@@ -104,7 +109,7 @@ export function predictionLines(decision: TargetDecision): string[] {
   const { predicted, replicas } = decision;
   if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
   return [
-    `${outlookText(predicted)} on ${countOf(replicas, "replica")}, over the next ${formatDuration(predicted.horizon)}`,
+    `${outlookText(predicted)} on ${countOf(replicas, "replica")}, over the next ${formatDuration(predicted.horizon)}, if the load stays as it is`,
     ...(predicted.unchanged ? [`${outlookText(predicted.unchanged)} without the change`] : []),
   ];
 }

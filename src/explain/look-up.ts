@@ -3,8 +3,8 @@ import { recordsAround } from "../journal/around.ts";
 import type { Journal } from "../journal/journal.ts";
 import { searchBack } from "../journal/latest.ts";
 import { segmentPaths } from "../journal/reader.ts";
-import { quote } from "../support/format.ts";
-import { didYouMean } from "../support/suggest.ts";
+import { noSuch } from "../support/suggest.ts";
+import { isOverdue } from "../terms/settings.ts";
 import { type Explanation, explanationOf } from "./explanation.ts";
 
 export interface Source {
@@ -34,8 +34,7 @@ export async function lookUp(source: Source, target: string, time: number): Prom
   const after = Math.max(FOLLOWED, (record.decision.predicted?.horizon ?? 0) + 2 * window);
   const around = await journal.around({ target, time: record.time, after });
   const { nodes, later, events } = around;
-  // A round may be slow, but a longer silence was a stop, and no later round will fill it.
-  const isGrowing = now !== null && now - (later.at(-1) ?? record).time < Math.max(10, 3 * interval);
+  const isGrowing = now !== null && !isOverdue(now - (later.at(-1) ?? record).time, interval);
   return explanationOf({
     record,
     nodes,
@@ -53,5 +52,5 @@ export async function lookUp(source: Source, target: string, time: number): Prom
 /** Why `lookUp` found nothing, given the names of the targets. */
 export function whyUnexplained(target: string, names: readonly string[]): string {
   if (names.includes(target)) return `no decision about ${target} is recorded up to that time`;
-  return `${quote(target)} is no target${didYouMean(target, names) || `; there are: ${names.join(", ") || "none"}`}`;
+  return noSuch("target", target, names);
 }

@@ -4,14 +4,14 @@ import { functionName } from "../config/values.ts";
 import { isSeen, look } from "../doctor/seen.ts";
 import type { MonitorSettings } from "../monitors/monitor.ts";
 import { Gateway, isClampingRelease } from "../platforms/openfaas/gateway.ts";
-import type { Labelled, Platform, PlatformSettings, SwarmSettings } from "../platforms/platform.ts";
+import type { GatewaySettings, Labelled, Platform, SwarmSettings } from "../platforms/platform.ts";
 import { Swarm } from "../platforms/swarm/swarm.ts";
 import { Failure } from "../support/errors.ts";
 import { withDeadline } from "../support/signals.ts";
 import { metricsOf, openSource, type SeenMetrics, type Source } from "./metrics.ts";
 
 export interface Site {
-  readonly platform: PlatformSettings | SwarmSettings;
+  readonly platform: GatewaySettings | SwarmSettings;
   readonly monitor?: MonitorSettings;
 }
 
@@ -35,7 +35,7 @@ export const WAIT = 15;
 const AT_ONCE = 4;
 
 /** The local platform has its metrics beside its API. A gateway has them on another port, which nobody named. */
-export function pageBeside({ url }: PlatformSettings): MonitorSettings {
+export function pageBeside({ url }: GatewaySettings): MonitorSettings {
   return { type: "scrape", url: `${url.replace(/\/+$/, "")}/metrics` };
 }
 

@@ -2,6 +2,7 @@ import type { Knowledge } from "../control/knowledge.ts";
 import { step } from "../control/step.ts";
 import type { Clock } from "../support/clock.ts";
 import { causeOf } from "../support/errors.ts";
+import { takeTurns } from "../support/in-turn.ts";
 import type { Observation } from "../terms/observation.ts";
 import type { Settings } from "../terms/settings.ts";
 import { type Around, gather, type Question } from "./around.ts";
@@ -43,7 +44,8 @@ export class Journal {
   #openedAt: number | null = null;
   /** In a dry run, the batches that would have been written last. */
   #unwritten: readonly Batch[] = [];
-  #queue: Promise<unknown> = Promise.resolve();
+  /** A read that overlapped a write would see a batch twice, or not at all. */
+  readonly #inTurn = takeTurns();
   #flushing: Promise<void> | null = null;
 
   constructor(options: JournalOptions) {
@@ -100,13 +102,6 @@ export class Journal {
       // What is on disk in a dry run is another daemon's story.
       return reader(dryRun ? [] : await segmentPaths(directory), unwritten);
     });
-  }
-
-  /** A read that overlapped a write would see a batch twice, or not at all. */
-  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(job);
-    this.#queue = result.catch(() => {});
-    return result;
   }
 
   #isSnapshotDue(): boolean {

@@ -43,6 +43,9 @@ export interface TimeRange {
   readonly to: number;
 }
 
+/** Seconds to allow `calibrate` and `history`. A Pi needs several for each 90-day query. */
+export const HISTORY_TIMEOUT = 300;
+
 /** The M of MAPE-K. Methods reject with a `Failure` that names the cause and the fix. */
 export interface Monitor {
   /** The target's traffic now. Called for all targets at once, each interval. */

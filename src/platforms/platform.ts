@@ -1,7 +1,7 @@
 import type { Endpoint } from "../support/http-client.ts";
 import type { Reservation } from "../terms/settings.ts";
 
-export interface PlatformSettings extends Endpoint {
+export interface GatewaySettings extends Endpoint {
   readonly type: "openfaas";
   readonly namespace?: string;
 }

@@ -1,3 +1,5 @@
+import { quote } from "./format.ts";
+
 /** Insertions, deletions, replacements and swaps of neighbours that turn one word into the other. */
 function editsBetween(from: string, to: string): number {
   let twoAbove: number[] = [];
@@ -44,4 +46,9 @@ export function didYouMean(word: string, known: Iterable<string>): string {
     if (slip !== null && (!best || slip < best.slip)) best = { name, slip };
   }
   return best ? `; did you mean ${JSON.stringify(best.name)}?` : "";
+}
+
+/** `noSuch("target", "ap", ["app"])` is `"ap" is no target; did you mean "app"?`. With no near name, it lists them all. */
+export function noSuch(noun: string, name: string, known: readonly string[]): string {
+  return `${quote(name)} is no ${noun}${didYouMean(name, known) || `; there are: ${known.join(", ") || "none"}`}`;
 }

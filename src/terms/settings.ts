@@ -107,3 +107,8 @@ export function isBackground(target: TargetSettings): boolean {
 export function downstreamCap({ downstream }: TargetSettings): number {
   return downstream ? Math.floor(downstream.limit / downstream.perReplica) : Infinity;
 }
+
+/** A round may be slow, but after so many seconds without one the loop has stopped. */
+export function isOverdue(seconds: number, interval: number): boolean {
+  return seconds >= Math.max(10, 3 * interval);
+}

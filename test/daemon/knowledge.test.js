@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { KnowledgeFile } from "../../src/daemon/knowledge-file.ts";
+import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
 import { scratch } from "../support/files.js";
 import { fakeCluster, runDaemon, target } from "./support.js";
 

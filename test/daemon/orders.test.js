@@ -4,7 +4,7 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { findDaemon } from "../../src/cli/daemon-client.ts";
-import { Overrides } from "../../src/daemon/overrides.ts";
+import { Overrides } from "../../src/daemon/state/overrides.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { fakeCluster, runDaemon, target } from "./support.js";

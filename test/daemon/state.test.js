@@ -10,7 +10,7 @@ import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
 import { knowledgeOf } from "../../src/control/knowledge.ts";
 import { step } from "../../src/control/step.ts";
-import { SAVE_PERIOD, State } from "../../src/daemon/state.ts";
+import { SAVE_PERIOD, State } from "../../src/daemon/state/state.ts";
 import { emptyHabits } from "../../src/policies/predictive/knowledge.ts";
 import { scratch } from "../support/files.js";
 

@@ -14,7 +14,7 @@ function statusOf({ rate = 1, previous = 1, replicas = previous, guards = [], fo
 /** `rounds` are [time, what `statusOf` takes]. */
 function historyOf(rounds, span = "recent") {
   const history = new History(5);
-  for (const [time, status] of rounds) history.record({ time, targets: { app: statusOf(status) } });
+  for (const [time, status] of rounds) history.noteRound({ time, targets: { app: statusOf(status) } });
   return history.of("app", new URLSearchParams({ span }));
 }
 

@@ -24,14 +24,11 @@ const configFile = async (changes) => scratchFile("config.yml", JSON.stringify(a
 
 /** The daemon's own API, after writes with these results. */
 async function daemonAfter(results, healthy = true) {
-  const { registry, countWrite } = createMetrics(
-    { faults: { current: () => [] } },
-    () => null,
-    () => false,
-  );
+  const context = { faults: { current: () => [] }, config: { api: { listen: { host: "127.0.0.1", port: 0 } } } };
+  const vitals = { round: null, hasReloadFailed: false, status: () => ({ stalled: !healthy }) };
+  const { registry, countWrite } = createMetrics({ ...context, dryRun: false }, vitals);
   for (const result of results) countWrite("app", result);
-  const sources = { registry, status: () => ({}), isHealthy: () => healthy };
-  const api = await serveApi({ host: "127.0.0.1", port: 0 }, sources);
+  const api = await serveApi(context, { registry, vitals });
   onTestFinished(() => api.close());
   return api.url;
 }

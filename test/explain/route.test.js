@@ -47,7 +47,7 @@ test("a dry run explains from memory, and says that nothing was written", async 
 test("only four explanations wait for the journal, and their places are given back", async () => {
   const reads = [];
   const journal = { latest: () => new Promise((_, reject) => reads.push(reject)) };
-  const explainer = createExplainer({ journal, config: {}, targets: new Map() }, false);
+  const explainer = createExplainer({ journal, config: {}, targets: new Map() });
   const ask = () => explainer("app", new URLSearchParams());
   const waiting = Promise.allSettled([ask(), ask(), ask(), ask()]);
   await expect(ask()).rejects.toMatchObject({ status: 503 });

@@ -63,11 +63,7 @@ test("each alert fires on its own cause alone, and none while all is well", asyn
 });
 
 test("the alerts use only metrics that the daemon has, and the manual lists them", () => {
-  const { registry } = createMetrics(
-    {},
-    () => null,
-    () => false,
-  );
+  const { registry } = createMetrics({}, {});
   const used = rules.flatMap(({ expr }) => expr.match(/fuzzyscale_\w+/g) ?? []);
   expect(used.filter((name) => !registry.getSingleMetric(name))).toEqual([]);
   const manual = readFileSync(packagePath("docs/operations.md"), "utf8");

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor } from "../../daemon/adapters.ts";
-import { CALIBRATION_TIMEOUT } from "../../daemon/calibrator.ts";
+import { monitorFor } from "../../config/monitor.ts";
 import { type Calibration, calibrate } from "../../fuzzy/calibration.ts";
 import { isUsable, placementOf } from "../../fuzzy/provisional.ts";
 import { setsOf } from "../../fuzzy/sets.ts";
+import { HISTORY_TIMEOUT } from "../../monitors/monitor.ts";
 import { Failure, InputError } from "../../support/errors.ts";
 import { countOf, formatDuration, formatNumber, quote } from "../../support/format.ts";
 import { withDeadline } from "../../support/signals.ts";
@@ -30,7 +30,7 @@ async function fromMonitor(file: string, name: string | undefined): Promise<Cali
     throw new InputError(`${file}: no target with a policy is named ${quote(name ?? "")}; there is ${names}`);
   if (name === undefined && candidates.length > 1) note(`Calibrating ${target.name}; --target chooses among ${names}.`);
   const monitor = monitorFor(config, requireSection(config, "monitor", file));
-  return withDeadline(CALIBRATION_TIMEOUT, undefined, (signal) =>
+  return withDeadline(HISTORY_TIMEOUT, undefined, (signal) =>
     monitor.calibrate(target, config.calibration.history, signal),
   );
 }

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor, NO_MONITOR } from "../../daemon/adapters.ts";
+import { monitorFor } from "../../config/monitor.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
+import { NO_MONITOR } from "../../monitors/no-monitor.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
 import { createLogger } from "../../support/log.ts";

@@ -1,7 +1,7 @@
 // The daemon's status as lines of text.
 import { LEAVING_DRY_RUN } from "../../config/config.ts";
 import type { NodeStatus } from "../../daemon/nodes.ts";
-import { describeOverride } from "../../daemon/overrides.ts";
+import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { briefReason } from "../../explain/decision-lines.ts";
 import { formatBytes, formatDuration, formatNumber, formatShare } from "../../support/format.ts";

@@ -3,7 +3,7 @@ import { lookUp, whyUnexplained } from "../../explain/look-up.ts";
 import { SYSTEM_CLOCK } from "../../support/clock.ts";
 import { HttpError } from "../../support/http-server.ts";
 import type { Context } from "../context.ts";
-import type { Question } from "./server.ts";
+import type { Question } from "./known-target.ts";
 
 /** Reads queue with the journal's writes, and each holds a few minutes of records. */
 const MOST_AT_ONCE = 4;
@@ -16,12 +16,12 @@ function timeIn(query: URLSearchParams): number {
   return Number(at);
 }
 
-export function createExplainer(context: Context, dryRun: boolean): Question {
+export function createExplainer(context: Context): Question {
   let running = 0;
   return async (target, query) => {
     const time = timeIn(query);
     if (running >= MOST_AT_ONCE) throw new HttpError(503, "the daemon is busy with other explanations; try again");
-    const { journal, config, targets } = context;
+    const { journal, config, targets, dryRun } = context;
     const source = { journal, window: config.window, interval: config.interval, dryRun, now: SYSTEM_CLOCK.wall() };
     running++;
     const explanation = await lookUp(source, target, time).finally(() => running--);

@@ -119,7 +119,7 @@ export class History {
     this.#interval = interval;
   }
 
-  record({ time, targets }: Round): void {
+  noteRound({ time, targets }: Round): void {
     for (const name of this.#targets.keys()) if (!Object.hasOwn(targets, name)) this.#targets.delete(name);
     for (const [name, status] of Object.entries(targets)) {
       const history = this.#targets.get(name) ?? new TargetHistory();

@@ -1,14 +1,15 @@
 import type { TargetConfig } from "../../config/targets.ts";
-import { quote } from "../../support/format.ts";
+
 import { HttpError } from "../../support/http-server.ts";
-import { didYouMean } from "../../support/suggest.ts";
+import { noSuch } from "../../support/suggest.ts";
 import type { Context } from "../context.ts";
+
+/** Answers GET /targets/NAME/KIND?QUERY. */
+export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;
 
 /** The target that a route names, or a 404. */
 export function knownTarget({ targets }: Context, name: string): TargetConfig {
   const target = targets.get(name);
   if (target) return target;
-  const names = [...targets.keys()];
-  const hint = didYouMean(name, names) || `; there are: ${names.join(", ") || "none"}`;
-  throw new HttpError(404, `${quote(name)} is no target${hint}`);
+  throw new HttpError(404, noSuch("target", name, [...targets.keys()]));
 }

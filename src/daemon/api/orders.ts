@@ -7,7 +7,8 @@ import { HttpError, readJson } from "../../support/http-server.ts";
 import { problemsOf } from "../../support/problems.ts";
 import { readSecret, type SecretSource } from "../../support/secret.ts";
 import type { Context } from "../context.ts";
-import { describeOverride, type Override } from "../overrides.ts";
+import { describeOverride, type Override } from "../state/overrides.ts";
+import { saveOverrides } from "../state/saving.ts";
 import { knownTarget } from "./known-target.ts";
 
 export interface OrderReply {
@@ -77,13 +78,11 @@ function check(context: Context, name: string, override: Override | null): void 
     );
 }
 
-/** `save` resolves to a warning, or to null. */
 export async function takeOrder(
   context: Context,
   request: IncomingMessage,
   target: string,
   kind: string,
-  save: () => Promise<string | null>,
 ): Promise<OrderReply> {
   const { overrides, conflicts, log } = context;
   authorise(request, context.config.api.token);
@@ -100,7 +99,8 @@ export async function takeOrder(
     context.onEvent({ kind: "resume", target, expired: false });
   }
   log.info({ target }, message);
-  return { target, override, message, warning: await save() };
+  const warning = context.dryRun ? "this is a dry run, so nothing is scaled or saved" : await saveOverrides(context);
+  return { target, override, message, warning };
 }
 
 export function expireOverrides(context: Context): void {

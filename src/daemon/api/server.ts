@@ -1,8 +1,7 @@
 // The daemon's routes. See docs/operations.md.
-import type { IncomingMessage } from "node:http";
 import type { Registry } from "prom-client";
+import type { Knowledge } from "../../control/knowledge.ts";
 import {
-  type Address,
   type Handler,
   HttpError,
   type HttpServer,
@@ -12,26 +11,24 @@ import {
   serve,
 } from "../../support/http-server.ts";
 import { rateLimited } from "../../support/rate-limit.ts";
-import type { Status } from "../status.ts";
-import type { OrderReply } from "./orders.ts";
+import type { Context } from "../context.ts";
+import type { Vitals } from "../vitals.ts";
+import { createExplainer } from "./explaining.ts";
+import type { History } from "./history.ts";
+import { knownTarget, type Question } from "./known-target.ts";
+import { takeOrder } from "./orders.ts";
 import { PAGE_FILES, sendPageFile } from "./page.ts";
+import { createWhatIf } from "./what-if.ts";
 
 const REQUESTS_PER_SECOND = 100;
 const TARGET_PATH = /^\/targets\/([^/]+)\/([^/]+)$/;
 const ORDERS: readonly string[] = ["pause", "pin", "resume"];
 
-/** Answers GET /targets/NAME/KIND?QUERY. */
-export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;
-
-export interface ApiSources {
+interface ApiSources {
+  readonly knowledge: Knowledge;
+  readonly vitals: Vitals;
+  readonly history: History;
   readonly registry: Registry;
-  status(): Status;
-  /** Whether the loop turns. A fault outside does not count: restarting the daemon would not mend it. */
-  isHealthy(): boolean;
-  /** By kind. */
-  readonly questions: ReadonlyMap<string, Question>;
-  /** Carries out POST /targets/NAME/KIND. */
-  order(request: IncomingMessage, target: string, kind: string): Promise<OrderReply>;
 }
 
 function nameIn(encoded: string): string {
@@ -42,15 +39,19 @@ function nameIn(encoded: string): string {
   }
 }
 
-export function serveApi(address: Address, sources: ApiSources): Promise<HttpServer> {
-  const { registry, status, isHealthy, questions, order } = sources;
+export function serveApi(context: Context, { knowledge, vitals, history, registry }: ApiSources): Promise<HttpServer> {
+  const questions = new Map<string, Question>([
+    ["explain", createExplainer(context)],
+    ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
+    ["what-if", createWhatIf(context, knowledge)],
+  ]);
   const routes: Handler = async (request, response) => {
     const path = pathOf(request);
     const [, name = "", kind = ""] = TARGET_PATH.exec(path) ?? [];
     if (ORDERS.includes(kind)) {
       if (request.method !== "POST") throw new HttpError(405, "only POST is served here");
       response.setHeader("www-authenticate", "Bearer");
-      return sendJson(response, 200, await order(request, nameIn(name), kind));
+      return sendJson(response, 200, await takeOrder(context, request, nameIn(name), kind));
     }
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
     const question = questions.get(kind);
@@ -62,13 +63,14 @@ export function serveApi(address: Address, sources: ApiSources): Promise<HttpSer
     if (file) return sendPageFile(response, file);
     switch (path) {
       case "/healthz":
-        return isHealthy()
-          ? sendText(response, 200, "ok\n")
-          : sendText(response, 503, "the control loop has stalled\n");
+        // A fault outside does not count: restarting the daemon would not mend it.
+        return vitals.status().stalled
+          ? sendText(response, 503, "the control loop has stalled\n")
+          : sendText(response, 200, "ok\n");
       case "/metrics":
         return sendText(response, 200, await registry.metrics(), registry.contentType);
       case "/status":
-        return sendJson(response, 200, status());
+        return sendJson(response, 200, vitals.status());
       default: {
         const kinds = [...questions.keys(), ...ORDERS].join(", ");
         throw new HttpError(404, `no such route; there are /, /status, /metrics, /healthz and /targets/NAME/${kinds}`);
@@ -76,5 +78,7 @@ export function serveApi(address: Address, sources: ApiSources): Promise<HttpSer
     }
   };
   const limited = rateLimited(REQUESTS_PER_SECOND, routes);
-  return serve(address, (request, response) => (pathOf(request) === "/healthz" ? routes : limited)(request, response));
+  return serve(context.config.api.listen, (request, response) =>
+    (pathOf(request) === "/healthz" ? routes : limited)(request, response),
+  );
 }

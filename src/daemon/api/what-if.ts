@@ -1,16 +1,15 @@
 // GET /targets/NAME/what-if?rate=R&replicas=N
 import type { Knowledge } from "../../control/knowledge.ts";
 import { settledState } from "../../control/model.ts";
-import { takeTurns } from "../../monitors/in-turn.ts";
 import { emptyTable } from "../../prediction/table.ts";
 import { type Answer, whatIf } from "../../prediction/what-if.ts";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { HttpError } from "../../support/http-server.ts";
+import { takeTurns } from "../../support/in-turn.ts";
 import { pause } from "../../support/signals.ts";
 import { hasPolicy } from "../../terms/settings.ts";
 import type { Context } from "../context.ts";
-import { knownTarget } from "./known-target.ts";
-import type { Question } from "./server.ts";
+import { knownTarget, type Question } from "./known-target.ts";
 
 export interface WhatIfReply extends Answer {
   readonly target: string;

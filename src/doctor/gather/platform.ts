@@ -2,7 +2,7 @@ import type { Config } from "../../config/config.ts";
 import { isTarget, targetOfLabels } from "../../config/labels.ts";
 import type { TargetConfig } from "../../config/targets.ts";
 import { Gateway, type GatewayInfo } from "../../platforms/openfaas/gateway.ts";
-import type { Platform, PlatformSettings, SwarmSettings } from "../../platforms/platform.ts";
+import type { GatewaySettings, Platform, SwarmSettings } from "../../platforms/platform.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
 import type { Reservation } from "../../terms/settings.ts";
 import { isSeen, look, type Seen } from "../seen.ts";
@@ -24,7 +24,7 @@ export interface TargetFacts {
 
 export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Seen<GatewayFacts>> {
   if (settings?.type !== "openfaas") return { needs: "`platform.type: openfaas`" };
-  const info = (login: PlatformSettings): Promise<Seen<GatewayInfo>> =>
+  const info = (login: GatewaySettings): Promise<Seen<GatewayInfo>> =>
     look("the gateway", wait, (signal) => new Gateway(login).info(signal));
   const [ours, anonymous] = await Promise.all([
     info(settings),
@@ -50,7 +50,7 @@ async function discover(platform: Platform, config: Config, wait: number): Promi
 
 export async function gatherTargets(
   config: Config,
-  settings: PlatformSettings | SwarmSettings,
+  settings: GatewaySettings | SwarmSettings,
   wait: number,
 ): Promise<TargetFacts> {
   const platform = settings.type === "swarm" ? new Swarm(settings) : new Gateway(settings);

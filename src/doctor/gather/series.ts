@@ -1,6 +1,6 @@
 import type { Config } from "../../config/config.ts";
+import { monitorFor } from "../../config/monitor.ts";
 import type { TargetConfig } from "../../config/targets.ts";
-import { monitorFor } from "../../daemon/adapters.ts";
 import { absence } from "../../monitors/assess.ts";
 import type { MonitoredTarget, MonitorSettings } from "../../monitors/monitor.ts";
 import { selectionOf } from "../../monitors/presets.ts";

@@ -1,8 +1,8 @@
 import { Failure } from "../../support/errors.ts";
 import type { Endpoint } from "../../support/http-client.ts";
+import { takeTurns } from "../../support/in-turn.ts";
 import type { Traffic } from "../../terms/observation.ts";
 import { UNKNOWN } from "../assess.ts";
-import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { selectionOf } from "../presets.ts";
 import { calibrateInPromql } from "./calibrate.ts";

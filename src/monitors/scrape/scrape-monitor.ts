@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { type Clock, SYSTEM_CLOCK } from "../../support/clock.ts";
 import type { Endpoint } from "../../support/http-client.ts";
+import { takeTurns } from "../../support/in-turn.ts";
 import { assess, isPresent, UNKNOWN } from "../assess.ts";
-import { takeTurns } from "../in-turn.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { type NodeHealth, nodesIn } from "../node-health.ts";
 import { type Selection, selectionOf } from "../presets.ts";

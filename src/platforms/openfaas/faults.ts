@@ -2,18 +2,18 @@
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import type { HttpReply } from "../../support/http-client.ts";
-import type { PlatformSettings } from "../platform.ts";
+import type { GatewaySettings } from "../platform.ts";
 
 export class UnknownFunction extends Failure {}
 
 /** A fault that may be gone a moment later. */
 export class PassingFault extends Failure {}
 
-export function notAGateway({ url }: PlatformSettings): Failure {
+export function notAGateway({ url }: GatewaySettings): Failure {
   return new Failure(`${url} does not answer like an OpenFaaS gateway; set platform.url to the gateway's API address`);
 }
 
-function refusedLogin({ url, user, password, token }: PlatformSettings): Failure {
+function refusedLogin({ url, user, password, token }: GatewaySettings): Failure {
   if (token) return new Failure(`the gateway at ${url} refused the token; check that it is current`);
   if (!password) return new Failure(`the gateway at ${url} needs a login; set platform.user and platform.password`);
   const source = "file" in password ? password.file : `the environment variable ${password.env}`;
@@ -32,7 +32,7 @@ function explanationIn({ status, text }: HttpReply): string {
 }
 
 /** The meaning of a reply outside 2xx to a request about the function `name`. */
-export function faultOf(reply: HttpReply, settings: PlatformSettings, name: string): Failure {
+export function faultOf(reply: HttpReply, settings: GatewaySettings, name: string): Failure {
   const { status, text } = reply;
   const gateway = `the gateway at ${settings.url}`;
   if (status === 401 || status === 403) return refusedLogin(settings);

@@ -3,7 +3,7 @@ import { type Failure, InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
 import { pause } from "../../support/signals.ts";
-import type { Labelled, Platform, PlatformSettings, ReplicaStatus, ScaleOutcome } from "../platform.ts";
+import type { GatewaySettings, Labelled, Platform, ReplicaStatus, ScaleOutcome } from "../platform.ts";
 import { faultOf, notAGateway, PassingFault, UnknownFunction } from "./faults.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 
@@ -50,9 +50,9 @@ function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
 
 /** A client of the OpenFaaS gateway's management routes. */
 export class Gateway implements Platform {
-  readonly #settings: PlatformSettings;
+  readonly #settings: GatewaySettings;
 
-  constructor(settings: PlatformSettings) {
+  constructor(settings: GatewaySettings) {
     this.#settings = settings;
   }
 

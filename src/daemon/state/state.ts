@@ -1,11 +1,11 @@
 // When the knowledge is written, and how long it is kept.
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Knowledge } from "../control/knowledge.ts";
-import type { Logger } from "../support/log.ts";
+import type { Knowledge } from "../../control/knowledge.ts";
+import type { Logger } from "../../support/log.ts";
+import type { Round } from "../status.ts";
 import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
-import type { Round } from "./status.ts";
 import type { Opening } from "./stored.ts";
 
 /** Seconds between saves. Each writes the knowledge and one target's habits at most: 192 writes a day. */
