@@ -1,0 +1,35 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+
+const ORDER = Array.from(
+  readFileSync("docs/architecture.md", "utf8").matchAll(/^\|[^|]*\| `(\w+)` \|/gm),
+  ([, name]) => name,
+);
+
+const folderOf = (path) => path.split("/")[1];
+
+/** Every import from one file of src/ to another. */
+const IMPORTS = readdirSync("src", { recursive: true })
+  .filter((name) => /\.tsx?$/.test(name))
+  .flatMap((name) => {
+    const file = join("src", name);
+    const found = readFileSync(file, "utf8").matchAll(/(?:^(?:im|ex)port (type )?[^";]*|import\()"(\.[^"]+\.tsx?)"/gm);
+    return Array.from(found, ([, type, path]) => ({ file, to: join(dirname(file), path), isType: Boolean(type) }));
+  });
+
+test("the manual's table has each folder of the source once", () => {
+  expect(ORDER.toSorted()).toEqual(readdirSync("src").sort());
+});
+
+test("a folder imports only from those before it in that table", () => {
+  expect(IMPORTS).toContainEqual({ file: "src/cli/commands.ts", to: "src/cli/commands/demo.ts", isType: false });
+  expect(IMPORTS.filter(({ file, to }) => ORDER.indexOf(folderOf(to)) > ORDER.indexOf(folderOf(file)))).toEqual([]);
+});
+
+test("the page takes only types from the rest, and the way that numbers are written", () => {
+  const taken = IMPORTS.filter(
+    ({ file, to, isType }) => folderOf(file) === "dashboard" && folderOf(to) !== "dashboard" && !isType,
+  );
+  expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/support/format.ts"]));
+});
