@@ -14,7 +14,7 @@ deploy:
 # Any function with the label fuzzyscale.slo.latency is a target too.
 discovery: {}
 
-# The agents tell what each node has, and the targets share it by these reservations: see docs/nodes.md.
+# The agents tell what each node has, and the targets share it by these reservations: see docs/operations.md.
 # The memory is each function's limit.
 targets:
   - name: gatherer

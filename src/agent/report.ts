@@ -1,4 +1,4 @@
-// What an agent publishes. Others read it: see docs/agent.md.
+// What an agent publishes. Others read it: see docs/operations.md.
 import { booleanOrNull, type Fields, fieldsOf, numberOrNull } from "../mqtt/fields.ts";
 import { topicFamily } from "../mqtt/topics.ts";
 

@@ -1,4 +1,4 @@
-// Reads the nodes, names their faults, and gives them to the step and to /status. See docs/nodes.md.
+// Reads the nodes, names their faults, and gives them to the step and to /status. See docs/operations.md.
 import type { Throttle } from "../agent/report.ts";
 import { type Amount, capacityOf, sumOf, takenBy } from "../control/capacity.ts";
 import type { Knowledge } from "../control/knowledge.ts";

@@ -11,7 +11,7 @@ import type { Outcome } from "./outcome.ts";
 
 export type Result = { readonly check: string } & Outcome;
 
-/** Scripts read these names: see docs/doctor.md. */
+/** Scripts read these names: see docs/operations.md. */
 const CHECKS: Readonly<Record<string, (facts: Facts) => Outcome[]>> = {
   "gateway-login": gatewayLogin,
   "replica-clamp": replicaClamp,

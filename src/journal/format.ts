@@ -1,4 +1,4 @@
-// The bytes of a segment: a row of batches, each a header and some gzipped parts. docs/journal.md has the layout.
+// The bytes of a segment: a row of batches, each a header and some gzipped parts. docs/operations.md has the layout.
 import { deserialize, serialize } from "node:v8";
 import { constants, gunzipSync, gzipSync } from "node:zlib";
 import type { Knowledge, TargetKnowledge } from "../control/knowledge.ts";

@@ -1,4 +1,4 @@
-// What keeps a small YAML file from taking all the stack, the memory or the time. docs/limits.md states the figures.
+// What keeps a small YAML file from taking all the stack, the memory or the time. See docs/configuration.md.
 import { type Document, isAlias, isCollection, isMap, isNode, isPair, isScalar, Lexer, type Node, Parser } from "yaml";
 
 export const MOST_YAML_BYTES = 2 ** 20;

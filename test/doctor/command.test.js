@@ -65,7 +65,7 @@ test("a healthy set-up has no finding, and is only read", async (context) => {
   expect({ exitCode, findings, stderr }).toEqual({ exitCode: 0, findings: 0, stderr: "" });
   expect([...requests, ...docker.requests].filter((request) => !request.startsWith("GET "))).toEqual([]);
   expect(stdout).not.toContain(PASSWORD);
-  const manual = readFileSync("docs/doctor.md", "utf8");
+  const manual = readFileSync("docs/operations.md", "utf8");
   for (const { check } of checks) expect(manual).toContain(`| \`${check}\` |`);
 });
 

@@ -1,4 +1,4 @@
-// Faults that users of other autoscalers reported, as far as they concern the step. docs/field-reports.md lists them.
+// Faults that users of other autoscalers reported, as far as they concern the step. docs/operations.md lists them.
 import { describe, expect, test } from "vitest";
 import { reasonOf } from "../../src/control/reason.ts";
 import { codesOf, HOUR, MINUTE, site, withoutTraffic } from "./support.js";
