@@ -1,4 +1,4 @@
-# The Swarm stack. docs/stack.md has the steps, the variables and the secrets that it expects:
+# The Swarm stack. docs/cluster.md has the steps, the variables and the secrets that it expects:
 #   TAG=1 docker stack deploy --resolve-image never -c docker-compose.yml fuzzyscale
 #
 # Memory is limited but not reserved. A waiting function could take a reservation while its owner restarts, and

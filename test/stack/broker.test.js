@@ -16,9 +16,9 @@ async function logIn(site, username, password = site.secrets[`mqtt-${username}-p
   return client;
 }
 
-/** The shipped broker with one real device added, as docs/stack.md adds it. */
+/** The shipped broker with one real device added, as docs/cluster.md adds it. */
 async function siteWithDevice(context) {
-  const [overlay] = /^version: [^`]+/m.exec(readFileSync(packagePath("docs/stack.md"), "utf8"));
+  const [overlay] = /^# devices\.yml\n[^`]+/m.exec(readFileSync(packagePath("docs/cluster.md"), "utf8"));
   const site = await openSite(context, {}, [scratchFile("devices.yml", overlay)]);
   site.secrets["mqtt-bus-7-password"] = "a-bus's-$ecret";
   return { site, broker: await site.startBroker() };

@@ -99,7 +99,7 @@ test("systemd finds nothing to say about the unit", async (context) => {
 });
 
 test("the docs name every variable and secret of the stack", () => {
-  const [compose, docs] = ["docker-compose.yml", "docs/stack.md"].map((file) =>
+  const [compose, docs] = ["docker-compose.yml", "docs/cluster.md"].map((file) =>
     readFileSync(packagePath(file), "utf8"),
   );
   const names = Array.from(compose.matchAll(/\$\{(\w+)|([\w-]+): \{ external/g), (match) => match[1] ?? match[2]);

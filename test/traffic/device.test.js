@@ -12,7 +12,7 @@ test("the manual's device, made of mosquitto_pub and mosquitto_sub, is advised a
     startFunction("metrics", { mqtt_url }),
     startFunction("gatherer", { mqtt_url, message_cost: "120ms" }),
   ]);
-  const [, script] = /```bash\n(.*?)```/s.exec(readFileSync("docs/devices.md", "utf8"));
+  const [, script] = /```bash\n(.*?)```/s.exec(readFileSync("docs/traffic.md", "utf8"));
   const { stdout } = await execa("bash", ["-c", script, "device", "127.0.0.1", String(port)], { timeout: 25_000 });
 
   const advice = { action: expect.stringMatching(/^(go|stop)$/), speed: expect.any(Number) };

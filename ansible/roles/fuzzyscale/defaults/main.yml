@@ -1,4 +1,4 @@
-# docs/provisioning.md describes these.
+# docs/cluster.md describes these.
 fuzzyscale_package: "{{ playbook_dir | dirname }}"
 fuzzyscale_address: "{{ hostvars[fuzzyscale_manager].ansible_host }}"
 fuzzyscale_timezone: UTC
