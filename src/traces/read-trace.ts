@@ -48,7 +48,7 @@ function toStderr(line: string): void {
 }
 
 /**
- * Reads load from a file in any of the layouts of docs/traces.md, and tells `say` in one line how it did.
+ * Reads load from a file in any of the layouts of docs/backtest.md, and tells `say` in one line how it did.
  * A file that could be read in two ways is refused, with the flag that settles it.
  */
 export async function readTrace(file: string, options: TraceOptions = {}, say = toStderr): Promise<Trace> {
