@@ -3,7 +3,7 @@ import { importSource } from "./support.mjs";
 
 const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = await importSource(
   "src/control/knowledge.ts",
-  "src/daemon/habits-files.ts",
+  "src/daemon/state/habits-files.ts",
   "src/policies/predictive/regimes.ts",
   "src/traffic/load.ts",
 );

@@ -42,7 +42,7 @@ error of predicting that the last window's latency will go on.
 
 const source = await importSource(
   "src/config/config.ts",
-  "src/daemon/adapters.ts",
+  "src/config/monitor.ts",
   "src/daemon/daemon.ts",
   "src/platforms/local/platform.ts",
   "src/platforms/openfaas/gateway.ts",

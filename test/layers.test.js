@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
@@ -32,4 +32,13 @@ test("the page takes only types from the rest, and the way that numbers are writ
     ({ file, to, isType }) => folderOf(file) === "dashboard" && folderOf(to) !== "dashboard" && !isType,
   );
   expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/support/format.ts"]));
+});
+
+test("each source file that a benchmark or the manual names is there", () => {
+  const files = ["bench", "docs"].flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const named = files
+    .filter((file) => /\.(mjs|md)$/.test(file))
+    .flatMap((file) => readFileSync(file, "utf8").match(/\bsrc\/[\w/-]+\.tsx?/g) ?? []);
+  expect(named).toContain("src/control/step.ts");
+  expect(named.filter((path) => !existsSync(path))).toEqual([]);
 });
