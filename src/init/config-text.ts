@@ -1,6 +1,7 @@
 // The commented config.
 import { duration } from "../monitors/prometheus/promql.ts";
 import { countOf, quote } from "../support/format.ts";
+import type { Endpoint } from "../support/http-client.ts";
 import type { SecretSource } from "../support/secret.ts";
 import type { Figure } from "./objective.ts";
 import { isActive, type Proposal, type ProposedTarget } from "./proposal.ts";
@@ -8,7 +9,6 @@ import type { Site } from "./survey.ts";
 import { comment, scalar } from "./yaml-text.ts";
 
 export interface Draft extends Site {
-  readonly schemaUrl: string;
   readonly proposals: readonly Proposal[];
   /** Where Prometheus, as it is set up, does not suit the defaults. */
   readonly window?: Figure;
@@ -26,18 +26,21 @@ function secretText(secret: SecretSource): string {
   return "file" in secret ? `{ file: ${scalar(secret.file)} }` : `{ env: ${scalar(secret.env)} }`;
 }
 
+const key = (name: string, text: string | undefined): string[] => (text ? [`  ${name}: ${scalar(text)}`] : []);
+
+function loginLines({ user, password, token }: Endpoint): string[] {
+  if (token) return [`  token: ${secretText(token)}`];
+  return password ? [...key("user", user), `  password: ${secretText(password)}`] : [];
+}
+
 function platformLines(platform: Site["platform"]): string[] {
-  const key = (name: string, text: string | undefined): string[] => (text ? [`  ${name}: ${scalar(text)}`] : []);
   const head = ["platform:", ...key("type", platform.type), ...key("url", platform.url)];
   if (platform.type === "swarm") return platform.url ? head : [...head, ...key("socket", platform.socket)];
-  const login = platform.password
-    ? [...key("user", platform.user), `  password: ${secretText(platform.password)}`]
-    : [];
-  return [...head, ...login, ...key("namespace", platform.namespace)];
+  return [...head, ...loginLines(platform), ...key("namespace", platform.namespace)];
 }
 
 function monitorLines({ monitor, platform }: Site): string[] {
-  if (monitor) return ["monitor:", `  type: ${monitor.type}`, `  url: ${scalar(monitor.url)}`];
+  if (monitor) return ["monitor:", ...key("type", monitor.type), ...key("url", monitor.url), ...loginLines(monitor)];
   const page = platform.type === "openfaas" ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
   return [
     "# No metrics were found. A dry run starts without them, but knows no load. Scaling needs one of these:",
@@ -115,10 +118,7 @@ function targetSections(draft: Draft): string[][] {
 export function configText(draft: Draft): string {
   const { window, history, warnings } = draft;
   const sections = [
-    [
-      `# yaml-language-server: $schema=${draft.schemaUrl}`,
-      '# Written by `fuzzyscale init`. Each figure says where it came from; check those marked "guess".',
-    ],
+    ['# Written by `fuzzyscale init`. Each figure says where it came from; check those marked "guess".'],
     warnings.flatMap((warning) => comment(`Warning: ${warning}`)),
     ["# The daemon decides and logs, but changes nothing. To scale, remove this line and restart it.", "dryRun: true"],
     platformLines(draft.platform),

@@ -124,7 +124,7 @@ test("init writes a file that loads, also with its comments switched on, and nev
   expect(cluster.nodes).toHaveLength(8);
 
   const text = readFileSync(file, "utf8");
-  const full = loadCluster(scratchFile("c.yml", text.replace(/^( *)# (?![A-Z])/gm, "$1")));
+  const full = loadCluster(scratchFile("c.yml", text.replace(/^( *)# (?![A-Z]|yaml-)/gm, "$1")));
   expect([full.network.wifi.name, full.mqtt.users[0].name]).toEqual(["My network", "camera-1"]);
 
   expect(await fuzzyscale(INIT, at(home))).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("exists") });

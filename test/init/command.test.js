@@ -93,6 +93,8 @@ test("a refusal says what to give, and leaves the folder as it was", async () =>
     [[], 2, "--gateway http://HOST:8080 for OpenFaaS, or --docker"],
     [["--gateway", url, "--file", "mine.yml"], 2, "mine.yml: it exists already"],
     [["--gateway", url.replace("//", "//admin:hunter2@")], 2, "--gateway: expected a URL"],
+    [["--gateway", url, "--monitor-token-file", "mine.yml"], 2, "login needs --prometheus or --metrics"],
+    [["--gateway", url, "--prometheus", url, "--monitor-user", "me"], 2, "--monitor-password-file together"],
     [["--gateway", url], 1, "needs a login; give --password-file"],
   ];
   for (const [args, exitCode, message] of refusals) {

@@ -1,7 +1,11 @@
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { exchange } from "../../src/support/http-client.ts";
 import { realPrometheus } from "../doctor/support.js";
 import { gatewayPage, trafficPage } from "../monitors/support.js";
+import { soon } from "../platforms/support.js";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch } from "../support/files.js";
 import { server } from "../support/servers.js";
 import { env, gatewayWith, init } from "./support.js";
 
@@ -50,4 +54,27 @@ test("the last day counts where it has enough calls, and the window fits the scr
   expect(written.config).toMatchObject({ window: 60, targets: [{ slo: { latency: 2.5 } }] });
   expect(written.text).toContain("300 calls in the last 24 h");
   expect(written.stderr).not.toContain("scrape_interval");
+});
+
+test.for([
+  ["--monitor-token-file secret", "Bearer hunter2", "check --monitor-token-file"],
+  ["--monitor-user 007 --monitor-password-file secret", `Basic ${btoa("007:hunter2")}`, "check --monitor-user and --"],
+])("a Prometheus that needs a login takes %s, and the config gets it too", async ([login, header, advice]) => {
+  const seen = new Set();
+  const { url } = await server((request, response) => {
+    seen.add(request.headers.authorization);
+    if (request.headers.authorization !== header) return response.writeHead(401).end();
+    response.end(JSON.stringify({ status: "success", data: { resultType: "vector", result: [] } }));
+  });
+  const gateway = await gatewayWith([{ name: "app", replicas: 1 }]);
+  const site = ["--gateway", gateway.url, "--prometheus", url];
+  const flags = [...site, ...login.split(" ")];
+  const written = await init(flags, { env, files: { secret: "hunter2\n" } });
+  expect(written.text + written.stderr).not.toContain("hunter2");
+  expect((await exchange("it", written.config.monitor, { signal: soon() })).status).toBe(200);
+  expect([...seen]).toEqual([header]);
+
+  const refusal = async (args) => (await fuzzyscale(["init", ...args], { env, cwd: scratch({ secret: "x" }) })).stderr;
+  expect(await refusal(flags)).toContain(advice);
+  expect(await refusal(site)).toContain("give --monitor-user and --monitor-password-file, or --monitor-token-file");
 });

@@ -31,7 +31,7 @@ test.for([
 
 function written(found, platform = { type: "swarm", socket: "/s" }, warnings = []) {
   const site = { platform, monitor: { type: "prometheus", url: "http://prometheus.invalid" } };
-  return configText({ ...site, schemaUrl: "s", warnings, proposals: propose({ ...site, found, clamps: false }) });
+  return configText({ ...site, warnings, proposals: propose({ ...site, found, clamps: false }) });
 }
 
 test("a service that is left out is a target once its comment marks are removed", () => {

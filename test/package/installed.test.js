@@ -88,6 +88,8 @@ test("cluster init writes a file that the other commands read", async () => {
   writeFileSync(join(home, "key.pub"), KEY);
   await run("cluster", "init", "--manager", "192.0.2.50/24", "--gateway", "192.0.2.1", "--ssh-key", "key.pub");
   expect((await run("cluster", "inventory")).stdout).toContain("192.0.2.50");
+  const [, schema] = /^# yaml-language-server: \$schema=(\S+)\n/.exec(readFileSync(join(home, "cluster.yml"), "utf8"));
+  expect(JSON.parse(readFileSync(new URL(schema), "utf8")).title).toBe("fuzzyscale cluster file");
 });
 
 test("a global install runs too", async () => {

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { type Command, Option } from "commander";
 import { functionName, httpUrl } from "../../config/values.ts";
 import { configText, type Draft } from "../../init/config-text.ts";
@@ -9,12 +8,13 @@ import { review } from "../../init/review.ts";
 import { type Site, survey } from "../../init/survey.ts";
 import { visible } from "../../init/yaml-text.ts";
 import { Failure, InputError } from "../../support/errors.ts";
+import type { Endpoint } from "../../support/http-client.ts";
 import { alreadyThere, writeNewFile } from "../../support/new-file.ts";
-import { packagePath } from "../../support/package-root.ts";
-import { readSecret } from "../../support/secret.ts";
+import { readSecret, type SecretSource } from "../../support/secret.ts";
 import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
 import { examples } from "../help.ts";
 import { note } from "../output.ts";
+import { schemaLine } from "../schema-line.ts";
 
 interface Flags {
   readonly gateway?: string;
@@ -24,6 +24,9 @@ interface Flags {
   readonly docker?: string;
   readonly prometheus?: string;
   readonly metrics?: string;
+  readonly monitorUser?: string;
+  readonly monitorPasswordFile?: string;
+  readonly monitorTokenFile?: string;
   readonly file: string;
 }
 
@@ -32,7 +35,9 @@ const USUAL_FILE = "fuzzyscale.yml";
 /** The clients name the config's keys in their advice, and there is no config yet. */
 const FLAGS_FOR_KEYS: readonly (readonly [RegExp, string])[] = [
   [/set platform\.user and platform\.password/, `give --password-file FILE, or set ${PASSWORD_VARIABLE}`],
-  [/set monitor\.user .*/, "leave it out here, and write `monitor` with its login into the file"],
+  [/set monitor\.user .*/, "give --monitor-user and --monitor-password-file, or --monitor-token-file"],
+  [/monitor\.user and monitor\.password/, "--monitor-user and --monitor-password-file"],
+  [/monitor\.token/, "--monitor-token-file"],
   [/platform\.socket or platform\.url/, "--docker"],
   [/platform\.url/, "--gateway"],
   [/platform\.user/, "--user"],
@@ -49,6 +54,12 @@ function urlOf(flag: string, text: string): string {
   return text;
 }
 
+/** It is read at once, so that a wrong path is not taken for a fault of the server. */
+function readable(secret: SecretSource): SecretSource {
+  readSecret(secret);
+  return "file" in secret ? { file: resolve(secret.file) } : secret;
+}
+
 function platformOf({ gateway, docker, user = "admin", passwordFile, namespace }: Flags): Site["platform"] {
   if (docker && /^(?!unix:)[a-z]+:\/\//i.test(docker))
     return { type: "swarm", socket: "", url: urlOf("--docker", docker.replace(/^tcp:/, "http:")) };
@@ -59,14 +70,26 @@ function platformOf({ gateway, docker, user = "admin", passwordFile, namespace }
     );
   if (namespace !== undefined && !functionName.safeParse(namespace).success)
     throw new InputError("--namespace: expected letters, digits, dots, hyphens and underscores");
-  const password = gatewayPassword(passwordFile && resolve(passwordFile));
-  if (password) readSecret(password);
+  const secret = gatewayPassword(passwordFile);
+  const password = secret && readable(secret);
   return { type: "openfaas", url: urlOf("--gateway", gateway), user, password, namespace };
 }
 
-function monitorOf({ prometheus, metrics }: Flags): Site["monitor"] {
-  if (prometheus !== undefined) return { type: "prometheus", url: urlOf("--prometheus", prometheus) };
-  return metrics === undefined ? undefined : { type: "scrape", url: urlOf("--metrics", metrics) };
+function monitorLoginOf({ monitorUser, monitorPasswordFile, monitorTokenFile }: Flags): Omit<Endpoint, "url"> | null {
+  if (monitorTokenFile !== undefined) return { token: readable({ file: monitorTokenFile }) };
+  if (monitorUser === undefined && monitorPasswordFile === undefined) return null;
+  if (monitorUser === undefined || monitorPasswordFile === undefined)
+    throw new InputError("give --monitor-user and --monitor-password-file together");
+  return { user: monitorUser, password: readable({ file: monitorPasswordFile }) };
+}
+
+function monitorOf(flags: Flags): Site["monitor"] {
+  const { prometheus, metrics } = flags;
+  const login = monitorLoginOf(flags);
+  if (prometheus !== undefined) return { type: "prometheus", url: urlOf("--prometheus", prometheus), ...login };
+  if (metrics !== undefined) return { type: "scrape", url: urlOf("--metrics", metrics), ...login };
+  if (login) throw new InputError("the monitor's login needs --prometheus or --metrics");
+  return undefined;
 }
 
 function inTermsOfFlags(error: unknown): never {
@@ -95,11 +118,11 @@ async function run(flags: Flags): Promise<void> {
   if (file !== null && existsSync(file)) throw alreadyThere(file);
 
   const seen = await survey(site).catch(inTermsOfFlags);
-  const schemaUrl = pathToFileURL(packagePath("dist", "config.schema.json")).href;
-  const first = { platform: seen.platform, monitor: seen.monitor, proposals: propose(seen), schemaUrl, warnings: [] };
+  const first = { platform: seen.platform, monitor: seen.monitor, proposals: propose(seen), warnings: [] };
   const draft = await review(first, dirname(resolve(file ?? USUAL_FILE)));
-  if (file === null) process.stdout.write(configText(draft));
-  else await writeNewFile(file, configText(draft));
+  const text = schemaLine("config") + configText(draft);
+  if (file === null) process.stdout.write(text);
+  else await writeNewFile(file, text);
 
   for (const warning of draft.warnings) note(`warning: ${visible(warning)}`);
   const summary = summaryOf(draft.proposals, seen.platform.type === "swarm" ? "service" : "function");
@@ -120,6 +143,14 @@ export function define(command: Command): void {
     .option("--prometheus <url>", "the Prometheus that has their metrics")
     .addOption(
       new Option("--metrics <url>", "or a metrics page, such as http://HOST:8082/metrics").conflicts("prometheus"),
+    )
+    .option("--monitor-user <name>", "the user for --prometheus or --metrics, if it needs a login")
+    .option("--monitor-password-file <file>", "holds that user's password")
+    .addOption(
+      new Option("--monitor-token-file <file>", "or holds a bearer token").conflicts([
+        "monitorUser",
+        "monitorPasswordFile",
+      ]),
     )
     .option("--file <file>", "the config to write, which must not exist; - is stdout", USUAL_FILE)
     .addHelpText(

@@ -12,6 +12,7 @@ import { writeNewFile } from "../../../support/new-file.ts";
 import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { note } from "../../output.ts";
+import { schemaLine } from "../../schema-line.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {
@@ -57,7 +58,7 @@ async function run(flags: Flags): Promise<void> {
   const { file, workers } = flags;
   const network = networkOf(flags);
   const keyFile = flags.sshKey ?? usualKeyFile();
-  const text = starterFile({ ...network, workers, sshKey: readKey(keyFile) });
+  const text = schemaLine("cluster") + starterFile({ ...network, workers, sshKey: readKey(keyFile) });
   await writeNewFile(file, text);
   note(`Wrote ${file}: a manager and ${countOf(workers, "worker")}, with the key ${keyFile}.`);
   note("Look it over, then write a card for each node with `fuzzyscale cluster flash`.");
