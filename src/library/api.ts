@@ -1,6 +1,3 @@
-// What `import … from "fuzzyscale"` gives. The build ships this file as the typings, so it imports nothing, and
-// index.ts is checked against it. docs/library.md has examples. Times are seconds, and rates are per second.
-
 declare const opaque: unique symbol;
 
 /** What was passed in is wrong. The message names the place and the cause. */
@@ -136,6 +133,9 @@ export interface SimulationReport extends Statistics {
   readonly requests: number;
   /** All simulated time, warm-up included. */
   readonly seconds: number;
+  /** The cost: the mean number of busy instances after the warm-up, and their total over `seconds`. */
+  readonly meanInstances: number;
+  readonly instanceSeconds: number;
   readonly places: Readonly<Record<string, Statistics>>;
 }
 
@@ -154,9 +154,9 @@ export interface Trace {
 
 /** What settles a file that could be read in more than one way. */
 export interface TraceOptions {
-  /** The value column, by name or number. */
-  readonly column?: string | undefined;
-  readonly timeColumn?: string | undefined;
+  /** The value column, by name or by number from 1. */
+  readonly column?: string | number | undefined;
+  readonly timeColumn?: string | number | undefined;
   /** The label of the one series to take, as `VALUE` or `NAME=VALUE`. */
   readonly series?: string | undefined;
   /** Adds up several series, value columns or rows of one time. */

@@ -23,7 +23,7 @@ const optionsSchema = z.strictObject({
 
 function scalarsAsText(net: object): unknown {
   const text = (_: string, value: unknown): unknown => (/^(number|boolean)$/.test(typeof value) ? `${value}` : value);
-  return JSON.parse(JSON.stringify(net ?? null, text));
+  return JSON.parse(JSON.stringify(net, text) ?? "null");
 }
 
 export async function simulate(net: object, options: Api.SimulationOptions = {}): Promise<Api.SimulationReport> {

@@ -28,15 +28,25 @@ function handles<Handle extends object, Value>(maker: string) {
 const settingsHandles = handles<Api.Settings, Settings>("createSettings");
 const knowledgeHandles = handles<Api.Knowledge, Knowledge>("createKnowledge");
 
+/** In seconds this is the year 5138, and in milliseconds 1973. Taken for seconds, `Date.now()` makes hours of a step. */
+const LATEST = 1e11;
+const IN_SECONDS = "expected seconds since 1970, not milliseconds";
+const observationInSeconds = observationSchema.refine(({ time }) => time < LATEST, {
+  path: ["time"],
+  error: IN_SECONDS,
+});
+
 const column = z.instanceof(Float64Array, { error: "expected a Float64Array" });
 const historySchema = z.record(
   z.string(),
   z
     .object({
-      times: column.refine(
-        (times) => times.every((time, index) => Number.isFinite(time) && time > (times[index - 1] ?? -Infinity)),
-        "expected ascending times",
-      ),
+      times: column
+        .refine(
+          (times) => times.every((time, index) => Number.isFinite(time) && time > (times[index - 1] ?? -Infinity)),
+          "expected ascending times",
+        )
+        .refine((times) => times.every((time) => time < LATEST), IN_SECONDS),
       rates: column.refine(
         (rates) => rates.every((rate) => rate >= 0 && rate < Infinity),
         "expected rates of 0 or more",
@@ -61,7 +71,7 @@ export function step(settings: Api.Settings, knowledge: Api.Knowledge, observati
   const { decision } = innerStep(
     settingsHandles.open("settings", settings),
     knowledgeHandles.open("knowledge", knowledge),
-    checked("observation", observationSchema, observation),
+    checked("observation", observationInSeconds, observation),
   );
   // A decision shares objects with the knowledge, which a caller must not be able to change.
   return structuredClone(answerOf(decision));

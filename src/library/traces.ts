@@ -4,9 +4,11 @@ import { readTrace as read } from "../traces/read-trace.ts";
 import type * as Api from "./api.ts";
 import { checked, flagsAsKeys, type Shape, withoutFlags } from "./input.ts";
 
+const column = z.union([z.string(), z.number().transform(String)], "expected a name or a number").optional();
+
 const optionsSchema = z.strictObject({
-  column: z.string().optional(),
-  timeColumn: z.string().optional(),
+  column,
+  timeColumn: column,
   series: z.string().optional(),
   sum: z.boolean().optional(),
   unit: z.enum(UNITS).optional(),

@@ -68,6 +68,11 @@ test("a net's trace can add up its columns", async () => {
   expect(requests / 480).toBeCloseTo(1, 1);
 });
 
+test("a trace's column can be given by its number", async () => {
+  const { rates } = await readTrace(scratchFile("load.csv", TWO_COLUMNS), { timeColumn: 1, column: 3 });
+  expect([...rates]).toEqual([2, 1, 1]);
+});
+
 const stepOn = (observation) => step(createSettings(CONFIG), createKnowledge(), observation);
 const trace = (times, rates) => ({ times: Float64Array.from(times), rates: Float64Array.from(rates), step: 1 });
 
@@ -78,9 +83,12 @@ test.for([
   ["settings: expected what createSettings() returns", () => step(CONFIG, createKnowledge(), { time: 0 })],
   ["knowledge: expected what createKnowledge() returns", () => step(createSettings(CONFIG), {}, { time: 0 })],
   ["observation.targets.app.rate: ", () => stepOn({ time: 0, targets: { app: { rate: Number.NaN } } })],
+  ["observation.time: expected seconds since 1970, not milli", () => stepOn({ time: Date.now() })],
+  ["history.app.times: expected seconds since 1970", () => createKnowledge({ app: trace([Date.now()], [1]) })],
   ["history.app.times: expected ascending times", () => createKnowledge({ app: trace([2, 1], [1, 1]) })],
   ["history.app: expected a rate for each time", () => createKnowledge({ app: trace([1, 2], [1]) })],
   ["net: expected a mapping", () => simulate("spr")],
+  ["net: expected a mapping", () => simulate(() => NET)],
   ['transition "Leave": ', () => simulate({ ...NET, transitions: { Leave: { inputs: "Nowhere" } } })],
   ['no parameter "rat"; did you mean "rate"?', () => simulate(NET, { parameters: { rat: 2 } })],
   ["options.warmUp: expected a number from 0 to 0.9", () => simulate(NET, { warmUp: 1 })],

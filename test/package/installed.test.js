@@ -133,6 +133,8 @@ test.for([
   async ([module, moduleResolution]) => {
     const misuse = `import { createKnowledge, createSettings, step } from "fuzzyscale";
     // @ts-expect-error
+    import { opaque } from "fuzzyscale";
+    // @ts-expect-error
     createKnowledge().targets;
     // @ts-expect-error
     step(createKnowledge(), createSettings({}), { time: 0 });`;
