@@ -1,17 +1,21 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander";
+import { type Command, CommanderError } from "commander";
 import { codeOf, Failure, messageOf } from "../support/errors.ts";
-import { COMMANDS } from "./commands.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
 
+/** Ends at a word that should be a command and is none. Beside --help, commander would pass over it in silence. */
+function upToUnknown(command: Command, args: readonly string[]): readonly string[] {
+  const [word, ...rest] = args;
+  if (word === undefined || word === "help" || word.startsWith("-") || command.commands.length === 0) return args;
+  const known = command.commands.find((one) => one.name() === word);
+  return [word, ...(known ? upToUnknown(known, rest) : [])];
+}
+
 async function main(given: readonly string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
-  const [name = "--help"] = args;
-  // Beside --help, commander would pass over a mistyped command in silence.
-  const isUnknown = !name.startsWith("-") && !Object.hasOwn(COMMANDS, name);
-  const program = await programFor(name);
-  await program.parseAsync(isUnknown ? [name] : args, { from: "user" });
+  const program = await programFor(args[0]);
+  await program.parseAsync(upToUnknown(program, args), { from: "user" });
 }
 
 function exitCodeAfter(error: unknown): number {

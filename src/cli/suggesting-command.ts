@@ -20,6 +20,7 @@ export class SuggestingCommand extends Command {
       // A required flag that is mistyped is both unknown and missing. The first says more.
       case "commander.missingMandatoryOptionValue":
       case "commander.unknownOption":
+        if (stray !== undefined && this.#flags().includes(stray)) return `error: option '${stray}' takes no value`;
         return stray === undefined ? message : `error: unknown option '${stray}'${this.#advice(stray, this.#flags())}`;
       case "commander.invalidArgument": {
         const [, given = "", choices] = /'([^']*)' is invalid.* Allowed choices are (.*)\.$/.exec(message) ?? [];

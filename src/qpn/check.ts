@@ -1,5 +1,6 @@
 import { InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
+import { didYouMean } from "../support/suggest.ts";
 import {
   type Arc,
   coloursOf,
@@ -52,6 +53,10 @@ function checkDistribution(distribution: Distribution, demand: Demand): void {
     demand(distribution.probability > 0 && distribution.probability < 1, "the probability must lie between 0 and 1");
 }
 
+function unknown(kind: string, name: string, known: { keys(): Iterable<string> }): string {
+  return `unknown ${kind} ${quote(name)}${didYouMean(name, known.keys())}`;
+}
+
 function checkProfile({ times, values }: Profile, demand: Demand): void {
   demand(times.length === values.length, "its speed needs a value for each time");
   for (let i = 0; i < times.length; i++) {
@@ -63,7 +68,7 @@ function checkProfile({ times, values }: Profile, demand: Demand): void {
 function checkPlace({ name, tokens = {}, queue }: Place, { colours }: Names): void {
   const demand = demandOf(`place ${quote(name)}`);
   for (const colour of Object.keys({ ...tokens, ...queue?.serviceByColour }))
-    demand(colours.has(colour), `unknown colour ${quote(colour)}`);
+    if (!colours.has(colour)) demand(false, unknown("colour", colour, colours));
   for (const count of Object.values(tokens))
     demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MOST_TOKENS}`);
   if (!queue) return;
@@ -75,8 +80,8 @@ function checkPlace({ name, tokens = {}, queue }: Place, { colours }: Names): vo
 }
 
 function checkArc({ place, colour = REQUEST, weight = 1 }: Arc, { places, colours }: Names, demand: Demand): void {
-  if (!places.has(place)) demand(false, `unknown place ${quote(place)}`);
-  if (!colours.has(colour)) demand(false, `unknown colour ${quote(colour)}`);
+  if (!places.has(place)) demand(false, unknown("place", place, places));
+  if (!colours.has(colour)) demand(false, unknown("colour", colour, colours));
   if (!isWhole(weight, 1))
     demand(false, `the weight of its arc with ${quote(place)} must be a whole number from 1 to ${MOST_TOKENS}`);
 }
@@ -101,7 +106,7 @@ function checkTransition(transition: Transition, names: Names): void {
   demand(!speed, "it is immediate, so it can have no speed");
   demand(Number.isFinite(priority ?? 0), "its priority must be a number");
   demand(isAmount(weight ?? 1) && weight !== 0, "its weight must be above zero");
-  if (shortest !== undefined) demand(names.places.has(shortest), `unknown place ${quote(shortest)}`);
+  if (shortest !== undefined && !names.places.has(shortest)) demand(false, unknown("place", shortest, names.places));
 }
 
 function uniqueNames(kind: string, elements: readonly { readonly name: string }[]): Set<string> {

@@ -8,6 +8,8 @@ test.for([
   [["help", "bakctest"], 'did you mean "backtest"?'],
   [["kubernetes"], "see `fuzzyscale --help`"],
   [["cluster", "flsh"], 'did you mean "flash"?'],
+  [["cluster", "flsh", "--help"], 'did you mean "flash"?'],
+  [["run", "--dry-run=true"], "option '--dry-run' takes no value"],
   [["cluster", "init", "--manger", "x"], 'did you mean "--manager"?'],
   [["decide", "--confg=app.yml"], `unknown option '--confg'; did you mean "--config"?`],
   [["decide", "--zebra"], "see `fuzzyscale decide --help`"],

@@ -45,11 +45,11 @@ test("a trace is found beside its net, and sets the run's length", async () => {
 });
 
 test.for([
-  ["inputs: Server", "inputs: Sever", ':6:3: transitions.Leave: unknown place "Sever"'],
+  ["inputs: Server", "inputs: Sever", ':6:3: transitions.Leave: unknown place "Sever"; did you mean "Server"?'],
   ["inputs: Server", "inputs: ", "expected a place's name"],
   ["{ mean: $work }", "5", "expected a time such as"],
   ["rate: 1,", "rate: -1,", ":5:22: transitions.Arrive.delay.rate: a rate must be above zero"],
-  ["$work", "$wrok", ':3:24: places.Server.service.mean: unknown parameter "$wrok"'],
+  ["$work", "$wrok", ':3:24: places.Server.service.mean: unknown parameter "$wrok"; did you mean "$work"?'],
   ["mean: $work", "mean: 1, rate: 1", ":3:13: places.Server.service: give either `mean` or `rate`"],
   ["mean: $work", "type: erlang, mean: 1", "erlang needs `phases`"],
   ["mean: $work", "mean: 1, cv: 2", "belongs to `type: lognormal`"],

@@ -24,11 +24,13 @@ export function define(command: Command): void {
   defineLogs(command.command("logs"));
   defineOpen(command.command("open"));
   defineDeploy(command.command("deploy"));
-  command.addHelpText(
-    "after",
-    examples(
-      "fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1",
-      "sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX",
-    ),
-  );
+  command
+    .helpCommand("help [command]", "show a command's help")
+    .addHelpText(
+      "after",
+      examples(
+        "fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1",
+        "sudo fuzzyscale cluster flash manager --image raspios-lite.img.xz --device /dev/sdX",
+      ),
+    );
 }

@@ -4,6 +4,7 @@ import { parsed } from "../../config/values.ts";
 import type { Distribution } from "../../qpn/net.ts";
 import { DURATION_HINT } from "../../support/duration.ts";
 import { quote } from "../../support/format.ts";
+import { didYouMean } from "../../support/suggest.ts";
 import { type Assignments, parseAmount, parseNumber } from "../settings.ts";
 
 const TYPES = ["exponential", "poisson", "h2", "erlang", "lognormal", "deterministic", "empirical"] as const;
@@ -30,7 +31,11 @@ export function valuesWith(parameters: Assignments) {
     return z.preprocess((input, context) => {
       if (typeof input !== "string" || !input.startsWith("$")) return input;
       if (Object.hasOwn(parameters, input.slice(1))) return parameters[input.slice(1)];
-      context.addIssue(`unknown parameter ${quote(input)}; give it a value under \`parameters\``);
+      const guess = didYouMean(
+        input,
+        Object.keys(parameters).map((name) => `$${name}`),
+      );
+      context.addIssue(`unknown parameter ${quote(input)}${guess || "; give it a value under `parameters`"}`);
       return z.NEVER;
     }, schema);
   }
