@@ -1,3 +1,9 @@
+// What `import … from "fuzzyscale"` gives. The build ships this file as the typings, so it imports nothing, and
+// index.ts is checked against it. docs/library.md has examples. Times are seconds, and rates are per second.
+
+// biome-ignore lint/complexity/noUselessEmptyExport: without it, typings export every name that they declare
+export {};
+
 declare const opaque: unique symbol;
 
 /** What was passed in is wrong. The message names the place and the cause. */
