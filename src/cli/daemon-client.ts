@@ -2,10 +2,10 @@
 import { type Command, Option } from "commander";
 import { loadConfig } from "../config/config.ts";
 import { functionName, httpUrl } from "../config/values.ts";
+import type { Address } from "../support/address.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import { type Endpoint, exchange } from "../support/http-client.ts";
-import type { Address } from "../support/http-server.ts";
 import { withDeadline } from "../support/signals.ts";
 import { withClusterDaemon } from "./cluster-daemon.ts";
 

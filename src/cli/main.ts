@@ -1,8 +1,15 @@
 #!/usr/bin/env node
 import { type Command, CommanderError } from "commander";
 import { codeOf, Failure, messageOf } from "../support/errors.ts";
+import { interpretOnly, keepHeapSmall } from "../support/memory.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
+
+/** Done before the command is loaded, since loading alone grows the heap and wakes the optimising compiler. */
+const TUNING = new Map<string | undefined, readonly (() => void)[]>([
+  ["run", [keepHeapSmall]],
+  ["agent", [keepHeapSmall, interpretOnly]],
+]);
 
 /** Ends at a word that should be a command and is none. Beside --help, commander would pass over it in silence. */
 function upToUnknown(command: Command, args: readonly string[]): readonly string[] {
@@ -14,6 +21,7 @@ function upToUnknown(command: Command, args: readonly string[]): readonly string
 
 async function main(given: readonly string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
+  for (const tune of TUNING.get(args[0]) ?? []) tune();
   const program = await programFor(args[0]);
   await program.parseAsync(upToUnknown(program, args), { from: "user" });
 }

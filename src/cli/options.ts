@@ -1,8 +1,8 @@
 // Parsers for option values. Commander adds the flag's name to their messages.
 import { InvalidArgumentError } from "commander";
+import { ADDRESS_HINT, type Address, parseAddress } from "../support/address.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { formatDuration } from "../support/format.ts";
-import { ADDRESS_HINT, type Address, parseAddress } from "../support/http-server.ts";
 import type { ReplicaRange } from "../terms/settings.ts";
 
 export function positiveDuration(text: string): number {

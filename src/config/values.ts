@@ -1,9 +1,9 @@
 // The kinds of value that a config file holds.
 import { resolve } from "node:path";
 import * as z from "zod";
+import { ADDRESS_HINT, type Address, parseAddress } from "../support/address.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { formatDuration } from "../support/format.ts";
-import { ADDRESS_HINT, type Address, parseAddress } from "../support/http-server.ts";
 import type { SecretSource } from "../support/secret.ts";
 
 /** Text or a number that `parse` understands; it returns null for anything else. */

@@ -5,9 +5,9 @@ import { targetOfLabels } from "../../src/config/labels.ts";
 import { schedule } from "../../src/config/schedule.ts";
 import { bytes } from "../../src/config/values.ts";
 import { addressOf } from "../../src/mqtt/broker.ts";
+import { parseAddress } from "../../src/support/address.ts";
 import { parseDuration } from "../../src/support/duration.ts";
 import { InputError } from "../../src/support/errors.ts";
-import { parseAddress } from "../../src/support/http-server.ts";
 import { linesOf } from "../../src/support/lines.ts";
 import { damaged, numbersIn } from "./support.js";
 

@@ -6,7 +6,7 @@ import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
 import { ID_HINT, isId } from "../../mqtt/topics.ts";
 import { InputError } from "../../support/errors.ts";
 import { formatDuration, quote } from "../../support/format.ts";
-import { interpretOnly, keepHeapSmall } from "../../support/memory.ts";
+
 import { stderrLog } from "../../support/plain-log.ts";
 import { stopSignal } from "../../support/signals.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
@@ -21,8 +21,6 @@ interface Flags extends BrokerFlags {
 async function run({ name, interval, ...flags }: Flags): Promise<void> {
   if (!isId(name)) throw new InputError(`${quote(name)} cannot name a node; give --name ${ID_HINT}`);
   if (interval > MAX_INTERVAL) throw new InputError(`--interval must be at most ${formatDuration(MAX_INTERVAL)}`);
-  keepHeapSmall();
-  interpretOnly();
   const host = hostAt("/", "vcgencmd");
   await runAgent({ broker: brokerOf(flags), name, interval, host, signal: stopSignal(), log: stderrLog });
 }

@@ -7,7 +7,7 @@ import { NO_MONITOR } from "../../monitors/no-monitor.ts";
 import { Gateway } from "../../platforms/openfaas/gateway.ts";
 import { Swarm } from "../../platforms/swarm/swarm.ts";
 import { createLogger } from "../../support/log.ts";
-import { keepHeapSmall } from "../../support/memory.ts";
+
 import { readSecret } from "../../support/secret.ts";
 import { stopSignal } from "../../support/signals.ts";
 import { examples } from "../help.ts";
@@ -27,7 +27,6 @@ function loadWithSecrets(file: string): Config {
 }
 
 async function run({ config: file, ...flags }: Options): Promise<void> {
-  keepHeapSmall();
   const stop = stopSignal();
   let onStarted: (daemon: Daemon) => void = () => {};
   // Left to its default, a SIGHUP that came while starting would end the process.

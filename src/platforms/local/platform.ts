@@ -1,6 +1,7 @@
 // An OpenFaaS provider whose replicas are child processes, together with the gateway's call route and metrics.
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { type Address, HttpError, pathOf, sendText, serve } from "../../support/http-server.ts";
+import type { Address } from "../../support/address.ts";
+import { HttpError, pathOf, sendText, serve } from "../../support/http-server.ts";
 import { rateLimited } from "../../support/rate-limit.ts";
 import type { ReplicaStatus } from "../platform.ts";
 import { type DeploymentOptions, Deployments } from "./deployments.ts";
