@@ -73,7 +73,7 @@ export function emptyTable(): Table {
   return { cells: new Map(), credit: 0, urgentCredit: 0 };
 }
 
-const oddsOf = (utilisation: number): number => utilisation / (1 - utilisation);
+export const oddsOf = (utilisation: number): number => utilisation / (1 - utilisation);
 
 /** A cell's runs depend on nothing but the cell, so every daemon fills in the same table. */
 function run(cell: Cell): void {

@@ -1,8 +1,8 @@
 // An operator's question to a target's model: what would this load do on so many replicas, once it has settled?
 import type { Objective } from "../terms/settings.ts";
-import type { LiveState } from "./live-state.ts";
-import { operatingOf, steadyOutlook } from "./steady.ts";
-import { sharpen, type Table } from "./table.ts";
+import type { LiveState, Outlook } from "./live-state.ts";
+import { operatingOf } from "./steady.ts";
+import { lookUp, MOST_UTILISATION, type Operating, oddsOf, sharpen, type Table } from "./table.ts";
 
 export interface Trial {
   readonly replicas: number;
@@ -24,13 +24,23 @@ const LEAST_RUNS = 3;
 /** One run's late share can be off threefold in the tail, so a verdict takes more runs unless it is this far clear. */
 const CLEAR = 5;
 
+/** The table ends short of saturation. From there on, waiting grows with the odds of being busy, and without limit. */
+function settled(table: Table, { serviceTime, overhead, objective }: LiveState, operating: Operating): Outlook {
+  const { waiting, shareOver } = lookUp(table, operating);
+  const stay = 1 + waiting * Math.max(1, oddsOf(operating.utilisation) / oddsOf(MOST_UTILISATION));
+  return {
+    meanLatency: overhead + serviceTime * stay,
+    lateShare: shareOver(((objective - overhead) / serviceTime) * ((1 + waiting) / stay)),
+  };
+}
+
 function* trial(table: Table, state: LiveState, { attainment }: Objective, replicas: number): Generator<void, Trial> {
   const operating = operatingOf(state, replicas);
   const { utilisation } = operating;
   if (utilisation >= 1) return { replicas, utilisation, meanLatency: null, lateShare: 1, holds: false };
   const allowed = 1 - attainment;
   for (let runs = 1; ; runs++) {
-    const outlook = steadyOutlook(table, state, replicas);
+    const outlook = settled(table, state, operating);
     yield;
     const isClear = runs >= LEAST_RUNS && Math.abs(Math.log(outlook.lateShare / allowed)) > Math.log(CLEAR);
     if (isClear || !sharpen(table, operating))

@@ -31,6 +31,14 @@ test("the fewest replicas that hold are the same from any count that is asked ab
   expect(ask(0, 3)).toMatchObject({ holds: true, fewest: 1 });
 });
 
+test("close to saturation, the latency goes on growing as the exact queue's does", () => {
+  for (const rate of [9.9, 9.99]) {
+    const { meanLatency, holds } = ask(rate, 1, { latency: 40 });
+    expect(Math.abs(meanLatency * (10 - rate) - 1)).toBeLessThan(0.25);
+    expect(holds).toBe(false);
+  }
+});
+
 test("an overload has no latency, and service that is too slow has no count", () => {
   expect(ask(50, 4)).toMatchObject({ meanLatency: null, lateShare: 1, holds: false });
   expect(ask(5, 20, { latency: 0.2 })).toMatchObject({ holds: false, fewest: null });
