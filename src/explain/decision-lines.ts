@@ -32,6 +32,12 @@ function known(value: number | null | undefined, words: (value: number) => strin
   return typeof value === "number" ? [words(value)] : [];
 }
 
+/** A member of a group and background work are scaled without a look at their load, so none is missed. */
+export function goesByLoad({ proposal }: TargetDecision): boolean {
+  if (proposal.kind === "hold") return proposal.cause !== "leader-holds" && proposal.cause !== "unknown-capacity";
+  return proposal.kind !== "group" && proposal.kind !== "background";
+}
+
 export function trafficText({ rate, meanLatency, lateShare }: Partial<Traffic>): string {
   return [
     typeof rate === "number" ? `load ${formatNumber(rate)}/s` : "load unknown",
@@ -60,8 +66,9 @@ export function seenLines(
     ...known(traffic.serviceTime, (seconds) => `service time ${formatDuration(seconds)}`),
     ...known(traffic.inFlight, (count) => `${formatNumber(count)} in flight`),
   ];
+  const period = decision.traffic ? `over the last ${formatDuration(window)}: ` : "";
   return [
-    decision.traffic ? `over the last ${formatDuration(window)}: ${trafficText(traffic)}` : trafficText(traffic),
+    goesByLoad(decision) ? period + trafficText(traffic) : "",
     ...known(
       decision.arrivals,
       (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,
@@ -99,9 +106,10 @@ export function guardLines({ guards }: TargetDecision): string[] {
   });
 }
 
-function whyUnpredicted({ proposal, replicas }: TargetDecision): string {
+function whyUnpredicted(decision: TargetDecision): string {
+  const { proposal, replicas } = decision;
+  if (!goesByLoad(decision)) return "only a target with an objective is modelled";
   if (proposal.kind === "hold") return "there was no reading to predict from";
-  if (proposal.kind === "group" || proposal.kind === "background") return "only a target with an objective is modelled";
   return replicas === 0 ? "no replica was to serve" : "the model had no service time yet, or the policy uses none";
 }
 

@@ -42,12 +42,13 @@ export interface Story extends Sequel {
   readonly gaps: readonly string[];
 }
 
-function headlineOf({ record: { target, decision }, dryRun }: Story): string {
+function headlineOf({ record: { target, decision }, dryRun }: Story, { write }: Outcome): string {
   const { previous, replicas } = decision;
   const count = countOf(replicas, "replica");
   if (previous === null) return `${target} was left alone, as its count could not be read`;
   if (previous === replicas) return `${target} stayed at ${count}`;
   const move = `${replicas > previous ? "up" : "down"} from ${previous} to ${count}`;
+  if (write?.result === "not-taken") return `${target} was to be scaled ${move}, but the write did not take`;
   return dryRun ? `${target} would have been scaled ${move} (dry run)` : `${target} was scaled ${move}`;
 }
 
@@ -73,7 +74,7 @@ export function explanationOf(story: Story): Explanation {
     { title: "What was proposed", lines: proposalLines(decision) },
     { title: "Which guard changed it", lines: guardLines(decision) },
     { title: "What was predicted", lines: predictionLines(decision) },
-    { title: "What then happened", lines: outcomeLines(record, outcome, story) },
+    { title: "What then happened", lines: outcomeLines(record, outcome, story.isGrowing) },
     // Whoever looks at a hold most likely wants to know how the count came about.
     ...(isChange(decision) ? [] : [{ title: "The last change", lines: lastChangeLines(story) }]),
   ];
@@ -83,6 +84,6 @@ export function explanationOf(story: Story): Explanation {
     replicas: change.decision.replicas,
     reason: recordedReason(change.decision),
   };
-  const headline = headlineOf(story);
+  const headline = headlineOf(story, outcome);
   return { target, time, headline, sections, dryRun, observation, decision, outcome, lastChange, gaps };
 }

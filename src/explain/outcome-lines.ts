@@ -2,7 +2,7 @@
 import { outlookText } from "../control/reason.ts";
 import type { DecisionRecord } from "../journal/records.ts";
 import { countOf, formatDuration, formatShare } from "../support/format.ts";
-import { trafficText } from "./decision-lines.ts";
+import { goesByLoad, trafficText } from "./decision-lines.ts";
 import type { Outcome } from "./outcome.ts";
 
 const MOST_LISTED = 5;
@@ -56,28 +56,37 @@ function checkLines({ check }: Outcome, { decision: { predicted, replicas } }: D
   }
 }
 
-function laterLines({ changes, events }: Outcome, since: number, dryRun: boolean): string[] {
-  const verb = dryRun ? "would have scaled" : "scaled";
+function verbOf(write: Outcome["write"]): string {
+  if (write?.result === "dry-run") return "would have scaled";
+  return write?.result === "not-taken" ? "tried in vain to scale" : "scaled";
+}
+
+function laterLines(outcome: Outcome, { time: since, decision }: DecisionRecord): string[] {
+  const { check, traffic, changes, silences, events } = outcome;
+  const isTrafficNews = traffic && check?.result !== "measured" && goesByLoad(decision);
   const all = [
-    ...changes.map(({ time, previous, replicas }) => ({ time, text: `${verb} from ${previous} to ${replicas}` })),
+    ...(isTrafficNews ? [{ time: since + traffic.after, text: trafficText(traffic) }] : []),
+    ...changes.map(({ time, previous, replicas, write }) => ({
+      time,
+      text: `${verbOf(write)} from ${previous} to ${replicas}`,
+    })),
+    ...silences.map(({ time, seconds }) => ({
+      time,
+      text: `no round is recorded for ${roughly(seconds)}, as when the daemon is stopped`,
+    })),
     ...events,
   ].sort((a, b) => a.time - b.time);
   const lines = all.slice(0, MOST_LISTED).map(({ time, text }) => `after ${roughly(time - since)}: ${text}`);
   return all.length > MOST_LISTED ? [...lines, `and ${all.length - MOST_LISTED} more`] : lines;
 }
 
-export function outcomeLines(
-  record: DecisionRecord,
-  outcome: Outcome,
-  { dryRun, isGrowing }: { readonly dryRun: boolean; readonly isGrowing: boolean },
-): string[] {
-  const { check, traffic, changes, followed } = outcome;
+export function outcomeLines(record: DecisionRecord, outcome: Outcome, isGrowing: boolean): string[] {
+  const { changes, followed } = outcome;
   const lines = [
     ...writeLines(outcome),
     ...readyLines(outcome, record.decision.replicas),
     ...checkLines(outcome, record),
-    ...(traffic && check?.result !== "measured" ? [`after ${roughly(traffic.after)}: ${trafficText(traffic)}`] : []),
-    ...laterLines(outcome, record.time, dryRun),
+    ...laterLines(outcome, record),
   ];
   if (followed > 0)
     return changes.length > 0 ? lines : [...lines, `no further change in the next ${roughly(followed)}`];

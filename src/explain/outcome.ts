@@ -2,8 +2,12 @@
 
 import { type DecisionRecord, type EventRecord, isChange } from "../journal/records.ts";
 import type { Traffic } from "../terms/observation.ts";
+import { isOverdue } from "../terms/settings.ts";
 import { hasLasted } from "../terms/window.ts";
 import { Audit, type CheckedPrediction } from "./audit.ts";
+
+/** Seconds for which a decision is followed: time for a Pi to pull an image and start it. */
+export const FOLLOWED = 300;
 
 /** Every `after` is in seconds since the decision. */
 export interface Outcome {
@@ -24,7 +28,14 @@ export interface Outcome {
     | null;
   /** The first full window after the decision. */
   readonly traffic: ({ readonly after: number } & Partial<Traffic>) | null;
-  readonly changes: readonly { readonly time: number; readonly previous: number | null; readonly replicas: number }[];
+  readonly changes: readonly {
+    readonly time: number;
+    readonly previous: number | null;
+    readonly replicas: number;
+    readonly write: Outcome["write"];
+  }[];
+  /** Where rounds are missing, from the last one before. */
+  readonly silences: readonly { readonly time: number; readonly seconds: number }[];
   readonly events: readonly Pick<EventRecord, "time" | "event" | "text">[];
 }
 
@@ -34,6 +45,7 @@ export interface Sequel {
   readonly events: readonly EventRecord[];
   /** The seconds over which traffic is measured. */
   readonly window: number;
+  readonly interval: number;
   readonly dryRun: boolean;
   /** Whether the daemon is still to add to these rounds. */
   readonly isGrowing: boolean;
@@ -96,13 +108,22 @@ function trafficOf({ time }: DecisionRecord, { later, window }: Sequel): Outcome
 }
 
 /** A dry run, or a write that fails, asks for the same change in every round. */
-function changesOf(record: DecisionRecord, later: readonly DecisionRecord[]): Outcome["changes"] {
-  return later
-    .filter(({ decision }, index) => {
-      const before = (later[index - 1] ?? record).decision;
-      return isChange(decision) && (before.previous !== decision.previous || before.replicas !== decision.replicas);
-    })
-    .map(({ time, decision: { previous, replicas } }) => ({ time, previous, replicas }));
+function changesOf(record: DecisionRecord, sequel: Sequel): Outcome["changes"] {
+  const { later } = sequel;
+  return later.flatMap((round, index) => {
+    const { previous, replicas } = round.decision;
+    const before = (later[index - 1] ?? record).decision;
+    if (!isChange(round.decision) || (before.previous === previous && before.replicas === replicas)) return [];
+    const next = later.slice(index + 1, index + 1 + ROUNDS_FOR_A_WRITE);
+    return { time: round.time, previous, replicas, write: writeOf(round, { ...sequel, later: next }) };
+  });
+}
+
+function silencesOf(record: DecisionRecord, { later, interval }: Sequel): Outcome["silences"] {
+  return later.flatMap((round, index) => {
+    const { time } = later[index - 1] ?? record;
+    return isOverdue(round.time - time, interval) ? { time, seconds: round.time - time } : [];
+  });
 }
 
 export function outcomeOf(record: DecisionRecord, sequel: Sequel): Outcome {
@@ -114,7 +135,8 @@ export function outcomeOf(record: DecisionRecord, sequel: Sequel): Outcome {
     ready: write?.result === "took" ? readyOf(record, later) : null,
     check: checkOf(record, sequel),
     traffic: trafficOf(record, sequel),
-    changes: changesOf(record, later),
+    changes: changesOf(record, sequel),
+    silences: silencesOf(record, sequel),
     events: events.map(({ time, event, text }) => ({ time, event, text })),
   };
 }

@@ -22,8 +22,8 @@ function sectionsAfter(rounds, story = {}) {
   const record = round(0, { previous: 2, replicas: 4, predicted });
   const later = rounds.map((one, index) => round(5 * (index + 1), one));
   const rest = { events: [], nodes: [], gaps: [], window: 10, dryRun: false, isGrowing: false, change: null, since: 0 };
-  const { sections } = explanationOf({ record, later, ...rest, ...story });
-  return Object.fromEntries(sections.map(({ title, lines }) => [title, lines]));
+  const { headline, sections } = explanationOf({ record, later, interval: 5, ...rest, ...story });
+  return { headline, ...Object.fromEntries(sections.map(({ title, lines }) => [title, lines])) };
 }
 const happened = (...args) => sectionsAfter(...args)["What then happened"];
 
@@ -56,6 +56,26 @@ test("a write that fails is one change that did not take, however often it is tr
   expect(lines[0]).toContain("the write did not take: the platform showed 2 requested after 15 s");
   expect(lines[1]).toBe("the prediction cannot be checked: it is for 4 replicas, and the count was 2 after 5 s");
   expect(lines.at(-1)).toBe("no further change in the next 20 s");
+});
+
+test("nothing is said to have been scaled that was not", () => {
+  const story = sectionsAfter([4, 5, 5, 5, 5].map((replicas) => ({ previous: 2, replicas })));
+  expect(story.headline).toBe("app was to be scaled up from 2 to 4 replicas, but the write did not take");
+  expect(story["What then happened"].at(-1)).toBe("after 10 s: tried in vain to scale from 2 to 5");
+});
+
+test("rounds that are missing are named, in their place among the rest", () => {
+  const later = [5, 200].map((time) => round(time, { previous: 4 }));
+  expect(happened([], { record: round(0, { previous: 4 }), later }).slice(0, 2)).toEqual([
+    "after 5 s: no round is recorded for 3.33 min, as when the daemon is stopped",
+    "after 3.33 min: load 10/s, mean latency 400 ms, 2 % late",
+  ]);
+});
+
+test("a target that follows another is not said to lack a load", () => {
+  const proposal = { kind: "group", leader: "api", globalScale: 2, inverse: false, replicas: 1 };
+  const follower = { previous: 1, traffic: null, proposal };
+  expect(JSON.stringify(sectionsAfter([follower, follower], { record: round(0, follower) }))).not.toContain("load");
 });
 
 test("a horizon that the journal has rounded up is still one window", () => {
