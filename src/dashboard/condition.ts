@@ -15,7 +15,7 @@ const GRACE = 3;
 
 /** Why what is shown is not live, and how old it is. No wall clock is asked: a Pi's may be far off. */
 export function stalenessOf(
-  { reply, at, problem }: Fetched<Status>,
+  { reply, at, problem, hasRested }: Fetched<Status>,
   now: number,
 ): { cause: string; age: string } | null {
   if (!reply) return problem ? { cause: problem, age: "" } : null;
@@ -23,7 +23,8 @@ export function stalenessOf(
   const age = `These figures are ${formatDuration(Math.max(1, Math.round(seconds)))} old.`;
   if (problem) return { cause: problem, age };
   if (reply.stalled) return { cause: "the control loop has stalled", age };
-  return seconds > 2 * reply.interval + GRACE ? { cause: "the daemon is slow to answer", age } : null;
+  if (seconds <= 2 * reply.interval + GRACE) return null;
+  return { cause: hasRested ? "this page was out of sight, and is catching up" : "the daemon is slow to answer", age };
 }
 
 export function conditionOf(name: string, target: TargetStatus, { overrides, conflicts }: Status): Condition {

@@ -9,6 +9,8 @@ export interface Fetched<Reply> {
   readonly problem: string | null;
   /** Whether the reply or the problem is for the present path. */
   readonly isCurrent: boolean;
+  /** Whether the page has been out of sight, and so has not asked, since the reply or the problem came. */
+  readonly hasRested: boolean;
 }
 
 interface Pace {
@@ -16,6 +18,8 @@ interface Pace {
   readonly every?: number;
   /** Seconds to wait first, in case the path changes again. */
   readonly after?: number;
+  /** When this changes, even the same path is asked again. */
+  readonly occasion?: unknown;
 }
 
 /** Seconds. A what-if can take several on a Pi. */
@@ -38,28 +42,36 @@ async function ask<Reply>(path: string): Promise<{ reply: Reply; at: number; pro
   }
 }
 
+const inSight = (signal: AbortSignal): Promise<unknown> =>
+  new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+
 /** A null path asks nothing. A page that is out of sight stops repeating, to spare the Pi. */
-export function useFetched<Reply>(path: string | null, { every, after = 0 }: Pace = {}): Fetched<Reply> {
+export function useFetched<Reply>(path: string | null, { every, after = 0, occasion }: Pace = {}): Fetched<Reply> {
   const [state, setState] = useState<Omit<Fetched<Reply>, "isCurrent"> & { path: string | null }>({
     reply: null,
     at: 0,
     problem: null,
+    hasRested: false,
     path: null,
   });
   useEffect(() => {
     if (path === null) return undefined;
-    let isWanted = true;
+    const wanted = new AbortController();
     const turn = async (isFirst: boolean): Promise<void> => {
-      const outcome = isFirst || !document.hidden ? await ask<Reply>(path) : null;
-      if (!isWanted) return;
-      if (outcome) setState((before) => ({ ...before, ...outcome, path }));
+      if (!isFirst && document.hidden) {
+        setState((before) => ({ ...before, hasRested: true }));
+        await inSight(wanted.signal);
+      }
+      const outcome = await ask<Reply>(path);
+      if (wanted.signal.aborted) return;
+      setState((before) => ({ ...before, ...outcome, hasRested: false, path }));
       if (every) timer = window.setTimeout(() => void turn(false), 1000 * every);
     };
     let timer = window.setTimeout(() => void turn(true), 1000 * after);
     return () => {
-      isWanted = false;
+      wanted.abort();
       window.clearTimeout(timer);
     };
-  }, [path, every, after]);
+  }, [path, every, after, occasion]);
   return { ...state, isCurrent: state.path === path };
 }

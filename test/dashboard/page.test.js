@@ -42,6 +42,8 @@ test("names stay text, and the page is accessible in both themes and on a phone"
   expect(await page.locator(".nodes li").last().textContent()).toMatch(/42\s% of 4 cores.*83\s°CThrottlingthrottled$/);
   expect(await page.getByLabel("Faults").textContent()).toContain(MARKUP);
   expect(await page.locator(".top").textContent()).toContain("dry run");
+  await expect.poll(() => page.locator(".legend").nth(1).textContent()).toMatch(/requested 1 would be 11$/);
+  expect(await page.getByRole("spinbutton", { name: "Replicas" }).inputValue()).toBe("1");
 
   const backgrounds = new Set();
   for (const viewport of [page.viewportSize(), PHONE]) {
@@ -69,6 +71,8 @@ test("it tells missing metrics and a stalled loop from live figures, and recover
   cluster.down = ["/api/v1"];
   await expect.poll(condition).toBe("no data");
   expect(await figureOf(page, "Load").textContent()).toBe("–");
+  await expect.poll(() => page.locator(".legend").first().textContent()).toMatch(/^ arrivals $/);
+  expect(await page.getByRole("button", { name: "Ask about the present" }).isDisabled()).toBe(true);
   Object.assign(cluster, { down: [], latency: 3 });
   await expect.poll(condition).toBe("late");
 
@@ -79,4 +83,44 @@ test("it tells missing metrics and a stalled loop from live figures, and recover
   altering.alter = (status) => ({ ...status, time: 1000 });
   await expect.poll(header).toMatch(/live/);
   expect(problems).toEqual([]);
+});
+
+test("among many targets, troubles are counted, and the one that is linked to is in sight", async (context) => {
+  const { page, altering } = await dashboard(context);
+  const names = Array.from({ length: 30 }, (_, index) => `traffic-camera-image-resize-${index}`);
+  altering.alter = (status) => ({
+    ...status,
+    targets: Object.fromEntries(names.map((name) => [name, status.targets.app])),
+    faults: names.map((name) => `${name} is missing`),
+    overrides: { [names[20]]: { kind: "pause" }, [names[21]]: { kind: "pause" } },
+  });
+  await expect.poll(() => page.locator(".tally").textContent()).toBe("30 targetspaused: 2");
+  expect(await page.getByLabel("Faults").innerText()).toMatch(/-2 is missing\s+and 27 more$/);
+  await page.goto(`${page.url()}#target=${names[29]}`);
+  const isUncovered = (name) => {
+    const { right, bottom } = name.getBoundingClientRect();
+    return name.scrollWidth <= name.clientWidth && document.elementFromPoint(right - 2, bottom - 2) === name;
+  };
+  await expect.poll(() => page.locator("[aria-current] b").evaluate(isUncovered)).toBe(true);
+});
+
+test("a what-if that was refused can be asked again, and a hidden page does not blame the daemon", async (context) => {
+  const { page } = await dashboard(context);
+  await page.route("**/what-if?*", (route) => route.fulfill({ status: 429, contentType: "text/plain", body: "busy" }));
+  const outcome = () => page.locator(".outcome").textContent();
+  await expect.poll(() => figureOf(page, "Replicas").textContent()).toBe("11");
+  await page.getByText("Ask about the present").click();
+  await expect.poll(outcome).toBe("busy");
+  await page.unroute("**/what-if?*");
+  await page.getByText("Ask about the present").click();
+  await expect.poll(outcome).toContain("50/s on 11 replicas");
+
+  const hide = (value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  };
+  await page.evaluate(hide, true);
+  await expect.poll(() => page.locator(".top").textContent()).toContain("This page was out of sight");
+  await page.evaluate(hide, false);
+  await expect.poll(() => page.locator(".top").textContent()).toContain("live");
 });

@@ -7,7 +7,13 @@ import { scratch } from "../support/files.js";
 
 function statusOf({ rate = 1, previous = 1, replicas = previous, guards = [], forecast } = {}) {
   const proposal = forecast ? { kind: "predictive", forecast } : { kind: "fixed" };
-  const decision = { previous, replicas, proposal, traffic: { rate }, guards: guards.map((code) => ({ code })) };
+  const decision = {
+    previous,
+    replicas,
+    proposal,
+    traffic: { rate },
+    guards: guards.map((code) => ({ code, after: replicas })),
+  };
   return { decision, replicas: previous, ready: previous, budgetLeft: null, checked: [], reason: "" };
 }
 
@@ -39,6 +45,7 @@ test("a change is listed once, though a dry run repeats it, and so is a guard th
   const [up, refused] = [{ previous: 1, replicas: 3 }, { guards: ["predicted-violation"] }];
   const rounds = everyFiveSeconds([{}, up, up, up, { guards: ["recent-need"] }, refused, {}, refused, up]);
   expect(historyOf(rounds).decisions.map(({ time }) => time)).toEqual([40, 25, 5]);
+  expect(historyOf(rounds).decisions[1].reason).toBe("keeping 1, as fewer are predicted to break the objective");
 });
 
 test("a forecast is drawn at the time that it was for, and no line crosses missing rounds", () => {

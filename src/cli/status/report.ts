@@ -68,7 +68,7 @@ function targetRow(name: string, { settings, replicas, ready, decision, budgetLe
     policy,
     `${shown(ready)}/${shown(replicas)}`,
     `${range.min}-${range.max}`,
-    shown(rate, (value) => `${formatNumber(value)}/s`),
+    shown(decision.arrivals ?? rate, (value) => `${formatNumber(value)}/s`),
     slo ? `${shown(meanLatency, formatDuration)} / ${formatDuration(slo.latency)}` : UNKNOWN,
     shown(lateShare, (share) => formatShare(Number(share.toFixed(4)))),
     shown(budgetLeft, (left) => String(Math.round(left))),

@@ -1,5 +1,6 @@
-// What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 30 KB a target.
+// What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
 import type { GuardCode } from "../../control/decision.ts";
+import { guardReason } from "../../control/reason.ts";
 import { HttpError } from "../../support/http-server.ts";
 import type { Round, TargetStatus } from "../status.ts";
 import { type Columns, type Row, Series } from "./series.ts";
@@ -12,6 +13,7 @@ const FIGURES = [
   "forecastLead",
   "replicas",
   "ready",
+  "decided",
   "meanLatency",
   "lateShare",
   "budgetLeft",
@@ -26,6 +28,7 @@ export interface ListedDecision {
   readonly previous: number | null;
   readonly replicas: number;
   readonly guards: readonly GuardCode[];
+  /** Where the count stayed, that of the guards alone. */
   readonly reason: string;
 }
 
@@ -58,6 +61,7 @@ function rowOf({ decision, replicas, ready, budgetLeft, checked }: TargetStatus)
     forecastLead: forecast?.lead ?? null,
     replicas,
     ready,
+    decided: decision.previous === null ? null : decision.replicas,
     meanLatency: traffic?.meanLatency ?? null,
     lateShare: traffic?.lateShare ?? null,
     budgetLeft,
@@ -100,13 +104,15 @@ class TargetHistory {
   }
 
   /** A change of the count is listed once, though a dry run decides it again in each round, and so is a new guard. */
-  #list(time: number, { decision, reason }: TargetStatus): void {
+  #list(time: number, status: TargetStatus): void {
+    const { decision } = status;
     const { previous, replicas } = decision;
     const guards = decision.guards.map(({ code }) => code);
     const isRepeated = replicas === this.#last?.replicas && previous === this.#last.previous;
     const isChange = previous !== null && replicas !== previous && !isRepeated;
     const hasNewGuard = guards.some((code) => !ROUTINE.has(code) && !this.decisions[0]?.guards.includes(code));
     if (!isChange && !hasNewGuard) return;
+    const reason = previous === replicas ? decision.guards.map(guardReason).join("; ") : status.reason;
     if (this.decisions.unshift({ time, previous, replicas, guards, reason }) > MOST_DECISIONS) this.decisions.pop();
   }
 }

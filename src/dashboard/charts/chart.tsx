@@ -17,8 +17,8 @@ interface Props {
 
 function Legend({ plot, hovered }: { readonly plot: Plot; readonly hovered: number | null }): JSX.Element {
   const x = hovered === null ? undefined : plot.x[hovered];
-  const items = plot.lines.map(({ label, colour, style, values, lower }) => {
-    const at = hovered ?? values.findLastIndex((value) => value !== null);
+  const items = plot.lines.map(({ label, colour, style, values, lower, present = values.length - 1 }) => {
+    const at = hovered ?? present;
     const [low, high] = [lower?.[at] ?? null, values[at] ?? null];
     const isRead = high !== null && (hovered !== null || plot.kind === "time");
     const value = !isRead ? "" : `${low === null ? "" : `${plot.formatY(low)} to `}${plot.formatY(high)}`;
@@ -45,7 +45,7 @@ export function Chart({ title, note, plot, onPick }: Props): JSX.Element {
   const latest = useRef({ plot, onPick });
   latest.current = { plot, onPick };
   const [hovered, setHovered] = useState<number | null>(null);
-  const shape = `${theme} ${plot.lines.map(({ label }) => label)}`;
+  const shape = `${theme} ${plot.lines.map(({ label, colour }) => label + colour)}`;
 
   useLayoutEffect(() => {
     const element = box.current;

@@ -14,6 +14,8 @@ export interface Line {
   readonly lower?: Values;
   readonly style?: "dashed" | "area" | "band" | "upright";
   readonly stepped?: boolean;
+  /** The row that the legend reads out while the pointer is away. By default, the last. */
+  readonly present?: number;
 }
 
 export interface Plot {
@@ -68,7 +70,12 @@ function rangeOf(scale: Plot["scale"], least: number | null, most: number | null
   if (scale === "unit") return [0, 1.05];
   if (scale === "log") return [10 ** Math.floor(Math.log10(least ?? 0.01)), 1.5 * (most ?? 1)];
   const low = 1.1 * Math.min(0, least ?? 0);
-  return [low, Math.max(1.08 * (most ?? 0), low < 0 ? -low / 10 : 0) || 1];
+  return [low, Math.max(1.08 * (most ?? 0), -low / 10, scale === "whole" ? 1 : 0) || 1];
+}
+
+/** Pixels. A label that is cut off reads as another number. */
+function roomFor(labels: readonly string[] | null): number {
+  return Math.max(56, ...(labels ?? []).map((label) => 8 + 8 * label.length));
 }
 
 /** `current` is asked again at each drawing. The kind, the scale and the set of lines must stay the same. */
@@ -95,7 +102,7 @@ export function optionsOf(
     series,
     bands,
     legend: { show: false },
-    padding: [8, 14, 0, 0],
+    padding: [8, 28, 0, 0],
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: kind } },
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? null)] },
     scales: {
@@ -106,7 +113,7 @@ export function optionsOf(
       { ...axis, size: 24, space: 76, values: kind === "time" ? TIME_LABELS : (_, ticks) => ticks.map(formatX) },
       {
         ...axis,
-        size: 56,
+        size: (_, labels) => roomFor(labels),
         space: 24,
         values: (_, ticks) => ticks.map(formatY),
         ...(scale === "whole" && { incrs: WHOLE_STEPS }),

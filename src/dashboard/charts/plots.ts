@@ -40,15 +40,17 @@ export function loadPlot({ time, rate, forecastLow, forecastHigh, forecastLead }
   const rows = x.map((at) => madeFor.findLastIndex((due) => Math.abs(due - at) < 0.75 * step));
   const moved = (values: Line["values"]): Line["values"] => rows.map((row) => values[row] ?? null);
   return overTime(x, "linear", rateText, [
-    { ...load, values: x.map((_, row) => rate[row] ?? null) },
+    { ...load, values: x.map((_, row) => rate[row] ?? null), present: time.length - 1 },
     { label: "forecast", colour: "orange", style: "band", values: moved(forecastHigh), lower: moved(forecastLow) },
   ]);
 }
 
-export function replicasPlot({ time, replicas, ready }: Figures): Plot {
+export function replicasPlot({ time, replicas, ready, decided }: Figures, dryRun: boolean): Plot {
+  const wanted: Line = { label: "would be", colour: "blue", values: decided, stepped: true };
   return overTime(time, "whole", numberText, [
     { label: "ready", colour: "green", style: "area", values: ready, stepped: true },
     { label: "requested", colour: "orange", style: "dashed", values: replicas, stepped: true },
+    ...(dryRun ? [wanted] : []),
   ]);
 }
 
@@ -62,7 +64,8 @@ export function latencyPlot({ time, meanLatency }: Figures, objective: number): 
 }
 
 export function budgetPlot({ time, budgetLeft }: Figures): Plot {
-  return overTime(time, "whole", wholeText, [{ label: "left", colour: "green", style: "area", values: budgetLeft }]);
+  const colour = (budgetLeft.at(-1) ?? 0) <= -0.5 ? "red" : "green";
+  return overTime(time, "whole", wholeText, [{ label: "left", colour, style: "area", values: budgetLeft }]);
 }
 
 export function predictionPlot({ time, predictedLatency, measuredLatency }: Figures): Plot {
@@ -84,7 +87,7 @@ export function medianError({ predictedLatency, measuredLatency }: Figures): num
 const degreeOf = ({ mean, sigma }: GaussianSet, rate: number): number => Math.exp(-(((rate - mean) / sigma) ** 2) / 2);
 
 /** `shift` is in deviations, and `sets` includes it. */
-export function setsPlot(sets: FuzzySets, shift: number, rate: number): Plot {
+export function setsPlot(sets: FuzzySets, shift: number, rate: number, rateLabel = "load now"): Plot {
   const { sigma } = sets.average;
   const from = Math.max(0, Math.min(0.9 * rate, sets.low.mean - (2.5 + Math.max(0, shift)) * sigma));
   const to = Math.max(1.1 * rate, sets.high.mean + (2.5 - Math.min(0, shift)) * sigma);
@@ -104,7 +107,7 @@ export function setsPlot(sets: FuzzySets, shift: number, rate: number): Plot {
     { label: "", colour, style: "dashed", values: shift === 0 ? x.map(() => null) : curve(sets[label], shift) },
   ]);
   const now: Line = {
-    label: "load now",
+    label: rateLabel,
     colour: "red",
     style: "upright",
     values: x.map((at) => (at === rate ? 1.05 : null)),

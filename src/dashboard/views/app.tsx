@@ -6,6 +6,7 @@ import { ThemeContext } from "../charts/chart.tsx";
 import { stalenessOf } from "../condition.ts";
 import { useFetched } from "../fetched.ts";
 import { sentence } from "../words.ts";
+import { Faults } from "./faults.tsx";
 import { Nodes } from "./nodes.tsx";
 import { Target } from "./target.tsx";
 import { TargetList } from "./target-list.tsx";
@@ -61,13 +62,7 @@ export function App(): JSX.Element {
       </header>
       <main class={stale ? "stale" : ""}>
         {status?.dryRun && <p class="banner plain">This is a dry run: decisions are shown, and nothing is scaled.</p>}
-        {status && status.faults.length > 0 && (
-          <ul class="banner warn" aria-label="Faults">
-            {status.faults.map((fault) => (
-              <li key={fault}>{fault}</li>
-            ))}
-          </ul>
-        )}
+        {status && status.faults.length > 0 && <Faults faults={status.faults} />}
         {status && <Body status={status} every={every} />}
       </main>
     </ThemeContext.Provider>

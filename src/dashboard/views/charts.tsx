@@ -19,6 +19,7 @@ import { durationText, numberText, percentText } from "../words.ts";
 interface Props {
   readonly history: HistoryReply;
   readonly target: TargetStatus;
+  readonly dryRun: boolean;
   onPick(time: number): void;
 }
 
@@ -32,7 +33,7 @@ function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
   const title = "Fuzzy sets";
   if (proposal.kind === "predictive") {
     const note = "Not shifted: this policy adapts its price instead";
-    return <Chart title={title} note={note} plot={setsPlot(proposal.sets, 0, proposal.rate)} />;
+    return <Chart title={title} note={note} plot={setsPlot(proposal.sets, 0, proposal.rate, "smoothed load")} />;
   }
   if (proposal.kind === "fuzzy") {
     const { sets, shift, rate, provisional } = proposal;
@@ -48,11 +49,11 @@ function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
   );
 }
 
-export function Charts({ history, target, onPick }: Props): JSX.Element {
+export function Charts({ history, target, dryRun, onPick }: Props): JSX.Element {
   const figures = useMemo(() => withGaps(history), [history]);
   const { slo } = target.settings;
   const replicas = (
-    <Chart title="Replicas" note="As the platform reports them" plot={replicasPlot(figures)} onPick={onPick} />
+    <Chart title="Replicas" note="As the platform reports them" plot={replicasPlot(figures, dryRun)} onPick={onPick} />
   );
   if (!slo) return replicas;
   const error = medianError(figures);

@@ -7,16 +7,19 @@ import { timeText } from "../words.ts";
 interface Props {
   readonly name: string;
   readonly time: number;
+  /** Whether what came of the decision is still being written. */
+  readonly isFresh: boolean;
   onClose(): void;
 }
 
-/** Seconds. What came of a fresh decision is still being written. */
+/** Seconds. Each reading may unpack megabytes of the journal, so an old decision is read once. */
 const REFRESH = 5;
 
-export function ExplanationDialog({ name, time, onClose }: Props): JSX.Element {
+export function ExplanationDialog({ name, time, isFresh, onClose }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  const { reply, problem } = useFetched<Explanation>(targetPath(name, "explain", { at: time }), { every: REFRESH });
+  const pace = isFresh ? { every: REFRESH } : {};
+  const { reply, problem } = useFetched<Explanation>(targetPath(name, "explain", { at: time }), pace);
   return (
     <dialog ref={dialog} aria-labelledby="explained" onClose={onClose}>
       <div class="heading">

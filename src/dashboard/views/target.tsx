@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { HistoryReply, Span } from "../../daemon/api/history.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { FOLLOWED } from "../../explain/outcome.ts";
 import { formatShare } from "../../support/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
@@ -82,12 +83,19 @@ export function Target({ name, target, status, every }: Props): JSX.Element {
         <Figures target={target} />
         <p class="reason">{target.reason}</p>
       </div>
-      {history && <Charts history={history} target={target} onPick={explain} />}
+      {history && <Charts history={history} target={target} dryRun={status.dryRun} onPick={explain} />}
       <div class="pair">
         <Decisions decisions={history?.decisions ?? []} onOpen={explain} />
         {slo && <WhatIf name={name} target={target} slo={slo} />}
       </div>
-      {explained !== null && <ExplanationDialog name={name} time={explained} onClose={() => explain(null)} />}
+      {explained !== null && (
+        <ExplanationDialog
+          name={name}
+          time={explained}
+          isFresh={(status.time ?? 0) < explained + FOLLOWED}
+          onClose={() => explain(null)}
+        />
+      )}
     </section>
   );
 }

@@ -67,12 +67,12 @@ function Outcome({ reply, slo, most }: { reply: WhatIfReply; slo: Objective; mos
 export function WhatIf({ name, target, slo }: Props): JSX.Element {
   const { decision, settings, calibration, model } = target;
   const rate = decision.traffic?.rate ?? 0;
-  const present = { rate: formatNumber(rate), replicas: String(Math.max(1, decision.replicas)) };
+  const present = { rate: formatNumber(rate), replicas: String(Math.max(1, target.replicas ?? decision.replicas)) };
   // The dials follow the target until one is touched.
   const [asked, ask] = useState<typeof present | null>(null);
   const dials = asked ?? present;
   const path = asked && targetPath(name, "what-if", asked);
-  const { reply, problem, isCurrent } = useFetched<WhatIfReply>(path, { after: SETTLE });
+  const { reply, problem, isCurrent } = useFetched<WhatIfReply>(path, { after: SETTLE, occasion: asked });
   const most = settings.replicas.max;
   const reach = Math.max(
     1,
@@ -97,7 +97,7 @@ export function WhatIf({ name, target, slo }: Props): JSX.Element {
         range={{ min: 1, max: Math.max(2, most), step: 1 }}
         onInput={(value) => ask({ ...dials, replicas: value })}
       />
-      <button type="button" onClick={() => ask(present)}>
+      <button type="button" disabled={!decision.traffic} onClick={() => ask(present)}>
         Ask about the present
       </button>
       <div class="outcome" role="status" aria-busy={!isCurrent}>
