@@ -6,7 +6,6 @@ import { segmentPaths } from "../journal/reader.ts";
 import { noSuch } from "../support/suggest.ts";
 import { isOverdue } from "../terms/settings.ts";
 import { type Explanation, explanationOf } from "./explanation.ts";
-import { FOLLOWED } from "./outcome.ts";
 
 export interface Source {
   readonly journal: Pick<Journal, "latest" | "around">;
@@ -16,6 +15,9 @@ export interface Source {
   /** The wall time, if the daemon is running. */
   readonly now: number | null;
 }
+
+/** Seconds for which a decision is followed: time for a Pi to pull an image and start it. */
+const FOLLOWED = 300;
 
 export function journalOnDisk(directory: string): Source["journal"] {
   return {

@@ -6,9 +6,6 @@ import { isOverdue } from "../terms/settings.ts";
 import { hasLasted } from "../terms/window.ts";
 import { Audit, type CheckedPrediction } from "./audit.ts";
 
-/** Seconds for which a decision is followed: time for a Pi to pull an image and start it. */
-export const FOLLOWED = 300;
-
 /** Every `after` is in seconds since the decision. */
 export interface Outcome {
   /** How far the journal goes on from the decision. */

@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { HistoryReply, Span } from "../../daemon/api/history.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
-import { FOLLOWED } from "../../explain/outcome.ts";
 import { formatShare } from "../../support/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
@@ -17,6 +16,9 @@ interface Props {
   readonly status: Status;
   readonly every: number;
 }
+
+/** Seconds. An explanation follows a decision for five minutes, or for its horizon. */
+const FRESH = 600;
 
 const SPANS: readonly (readonly [Span, string])[] = [
   ["recent", "Recent"],
@@ -92,7 +94,7 @@ export function Target({ name, target, status, every }: Props): JSX.Element {
         <ExplanationDialog
           name={name}
           time={explained}
-          isFresh={(status.time ?? 0) < explained + FOLLOWED}
+          isFresh={(status.time ?? 0) < explained + FRESH}
           onClose={() => explain(null)}
         />
       )}
