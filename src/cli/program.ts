@@ -22,7 +22,7 @@ export async function programFor(wanted: string | undefined): Promise<Command> {
       getOutHasColors: () => takesColour(process.stdout),
       getErrHasColors: () => takesColour(process.stderr),
     })
-    .addHelpText("after", examples("fuzzyscale demo", "fuzzyscale backtest load.csv", "fuzzyscale cluster --help"));
+    .addHelpText("after", examples("fuzzyscale demo", "fuzzyscale backtest requests.csv", "fuzzyscale cluster --help"));
   for (const [group, title] of Object.entries(GROUPS)) {
     program.commandsGroup(title);
     for (const [name, { summary, load }] of Object.entries(COMMANDS).filter(([, entry]) => entry.group === group)) {

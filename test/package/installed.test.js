@@ -44,7 +44,7 @@ beforeAll(async () => {
   mkdirSync(home);
   writeFileSync(join(home, "package.json"), '{ "type": "module" }');
   const minutes = Array.from({ length: 30 }, (_, minute) => `2026-03-02 08:${10 + minute},${60 + 10 * minute}\n`);
-  writeFileSync(join(home, "load.csv"), `When,Hits (all)\n${minutes.join("")}`);
+  writeFileSync(join(home, "requests.csv"), `When,Hits (all)\n${minutes.join("")}`);
   await npm(home, "install", tarball);
 });
 
@@ -79,7 +79,7 @@ test("simulate sweeps an example net on threads, from where its help says that t
 });
 
 test("backtest takes a CSV with odd headers and no flag, and says what it had to make up", async () => {
-  const { stdout, stderr } = await run("backtest", "load.csv");
+  const { stdout, stderr } = await run("backtest", "requests.csv");
   expect(stdout).toMatch(/^predictive +(yes|no) /m);
   expect(stderr).toContain("give yours with --service-time and --objective");
 });
@@ -121,7 +121,7 @@ test("the manual's examples of the library run", async () => {
   expect(results.map(({ stdout, stderr }) => stdout + stderr)).toEqual([
     expect.stringMatching(/^\d+ replicas: \w/),
     "a request takes 0.5 s",
-    expect.stringMatching(/^load.csv: .*\n30 rates, 60 s apart$/),
+    expect.stringMatching(/^requests.csv: .*\n30 rates, 60 s apart$/),
   ]);
 });
 

@@ -73,6 +73,6 @@ export function define(command: Command): void {
     .option("--target <name>", "the config's target (default: the first)");
   addTraceOptions(command)
     .option("--json", "print one JSON document")
-    .addHelpText("after", examples("fuzzyscale calibrate --trace load.csv"))
+    .addHelpText("after", examples("fuzzyscale calibrate --trace requests.csv"))
     .action(run);
 }

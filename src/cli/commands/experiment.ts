@@ -68,8 +68,10 @@ export function define(command: Command): void {
       "after",
       examples(
         "fuzzyscale experiment --decision both --out results",
-        "fuzzyscale experiment --vehicles 10:100:10 --out results --broker mqtt://manager.local:1883 \\",
-        "  --metrics http://manager.local:8080/function/metrics/appmetrics --status http://manager.local:9470",
+        "fuzzyscale cluster open   # in another terminal, for --status on the stack",
+        "fuzzyscale experiment --vehicles 10:100:10 --out results \\",
+        "  --broker mqtt://manager.local:1883 --user fleet --password-file fleet-password \\",
+        "  --metrics http://manager.local:8080/function/metrics/appmetrics --status http://127.0.0.1:9470",
       ),
     )
     .action(run);

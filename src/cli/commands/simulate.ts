@@ -130,7 +130,7 @@ export function define(command: Command): void {
       examples(
         "fuzzyscale simulate spr --instances 15 --arrivals h2 --rate 30",
         "fuzzyscale simulate cls --sweep rate=1:15:0.5 --sweep instances=2,4 --out plots",
-        "fuzzyscale simulate mbs --trace load.csv --startup 10s --time-series 1m --out day",
+        "fuzzyscale simulate mbs --trace requests.csv --startup 10s --time-series 1m --out day",
         "fuzzyscale simulate net.yml --set workers=4 --places",
         "fuzzyscale simulate paper --out figures",
       ),
