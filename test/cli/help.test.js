@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { programFor } from "../../src/cli/program.ts";
 import { fuzzyscale } from "../support/cli.js";
+import { callsOf, parse, withDescendants } from "../support/command-line.js";
 
-const withDescendants = (command) => [command, ...command.commands.flatMap(withDescendants)];
 const pathOf = (command) => (command.parent ? [...pathOf(command.parent), command.name()] : []);
 
 /** The arguments of each example in a command's help, as a shell would split them. */
@@ -11,21 +11,7 @@ function examplesOf(command) {
   let help = "";
   command.configureOutput({ writeOut: (text) => (help += text), getOutHasColors: () => false }).outputHelp();
   const [, block = ""] = /^Examples?:\n((?: {2}.*\n)+)/m.exec(help) ?? [];
-  return Array.from(block.replaceAll("\\\n", "").matchAll(/(?:^|\s)fuzzyscale (.*?)(?: [>|#] .*)?$/gm), ([, line]) =>
-    Array.from(line.matchAll(/"([^"]*)"|'([^']*)'|(\S+)/g), ([, ...forms]) => forms.find((form) => form !== undefined)),
-  );
-}
-
-/** Parses as the real command line does, and runs nothing. */
-async function parse(args) {
-  const program = await programFor(args[0]);
-  for (const command of withDescendants(program)) {
-    command.configureOutput({ writeOut() {}, outputError() {} });
-    if (command.commands.length === 0) command.action(() => {});
-  }
-  await program.parseAsync(args, { from: "user" }).catch((error) => {
-    if (error.exitCode !== 0) throw new Error(`fuzzyscale ${args.join(" ")}: ${error.message}`);
-  });
+  return callsOf("fuzzyscale", block);
 }
 
 const commands = [await programFor(undefined)];

@@ -31,18 +31,18 @@ export function* messagesUnder(traces) {
   }
 }
 
-async function start(context, directory, samples) {
+async function start(context, directory, samples, scrape = []) {
   needProgram(context, "prometheus");
   const promtool = needProgram(context, "promtool");
   const [file, blocks] = [join(directory, "samples.txt"), join(directory, "blocks")];
   await pipeline([...(await samples()), "# EOF\n"], createWriteStream(file));
   await execa(promtool, ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1000h", file, blocks]);
-  return startPrometheus({ scrape: [], scrapeInterval: SCRAPE_INTERVAL, dataDirectory: blocks });
+  return startPrometheus({ scrape, scrapeInterval: SCRAPE_INTERVAL, dataDirectory: blocks });
 }
 
-/** For one test. `samples` are lines of OpenMetrics text, with timestamps. */
-export async function prometheusHolding(context, samples) {
-  const prometheus = await start(context, scratch(), () => samples);
+/** For one test. `samples` are lines of OpenMetrics text, with timestamps. It goes on to `scrape` any pages given. */
+export async function prometheusHolding(context, samples, scrape) {
+  const prometheus = await start(context, scratch(), () => samples, scrape);
   onTestFinished(() => prometheus.close());
   return prometheus;
 }
