@@ -9,9 +9,9 @@ import { isTarget, SCALE_LABELS, targetOfLabels } from "../../src/config/labels.
 import { functionsToDeploy } from "../../src/daemon/deployer.ts";
 import { readStack } from "../../src/platforms/openfaas/stack.ts";
 import { partsOf } from "../../src/schema/json-schema.ts";
-import { openSubject } from "../../src/simulator/subject.ts";
 import { shipped } from "../config/schemas.js";
 import { dockerStackConfig } from "../stack/support.js";
+import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 import { EXAMPLE_FILES, FENCES, textOf } from "./manual.js";
@@ -31,6 +31,9 @@ async function loadOverlay(file, context) {
   if (exitCode !== 0 || stderr) throw new Error(stderr);
 }
 
+/** Its names are checked only once the net is built. */
+const loadNet = (file) => fuzzyscale(["simulate", file, "--requests", "1000"], { reject: true });
+
 function loadPrometheus(file, context) {
   copyFileSync("stack/alerts.yml", join(dirname(file), "alerts.yml"));
   return execa(needProgram(context, "promtool"), ["check", "config", file]);
@@ -43,7 +46,7 @@ const READERS = {
     rest: { discovery: {}, platform: { type: "openfaas", url: "http://gateway.invalid" } },
   },
   "cluster.yml": { load: loadCluster },
-  "net.yml": { load: (file) => openSubject(file, {}) },
+  "net.yml": { load: loadNet },
   "stack.yml": { load: loadStack, rest: { provider: { name: "openfaas" } } },
   "prometheus.yml": { load: loadPrometheus },
   "devices.yml": { load: loadOverlay },
