@@ -1,4 +1,3 @@
-import { createTask } from "node-cron";
 import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../monitors/monitor.ts";
 import { SYSTEM_CLOCK } from "../support/clock.ts";
@@ -6,9 +5,12 @@ import { messageOf } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
 import { pause, withDeadline } from "../support/signals.ts";
 import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
+import { alarmFor } from "./alarm.ts";
 import type { Context } from "./context.ts";
 
 const INTERVALS_BEFORE_RETRY = 12;
+/** Seconds by which a scheduled calibration may be late. */
+const LONGEST_PAUSE = 60;
 /** Seconds. Each day of the week twice, and what Prometheus keeps by default. */
 const PAST_LOAD = 15 * 86400;
 
@@ -86,7 +88,7 @@ async function fetchPastLoad(
 
 /** Calibrates every target now and on the config's schedule, one at a time, until the daemon stops. */
 export function startCalibrating(context: Context, knowledge: Knowledge): Calibrating {
-  const { config, targets, log, stopping } = context;
+  const { config, targets, stopping } = context;
   // By job and target, so that a failed fetch is tried again without the costlier calibration.
   const due = new Map<string, { readonly name: string; readonly job: Job }>();
   let running: Promise<void> | null = null;
@@ -119,18 +121,11 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     return work();
   }
   async function keepTrying(): Promise<void> {
-    const task = createTask(config.calibration.schedule, () => void calibrateAll());
-    // The library would otherwise print to the console.
-    task.on("execution:missed", () => {
-      log.debug("a scheduled calibration was missed; catching up");
-      void calibrateAll();
-    });
-    await task.start();
+    const hasComeDue = alarmFor(config.calibration.schedule, SYSTEM_CLOCK.wall());
     while (!stopping.aborted) {
-      await pause(INTERVALS_BEFORE_RETRY * config.interval, stopping);
-      await work();
+      await pause(Math.min(LONGEST_PAUSE, INTERVALS_BEFORE_RETRY * config.interval), stopping);
+      await (hasComeDue(SYSTEM_CLOCK.wall()) ? calibrateAll() : work());
     }
-    await task.destroy();
   }
   return {
     firstPass: calibrateAll(),
