@@ -27,11 +27,11 @@ test("a folder imports only from those before it in that table", () => {
   expect(IMPORTS.filter(({ file, to }) => ORDER.indexOf(folderOf(to)) > ORDER.indexOf(folderOf(file)))).toEqual([]);
 });
 
-test("the page takes only types from the rest, and the way that numbers are written", () => {
+test("the page takes only types from the rest, and the words for numbers and states", () => {
   const taken = IMPORTS.filter(
     ({ file, to, isType }) => folderOf(file) === "dashboard" && folderOf(to) !== "dashboard" && !isType,
   );
-  expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/support/format.ts"]));
+  expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/support/format.ts", "src/daemon/status-words.ts"]));
 });
 
 test("each source file that a benchmark or the manual names is there", () => {

@@ -1,5 +1,6 @@
 // How the daemon and its targets are doing, in a word.
 import type { Status, TargetStatus } from "../daemon/status.ts";
+import { isLate } from "../daemon/status-words.ts";
 import { formatDuration } from "../support/format.ts";
 import type { Fetched } from "./fetched.ts";
 
@@ -36,11 +37,7 @@ export function conditionOf(name: string, target: TargetStatus, { overrides, con
   if (guards.some(({ code }) => code === "asleep")) return { word: "asleep", tone: "plain" };
   if (proposal.kind === "hold") return { word: "no data", tone: "warn" };
   const { slo } = settings;
-  if (slo && traffic) {
-    const { lateShare, meanLatency } = traffic;
-    const isLate = lateShare === null ? (meanLatency ?? 0) >= slo.latency : lateShare > 1 - slo.attainment;
-    if (isLate) return { word: "late", tone: "bad" };
-  }
+  if (isLate(target)) return { word: "late", tone: "bad" };
   if ((ready ?? Infinity) < (replicas ?? 0)) return { word: "starting", tone: "plain" };
   if (!slo) return { word: settings.policy === "group" ? "follows" : "background", tone: "plain" };
   if (typeof traffic?.meanLatency === "number") return { word: "in time", tone: "good" };

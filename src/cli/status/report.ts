@@ -1,10 +1,10 @@
 // The daemon's status as lines of text.
 import { LEAVING_DRY_RUN } from "../../config/config.ts";
-import type { NodeStatus } from "../../daemon/nodes.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { capacityTaken, isLate, throttlingOf } from "../../daemon/status-words.ts";
 import { briefReason } from "../../explain/decision-lines.ts";
-import { formatBytes, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { localTime } from "../at-option.ts";
 import { paint, type Style } from "../colour.ts";
 import { clip, printable, wrap } from "../screen-text.ts";
@@ -19,12 +19,6 @@ const UNKNOWN = "-";
 const EMPTY: Line = { text: "" };
 const TARGET_HEADS = ["TARGET", "POLICY", "READY", "RANGE", "LOAD", "LATENCY/GOAL", "LATE", "BUDGET"];
 const NODE_HEADS = ["NODE", "STATE", "CPU", "MEMORY", "TEMPERATURE", "THROTTLING"];
-const THROTTLING = {
-  underVoltage: "low voltage",
-  frequencyCapped: "capped",
-  throttled: "throttled",
-  softTemperatureLimit: "heat limit",
-} as const;
 
 export const render = ({ text, style }: Line): string => (style ? paint(style, text) : text);
 
@@ -75,11 +69,6 @@ function targetRow(name: string, { settings, replicas, ready, decision, budgetLe
   ];
 }
 
-function isMissing({ settings: { slo }, decision: { traffic } }: TargetStatus): boolean {
-  if (!slo || !traffic) return false;
-  return (traffic.meanLatency ?? 0) >= slo.latency || (traffic.lateShare ?? 0) > 1 - slo.attainment;
-}
-
 function targetLines({ targets, overrides, dryRun }: Status, width: number): Line[] {
   const entries = Object.entries(targets);
   if (entries.length === 0) return [{ text: "no target yet" }];
@@ -90,18 +79,12 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
     const move = previous === null || previous === replicas ? "" : `${dryRun ? "would go" : "going"} to ${replicas}: `;
     const override = Object.hasOwn(overrides, name) ? overrides[name] : undefined;
     return [
-      { text: rows[index] ?? "", style: isMissing(target) ? "red" : undefined },
+      { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
       remark(move + briefReason(target.decision), "dim"),
     ];
   });
   return [{ text: head, style: "bold" }, ...lines];
-}
-
-function throttleText({ throttle }: NodeStatus): string {
-  if (!throttle || Object.values(throttle).every((flag) => flag === null)) return UNKNOWN;
-  const flags = Object.keys(THROTTLING) as (keyof typeof THROTTLING)[];
-  return flags.flatMap((flag) => (throttle[flag] ? [THROTTLING[flag]] : [])).join(", ") || "none";
 }
 
 function nodeLines({ nodes }: Status): Line[] {
@@ -112,7 +95,7 @@ function nodeLines({ nodes }: Status): Line[] {
     shown(node.cpu.used, percent),
     shown(node.memory.used, percent),
     shown(node.temperature, (degrees) => `${Math.round(degrees)} °C`),
-    throttleText(node),
+    throttlingOf(node) ?? UNKNOWN,
   ]);
   const styles: (Style | undefined)[] = [
     "bold",
@@ -121,15 +104,9 @@ function nodeLines({ nodes }: Status): Line[] {
   return aligned([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
 }
 
-function capacityLines({ capacity }: Status, width: number): Line[] {
-  if (!capacity) return [];
-  const { most, taken } = capacity;
-  const parts = [
-    most.replicas !== null && `${formatNumber(taken.replicas)} of ${formatNumber(most.replicas)} replicas`,
-    most.cpu !== null && `${formatNumber(taken.cpu)} of ${formatNumber(most.cpu)} cores`,
-    most.memory !== null && `${formatBytes(taken.memory)} of ${formatBytes(most.memory)}`,
-  ].filter(Boolean);
-  return parts.length > 0 ? paragraph(`capacity: ${parts.join(", ")} taken`, width) : [];
+function capacityLines(status: Status, width: number): Line[] {
+  const taken = capacityTaken(status);
+  return taken ? paragraph(`capacity: ${taken}`, width) : [];
 }
 
 /** Faults come first, since a small screen cuts off the end. */

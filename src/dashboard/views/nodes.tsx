@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import type { ThrottleFlag } from "../../agent/report.ts";
 import type { ClusterStatus, NodeStatus } from "../../daemon/nodes.ts";
+import { capacityTaken, throttlingOf } from "../../daemon/status-words.ts";
 import { countOf, formatBytes } from "../../support/format.ts";
 import type { Tone } from "../condition.ts";
-import { numberText, percentText, UNKNOWN } from "../words.ts";
+import { percentText, UNKNOWN } from "../words.ts";
 
 const TONES: Readonly<Record<NodeStatus["state"], Tone>> = {
   sound: "good",
@@ -12,19 +12,6 @@ const TONES: Readonly<Record<NodeStatus["state"], Tone>> = {
   lost: "bad",
   drained: "plain",
 };
-
-const THROTTLING: Readonly<Record<ThrottleFlag, string>> = {
-  underVoltage: "under-voltage",
-  frequencyCapped: "frequency capped",
-  throttled: "throttled",
-  softTemperatureLimit: "soft temperature limit",
-};
-
-function throttlingOf({ throttle }: NodeStatus): string {
-  if (!throttle) return UNKNOWN;
-  const flags = Object.keys(THROTTLING) as ThrottleFlag[];
-  return flags.flatMap((flag) => (throttle[flag] ? THROTTLING[flag] : [])).join(", ") || "none";
-}
 
 function Use({ term, used, total }: { term: string; used: number | null; total: string | null }): JSX.Element {
   return (
@@ -52,19 +39,10 @@ function Node({ node }: { readonly node: NodeStatus }): JSX.Element {
         <dt>Temperature</dt>
         <dd>{temperature === null ? UNKNOWN : `${Math.round(temperature)} °C`}</dd>
         <dt>Throttling</dt>
-        <dd>{throttlingOf(node)}</dd>
+        <dd>{throttlingOf(node) ?? UNKNOWN}</dd>
       </dl>
     </li>
   );
-}
-
-function takenOf({ taken, most }: NonNullable<ClusterStatus["capacity"]>): string {
-  const parts = [
-    most.replicas !== null && `${taken.replicas} of ${countOf(most.replicas, "replica")}`,
-    most.cpu !== null && `${numberText(taken.cpu)} of ${numberText(most.cpu)} cores`,
-    most.memory !== null && `${formatBytes(taken.memory)} of ${formatBytes(most.memory)}`,
-  ];
-  return `The targets take ${parts.filter(Boolean).join(", ")}`;
 }
 
 export function Nodes({ nodes, capacity }: ClusterStatus): JSX.Element {
@@ -72,7 +50,7 @@ export function Nodes({ nodes, capacity }: ClusterStatus): JSX.Element {
     <section class="nodes" aria-labelledby="nodes">
       <div class="heading">
         <h2 id="nodes">Nodes</h2>
-        <p class="note">{capacity && takenOf(capacity)}</p>
+        <p class="note">{capacityTaken({ capacity })}</p>
       </div>
       {nodes.length === 0 && <p class="note">No node is known. They appear once their agents report.</p>}
       <ul>

@@ -1,0 +1,37 @@
+// What the `status` command and the dashboard both say of a status. The browser runs this too.
+import type { ThrottleFlag } from "../agent/report.ts";
+import { formatBytes, formatNumber } from "../support/format.ts";
+import type { ClusterStatus, NodeStatus } from "./nodes.ts";
+import type { TargetStatus } from "./status.ts";
+
+const THROTTLING: Readonly<Record<ThrottleFlag, string>> = {
+  underVoltage: "low voltage",
+  frequencyCapped: "capped",
+  throttled: "throttled",
+  softTemperatureLimit: "heat limit",
+};
+
+/** Whether the last window missed the objective. */
+export function isLate({ settings: { slo }, decision: { traffic } }: TargetStatus): boolean {
+  if (!slo || !traffic) return false;
+  return (traffic.meanLatency ?? 0) >= slo.latency || (traffic.lateShare ?? 0) > 1 - slo.attainment;
+}
+
+/** Null if the node does not say. */
+export function throttlingOf({ throttle }: NodeStatus): string | null {
+  if (!throttle || Object.values(throttle).every((flag) => flag === null)) return null;
+  const flags = Object.keys(THROTTLING) as ThrottleFlag[];
+  return flags.flatMap((flag) => (throttle[flag] ? THROTTLING[flag] : [])).join(", ") || "none";
+}
+
+/** Such as "7.5 of 8 cores, 1 GiB of 2 GiB taken". Null if nothing limits the targets. */
+export function capacityTaken({ capacity }: Pick<ClusterStatus, "capacity">): string | null {
+  if (!capacity) return null;
+  const { most, taken } = capacity;
+  const parts = [
+    most.replicas !== null && `${formatNumber(taken.replicas)} of ${formatNumber(most.replicas)} replicas`,
+    most.cpu !== null && `${formatNumber(taken.cpu)} of ${formatNumber(most.cpu)} cores`,
+    most.memory !== null && `${formatBytes(taken.memory)} of ${formatBytes(most.memory)}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? `${parts.join(", ")} taken` : null;
+}
