@@ -75,7 +75,9 @@ describe.for([
     expect(output.includes(ESCAPE)).toBe(place.colour);
   });
 
-  test.runIf(place.onTerminal)(`logs ${has} colour`, async (context) => {
+  // Elsewhere they are JSON lines.
+  if (!place.onTerminal) return;
+  test(`logs ${has} colour`, async (context) => {
     const env = { ...place.env, UNTIL: "http://", FUZZYSCALE_GATEWAY_PASSWORD: "hush" };
     const output = await outputOf(context, { ...place, env, command: [...CLI, "local", "--listen", "127.0.0.1:0"] });
     expect(output).toContain("draining the replicas");

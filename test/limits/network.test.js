@@ -45,7 +45,10 @@ test("a flood is held to the rate, and starves neither another address nor a das
 });
 
 test("the daemon's API refuses a flood, and still answers /healthz", async () => {
-  const api = await serveApi(LOOPBACK, { registry: new Registry(), status: () => ({}), isHealthy: () => true });
+  const api = await serveApi(
+    { config: { api: { listen: LOOPBACK } } },
+    { vitals: { status: () => ({ stalled: false }) } },
+  );
   onTestFinished(() => api.close());
   const socket = connect(Number(new URL(api.url).port), LOOPBACK.host);
   const get = (path, extra = "") => `GET ${path} HTTP/1.1\r\nhost: 127.0.0.1\r\n${extra}\r\n`;

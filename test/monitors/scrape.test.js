@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { createScrapeMonitor } from "../../src/monitors/scrape/scrape-monitor.ts";
 import { sendText } from "../../src/support/http-server.ts";
 import { scratchFile } from "../support/files.js";
+import { server } from "../support/servers.js";
 import {
   DAY,
   gatewayPage,
@@ -13,7 +14,6 @@ import {
   never,
   recorded,
   scraping,
-  server,
   TRAFFIC,
   target,
   trafficPage,
