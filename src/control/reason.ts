@@ -68,7 +68,8 @@ export function proposalReason(proposal: Proposal): string {
       return `fixed at ${countOf(proposal.replicas, "replica")}`;
     case "group": {
       const { leader, globalScale, inverse, replicas } = proposal;
-      return `${leader} at ${globalScale} ${inverse ? "leaves" : "calls for"} ${countOf(replicas, "replica")}`;
+      const own = `${inverse ? "leaves room for" : "calls for"} ${countOf(replicas, "replica")} of this one`;
+      return `its leader ${leader} has ${globalScale}, which ${own}`;
     }
     case "background":
       return `background work can use ${countOf(proposal.replicas, "replica")}`;

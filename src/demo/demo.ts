@@ -86,6 +86,8 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
       signal,
       log,
     });
+    // No round has read the last write back.
+    counts.push(cluster.platform.replicas("gatherer").replicas);
     return {
       ...tally,
       ...summarise(counts),

@@ -114,10 +114,13 @@ function whyUnpredicted(decision: TargetDecision): string {
 }
 
 export function predictionLines(decision: TargetDecision): string[] {
-  const { predicted, replicas } = decision;
+  const { predicted, replicas, previous } = decision;
   if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
   return [
     `${outlookText(predicted)} on ${countOf(replicas, "replica")}, over the next ${formatDuration(predicted.horizon)}, if the load stays as it is`,
     ...(predicted.unchanged ? [`${outlookText(predicted.unchanged)} without the change`] : []),
+    ...(replicas > (previous ?? replicas)
+      ? ["both include the requests that wait now, and the time until new replicas serve"]
+      : []),
   ];
 }

@@ -51,7 +51,7 @@ test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero
     "  going to 14: capped at 14, its share of the cluster",
     "calc      background  -/-    1-7    -      -             -       -",
     "  calc is paused for 10 min",
-    "  nothing was observed, so holding 1 replica",
+    "  its policy proposes 1: nothing was observed, so holding 1 replica",
     "",
     "NODE  STATE  CPU   MEMORY  TEMPERATURE  THROTTLING",
     "pi-1  hot    91 %  -       82 °C        throttled",

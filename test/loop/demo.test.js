@@ -38,12 +38,13 @@ test("Ctrl-C ends a demo with its summary and leaves no file behind", async () =
   demo.stderr.on("data", (text) => {
     shown += text;
   });
-  await expect.poll(() => shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load and calls for/);
+  await expect.poll(() => shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load calls for/);
   demo.kill("SIGINT");
   expect(await demo).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(/^messages +\d+ sent, [1-9]\d* answered/),
   });
+  expect(shown).toMatch(/Next.*\n +fuzzyscale backtest /);
   expect(readdirSync(temporary)).toEqual([]);
 });
 

@@ -1,26 +1,23 @@
 import { basename, dirname } from "node:path";
 import { type Command, Option } from "commander";
-import { reasonOf } from "../../control/reason.ts";
-import type { TargetStatus } from "../../daemon/status.ts";
-import { type DemoOptions, type DemoResult, runDemo } from "../../demo/demo.ts";
+import { type DemoOptions, runDemo } from "../../demo/demo.ts";
 import { BROKERS, DECISION_MODES } from "../../demo/local-cluster.ts";
-import { loadUntil, OBJECTIVE, planDemo, REPLICAS } from "../../demo/plan.ts";
+import { loadUntil, planDemo } from "../../demo/plan.ts";
 import { SYSTEM_CLOCK } from "../../support/clock.ts";
 import { toCsv } from "../../support/csv.ts";
 import { InputError } from "../../support/errors.ts";
-import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { createLogger } from "../../support/log.ts";
 import { stopSignal } from "../../support/signals.ts";
 import { POLICY_NAMES } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { generatedTrace } from "../../traffic/load.ts";
-import { paint } from "../colour.ts";
+import { printNextSteps, printPlan, printRound, printStart, printSummary } from "../demo/output.ts";
 import { examples } from "../help.ts";
 import { liveLine } from "../live-line.ts";
 import { address, positiveDuration } from "../options.ts";
 import { prepareDirectory, writeFiles } from "../out-directory.ts";
-import { note, printJson, printTable } from "../output.ts";
+import { printJson } from "../output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
 interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision" | "listen"> {
@@ -31,46 +28,6 @@ interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | 
 }
 
 const GENERATED_DAYS = 15;
-
-/** A reason in full takes up to three lines of a terminal. The dashboard has the rest. */
-function briefReason({ decision }: TargetStatus): string {
-  const clauses = reasonOf({ ...decision, predicted: null }).split("; ");
-  return clauses.filter((clause) => !clause.startsWith("the error budget")).join("; ");
-}
-
-function stepLine(elapsed: number, status: TargetStatus): string {
-  const { decision, ready } = status;
-  const { rate = null, meanLatency = null } = decision.traffic ?? {};
-  return [
-    `${elapsed.toFixed(0)} s`.padStart(6),
-    (rate === null ? "–" : `${rate.toFixed(0)}/s`).padStart(6),
-    `${"█"
-      .repeat(ready ?? 0)
-      .padEnd(decision.replicas, "▒")
-      .padEnd(REPLICAS.max, "·")} ${decision.replicas}`,
-    (meanLatency === null ? "–" : formatDuration(meanLatency)).padStart(9),
-    briefReason(status),
-  ].join("  ");
-}
-
-function printSummary(result: DemoResult): void {
-  const { sent, answered, lateShare, meanLatency, replicas, replicaSeconds, seconds } = result;
-  const lateness = `took over ${formatDuration(OBJECTIVE)}${answered < sent ? " or had no answer" : ""}`;
-  const moves = `${countOf(result.scaleUps, "step")} up and ${result.scaleDowns} down`;
-  printTable([
-    ["messages", `${sent} sent, ${answered} answered`],
-    ["late", lateShare === null ? "–" : `${formatShare(lateShare)} ${lateness}`],
-    ["roundtrip", meanLatency === null ? "–" : `${formatDuration(meanLatency)} on average`],
-    [
-      "replicas",
-      replicas.min === replicas.max ? `${replicas.min} throughout` : `${replicas.min} to ${replicas.max}, ${moves}`,
-    ],
-    [
-      "cost",
-      `${formatNumber(replicaSeconds)} replica-seconds, ${formatShare(replicaSeconds / (REPLICAS.max * seconds))} of running ${REPLICAS.max} throughout`,
-    ],
-  ]);
-}
 
 function csvOf({ times, rates }: Trace): string {
   const rows = Array.from(times, (time, index) => [Number(time.toFixed(6)), Number(rates[index]?.toPrecision(6))]);
@@ -84,9 +41,7 @@ async function run(options: Options): Promise<void> {
   const { saveTrace } = options;
   if (saveTrace !== undefined) await prepareDirectory(dirname(saveTrace));
   const source = options.trace === undefined ? "generated traffic" : options.trace;
-  note(
-    `Replaying the last ${formatDuration(plan.replayed)} of ${source} in ${formatDuration(plan.duration)}, with ${formatNumber(plan.peak)} vehicles at the peak.`,
-  );
+  printPlan(plan, source, options.policy);
   let start = 0;
   const result = await runDemo({
     ...options,
@@ -95,19 +50,16 @@ async function run(options: Options): Promise<void> {
     signal: stopSignal(),
     onStart(url) {
       start = SYSTEM_CLOCK.wall();
-      note(`Scaling the gatherer from ${REPLICAS.min} to ${REPLICAS.max} against ${formatDuration(OBJECTIVE)}.`);
-      note(`Dashboard: ${paint("bold", `${url}/`, process.stderr)}\n`);
-      note("  time    load  replicas    roundtrip  reason");
+      printStart(url);
     },
-    onStep(elapsed, status) {
-      liveLine[status.decision.replicas === status.replicas ? "show" : "keep"](stepLine(elapsed, status));
-    },
+    onStep: printRound,
   });
   liveLine.keep("");
   if (saveTrace !== undefined)
     await writeFiles(dirname(saveTrace), { [basename(saveTrace)]: csvOf(loadUntil(plan, start, result.seconds)) });
-  if (options.json) printJson(result);
-  else printSummary(result);
+  if (options.json) return printJson(result);
+  printSummary(result);
+  printNextSteps();
 }
 
 export function define(command: Command): void {

@@ -30,14 +30,16 @@ async function explanationIn(span: Span | undefined, ask: Ask): Promise<Explanat
 }
 
 function fromDisk(file: string, target: string, at: Span | undefined): Promise<Explanation> {
-  const { state, window, interval, targets } = loadConfig(file);
+  const { state, window, interval, targets, dryRun } = loadConfig(file);
   const directory = journalDirectory(state.directory);
   const source = { journal: journalOnDisk(directory), window, interval, dryRun: false, now: null };
   return explanationIn(at, async (time = Infinity) => {
     const explanation = await lookUp(source, target, time);
     if (explanation) return explanation;
     const names = targets.map(({ name }) => name);
-    throw new InputError(`${directory}: ${whyUnexplained(target, names)}`);
+    throw new InputError(
+      `${directory}: ${whyUnexplained(target, names)}${dryRun ? "; a dry run's decisions end with it" : ""}`,
+    );
   });
 }
 

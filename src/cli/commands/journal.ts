@@ -61,7 +61,7 @@ async function journal(options: Options): Promise<void> {
   const directory = journalDirectory(loadConfig(options.config).state.directory);
   if ((await segmentPaths(directory)).length === 0)
     throw new Failure(
-      `${directory}: there is no journal yet; \`run\` writes it every 5 minutes and when it stops, but not in a dry run`,
+      `${directory}: there is no journal yet; \`run\` writes it every 5 minutes and when it stops. A dry run writes none: while it runs, its dashboard and \`explain\` have its decisions`,
     );
   await (options.replay ? replay : list)(directory, options);
 }

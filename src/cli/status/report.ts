@@ -1,5 +1,6 @@
 // The daemon's status as lines of text.
 import { LEAVING_DRY_RUN } from "../../config/config.ts";
+import type { TargetDecision } from "../../control/decision.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { capacityTaken, isLate, throttlingOf } from "../../daemon/status-words.ts";
@@ -69,6 +70,11 @@ function targetRow(name: string, { settings, replicas, ready, decision, budgetLe
   ];
 }
 
+/** A pin or a pause has a line of its own, and the operator wants to know what would happen without it. */
+function withoutOverride(decision: TargetDecision): string {
+  return `its policy proposes ${decision.proposal.replicas}: ${briefReason({ ...decision, guards: [] })}`;
+}
+
 function targetLines({ targets, overrides, dryRun }: Status, width: number): Line[] {
   const entries = Object.entries(targets);
   if (entries.length === 0) return [{ text: "no target yet" }];
@@ -81,7 +87,7 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
     return [
       { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
-      remark(move + briefReason(target.decision), "dim"),
+      remark(move + (override ? withoutOverride(target.decision) : briefReason(target.decision)), "dim"),
     ];
   });
   return [{ text: head, style: "bold" }, ...lines];
