@@ -1,13 +1,15 @@
 // How a command finds a running daemon and talks to it.
 import { type Command, Option } from "commander";
 import { loadConfig } from "../config/config.ts";
-import { functionName, httpUrl } from "../config/values.ts";
+import { functionName } from "../config/values.ts";
 import type { Address } from "../support/address.ts";
 import { Failure, InputError } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
-import { type Endpoint, exchange } from "../support/http-client.ts";
+import { type Endpoint, exchange, type HttpReply } from "../support/http-client.ts";
 import { withDeadline } from "../support/signals.ts";
 import { withClusterDaemon } from "./cluster-daemon.ts";
+import { MissingChoice } from "./missing-input.ts";
+import { urlIn } from "./url-flag.ts";
 
 export interface DaemonAddressOptions {
   readonly config?: string;
@@ -51,7 +53,7 @@ export function addDaemonOptions(command: Command, { needsToken }: { readonly ne
   return command;
 }
 
-function urlOf({ host, port }: Address, file: string): string {
+export function urlOf({ host, port }: Address, file: string): string {
   if (port === 0) throw new InputError(`${file}: api.listen takes any free port; give --url, which the daemon logs`);
   const reachable = LOOPBACK_FOR[host] ?? host;
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
@@ -59,11 +61,10 @@ function urlOf({ host, port }: Address, file: string): string {
 
 /** A flag overrules the config. There is no default address, so that no order reaches a daemon by accident. */
 export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOptions): Endpoint {
-  if (url !== undefined && !httpUrl.safeParse(url).success)
-    throw new InputError("--url: expected a URL without a login, such as http://HOST:9470");
+  if (url !== undefined) urlIn("--url", url);
   const api = file === undefined ? undefined : loadConfig(file).api;
   const address = url ?? (file && api && urlOf(api.listen, file));
-  if (!address) throw new InputError("give --config FILE, --url URL or --cluster FILE, to say where the daemon is");
+  if (!address) throw new MissingChoice("give --config FILE, --url URL or --cluster FILE, to say where the daemon is");
   const inEnvironment = process.env[TOKEN_VARIABLE] ? { env: TOKEN_VARIABLE } : undefined;
   return { url: address, token: tokenFile === undefined ? (api?.token ?? inEnvironment) : { file: tokenFile } };
 }
@@ -80,15 +81,23 @@ async function askDaemon<Reply extends object>(
   { url, token }: Endpoint,
   { path, body, expected, signal: stop }: Request<Reply>,
 ): Promise<Reply> {
-  const { status, text } = await withDeadline(TIMEOUT, stop, (signal) =>
-    exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
-  );
+  const send = (path: string, body?: object): Promise<HttpReply> =>
+    withDeadline(TIMEOUT, stop, (signal) =>
+      exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
+    );
+  const { status, text } = await send(path, body);
   const reply = status === 200 ? parseJson(text) : null;
   if (typeof reply === "object" && reply !== null && expected in reply) return reply as Reply;
   // The daemon refuses in one plain line.
   const refusal = status >= 400 && /^[^<{\p{Cc}]\P{Cc}{0,4000}\n$/u.test(text) ? text.trim() : null;
   if (refusal === null)
     throw new Failure(`${url} does not answer like the daemon (${status} ${quote(text)}); check its api.listen`);
+  // The daemon answers 404 for a target that it lacks, but every daemon has /status.
+  if (status === 404 && (path === "/status" || (await send("/status")).status === 404)) {
+    throw new InputError(
+      `${url} is not the daemon, but perhaps a gateway; give the address in the daemon's api.listen, which it logs at start`,
+    );
+  }
   if (status === 401) throw new Failure(`${refusal}, with --config, --token-file or ${TOKEN_VARIABLE}`);
   throw status === 400 || status === 404 ? new InputError(refusal) : new Failure(refusal);
 }

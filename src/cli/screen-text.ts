@@ -1,5 +1,7 @@
 // Outside text on a terminal.
 
+export { wrap } from "../support/wrap.ts";
+
 /** Columns to fill where the output is no terminal. */
 const PIPE_WIDTH = 100;
 
@@ -13,16 +15,4 @@ export function printable(text: string): string {
 export function clip(text: string, width: number): string {
   const characters = [...text];
   return characters.length > width ? `${characters.slice(0, Math.max(0, width - 1)).join("")}…` : text;
-}
-
-/** Lines of at most `width`, unless a word is longer. Those after the first are indented two more. */
-export function wrap(text: string, width: number, indent = ""): string[] {
-  const [first = "", ...words] = text.split(" ");
-  const lines = [indent + first];
-  for (const word of words) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (longer.length <= width) lines[lines.length - 1] = longer;
-    else lines.push(`${indent}  ${word}`);
-  }
-  return lines;
 }

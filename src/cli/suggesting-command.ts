@@ -1,10 +1,51 @@
-import { Command, type ErrorOptions } from "commander";
+import {
+  type AddHelpTextContext,
+  type AddHelpTextPosition,
+  Command,
+  type ErrorOptions,
+  type ParseOptionsResult,
+} from "commander";
 import { didYouMean } from "../support/suggest.ts";
+import { MissingChoice, missingText, shellWord, withConfig } from "./missing-input.ts";
 
-/** Adds a guess to the error about a mistyped command, flag or choice, in the words that a mistyped key gets. */
+/** Words that are no slip, but a fair guess at a command's name. */
+const MEANT = new Map([
+  ["unpin", "resume"],
+  ["unpause", "resume"],
+]);
+
+/**
+ * Adds a guess to the error about a mistyped command, flag or choice, in the words that a mistyped key gets, and a
+ * command to type to the error about a missing one.
+ */
 export class SuggestingCommand extends Command {
+  #example: string | undefined;
+  #typed: readonly string[] = [];
+
   override createCommand(name?: string): Command {
     return new SuggestingCommand(name);
+  }
+
+  override addHelpText(position: AddHelpTextPosition, text: string | ((context: AddHelpTextContext) => string)): this {
+    if (typeof text !== "string") return super.addHelpText(position, text);
+    this.#example ??= /^ {2}(.*fuzzyscale .*)$/m.exec(text)?.[1];
+    return super.addHelpText(position, text);
+  }
+
+  override parseOptions(words: string[]): ParseOptionsResult {
+    this.#typed = [...words];
+    return super.parseOptions(words);
+  }
+
+  override action(run: Parameters<Command["action"]>[0]): this {
+    return super.action(async (...values) => {
+      try {
+        await run.apply(this, values);
+      } catch (error) {
+        if (error instanceof MissingChoice) this.error(error.message + this.#whatToType());
+        throw error;
+      }
+    });
   }
 
   override error(message: string, options: ErrorOptions = {}): never {
@@ -21,7 +62,10 @@ export class SuggestingCommand extends Command {
       case "commander.missingMandatoryOptionValue":
       case "commander.unknownOption":
         if (stray !== undefined && this.#flags().includes(stray)) return `error: option '${stray}' takes no value`;
-        return stray === undefined ? message : `error: unknown option '${stray}'${this.#advice(stray, this.#flags())}`;
+        if (stray !== undefined) return `error: unknown option '${stray}'${this.#advice(stray, this.#flags())}`;
+        return code === "commander.unknownOption" ? message : missingText(this) + this.#whatToType();
+      case "commander.missingArgument":
+        return missingText(this) + this.#whatToType();
       case "commander.invalidArgument": {
         const [, given = "", choices] = /'([^']*)' is invalid.* Allowed choices are (.*)\.$/.exec(message) ?? [];
         const guess = didYouMean(given, choices?.split(", ") ?? []);
@@ -32,6 +76,17 @@ export class SuggestingCommand extends Command {
     }
   }
 
+  /** A subcommand is handed only the words that its parent did not understand. */
+  #allTyped(): readonly string[] {
+    return this.parent instanceof SuggestingCommand ? this.parent.#allTyped() : this.#typed;
+  }
+
+  #whatToType(): string {
+    const words = withConfig(this, this.#allTyped());
+    if (words) return `\nYou probably want:\n  fuzzyscale ${words.map(shellWord).join(" ")}`;
+    return this.#example ? `\nExample:\n  ${this.#example}` : "";
+  }
+
   #flags(): string[] {
     return this.createHelp()
       .visibleOptions(this)
@@ -39,6 +94,8 @@ export class SuggestingCommand extends Command {
   }
 
   #advice(word: string, known: readonly string[]): string {
+    const meant = MEANT.get(word);
+    if (meant && known.includes(meant)) return `; did you mean "${meant}"?`;
     return didYouMean(word, known) || `; see \`${pathOf(this)} --help\``;
   }
 }

@@ -34,6 +34,14 @@ const DAY = 86400;
 /** Either of the two makes a dry run, and a reload changes neither. */
 export const LEAVING_DRY_RUN = "to scale, restart it without --dry-run and without `dryRun: true` in its config";
 
+export const DEFAULT_LISTEN = "127.0.0.1:9470";
+
+/** How to turn on pause, pin and resume: a command to run beside the config, and the line for its `api` section. */
+export const NEW_TOKEN = {
+  command: "(umask 077; openssl rand -hex 24 > api-token)",
+  line: "token: { file: api-token }",
+} as const;
+
 /** A key of a target's `metrics` that the monitor cannot use. */
 export function metricsProblem(
   target: TargetConfig,
@@ -130,7 +138,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
           age: duration(3600, 3660 * DAY).prefault("14d"),
         })
         .prefault({}),
-      api: z.strictObject({ listen: address.prefault("127.0.0.1:9470"), token: secret }).prefault({}),
+      api: z.strictObject({ listen: address.prefault(DEFAULT_LISTEN), token: secret }).prefault({}),
       log: z.strictObject({ level: oneOf(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
+import { formatDuration } from "../support/format.ts";
 import { check } from "../support/problems.ts";
 import { didYouMean } from "../support/suggest.ts";
 import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../terms/peer-settings.ts";
@@ -75,6 +76,15 @@ function checkBounds(target: TargetConfig, context: z.RefinementCtx): void {
       refuse(["schedules", index, "min"], `is above the ${allowed} that downstream allows`);
     if ((one.max ?? min) < min) refuse(["schedules", index, "max"], `is below replicas.min (${min})`);
   }
+}
+
+/** Seconds. Few calls may take this long, and most objectives in milliseconds have three digits. */
+const DOUBTFUL_LATENCY = 100;
+
+/** A warning about an objective that is allowed, but probably not what was meant. */
+export function unitWarning(target: TargetConfig): string | null {
+  if (!hasPolicy(target) || target.slo.latency < DOUBTFUL_LATENCY) return null;
+  return `the slo.latency of ${target.name} is ${formatDuration(target.slo.latency)}, so hardly any call will count as late; if you meant milliseconds, write ms, as in 500ms: a bare number is seconds, and m is minutes`;
 }
 
 const policyKeys = z.strictObject({

@@ -1,10 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { type Config, LEAVING_DRY_RUN } from "../config/config.ts";
+import { unitWarning } from "../config/targets.ts";
 import type { Monitor } from "../monitors/monitor.ts";
 import type { Platform } from "../platforms/platform.ts";
 import { monotonicSeconds } from "../support/clock.ts";
-import { messageOf } from "../support/errors.ts";
+import { Failure, messageOf } from "../support/errors.ts";
 import { countOf } from "../support/format.ts";
+import { AddressInUse } from "../support/http-server.ts";
 import type { Logger } from "../support/log.ts";
 import { aborted, withDeadline } from "../support/signals.ts";
 import { History } from "./api/history.ts";
@@ -89,6 +91,20 @@ function announce({ config, dryRun, log }: Context, url: string): void {
   if (dryRun) log.info(`this daemon changes nothing; ${LEAVING_DRY_RUN}`);
 }
 
+function warnOfUnit({ targets, log }: Context, name: string): void {
+  const target = targets.get(name);
+  const warning = target && unitWarning(target);
+  if (warning) log.warn({ target: name }, warning);
+}
+
+/** Another address would let a second scaler start, if it is a daemon that has this one. */
+function askAboutFirstDaemon(error: unknown): never {
+  if (!(error instanceof AddressInUse)) throw error;
+  throw new Failure(
+    `cannot listen on ${error.address}: the address is in use; is a daemon running already? Check with \`fuzzyscale status --url http://${error.address}\` before you change the address, since two that scale the same targets undo each other's work`,
+  );
+}
+
 async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemon> {
   const stop = new AbortController();
   // Every read, write and pause in progress listens for the stop.
@@ -103,10 +119,17 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   const vitals = new Vitals(context);
   const history = new History(config.interval);
   const metrics = createMetrics(context, vitals);
-  const api = await serveApi(context, { knowledge, vitals, history, registry: metrics.registry });
+  const api = await serveApi(context, { knowledge, vitals, history, registry: metrics.registry }).catch(
+    askAboutFirstDaemon,
+  );
   announce(context, api.url);
+  for (const { name } of config.targets) warnOfUnit(context, name);
 
   const calibrating = startCalibrating(context, knowledge);
+  function onTarget(name: string): void {
+    warnOfUnit(context, name);
+    calibrating.add(name);
+  }
   const preparing = dryRun ? undefined : options.prepare?.(context);
   async function control(): Promise<void> {
     // A first step on the safe default would move replicas that the calibration, a moment later, moves back.
@@ -126,7 +149,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
         control(),
         calibrating.stopped,
         preparing,
-        keepDiscovering(context, ({ name }) => calibrating.add(name)),
+        keepDiscovering(context, ({ name }) => onTarget(name)),
         dryRun || keepJournal(context),
         dryRun || keepSaving(context, state, knowledge),
       ]);
@@ -141,7 +164,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     url: api.url,
     stopped: run(),
     reload(load) {
-      if (!stop.signal.aborted) vitals.hasReloadFailed = !reload(context, load, calibrating.add);
+      if (!stop.signal.aborted) vitals.hasReloadFailed = !reload(context, load, onTarget);
     },
   };
 }

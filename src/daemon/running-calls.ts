@@ -40,7 +40,7 @@ export class RunningCalls {
     for (const [other, { until }] of this.#outlasted) {
       if (now > until || !targets.has(other)) this.#outlasted.delete(other);
     }
-    const warning = `over 1 % of the calls of ${name} outlast its stop grace period of ${formatDuration(grace)}, so a scale-down can kill them; raise the service's stop_grace_period, or shorten the calls`;
+    const warning = `within the last hour, over 1 % of the calls of ${name} outlasted its stop grace period of ${formatDuration(grace)}, and a scale-down can kill such calls; waiting counts too, so the cause may be too few replicas. If the work itself takes that long, shorten it or raise the service's stop_grace_period`;
     faults.set(`calls of ${name}`, ...(this.#outlasted.get(name)?.grace === grace ? [warning] : []));
   }
 }

@@ -2,7 +2,7 @@
 import type { Config } from "../config/config.ts";
 import type { Broker } from "../mqtt/broker.ts";
 import { type BrokerFacts, gatherBroker } from "./gather/broker.ts";
-import { type DaemonFacts, gatherDaemon } from "./gather/daemon.ts";
+import { type DaemonAddress, type DaemonFacts, gatherDaemon } from "./gather/daemon.ts";
 import { type DockerFacts, gatherDocker } from "./gather/docker.ts";
 import type { HostFacts } from "./gather/host.ts";
 import { type GatewayFacts, gatherGateway, gatherTargets, type TargetFacts } from "./gather/platform.ts";
@@ -10,12 +10,11 @@ import { gatherPrometheus, type PrometheusFacts } from "./gather/prometheus.ts";
 import { gatherSeries, type TargetSeries } from "./gather/series.ts";
 import type { Seen } from "./seen.ts";
 
-export interface SetUp {
+export interface SetUp extends DaemonAddress {
   readonly config: Config & Required<Pick<Config, "monitor" | "platform">>;
   readonly host: HostFacts;
   readonly broker?: Broker;
   readonly dockerSocket?: string;
-  readonly daemonUrl?: string;
   /** The seconds to wait for each answer, and for the agents' reports. */
   readonly wait: number;
 }
@@ -44,7 +43,7 @@ export async function gather({ config, host, wait, ...named }: SetUp): Promise<F
     gatherDocker(engine, wait),
     gatherPrometheus(monitor, wait),
     gatherBroker(named.broker, wait),
-    gatherDaemon(named.daemonUrl, wait),
+    gatherDaemon(named, wait),
   ]);
   return { config, host, gateway, targets, series, docker, prometheus, broker, daemon };
 }

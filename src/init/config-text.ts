@@ -1,4 +1,5 @@
 // The commented config.
+import { DEFAULT_LISTEN, NEW_TOKEN } from "../config/config.ts";
 import { duration } from "../monitors/prometheus/promql.ts";
 import { countOf, quote } from "../support/format.ts";
 import type { Endpoint } from "../support/http-client.ts";
@@ -17,6 +18,15 @@ export interface Draft extends Site {
 }
 
 const EXAMPLE = ["  - name: NAME", "    slo: { latency: 1s }", "    replicas: { min: 1, max: 4 }"];
+
+const API = [
+  "# `listen` is where the dashboard is, and where `doctor` looks for the daemon. pause, pin and resume need the token.",
+  `# Make it in this folder with: ${NEW_TOKEN.command}`,
+  "# Then uncomment these three lines, and restart the daemon or send it SIGHUP.",
+  "# api:",
+  `#   listen: ${DEFAULT_LISTEN}`,
+  `#   ${NEW_TOKEN.line}`,
+];
 
 const disabled = (lines: readonly string[]): string[] => lines.map((line) => line.replace(/^( {2})?/, "$1# "));
 
@@ -125,6 +135,7 @@ export function configText(draft: Draft): string {
     monitorLines(draft),
     window ? [...comment(window.origin), `window: ${duration(window.value)}`] : [],
     history ? [...comment(history.origin), `calibration: { history: ${daysOrSeconds(history.value)} }`] : [],
+    API,
     ...targetSections(draft),
   ];
   return `${sections.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;

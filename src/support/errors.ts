@@ -36,7 +36,13 @@ const SYSTEM_CAUSES: Readonly<Record<string, string>> = {
   ETIMEDOUT: "no answer in time",
 };
 
+/** Whether TLS was tried on a port that answers in plain text. OpenSSL's versions word that in two ways. */
+export function lacksTls(error: unknown): boolean {
+  return /SSL routines:.*(wrong version number|packet length too long)/.test(messageOf(error));
+}
+
 /** The cause of a file or socket error in plain words. */
 export function causeOf(error: unknown): string {
+  if (lacksTls(error)) return "it does not speak TLS";
   return SYSTEM_CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
 }

@@ -1,5 +1,5 @@
 import axios from "axios";
-import { causeOf, codeOf, Failure, messageOf } from "./errors.ts";
+import { causeOf, codeOf, Failure, lacksTls, messageOf } from "./errors.ts";
 import { formatBytes } from "./format.ts";
 import { readSecret, type SecretSource } from "./secret.ts";
 
@@ -76,8 +76,9 @@ export async function exchange(service: string, endpoint: Endpoint, request: Htt
       );
     }
     const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
-    throw new Unreachable(
-      `cannot reach ${service} at ${endpoint.socket ?? endpoint.url}: ${cause}; check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`,
-    );
+    const fix = lacksTls(error)
+      ? "try http:// in place of https://"
+      : `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
+    throw new Unreachable(`cannot reach ${service} at ${endpoint.socket ?? endpoint.url}: ${cause}; ${fix}`);
   }
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Address } from "./address.ts";
-import { causeOf, Failure } from "./errors.ts";
+import { causeOf, codeOf, Failure } from "./errors.ts";
 
 export interface HttpServer {
   readonly url: string;
@@ -19,6 +19,16 @@ export class HttpError extends Error {
   constructor(status: number, message: string) {
     super(message);
     this.status = status;
+  }
+}
+
+export class AddressInUse extends Failure {
+  /** HOST:PORT */
+  readonly address: string;
+
+  constructor(message: string, address: string) {
+    super(message);
+    this.address = address;
   }
 }
 
@@ -39,7 +49,9 @@ export async function serve({ host, port }: Address, handler: Handler): Promise<
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
-    throw new Failure(`cannot listen on ${hostInUrl}:${port}: ${causeOf(error)}; choose another address`);
+    const address = `${hostInUrl}:${port}`;
+    const message = `cannot listen on ${address}: ${causeOf(error)}; choose another address`;
+    throw codeOf(error) === "EADDRINUSE" ? new AddressInUse(message, address) : new Failure(message);
   }
   return {
     url: `http://${hostInUrl}:${(server.address() as AddressInfo).port}`,

@@ -16,5 +16,7 @@ export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
     hideObject: true,
     translateTime: "SYS:HH:MM:ss",
   });
-  return pino(options, { write: (line) => process.stderr.write(prettify(line)) });
+  const { wrap } = await import("./wrap.ts");
+  const fitted = (line: string): string => wrap(line, process.stderr.columns || Infinity).join("\n");
+  return pino(options, { write: (entry) => process.stderr.write(prettify(entry).replace(/.+/g, fitted)) });
 }

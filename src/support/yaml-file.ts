@@ -64,16 +64,20 @@ function withLookalike(document: Document, problem: Problem, all: readonly Probl
  * With `scalarsAsText`, `1.10` and `007` stay as they are written instead of becoming 1.1 and 7.
  */
 export function readYamlFile<T>(file: string, schema: z.ZodType<T>, { scalarsAsText = false } = {}): T {
+  return parseYaml(file, readYamlText(file), schema, { scalarsAsText });
+}
+
+export function readYamlText(file: string): string {
   let bytes: Buffer;
   try {
     bytes = readSmallFile(file, MOST_YAML_BYTES);
   } catch (error) {
     throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
   }
-  return parseYaml(file, new TextDecoder(encodingOf(bytes)).decode(bytes), schema, { scalarsAsText });
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
-/** The same for text that was read elsewhere. `file` is its name in messages. */
+/** As `readYamlFile`, for text that was read elsewhere. `file` is its name in messages. */
 export function parseYaml<T>(file: string, written: string, schema: z.ZodType<T>, { scalarsAsText = false } = {}): T {
   // YAML counts a lone carriage return as a line end, but the parser does not.
   const text = written.replace(/\r(?!\n)/g, "\n");

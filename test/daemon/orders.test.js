@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
@@ -7,6 +8,7 @@ import { findDaemon } from "../../src/cli/daemon-client.ts";
 import { Overrides } from "../../src/daemon/state/overrides.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
+import { needProgram } from "../support/needs.js";
 import { fakeCluster, runDaemon, target } from "./support.js";
 
 const TOKEN = "only-for-operators";
@@ -60,6 +62,35 @@ test("a pin holds, outlives a kill and ends on time; a pause leaves the count al
   expect(JSON.stringify(daemon.log)).not.toContain(TOKEN);
 });
 
+test("the refusal of a pin without a token says what to do, and doing that is enough", async (context) => {
+  needProgram(context, "openssl");
+  const directory = scratch();
+  const daemon = await runDaemon(directory, (await fakeCluster()).config);
+  const file = join(directory, "config.yml");
+  const pin = () => fuzzyscale(["pin", "app", "3", "--url", daemon.url, "--config", file]);
+  const [command, line] = Array.from((await pin()).stderr.matchAll(/`(.*?)`/g), ([, quoted]) => quoted);
+  await execa("sh", ["-c", command], { cwd: directory });
+  writeFileSync(file, readFileSync(file, "utf8").replace("api:\n", `api:\n  ${line}\n`));
+
+  const { stderr } = await pin();
+  expect(stderr).toMatch(/last loaded has no `api.token`.*reload/);
+  expect(stderr).not.toContain(command);
+  expect(stderr).toContain(`kill -HUP ${daemon.signal("SIGHUP").pid}`);
+  await expect.poll(() => daemon.said(/reloaded/)).toHaveLength(1);
+  expect((await pin()).stdout).toContain("pinned at 3");
+});
+
+test("an objective that looks like milliseconds without their unit is warned of, and kept", async () => {
+  const { config } = await fakeCluster();
+  const targets = [
+    { ...target("app"), slo: { latency: 500 } },
+    { ...target("slow"), slo: { latency: "1m" } },
+  ];
+  const daemon = await runDaemon(scratch(), { ...config, targets });
+  await daemon.turns(1);
+  expect(daemon.said(/slo.latency/)).toEqual([expect.stringMatching(/of app is 8.33 min.*500ms/)]);
+});
+
 test("SIGHUP takes in all of a config or none of it", async () => {
   const cluster = await fakeCluster({ replicas: { app: 1, other: 1 } });
   const directory = scratch({ token: TOKEN });
@@ -72,7 +103,7 @@ test("SIGHUP takes in all of a config or none of it", async () => {
   }
   const faults = async () => (await daemon.status()).faults.join();
   await expect.poll(() => cluster.replicas.app).toBe(11);
-  expect(await post(daemon, "app/pause")).toMatch(/^403 .*add `token/);
+  expect(await post(daemon, "app/pause")).toMatch(/^403 .*no `api.token`/);
 
   reload({ targets: [{ ...target("app"), replicas: { min: 50, max: 10 } }] });
   await expect.poll(faults).toMatch(/last good config stays.*config\.yml:\d+.*replicas/);

@@ -128,7 +128,7 @@ test.for([
   [{ monitor: undefined }, {}, 2, "monitor: is required for this command"],
   [{}, { GATEWAY_PASSWORD: "" }, 2, "GATEWAY_PASSWORD is empty or not set"],
   [{ deploy: { stack: "none.yml" } }, {}, 2, "none.yml: cannot read it"],
-  [{ api: "taken" }, {}, 1, "the address is in use"],
+  [{ api: "taken" }, {}, 1, "the address is in use; is a daemon running already?"],
 ])("a set-up that cannot work is refused at the start: %#", async ([change, env, exitCode, message]) => {
   const { config } = await fakeCluster();
   const api = { listen: change.api ? new URL(config.platform.url).host : 0 };

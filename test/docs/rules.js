@@ -46,7 +46,7 @@ export const ON_SITE = [
   [
     /^doctor /,
     (site) => ({
-      replace: { "--daemon": site.daemon, "--broker": site.lockedBroker, "--docker-socket": site.dockerStandIn },
+      replace: { "--url": site.daemon, "--broker": site.lockedBroker, "--docker-socket": site.dockerStandIn },
     }),
   ],
   [/^backtest --config /, () => ({ add: ["--policy", "predictive", ...ONE_THREAD] })],

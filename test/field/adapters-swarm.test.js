@@ -58,7 +58,9 @@ test("5. scale-down kills running requests: a call of 120 s keeps its replica, a
   cluster.traffic = () => gatewayPage("app", [{ count: 1, code: 200, seconds: 120 }]);
   expect(new Set(counts(await cluster.run(30)))).toEqual(new Set([1]));
   expect(counts(await cluster.run(30)).at(-1)).toBe(0);
-  expect(cluster.faults.current()).toEqual([expect.stringContaining("app outlast its stop grace period of 10 s")]);
+  expect(cluster.faults.current()).toEqual([
+    expect.stringMatching(/^within the last hour, .* app outlasted its stop grace period of 10 s.*too few replicas/),
+  ]);
   expect(cluster.warnings).toHaveLength(1);
 });
 

@@ -33,6 +33,10 @@ test("on the local platform it writes a config from what it saw, and `run` on th
   const [, schemaUrl] = /^# yaml-language-server: \$schema=(\S+)\n/.exec(text);
   expect(JSON.parse(readFileSync(new URL(schemaUrl), "utf8")).title).toBe("fuzzyscale config");
 
+  const uncommented = text.replace(/^# (api:| {2}listen:| {2}token:)/gm, "$1");
+  expect(parse(uncommented).api).toEqual({ listen: "127.0.0.1:9470", token: { file: "api-token" } });
+  expect(text).toContain("openssl rand -hex 24 > api-token");
+
   const daemon = runOn(file);
   await expect.poll(daemon.log).toContain("dry run: tiny 1 → 2");
   expect(daemon.log()).toContain("without `dryRun: true`");

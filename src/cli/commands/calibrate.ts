@@ -11,6 +11,7 @@ import { withDeadline } from "../../support/signals.ts";
 import { hasPolicy } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { examples } from "../help.ts";
+import { MissingChoice } from "../missing-input.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { addTraceOptions } from "../trace-options.ts";
 
@@ -37,7 +38,7 @@ async function fromMonitor(file: string, name: string | undefined): Promise<Cali
 
 async function calibrationFor(options: Options): Promise<Calibration | null> {
   if (options.config !== undefined) return fromMonitor(options.config, options.target);
-  if (options.trace === undefined) throw new InputError("give --trace FILE or --config FILE");
+  if (options.trace === undefined) throw new MissingChoice("give --trace FILE or --config FILE");
   const { rates, step } = await readTrace(options.trace, options);
   return calibrate(rates, step);
 }

@@ -1,29 +1,35 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
 import { loadCluster } from "../../cluster/cluster-file.ts";
 import { withManager } from "../../cluster/remote.ts";
-import { loadConfig, requireSection } from "../../config/config.ts";
-import { httpUrl } from "../../config/values.ts";
+import { requireSection } from "../../config/config.ts";
+import { loadWithStatedListen } from "../../config/stated-listen.ts";
 import { reachCluster } from "../../doctor/cluster.ts";
-import { gather } from "../../doctor/facts.ts";
+import { gather, type SetUp } from "../../doctor/facts.ts";
+import { gatherDaemon } from "../../doctor/gather/daemon.ts";
 import { thisHost } from "../../doctor/gather/host.ts";
-import { judge, type Result } from "../../doctor/judge.ts";
+import { judge, judgeWithoutConfig } from "../../doctor/judge.ts";
+import { remarksOn } from "../../doctor/remarks.ts";
 import type { Broker } from "../../mqtt/broker.ts";
 import { InputError } from "../../support/errors.ts";
-import { countOf, formatDuration } from "../../support/format.ts";
+import { formatDuration } from "../../support/format.ts";
 import { readSecret } from "../../support/secret.ts";
 import { withTeardown } from "../../support/teardown.ts";
 import { type BrokerFlags, brokerOf, loginOf, withBrokerFlags } from "../broker-options.ts";
-import { clusterOption } from "../daemon-client.ts";
+import { clusterOption, urlOf } from "../daemon-client.ts";
 import { examples } from "../help.ts";
+import { MissingChoice } from "../missing-input.ts";
 import { positiveDuration } from "../options.ts";
-import { note, printJson, printTable } from "../output.ts";
+import { note, printJson } from "../output.ts";
 import { printable } from "../screen-text.ts";
+import { urlIn } from "../url-flag.ts";
+import { countWith, printReport, type Report } from "./doctor/report.ts";
 
 interface Flags extends Partial<BrokerFlags> {
   readonly config?: string;
   readonly cluster?: string;
   readonly dockerSocket?: string;
+  readonly url?: string;
   readonly daemon?: string;
   readonly wait?: number;
   readonly json?: boolean;
@@ -44,27 +50,38 @@ function brokerIn({ broker: url, user, passwordFile }: Flags): Broker | undefine
   return broker;
 }
 
-function rowsOf(result: Result): string[][] {
-  if (result.status !== "finding") return [[result.status, result.check, result.message]];
-  return [
-    ["FINDING", result.check, result.message],
-    ["", "", `fix: ${result.fix}`],
-  ];
+function daemonIn({ url, daemon }: Flags): string | undefined {
+  if (url !== undefined) return urlIn("--url", url);
+  return daemon === undefined ? undefined : urlIn("--daemon", daemon);
 }
 
-async function examineHere(flags: Flags, wait: number): Promise<Result[]> {
-  const { config: file, dockerSocket, daemon: daemonUrl } = flags;
-  if (file === undefined) throw new InputError("give --config FILE or --cluster FILE, to say what to check");
-  const loaded = loadConfig(file);
+async function examine(setUp: SetUp): Promise<Report> {
+  const facts = await gather(setUp);
+  return { checks: judge(facts), remarks: remarksOn(facts.daemon, facts.targets.all) };
+}
+
+async function examineDaemon(flags: Flags, wait: number): Promise<Report> {
+  const daemonUrl = daemonIn(flags);
+  if (daemonUrl === undefined)
+    throw new MissingChoice("give --config FILE, --url URL or --cluster FILE, to say what to check");
+  if (brokerIn(flags) || flags.dockerSocket !== undefined)
+    throw new InputError("--broker and --docker-socket need --config");
+  const daemon = await gatherDaemon({ daemonUrl }, wait);
+  return { checks: judgeWithoutConfig({ daemon }), remarks: remarksOn(daemon, []) };
+}
+
+function examineHere(flags: Flags, wait: number): Promise<Report> {
+  const { config: file, dockerSocket } = flags;
+  if (file === undefined) return examineDaemon(flags, wait);
+  const { config: loaded, listen } = loadWithStatedListen(file);
   const monitor = requireSection(loaded, "monitor", file);
   const config = { ...loaded, monitor, platform: requireSection(loaded, "platform", file) };
-  if (daemonUrl !== undefined && !httpUrl.safeParse(daemonUrl).success)
-    throw new InputError("--daemon must look like http://HOST:9470, with no login");
+  const addresses = { daemonUrl: daemonIn(flags), listenUrl: listen?.port ? urlOf(listen, file) : undefined };
   if (dockerSocket === "") throw new InputError("--docker-socket must be the path of a socket");
-  return judge(await gather({ config, host: thisHost(), broker: brokerIn(flags), dockerSocket, daemonUrl, wait }));
+  return examine({ config, host: thisHost(), broker: brokerIn(flags), dockerSocket, ...addresses, wait });
 }
 
-function examineCluster(file: string, flags: Flags, wait: number): Promise<Result[]> {
+function examineCluster(file: string, flags: Flags, wait: number): Promise<Report> {
   const login = loginOf(flags);
   if (login?.password) readSecret(login.password);
   const warnings = new Set<string>();
@@ -72,9 +89,9 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Resul
     withTeardown(async (teardown) => {
       const reach = { manager, teardown, warn: (message: string) => void warnings.add(message) };
       const { asOnCluster, ...setUp } = await reachCluster(reach, login);
-      const results = judge(await gather({ ...setUp, wait }));
+      const { checks, remarks } = await examine({ ...setUp, wait });
       for (const warning of warnings) note(printable(warning));
-      return results.map((result) => ({ ...result, message: asOnCluster(result.message) }));
+      return { checks: checks.map((one) => ({ ...one, message: asOnCluster(one.message) })), remarks };
     }),
   );
 }
@@ -82,25 +99,24 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Resul
 async function run(flags: Flags): Promise<void> {
   const { cluster, wait = cluster === undefined ? DEFAULT_WAIT : CLUSTER_WAIT } = flags;
   if (wait > 2 * MAX_INTERVAL) throw new InputError(`--wait must be at most ${formatDuration(2 * MAX_INTERVAL)}`);
-  const checks = await (cluster === undefined ? examineHere(flags, wait) : examineCluster(cluster, flags, wait));
-  const count = (wanted: Result["status"]): number => checks.filter(({ status }) => status === wanted).length;
-  const findings = count("finding");
+  const report = await (cluster === undefined ? examineHere(flags, wait) : examineCluster(cluster, flags, wait));
+  const findings = countWith("finding", report.checks);
   process.exitCode = findings > 0 ? 1 : 0;
-  if (flags.json) return printJson({ findings, checks });
-  printTable(checks.flatMap(rowsOf).map((row) => row.map(printable)));
-  process.stdout.write(`\n${countOf(findings, "finding")}, ${count("ok")} ok, ${count("skipped")} skipped\n`);
+  if (flags.json) printJson({ findings, ...report });
+  else printReport(report);
 }
 
 export function define(command: Command): void {
   command
     .option("--config <file>", "the daemon's config")
-    .addOption(clusterOption().conflicts(["config", "broker", "dockerSocket", "daemon"]));
+    .option("--url <url>", "the daemon's address (default: an api.listen in the config)")
+    .addOption(clusterOption().conflicts(["config", "url", "broker", "dockerSocket", "daemon"]));
   withBrokerFlags(command)
     .options.find(({ long }) => long === "--broker")
     ?.makeOptionMandatory(false);
   command
     .option("--docker-socket <path>", "the manager's Docker socket")
-    .option("--daemon <url>", "the running daemon, as http://HOST:9470")
+    .addOption(new Option("--daemon <url>", "the same as --url").conflicts("url"))
     .option(
       "--wait <time>",
       `how long to wait for each answer, and for the agents' reports (default: ${DEFAULT_WAIT}s, or ${CLUSTER_WAIT}s with --cluster)`,
@@ -109,10 +125,7 @@ export function define(command: Command): void {
     .option("--json", "print one JSON document")
     .addHelpText(
       "after",
-      examples(
-        "fuzzyscale doctor --cluster cluster.yml",
-        "fuzzyscale doctor --config fuzzyscale.yml --daemon http://127.0.0.1:9470",
-      ),
+      examples("fuzzyscale doctor --config fuzzyscale.yml", "fuzzyscale doctor --cluster cluster.yml"),
     )
     .action(run);
 }

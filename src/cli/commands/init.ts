@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { functionName, httpUrl } from "../../config/values.ts";
+import { functionName } from "../../config/values.ts";
 import { configText, type Draft } from "../../init/config-text.ts";
 import { propose, summaryOf } from "../../init/proposal.ts";
 import { review } from "../../init/review.ts";
@@ -13,8 +13,10 @@ import { alreadyThere, writeNewFile } from "../../support/new-file.ts";
 import { readSecret, type SecretSource } from "../../support/secret.ts";
 import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
 import { examples } from "../help.ts";
+import { MissingChoice, shellWord, USUAL_CONFIG } from "../missing-input.ts";
 import { note } from "../output.ts";
 import { schemaLine } from "../schema-line.ts";
+import { urlIn } from "../url-flag.ts";
 
 interface Flags {
   readonly gateway?: string;
@@ -29,8 +31,6 @@ interface Flags {
   readonly monitorTokenFile?: string;
   readonly file: string;
 }
-
-const USUAL_FILE = "fuzzyscale.yml";
 
 /** The clients name the config's keys in their advice, and there is no config yet. */
 const FLAGS_FOR_KEYS: readonly (readonly [RegExp, string])[] = [
@@ -47,10 +47,8 @@ const FLAGS_FOR_KEYS: readonly (readonly [RegExp, string])[] = [
 
 /** A refused URL is not repeated, because it may hold a secret. */
 function urlOf(flag: string, text: string): string {
-  if (!httpUrl.safeParse(text).success || /[?#\s]/.test(text))
-    throw new InputError(
-      `${flag}: expected a URL such as http://HOST:PORT, with no login or query: it goes into the file`,
-    );
+  if (/[?#\s]/.test(urlIn(flag, text)))
+    throw new InputError(`${flag}: expected a URL such as http://HOST:PORT, with no query: it goes into the file`);
   return text;
 }
 
@@ -65,7 +63,7 @@ function platformOf({ gateway, docker, user = "admin", passwordFile, namespace }
     return { type: "swarm", socket: "", url: urlOf("--docker", docker.replace(/^tcp:/, "http:")) };
   if (docker) return { type: "swarm", socket: resolve(docker.replace(/^unix:\/\//, "")) };
   if (gateway === undefined)
-    throw new InputError(
+    throw new MissingChoice(
       "say what to look at: --gateway http://HOST:8080 for OpenFaaS, or --docker /var/run/docker.sock for a swarm",
     );
   if (namespace !== undefined && !functionName.safeParse(namespace).success)
@@ -99,7 +97,7 @@ function inTermsOfFlags(error: unknown): never {
 }
 
 function nextSteps({ monitor }: Draft, file: string): string[] {
-  const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
+  const word = shellWord(file);
   const lack =
     "No metrics were found. Add a `monitor` to the file, or run init with --prometheus URL or --metrics URL.";
   return [
@@ -119,15 +117,15 @@ async function run(flags: Flags): Promise<void> {
 
   const seen = await survey(site).catch(inTermsOfFlags);
   const first = { platform: seen.platform, monitor: seen.monitor, proposals: propose(seen), warnings: [] };
-  const draft = await review(first, dirname(resolve(file ?? USUAL_FILE)));
+  const draft = await review(first, dirname(resolve(file ?? USUAL_CONFIG)));
   const text = schemaLine("config") + configText(draft);
   if (file === null) process.stdout.write(text);
   else await writeNewFile(file, text);
 
   for (const warning of draft.warnings) note(`warning: ${visible(warning)}`);
   const summary = summaryOf(draft.proposals, seen.platform.type === "swarm" ? "service" : "function");
-  note(`Found ${summary}. ${file === null ? `Save the config as ${USUAL_FILE}` : `Wrote ${file}`}.`);
-  for (const line of nextSteps(draft, file ?? USUAL_FILE)) note(line);
+  note(`Found ${summary}. ${file === null ? `Save the config as ${USUAL_CONFIG}` : `Wrote ${file}`}.`);
+  for (const line of nextSteps(draft, file ?? USUAL_CONFIG)) note(line);
 }
 
 export function define(command: Command): void {
@@ -152,7 +150,7 @@ export function define(command: Command): void {
         "monitorPasswordFile",
       ]),
     )
-    .option("--file <file>", "the config to write, which must not exist; - is stdout", USUAL_FILE)
+    .option("--file <file>", "the config to write, which must not exist; - is stdout", USUAL_CONFIG)
     .addHelpText(
       "after",
       examples(

@@ -16,6 +16,7 @@ import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
 import { brokerOf } from "../broker-options.ts";
 import { examples } from "../help.ts";
 import { liveLine, liveLog } from "../live-line.ts";
+import { MissingChoice } from "../missing-input.ts";
 import { note, printJson, printTable } from "../output.ts";
 import { progressText } from "../progress-bar.ts";
 import { addVehicleOptions, type Flags } from "./vehicles/options.ts";
@@ -35,7 +36,7 @@ async function planOf(flags: Flags): Promise<Plan> {
   }
   const plan = shapePlan(flags);
   if (plan) return plan;
-  throw new InputError("give the load: --count N, --ramp N,N, --steps N,N, --day, --trace FILE or --fcd FILE");
+  throw new MissingChoice("give the load: --count N, --ramp N,N, --steps N,N, --day, --trace FILE or --fcd FILE");
 }
 
 /** `shareAt` says how much of the run is done, or null if that is unknown. */

@@ -2,6 +2,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
+import { NEW_TOKEN } from "../../config/config.ts";
 import { duration } from "../../config/values.ts";
 import { HttpError, readJson } from "../../support/http-server.ts";
 import { problemsOf } from "../../support/problems.ts";
@@ -30,13 +31,16 @@ const BODIES = {
 /** Digests have one length, so that not even the token's shows in the time taken. */
 const digestOf = (text: string): Buffer => createHash("sha256").update(text).digest();
 
+/** Whoever sends a token has one already, and most likely lacks only the reload. */
+function howToTurnOn({ headers }: IncomingMessage): string {
+  const reload = `reload the daemon with \`systemctl reload fuzzyscale\`, or with \`kill -HUP ${process.pid}\` on its host or in its container`;
+  return headers.authorization
+    ? `the config that the daemon last loaded has no \`api.token\`; once the file has it, ${reload}`
+    : `in the folder of the daemon's config, run \`${NEW_TOKEN.command}\`; put \`${NEW_TOKEN.line}\` under \`api:\` in the config; then ${reload}`;
+}
+
 function authorise(request: IncomingMessage, source: SecretSource | undefined): void {
-  if (!source) {
-    throw new HttpError(
-      403,
-      "pause, pin and resume are off; add `token: { file: PATH }` under `api` in the daemon's config, and send it SIGHUP",
-    );
-  }
+  if (!source) throw new HttpError(403, `pause, pin and resume are off: ${howToTurnOn(request)}`);
   let token: string;
   try {
     token = readSecret(source);

@@ -6,7 +6,12 @@ import { finding, type Outcome, orOk, skipped } from "../outcome.ts";
 export function capacityKnown({ config, targets, prometheus, docker }: Facts): Outcome[] {
   const background = targets.all.filter((target) => !hasPolicy(target) && !isMember(target));
   if (config.capacity.replicas !== undefined || background.length === 0)
-    return orOk([], background.length > 0 ? "the config states it" : "no target needs it");
+    return orOk(
+      [],
+      background.length > 0
+        ? "the config says how many replicas fit"
+        : "no target is `background`, so the cluster's size need not be known",
+    );
   const findings = background
     .filter(({ name, reservation }) => {
       const { memory, cpu } = reservation ?? targets.reservations.get(name) ?? {};
@@ -19,7 +24,7 @@ export function capacityKnown({ config, targets, prometheus, docker }: Facts): O
       ),
     );
   const isListed = config.platform.type === "swarm" && docker.swarm.value !== undefined;
-  if (isListed) return orOk(findings, "it follows from the swarm's nodes");
+  if (isListed) return orOk(findings, "the room for background targets follows from the swarm's nodes");
   const series = prometheus.nodeSeries.value;
   if (!series) return findings.length > 0 ? findings : [skipped({ needs: "Prometheus, or the swarm's nodes" })];
   if (!series.some(({ labels }) => labels.__name__ === "node_memory_bytes")) {
@@ -30,5 +35,5 @@ export function capacityKnown({ config, targets, prometheus, docker }: Facts): O
       ),
     );
   }
-  return orOk(findings, "it follows from the agents' reports");
+  return orOk(findings, "the room for background targets follows from the agents' reports");
 }

@@ -48,8 +48,9 @@ export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
   });
 }
 
-export function daemonRuns({ daemon }: Facts): Outcome[] {
-  return reached(daemon, ({ healthy }) => [
-    healthy ? ok("its loop turns") : finding("the daemon's loop has stalled", "see its log, and restart it"),
-  ]);
+export function daemonRuns({ daemon }: Pick<Facts, "daemon">): Outcome[] {
+  return reached(daemon, ({ healthy, status }) => {
+    if (!healthy) return [finding("the daemon's loop has stalled", "see its log, and restart it")];
+    return [ok(`it is running and deciding on time${status?.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
+  });
 }

@@ -64,7 +64,7 @@ function scaleFromZero({ docker, targets }: Facts): Outcome[] {
   });
 }
 
-function overriddenWrites({ daemon }: Facts): Outcome[] {
+export function overriddenWrites({ daemon }: Pick<Facts, "daemon">): Outcome[] {
   return given(daemon, ({ overridden }) => {
     const findings = overridden.map(({ target, writes }) =>
       finding(

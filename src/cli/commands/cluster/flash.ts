@@ -13,6 +13,7 @@ import { Failure, InputError } from "../../../support/errors.ts";
 import { quote } from "../../../support/format.ts";
 import { stopSignal } from "../../../support/signals.ts";
 import { examples } from "../../help.ts";
+import { MissingChoice } from "../../missing-input.ts";
 import { note } from "../../output.ts";
 import { withProgressBar } from "../../progress-bar.ts";
 import { fileOption } from "./file-option.ts";
@@ -37,7 +38,7 @@ async function isConfirmed(question: string): Promise<boolean> {
 
 async function flashImage({ image: imageFile, device, out, yes }: Flags, seed: Seed): Promise<void> {
   const place = device ?? out;
-  if (!imageFile || !place) throw new InputError("give --image with --device or --out, or give --boot");
+  if (!imageFile || !place) throw new MissingChoice("give --image with --device or --out, or give --boot");
   toolPath("mcopy");
   const image = await openImage(imageFile);
   const target = device === undefined ? fileTarget(place, image) : await deviceTarget(place, image);

@@ -26,7 +26,8 @@ interface Flags {
 function networkOf({ manager, gateway }: Flags): Pick<Starter, "subnet" | "gateway" | "managerAddress"> {
   const cidr = parseCidr(manager);
   if (!cidr) throw new InputError("--manager: expected an address with its prefix length, such as 192.168.1.50/24");
-  if (!parseIpv4(gateway)) throw new InputError("--gateway: expected an IPv4 address, such as 192.168.1.1");
+  if (!parseIpv4(gateway))
+    throw new InputError("--gateway: expected an IPv4 address, your router's, such as 192.168.1.1");
   for (const [flag, address] of Object.entries({ manager: cidr.address, gateway })) {
     const problem = addressProblem(address, cidr.subnet);
     if (problem) throw new InputError(`--${flag}: ${problem}`);
@@ -68,7 +69,7 @@ export function defineInit(command: Command): void {
   command
     .description("write a cluster file to start from")
     .requiredOption("--manager <address/prefix>", "the manager's fixed address, outside the router's DHCP range")
-    .requiredOption("--gateway <address>", "the router's address")
+    .requiredOption("--gateway <address>", "your router's address, not an OpenFaaS gateway's")
     .option("--workers <count>", "nodes besides the manager", wholeNumber(0, MOST_NODES - 1), 2)
     .option("--ssh-key <file>", "your public key (default: the usual one in ~/.ssh)")
     .addOption(fileOption())
