@@ -10,7 +10,7 @@ import type { Trace } from "../traces/trace.ts";
 import { withConcurrency } from "./contenders.ts";
 import { endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
 import type { Metering } from "./meter.ts";
-import type { Scenario } from "./scenario.ts";
+import type { Course, Scenario } from "./scenario.ts";
 import type { Configured } from "./source.ts";
 
 /** Each is a flag, and overrules the config. */
@@ -36,14 +36,16 @@ export interface Stated {
 /** What was assumed, as the flags that would state it. */
 export type Assumed = Record<string, string>;
 
-const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
-const SERVICE_TIMES = { least: 0.001, most: 10 } as const;
+export const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
+/** What a function plausibly takes. A load that is too light to need scaling at the most is shown as just that. */
+export const SERVICE_TIMES = { least: 0.001, most: 1 } as const;
 /** Requests at once. The engine holds twice as many. */
 const MOST_IN_FLIGHT = 2e6;
 /** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
 const LEAST_REQUESTS = 20;
 
 const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
+const asRange = ({ min, max }: ReplicaRange): string => `${min}:${max}`;
 
 /** The peak then keeps about half of the range busy, so that there is something to scale. */
 function plausibleServiceTime(servers: number, peakRate: number, latency = Infinity): number {
@@ -115,7 +117,7 @@ export function scenarioOf(
   const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
   const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
-  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, ({ min, max }) => `${min}:${max}`);
+  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, asRange);
   const plant = {
     routing,
     concurrency,
@@ -140,4 +142,16 @@ export function scenarioOf(
   };
   check(scenario);
   return { scenario, assumed };
+}
+
+/** An assumed range grows to what the peak needs, which under a tight objective is over twice what it keeps busy. */
+export function withRoomForPeak(course: Course, assumed: Assumed): { course: Course; assumed: Assumed } {
+  const { target, demand } = course;
+  const max = Math.min(MOST_REPLICAS, highest(demand?.values ?? []));
+  if (!("--replicas" in assumed) || max <= target.replicas.max) return { course, assumed };
+  const replicas = { ...target.replicas, max };
+  return {
+    course: { ...course, target: { ...target, replicas } },
+    assumed: { ...assumed, "--replicas": asRange(replicas) },
+  };
 }

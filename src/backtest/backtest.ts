@@ -1,9 +1,10 @@
+import { availableParallelism } from "node:os";
 import type { PolicyTarget } from "../terms/settings.ts";
 import { nameOf } from "./contenders.ts";
-import { courseOf, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
+import { levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";
-import { isPeer } from "./peers.ts";
-import type { Course, Scenario } from "./scenario.ts";
+import { shareDone, workOf } from "./progress.ts";
+import type { Course } from "./scenario.ts";
 import { onThreads, reporting, sharedProgress, type ThreadOptions } from "./threads.ts";
 
 /** What stands in the way of the objective, whichever the policy. */
@@ -27,17 +28,6 @@ export interface BacktestOptions extends ThreadOptions {
   readonly tune: boolean;
 }
 
-/** A search does not know its length, so a job's share nears 1 as its replays pass the usual number. */
-function shareDone(jobs: readonly Pick<Job, "target" | "tune" | "progress">[]): number {
-  let [done, all] = [0, 0];
-  for (const { target, tune, progress } of jobs) {
-    const usual = tune && isPeer(target.policy) && target.policy !== "fixed" ? 16 : 2;
-    done += usual * Math.tanh((progress[0] ?? 0) / usual);
-    all += usual;
-  }
-  return done / all;
-}
-
 function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
   const { load, demand, duration, plant, target } = course;
   const holding = outcomes.filter(({ score }) => score.holds);
@@ -50,13 +40,12 @@ function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Out
   return share > 1 - target.slo.attainment ? { cause: "bursts", share } : null;
 }
 
-/** Replays a scenario under each of `contenders`, on all cores. */
+/** Replays a course under each of `contenders`, on all cores. */
 export async function backtest(
-  scenario: Scenario,
+  course: Course,
   contenders: readonly PolicyTarget[],
   { tune, workers, onProgress }: BacktestOptions,
 ): Promise<Backtest> {
-  const course = courseOf(scenario);
   const { target, demand, duration } = course;
   const jobOf = (contender: PolicyTarget): Omit<Job, "mostMinimum"> => ({
     course,
@@ -73,7 +62,15 @@ export async function backtest(
       workers,
     );
 
-  const report = (): void => onProgress(shareDone([fixedJob, ...scalingJobs]));
+  const stages = [[fixedJob], scalingJobs].map((jobs) => jobs.map(workOf));
+  const threads = Math.min(workers ?? Infinity, availableParallelism());
+  let share = 0;
+  const report = (): void => {
+    const work = stages.map((jobs) => jobs.map((read) => read()));
+    // A miss adds replays, and the bar must not run backward for it.
+    share = Math.max(share, shareDone(work, threads));
+    onProgress(share);
+  };
   return reporting(report, async () => {
     // The fixed count comes first: no policy needs a higher minimum, and without one no search can succeed.
     const unscaled = await perform([fixedJob], demand && target.replicas.max);

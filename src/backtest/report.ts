@@ -1,4 +1,4 @@
-// A backtest as the data that every output shows. With the series left out, it is the `--json` document.
+// A backtest as the data that every output shows. Without the series, `tune` and `shown`, it is the `--json` document.
 
 import { areaOf } from "../qpn/profile.ts";
 import type { Objective, ReplicaRange } from "../terms/settings.ts";
@@ -45,7 +45,10 @@ export interface Report {
   readonly metrics: Metering & { readonly interval: number };
   readonly seed: number;
   readonly assumed: Assumed;
+  readonly tune: boolean;
   readonly policies: readonly PolicyReport[];
+  /** `policies` for people. That `fixed` misses on the minimum tells them nothing, so it has the least count that holds. */
+  readonly shown: readonly PolicyReport[];
   readonly plan: {
     readonly replicasPerNode: number;
     readonly peak: Size;
@@ -70,8 +73,14 @@ function policyReport({ target, score, tuned, mended }: Outcome, plant: Plant): 
   };
 }
 
+function asShown(outcome: Outcome): Outcome {
+  return outcome.target.policy === "fixed" && outcome.mended
+    ? { ...outcome, ...outcome.mended, mended: null }
+    : outcome;
+}
+
 /** What was replayed for one target. */
-export type Premises = Omit<Report, "policies" | "plan" | "obstacle">;
+export type Premises = Omit<Report, "tune" | "policies" | "shown" | "plan" | "obstacle">;
 
 export function premisesOf(course: Course, source: string, assumed: Assumed): Premises {
   const { start, duration, missing, load, history, target, plant, metering, interval, seed } = course;
@@ -96,12 +105,19 @@ export function premisesOf(course: Course, source: string, assumed: Assumed): Pr
 
 export function reportOf(
   { course, outcomes, need, obstacle }: Backtest,
-  { source, assumed, replicasPerNode }: { source: string; assumed: Assumed; replicasPerNode: number },
+  {
+    source,
+    assumed,
+    replicasPerNode,
+    tune,
+  }: { source: string; assumed: Assumed; replicasPerNode: number; tune: boolean },
 ): Report {
   const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
   return {
     ...premisesOf(course, source, assumed),
+    tune,
     policies: outcomes.map((outcome) => policyReport(outcome, course.plant)),
+    shown: outcomes.map((outcome) => policyReport(asShown(outcome), course.plant)),
     plan: need && {
       replicasPerNode,
       peak: sizeOf(need.peak),

@@ -51,14 +51,18 @@ export function configuredBy(file: string, name: string | undefined): Configured
 /** Without a trace, the load comes from the config's monitor. */
 export type LoadOptions = Partial<Period> & TraceOptions & { readonly trace?: string | undefined };
 
+/** Is told how a trace was read. */
+export type Say = (text: string) => void;
+
 export async function loadFor(
   options: LoadOptions,
   configured: Configured | null,
   now: number,
+  say?: Say,
 ): Promise<ReturnType<typeof split>> {
   const { trace, from, to, history = configured?.config.calibration.history ?? USUAL_HISTORY } = options;
   const period = { from, to, history };
-  if (trace !== undefined) return split(await readTrace(trace, options), period);
+  if (trace !== undefined) return split(await readTrace(trace, options, say), period);
   if (!configured)
     throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
   return split(await monitoredLoad(configured, period, now), period, now);

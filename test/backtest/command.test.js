@@ -20,7 +20,7 @@ test("a trace alone runs every policy, says what it assumed, and gives a page in
   const out = scratch();
   const text = await backtest(...traceFlag(WAVES.slice(26, 34), "<b>&.csv"), "--out", out);
   for (const policy of POLICY_NAMES) expect(text).toMatch(new RegExp(`^${policy}\\S* +(yes|no) `, "m"));
-  expect(text).toMatch(/^Assumed .*--service-time 800ms --objective 8s .*--replicas 1:16/m);
+  expect(text).toMatch(/^Assumed .*--service-time 800ms --objective 8s --replicas 1:16/m);
   expect(text).toMatch(/needs \d+ replicas \(3 nodes\) at its peak/);
   const page = readFileSync(join(out, "report.html"), "utf8");
   expect(page).toContain("<svg");
@@ -59,7 +59,7 @@ test("on bursts from idle it blames the start-up, and names the least minimum th
   const flags = [...traceFlag(spikes), ...PLANT, "--policy", "hpa"];
   const text = await backtest(...flags);
   expect(text).toContain("quicker than the start-up of 10 s");
-  const least = Number(/hpa:cpu misses .* holds with replicas.min (\d+)/.exec(text)[1]);
+  const least = Number(/^hpa:cpu +no .* min (\d+), at cost/m.exec(text)[1]);
   const holdsWith = async (min) => (await backtest(...flags, "--replicas", `${min}:12`, "--json")).policies[0].holds;
   expect(await Promise.all([least - 1, least].map(holdsWith))).toEqual([false, true]);
 });
@@ -72,7 +72,8 @@ test("a policy that holds on the stated minimum leaves no obstacle, and a thin o
   const trace = ["--trace", scratchFile("load.csv", `time,rate\n${rows.join("")}`), "--from", "start"];
   const plant = ["--service-time", "500ms", "--spread", "0", "--objective", "50s", "--replicas", "1:12"];
   const text = await backtest(...trace, ...plant, "--policy", "kpa,fixed");
-  expect(text).toMatch(/^kpa:concurrency holds the objective, on .*\nfixed misses the objective/m);
+  expect(text).toMatch(/^kpa:concurrency +yes /m);
+  expect(text).not.toMatch(/Nothing can hold|Scaling alone/);
   expect(text).toMatch(/^Gaps +100 s \(47.6 %\)/m);
   expect(text).toContain("About 705 requests are too few");
 });
@@ -122,4 +123,35 @@ test("bad input is refused with its cause, and leaves stdout empty", async () =>
   expect(results).toMatchObject(
     cases.map(([, cause]) => ({ exitCode: 2, stdout: "", stderr: expect.stringContaining(cause) })),
   );
+});
+
+test("what is made up, mistyped or left out is said before the run, on stderr", async () => {
+  // The directory cannot be made, so the run never starts.
+  const out = join(scratchFile("file", ""), "out");
+  const flags = [...traceFlag([0.1, 0.1, 0.2, 0.2]), "--from", "start", "--policy", "hpa", "--out", out];
+  const [bare, slip, slo] = await Promise.all(
+    [[], ["--service-time", "50", "--objective", "600s"], ["--slo", "1s"]].map((more) =>
+      fuzzyscale(["backtest", ...flags, ...more]),
+    ),
+  );
+  expect(bare.stdout).toBe("");
+  expect(bare.stderr).toMatch(/makes up the service time, 1s \(.*objective, 10s \(.*--service-time and --objective/);
+  expect(bare.stderr).toContain("only hpa:cpu of hpa; for the rest, add hpa:rate,hpa:backlog");
+  expect(slip.stderr).toMatch(/^--service-time 50 means 50 seconds; did you mean 50ms\?\n.*only hpa:cpu/s);
+  expect(slip.stderr).not.toMatch(/makes up|600ms/);
+  expect(slo).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('did you mean "--objective"?') });
+});
+
+test("an assumed range has room for the peak, and only the text shows fixed at the count that holds", async () => {
+  const flags = [...traceFlag([40, 40]), "--service-time", "80ms", "--objective", "450ms", "--policy", "fixed"];
+  const [document, text] = await Promise.all([backtest(...flags, "--json"), backtest(...flags)]);
+  const { replicas, plan, assumed, policies } = document;
+  // Twice what the peak keeps busy is 7.
+  expect(plan.peak.replicas).toBeGreaterThan(7);
+  expect([replicas.max, assumed["--replicas"]]).toEqual([plan.peak.replicas, `1:${plan.peak.replicas}`]);
+  expect(policies).toMatchObject([{ holds: false, settings: { "replicas.min": 1 } }]);
+  expect(Object.keys(document).join(" ")).toBe(
+    "load objective replicas plant metrics seed assumed policies plan obstacle",
+  );
+  expect(text).toMatch(new RegExp(`^fixed +yes .* ${plan.fixed.replicas} replicas$`, "m"));
 });

@@ -9,7 +9,7 @@ import { courseOf } from "../demand.ts";
 import { type Flags, namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../flags.ts";
 import { type Premises, premisesOf } from "../report.ts";
 import type { Course } from "../scenario.ts";
-import { type Configured, loadFor } from "../source.ts";
+import { type Configured, loadFor, type Say } from "../source.ts";
 import { type ClusterScenario, type Site, sideBySide } from "./scenario.ts";
 
 interface ClusterFlags extends Flags {
@@ -34,10 +34,16 @@ function tracesOf({ trace = [] }: Flags): Map<string, string> {
   return traces;
 }
 
-async function partOf(flags: Flags, configured: Configured, trace: string | undefined, now: number): Promise<Part> {
+async function partOf(
+  flags: Flags,
+  configured: Configured,
+  trace: string | undefined,
+  now: number,
+  say?: Say,
+): Promise<Part> {
   const { name } = configured.target;
   try {
-    const parts = await loadFor({ ...flags, trace }, configured, now);
+    const parts = await loadFor({ ...flags, trace }, configured, now, say);
     const { scenario, assumed } = scenarioOf(parts, statedFor(flags, name), configured);
     return { course: courseOf(scenario), assumed, source: trace === undefined ? "the monitor" : basename(trace) };
   } catch (error) {
@@ -69,6 +75,7 @@ function checkOutages({ site, courses: [{ duration }] }: ClusterScenario): void 
 export async function clusterOf(
   flags: ClusterFlags,
   now: number,
+  say?: Say,
 ): Promise<{ scenario: ClusterScenario; premises: Premises[] }> {
   const { config: file } = flags;
   const config = loadConfig(file);
@@ -89,7 +96,7 @@ export async function clusterOf(
   for (const [index, target] of leaders.entries()) {
     // With one seed, two targets on the same trace would get their requests at the very same moments.
     const own = { ...flags, seed: flags.seed + index };
-    parts.push(await partOf(own, { file, config, target }, traces.get(target.name), now));
+    parts.push(await partOf(own, { file, config, target }, traces.get(target.name), now, say));
   }
   const [first, ...rest] = parts.map(({ course }) => course);
   if (!first) throw new InputError(`${file}: there is no target with a policy`);

@@ -2,11 +2,16 @@
 import { toCsv } from "../../support/csv.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import type { ClusterReport } from "../cluster/report.ts";
-import { SCORES, SERIES } from "./tables.ts";
+import type { Premises } from "../report.ts";
+import { madeUpCaveat } from "./made-up.ts";
+import { SCORES, SERIES, worstHourText } from "./tables.ts";
 import { setting } from "./words.ts";
 
 /** What was replayed, as labels and values: the cluster, then each target. */
-export function settings({ cluster, targets }: ClusterReport): [string, string][][] {
+export function settings(
+  { cluster, targets }: ClusterReport,
+  describe = (target: Premises) => setting(target, null),
+): [string, string][][] {
   const failures = cluster.failures.map(({ node, from, to }): [string, string] => [
     "Failure",
     `node ${node} after ${formatDuration(from)}, for ${formatDuration(to - from)}`,
@@ -14,8 +19,8 @@ export function settings({ cluster, targets }: ClusterReport): [string, string][
   return [
     [["Cluster", `${countOf(cluster.replicas, "replica")} on ${countOf(cluster.nodes, "node")}`], ...failures],
     ...targets.map((target): [string, string][] => [
-      ["Target", `${target.name}, priority ${formatNumber(target.priority)}`],
-      ...setting(target, target.policy),
+      ["Target", `${target.name}, under ${target.policy}, priority ${formatNumber(target.priority)}`],
+      ...describe(target),
     ]),
   ];
 }
@@ -27,7 +32,7 @@ export function scoreTable({ arrangements }: ClusterReport): string[][] {
     return [
       ...targets.map((row) => [
         ...[arrangement, row.name, row.holds ? "yes" : "no"],
-        ...[row.lateShare, row.worstHour].map(formatShare),
+        ...[formatShare(row.lateShare), worstHourText(row)],
         ...[row.weightedLate, row.replicaHours, row.changesPerHour].map(formatNumber),
       ]),
       ...followers.map(({ name, replicaHours }) => [arrangement, name, "", "", "", "", formatNumber(replicaHours), ""]),
@@ -40,7 +45,18 @@ export function scoreTable({ arrangements }: ClusterReport): string[][] {
   ];
 }
 
-export function verdicts({ arrangements: [shared, firstCome] }: ClusterReport): string[] {
+/** The same within 80 columns: a table for each arrangement, without the changes. */
+export function briefScoreTables(report: ClusterReport): string[][][] {
+  const [heading = [], ...rows] = scoreTable(report);
+  return report.arrangements.map(({ arrangement }) => [
+    [arrangement, ...heading.slice(2, -1)],
+    ...rows.filter(([name]) => name === arrangement).map((row) => row.slice(1, -1)),
+  ]);
+}
+
+export const LEGEND = "late: requests slower than the objective; weighted late: their number × priority";
+
+export function verdicts({ targets, arrangements: [shared, firstCome] }: ClusterReport): string[] {
   if (!shared || !firstCome) return [];
   const missing = shared.targets.filter(({ holds }) => !holds).map(({ name }) => name);
   return [
@@ -48,6 +64,7 @@ export function verdicts({ arrangements: [shared, firstCome] }: ClusterReport): 
     missing.length === 0
       ? "Shared, every target holds its objective."
       : `Shared, the objective is missed by ${missing.join(", ")}. Try more nodes; to see if a target can hold it at all, replay it alone with --target.`,
+    ...madeUpCaveat(targets.map(({ assumed }) => assumed)),
   ];
 }
 

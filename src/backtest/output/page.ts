@@ -2,14 +2,35 @@ import { formatDuration, formatNumber, formatShare } from "../../support/format.
 import type { PolicyReport, Report } from "../report.ts";
 import { definitions, htmlPage, plotter, runningTotals, table, tag } from "./html.ts";
 import { elasticityTable, scoreTable } from "./tables.ts";
-import { setting, verdicts } from "./words.ts";
+import { verdicts } from "./verdicts.ts";
+import { setting, whoIsWho } from "./words.ts";
+
+const SCORE_TERMS: [string, string][] = [
+  ["late", "Requests that were slower than the objective, or timed out"],
+  ["worst hour", "The same in the worst hour; ≥ where the hours have too few requests to tell"],
+  ["windows over", "The 20 s stretches in which even the mean request was too slow"],
+  ["cost", "Replica-hours: one replica for one hour is 1"],
+  ["changes/h", "How often the number of replicas changed"],
+  ["holds with", "For a policy that misses, the least replicas.min with which it holds"],
+];
+
+const ELASTICITY_TERMS: [string, string][] = [
+  ["missing, spare", "Replicas too few, or too many, as a share of those needed"],
+  ["time under, time over", "The share of the time with too few, or too many"],
+  ["instability", "The share of the time in which the replicas did not move as the need did"],
+  ["jitter/h", "Changes made less changes of the need: above zero is nervous, below it calm or sluggish"],
+  [
+    "speed-up",
+    "The first four against a fixed count at the median need; above 1 is better, and - means that one is zero",
+  ],
+];
 
 /** The late requests so far, as a percentage of those that the objective allows in the whole run. */
 function budgetSpent({ series, requests }: PolicyReport, attainment: number): number[] {
   return runningTotals(series.late).map((late) => (100 * late) / Math.max(1e-9, (1 - attainment) * requests));
 }
 
-function charts({ policies, load, objective }: Report): string[] {
+function charts({ shown: policies, load, objective }: Report): string[] {
   const [first] = policies;
   if (!first) return [];
   const { step, rate, demand } = first.series;
@@ -43,17 +64,19 @@ export function pageOf(report: Report): string {
   const title = `Backtest of ${report.load.source}`;
   const elasticity = elasticityTable(report);
   const explanation =
-    "SPEC's metrics compare the replicas that serve with the fewest that the load of each moment needs. Lower is better, except for the speed-up over a system that does not scale.";
+    "SPEC's metrics compare the replicas that serve with the fewest that would hold the objective if each moment's load lasted. Time under is no failure: a policy may run short at times and still hold the objective over the whole run.";
   return htmlPage(title, [
-    definitions(setting(report)),
-    tag("h2", "Result"),
-    table(scoreTable(report), (row) => !report.policies[row]?.holds),
     `<ul>${verdicts(report)
       .map((verdict) => tag("li", verdict))
       .join("\n")}</ul>`,
+    table(scoreTable(report), (row) => !report.shown[row]?.holds),
+    `<p>${tag("small", whoIsWho(report))}</p>`,
+    definitions(SCORE_TERMS),
+    tag("h2", "What was replayed"),
+    definitions(setting(report)),
     ...charts(report),
     ...(elasticity.length > 0
-      ? [tag("h2", "Elasticity"), table(elasticity), `<p>${tag("small", explanation)}</p>`]
+      ? [tag("h2", "Elasticity"), tag("p", explanation), table(elasticity), definitions(ELASTICITY_TERMS)]
       : []),
   ]);
 }

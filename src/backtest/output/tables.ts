@@ -1,29 +1,62 @@
 import { type Cell, toCsv } from "../../support/csv.ts";
-import { formatNumber, formatShare } from "../../support/format.ts";
+import { countOf, formatNumber, formatShare } from "../../support/format.ts";
 import type { PolicyReport, Report } from "../report.ts";
+import type { Score } from "../scorecard.ts";
 
-function settingsText({ settings, tuned }: PolicyReport): string {
-  const parts = Object.entries(settings).map(([key, value]) => `${key.split(".").at(-1)} ${formatNumber(value)}`);
-  return `${parts.join(", ")}${tuned ? " (tuned)" : ""}`;
+function settingsText({ settings }: PolicyReport): string {
+  return Object.entries(settings)
+    .map(([key, value]) => `${key.split(".").at(-1)} ${formatNumber(value)}`)
+    .join(", ");
 }
 
+/** The score discounts an hour with few requests, which can put it below the whole run's share. The true one never is. */
+export function worstHourText({ worstHour, lateShare }: Score): string {
+  return worstHour < lateShare ? `≥ ${formatShare(lateShare)}` : formatShare(worstHour);
+}
+
+function remedyText({ holds, leastMinimum: least }: PolicyReport): string {
+  if (holds) return "";
+  return least ? `min ${least.replicas}, at cost ${formatNumber(least.replicaHours)}` : "none found";
+}
+
+const outcomeCells = (row: PolicyReport): string[] => [
+  row.policy,
+  row.holds ? "yes" : "no",
+  formatShare(row.lateShare),
+  worstHourText(row),
+];
+
 /** The first row is the heading. */
-export function scoreTable({ policies }: Report): string[][] {
+export function scoreTable({ shown }: Report): string[][] {
   return [
-    ["policy", "holds", "late", "worst hour", "windows over", "replica-hours", "changes/h", "settings"],
-    ...policies.map((row) => [
-      row.policy,
-      row.holds ? "yes" : "no",
-      ...[row.lateShare, row.worstHour, row.windowsOver].map(formatShare),
+    ["policy", "holds", "late", "worst hour", "windows over", "cost", "changes/h", "settings", "holds with"],
+    ...shown.map((row) => [
+      ...outcomeCells(row),
+      formatShare(row.windowsOver),
       ...[row.replicaHours, row.changesPerHour].map(formatNumber),
-      settingsText(row),
+      `${settingsText(row)}${row.tuned ? " (tuned)" : ""}`,
+      remedyText(row),
     ]),
   ];
 }
 
+/** The same within 80 columns. */
+export function briefScoreTable({ shown }: Report): string[][] {
+  const holdsWith = (row: PolicyReport): string => {
+    if (row.holds && row.policy === "fixed") return countOf(row.peakReplicas, "replica");
+    return row.tuned ? settingsText(row) : remedyText(row);
+  };
+  return [
+    ["policy", "holds", "late", "worst hour", "cost", "holds with"],
+    ...shown.map((row) => [...outcomeCells(row), formatNumber(row.replicaHours), holdsWith(row)]),
+  ];
+}
+
+export const LEGEND = "late: requests slower than the objective; cost: replica-hours; min: replicas.min";
+
 /** Empty if no number of replicas holds the objective, since there is then no demand to follow. */
-export function elasticityTable({ policies }: Report): string[][] {
-  const rows = policies.flatMap(({ policy, elasticity: of }) => {
+export function elasticityTable({ shown }: Report): string[][] {
+  const rows = shown.flatMap(({ policy, elasticity: of }) => {
     if (!of) return [];
     const shares = [of.underAccuracy, of.overAccuracy, of.underTimeshare, of.overTimeshare, of.instability];
     return [[policy, ...shares.map(formatShare), formatNumber(of.jitter), of.speedup ? formatNumber(of.speedup) : "-"]];
@@ -78,6 +111,6 @@ export function seriesCsv({ policies, load }: Report): string {
 }
 
 /** The `--json` document. */
-export function documentOf(report: Report): object {
+export function documentOf({ tune: _tune, shown: _shown, ...report }: Report): object {
   return { ...report, policies: report.policies.map(({ series: _, ...row }) => row) };
 }

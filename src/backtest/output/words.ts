@@ -1,13 +1,15 @@
-// A report in sentences, for the terminal and the page alike.
+// What was replayed, in words.
 import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { POLICY_NAMES, type PolicyName } from "../../terms/settings.ts";
 import { LEAST_EPOCH } from "../../traces/time-text.ts";
-import type { PolicyReport, Premises, Report, Size } from "../report.ts";
+import type { Premises, Report } from "../report.ts";
 import { formatTime } from "../source.ts";
+import { TELLING } from "./made-up.ts";
 
 /** What was replayed, as labels and values. */
 export function setting(
   { load, objective, replicas, plant, metrics, assumed }: Premises,
-  remark = "peers keep their own pace and exact figures",
+  remark: string | null = "hpa, kpa and openfaas-alert decide as often as their originals, on exact figures",
 ): [string, string][] {
   const from = load.start >= LEAST_EPOCH ? ` from ${formatTime(load.start)}` : "";
   const history = load.history > 0 ? `after ${formatDuration(load.history)} of history` : "with no history";
@@ -30,77 +32,35 @@ export function setting(
     ],
     [
       "Replica",
-      `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (spread ${formatNumber(plant.spread)}), ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
+      `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (standard deviation ${formatDuration(plant.spread * plant.serviceTime)}), ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
     ],
-    ["Controller", `${figures.flat().join(", ")}; ${remark}`],
+    ["Controller", `${figures.flat().join(", ")}${remark === null ? "" : `; ${remark}`}`],
   ];
   return guesses.length > 0 ? [...rows, ["Assumed", guesses.join(" ")]] : rows;
 }
 
-function obstacleOf({ obstacle, plant, objective, replicas, plan }: Report): string[] {
-  switch (obstacle?.cause) {
-    case undefined:
-      return [];
-    case "service-time":
-      return [
-        `Nothing can hold the objective: the service time alone makes ${formatShare(obstacle.lateShare)} of the requests take over ${formatDuration(objective.latency)}. Make the function quicker, or relax the objective.`,
-      ];
-    case "maximum": {
-      const needed = plan && plan.peak.replicas > replicas.max ? ` The peak needs ${plan.peak.replicas}.` : "";
-      return [
-        `Nothing can hold the objective: the maximum of ${countOf(replicas.max, "replica")} misses it even when it runs all the time.${needed} Raise the maximum.`,
-      ];
-    }
-    case "bursts":
-      return [
-        `Scaling alone cannot be counted on to hold the objective: ${formatShare(obstacle.share)} of the requests come in bursts that are quicker than the start-up of ${formatDuration(plant.startup)}. Only replicas that are already running help, so raise the minimum.`,
-      ];
-  }
+/** The same for a screen, which leaves the finer points to the page. */
+export function briefSetting(premises: Premises): [string, string][] {
+  const { plant, metrics, assumed } = premises;
+  const isExact = metrics.averaging <= metrics.interval && metrics.lag === 0 && metrics.hasServiceTime;
+  const telling = Object.entries(assumed).filter(([flag]) => flag in TELLING || flag === "--replicas");
+  const replica = `${formatDuration(plant.serviceTime)} a request, ${plant.concurrency} at a time, ${formatDuration(plant.startup)} to start; ${plant.routing}`;
+  return setting({ ...premises, assumed: Object.fromEntries(telling) }, null)
+    .filter(([label]) => label !== "Controller" || !isExact)
+    .map(([label, value]) => [label, label === "Replica" ? replica : value]);
 }
 
-function missOf({ policy, lateShare, leastMinimum: least }: PolicyReport): string {
-  const missed = `${policy} misses the objective, with ${formatShare(lateShare)} late`;
-  if (!least) return `${missed}, and no minimum was found that helps.`;
-  return `${missed}. It holds with replicas.min ${least.replicas}, on ${formatNumber(least.replicaHours)} replica-hours.`;
-}
+const ABOUT: Readonly<Record<PolicyName, string>> = {
+  predictive: "ours, by forecast",
+  fuzzy: "ours, by rules",
+  hpa: "Kubernetes' autoscaler",
+  kpa: "Knative's autoscaler",
+  "openfaas-alert": "OpenFaaS's own",
+  fixed: "no scaling",
+};
 
-function planOf({ plan }: Report): string[] {
-  if (!plan) return [];
-  const size = ({ replicas, nodes }: Size): string => `${countOf(replicas, "replica")} (${countOf(nodes, "node")})`;
-  const fixed = plan.fixed ? ` Without scaling, it takes ${size(plan.fixed)} to hold the objective.` : "";
-  return [
-    `At ${plan.replicasPerNode} to a node, the load needs ${size(plan.peak)} at its peak and ${size(plan.typical)} or fewer half of the time.${fixed}`,
-  ];
-}
-
-function winnerOf({ policies }: Report): string[] {
-  const [best, next] = policies.filter(({ holds }) => holds).sort((a, b) => a.replicaHours - b.replicaHours);
-  if (!best) return [];
-  const hours = formatNumber(best.replicaHours);
-  if (!next) return [`${best.policy} holds the objective, on ${hours} replica-hours.`];
-  return [`${best.policy} holds the objective on the fewest replica-hours, ${hours}.`];
-}
-
-/** With a budget of fewer late requests than this, one or two of them decide the result. */
-const LEAST_BUDGET = 10;
-
-function doubtOf({ load, objective }: Report): string[] {
-  const requests = load.meanRate * load.duration;
-  if ((1 - objective.attainment) * requests >= LEAST_BUDGET) return [];
-  return [
-    `About ${Math.round(requests)} requests are too few to judge this objective, so another --seed may give another result. Score a longer part.`,
-  ];
-}
-
-/** The conclusions, a paragraph each. */
-export function verdicts(report: Report): string[] {
-  const { policies, obstacle } = report;
-  const isHopeless = obstacle !== null && obstacle.cause !== "bursts";
-  return [
-    ...winnerOf(report),
-    ...obstacleOf(report),
-    ...(isHopeless ? [] : policies.filter(({ holds }) => !holds).map(missOf)),
-    ...planOf(report),
-    ...doubtOf(report),
-  ];
+/** Who the policies are. */
+export function whoIsWho({ policies }: Report): string {
+  const run = POLICY_NAMES.filter((name) => policies.some(({ policy }) => policy.split(":")[0] === name));
+  return `${run.map((name) => `${name}: ${ABOUT[name]}`).join("; ")}.`;
 }

@@ -1,22 +1,11 @@
 import type { Command } from "commander";
 import { examples } from "../help.ts";
 import { writeFiles } from "../out-directory.ts";
-import { note, printJson, printTables } from "../output.ts";
+import { printJson } from "../output.ts";
 import { addBacktestOptions, type Options } from "./backtest/options.ts";
-import { type Output, ofCluster, ofOneTarget } from "./backtest/replays.ts";
-
-/** No trace holds these two, and every figure rests on them. */
-const TELLING = { "--service-time": "the service time", "--objective": "the objective" };
-
-function noteNextSteps({ assumed }: Output, { out }: Options): void {
-  const guessed = Object.entries(TELLING).filter(([flag]) => assumed.includes(flag));
-  const [flags, words] = [guessed.map(([flag]) => flag), guessed.map(([, name]) => name)];
-  const steps = [
-    ...(guessed.length > 0 ? [`This run made up ${words.join(" and ")}; give yours with ${flags.join(" and ")}.`] : []),
-    ...(out === undefined ? ["For charts, add --out DIRECTORY."] : []),
-  ];
-  if (steps.length > 0) note(`\n${steps.join(" ")}`);
-}
+import { ofCluster, ofOneTarget } from "./backtest/replays.ts";
+import { remark, textOf, widthOf } from "./backtest/screen.ts";
+import { watchForSlips } from "./backtest/slips.ts";
 
 async function run(options: Options): Promise<void> {
   const output = await (options.nodes === undefined ? ofOneTarget(options) : ofCluster(options, options.nodes));
@@ -24,8 +13,8 @@ async function run(options: Options): Promise<void> {
   if (options.json) printJson(output.document);
   else if (options.csv) process.stdout.write(output.csv);
   else {
-    printTables([...output.tables, output.verdicts.map((verdict) => [verdict])]);
-    noteNextSteps(output, options);
+    process.stdout.write(textOf(output.blocks, widthOf(process.stdout)));
+    if (options.out === undefined) remark("For charts and more figures, add --out DIRECTORY.");
   }
 }
 
@@ -45,4 +34,5 @@ export function define(command: Command): void {
       ),
     )
     .action(() => run(command.opts<Options>()));
+  watchForSlips(command);
 }

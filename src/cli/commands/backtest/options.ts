@@ -75,7 +75,7 @@ export function addBacktestOptions(command: Command): Command {
       "a request that has waited this long fails (default: 30s)",
       durationWithin(0.001, 7 * DAY),
     )
-    .optionsGroup("What the controller sees (peers keep their own pace and exact figures):")
+    .optionsGroup("What the controller sees (the peers always see exact figures):")
     .option("--interval <time>", "between decisions (default: 5s)", durationWithin(0.05, 3600))
     .option("--averaging <time>", "the time that each figure is a mean over", durationWithin(0, 3600))
     .option("--lag <time>", "the age of the figures", durationWithin(0, 3600))

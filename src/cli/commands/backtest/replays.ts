@@ -1,29 +1,32 @@
 // The two kinds of backtest, each run to the same kind of output.
 import { basename } from "node:path";
-import { scenarioOf } from "../../../backtest/assumptions.ts";
+import { scenarioOf, withRoomForPeak } from "../../../backtest/assumptions.ts";
 import { backtest } from "../../../backtest/backtest.ts";
 import { clusterOf } from "../../../backtest/cluster/assumptions.ts";
 import { backtestCluster } from "../../../backtest/cluster/job.ts";
 import { clusterReportOf } from "../../../backtest/cluster/report.ts";
 import { CONTENDER_NAMES, contenderNamed, nameOf } from "../../../backtest/contenders.ts";
+import { courseOf } from "../../../backtest/demand.ts";
 import { namesIn, statedFor, USUAL_REPLICAS_PER_NODE } from "../../../backtest/flags.ts";
 import { clusterPage } from "../../../backtest/output/cluster-page.ts";
 import * as cluster from "../../../backtest/output/cluster-tables.ts";
+import { madeUpWarning } from "../../../backtest/output/made-up.ts";
 import { pageOf } from "../../../backtest/output/page.ts";
-import { documentOf, elasticityTable, scoresCsv, scoreTable, seriesCsv } from "../../../backtest/output/tables.ts";
-import { setting, verdicts } from "../../../backtest/output/words.ts";
+import { briefScoreTable, documentOf, LEGEND, scoresCsv, seriesCsv } from "../../../backtest/output/tables.ts";
+import { verdicts } from "../../../backtest/output/verdicts.ts";
+import { briefSetting, whoIsWho } from "../../../backtest/output/words.ts";
 import { reportOf } from "../../../backtest/report.ts";
 import { configuredBy, loadFor } from "../../../backtest/source.ts";
 import { InputError } from "../../../support/errors.ts";
 import { prepareDirectory } from "../../out-directory.ts";
 import { withProgressBar } from "../../progress-bar.ts";
 import type { Options } from "./options.ts";
+import { type Block, remark } from "./screen.ts";
+import { metricsLeftOut } from "./slips.ts";
 
 export interface Output {
-  readonly tables: readonly (readonly string[][])[];
-  readonly verdicts: readonly string[];
-  /** The flags that were not given, and had to be assumed. */
-  readonly assumed: readonly string[];
+  /** The verdict comes last, where it stays on the screen. */
+  readonly blocks: readonly Block[];
   readonly document: object;
   readonly csv: string;
   readonly files: () => Record<string, string>;
@@ -38,20 +41,30 @@ export async function ofOneTarget(options: Options): Promise<Output> {
     throw new InputError("NAME=VALUE is for the targets of a cluster; give its size with --nodes");
   const trace = options.trace?.at(-1);
   const configured = config === undefined ? null : configuredBy(config, options.target);
-  const parts = await loadFor({ ...options, trace }, configured, Date.now() / 1000);
-  const { scenario, assumed } = scenarioOf(parts, statedFor(options, null), configured);
-  const named = policy.map((name) => contenderNamed(name, scenario.target, scenario.plant));
-  const contenders = [...new Map(named.map((target) => [nameOf(target), target])).values()];
+  const parts = await loadFor({ ...options, trace }, configured, Date.now() / 1000, remark);
+  const { scenario, assumed: guessed } = scenarioOf(parts, statedFor(options, null), configured);
+  const names = policy.map((name) => nameOf(contenderNamed(name, scenario.target, scenario.plant)));
+  for (const text of [...madeUpWarning(guessed), ...metricsLeftOut(policy, names)]) remark(text);
+  const { course, assumed } = withRoomForPeak(courseOf(scenario), guessed);
+  const contenders = [...new Set(names)].map((name) => contenderNamed(name, course.target, course.plant));
   if (out !== undefined) await prepareDirectory(out);
 
-  const result = await withProgressBar((onProgress) => backtest(scenario, contenders, { tune, workers, onProgress }));
+  const result = await withProgressBar((onProgress) => backtest(course, contenders, { tune, workers, onProgress }));
   const source = trace === undefined ? scenario.target.name : basename(trace);
-  const report = reportOf(result, { source, assumed, replicasPerNode: replicasPerNode ?? USUAL_REPLICAS_PER_NODE });
+  const report = reportOf(result, {
+    source,
+    assumed,
+    tune,
+    replicasPerNode: replicasPerNode ?? USUAL_REPLICAS_PER_NODE,
+  });
   const csv = scoresCsv(report);
   return {
-    tables: [setting(report), scoreTable(report), elasticityTable(report)],
-    verdicts: verdicts(report),
-    assumed: Object.keys(assumed),
+    blocks: [
+      { labels: briefSetting(report) },
+      { table: briefScoreTable(report) },
+      { prose: [LEGEND, whoIsWho(report)] },
+      { prose: verdicts(report) },
+    ],
     document: documentOf(report),
     csv,
     files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
@@ -61,15 +74,20 @@ export async function ofOneTarget(options: Options): Promise<Output> {
 export async function ofCluster(options: Options, nodes: number): Promise<Output> {
   const { config, out, workers } = options;
   if (config === undefined) throw new InputError("--nodes replays the targets of a --config, and none is given");
-  const { scenario, premises } = await clusterOf({ ...options, config, nodes }, Date.now() / 1000);
+  const { scenario, premises } = await clusterOf({ ...options, config, nodes }, Date.now() / 1000, remark);
+  for (const [index, { target }] of scenario.courses.entries())
+    for (const text of madeUpWarning(premises[index]?.assumed ?? {}, `For ${target.name}, this run`)) remark(text);
   if (out !== undefined) await prepareDirectory(out);
   const results = await withProgressBar((onProgress) => backtestCluster(scenario, { workers, onProgress }));
   const report = clusterReportOf(scenario, premises, results);
   const csv = cluster.scoresCsv(report);
   return {
-    tables: [...cluster.settings(report), cluster.scoreTable(report)],
-    verdicts: cluster.verdicts(report),
-    assumed: premises.flatMap(({ assumed }) => Object.keys(assumed)),
+    blocks: [
+      ...cluster.settings(report, briefSetting).map((labels) => ({ labels })),
+      ...cluster.briefScoreTables(report).map((table) => ({ table })),
+      { prose: [cluster.LEGEND] },
+      { prose: cluster.verdicts(report) },
+    ],
     document: cluster.documentOf(report),
     csv,
     files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": cluster.seriesCsv(report) }),

@@ -1,0 +1,31 @@
+// What a newcomer is likely to type for something else.
+import { type Command, Option } from "commander";
+import { CONTENDER_NAMES } from "../../../backtest/contenders.ts";
+import { InputError } from "../../../support/errors.ts";
+import { remark } from "./screen.ts";
+
+/** From so many seconds, a number without a unit was more likely meant as milliseconds. */
+const IMPLAUSIBLE = { "service-time": 10, objective: 50, startup: 1000, timeout: 1000 } as const;
+
+export function watchForSlips(command: Command): void {
+  for (const [flag, least] of Object.entries(IMPLAUSIBLE))
+    command.on(`option:${flag}`, (text: string) => {
+      const value = text.slice(text.lastIndexOf("=") + 1).trim();
+      if (Number(value) >= least) remark(`--${flag} ${text} means ${value} seconds; did you mean ${value}ms?`);
+    });
+  // The config's word for it, which is spelt too differently for the usual guess.
+  command.addOption(new Option("--slo [time]").hideHelp()).on("option:slo", () => {
+    throw new InputError(`unknown option '--slo'; did you mean "--objective"?`);
+  });
+}
+
+/** `hpa` alone is one of its metrics, and reads as if it were all of them. */
+export function metricsLeftOut(asked: readonly string[], run: readonly string[]): string[] {
+  return [...new Set(asked)].flatMap((name) => {
+    const kin = CONTENDER_NAMES.filter((one) => one.startsWith(`${name}:`));
+    const [taken, left] = [kin.filter((one) => run.includes(one)), kin.filter((one) => !run.includes(one))];
+    return left.length > 0
+      ? `--policy runs only ${taken.join(", ")} of ${name}; for the rest, add ${left.join(",")}.`
+      : [];
+  });
+}
