@@ -1,14 +1,12 @@
 // How far a backtest is, as a share of its time, so that the time left can be told from it.
 import { areaOf } from "../qpn/profile.ts";
-import type { PolicyName } from "../terms/settings.ts";
 import type { Job } from "./job.ts";
 import { isPeer, PEER_INTERVALS } from "./peers.ts";
 
 /** A decision takes about as long as simulating so many requests. */
-const DECISION: Readonly<Partial<Record<PolicyName, number>>> = { predictive: 350, fuzzy: 100 };
-const PEER_DECISION = 6;
+const DECISION = { ours: 250, peer: 6 } as const;
 /** The replays that a job usually comes to. Until its first has ended, it may or may not need a search. */
-const REPLAYS = { tuning: 16, mending: 3, unsure: 2, predictive: 1.2 } as const;
+const REPLAYS = { tuning: 16, mending: 3, peer: 1.8, ours: 1.2 } as const;
 
 export interface Work {
   readonly done: number;
@@ -18,9 +16,9 @@ export interface Work {
 /** Returns a function that reads the job's work, in requests simulated. */
 export function workOf({ course, target: { policy }, tune, progress }: Omit<Job, "mostMinimum">): () => Work {
   const decisions = course.duration / (PEER_INTERVALS[policy] ?? course.interval);
-  const cost = areaOf(course.load, course.duration) + decisions * (DECISION[policy] ?? PEER_DECISION);
+  const cost = areaOf(course.load, course.duration) + decisions * (isPeer(policy) ? DECISION.peer : DECISION.ours);
   const isTuned = tune && isPeer(policy) && policy !== "fixed";
-  const atFirst = policy === "predictive" ? REPLAYS.predictive : REPLAYS.unsure;
+  const atFirst = isPeer(policy) ? REPLAYS.peer : REPLAYS.ours;
   let replays = 0;
   return () => {
     const [now = 0] = progress;
