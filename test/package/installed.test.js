@@ -17,6 +17,7 @@ import { join, resolve } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../cluster/support.js";
+import { stderrOf } from "../support/cli.js";
 
 const root = mkdtempSync(join(tmpdir(), "fuzzyscale-test-"));
 const home = join(root, "my project");
@@ -65,8 +66,13 @@ test("npm has dropped or renamed nothing that the cluster's commands send to the
   expect(files.filter((file) => !existsSync(join(installed, file)))).toEqual([]);
 });
 
-test("the demo answers vehicles", async () => {
-  const { sent, answered, replicas } = await json("demo", "--duration", "8s");
+test("the demo answers vehicles, and serves its dashboard", async () => {
+  const demo = run("demo", "--duration", "8s", "--json");
+  const said = stderrOf(demo);
+  await expect.poll(said, { timeout: 40_000 }).toMatch(/Dashboard: \S+\n/);
+  const [, url] = /Dashboard: (\S+)/.exec(said());
+  for (const file of ["", "dashboard.js", "dashboard.css"]) expect((await fetch(url + file)).status).toBe(200);
+  const { sent, answered, replicas } = JSON.parse((await demo).stdout);
   expect(answered).toBeGreaterThan(sent / 2);
   expect(replicas.min).toBeGreaterThanOrEqual(1);
 });
