@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { addressOf, type Broker } from "../mqtt/broker.ts";
 import { InputError } from "../support/errors.ts";
+import { fileOrVariable } from "../support/secret.ts";
 
 export interface BrokerFlags {
   readonly broker: string;
@@ -23,8 +24,7 @@ export function loginOf({ user, passwordFile }: Omit<BrokerFlags, "broker">): Om
     if (passwordFile !== undefined) throw new InputError("--password-file needs --user");
     return undefined;
   }
-  if (passwordFile !== undefined) return { user, password: { file: passwordFile } };
-  return { user, password: process.env[PASSWORD_VARIABLE] ? { env: PASSWORD_VARIABLE } : undefined };
+  return { user, password: fileOrVariable(passwordFile, PASSWORD_VARIABLE) };
 }
 
 export function brokerOf(flags: BrokerFlags): Broker {

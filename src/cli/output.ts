@@ -7,12 +7,20 @@ export function printJson(value: unknown): void {
 }
 
 /** Rows as columns that line up. */
+export function aligned(rows: Table): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
 export function printTable(rows: Table): void {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  for (const row of rows) {
-    const cells = row.map((cell, column) => cell.padEnd(width(column)));
-    process.stdout.write(`${cells.join("  ").trimEnd()}\n`);
-  }
+  for (const line of aligned(rows)) process.stdout.write(`${line}\n`);
 }
 
 /** Tables with an empty line between them. One without rows is left out. */

@@ -8,10 +8,11 @@ import {
 import { didYouMean } from "../support/suggest.ts";
 import { MissingChoice, missingText, shellWord, withConfig } from "./missing-input.ts";
 
-/** Words that are no slip, but a fair guess at a command's name. */
+/** Words that are no slip, but a fair guess at the name of a command or a flag. */
 const MEANT = new Map([
   ["unpin", "resume"],
   ["unpause", "resume"],
+  ["--slo", "--objective"],
 ]);
 
 /**

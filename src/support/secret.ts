@@ -6,6 +6,12 @@ const MOST_BYTES = 64 * 1024;
 /** Where a secret is kept. Settings hold only this, so printing them gives nothing away. */
 export type SecretSource = { readonly file: string } | { readonly env: string };
 
+/** A flag's file, or else the environment variable, if that is set. */
+export function fileOrVariable(file: string | undefined, env: string): SecretSource | undefined {
+  if (file !== undefined) return { file };
+  return process.env[env] ? { env } : undefined;
+}
+
 /** Reads a secret as it is now, so that a rotated file takes effect without a restart. */
 export function readSecret(source: SecretSource): string {
   if ("env" in source) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fuzzyscale } from "../support/cli.js";
+import { fuzzyscale, stderrOf } from "../support/cli.js";
 import { barriersOn, figureOf, overflowOf, PHONE, startBrowser } from "./support.js";
 
 const patiently = { timeout: 40_000 };
@@ -9,14 +9,11 @@ test("during a demo the page shows replicas change, explains a decision and answ
 }, async (context) => {
   const { page, problems, open } = await startBrowser(context);
   const demo = fuzzyscale(["demo", "--duration", "1m", "--policy", "predictive"]);
-  let shown = "";
-  demo.stderr.on("data", (text) => {
-    shown += text;
-  });
-  await expect.poll(() => shown, patiently).toMatch(/Dashboard: \S+\n/);
+  const shown = stderrOf(demo);
+  await expect.poll(shown, patiently).toMatch(/Dashboard: \S+\n/);
   const sizes = [];
   page.on("response", (response) => response.request().resourceType() === "fetch" || sizes.push(response.body()));
-  await open(/Dashboard: (\S+)/.exec(shown)[1]);
+  await open(/Dashboard: (\S+)/.exec(shown())[1]);
 
   const counts = new Set();
   const countsSeen = async () => counts.add(await figureOf(page, "Replicas").textContent()).size;

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadUntil, planDemo } from "../../src/demo/plan.ts";
-import { fuzzyscale } from "../support/cli.js";
+import { fuzzyscale, stderrOf } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { needProgram, needShared } from "../support/needs.js";
 
@@ -34,17 +34,14 @@ test("the same loop runs on Mosquitto and Prometheus", { timeout: 120_000 }, asy
 test("Ctrl-C ends a demo with its summary and leaves no file behind", async () => {
   const temporary = scratch();
   const demo = fuzzyscale(["demo", "--duration", "1m", "--decision", "gateway"], { env: { TMPDIR: temporary } });
-  let shown = "";
-  demo.stderr.on("data", (text) => {
-    shown += text;
-  });
-  await expect.poll(() => shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load calls for/);
+  const shown = stderrOf(demo);
+  await expect.poll(shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load calls for/);
   demo.kill("SIGINT");
   expect(await demo).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(/^messages +\d+ sent, [1-9]\d* answered/),
   });
-  expect(shown).toMatch(/Next.*\n +fuzzyscale backtest /);
+  expect(shown()).toMatch(/Next.*\n +fuzzyscale backtest /);
   expect(readdirSync(temporary)).toEqual([]);
 });
 

@@ -67,12 +67,7 @@ function figuresOf(elapsed: number, { decision, ready }: TargetStatus): string {
 export function printRound(elapsed: number, status: TargetStatus): void {
   const [figures, reason] = [figuresOf(elapsed, status), briefReason(status)];
   if (status.decision.replicas === status.replicas) liveLine.show(figures + reason);
-  else
-    liveLine.keep(
-      figures +
-        wrap(reason, width() - figures.length).join(`
-${" ".repeat(figures.length)}`),
-    );
+  else liveLine.keep(figures + wrap(reason, width() - figures.length).join(`\n${" ".repeat(figures.length)}`));
 }
 
 export function printSummary(result: DemoResult): void {

@@ -8,6 +8,7 @@ import { briefReason } from "../../explain/decision-lines.ts";
 import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { localTime } from "../at-option.ts";
 import { paint, type Style } from "../colour.ts";
+import { aligned } from "../output.ts";
 import { clip, printable, wrap } from "../screen-text.ts";
 
 /** Text stays apart from its colour until it has been measured and made safe. */
@@ -33,16 +34,7 @@ function shown(value: number | null | undefined, format: (value: number) => stri
 
 const percent = (share: number): string => `${Math.round(100 * share)} %`;
 
-function aligned(rows: readonly (readonly string[])[]): string[] {
-  const safe = rows.map((row) => row.map(printable));
-  const widths = (safe[0] ?? []).map((_, column) => Math.max(...safe.map((row) => row[column]?.length ?? 0)));
-  return safe.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
-}
+const tableOf = (rows: readonly (readonly string[])[]): string[] => aligned(rows.map((row) => row.map(printable)));
 
 function headLines({ version, dryRun, interval, time, age, stalled }: Status, width: number): Line[] {
   const round = time === null ? "no round yet" : `round of ${localTime(time)}`;
@@ -78,7 +70,7 @@ function withoutOverride(decision: TargetDecision): string {
 function targetLines({ targets, overrides, dryRun }: Status, width: number): Line[] {
   const entries = Object.entries(targets);
   if (entries.length === 0) return [{ text: "no target yet" }];
-  const [head = "", ...rows] = aligned([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
+  const [head = "", ...rows] = tableOf([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
   const remark = (text: string, style: Style): Line => ({ text: clip(`  ${printable(text)}`, width), style });
   const lines = entries.flatMap(([name, target], index): Line[] => {
     const { previous, replicas } = target.decision;
@@ -107,7 +99,7 @@ function nodeLines({ nodes }: Status): Line[] {
     "bold",
     ...nodes.map(({ state }) => (state === "sound" ? undefined : "yellow")),
   ];
-  return aligned([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
+  return tableOf([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
 }
 
 function capacityLines(status: Status, width: number): Line[] {

@@ -1,6 +1,7 @@
 // What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
 import type { GuardCode } from "../../control/decision.ts";
 import { guardReason } from "../../control/reason.ts";
+import { isChange } from "../../journal/records.ts";
 import { HttpError } from "../../support/http-server.ts";
 import type { Round, TargetStatus } from "../status.ts";
 import { type Columns, type Row, Series } from "./series.ts";
@@ -109,9 +110,9 @@ class TargetHistory {
     const { previous, replicas } = decision;
     const guards = decision.guards.map(({ code }) => code);
     const isRepeated = replicas === this.#last?.replicas && previous === this.#last.previous;
-    const isChange = previous !== null && replicas !== previous && !isRepeated;
+    const isNewChange = isChange(decision) && !isRepeated;
     const hasNewGuard = guards.some((code) => !ROUTINE.has(code) && !this.decisions[0]?.guards.includes(code));
-    if (!isChange && !hasNewGuard) return;
+    if (!isNewChange && !hasNewGuard) return;
     const reason = previous === replicas ? decision.guards.map(guardReason).join("; ") : status.reason;
     if (this.decisions.unshift({ time, previous, replicas, guards, reason }) > MOST_DECISIONS) this.decisions.pop();
   }

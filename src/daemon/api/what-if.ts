@@ -1,4 +1,5 @@
 // GET /targets/NAME/what-if?rate=R&replicas=N
+import { MOST_REPLICAS } from "../../config/targets.ts";
 import type { Knowledge } from "../../control/knowledge.ts";
 import { settledState } from "../../control/model.ts";
 import { emptyTable } from "../../prediction/table.ts";
@@ -20,7 +21,6 @@ export interface WhatIfReply extends Answer {
 }
 
 const MOST_RATE = 1e6;
-const MOST_REPLICAS = 10_000;
 const MOST_WAITING = 4;
 
 function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (value: number) => boolean): number {

@@ -1,7 +1,6 @@
 // What a newcomer is likely to type for something else.
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { CONTENDER_NAMES } from "../../../backtest/contenders.ts";
-import { InputError } from "../../../support/errors.ts";
 import { remark } from "./screen.ts";
 
 /** From so many seconds, a number without a unit was more likely meant as milliseconds. */
@@ -13,10 +12,6 @@ export function watchForSlips(command: Command): void {
       const value = text.slice(text.lastIndexOf("=") + 1).trim();
       if (Number(value) >= least) remark(`--${flag} ${text} means ${value} seconds; did you mean ${value}ms?`);
     });
-  // The config's word for it, which is spelt too differently for the usual guess.
-  command.addOption(new Option("--slo [time]").hideHelp()).on("option:slo", () => {
-    throw new InputError(`unknown option '--slo'; did you mean "--objective"?`);
-  });
 }
 
 /** `hpa` alone is one of its metrics, and reads as if it were all of them. */
