@@ -124,3 +124,35 @@ test("a what-if that was refused can be asked again, and a hidden page does not 
   await page.evaluate(hide, false);
   await expect.poll(() => page.locator(".top").textContent()).toContain("live");
 });
+
+test("a refresh leaves the dial that has the focus alone, and the others follow it", async (context) => {
+  const { page, altering } = await dashboard(context);
+  async function refresh(rate, replicas) {
+    altering.alter = (status) => {
+      const { app } = status.targets;
+      const decision = { ...app.decision, traffic: { ...app.decision.traffic, rate } };
+      return { ...status, targets: { app: { ...app, replicas, decision } } };
+    };
+    await expect.poll(() => figureOf(page, "Replicas").textContent()).toBe(`${replicas}`);
+  }
+  const fields = page.getByRole("spinbutton");
+  const values = () => fields.evaluateAll((inputs) => inputs.map(({ value }) => value));
+  const slider = page.getByRole("slider").first();
+  const thumb = () => slider.evaluate(({ value, max, step }) => ({ value, max, step }));
+
+  await refresh(40, 21);
+  await slider.focus();
+  const before = await thumb();
+  await refresh(9000, 22);
+  expect([await thumb(), await values()]).toEqual([before, ["40", "22"]]);
+
+  await fields.last().focus();
+  await refresh(7.77, 23);
+  expect(await values()).toEqual(["7.77", "22"]);
+
+  await fields.first().selectText();
+  await refresh(8.88, 24);
+  await page.keyboard.type("100");
+  await refresh(9.99, 25);
+  expect(await values()).toEqual(["100", "24"]);
+});

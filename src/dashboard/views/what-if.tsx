@@ -23,9 +23,24 @@ interface DialProps {
 /** Seconds for which a dial must rest before the model is asked. */
 const SETTLE = 0.15;
 
-/** A slider for the usual range, and a field that goes beyond it. */
-function Dial({ label, value, range, onInput }: DialProps): JSX.Element {
-  const input = { value, onInput: (event: Event) => onInput((event.target as HTMLInputElement).value) };
+/**
+ * A slider for the usual range, and a field that goes beyond it. Only the user changes a dial that has the focus: a new
+ * value would drop the selection, so that typing 100 gives 7.77100, and a new range would move the slider's thumb.
+ */
+function Dial({ label, onInput, ...latest }: DialProps): JSX.Element {
+  const [held, hold] = useState<typeof latest | null>(null);
+  const { value, range } = held ?? latest;
+  const input = {
+    value,
+    onFocus: () => hold({ value, range }),
+    // A field stays the active one while another window is in front.
+    onBlur: (event: Event) => event.target === document.activeElement || hold(null),
+    onInput(event: Event) {
+      const entered = (event.target as HTMLInputElement).value;
+      hold((before) => before && { ...before, value: entered });
+      onInput(entered);
+    },
+  };
   return (
     <div class="dial">
       <label>
