@@ -1,5 +1,6 @@
+import { quote } from "../support/format.ts";
 import type { Endpoint } from "../support/http-client.ts";
-import type { Reservation } from "../terms/settings.ts";
+import type { Reservation, Routing } from "../terms/settings.ts";
 
 export interface GatewaySettings extends Endpoint {
   readonly type: "openfaas";
@@ -32,6 +33,12 @@ export interface ReplicaStatus {
   readonly reservation?: Reservation;
   /** The seconds that a leaving replica gets for its running calls, where it tells. */
   readonly stopGrace?: number;
+  /** How calls reach the replicas. Only our own provider tells this, the concurrency and the objective. */
+  readonly routing?: Routing;
+  /** The calls that one replica is sent at once, if the function states a limit. */
+  readonly concurrency?: number;
+  /** The seconds after which the router counts a call as late. Null while it has no objective. */
+  readonly objective?: number | null;
   /** What the operator should know, such as why replicas cannot be placed. Worded the same each time. */
   readonly notices?: readonly string[];
 }
@@ -58,6 +65,12 @@ export interface Platform {
   scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome>;
   /** Everything that could be a target. */
   labelled(signal: AbortSignal): Promise<Labelled[]>;
+  /** Tells the router after how many seconds a call is late. False if no router takes it, as behind a gateway. */
+  setObjective?(name: string, seconds: number, signal: AbortSignal): Promise<boolean>;
   /** Its nodes, where it tells. */
   nodes?(signal: AbortSignal): Promise<PlatformNode[]>;
+}
+
+export function unplacedNotice(name: string, reason: string): string {
+  return `replicas of ${name} cannot be placed: ${quote(reason, 200)}; free a node or add one, or lower the service's reservations`;
 }

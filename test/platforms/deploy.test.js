@@ -10,7 +10,7 @@ test("a function is created, left alone while unchanged, and keeps its count thr
   await scale(2);
   await ready(2);
   expect(await ensureDeployed(gateway, spec({ b: "2", a: "1" }, { limits: undefined }), soon())).toBe("unchanged");
-  expect(await gateway.status("tiny", soon())).toEqual({ replicas: 2, ready: 2 });
+  expect(await gateway.status("tiny", soon())).toMatchObject({ replicas: 2, ready: 2 });
   expect(pids("listening")).toHaveLength(2);
 
   expect(await ensureDeployed(gateway, spec({ a: "1", b: "3" }), soon())).toBe("updated");
@@ -47,4 +47,19 @@ test("nothing is deployed while it is unknown what is there", async () => {
 test("a refused deployment is reported in the provider's words", async () => {
   const { gateway } = await localPlatform();
   await expect(ensureDeployed(gateway, APP, soon())).rejects.toThrow(/no command stands for the image.*app:1/);
+});
+
+test.for([
+  ["another version", null, ["GET", "PUT"]],
+  ["another version", "failed", ["GET", "PUT"]],
+  ["this version", "trying", ["GET", "PUT"]],
+  ["this version", "rolling", ["GET"]],
+])("our provider, with %s and the update %s, is sent %j and no count", async ([version, state, methods]) => {
+  const first = await scripted([[404], [202], [200, { name: "app" }]]);
+  await ensureDeployed(first.gateway, APP, soon());
+  const annotations = version === "this version" ? first.requests[1].body.annotations : {};
+  const fuzzyscale = { update: state && { state, message: "" } };
+  const { gateway, requests } = await scripted([[200, { name: "app", replicas: 4, annotations, fuzzyscale }], [202]]);
+  await ensureDeployed(gateway, APP, soon());
+  expect(requests.map(({ method }) => method)).toEqual(methods);
 });

@@ -129,5 +129,62 @@ test("a corrected password file takes effect without a restart", async () => {
   const client = clientOf(platform.url, { password: { file } });
   await expect(client.status("tiny", soon())).rejects.toThrow("refused the login");
   writeFileSync(file, PASSWORD);
-  expect(await client.status("tiny", soon())).toEqual({ replicas: 0, ready: 0 });
+  expect(await client.status("tiny", soon())).toMatchObject({ replicas: 0, ready: 0 });
+});
+
+const ours = (fuzzyscale, replicas = 3) => [200, { name: "app", replicas, availableReplicas: 2, fuzzyscale }];
+const PLAIN = {
+  routing: "least-busy",
+  concurrency: null,
+  objective: null,
+  update: null,
+  unplaced: null,
+  stopGrace: null,
+};
+
+test("our provider's status gives the routing, the limits and what is wrong", async () => {
+  const terms = { routing: "shared-queue", concurrency: 4, objective: 2, reservation: { cpu: 0.5 }, stopGrace: 70 };
+  const troubles = { update: { state: "failed", message: "no such image" }, unplaced: "no suitable node" };
+  const { gateway } = await scripted([ours({ ...terms, ...troubles }), ours(PLAIN), ours({ routing: "by-mood" })]);
+  const calm = { replicas: 3, ready: 2, objective: null, rollout: false, unplaced: false, notices: [] };
+  const notices = [/cannot be placed: "no suitable node"/, /update of app failed: "no such image"/];
+  expect(await gateway.status("app", soon())).toEqual({
+    ...calm,
+    ...terms,
+    unplaced: true,
+    notices: notices.map((notice) => expect.stringMatching(notice)),
+  });
+  expect(await gateway.status("app", soon())).toEqual({ ...calm, routing: "least-busy" });
+  expect(await gateway.status("app", soon())).toEqual(calm);
+});
+
+test.for([
+  ["trying", false],
+  ["rolling", true],
+  ["failed", false],
+])("an update that is %s counts as a rollout: %s", async ([state, rollout]) => {
+  const { gateway } = await scripted([ours({ ...PLAIN, update: { state, message: "" } })]);
+  expect(await gateway.status("app", soon())).toMatchObject({ rollout });
+});
+
+test("a function that our router wakes at once has no second scaler", async () => {
+  const { gateway } = await scripted([[202], ours(PLAIN, 1)]);
+  expect(await gateway.scale("app", 0, soon())).toEqual({ kind: "applied", replicas: 1 });
+});
+
+test("an objective is sent, and a gateway that does not relay it is no fault", async () => {
+  const { gateway, requests } = await scripted([[202], [404, "404 page not found\n"], [404], [401]]);
+  const send = () => gateway.setObjective("app", 2, soon());
+  expect([await send(), await send(), await send()]).toEqual([true, false, false]);
+  expect(requests[0]).toMatchObject({ method: "PUT", url: "/system/objective/app", body: { seconds: 2 } });
+  await expect(send()).rejects.toThrow("refused the login");
+});
+
+test.for([
+  [{ provider: "fuzzyscale-swarm" }, "provider", "fuzzyscale-swarm"],
+  [{ provider: { provider: "faas-swarm" } }, "gateway", "faas-swarm"],
+  [{ provider: null }, "gateway", null],
+])("the info %j names the provider", async ([reply, kind, providerName]) => {
+  const { gateway } = await scripted([[200, reply]]);
+  expect(await gateway.info(soon())).toMatchObject({ kind, providerName });
 });

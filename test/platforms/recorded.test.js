@@ -87,7 +87,11 @@ describe("faas-swarm-0.9.0", () => {
   test("tells requested from ready replicas, and returns the annotations of the deployment", async (context) => {
     const { gateway, sent } = await replay(context, source, "deploy", STATUS);
     expect(sent[0].annotations).toEqual({ topic: "a" });
-    expect(await gateway.describe("echo", soon())).toEqual({ replicas: 3, ready: 2, annotations: sent[0].annotations });
+    expect(await gateway.describe("echo", soon())).toMatchObject({
+      provider: "faas-swarm",
+      status: { replicas: 3, ready: 2 },
+      annotations: sent[0].annotations,
+    });
   });
 
   test("is asked again after a version conflict", async (context) => {

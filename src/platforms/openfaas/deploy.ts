@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { UnknownFunction } from "./faults.ts";
-import type { DeployedFunction, Gateway } from "./gateway.ts";
+import type { Gateway } from "./gateway.ts";
 import type { FunctionSpec } from "./spec.ts";
+import type { DeployedFunction } from "./status.ts";
 
 /** A status shows too little of a deployment to compare it (no environment, no limits), but annotations come back. */
 const DIGEST_ANNOTATION = "fuzzyscale.digest";
@@ -25,7 +26,10 @@ async function find(gateway: Gateway, name: string, signal: AbortSignal): Promis
   }
 }
 
-/** Makes the platform run `spec`. An unchanged function is left alone, and a changed one keeps its replica count. */
+/**
+ * Makes the platform run `spec`. An unchanged function is left alone, and a changed one keeps its replica count.
+ * Our own provider has then only accepted the update, and `describe` tells how it goes.
+ */
 export async function ensureDeployed(
   gateway: Gateway,
   spec: FunctionSpec,
@@ -37,10 +41,11 @@ export async function ensureDeployed(
   const isCurrent = (found: DeployedFunction | null): boolean => found?.annotations[DIGEST_ANNOTATION] === digest;
 
   const before = await find(client, spec.service, signal);
-  if (isCurrent(before)) return "unchanged";
+  // The status shows what runs, which an update on trial is about to replace. Ours supersedes that, or a failed one.
+  if (isCurrent(before) && (before?.update?.state ?? "rolling") === "rolling") return "unchanged";
   if (before) {
     await client.update(stamped, signal);
-    await client.scale(spec.service, before.replicas, signal);
+    if (before.provider !== "fuzzyscale") await client.scale(spec.service, before.status.replicas, signal);
     return "updated";
   }
   try {

@@ -6,11 +6,15 @@ import type { GatewaySettings } from "../platform.ts";
 
 export class UnknownFunction extends Failure {}
 
+export class UnknownRoute extends Failure {}
+
 /** A fault that may be gone a moment later. */
 export class PassingFault extends Failure {}
 
 export function notAGateway({ url }: GatewaySettings): Failure {
-  return new Failure(`${url} does not answer like an OpenFaaS gateway; set platform.url to the gateway's API address`);
+  return new UnknownRoute(
+    `${url} does not answer like an OpenFaaS gateway; set platform.url to the gateway's API address`,
+  );
 }
 
 function refusedLogin({ url, user, password, token }: GatewaySettings): Failure {

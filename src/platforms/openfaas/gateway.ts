@@ -4,18 +4,20 @@ import { quote } from "../../support/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
 import { pause } from "../../support/signals.ts";
 import type { GatewaySettings, Labelled, Platform, ReplicaStatus, ScaleOutcome } from "../platform.ts";
-import { faultOf, notAGateway, PassingFault, UnknownFunction } from "./faults.ts";
+import { faultOf, notAGateway, PassingFault, UnknownFunction, UnknownRoute } from "./faults.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
-
-export interface DeployedFunction extends ReplicaStatus {
-  readonly annotations: Readonly<Record<string, string>>;
-}
+import { type DeployedFunction, statusSchema } from "./status.ts";
 
 export type GatewayInfo =
   /** A build from source names no release. */
-  | { readonly kind: "gateway"; readonly release: string | null; readonly providerAnswers: boolean }
+  | {
+      readonly kind: "gateway";
+      readonly release: string | null;
+      readonly providerAnswers: boolean;
+      readonly providerName: string | null;
+    }
   /** No gateway stands in front of it, as with the local platform. */
-  | { readonly kind: "provider" };
+  | { readonly kind: "provider"; readonly providerName: string };
 
 /** The waits between three tries. */
 const RETRY_PAUSES = [0.1, 0.3];
@@ -23,18 +25,12 @@ const RETRY_PAUSES = [0.1, 0.3];
 /** From release 0.26.4 on, the gateway forces every scale request into this range and still answers 202. */
 export const CLAMP = { min: 1, max: 5, since: "0.26.4" };
 
-// Go leaves out a count of zero, so the name is what tells a status from any other JSON object.
-const count = z.int().min(0).default(0);
-const statusSchema = z.object({
-  name: z.string().min(1),
-  replicas: count,
-  availableReplicas: count,
-  annotations: z.record(z.string(), z.string()).nullish(),
-});
 const listSchema = z.array(z.object({ name: z.string(), labels: z.record(z.string(), z.string()).nullish() }));
 const infoSchema = z.object({ version: z.object({ release: z.string().regex(/^\d+\.\d+\.\d+/) }) });
 // The gateway nests its provider's answer, or has null there. A provider that is asked directly gives its own name.
-const providerSchema = z.object({ provider: z.union([z.string(), z.object({}), z.null()]) });
+const providerSchema = z.object({
+  provider: z.union([z.string(), z.object({ provider: z.string().optional().catch(undefined) }), z.null()]),
+});
 
 export function isClampingRelease(release: string): boolean {
   return release.localeCompare(CLAMP.since, "en", { numeric: true }) >= 0;
@@ -63,14 +59,13 @@ export class Gateway implements Platform {
 
   /** Asks for the one function, because the list lacks ready counts on Swarm and breaks while Prometheus is down. */
   async describe(name: string, signal: AbortSignal): Promise<DeployedFunction> {
-    const status = parseReply(statusSchema, await this.#call(name, { path: `/system/function/${name}`, signal }));
-    if (!status) throw notAGateway(this.#settings);
-    return { replicas: status.replicas, ready: status.availableReplicas, annotations: status.annotations ?? {} };
+    const found = parseReply(statusSchema, await this.#call(name, { path: `/system/function/${name}`, signal }));
+    if (!found) throw notAGateway(this.#settings);
+    return found;
   }
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
-    const { replicas, ready } = await this.describe(name, signal);
-    return { replicas, ready };
+    return (await this.describe(name, signal)).status;
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
@@ -80,7 +75,10 @@ export class Gateway implements Platform {
     await this.#call(name, { method: "POST", path: `/system/scale-function/${name}`, body, signal });
 
     const ifClamped = Math.min(Math.max(replicas, CLAMP.min), CLAMP.max);
-    let held = (await this.status(name, signal)).replicas;
+    const { provider, status } = await this.describe(name, signal);
+    let held = status.replicas;
+    // Our router has woken it again, for a call that came meanwhile.
+    if (replicas === 0 && provider === "fuzzyscale") return { kind: "applied", replicas: held };
     // A provider that answers from a cache may show the old count for a moment.
     for (const seconds of RETRY_PAUSES) {
       if (held === replicas) break;
@@ -100,6 +98,17 @@ export class Gateway implements Platform {
     return { kind: "overridden", replicas: held, message };
   }
 
+  async setObjective(name: string, seconds: number, signal: AbortSignal): Promise<boolean> {
+    try {
+      await this.#call(name, { method: "PUT", path: `/system/objective/${name}`, body: { seconds }, signal });
+      return true;
+    } catch (error) {
+      // A gateway does not relay this route. If it is the function that is missing, its status says so.
+      if (error instanceof UnknownRoute || error instanceof UnknownFunction) return false;
+      throw error;
+    }
+  }
+
   async labelled(signal: AbortSignal): Promise<Labelled[]> {
     const list = parseReply(listSchema, await this.#call("functions", { path: "/system/functions", signal }));
     if (!list) throw notAGateway(this.#settings);
@@ -112,16 +121,16 @@ export class Gateway implements Platform {
     });
     const provider = parseReply(providerSchema, text)?.provider;
     if (provider === undefined) throw notAGateway(this.#settings);
-    if (typeof provider === "string") return { kind: "provider" };
+    if (typeof provider === "string") return { kind: "provider", providerName: provider };
     const release = parseReply(infoSchema, text)?.version.release ?? null;
-    return { kind: "gateway", release, providerAnswers: provider !== null };
+    return { kind: "gateway", release, providerAnswers: provider !== null, providerName: provider?.provider || null };
   }
 
   deploy(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
     return this.#submit("POST", spec, signal);
   }
 
-  /** The provider sets the replica count back to the `com.openfaas.scale.min` label. */
+  /** Any provider but ours sets the replica count back to the `com.openfaas.scale.min` label. */
   update(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
     return this.#submit("PUT", spec, signal);
   }

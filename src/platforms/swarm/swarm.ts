@@ -2,7 +2,15 @@ import * as z from "zod";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
-import type { Labelled, Platform, PlatformNode, ReplicaStatus, ScaleOutcome, SwarmSettings } from "../platform.ts";
+import {
+  type Labelled,
+  type Platform,
+  type PlatformNode,
+  type ReplicaStatus,
+  type ScaleOutcome,
+  type SwarmSettings,
+  unplacedNotice,
+} from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
 import { NodeList, termsOf } from "./nodes.ts";
 
@@ -52,11 +60,7 @@ export class Swarm implements Platform {
       rollout: ROLLING.includes(service.UpdateStatus?.State ?? ""),
       unplaced: reasons.size > 0,
       ...termsOf(service.Spec.TaskTemplate),
-      notices: Array.from(
-        reasons,
-        (reason) =>
-          `replicas of ${name} cannot be placed: ${quote(reason, 200)}; free a node or add one, or lower the service's reservations`,
-      ),
+      notices: Array.from(reasons, (reason) => unplacedNotice(name, reason)),
     };
   }
 
