@@ -5,13 +5,14 @@ monitor:
 
 platform:
   type: openfaas
-  url: http://gateway:8080
+  # Not the gateway, which does not relay the route that tells the router each target's objective.
+  url: http://provider:8080
   password: { file: /run/secrets/basic-auth-password }
 
 deploy:
   stack: /app/functions/stack.yml
 
-# Any function with the label fuzzyscale.slo.latency is a target too.
+# Any function with the label fuzzyscale.slo.latency is a target too, and is read from the router's metrics.
 discovery: {}
 
 # The agents tell what each node has, and the targets share it by these reservations: see docs/operations.md.
@@ -22,6 +23,7 @@ targets:
     slo: { latency: 2s }
     replicas: { min: 1, max: 8 }
     reservation: { memory: 128MiB, cpu: 0.5 }
+    # Its messages come from the broker and never pass the router. This preset has their roundtrip time.
     metrics: { preset: traffic }
 
   - name: decision

@@ -13,6 +13,15 @@ scrape_configs:
     static_configs:
       - targets: ["metrics:8080"]
 
+  - job_name: provider
+    static_configs:
+      - targets: ["provider:8080"]
+    metric_relabel_configs:
+      - source_labels: [__name__]
+        regex: fuzzyscale_router_.*
+        action: keep
+
+  # For a target with `metrics.preset: openfaas`, and for the invocation counts that the gateway lists.
   - job_name: gateway
     static_configs:
       - targets: ["gateway:8082"]

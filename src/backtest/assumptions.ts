@@ -1,7 +1,7 @@
 // From flags, a config and a trace to a scenario. What none of them states is assumed, and listed.
 import { type Config, configSchema } from "../config/config.ts";
 import { MOST_REPLICAS } from "../config/targets.ts";
-import { selectionOf } from "../monitors/presets.ts";
+import { candidatesOf } from "../monitors/presets.ts";
 import { areaOf } from "../qpn/profile.ts";
 import { InputError } from "../support/errors.ts";
 import { formatDuration, formatNumber } from "../support/format.ts";
@@ -65,7 +65,8 @@ function meteringOf(stated: Stated, configured: Configured | null): Metering {
   const monitored = configured?.config.monitor ? configured : null;
   const isMeasured =
     !monitored ||
-    Boolean(monitored.target.metrics.queries?.serviceTime ?? selectionOf(monitored.target, undefined).preset.service);
+    monitored.target.metrics.queries?.serviceTime !== undefined ||
+    candidatesOf(monitored.target, undefined).every(({ hasServiceTime }) => hasServiceTime);
   return {
     averaging: stated.averaging ?? monitored?.config.window ?? 0,
     lag: stated.lag ?? 0,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type MonitoredTarget, PRESETS } from "../monitors/monitor.ts";
+import { type MetricsSettings, PRESETS } from "../monitors/monitor.ts";
 import { DURATION_HINT, parseDuration } from "../support/duration.ts";
 import { formatDuration } from "../support/format.ts";
 import { check } from "../support/problems.ts";
@@ -14,11 +14,18 @@ import {
   POLICY_NAMES,
   type PolicyTarget,
   ROUTINGS,
+  type Routing,
 } from "../terms/settings.ts";
 import { schedule } from "./schedule.ts";
 import { bytes, duration, functionName, httpUrl, oneOf, parsed } from "./values.ts";
 
-export type TargetConfig = (PolicyTarget & MonitoredTarget) | GroupMember | BackgroundTarget;
+export interface PolicyConfig extends PolicyTarget {
+  readonly metrics: MetricsSettings;
+  /** Which keys the target states itself. The others hold defaults, which give way to what the platform tells. */
+  readonly stated: { readonly routing: boolean; readonly concurrency: boolean; readonly kpaTarget: boolean };
+}
+
+export type TargetConfig = PolicyConfig | GroupMember | BackgroundTarget;
 
 export const MOST_REPLICAS = 10_000;
 export const MOST_TARGETS = 1000;
@@ -93,8 +100,8 @@ const policyKeys = z.strictObject({
   reserve: z.int().min(0).max(MOST_REPLICAS).optional(),
   scaleToZero: z.strictObject({ after: duration(1, 366 * 86400) }).optional(),
   policy: oneOf(POLICY_NAMES).default("predictive"),
-  routing: oneOf(ROUTINGS).default("round-robin"),
-  concurrency: z.int().min(1).max(10_000).default(1),
+  routing: oneOf(ROUTINGS).optional(),
+  concurrency: z.int().min(1).max(10_000).optional(),
   slo: z.strictObject({
     latency: duration(0.001, 86400),
     attainment: z.number(ATTAINMENT).gt(0, ATTAINMENT).lt(1, ATTAINMENT).default(0.99),
@@ -116,7 +123,7 @@ const policyKeys = z.strictObject({
     .prefault({}),
   metrics: z
     .strictObject({
-      preset: oneOf(PRESETS).default("openfaas"),
+      preset: oneOf(PRESETS).optional(),
       url: httpUrl.optional(),
       queries: z
         .strictObject({
@@ -132,10 +139,36 @@ const policyKeys = z.strictObject({
     .prefault({}),
 });
 
-const policyTarget = policyKeys.transform((given) => ({
+const usualKpaTarget = (concurrency: number): number => USUAL_UTILISATION.other * concurrency;
+
+const policyTarget = policyKeys.transform(({ routing, concurrency, kpa, ...given }) => ({
   ...given,
-  kpa: { ...given.kpa, target: given.kpa.target ?? USUAL_UTILISATION.other * given.concurrency },
+  routing: routing ?? "round-robin",
+  concurrency: concurrency ?? 1,
+  kpa: { ...kpa, target: kpa.target ?? usualKpaTarget(concurrency ?? 1) },
+  stated: {
+    routing: routing !== undefined,
+    concurrency: concurrency !== undefined,
+    kpaTarget: kpa.target !== undefined,
+  },
 }));
+
+/** The target with the platform's routing and limit per replica, where it states none of its own. */
+export function withPlatformRouting(
+  target: PolicyConfig,
+  platform: { readonly routing: Routing; readonly concurrency: number | null },
+): PolicyConfig {
+  // The gatherer's load comes from the broker, which deals it out in turn whatever the router does.
+  if (target.metrics.preset === "traffic") return target;
+  const { stated, kpa } = target;
+  const concurrency = stated.concurrency ? target.concurrency : (platform.concurrency ?? target.concurrency);
+  return {
+    ...target,
+    routing: stated.routing ? target.routing : platform.routing,
+    concurrency,
+    kpa: stated.kpaTarget ? kpa : { ...kpa, target: usualKpaTarget(concurrency) },
+  };
+}
 
 const backgroundTarget = z.strictObject({ ...commonKeys, background: z.literal(true), replicas: replicas(0) });
 

@@ -60,6 +60,7 @@ function monitorLines({ monitor, platform }: Site): string[] {
 }
 
 function metricsLines({ preset }: ProposedTarget, { monitor, platform }: Site): string[] {
+  if (preset === "router") return ["    # The monitor has the router's metrics for it, which need no setting."];
   if (preset) return [`    metrics: { preset: ${preset} } # the monitor has its series`];
   const lack = monitor ? ["    # No preset has series for it. While its load is unknown, its replicas hold."] : [];
   if (platform.type === "openfaas" || monitor?.type === "scrape") return lack;

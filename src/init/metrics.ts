@@ -1,7 +1,7 @@
 // Finds the preset that has series for a function, and the latency that they show.
 import { failed } from "../monitors/assess.ts";
 import type { MonitorSettings, PresetName } from "../monitors/monitor.ts";
-import { type Selection, selectionOf } from "../monitors/presets.ts";
+import { candidatesOf, ROUTER, type Selection } from "../monitors/presets.ts";
 import { ask } from "../monitors/prometheus/client.ts";
 import { duration, selector } from "../monitors/prometheus/promql.ts";
 import { named, type Sample, total } from "../monitors/sample.ts";
@@ -10,7 +10,8 @@ import { SYSTEM_CLOCK } from "../support/clock.ts";
 import { ENOUGH_CALLS, type Latencies, latenciesOf } from "./objective.ts";
 
 export interface SeenMetrics {
-  readonly preset: PresetName;
+  /** The router's need no setting, and so are no preset. */
+  readonly preset: PresetName | "router";
   readonly latencies: Latencies;
   /** The seconds that `latencies` cover. Null is all the time since the counters began. */
   readonly span: number | null;
@@ -50,10 +51,10 @@ export async function openSource(monitor: MonitorSettings, signal: AbortSignal):
 
 /**
  * The traffic preset's series name no function, and are the gatherer's alone. It gets its messages over MQTT, so the
- * gateway lists it too, but as never called.
+ * router and the gateway list it too, but as never called.
  */
-function presetsFor(name: string): PresetName[] {
-  return /(^|_)gatherer$/.test(name) ? ["traffic", "openfaas"] : ["openfaas"];
+function presetsFor(name: string): (PresetName | undefined)[] {
+  return /(^|_)gatherer$/.test(name) ? ["traffic", undefined] : [undefined];
 }
 
 /** Null if no preset has series for the function. */
@@ -62,8 +63,11 @@ export async function metricsOf(
   { name, namespace }: { readonly name: string; readonly namespace?: string },
   signal: AbortSignal,
 ): Promise<SeenMetrics | null> {
-  for (const preset of presetsFor(name)) {
-    const selection = selectionOf({ name, metrics: { preset } }, namespace);
+  const choices = presetsFor(name).flatMap((stated) =>
+    candidatesOf({ name, metrics: { preset: stated } }, namespace).map((selection) => ({ stated, selection })),
+  );
+  for (const { stated, selection } of choices) {
+    const preset = selection.preset === ROUTER ? "router" : (stated ?? "openfaas");
     const { listing, latency } = selection.preset;
     const metric = `${latency}_bucket`;
     const buckets = await source.now(metric, selection, signal);

@@ -1,9 +1,9 @@
 // What to make of each function that was found.
 import { isTarget, SCALE_LABELS } from "../config/labels.ts";
 import { MOST_REPLICAS } from "../config/targets.ts";
-import type { PresetName } from "../monitors/monitor.ts";
 import { CLAMP } from "../platforms/openfaas/gateway.ts";
 import { countOf, quote } from "../support/format.ts";
+import type { SeenMetrics } from "./metrics.ts";
 import { type Figure, objectiveFor } from "./objective.ts";
 import type { Found, Readable, Survey } from "./survey.ts";
 
@@ -15,7 +15,7 @@ export interface ProposedTarget {
   readonly min: Figure;
   readonly max: Figure;
   /** Null if none has series for it. */
-  readonly preset: PresetName | null;
+  readonly preset: SeenMetrics["preset"] | null;
   /** Whether its labels ask OpenFaaS to scale it to zero. */
   readonly sleeps: boolean;
   /** Why it is written as a comment, if it is. */

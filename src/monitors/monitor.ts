@@ -1,6 +1,7 @@
 import type { Calibration } from "../fuzzy/calibration.ts";
 import type { Endpoint } from "../support/http-client.ts";
 import type { Traffic } from "../terms/observation.ts";
+import type { Routing } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
 import type { NodeHealth } from "./node-health.ts";
 
@@ -14,7 +15,8 @@ export interface MonitorSettings extends Endpoint {
 
 /** Where a target's figures come from. */
 export interface MetricsSettings {
-  readonly preset: PresetName;
+  /** By default the router's metrics where the monitor has them, and else the gateway's. */
+  readonly preset?: PresetName | undefined;
   /** Direct scrape only: this target's own metrics page. */
   readonly url?: string;
   /** Prometheus only: PromQL that replaces the preset's, value by value. */
@@ -26,6 +28,7 @@ export interface MonitoredTarget {
   readonly name: string;
   readonly slo: { readonly latency: number };
   readonly metrics: MetricsSettings;
+  readonly routing?: Routing;
 }
 
 export interface Reading extends Traffic {

@@ -10,17 +10,30 @@ export interface Preset {
   readonly listing?: string;
   /** A counter. */
   readonly arrivals: string;
-  /** A counter, with the HTTP status in a `code` label if it counts failures. */
+  /** A counter. If it counts failures, it has the HTTP status in a `code` label, or the router's `outcome`. */
   readonly completions: string;
   /** A counter of the requests that were given up unserved, and so are no completions. */
   readonly dropped?: string;
   /** A histogram of the time that the caller waited. */
   readonly latency: string;
-  /** A histogram of the processing time. */
+  /** A histogram or a summary of the processing time. */
   readonly service?: string;
-  /** A gauge. Without one, it is arrivals less completions. */
-  readonly inFlight?: string;
+  /** Gauges to add up. Without them, it is arrivals less completions. */
+  readonly inFlight?: readonly string[];
+  /** A counter of the completions that were late, and a gauge of the objective that it goes by. */
+  readonly lateness?: { readonly late: string; readonly objective: string };
 }
+
+export const ROUTER = {
+  page: "the provider's /metrics",
+  functionLabel: "function_name",
+  arrivals: "fuzzyscale_router_arrivals_total",
+  completions: "fuzzyscale_router_calls_total",
+  latency: "fuzzyscale_router_latency_seconds",
+  service: "fuzzyscale_router_service_seconds",
+  inFlight: ["fuzzyscale_router_in_flight", "fuzzyscale_router_queued"],
+  lateness: { late: "fuzzyscale_router_late_total", objective: "fuzzyscale_router_objective_seconds" },
+} as const satisfies Preset;
 
 const DEFINITIONS: Readonly<Record<PresetName, Preset>> = {
   openfaas: {
@@ -38,7 +51,7 @@ const DEFINITIONS: Readonly<Record<PresetName, Preset>> = {
     dropped: "messages_dropped_total",
     latency: "message_roundtrip_seconds",
     service: "function_invocation_seconds",
-    inFlight: "messages_in_flight",
+    inFlight: ["messages_in_flight"],
   },
 };
 
@@ -51,41 +64,43 @@ export interface Selection {
   readonly levels: readonly string[];
   /** Only series whose label has one of these values; null takes all. */
   readonly filter: { readonly label: string; readonly values: readonly string[] } | null;
+  readonly hasServiceTime: boolean;
 }
 
-function countersOf({ arrivals, completions, dropped, latency, service }: Preset): string[] {
+function countersOf({ arrivals, completions, dropped, latency, service, lateness }: Preset): string[] {
   const parts = (histogram: string): string[] => ["bucket", "sum", "count"].map((part) => `${histogram}_${part}`);
-  return [
-    ...new Set([
-      arrivals,
-      completions,
-      ...parts(latency),
-      ...(service ? parts(service) : []),
-      ...(dropped ? [dropped] : []),
-    ]),
-  ];
+  const all = [arrivals, completions, ...parts(latency), ...(service ? parts(service) : []), dropped, lateness?.late];
+  return [...new Set(all.filter((name) => name !== undefined))];
 }
 
-function levelsOf({ arrivals, completions, inFlight, listing }: Preset): string[] {
-  return [arrivals, inFlight ?? completions, ...(listing ? [listing] : [])];
+function levelsOf({ arrivals, completions, inFlight = [completions], listing, lateness }: Preset): string[] {
+  return [arrivals, ...inFlight, listing, lateness?.objective].filter((name) => name !== undefined);
 }
 
 /** Every metric that some preset reads. */
 export const PRESET_METRICS: ReadonlySet<string> = new Set(
-  Object.values(DEFINITIONS).flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
+  [ROUTER, ...Object.values(DEFINITIONS)].flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
 );
 
-export function selectionOf(
-  { name, metrics }: Pick<MonitoredTarget, "name" | "metrics">,
+/** The selections that a target may be read from, the best first. */
+export type Candidates = readonly [Selection, ...Selection[]];
+
+export function candidatesOf(
+  { name, metrics, routing }: Pick<MonitoredTarget, "name" | "metrics" | "routing">,
   namespace: string | undefined,
-): Selection {
-  const preset = DEFINITIONS[metrics.preset];
+): Candidates {
   // Gateway 0.18.18 leaves the namespace out even where there is one.
   const values = namespace ? [name, `${name}.${namespace}`] : [name];
-  return {
+  const selection = (preset: Preset): Selection => ({
     preset,
     counters: countersOf(preset),
     levels: levelsOf(preset),
     filter: preset.functionLabel ? { label: preset.functionLabel, values } : null,
-  };
+    // Without a limit the router passes every call on at once. What waits then waits inside a replica, and so would
+    // pass for service: 50 ms of work behind nine other calls reads as 500 ms.
+    hasServiceTime: preset === ROUTER ? routing === "shared-queue" : preset.service !== undefined,
+  });
+  return metrics.preset
+    ? [selection(DEFINITIONS[metrics.preset])]
+    : [selection(ROUTER), selection(DEFINITIONS.openfaas)];
 }

@@ -4,13 +4,15 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   name: "The function's or service's name.",
   policy: "How the count is chosen. hpa, kpa, openfaas-alert and fixed follow other autoscalers, for comparison.",
   slo: "The objective.",
-  "slo.latency": "A request that takes longer is late. The late share is exact where this is a bucket's bound.",
+  "slo.latency":
+    "A request that takes longer is late. The late share is exact behind the router, or where this is a bucket's bound.",
   "slo.attainment": "The share of requests that should be in time.",
   replicas: "The range of the replica count.",
   "replicas.min": "The fewest replicas.",
   "replicas.max": "The most replicas.",
-  routing: "How requests reach the replicas.",
-  concurrency: "The requests that one replica serves at once.",
+  routing: "How requests reach the replicas; if left out, as the provider says, or else round-robin.",
+  concurrency:
+    "The requests that one replica serves at once; if left out, the limit that the provider knows, or else 1.",
   priority: "What one of its late requests weighs on a full cluster; 1 if left out.",
   reserve: "Replicas to keep beyond those that the load keeps busy; none if left out.",
   scaleToZero: "Lets the target sleep with no replicas.",
@@ -31,7 +33,8 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",
   "openfaasAlert.factor": "The percentage of replicas.max that each notice adds.",
   metrics: "Where its load and latency come from.",
-  "metrics.preset": "openfaas reads the gateway's metrics, traffic the traffic application's.",
+  "metrics.preset":
+    "openfaas reads the gateway's metrics, traffic the traffic application's. If left out, the router's where there are any, or else the gateway's.",
   "metrics.url": "Its own metrics page, under monitor.type scrape.",
   "metrics.queries": "Your own PromQL, which replaces the preset's value by value.",
   "metrics.queries.rate": `Arrivals a second. ${QUERY}`,
@@ -80,7 +83,8 @@ export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   "monitor.token": "Where a Bearer token is kept.",
   platform: "What runs the replicas. The daemon needs it.",
   "platform.type": "openfaas scales functions through a gateway; swarm scales plain services through Docker.",
-  "platform.url": "The gateway's URL, or under swarm that of a socket proxy to use instead of the socket.",
+  "platform.url":
+    "The URL of the gateway or the provider, or under swarm that of a socket proxy to use instead of the socket.",
   "platform.user": "The gateway's user.",
   "platform.password": "Where the gateway's password is kept.",
   "platform.namespace": "The functions' namespace; leave it out on Swarm.",

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { selectionOf } from "../../src/monitors/presets.ts";
+import { candidatesOf } from "../../src/monitors/presets.ts";
 import { ask } from "../../src/monitors/prometheus/client.ts";
 import { readNodes } from "../../src/monitors/prometheus/nodes-query.ts";
 import { readPreset } from "../../src/monitors/prometheus/preset-query.ts";
@@ -89,7 +89,8 @@ describe("through a real Prometheus", () => {
   );
 
   const at = (second) => (query) => ask(prometheus, { ...query, time: START + second }, never);
-  const read = (name, second = 301) => readPreset(at(second), selectionOf(target(name, "openfaas")), 1, 20);
+  const read = (name, second = 301) =>
+    readPreset(at(second), { candidates: candidatesOf(target(name, "openfaas")), objective: 1, window: 20 });
 
   test("3. empty result read as no traffic: no series is unknown, and a listed function that was never called is idle", async () => {
     const absent = { traffic: UNKNOWN, notices: [{ text: expect.stringContaining("so the load is unknown") }] };

@@ -29,7 +29,7 @@ test("with Prometheus, each function gets the preset that has its series, and a 
     ["gatherer", "traffic", 4, 1],
     ["idle", "openfaas", 1, 2],
     ["resize", "openfaas", 0.5, 1],
-    ["unscraped", "openfaas", 1, 2],
+    ["unscraped", undefined, 1, 2],
   ]);
   expect(file).toContain("500 calls since the counters began took at most 250 ms");
   expect(config.calibration.history).toBe(15 * 86400);

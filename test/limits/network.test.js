@@ -7,7 +7,7 @@ import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
 import { serveApi } from "../../src/daemon/api/server.ts";
 import { assess } from "../../src/monitors/assess.ts";
-import { selectionOf } from "../../src/monitors/presets.ts";
+import { candidatesOf } from "../../src/monitors/presets.ts";
 import { retryDelay } from "../../src/mqtt/outages.ts";
 import { exchange } from "../../src/support/http-client.ts";
 import { rateLimited } from "../../src/support/rate-limit.ts";
@@ -107,7 +107,7 @@ test.each([
     const bucket = (le, value) => sample("message_roundtrip_seconds_bucket", value, { le });
     rates.push(bucket("2", timely), bucket("+Inf", 10), sample("message_roundtrip_seconds_count", 10));
   }
-  const selection = selectionOf({ name: "gatherer", metrics: { preset: "traffic" } });
+  const [selection] = candidatesOf({ name: "gatherer", metrics: { preset: "traffic" } });
   expect(selection.counters).toContain("messages_dropped_total");
   expect(assess(selection, 2, { rates, levels: rates }, "the page").traffic).toMatchObject({ rate: 40, lateShare });
 });

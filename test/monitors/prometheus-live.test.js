@@ -11,6 +11,8 @@ import {
   near,
   never,
   prometheusMonitor,
+  routedCalls,
+  routerPage,
   TRAFFIC,
   target,
   trafficPage,
@@ -20,12 +22,19 @@ import {
 const WINDOW = 1.5;
 const AWKWARD = ['a"} or vector(1) #', "back\\slash", "a.b", "x|y+(", "zwölf\n$window"];
 
+const HELD = { running: 4, queued: 5 };
+const ROUTED = { rate: 20, throughput: 20, meanLatency: 9.3 / 18, serviceTime: null, inFlight: 9 };
+const unstated = (name, latency) => target(name, undefined, { latency });
+
 function page(seconds) {
   return [
     trafficPage(seconds),
     gatewayPage("echo.fn", mixedCalls(seconds), { running: 3 }),
     gatewayPage("old", mixedCalls(seconds), { running: 3, codeOnHistogram: false }),
     gatewayPage("idle.fn", []),
+    ...[1.5, 1, null].map((objective) => routerPage(`at-${objective}`, routedCalls(seconds), { ...HELD, objective })),
+    gatewayPage("at-1.5", mixedCalls(seconds), { running: 3 }),
+    routerPage("unused", [], { objective: 1 }),
     // A name taken as a pattern would catch these too.
     ...["aXb", "x", "echoXfn", ...AWKWARD].map((name) => gatewayPage(name, mixedCalls(seconds))),
   ].join("");
@@ -65,6 +74,33 @@ test.for([
     "a function that is not there",
     target("gone", "openfaas"),
     { ...UNKNOWN, notices: [expect.stringContaining('function_name "gone" or "gone.fn"')] },
+  ],
+  ["a function that only the gateway has, with no preset", unstated("echo", 1), MIXED],
+  ["a function that the router has too", unstated("at-1.5", 1.5), { ...ROUTED, lateShare: 0.2 }],
+  ["the same under the gateway's preset", target("at-1.5", "openfaas"), MIXED],
+  [
+    "a function whose calls wait in the router alone",
+    { ...unstated("at-1.5", 1.5), routing: "shared-queue" },
+    { ...ROUTED, serviceTime: 0.2 },
+  ],
+  ["a router that has no objective", unstated("at-null", 1), { ...ROUTED, lateShare: 0.4 }],
+  [
+    "a router that has another objective",
+    unstated("at-1", 1.5),
+    {
+      lateShare: 5.5 / 20,
+      notices: [expect.stringMatching(/between the buckets 1 s and 2 s.*fuzzyscale.slo.latency/)],
+    },
+  ],
+  [
+    "a routed function that was never called",
+    unstated("unused", 1),
+    { ...UNKNOWN, rate: 0, throughput: 0, inFlight: 0 },
+  ],
+  [
+    "a function that neither has",
+    unstated("gone", 1),
+    { ...UNKNOWN, notices: [expect.stringMatching(/gateway_service_count or fuzzyscale_router_arrivals_total/)] },
   ],
 ])("both monitors find the true figures of %s", async ([, subject, truth]) => {
   const context = { window: WINDOW, interval: 0.25, namespace: "fn", stateDirectory: scratch() };
@@ -108,6 +144,7 @@ test.for([
   ["a custom rate", custom({ rate: "2 * rate(messages_total[$window]) # doubled" }), 24],
   ["a scalar that is NaN before there was data", custom({ rate: "scalar(rate(messages_total[$window]))" }), 12],
   ["a function's calls", target("echo", "openfaas"), 10],
+  ["a routed function's calls", unstated("at-1.5", 1.5), 20],
   ["an idle function's silence", target("idle", "openfaas"), 0],
 ])("%s calibrates, and has a history", async ([, subject, median]) => {
   const each = monitor();

@@ -99,6 +99,46 @@ export function gatewayPage(name, calls, { running = 0, codeOnHistogram = true }
   return `${lines.join("\n")}\n`;
 }
 
+const ROUTER_BOUNDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 60];
+const OUTCOMES = ["ok", "error", "refused", "failed", "abandoned"];
+
+/** A function's part of the provider's page after `calls`, each `{ count, outcome, seconds, waited }`. */
+export function routerPage(name, calls, { running = 0, queued = 0, objective = null, late } = {}) {
+  const owner = `function_name="${name}"`;
+  const sum = (some, of = () => 1) => some.reduce((total, call) => total + call.count * of(call), 0);
+  const isLate = ({ outcome, seconds }) => seconds > objective || !["ok", "abandoned"].includes(outcome);
+  const admitted = calls.filter(({ outcome }) => outcome !== "refused");
+  const values = {
+    arrivals_total: sum(calls) + running + queued,
+    in_flight: running,
+    queued,
+    late_total: late ?? (objective === null ? 0 : sum(calls, isLate)),
+    ...(objective !== null && { objective_seconds: objective }),
+    wait_seconds_sum: sum(admitted, ({ waited = 0 }) => waited),
+    wait_seconds_count: sum(admitted),
+    service_seconds_sum: sum(admitted, ({ seconds, waited = 0 }) => seconds - waited),
+    service_seconds_count: sum(admitted),
+  };
+  const lines = [
+    ...Object.entries(values).map(([metric, value]) => `fuzzyscale_router_${metric}{${owner}} ${value}`),
+    ...OUTCOMES.map(
+      (one) =>
+        `fuzzyscale_router_calls_total{${owner},outcome="${one}"} ${sum(calls, ({ outcome }) => outcome === one)}`,
+    ),
+    ...histogram("fuzzyscale_router_latency_seconds", `${owner},`, ROUTER_BOUNDS, admitted),
+  ];
+  return `${lines.join("\n")}\n`;
+}
+
+/** `seconds` of 20 calls a second. 12 are quick, 4 take 1.2 s, 1 takes 1.9 s, 1 fails at once and 2 are refused. */
+export const routedCalls = (seconds) => [
+  { count: 12 * seconds, outcome: "ok", seconds: 0.2 },
+  { count: 4 * seconds, outcome: "ok", seconds: 1.2, waited: 1 },
+  { count: seconds, outcome: "ok", seconds: 1.9, waited: 1.7 },
+  { count: seconds, outcome: "error", seconds: 0.2 },
+  { count: 2 * seconds, outcome: "refused", seconds: 0 },
+];
+
 /** The application's page after `seconds` of 12 arrivals a second, of which 8 take 0.3 s and 2 take 3 s. */
 export function trafficPage(seconds) {
   const roundtrips = [

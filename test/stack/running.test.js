@@ -23,7 +23,7 @@ async function startPlatform(site) {
     log: pino({ level: "silent" }),
   });
   onTestFinished(() => platform.close());
-  for (const address of ["gateway:8080", "gateway:8082", "metrics:8080"]) {
+  for (const address of ["provider:8080", "gateway:8080", "gateway:8082", "metrics:8080"]) {
     site.addresses.set(address, new URL(platform.url).port);
   }
   return platform;
@@ -57,7 +57,7 @@ test("the shipped files run the traffic application up to its first scaling", { 
     const reply = await fetch(`${site.urlOf("prometheus")}/api/v1/query?${new URLSearchParams({ query: promql })}`);
     return Object.fromEntries((await reply.json()).data.result.map(({ metric, value }) => [metric[label], +value[1]]));
   };
-  await expect.poll(() => query("up", "job")).toEqual({ traffic: 1, gateway: 1, fuzzyscale: 1 });
+  await expect.poll(() => query("up", "job")).toEqual({ traffic: 1, provider: 1, gateway: 1, fuzzyscale: 1 });
   expect(await query("node_up", "node")).toEqual({ [hostname()]: 1 });
   expect(await query("gateway_service_count", "function_name")).toHaveProperty("fuzzy", 1);
   expect((await query("function_invocation_seconds_count", "job")).traffic).toBeGreaterThan(VEHICLES);

@@ -3,10 +3,11 @@ import { monitorFor } from "../../config/monitor.ts";
 import type { TargetConfig } from "../../config/targets.ts";
 import { absence } from "../../monitors/assess.ts";
 import type { MonitoredTarget, MonitorSettings } from "../../monitors/monitor.ts";
-import { selectionOf } from "../../monitors/presets.ts";
+import { candidatesOf } from "../../monitors/presets.ts";
 import { type Ask, ask as askServer, type Point } from "../../monitors/prometheus/client.ts";
 import { readCustom } from "../../monitors/prometheus/custom-query.ts";
-import { expand, selector } from "../../monitors/prometheus/promql.ts";
+import { witnessesOf } from "../../monitors/prometheus/preset-query.ts";
+import { expand } from "../../monitors/prometheus/promql.ts";
 import type { Traffic } from "../../terms/observation.ts";
 import { hasPolicy } from "../../terms/settings.ts";
 import { look, type Seen } from "../seen.ts";
@@ -30,12 +31,13 @@ async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platfor
   );
   const gaps = custom.flatMap(({ notice }) => notice ?? []);
   if (queries.rate !== undefined) return { gaps, sources: [] };
-  const selection = selectionOf(target, platform?.type === "openfaas" ? platform.namespace : undefined);
-  const { arrivals, listing } = selection.preset;
-  const witnesses = (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
-  const promql = `count by (job, instance) (${witnesses.join(" or ")})`;
-  const sources = (await ask({ promql, title: "the check's query" })).points.map(({ labels }) => labels);
-  return { gaps: sources.length > 0 ? gaps : [absence(selection, "Prometheus").text, ...gaps], sources };
+  const candidates = candidatesOf(target, platform?.type === "openfaas" ? platform.namespace : undefined);
+  for (const selection of candidates) {
+    const promql = `count by (job, instance) (${witnessesOf(selection).join(" or ")})`;
+    const { points } = await ask({ promql, title: "the check's query" });
+    if (points.length > 0) return { gaps, sources: points.map(({ labels }) => labels) };
+  }
+  return { gaps: [absence(candidates, "Prometheus").text, ...gaps], sources: [] };
 }
 
 export function gatherSeries(

@@ -2,9 +2,9 @@ import { Failure } from "../../support/errors.ts";
 import type { Endpoint } from "../../support/http-client.ts";
 import { takeTurns } from "../../support/in-turn.ts";
 import type { Traffic } from "../../terms/observation.ts";
-import { UNKNOWN } from "../assess.ts";
+import { type Assessment, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
-import { selectionOf } from "../presets.ts";
+import { candidatesOf } from "../presets.ts";
 import { calibrateInPromql } from "./calibrate.ts";
 import { type Ask, askRange, ask as askServer, NotUnderstood, type Query, type RangeQuery } from "./client.ts";
 import { askForOne, readCustom, titleOf } from "./custom-query.ts";
@@ -15,13 +15,13 @@ import { expand } from "./promql.ts";
 
 const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];
 
-async function read(ask: Ask, target: MonitoredTarget, { window, namespace }: MonitorContext): Promise<Reading> {
+type PresetReader = (ask: Ask, target: MonitoredTarget) => Promise<Assessment>;
+
+async function read(ask: Ask, target: MonitoredTarget, readSeries: PresetReader, window: number): Promise<Reading> {
   const queries = target.metrics.queries ?? {};
   const replaced = VALUES.filter((name) => queries[name] !== undefined);
   const [preset, custom] = await Promise.all([
-    replaced.length < VALUES.length
-      ? readPreset(ask, selectionOf(target, namespace), target.slo.latency, window)
-      : { traffic: UNKNOWN, notices: [] },
+    replaced.length < VALUES.length ? readSeries(ask, target) : { traffic: UNKNOWN, notices: [] },
     Promise.all(
       replaced.map(async (name) => ({ name, ...(await readCustom(ask, name, expand(queries[name] ?? "", window))) })),
     ),
@@ -48,7 +48,8 @@ async function loadQuery(
   purpose: string,
 ): Promise<Query> {
   const custom = target.metrics.queries?.rate;
-  if (custom === undefined) return { promql: arrivalRateQuery(selectionOf(target, namespace), window), title: purpose };
+  if (custom === undefined)
+    return { promql: arrivalRateQuery(candidatesOf(target, namespace), window), title: purpose };
   const rate = expand(custom, window);
   const { type } = await askForOne(ask, "rate", rate);
   // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
@@ -59,17 +60,27 @@ async function loadQuery(
 async function refuseSparseScrapes(
   ask: Ask,
   target: MonitoredTarget,
+  readSeries: PresetReader,
   { window, namespace }: MonitorContext,
 ): Promise<void> {
   if (target.metrics.queries?.rate !== undefined) return;
-  const selection = selectionOf(target, namespace);
-  const sparse = sparseScrapeNotice(selection, window);
-  const { notices } = await readPreset(ask, selection, target.slo.latency, window);
-  if (notices.some(({ text }) => text === sparse)) throw new Failure(sparse);
+  const sparse = candidatesOf(target, namespace).map((selection) => sparseScrapeNotice(selection, window));
+  const notice = (await readSeries(ask, target)).notices.find(({ text }) => sparse.includes(text));
+  if (notice) throw new Failure(notice.text);
 }
 
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
   const inTurn = takeTurns();
+  const { window, namespace } = context;
+  /** The candidate that each target was last read from. */
+  const lastChosen = new Map<string, number>();
+  const readSeries: PresetReader = async (ask, target) => {
+    const { name, slo } = target;
+    const question = { candidates: candidatesOf(target, namespace), objective: slo.latency, window };
+    const assessment = await readPreset(ask, { ...question, likely: lastChosen.get(name) ?? 0 });
+    lastChosen.set(name, assessment.chosen);
+    return assessment;
+  };
   let isOld = false;
   const askUntil =
     (signal: AbortSignal): Ask =>
@@ -95,23 +106,24 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
   ): Promise<Past | null> {
     return inTurn(async () => {
       const past = await describe(await loadQuery(ask, target, context, purpose));
-      if (!past) await refuseSparseScrapes(ask, target, context);
+      if (!past) await refuseSparseScrapes(ask, target, readSeries, context);
       return past;
     });
   }
 
   return {
-    read: (target, signal) => read(askUntil(signal), target, context),
-    nodes: (_, signal) => readNodes(askUntil(signal), context.window),
+    read: (target, signal) => read(askUntil(signal), target, readSeries, window),
+    nodes: (_, signal) => readNodes(askUntil(signal), window),
     calibrate(target, seconds, signal) {
       const ask = askUntil(signal);
-      return lookBack(target, "the calibration", ask, (load) => calibrateInPromql(ask, load, seconds, context.window));
+      return lookBack(target, "the calibration", ask, (load) => calibrateInPromql(ask, load, seconds, window));
     },
     history(target, range, signal) {
       const ask = askUntil(signal);
       const asking = { ask, askRange: (query: RangeQuery) => askRange(server, query, signal) };
-      return lookBack(target, "the history", ask, (load) => historyInPromql(asking, load, range, context.window));
+      return lookBack(target, "the history", ask, (load) => historyInPromql(asking, load, range, window));
     },
+    forget: async (name) => void lastChosen.delete(name),
     close: () => Promise.resolve(),
   };
 }

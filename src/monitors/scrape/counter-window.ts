@@ -17,6 +17,8 @@ export interface WindowRates {
   readonly rates: Sample[] | null;
   /** The seconds covered. */
   readonly span: number;
+  /** When the first of them began. */
+  readonly from: number;
 }
 
 const keyOf = ({ name, labels }: Sample): string => JSON.stringify([name, Object.entries(labels).sort()]);
@@ -76,11 +78,12 @@ export class CounterWindow {
 
   rates(): WindowRates {
     const span = this.#stretches.reduce((sum, { start, end }) => sum + (end - start), 0);
-    if (span === 0) return { rates: null, span };
+    const from = this.#stretches[0]?.start ?? Infinity;
+    if (span === 0) return { rates: null, span, from };
     const rates = Array.from(this.#series, ([key, { sample }]) => ({
       ...sample,
       value: this.#stretches.reduce((sum, { growth }) => sum + (growth.get(key) ?? 0), 0) / span,
     }));
-    return { rates, span };
+    return { rates, span, from };
   }
 }

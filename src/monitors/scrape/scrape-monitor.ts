@@ -2,11 +2,11 @@ import { join } from "node:path";
 import { type Clock, SYSTEM_CLOCK } from "../../support/clock.ts";
 import type { Endpoint } from "../../support/http-client.ts";
 import { takeTurns } from "../../support/in-turn.ts";
-import { assess, isPresent, UNKNOWN } from "../assess.ts";
+import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { type NodeHealth, nodesIn } from "../node-health.ts";
-import { type Selection, selectionOf } from "../presets.ts";
-import type { Sample } from "../sample.ts";
+import { candidatesOf, type Selection } from "../presets.ts";
+import { type Sample, total } from "../sample.ts";
 import { CounterWindow } from "./counter-window.ts";
 import { Freshness } from "./freshness.ts";
 import { Page } from "./page.ts";
@@ -22,6 +22,8 @@ interface Watch {
   readonly history: RateHistory;
   /** The preset and the page that filled `counters`. */
   source: string | null;
+  /** The objective that the page counts lateness at, and the first scrape that showed it. */
+  objective: { readonly seconds: number | null; readonly since: number };
 }
 
 function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
@@ -62,6 +64,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
       freshness: new Freshness(),
       history: new RateHistory(join(stateDirectory, "history", directoryName(name)), Math.max(window, interval), clock),
       source: null,
+      objective: { seconds: null, since: 0 },
     }));
   const pageAt = (url: string): Page =>
     remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
@@ -77,12 +80,18 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     const url = target.metrics.url ?? monitor.url;
     const { time, samples } = await pageAt(url).read(target.name, signal);
 
-    const selection = selectionOf(target, namespace);
-    const levels = select(samples, selection.levels, selection);
+    const candidates = candidatesOf(target, namespace);
+    const selection = candidates.find((one) => isPresent(one.preset, select(samples, one.levels, one)));
     const watch = watchOf(target.name);
     const { counters, freshness, history } = watch;
+    if (!selection) {
+      // After a page without the target, its counters' whole past would look like sudden growth.
+      counters.clear();
+      return { ...UNKNOWN, span: 0, notices: [absence(candidates, url).text, ...history.notices] };
+    }
+    const levels = select(samples, selection.levels, selection);
     // A reload may name another page, whose totals have nothing to do with the last ones.
-    const source = `${target.metrics.preset} ${url}`;
+    const source = `${selection.preset.arrivals} ${url}`;
     if (watch.source !== source) counters.clear();
     watch.source = source;
     const age = freshness.ageOf(levels, time);
@@ -91,11 +100,13 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
       const notice = `the samples at ${url} keep their timestamp, so the load is unknown; check whatever feeds that page`;
       return { ...UNKNOWN, span: 0, notices: [notice] };
     }
-    // After a page without the target, its counters' whole past would look like sudden growth.
-    if (!isPresent(selection.preset, levels)) counters.clear();
-    else if (age === 0) counters.add(time, select(samples, selection.counters, selection));
-    const { rates, span } = counters.rates();
-    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels }, url);
+    if (age === 0) counters.add(time, select(samples, selection.counters, selection));
+    const { rates, span, from } = counters.rates();
+    const seconds = total(levels, selection.preset.lateness?.objective);
+    if (seconds !== watch.objective.seconds) watch.objective = { seconds, since: time };
+    const counted =
+      rates && seconds !== null && watch.objective.since <= from ? { objective: seconds, growth: rates } : null;
+    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels, counted }, url);
 
     // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
     if (traffic.rate !== null && span >= window - interval) history.record(traffic.rate);
