@@ -44,7 +44,7 @@ const source = await importSource(
   "src/config/config.ts",
   "src/config/monitor.ts",
   "src/daemon/daemon.ts",
-  "src/platforms/local/platform.ts",
+  "src/provider/local/platform.ts",
   "src/platforms/openfaas/gateway.ts",
   "src/support/log.ts",
   "src/support/teardown.ts",

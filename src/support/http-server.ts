@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerOptions, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Address } from "./address.ts";
 import { causeOf, codeOf, Failure } from "./errors.ts";
@@ -32,11 +32,19 @@ export class AddressInUse extends Failure {
   }
 }
 
-export async function serve({ host, port }: Address, handler: Handler): Promise<HttpServer> {
+export async function serve(
+  { host, port }: Address,
+  handler: Handler,
+  options: ServerOptions = {},
+): Promise<HttpServer> {
   let closing = false;
-  const server = createServer(async (request, response) => {
+  const closeIfIdle = (): void => {
+    if (closing) server.closeIdleConnections();
+  };
+  const server = createServer(options, async (request, response) => {
     // Without this, a kept-alive connection that was busy when we began to close would hold the server open.
-    response.once("close", () => closing && server.closeIdleConnections());
+    response.on("close", closeIfIdle);
+    if (closing) response.shouldKeepAlive = false;
     try {
       await handler(request, response);
     } catch (error) {

@@ -1,5 +1,7 @@
+import { PassThrough, type Readable } from "node:stream";
 import { execa } from "execa";
 import { causeOf } from "./errors.ts";
+import { linesOf } from "./lines.ts";
 
 export interface Launch {
   readonly argv: readonly string[];
@@ -22,6 +24,7 @@ export interface TetheredProcess {
 }
 
 const STDERR_CHARACTERS = 1000;
+const MAX_LINE_CHARACTERS = 16_384;
 
 /** Becomes the command, but only on our word, so that it never runs without its guard. */
 const GATE = 'read -r _ && exec "$@"';
@@ -30,18 +33,23 @@ const GUARD = 'read -r _; kill -s KILL -- "-$1"';
 
 /**
  * Starts a command that cannot outlive this process, and nor can its children. The price is one sleeping shell.
- * Both are in sessions of their own, out of reach of a Ctrl-C on our terminal.
+ * Both are in sessions of their own, out of reach of a Ctrl-C on our terminal. `onLine` gets what it writes.
  */
-export function startTethered({ argv, environment }: Launch): TetheredProcess {
-  const options = { detached: true, extendEnv: false, reject: false, buffer: false, stdout: "ignore" } as const;
+export function startTethered({ argv, environment }: Launch, onLine?: (line: string) => void): TetheredProcess {
+  const options = { detached: true, extendEnv: false, reject: false, buffer: false } as const;
   const child = execa("/bin/sh", ["-c", GATE, "gate", ...argv], {
     ...options,
     env: environment,
+    stdout: onLine ? "pipe" : "ignore",
     forceKillAfterDelay: false,
   });
   if (child.pid === undefined) return { exited: child.then(notStarted), kill: () => {}, stderr: () => "" };
 
-  const guard = execa("/bin/sh", ["-c", GUARD, "guard", String(child.pid)], { ...options, stderr: "ignore" });
+  const guard = execa("/bin/sh", ["-c", GUARD, "guard", String(child.pid)], {
+    ...options,
+    stdout: "ignore",
+    stderr: "ignore",
+  });
   child.stdin.end(guard.pid === undefined ? "" : "\n");
   // Whatever the command leaves behind goes with it. Until then it would hold stderr, and so `child`, open.
   child.once("exit", () => guard.stdin?.end());
@@ -50,14 +58,21 @@ export function startTethered({ argv, environment }: Launch): TetheredProcess {
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARACTERS);
   });
+  const outputs = child.stdout ? [child.stdout, child.stderr] : [child.stderr];
+  if (onLine) for (const output of outputs) void passLines(output, onLine);
   // A descendant that has left the process group is out of the guard's reach, and must not keep us waiting.
-  child.once("exit", () => setTimeout(() => child.stderr.destroy(), 1000).unref());
+  child.once("exit", () => setTimeout(() => outputs.map((output) => output.destroy()), 1000).unref());
 
   const exited = Promise.all([child, guard]).then(([{ exitCode, signal }, guarding]) => {
     if (guard.pid === undefined) return notStarted(guarding);
     return { cause: signal ? `signal ${signal}` : `exit code ${exitCode}`, stderr: stderr.trim() };
   });
   return { exited, kill: (signal) => child.kill(signal), stderr: () => stderr };
+}
+
+async function passLines(output: Readable, onLine: (line: string) => void): Promise<void> {
+  const text = output.setEncoding("utf8").pipe(new PassThrough({ encoding: "utf8" }));
+  for await (const line of linesOf(text, MAX_LINE_CHARACTERS)) onLine(line ?? "(a line too long to keep)");
 }
 
 function notStarted({ cause }: { cause?: unknown }): Exit {

@@ -1,5 +1,5 @@
 // The running programs that the manual's commands talk to, each on a free loopback port.
-import { bundledFunction } from "../../src/platforms/local/bundled.ts";
+import { bundledFunction } from "../../src/provider/local/bundled.ts";
 import { freePort } from "../../src/support/free-port.ts";
 import { manager, PASSWORD, startAgent } from "../doctor/support.js";
 import { startBroker, startLockedBroker } from "../mqtt/support.js";

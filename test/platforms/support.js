@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { startLocalPlatform } from "../../src/platforms/local/platform.ts";
 import { Gateway } from "../../src/platforms/openfaas/gateway.ts";
+import { startLocalPlatform } from "../../src/provider/local/platform.ts";
 import { scratch, scratchFile } from "../support/files.js";
 import { LOOPBACK, server } from "../support/servers.js";
 

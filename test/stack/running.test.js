@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { startLocalPlatform } from "../../src/platforms/local/platform.ts";
+import { startLocalPlatform } from "../../src/provider/local/platform.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { needProgram } from "../support/needs.js";
 import { openSite } from "./site.js";

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseCommandString } from "execa";
-import { bundledFunction } from "../../platforms/local/bundled.ts";
-import { startLocalPlatform } from "../../platforms/local/platform.ts";
+import { bundledFunction } from "../../provider/local/bundled.ts";
+import { startLocalPlatform } from "../../provider/local/platform.ts";
 import type { Address } from "../../support/address.ts";
 import { InputError } from "../../support/errors.ts";
 import { createLogger } from "../../support/log.ts";

@@ -1,3 +1,4 @@
+import type { FunctionSpec } from "../../platforms/openfaas/spec.ts";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { causeOf } from "../../support/errors.ts";
 import { formatDuration } from "../../support/format.ts";
@@ -5,17 +6,30 @@ import { freePort } from "../../support/free-port.ts";
 import type { Logger } from "../../support/log.ts";
 import { aborted, pause, withDeadline } from "../../support/signals.ts";
 import { type Exit, type Launch, startTethered, type TetheredProcess } from "../../support/tethered.ts";
-import { REPLICA_HOST, Upstream } from "./upstream.ts";
+import type { Route } from "../router/route.ts";
+import type { Upstream } from "../router/upstream.ts";
+import { routingOf } from "../terms.ts";
+import type { Output } from "./output.ts";
+
+/** One deployment of a function, and the command that stands for it. */
+export interface Version {
+  readonly spec: FunctionSpec;
+  readonly launch: Launch;
+}
 
 export interface ReplicaOptions {
-  readonly name: string;
-  readonly launch: Launch;
+  readonly version: Version;
+  readonly route: Route;
+  readonly output: Output;
   /** How long running calls may take to finish, and then the process to exit. */
   readonly graceSeconds: number;
   readonly log: Logger;
   onReady(): void;
+  /** Its process ended by itself, with a cause such as "exit code 1". */
+  onExit(cause: string): void;
 }
 
+const HOST = "127.0.0.1";
 const RESTART = { firstSeconds: 0.25, longestSeconds: 30, forgottenAfterSeconds: 30 };
 const SLOW_START_SECONDS = 30;
 
@@ -34,9 +48,8 @@ export class Replica {
   readonly #options: ReplicaOptions;
   readonly #stopping = new AbortController();
   readonly #ended: Promise<void>;
-  /** Ends the current process's turn: at its exit, or at `stop`. */
-  #turn = new AbortController();
   #upstream: Upstream | null = null;
+  #callsEnded: Promise<void> = Promise.resolve();
   #runningSince: number | null = null;
   #earlierSeconds = 0;
 
@@ -45,9 +58,8 @@ export class Replica {
     this.#ended = this.#supervise();
   }
 
-  /** Null unless it is ready for calls. */
-  get upstream(): Upstream | null {
-    return this.#turn.signal.aborted ? null : this.#upstream;
+  get isReady(): boolean {
+    return this.#upstream?.isReady ?? false;
   }
 
   /** For how long it has had a process, whether starting, ready or draining. */
@@ -56,24 +68,26 @@ export class Replica {
   }
 
   stop(): Promise<void> {
+    this.#leaveRoute();
     this.#stopping.abort();
-    this.#turn.abort();
     return this.#ended;
   }
 
   async #supervise(): Promise<void> {
-    const { name, log } = this.#options;
+    const { route, log, onExit } = this.#options;
     const { signal } = this.#stopping;
     let delay = RESTART.firstSeconds;
     while (!signal.aborted) {
       const began = monotonicSeconds();
       const exit = await this.#runOnce().catch((error): Exit => ({ cause: causeOf(error), stderr: "" }));
       if (!exit || signal.aborted) return;
+      onExit(exit.cause);
+      if (signal.aborted) return;
       if (monotonicSeconds() - began > RESTART.forgottenAfterSeconds) delay = RESTART.firstSeconds;
       const lastWords = exit.stderr ? `. Its stderr ended with:\n${exit.stderr}` : "";
       log.warn(
-        { function: name },
-        `a replica of ${name} ended (${exit.cause}); restarting it in ${formatDuration(delay)}${lastWords}`,
+        { function: route.name },
+        `a replica of ${route.name} ended (${exit.cause}); restarting it in ${formatDuration(delay)}${lastWords}`,
       );
       await pause(delay, signal);
       delay = Math.min(2 * delay, RESTART.longestSeconds);
@@ -82,57 +96,62 @@ export class Replica {
 
   /** Null if it was stopped before it had a process. */
   async #runOnce(): Promise<Exit | null> {
+    const { version, output } = this.#options;
+    const { signal } = this.#stopping;
     const port = await promisePort();
-    const upstream = new Upstream(port);
+    let drain = (): void => {};
     try {
-      if (this.#stopping.signal.aborted) return null;
-      const { argv, environment } = this.#options.launch;
-      const child = startTethered({ argv, environment: { ...environment, port: String(port), host: REPLICA_HOST } });
-      const turn = new AbortController();
-      this.#turn = turn;
+      if (signal.aborted) return null;
+      const { argv, environment } = version.launch;
+      const child = startTethered({ argv, environment: { ...environment, port: String(port), host: HOST } }, (line) =>
+        output.add(`port-${port}`, line),
+      );
       this.#runningSince = monotonicSeconds();
-      const exited = child.exited.finally(() => turn.abort());
-
-      if (await this.#becomesHealthy(upstream, turn.signal)) {
-        this.#upstream = upstream;
-        this.#options.onReady();
-      }
-      await aborted(turn.signal);
-      if (this.#stopping.signal.aborted) await this.#drain(child, upstream);
-      return await exited;
+      const warning = this.#joinRoute(port);
+      drain = () => void this.#drain(child);
+      signal.addEventListener("abort", drain);
+      return await child.exited.finally(() => clearTimeout(warning));
     } finally {
+      signal.removeEventListener("abort", drain);
+      this.#leaveRoute();
       this.#earlierSeconds = this.seconds;
       this.#runningSince = null;
-      this.#upstream = null;
       promisedPorts.delete(port);
     }
   }
 
-  async #becomesHealthy(upstream: Upstream, signal: AbortSignal): Promise<boolean> {
-    const { name, log } = this.#options;
-    const began = monotonicSeconds();
+  /** Returns the timer of the warning about a slow start. */
+  #joinRoute(port: number): NodeJS.Timeout {
+    const { version, route, log, onReady } = this.#options;
+    const routing = routingOf(version.spec);
     const warning = setTimeout(() => {
       log.warn(
-        { function: name },
-        `a replica of ${name} is not ready after ${formatDuration(SLOW_START_SECONDS)}; ` +
-          "it must answer GET /_/health with 200 on the port in its variable `port`",
+        { function: route.name },
+        `a replica of ${route.name} is not ready after ${formatDuration(SLOW_START_SECONDS)}; ` +
+          `it must answer GET ${routing.healthPath} on the port in its variable \`port\``,
       );
     }, SLOW_START_SECONDS * 1000);
-    while (!signal.aborted && !(await withDeadline(2, signal, (deadline) => upstream.isHealthy(deadline)))) {
-      // Notices readiness at most a twentieth late, without polling a stuck replica hard for ever.
-      await pause(Math.min(0.02 + (monotonicSeconds() - began) / 20, 1), signal);
-    }
-    clearTimeout(warning);
-    return !signal.aborted;
+    this.#upstream = route.add({ host: HOST, port, ...routing }, () => {
+      clearTimeout(warning);
+      onReady();
+    });
+    return warning;
   }
 
-  async #drain(child: TetheredProcess, upstream: Upstream): Promise<void> {
-    const { name, graceSeconds, log } = this.#options;
-    await withDeadline(graceSeconds, undefined, (deadline) => upstream.finish(deadline));
-    upstream.disconnect();
+  #leaveRoute(): void {
+    if (this.#upstream) this.#callsEnded = this.#options.route.retire(this.#upstream);
+    this.#upstream = null;
+  }
+
+  async #drain(child: TetheredProcess): Promise<void> {
+    const { route, graceSeconds, log } = this.#options;
+    await withDeadline(graceSeconds, undefined, (deadline) => Promise.race([this.#callsEnded, aborted(deadline)]));
     child.kill("SIGTERM");
     const timer = setTimeout(() => {
-      log.warn({ function: name }, `killing a replica of ${name}, ${formatDuration(graceSeconds)} after SIGTERM`);
+      log.warn(
+        { function: route.name },
+        `killing a replica of ${route.name}, ${formatDuration(graceSeconds)} after SIGTERM`,
+      );
       child.kill("SIGKILL");
     }, graceSeconds * 1000);
     await child.exited;

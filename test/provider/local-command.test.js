@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
+import { clientOf, isRunning, PASSWORD, scripted, soon, TINY_FUNCTION, tinyFolder } from "../platforms/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
-import { clientOf, isRunning, PASSWORD, scripted, soon, TINY_FUNCTION, tinyFolder } from "./support.js";
 
 const IMAGE = `tiny=${[process.execPath, TINY_FUNCTION].map((part) => part.replaceAll(" ", "\\ ")).join(" ")}`;
 const LOCAL = ["local", "--listen", "127.0.0.1:0"];

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { bundledFunction } from "../../src/platforms/local/bundled.ts";
+import { bundledFunction } from "../../src/provider/local/bundled.ts";
 import { packagePath } from "../../src/support/package-root.ts";
+import { isRunning, localPlatform, PASSWORD, soon } from "../platforms/support.js";
 import { needShared } from "../support/needs.js";
-import { isRunning, localPlatform, PASSWORD, soon } from "./support.js";
 
 function manage({ url }, method, path, body, login = `admin:${PASSWORD}`) {
   const headers = login ? { authorization: `Basic ${btoa(login)}` } : {};

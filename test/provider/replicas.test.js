@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { isRunning, localPlatform, soon } from "./support.js";
+import { isRunning, localPlatform, soon } from "../platforms/support.js";
 
 test("a replica gets no call until its health route answers 200", async () => {
   const { gateway, spec, pids, touch, call, ready } = await localPlatform();
   await gateway.deploy(spec({ readyWhen: "warm" }), soon());
   await expect.poll(() => pids("listening")).toHaveLength(1);
-  expect((await call()).status).toBe(503);
-  expect(await gateway.status("tiny", soon())).toEqual({ replicas: 1, ready: 0 });
+  const held = call("/hold");
+  expect(await gateway.status("tiny", soon())).toMatchObject({ replicas: 1, ready: 0 });
+  expect(pids("holding")).toEqual([]);
   touch("warm");
+  touch("release");
   await ready(1);
-  expect((await call()).status).toBe(200);
+  expect((await held).status).toBe(200);
 });
 
 test("calls go round the ready replicas, even from one client", async () => {
@@ -129,14 +131,13 @@ test("a command that cannot start is retried ever more slowly, and the log says 
 });
 
 test("after an update the old replicas serve until a new one is ready", async () => {
-  const { start, gateway, spec, ask, touch, ready, pids } = await localPlatform();
+  const { start, gateway, spec, ask, touch, pids } = await localPlatform();
   await start(1, { version: "1" });
   await gateway.update(spec({ version: "2", readyWhen: "warm" }), soon());
   await expect.poll(() => pids("listening")).toHaveLength(2);
   expect((await ask()).env.version).toBe("1");
   touch("warm");
-  await ready(1);
-  expect((await ask()).env.version).toBe("2");
+  await expect.poll(async () => (await ask()).env.version).toBe("2");
   await expect.poll(() => pids("listening").filter(isRunning)).toHaveLength(1);
 });
 

@@ -1,0 +1,42 @@
+// The provider with child processes for replicas. It stands in for the gateway too.
+import { Registry } from "prom-client";
+import type { ReplicaStatus } from "../../platforms/platform.ts";
+import type { Address } from "../../support/address.ts";
+import type { Credentials } from "../api.ts";
+import { routerMetrics } from "../router/metrics.ts";
+import { DEFAULT_LIMITS, Router, type RouterLimits } from "../router/router.ts";
+import { serveProvider } from "../server.ts";
+import { LocalBackend, type LocalOptions } from "./backend.ts";
+import { gatewayMetrics } from "./gateway-metrics.ts";
+
+export interface LocalPlatformOptions extends LocalOptions {
+  readonly address: Address;
+  readonly credentials: Credentials;
+  readonly limits?: Partial<RouterLimits>;
+}
+
+export interface LocalPlatform {
+  readonly url: string;
+  /** The summed lifetime of a function's processes, starting and draining ones included. Holds after `close`. */
+  replicaSeconds(name: string): number;
+  replicas(name: string): ReplicaStatus;
+  /** Drains every replica, then stops listening. */
+  close(): Promise<void>;
+}
+
+export async function startLocalPlatform(options: LocalPlatformOptions): Promise<LocalPlatform> {
+  const registry = new Registry();
+  const counters = [routerMetrics(registry), gatewayMetrics(registry, () => backend.list())];
+  const router = new Router({ ...DEFAULT_LIMITS, ...options.limits }, counters);
+  const backend: LocalBackend = new LocalBackend(options, router, () => server.url);
+  const server = await serveProvider({ ...options, backend, router, registry });
+  return {
+    url: server.url,
+    replicaSeconds: (name) => backend.poolOf(name)?.replicaSeconds ?? 0,
+    replicas: (name) => backend.poolOf(name)?.status ?? { replicas: 0, ready: 0 },
+    async close() {
+      await backend.close();
+      await server.close();
+    },
+  };
+}

@@ -1,0 +1,145 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { causeOf } from "../../support/errors.ts";
+import type { Connection, ConnectionUser } from "./connection.ts";
+import { isEndToEnd } from "./headers.ts";
+import { type ReplyListener, ReplyParser } from "./reply-parser.ts";
+
+export interface RelayListener {
+  /** The whole reply is passed on. */
+  onReplied(status: number, isReusable: boolean): void;
+  onBroken(cause: string): void;
+}
+
+/** Node's parser has checked every part of it, and allows a body only one of the two framings. */
+function headOf({ method, rawHeaders, headers }: IncomingMessage, path: string): string {
+  let head = `${method} ${path} HTTP/1.1\r\n`;
+  for (let index = 0; index < rawHeaders.length; index += 2) {
+    const name = rawHeaders[index] ?? "";
+    if (isEndToEnd(name.toLowerCase())) head += `${name}: ${rawHeaders[index + 1]}\r\n`;
+  }
+  if (headers.host === undefined) head += "Host: function\r\n";
+  const coding = headers["transfer-encoding"];
+  if (coding) return `${head}Transfer-Encoding: ${coding}\r\n\r\n`;
+  const length = headers["content-length"];
+  return length ? `${head}Content-Length: ${length}\r\n\r\n` : `${head}\r\n`;
+}
+
+/** Streams one call to a replica and its reply back, each no faster than the other side reads. */
+export class Relay implements ConnectionUser, ReplyListener {
+  readonly #request: IncomingMessage;
+  readonly #response: ServerResponse;
+  readonly #connection: Connection;
+  readonly #listener: RelayListener;
+  readonly #parser: ReplyParser;
+  #status = 0;
+  #isSent = false;
+  #hasBody = false;
+  #isOver = false;
+
+  constructor(request: IncomingMessage, response: ServerResponse, connection: Connection, listener: RelayListener) {
+    this.#request = request;
+    this.#response = response;
+    this.#connection = connection;
+    this.#listener = listener;
+    this.#parser = new ReplyParser(request.method ?? "GET", this);
+  }
+
+  /** Whether the replica has the whole call, and has not begun to answer. */
+  get awaitsReply(): boolean {
+    return this.#isSent && this.#status === 0;
+  }
+
+  send(path: string): void {
+    const { headers } = this.#request;
+    const { socket } = this.#connection;
+    const isChunked = Boolean(headers["transfer-encoding"]);
+    this.#connection.use(this);
+    this.#isSent = !isChunked && !Number(headers["content-length"]);
+    if (!this.#isSent) this.#sendBody(isChunked);
+    socket.write(headOf(this.#request, path), "latin1");
+  }
+
+  /** Breaks the call off, with no word to the listener. */
+  cancel(): void {
+    this.#stop();
+    this.#connection.close();
+  }
+
+  onData(bytes: Buffer): void {
+    const hadHead = this.#status !== 0;
+    try {
+      this.#parser.push(bytes);
+    } catch (error) {
+      this.#break(causeOf(error));
+      return;
+    }
+    if (this.#parser.isComplete) this.#finish();
+    else if (this.#status !== 0 && this.#response.destroyed) this.#break("the caller has left");
+    else if (this.#response.writableNeedDrain) this.#awaitCaller();
+    // The caller of a stream wants its head before the first event.
+    else if (!hadHead && this.#status !== 0 && !this.#hasBody) this.#response.flushHeaders();
+  }
+
+  onDrain(): void {
+    this.#request.resume();
+  }
+
+  onClose(error: Error | undefined): void {
+    if (!error && this.#parser.endsAtClose) this.#finish();
+    else this.#break(error ? causeOf(error) : "the connection was dropped");
+  }
+
+  onHead(status: number, headers: string[]): void {
+    this.#response.writeHead(status, headers);
+    this.#status = status;
+  }
+
+  onBody(chunk: Buffer): void {
+    this.#hasBody = true;
+    this.#response.write(chunk);
+  }
+
+  #sendBody(isChunked: boolean): void {
+    const { socket } = this.#connection;
+    // A small body then leaves in one packet with the head.
+    socket.cork();
+    setImmediate(() => socket.uncork());
+    this.#request
+      .on("data", (chunk: Buffer) => {
+        if (this.#isOver) return;
+        socket.cork();
+        if (isChunked) socket.write(`${chunk.length.toString(16)}\r\n`);
+        socket.write(chunk);
+        if (isChunked) socket.write("\r\n");
+        socket.uncork();
+        if (socket.writableNeedDrain) this.#request.pause();
+      })
+      .once("end", () => {
+        this.#isSent = true;
+        if (isChunked && !this.#isOver) socket.write("0\r\n\r\n");
+      });
+  }
+
+  #awaitCaller(): void {
+    const { socket } = this.#connection;
+    socket.pause();
+    this.#response.once("drain", () => this.#isOver || socket.resume());
+  }
+
+  #finish(): void {
+    this.#stop();
+    this.#response.end();
+    this.#listener.onReplied(this.#status, this.#isSent && this.#parser.keepsAlive);
+  }
+
+  #break(cause: string): void {
+    this.cancel();
+    this.#listener.onBroken(cause);
+  }
+
+  #stop(): void {
+    this.#isOver = true;
+    // The rest of the body is dropped, so that the caller's connection can carry its next call.
+    if (!this.#isSent) this.#request.resume();
+  }
+}

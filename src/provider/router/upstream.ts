@@ -1,0 +1,108 @@
+import { request } from "node:http";
+import type { Address } from "../../support/address.ts";
+import { monotonicSeconds } from "../../support/clock.ts";
+import { pause, withDeadline } from "../../support/signals.ts";
+import { Connection } from "./connection.ts";
+
+export interface ReplicaEndpoint extends Address {
+  /** The calls that it takes at once, if its function says so. */
+  readonly concurrency: number | null;
+  readonly healthPath: string;
+}
+
+/** A replica on a Pi that has just started may be this slow. */
+const PROBE_SECONDS = 5;
+
+/** A replica without such a route answers 404, which shows that it listens. */
+function isHealthy({ host, port, healthPath }: ReplicaEndpoint, signal: AbortSignal): Promise<boolean> {
+  return new Promise((resolve) => {
+    request({ host, port, path: healthPath, agent: false, signal })
+      .on("response", (reply) => resolve((reply.destroy().statusCode ?? 500) < 500))
+      .on("error", () => resolve(false))
+      .end();
+  });
+}
+
+/** One replica as the router sees it: whether it is ready, how busy it is, and the open connections to it. */
+export class Upstream {
+  readonly endpoint: ReplicaEndpoint;
+  /** The calls that it was given and has not answered. */
+  inFlight = 0;
+  readonly #onReady: () => void;
+  readonly #retirement = new AbortController();
+  /** The last one is used first: a watchdog may count a call as running until it reads on from that connection. */
+  readonly #idle: Connection[] = [];
+  #isReady = false;
+
+  constructor(endpoint: ReplicaEndpoint, onReady: () => void) {
+    this.endpoint = endpoint;
+    this.#onReady = onReady;
+    void this.#probe();
+  }
+
+  get isReady(): boolean {
+    return this.#isReady;
+  }
+
+  get hasRoom(): boolean {
+    return this.#isReady && this.inFlight < (this.endpoint.concurrency ?? Infinity);
+  }
+
+  takeIdle(): Connection | undefined {
+    let connection = this.#idle.pop();
+    while (connection?.socket.destroyed) connection = this.#idle.pop();
+    return connection;
+  }
+
+  /** Gives null if the replica cannot be reached. It is then not ready until it passes a probe again. */
+  connect(onSettled: (connection: Connection | null) => void): void {
+    const connection: Connection = new Connection(
+      this.endpoint,
+      (isOpen) => {
+        if (!isOpen) this.suspect();
+        onSettled(isOpen ? connection : null);
+      },
+      () => {
+        const index = this.#idle.indexOf(connection);
+        if (index >= 0) this.#idle.splice(index, 1);
+      },
+    );
+  }
+
+  keep(connection: Connection): void {
+    if (this.#isReady) {
+      connection.idle();
+      this.#idle.push(connection);
+    } else connection.close();
+  }
+
+  /** A replica that failed a call has none in flight, and would otherwise draw all the next ones. */
+  suspect(): void {
+    if (!this.#isReady) return;
+    this.#stopCalls();
+    void this.#probe();
+  }
+
+  retire(): void {
+    this.#retirement.abort();
+    this.#stopCalls();
+  }
+
+  #stopCalls(): void {
+    this.#isReady = false;
+    // An idle connection would also keep some servers from closing.
+    for (const connection of this.#idle.splice(0)) connection.close();
+  }
+
+  async #probe(): Promise<void> {
+    const { signal } = this.#retirement;
+    const began = monotonicSeconds();
+    while (!signal.aborted && !(await withDeadline(PROBE_SECONDS, signal, (end) => isHealthy(this.endpoint, end)))) {
+      // Notices readiness at most a twentieth late, without polling a stuck replica hard for ever.
+      await pause(Math.min(0.02 + (monotonicSeconds() - began) / 20, 1), signal);
+    }
+    if (signal.aborted) return;
+    this.#isReady = true;
+    this.#onReady();
+  }
+}

@@ -1,0 +1,40 @@
+import type { Registry } from "prom-client";
+import type { Address } from "../support/address.ts";
+import { HttpError, type HttpServer, pathOf, sendText, serve } from "../support/http-server.ts";
+import { rateLimited } from "../support/rate-limit.ts";
+import { type Credentials, managementRoutes } from "./api.ts";
+import type { Backend } from "./backend.ts";
+import type { Router } from "./router/router.ts";
+
+export interface ProviderParts {
+  readonly address: Address;
+  readonly credentials: Credentials;
+  readonly backend: Backend;
+  readonly router: Router;
+  readonly registry: Registry;
+}
+
+/** Calls to functions have limits of their own. */
+const REQUESTS_PER_SECOND = 2000;
+/** The gateway keeps an idle connection for 90 s, and fails a POST that it sends just as we close one. */
+const KEEP_ALIVE_SECONDS = 120;
+
+/** Serves calls, management and metrics on one port, as the gateway expects of a provider. */
+export function serveProvider({ address, credentials, backend, router, registry }: ProviderParts): Promise<HttpServer> {
+  const manage = managementRoutes(backend, credentials);
+  const answer = rateLimited(REQUESTS_PER_SECOND, async (request, response) => {
+    const path = pathOf(request);
+    if (path.startsWith("/system/")) return manage(request, response);
+    if (path !== "/metrics") throw new HttpError(404, "404 page not found");
+    sendText(response, 200, await registry.metrics(), registry.contentType);
+  });
+  return serve(
+    address,
+    (request, response) => {
+      if (router.take(request, response)) return;
+      return pathOf(request) === "/healthz" ? sendText(response, 200, "OK\n") : answer(request, response);
+    },
+    // The high-water mark is Node 20's. Later ones would buffer four times as much for each queued call.
+    { keepAliveTimeout: KEEP_ALIVE_SECONDS * 1000, highWaterMark: 16 * 1024 },
+  );
+}
