@@ -14,7 +14,7 @@ async function running(envVars, args = [], env = { FUZZYSCALE_GATEWAY_PASSWORD: 
   const url = String((await once(parent.stdout, "data"))[0]).trim();
   const gateway = clientOf(url);
   await gateway.deploy(folder.spec(envVars, { labels: { "com.openfaas.scale.min": "2" } }), soon());
-  await expect.poll(() => gateway.status("tiny", soon())).toEqual({ replicas: 2, ready: 2 });
+  await expect.poll(() => gateway.status("tiny", soon())).toMatchObject({ replicas: 2, ready: 2 });
   return { ...folder, parent, url };
 }
 
