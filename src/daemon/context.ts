@@ -7,6 +7,7 @@ import type { Logger } from "../support/log.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
+import type { Routings } from "./routings.ts";
 import type { Overrides } from "./state/overrides.ts";
 
 /** What the parts of a running daemon share. */
@@ -17,6 +18,8 @@ export interface Context {
   readonly dryRun: boolean;
   /** The config's targets and those that are discovered, by name. */
   readonly targets: Map<string, TargetConfig>;
+  /** Gives those targets the routing that the platform tells. */
+  readonly routings: Routings;
   readonly monitor: Monitor;
   readonly platform: Platform;
   readonly log: Logger;

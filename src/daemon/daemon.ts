@@ -21,6 +21,7 @@ import { journalFor, keepJournal, noteOf } from "./journalling.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
 import { reload } from "./reload.ts";
+import { Routings } from "./routings.ts";
 import { lockStateDirectory } from "./state/lock.ts";
 import { presentMoment } from "./state/moment.ts";
 import { Overrides } from "./state/overrides.ts";
@@ -69,6 +70,7 @@ function contextOf({ config, monitor, platform, log, dryRun = false }: DaemonOpt
     config,
     dryRun,
     targets: new Map(config.targets.map((target) => [target.name, target])),
+    routings: new Routings(),
     monitor,
     platform,
     log,

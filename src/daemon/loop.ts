@@ -1,12 +1,34 @@
-import { forgetRecent, type Knowledge } from "../control/knowledge.ts";
+import { forgetRecent, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
+import { forgetCapacity } from "../prediction/plant.ts";
 import { monotonicSeconds } from "../support/clock.ts";
 import { pause } from "../support/signals.ts";
+import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
 import { expireOverrides } from "./api/orders.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
+import { Objectives } from "./objectives.ts";
 import { Observer } from "./observer.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
+
+/** For a target whose status was just read, so that `target.concurrency` is no stand-in for what the platform tells. */
+function followConcurrency({ targets, journal, log }: Context, knowledge: Knowledge, target: PolicyTarget): void {
+  const { name, concurrency } = target;
+  const { plant } = knowledgeOf(knowledge, name).learned;
+  if (plant.concurrency === concurrency) return;
+  const configured = targets.get(name);
+  // A model that does not say was learned under the config's.
+  const before = plant.concurrency ?? (configured && hasPolicy(configured) ? configured.concurrency : concurrency);
+  if (before !== concurrency && plant.serviceTime !== null) {
+    forgetCapacity(plant);
+    log.info(
+      { target: name },
+      `the concurrency of ${name} is now ${concurrency}, not ${before}; learning its capacity anew`,
+    );
+  }
+  plant.concurrency = concurrency;
+  journal.amend(name);
+}
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
 export async function runLoop(
@@ -15,8 +37,9 @@ export async function runLoop(
   executor: Executor,
   onRound: (round: Round) => void,
 ): Promise<void> {
-  const { config, targets, log, stopping } = context;
+  const { config, targets, routings, log, stopping } = context;
   const observer = new Observer(context);
+  const objectives = new Objectives(context, monotonicSeconds);
   const cluster = new Nodes(context, monotonicSeconds);
   const reporter = new Reporter(config.window);
   let previous: number | null = null;
@@ -39,7 +62,12 @@ export async function runLoop(
       ),
     };
     previous = began;
-    const settings = { ...context.config, targets: [...targets.values()] };
+    const settings = { ...context.config, targets: Array.from(targets.values(), (one) => routings.apply(one)) };
+    for (const target of settings.targets) {
+      if (!hasPolicy(target) || !seen.has(target.name)) continue;
+      objectives.tell(target);
+      followConcurrency(context, knowledge, target);
+    }
     const { decision } = context.journal.step(settings, knowledge, observation);
     const statuses = reporter.report(settings.targets, observation, decision, knowledge);
     for (const [name, status] of statuses) {
@@ -52,6 +80,8 @@ export async function runLoop(
       if (targets.has(name)) continue;
       executor.forget(name);
       reporter.forget(name);
+      routings.forget(name);
+      objectives.forget(name);
       forgetRecent(knowledge, name);
     }
     shown = new Map(

@@ -37,11 +37,11 @@ export class Observer {
 
   /** What has been read in half an interval at most. A read that lags behind the others counts for the next round. */
   async observe(): Promise<Map<string, TargetObservation>> {
-    const { config, targets, stopping } = this.#context;
+    const { config, targets, routings, stopping } = this.#context;
     const began = monotonicSeconds();
     const reads = [...targets.values()]
       .filter(({ name }) => !this.#pending.has(name))
-      .map((target) => ({ target, done: this.#read(target) }));
+      .map((target) => ({ target, done: this.#read(routings.apply(target)) }));
     const prompt = reads.filter(({ target }) => !this.#slow.has(target.name));
     // Only reads that include the traffic set the pace, since the others are far quicker.
     const pacing = prompt.filter(({ target }) => hasPolicy(target)).map(({ done }) => done);
@@ -66,7 +66,7 @@ export class Observer {
   }
 
   async #read(target: TargetConfig): Promise<void> {
-    const { config, targets, monitor, platform, faults, stopping } = this.#context;
+    const { config, targets, routings, monitor, platform, faults, stopping } = this.#context;
     const { name } = target;
     const began = monotonicSeconds();
     this.#pending.add(name);
@@ -83,6 +83,7 @@ export class Observer {
     if (status || !targets.has(name)) this.#lost.delete(name);
     else this.#lost.add(name);
     if (!targets.has(name)) faults.forget(name);
+    else if (status) routings.note(name, status);
     // Without its replica count nothing can be decided for a target, nor learned from it.
     if (status) this.#finished.set(name, this.#calls.observe(target, reading || null, status));
     else this.#finished.delete(name);

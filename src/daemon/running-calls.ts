@@ -25,7 +25,7 @@ export class RunningCalls {
   /** Joins a target's traffic and replicas, and warns if its calls outlast the stop grace period. */
   observe(target: TargetConfig, reading: Reading | null, status: ReplicaStatus): TargetObservation {
     const { slowCalls, ...traffic }: Partial<Reading> = reading ?? {};
-    const { stopGrace = DEFAULT_GRACE, ...replicas } = status;
+    const { stopGrace = DEFAULT_GRACE, routing, concurrency, objective, ...replicas } = status;
     // Custom queries have no buckets, and there the mean must do.
     this.#warn(target.name, Math.max(slowCalls ?? 0, traffic.serviceTime ?? traffic.meanLatency ?? 0), stopGrace);
     // The gateway counts a call that wakes a function only once a replica is ready for it.

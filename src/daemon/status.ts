@@ -12,6 +12,7 @@ import {
   type Objective,
   type PolicyName,
   type ReplicaRange,
+  type Routing,
   type TargetSettings,
 } from "../terms/settings.ts";
 import { Budgets } from "./budgets.ts";
@@ -24,6 +25,9 @@ export interface TargetStatus {
     readonly policy: PolicyName | "group" | "background";
     readonly replicas: ReplicaRange;
     readonly slo: Objective | null;
+    /** As the model has them: the target's own, or else the platform's. */
+    readonly routing: Routing | null;
+    readonly concurrency: number | null;
   };
   /** Requested and serving, as last read from the platform. */
   readonly replicas: number | null;
@@ -61,8 +65,10 @@ export interface Status extends Omit<Round, "time"> {
 
 function settingsOf(target: TargetSettings): TargetStatus["settings"] {
   const { replicas } = target;
-  if (hasPolicy(target)) return { policy: target.policy, replicas, slo: target.slo };
-  return { policy: isMember(target) ? "group" : "background", replicas, slo: null };
+  if (!hasPolicy(target))
+    return { policy: isMember(target) ? "group" : "background", replicas, slo: null, routing: null, concurrency: null };
+  const { policy, slo, routing, concurrency } = target;
+  return { policy, replicas, slo, routing, concurrency };
 }
 
 /** Turns each step's decisions into statuses, and keeps the accounts that run from one to the next. */

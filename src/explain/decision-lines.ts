@@ -113,7 +113,11 @@ function whyUnpredicted(decision: TargetDecision): string {
   return replicas === 0 ? "no replica was to serve" : "the model had no service time yet, or the policy uses none";
 }
 
-export function predictionLines(decision: TargetDecision): string[] {
+export function routingText({ routing, concurrency }: NonNullable<DecisionRecord["served"]>): string {
+  return `${routing} routing, ${countOf(concurrency, "request")} at a time on each replica`;
+}
+
+export function predictionLines({ decision, served }: DecisionRecord): string[] {
   const { predicted, replicas, previous } = decision;
   if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
   return [
@@ -122,5 +126,6 @@ export function predictionLines(decision: TargetDecision): string[] {
     ...(replicas > (previous ?? replicas)
       ? ["both include the requests that wait now, and the time until new replicas serve"]
       : []),
+    ...(served ? [`the model has ${routingText(served)}`] : []),
   ];
 }

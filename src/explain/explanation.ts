@@ -73,7 +73,7 @@ export function explanationOf(story: Story): Explanation {
     { title: "What was seen", lines: seenLines(record, nodes, story.window) },
     { title: "What was proposed", lines: proposalLines(decision) },
     { title: "Which guard changed it", lines: guardLines(decision) },
-    { title: "What was predicted", lines: predictionLines(decision) },
+    { title: "What was predicted", lines: predictionLines(record) },
     { title: "What then happened", lines: outcomeLines(record, outcome, story.isGrowing) },
     // Whoever looks at a hold most likely wants to know how the count came about.
     ...(isChange(decision) ? [] : [{ title: "The last change", lines: lastChangeLines(story) }]),

@@ -2,9 +2,16 @@
 import type { Decision } from "../control/decision.ts";
 import type { Knowledge, TargetKnowledge } from "../control/knowledge.ts";
 import type { Observation } from "../terms/observation.ts";
-import type { Settings } from "../terms/settings.ts";
+import { hasPolicy, type Settings } from "../terms/settings.ts";
 import { Batch } from "./batch.ts";
-import { type EventRecord, encode, publicObservation, publicSettings, rounded } from "./records.ts";
+import {
+  type DecisionRecord,
+  type EventRecord,
+  encode,
+  publicObservation,
+  publicSettings,
+  rounded,
+} from "./records.ts";
 
 /** A config is replaced and never edited, so this spares comparing every target's keys in every step. */
 function isSame(before: Settings, now: Settings): boolean {
@@ -22,6 +29,7 @@ export class Recorder {
   readonly #batches: Batch[] = [];
   #takenBytes = 0;
   #settings: Settings | null = null;
+  #served = new Map<string, DecisionRecord["served"]>();
   /** The targets that a replay will have. */
   readonly #known = new Map<string, TargetKnowledge>();
   readonly #amended = new Set<string>();
@@ -77,6 +85,9 @@ export class Recorder {
     this.#settings = settings;
     if (before && (isSame(before, settings) || encode(publicSettings(before)) === encode(publicSettings(settings))))
       return;
+    this.#served = new Map(
+      settings.targets.filter(hasPolicy).map(({ name, routing, concurrency }) => [name, { routing, concurrency }]),
+    );
     batch.add({ kind: "settings", time, settings: publicSettings(settings) });
   }
 
@@ -86,7 +97,14 @@ export class Recorder {
     for (const [target, decision] of targets) {
       const read = seen.get(target);
       const observation = read ? publicObservation(read) : null;
-      batch.add({ kind: "decision", time, target, observation, decision: rounded(decision) });
+      batch.add({
+        kind: "decision",
+        time,
+        target,
+        observation,
+        served: this.#served.get(target),
+        decision: rounded(decision),
+      });
     }
     for (const [name, known] of knowledge.targets) this.#known.set(name, known);
   }

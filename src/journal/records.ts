@@ -1,7 +1,7 @@
 // What the journal says, as lines of JSON. A release may add kinds and fields, and readers pass over those they lack.
 import type { TargetDecision } from "../control/decision.ts";
 import type { Observation, TargetObservation } from "../terms/observation.ts";
-import type { Settings } from "../terms/settings.ts";
+import type { PolicyTarget, Settings } from "../terms/settings.ts";
 
 /** Opens a segment. Only the release that wrote a snapshot knows its shape. */
 export interface SnapshotRecord {
@@ -27,6 +27,8 @@ export interface DecisionRecord {
   readonly time: number;
   readonly target: string;
   readonly observation: TargetObservation | null;
+  /** From the settings in force, which may lie days back in the journal. Only a target with a policy has it. */
+  readonly served?: Pick<PolicyTarget, "routing" | "concurrency"> | undefined;
   /** To `DIGITS` digits. */
   readonly decision: TargetDecision;
 }

@@ -24,6 +24,8 @@ export interface Plant {
   fitted: number;
   /** Seconds from asking for a replica until it serves. Null until that has been seen. */
   startup: number | null;
+  /** The concurrency that all this was learned under, where that can change. */
+  concurrency?: number | undefined;
 }
 
 /** An increase whose replicas are not all serving yet. */
@@ -65,6 +67,15 @@ export function initialPlant(): Plant {
     fitted: 0,
     startup: null,
   };
+}
+
+/**
+ * Drops what holds only under the concurrency that it was learned with. A replica that was taken to serve one request
+ * at a time and found to do eight times the work would otherwise count for 64 once it is known to serve eight.
+ */
+export function forgetCapacity(plant: Plant): void {
+  if (plant.serviceEvidence > 0) plant.relief = 1;
+  else Object.assign(plant, initialPlant(), { startup: plant.startup });
 }
 
 export function startupOf(plant: Plant): number {

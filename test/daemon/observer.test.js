@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Observer } from "../../src/daemon/observer.ts";
+import { Routings } from "../../src/daemon/routings.ts";
 import { pause } from "../../src/support/signals.ts";
 
 // The real one is bound to a clock that fake timers do not reach.
@@ -14,6 +15,7 @@ function observing(delays) {
   const observer = new Observer({
     config: { interval: 5 },
     targets: new Map(Object.keys(delays).map((name) => [name, { name, policy: "fuzzy" }])),
+    routings: new Routings(),
     monitor: { read: async () => ({ rate: 1, notices: [] }) },
     platform: {
       async status(name, signal) {

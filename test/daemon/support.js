@@ -10,7 +10,8 @@ export const PASSWORD = "not-for-the-log";
 
 /**
  * A gateway and a Prometheus in one server, whose state the test sets: `rate`, `latency` and `history` are the
- * answers to the custom queries of `target()`; `down` and `hung` hold parts of the paths that fail.
+ * answers to the custom queries of `target()`; `down` and `hung` hold parts of the paths that fail. With `router`, which
+ * is what our own provider adds to a status, it is that provider.
  */
 export async function fakeCluster(state = {}) {
   const cluster = {
@@ -21,6 +22,7 @@ export async function fakeCluster(state = {}) {
     down: [],
     hung: [],
     writes: [],
+    objectives: [],
     ...state,
   };
   const historyAnswers = { quantile: 50, stddev: 10, max: 100, count: 1e6 };
@@ -54,8 +56,17 @@ export async function fakeCluster(state = {}) {
       return reply(401, "invalid credentials");
     const name = url.pathname.split("/")[3];
     if (!(name in cluster.replicas)) return reply(404);
-    if (request.method === "GET")
-      return reply(200, { name, replicas: cluster.replicas[name], availableReplicas: cluster.replicas[name] });
+    if (request.method === "GET") {
+      const count = cluster.replicas[name];
+      return reply(200, { name, replicas: count, availableReplicas: count, fuzzyscale: cluster.router });
+    }
+    if (url.pathname.startsWith("/system/objective/")) {
+      const { seconds } = await json(request);
+      cluster.objectives.push(seconds);
+      if (cluster.isBehindGateway) return reply(404, "404 page not found\n");
+      cluster.router.objective = seconds;
+      return reply(202);
+    }
     const { replicas } = await json(request);
     cluster.writes.push(replicas);
     cluster.replicas[name] = Math.min(replicas, cluster.clamp ?? Infinity);

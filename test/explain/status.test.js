@@ -44,6 +44,13 @@ const STATUS = {
 };
 const linesOf = (changes) => reportOf({ ...STATUS, ...changes }, 80).map(({ text }) => text);
 
+test("a routing other than the default is named under its target", () => {
+  const under = (routing, concurrency) =>
+    linesOf({ targets: { gatherer: { ...gatherer, settings: { ...gatherer.settings, routing, concurrency } } } })[5];
+  expect(under("shared-queue", 4)).toBe("  shared-queue routing, 4 requests at a time on each replica");
+  expect(under("round-robin", 1)).toBe("");
+});
+
 test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero", () => {
   expect(linesOf().slice(2)).toEqual([
     "TARGET    POLICY      READY  RANGE  LOAD   LATENCY/GOAL  LATE    BUDGET",

@@ -6,6 +6,7 @@ import { step } from "../../src/control/step.ts";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Nodes } from "../../src/daemon/nodes.ts";
 import { Observer } from "../../src/daemon/observer.ts";
+import { Routings } from "../../src/daemon/routings.ts";
 import { Swarm } from "../../src/platforms/swarm/swarm.ts";
 import { gatewayPage, never, scraping } from "../monitors/support.js";
 import { fakeDocker } from "../platforms/docker.js";
@@ -41,7 +42,7 @@ export async function site({ agents = {}, nodes, targets = [APP], template = {},
   const faults = new Faults({ warn: (line) => warnings.push(line), info() {} }, clock.monotonic);
   const platform = new Swarm({ type: "swarm", socket: docker.socket });
   const byName = new Map(config.targets.map((target) => [target.name, target]));
-  const context = { config, targets: byName, monitor, platform, faults, stopping: never };
+  const context = { config, targets: byName, routings: new Routings(), monitor, platform, faults, stopping: never };
   const [observer, cluster, knowledge] = [
     new Observer(context),
     new Nodes(context, clock.monotonic),

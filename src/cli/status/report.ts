@@ -4,7 +4,7 @@ import type { TargetDecision } from "../../control/decision.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { capacityTaken, isLate, throttlingOf } from "../../daemon/status-words.ts";
-import { briefReason } from "../../explain/decision-lines.ts";
+import { briefReason, routingText } from "../../explain/decision-lines.ts";
 import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
 import { localTime } from "../at-option.ts";
 import { paint, type Style } from "../colour.ts";
@@ -76,10 +76,14 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
     const { previous, replicas } = target.decision;
     const move = previous === null || previous === replicas ? "" : `${dryRun ? "would go" : "going"} to ${replicas}: `;
     const override = Object.hasOwn(overrides, name) ? overrides[name] : undefined;
+    const { routing, concurrency } = target.settings;
+    // The defaults go without saying.
+    const isRouted = routing && concurrency && (routing !== "round-robin" || concurrency > 1);
     return [
       { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
       remark(move + (override ? withoutOverride(target.decision) : briefReason(target.decision)), "dim"),
+      ...(isRouted ? [remark(routingText({ routing, concurrency }), "dim")] : []),
     ];
   });
   return [{ text: head, style: "bold" }, ...lines];

@@ -8,8 +8,8 @@ import type { Context } from "../context.ts";
 export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;
 
 /** The target that a route names, or a 404. */
-export function knownTarget({ targets }: Context, name: string): TargetConfig {
+export function knownTarget({ targets, routings }: Context, name: string): TargetConfig {
   const target = targets.get(name);
-  if (target) return target;
+  if (target) return routings.apply(target);
   throw new HttpError(404, noSuch("target", name, [...targets.keys()]));
 }

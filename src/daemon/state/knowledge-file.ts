@@ -38,6 +38,7 @@ const learnedSchema: z.ZodType<Learned> = z.object({
         )
         .length(BANDS.length),
       startup: amount.nullable(),
+      concurrency: z.int().min(1).optional(),
     })
     .default(initialPlant),
   budget: z

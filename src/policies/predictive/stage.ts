@@ -61,6 +61,8 @@ export function stageOf(
   if (
     !working.curves ||
     working.curvesAge > CURVES_LIFETIME ||
+    routing !== working.curves.queueing.routing ||
+    concurrency !== working.curves.queueing.concurrency ||
     differ(patience, working.curves.queueing.patience, DRIFT)
   ) {
     working.curves = emptyDrawing({ routing, concurrency, variability: plant.variability, patience });

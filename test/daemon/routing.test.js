@@ -1,0 +1,118 @@
+// The daemon on our own provider, whose status tells the routing and whose router wants the objective.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { isTarget, targetOfLabels } from "../../src/config/labels.ts";
+import { withPlatformRouting } from "../../src/config/targets.ts";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch } from "../support/files.js";
+import { fakeCluster, runDaemon } from "./support.js";
+
+const LIMITED = { routing: "shared-queue", concurrency: 8 };
+const OBJECTIVE = { "fuzzyscale.slo.latency": "2s" };
+const V1 = JSON.parse(readFileSync(new URL("../fixtures/knowledge-v1.json", import.meta.url), "utf8"));
+
+test.for([
+  ["nothing", {}, ["shared-queue", 8, 5.6]],
+  ["its routing", { "fuzzyscale.routing": "round-robin" }, ["round-robin", 8, 5.6]],
+  ["its concurrency", { "fuzzyscale.concurrency": "1" }, ["shared-queue", 1, 0.7]],
+  ["its kpa.target", { "fuzzyscale.kpa.target": "0.7" }, ["shared-queue", 8, 0.7]],
+  ["that its load comes from the broker", { "fuzzyscale.metrics.preset": "traffic" }, ["round-robin", 1, 0.7]],
+])("a target that states %s has the rest from the platform", ([, labels, wanted]) => {
+  const target = targetOfLabels({ name: "f", labels: { ...OBJECTIVE, ...labels } }, 8);
+  const { routing, concurrency, kpa } = withPlatformRouting(target, LIMITED);
+  expect([routing, concurrency, kpa.target]).toEqual(wanted);
+});
+
+test("a limit for the router alone makes no target", () => {
+  expect(isTarget({ name: "f", labels: { "fuzzyscale.concurrency": "4" } })).toBe(false);
+});
+
+test("the model, the status and an explanation follow the platform's routing, and the journal replays", async () => {
+  const cluster = await fakeCluster({ router: { routing: "least-busy", concurrency: null, objective: null } });
+  cluster.config.targets[0].metrics.queries.serviceTime = "test_latency";
+  const directory = scratch();
+  const daemon = await runDaemon(directory, cluster.config);
+  const settings = async () => (await daemon.status()).targets.app?.settings;
+  const utilisation = async () =>
+    (await (await daemon.get("/targets/app/what-if?rate=5&replicas=1")).json()).utilisation;
+  await expect.poll(settings).toMatchObject({ routing: "least-busy", concurrency: 1 });
+  expect(await utilisation()).toBeCloseTo(0.5);
+  const { time } = await daemon.status();
+
+  Object.assign(cluster.router, LIMITED);
+  await expect.poll(settings).toMatchObject(LIMITED);
+  expect(await utilisation()).toBeCloseTo(0.5 / 8);
+  const explained = async (query) => (await daemon.get(`/targets/app/explain${query}`)).text();
+  expect(await explained("")).toContain("shared-queue routing, 8 requests at a time");
+  expect(await explained(`?at=${time}`)).toContain("least-busy routing, 1 request at a time");
+
+  cluster.down = ["/system/"];
+  await expect.poll(async () => (await daemon.status()).targets.app.replicas).toBeNull();
+  expect(await settings()).toMatchObject(LIMITED);
+  await daemon.stop();
+  const replay = await fuzzyscale(["journal", "--config", join(directory, "config.yml"), "--replay"]);
+  expect(replay.stdout).toContain("all came out the same");
+});
+
+test("the router is told the objective whenever it shows another, but not by a dry run", async () => {
+  const cluster = await fakeCluster({ router: { ...LIMITED, objective: 5 } });
+  const dry = await runDaemon(scratch(), cluster.config, { flags: ["--dry-run"] });
+  await dry.turns(3);
+  await dry.stop();
+  expect(cluster.objectives).toEqual([]);
+
+  const daemon = await runDaemon(scratch(), cluster.config);
+  await expect.poll(() => cluster.router.objective).toBe(1);
+  await daemon.turns(3);
+  cluster.objectives = [];
+  await daemon.turns(3);
+  expect(cluster.objectives).toEqual([]);
+
+  // As after a restart of the provider.
+  cluster.down = ["/objective/"];
+  cluster.router.objective = null;
+  await expect.poll(async () => (await daemon.status()).faults).toContainEqual(expect.stringContaining("cannot reach"));
+  cluster.down = [];
+  await expect.poll(() => cluster.router.objective).toBe(1);
+});
+
+test("a gateway that does not relay the objective is not asked in every round", async () => {
+  const cluster = await fakeCluster({ router: { ...LIMITED, objective: null }, isBehindGateway: true });
+  const daemon = await runDaemon(scratch(), cluster.config);
+  await expect.poll(() => cluster.objectives).toEqual([1]);
+  await daemon.turns(5);
+  expect(cluster.objectives).toEqual([1]);
+  expect((await daemon.status()).faults.join()).not.toContain("404");
+});
+
+test.for([
+  ["an inferred service time", 0, null],
+  ["a measured one", 540, 0.21],
+])("a limit that is new drops the capacity learned with %s, once, and keeps all else", async ([, evidence, kept]) => {
+  const { app } = V1.targets;
+  const stored = (plant) => {
+    const targets = { app: { ...app, plant: { ...app.plant, serviceEvidence: evidence, relief: 6, ...plant } } };
+    return scratch({ "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets }) });
+  };
+  async function after(directory, router) {
+    const cluster = await fakeCluster({ router: { ...router, objective: 1 }, history: false, latency: null });
+    // A scale-up would teach it another start-up time.
+    cluster.config.targets[0].replicas.max = 1;
+    const daemon = await runDaemon(directory, cluster.config);
+    await expect.poll(async () => (await daemon.status()).targets.app?.replicas).toBeGreaterThan(0);
+    await daemon.stop();
+    return JSON.parse(readFileSync(join(directory, "fuzzyscale-state/knowledge.json"), "utf8")).targets.app;
+  }
+  const [upgraded, restarted, unlimited] = await Promise.all([
+    after(stored(), LIMITED),
+    after(stored({ concurrency: 8 }), LIMITED),
+    after(stored(), { routing: "least-busy" }),
+  ]);
+  expect(upgraded).toMatchObject({
+    calibration: app.calibration,
+    fuzzy: { shift: app.fuzzy.shift },
+    plant: { serviceTime: kept, relief: 1, startup: app.plant.startup, concurrency: 8 },
+  });
+  for (const { plant } of [restarted, unlimited]) expect(plant).toMatchObject({ serviceTime: 0.21, relief: 6 });
+});
