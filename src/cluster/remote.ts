@@ -28,7 +28,7 @@ export class Remote {
   constructor(cluster: Cluster, node: ClusterNode, options: readonly string[] = []) {
     this.name = node.name;
     this.#login = `${cluster.user}@${hostOf(node)}`;
-    this.#options = ["-T", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=15", ...options];
+    this.#options = ["-T", "-o", "ConnectTimeout=30", "-o", "ServerAliveInterval=15", ...options];
   }
 
   /** The arguments with which ssh runs `command`. */

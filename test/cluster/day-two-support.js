@@ -28,6 +28,7 @@ mkdir -p images
 file() { echo "images/$(echo "$1" | tr / _)"; }
 case "$1 $2" in
   "service ls") cat services ;;
+  "service ps") echo "t$$ $(cat task-error 2>/dev/null)" >> tasks; tac tasks ;;
   "service logs") echo "$*"; echo "from stderr" >&2; [ "$5" != --follow ] || exec sleep 20 ;;
   "ps --quiet") cat "containers/$(echo "$4" | cut -d= -f3)" 2>/dev/null || true ;;
   "service inspect" | "config inspect") cat "inspect/$3" ;;

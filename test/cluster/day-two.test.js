@@ -27,7 +27,7 @@ test("the real ssh understands the options", async (context) => {
   const args = new Remote({ user: "ops" }, { name: "pi" }).sshArguments(["true"]);
   // -G prints the settings and connects to nothing.
   const { stdout } = await execa(needProgram(context, "ssh"), ["-G", "-F", "none", ...args]);
-  expect(stdout.split("\n")).toEqual(expect.arrayContaining(["user ops", "hostname pi.local", "connecttimeout 10"]));
+  expect(stdout.split("\n")).toEqual(expect.arrayContaining(["user ops", "hostname pi.local", "connecttimeout 30"]));
 });
 
 test("credentials prints every login, or one password alone", async () => {

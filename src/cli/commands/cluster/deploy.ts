@@ -6,6 +6,7 @@ import { held, type Login, readLogins } from "../../../cluster/logins.ts";
 import { type Recipe, readRecipes } from "../../../cluster/recipes.ts";
 import { encodeLogin } from "../../../cluster/registry.ts";
 import { Remote, withManager } from "../../../cluster/remote.ts";
+import { awaitFunction } from "../../../cluster/rollout.ts";
 import { containerOf, stackServices } from "../../../cluster/services.ts";
 import { openTunnel, portOf } from "../../../cluster/tunnel.ts";
 import { ensureDeployed } from "../../../platforms/openfaas/deploy.ts";
@@ -25,10 +26,23 @@ async function deployAll(manager: Remote, { user, password }: Login, specs: read
   const tunnel = await openTunnel(manager, portOf(manager, "gateway", 8080), note);
   try {
     const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: held(password) });
+    const accepted = [];
     for (const spec of specs) {
       const outcome = await withDeadline(DEPLOY_SECONDS, undefined, (signal) => ensureDeployed(gateway, spec, signal));
-      process.stdout.write(`${spec.service}: ${outcome}, ${spec.image}\n`);
+      accepted.push({ ...spec, outcome });
     }
+    // They start side by side, and one that fails does not hide how the others fared.
+    const failures: string[] = [];
+    for (const { service, image, outcome } of accepted) {
+      try {
+        await awaitFunction({ manager, gateway, gatewayUrl: tunnel.url }, service, note);
+        process.stdout.write(`${service}: ${outcome}, ${image}\n`);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        failures.push(error.message);
+      }
+    }
+    if (failures.length > 0) throw new Failure(failures.join("\n"));
   } finally {
     tunnel.close();
   }
@@ -89,7 +103,7 @@ async function run(stackFile: string, { file }: { file: string }): Promise<void>
 
 export function defineDeploy(command: Command): void {
   command
-    .description("build your own functions, push them to the cluster's registry and deploy them")
+    .description("build your own functions, deploy them, and wait until they answer")
     .argument("<stack>", "a faas-cli stack file")
     .addOption(fileOption())
     .addHelpText("after", examples("fuzzyscale cluster deploy stack.yml"))
