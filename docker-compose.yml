@@ -23,26 +23,27 @@ x-on-manager: &on-manager
 
 # Swarm hides a task from DNS until its first success, and replaces it after the last retry. So each check asks only
 # the service itself, never one that it depends on.
+# Every check starts a process in a container. On a slow node that takes seconds, and after a power cut all services
+# start at once and take minutes. Until its first success, Docker 27 and later ask every 5 s. `cluster up` gets the same
+# from 25 and 26 with start_interval, which this file's version lacks; files that are added with -c must match that.
 x-check: &check
-  interval: 10s
-  timeout: 5s
-  retries: 6
-  start_period: 1m
+  interval: 30s
+  timeout: 30s
+  retries: 3
+  start_period: 10m
 
 services:
   gateway:
     <<: *service
-    # Later gateways cannot call functions directly, and from 0.26.4 they stop at five replicas.
+    # From 0.26.4 on, gateways stop at five replicas.
     image: ghcr.io/openfaas/gateway:0.25.5
     ports:
       - { target: 8080, published: 8080, mode: host }
     environment:
-      functions_provider_url: http://faas-swarm:8080/
-      direct_functions: "true"
-      # Swarm balances connections, not requests: over kept-alive ones, a new replica would get no calls.
-      # A negative number makes Go keep none, where 0 would mean its default of two.
-      max_idle_conns_per_host: "-1"
-      # That would be a second scaler.
+      functions_provider_url: http://provider:8080/
+      # The provider's router picks the replica, and relays to deployed functions only.
+      direct_functions: "false"
+      # The router holds such a call, and starts a replica.
       scale_from_zero: "false"
       basic_auth: "true"
       auth_proxy_url: http://basic-auth-plugin:8080/validate
@@ -74,27 +75,30 @@ services:
       <<: *on-manager
       resources: { limits: { memory: 16M } }
 
-  faas-swarm:
+  provider:
     <<: *service
-    # The one image here with a tag for each CPU.
-    image: openfaas/faas-swarm:0.9.0${PROVIDER_SUFFIX--arm64}
-    environment:
-      # It does not negotiate. Engines 25 to 29 accept this version.
-      DOCKER_API_VERSION: "1.44"
-      # Needed although no port is published: the gateway relays /function/faas-swarm/… from anyone.
-      basic_auth: "true"
-      secret_mount_path: /run/secrets/
-      read_timeout: 65s
-      write_timeout: 65s
+    image: &fuzzyscale ${REGISTRY:-}fuzzyscale:${TAG:?set it to the tag of the images that you built}
+    command:
+      - provider
+      - --listen=0.0.0.0:8080
+      - --user-file=/run/secrets/basic-auth-user
+      - --password-file=/run/secrets/basic-auth-password
+    # The socket's group has another number on each system.
+    user: root
     secrets: [basic-auth-user, basic-auth-password]
     volumes:
       - /var/run/docker.sock:/var/run/docker.sock
+    # Longer than the gateway waits for a call.
+    stop_grace_period: 70s
     healthcheck:
       <<: *check
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/healthz"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 48M } }
+      # Every call passes through it, so the old one serves until the new one is healthy.
+      update_config: { order: start-first, failure_action: rollback }
+      rollback_config: { order: start-first }
+      resources: { limits: { memory: 112M } }
 
   prometheus:
     <<: *service
@@ -108,7 +112,7 @@ services:
       - --storage.tsdb.retention.size=${PROMETHEUS_SIZE:-2GB}
       - --query.max-concurrency=4
     environment:
-      GOMEMLIMIT: 150MiB
+      GOMEMLIMIT: 120MiB
     configs:
       - { source: prometheus, target: /etc/prometheus/prometheus.yml }
       - { source: alerts, target: /etc/prometheus/alerts.yml }
@@ -121,7 +125,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/healthy"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 192M } }
+      resources: { limits: { memory: 152M } }
 
   mosquitto:
     <<: *service
@@ -138,10 +142,10 @@ services:
     healthcheck:
       <<: *check
       # A refusal (5) shows that the broker answers, and puts no password on a command line.
-      test: [CMD-SHELL, "mosquitto_sub -L mqtt://127.0.0.1:1883/health -i health-check -E -W 3; [ $$? = 5 ]"]
+      test: [CMD-SHELL, "mosquitto_sub -L mqtt://127.0.0.1:1883/health -i health-check -E -W 25; [ $$? = 5 ]"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 32M } }
+      resources: { limits: { memory: 24M } }
 
   # Holds the images of `cluster deploy`.
   registry:
@@ -171,7 +175,7 @@ services:
 
   daemon:
     <<: *service
-    image: &fuzzyscale ${REGISTRY:-}fuzzyscale:${TAG:?set it to the tag of the images that you built}
+    image: *fuzzyscale
     command: [run, --config, /etc/fuzzyscale/fuzzyscale.yml]
     environment:
       TZ: ${TZ:-UTC}
@@ -211,7 +215,7 @@ services:
     deploy:
       mode: global
       restart_policy: *restart
-      resources: { limits: { memory: 80M } }
+      resources: { limits: { memory: 64M } }
 
 networks:
   functions:

@@ -9,9 +9,9 @@ COPY dist/functions/${FUNCTION}.mjs /app/function.mjs
 USER node
 EXPOSE 8080
 
-# Swarm holds traffic back until the first success. It restarts a function only five times, and a restart does not
-# bring a lost broker back, so a replica has an hour to become healthy again.
-HEALTHCHECK --interval=5s --timeout=3s --retries=720 \
+# A replica gets calls after its first success, so it is asked often until then, which needs Docker 25 or later. After
+# that it is asked seldom, since a check takes a slow node seconds, and is replaced once it has failed for three minutes.
+HEALTHCHECK --start-period=10m --start-interval=3s --interval=30s --timeout=30s --retries=6 \
   CMD wget -q -O /dev/null "http://127.0.0.1:${port:-8080}/_/health" || exit 1
 
 CMD ["node", "/app/function.mjs"]

@@ -21,9 +21,10 @@ services:
     command: [--cluster_id, faas-cluster, --store, memory, --max_bytes, 8MB, --http_port, "8222"]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/streaming/serverz"]
-      interval: 10s
-      timeout: 5s
-      retries: 6
+      interval: 30s
+      timeout: 30s
+      retries: 3
+      start_period: 10m
     deploy:
       resources: { limits: { memory: 48M } }
 

@@ -13,8 +13,8 @@ export interface Service {
   stop?(): Promise<void>;
 }
 
-/** Swarm kills a task 10 s after asking it to stop. */
-const GRACE_SECONDS = 8;
+/** As long as the gateway waits for a call. The provider has Swarm kill a replica 5 s later. */
+const GRACE_SECONDS = 60;
 const MAX_BODY_BYTES = 64 * 1024;
 
 async function serveUntilStopped(start: () => Service): Promise<void> {

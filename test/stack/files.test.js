@@ -29,12 +29,11 @@ test("the stack is refused without a tag for its images", async (context) => {
 });
 
 test("variables choose the images and rename every config", async (context) => {
-  const variables = { REGISTRY: "pi:5000/", TAG: "7", PROVIDER_SUFFIX: "", REVISION: "b" };
+  const variables = { REGISTRY: "pi:5000/", TAG: "7", REVISION: "b" };
   const { services, configs } = await renderStack(context, variables);
   expect(services.agent.image).toBe("pi:5000/fuzzyscale:7");
   expect(services.daemon.environment).toMatchObject({ REGISTRY: "pi:5000/", TAG: "7" });
-  expect(services["faas-swarm"].image).toBe("openfaas/faas-swarm:0.9.0");
-  expect((await renderStack(context)).services["faas-swarm"].image).toBe("openfaas/faas-swarm:0.9.0-arm64");
+  expect(services.provider.image).toBe("pi:5000/fuzzyscale:7");
   expect(namesWhere(configs, ({ name }) => !name.endsWith("-b"))).toEqual([]);
 });
 
@@ -43,11 +42,11 @@ test("only the gateway, the broker and the registry are published, and no secret
   const published = Object.entries(services).flatMap(([name, { ports = [] }]) => ports.map((p) => [name, p.target]));
   expect(Object.fromEntries(published)).toEqual({ gateway: 8080, mosquitto: 1883, registry: 5000 });
   expect(published).toHaveLength(3);
-  expect(namesWhere(services, ({ environment }) => environment?.basic_auth === "true")).toEqual([
-    "faas-swarm",
-    "gateway",
-  ]);
-  expect(namesWhere(services, (service) => JSON.stringify(service).includes("docker.sock"))).toEqual(["faas-swarm"]);
+  expect(namesWhere(services, ({ environment }) => environment?.basic_auth === "true")).toEqual(["gateway"]);
+  expect(services.provider.command).toContain("--password-file=/run/secrets/basic-auth-password");
+  // With "true", anyone is relayed to port 8080 of any host.
+  expect(services.gateway.environment.direct_functions).toBe("false");
+  expect(namesWhere(services, (service) => JSON.stringify(service).includes("docker.sock"))).toEqual(["provider"]);
   expect(namesWhere(secrets, ({ external }) => !external)).toEqual([]);
 });
 
