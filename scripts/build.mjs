@@ -43,6 +43,7 @@ await Promise.all([
       index: "src/library/index.ts",
       "simulate-worker": "src/simulator/worker.ts",
       "backtest-worker": "src/backtest/worker.ts",
+      "stack-health": "src/cluster/health/main.ts",
     },
     outdir: "dist",
     splitting: true,

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { Failure } from "../support/errors.ts";
 import { packagePath } from "../support/package-root.ts";
 import { findProgram } from "../support/programs.ts";
+import { stopSignal } from "../support/signals.ts";
 import { type Output, takesColour } from "../support/terminal.ts";
 import type { Cluster } from "./cluster.ts";
 import { inventoryOf, variablesYaml } from "./inventory.ts";
@@ -28,6 +29,7 @@ export async function runPlaybook(cluster: Cluster, { playbook, variables = {}, 
   const program = findProgram("ansible-playbook");
   if (!program) throw new Failure("ansible-playbook is not installed; install ansible-core 2.14 or later");
 
+  const stop = stopSignal();
   const directory = await mkdtemp(join(tmpdir(), "fuzzyscale-"));
   try {
     const inventory = join(directory, "inventory.yml");
@@ -39,7 +41,11 @@ export async function runPlaybook(cluster: Cluster, { playbook, variables = {}, 
       env: { ANSIBLE_CONFIG: packagePath("ansible", "ansible.cfg"), ...colourFor(process.stdout) },
       stdio: "inherit",
       reject: false,
+      // On SIGTERM, Ansible would leave its connections open, and the manager would go on deploying.
+      cancelSignal: stop,
+      killSignal: "SIGINT",
     });
+    if (stop.aborted) throw new Failure(`cluster ${playbook} was interrupted; run it again to finish`);
     if (exitCode === UNREACHABLE)
       throw new Failure("the nodes marked UNREACHABLE above did not answer over SSH; run this again once they do");
     if (exitCode !== 0) throw new Failure(`cluster ${playbook} did not finish; the cause is marked FAILED above`);

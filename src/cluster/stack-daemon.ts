@@ -12,7 +12,7 @@ import { containerOf, STACK_PREFIX } from "./services.ts";
 /** The stack's health check and its Prometheus count on this port, whatever the config. */
 export const DAEMON_PORT = 9470;
 
-const CONFIG_FILE = "/etc/fuzzyscale/fuzzyscale.yml";
+export const CONFIG_FILE = "/etc/fuzzyscale/fuzzyscale.yml";
 
 const containerSchema = z.object({
   Env: z.array(z.string()).default([]),

@@ -17,12 +17,14 @@ const PACKAGE = ["ansible", "dist", "functions", "stack", "Dockerfile", "docker-
 const BOOT = `
   world=$1 root=$2
   hostname "$3"
+  ip link set lo up
   mkdir -p "$root/etc" "$root/var/lib" "$root/run" "$root/opt" "$root/tmp" "$root/root" "$root/home"
   cp -a /etc/passwd /etc/group /etc/alternatives /etc/ld.so.cache "$root/etc"
   mount --bind "$world/shared" /mnt
   mount --bind "$4" /mnt/docker-client
   mount --bind "$5" /mnt/node
   cd "$root"
+  ln -s /run var/run
   for name in etc var opt root home run tmp; do mount -n --no-canonicalize --bind $name /$name; done
   mount -n -o remount,bind,ro /
   echo ready
@@ -46,6 +48,7 @@ function needNamespaces(context) {
 export async function makeWorld(context, names) {
   const ansible = needProgram(context, "ansible-playbook");
   const client = realpathSync(needProgram(context, "docker"));
+  needProgram(context, "ip");
   needNamespaces(context);
 
   const world = scratch({ "shared/docker-client": "", "shared/node": "", "shared/bin/sudo": "", "pids/.keep": "" });
@@ -56,7 +59,10 @@ export async function makeWorld(context, names) {
   };
   program("ssh", SSH);
   program("shared/bin/sudo", '#!/bin/sh\nwhile [ "$1" != /bin/sh ]; do shift; done\nexec "$@"\n');
-  program("shared/bin/docker", '#!/bin/sh\nexec flock /mnt/lock /mnt/node /mnt/docker.cjs "$@"\n');
+  program(
+    "shared/bin/docker",
+    '#!/bin/sh\n[ "$1" != run ] || exec /mnt/node /mnt/docker.cjs "$@"\nexec flock /mnt/lock /mnt/node /mnt/docker.cjs "$@"\n',
+  );
   const standIn = { entryPoints: ["test/provision/docker-stand-in.js"], outfile: path("shared/docker.cjs") };
   buildSync({ ...standIn, bundle: true, platform: "node" });
   for (const name of PACKAGE) cpSync(name, path("package", name), { recursive: true });
@@ -82,7 +88,7 @@ export async function makeWorld(context, names) {
     });
   const editPackage = (name, edit) => writeFileSync(path("package", name), edit(read("package", name)));
   editPackage("ansible/roles/fuzzyscale/defaults/main.yml", (text) =>
-    text.replace(/interval: \d+/, "interval: 0").replace(/tries: \d+/, "tries: 3"),
+    text.replace(/interval: \d+/, "interval: 0").replace(/tries: \d+/g, "tries: 3"),
   );
 
   /** Starts a host with a blank card. */
@@ -107,10 +113,17 @@ export async function makeWorld(context, names) {
     boot,
     swarm,
     editPackage,
+    program,
     editSwarm(edit) {
       const state = swarm();
       edit(state);
       writeFileSync(path("shared/swarm.json"), JSON.stringify(state));
+    },
+    setEngine(name, engine) {
+      mkdirSync(path("hosts", name, "var/lib/docker"), { recursive: true });
+      const file = path("hosts", name, "var/lib/docker/engine.json");
+      const before = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : { id: "", images: [] };
+      writeFileSync(file, JSON.stringify({ ...before, ...engine }));
     },
     engine: (name) => JSON.parse(read("hosts", name, "var/lib/docker/engine.json")),
     on: (name, command) => run(path("ssh"), [addressOf(name), command]),

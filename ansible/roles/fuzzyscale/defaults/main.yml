@@ -5,3 +5,4 @@ fuzzyscale_timezone: UTC
 fuzzyscale_mqtt_users: []
 fuzzyscale_health_interval: 5
 fuzzyscale_health_tries: 180
+fuzzyscale_join_tries: 60

@@ -1,12 +1,13 @@
 #!/bin/bash
-# Prints what this node has, as JSON. Changes nothing.
+# look.sh SECONDS: prints what this node has, as JSON, after waiting that long at most for the lock. Changes nothing.
 set -euo pipefail
 shopt -s inherit_errexit
 home=/var/lib/fuzzyscale
 
 list() { "$@" | paste -sd, -; }
 
-arch='' version='' images='' nodes='' services='' secrets='' revision='' tag='' settings='{}' restoring=false
+arch='' version='' images='' nodes='' services='' functions='' secrets='' revision='' tag='' settings='{}'
+restoring=false busy=false vxlan=true
 swarm='{"NodeID": "", "LocalNodeState": "inactive", "ControlAvailable": false, "RemoteManagers": null}'
 
 if command -v docker >/dev/null; then
@@ -17,8 +18,10 @@ if command -v docker >/dev/null; then
 fi
 if [[ $swarm == *'"ControlAvailable":true'* ]]; then
   ids=$(docker node ls -q)
-  nodes=$(list docker node inspect --format '{"id": "{{.ID}}", "label": {{json (index .Spec.Labels "fuzzyscale.node")}}}' $ids)
+  node='"id": "{{.ID}}", "name": {{json .Description.Hostname}}, "state": "{{.Status.State}}"'
+  nodes=$(list docker node inspect --format "{$node, "'"label": {{json (index .Spec.Labels "fuzzyscale.node")}}}' $ids)
   services=$(list docker service ls --format '{{json .}}')
+  functions=$(list docker service ls --filter label=com.openfaas.function --format '{{json .Name}}')
   secrets=$(list docker secret ls --format '{{json .Name}}')
 fi
 if [[ -e $home/current ]]; then
@@ -27,8 +30,13 @@ if [[ -e $home/current ]]; then
 fi
 [[ ! -e $home/settings.json ]] || settings=$(<$home/settings.json)
 [[ ! -e $home/restoring ]] || restoring=true
+# A deployment that has just been interrupted takes a moment to end.
+[[ ! -e /run/fuzzyscale.lock ]] || flock -w "$1" /run/fuzzyscale.lock true || busy=true
+# A dry run, which also passes if vxlan is built into the kernel.
+[[ -d /sys/module/vxlan ]] || ! command -v modprobe >/dev/null || modprobe -nq vxlan || vxlan=false
 
 cat <<END
 {"arch": "$arch", "version": "$version", "swarm": $swarm, "images": [$images], "nodes": [$nodes], "services": [$services],
- "secrets": [$secrets], "revision": "$revision", "tag": "$tag", "settings": $settings, "restoring": $restoring}
+ "functions": [$functions], "secrets": [$secrets], "revision": "$revision", "tag": "$tag", "settings": $settings,
+ "restoring": $restoring, "busy": $busy, "vxlan": $vxlan}
 END

@@ -8,8 +8,8 @@ if [[ $(docker node inspect --format '{{.Spec.Role}}' "$1") == manager ]]; then
   exit 1
 fi
 docker node update --availability drain "$1"
-# A dead node never reports that its tasks have stopped.
-for _ in {1..30}; do
+# A replica has 65 s to finish its calls. A dead node never reports that its tasks have stopped.
+for _ in {1..45}; do
   [[ $(docker node inspect --format '{{.Status.State}}' "$1") == ready ]] || break
   [[ $(docker node ps --format '{{.CurrentState}}' "$1") == *Running* ]] || break
   sleep 2

@@ -7,6 +7,9 @@ work=$(mktemp -d /var/lib/fuzzyscale-restore.XXXXXX)
 trap 'rm -rf "$work" "$archive"' EXIT
 refuse() { echo "$1" >&2 && exit 1; }
 
+exec 9>/run/fuzzyscale.lock
+flock -w 20 9 || { echo "Another \`cluster up\`, \`down\` or \`restore\` is at work. Wait for it, or interrupt it." >&2 && exit 1; }
+
 # The marker lets a restore that was cut short be run again. `up` refuses to run beside it, so no live data is there.
 volumes=$(docker volume ls -q)
 if [[ ! -e $home/restoring ]] && { [[ -e $home/secrets ]] || grep -qxE 'fuzzyscale_(state|prometheus)' <<<"$volumes"; }; then

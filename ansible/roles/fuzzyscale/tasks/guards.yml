@@ -1,4 +1,17 @@
-# Every node tests all but the last, so that all of them stop.
+# Every node tests the manager, so that all of them stop.
+- name: Require that no other run is at work
+  ansible.builtin.fail:
+    msg: Another `cluster up`, `down` or `restore` is at work on {{ fuzzyscale_manager }}. Wait for it, or interrupt it.
+  when: fuzzyscale_swarm.busy
+
+- name: Require the kernel's part of overlay networks
+  ansible.builtin.fail:
+    msg: >-
+      The kernel of {{ fuzzyscale_manager if fuzzyscale_found.vxlan else inventory_hostname }} has no vxlan module, and
+      Swarm's networks need it. On Ubuntu 22.04, run `sudo apt install linux-modules-extra-raspi` there and reboot.
+      After an upgrade of the kernel, a reboot is enough.
+  when: not (fuzzyscale_found.vxlan and fuzzyscale_swarm.vxlan)
+
 - name: Require that a restore has finished
   ansible.builtin.fail:
     msg: >-
@@ -12,6 +25,15 @@
       This swarm already runs {{ fuzzyscale_foreign | join(', ') }}. Add only the daemon and agents, with --network,
       --broker and --config, or first remove those services with `docker service rm`.
   when: fuzzyscale_foreign | length > 0 and not fuzzyscale_only_daemon
+
+- name: Require that no function has the name of a service of the stack
+  ansible.builtin.fail:
+    msg: >-
+      The function {{ fuzzyscale_clashes | join(', ') }} has the name of a service of the stack, and would get its calls.
+      Deploy it under another name, and remove it with `docker service rm`.
+  vars:
+    fuzzyscale_clashes: "{{ fuzzyscale_swarm.functions | select('in', fuzzyscale_compose.services) | list }}"
+  when: fuzzyscale_clashes | length > 0 and not fuzzyscale_only_daemon
 
 - name: Require a swarm that the manager manages
   ansible.builtin.fail:

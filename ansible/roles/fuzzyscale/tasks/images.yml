@@ -6,16 +6,20 @@
       ansible.builtin.shell:
         cmd: |
           set -eo pipefail
-          rm -rf /var/lib/fuzzyscale/build
-          mkdir -p /var/lib/fuzzyscale/build
-          base64 -d | tar -xz --no-same-owner -C /var/lib/fuzzyscale/build
-          chmod -R a+rX /var/lib/fuzzyscale/build
+          # A folder of its own, since the build of an interrupted run may still be going.
+          cd "$(mktemp -d -t fuzzyscale-build.XXXXXX)"
+          base64 -d | tar -xz --no-same-owner
+          chmod -R a+rX .
+          pwd
         executable: /bin/bash
         stdin: "{{ lookup('pipe', fuzzyscale_pack) }}"
       vars:
         fuzzyscale_pack: COPYFILE_DISABLE=1 tar -czf - -C {{ fuzzyscale_package | quote }} {{ fuzzyscale_image_files | join(' ') }} | base64
+      register: fuzzyscale_sent
       changed_when: true
 
     - name: Build
-      ansible.builtin.script: build.sh {{ fuzzyscale_tag }} '{{ fuzzyscale_swarm.tag }}' {{ fuzzyscale_functions | join(' ') }}
+      ansible.builtin.script: >-
+        build.sh {{ fuzzyscale_sent.stdout | quote }} {{ fuzzyscale_local }} {{ fuzzyscale_tag }} '{{ fuzzyscale_swarm.tag }}'
+        {{ fuzzyscale_functions | join(' ') }}
       changed_when: true

@@ -1,5 +1,5 @@
 - name: Look at the node
-  ansible.builtin.script: look.sh
+  ansible.builtin.script: look.sh {{ 4 * fuzzyscale_health_interval | int }}
   register: fuzzyscale_look
   check_mode: false
   changed_when: false

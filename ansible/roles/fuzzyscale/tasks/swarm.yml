@@ -19,8 +19,9 @@
     - name: Join
       ansible.builtin.shell:
         cmd: |
-          [ {{ fuzzyscale_found.swarm.LocalNodeState | quote }} = inactive ] || docker swarm leave
-          docker swarm join --token "$(cat)" {{ fuzzyscale_address | quote }}:2377
+          set -- {{ fuzzyscale_address | quote }}:2377 {{ fuzzyscale_join_tries }} {{ fuzzyscale_health_interval }}
+          {{ lookup('file', 'join.sh') }}
+        executable: /bin/bash
         stdin: "{{ fuzzyscale_token.stdout }}"
       register: fuzzyscale_join
       changed_when: true

@@ -12,10 +12,10 @@
 - name: Install the engine
   ansible.builtin.import_tasks: engine.yml
 
-- name: Require an engine that the provider can talk to
+- name: Require an engine that the stack runs on
   ansible.builtin.fail:
     msg: "{{ fuzzyscale_manager }} has Docker {{ fuzzyscale_swarm.version }}, and the stack needs 25 or later. Upgrade it."
-  when: not fuzzyscale_only_daemon and (fuzzyscale_swarm.version or '25').split('.')[0] | int < 25
+  when: not fuzzyscale_only_daemon and not fuzzyscale_is_recent
 
 - name: Work out the changes
   ansible.builtin.import_tasks: plan.yml

@@ -1,0 +1,121 @@
+// What Swarm's own records say is wrong. Its replica counts are not used: they include the tasks of a node that is
+// gone, and want an agent on a node that never joined.
+import { isDeepStrictEqual } from "node:util";
+import { STACK_PREFIX } from "../services.ts";
+import type { Service, Swarm, SwarmNode, Task } from "./swarm.ts";
+
+export interface Fault {
+  /** A service, a function or a node. */
+  readonly subject: string;
+  readonly cause: string;
+  /** `final` will not pass by waiting. `apart` is not the stack's doing, so a rollback would not help. */
+  readonly kind?: "final" | "apart";
+}
+
+/** The image of each function that the daemon deploys, by name. */
+export type Bundled = ReadonlyMap<string, string>;
+
+const isReady = ({ Status }: SwarmNode): boolean => Status.State === "ready";
+const nameOf = ({ Description, ID }: SwarmNode): string => Description?.Hostname ?? ID;
+
+function tasksOf({ tasks }: Swarm, { ID }: Service): Task[] {
+  return tasks.filter(({ ServiceID }) => ServiceID === ID);
+}
+
+function runningTasks(swarm: Swarm, service: Service): Task[] {
+  const ready = new Set(swarm.nodes.filter(isReady).map(({ ID }) => ID));
+  return tasksOf(swarm, service).filter(
+    ({ DesiredState, Status, NodeID = "" }) =>
+      DesiredState === "running" && Status.State === "running" && ready.has(NodeID),
+  );
+}
+
+/** Why none of `tasks` runs: what the one that should is doing, and the latest error. */
+function whyNot({ nodes }: Swarm, tasks: readonly Task[]): string {
+  const latest = [...tasks].sort((a, b) => Date.parse(b.Status.Timestamp) - Date.parse(a.Status.Timestamp));
+  const wanted = latest.find(({ DesiredState }) => DesiredState === "running" || DesiredState === "ready");
+  const node = nodes.find(({ ID }) => ID === wanted?.NodeID);
+  if (node && !isReady(node)) return `its node ${nameOf(node)} is ${node.Status.State}`;
+  if (wanted?.Status.Err) return wanted.Status.Err;
+  const state = wanted ? `its task is ${wanted.Status.State}` : "Swarm starts no task";
+  const error = latest.find(({ Status }) => Status.Err)?.Status.Err;
+  return error ? `${state}, and the last error was: ${error}` : state;
+}
+
+function stackServiceFault(swarm: Swarm, service: Service): Omit<Fault, "subject"> | null {
+  const tasks = tasksOf(swarm, service);
+  const update = service.UpdateStatus?.State ?? "";
+  if (update.startsWith("rollback")) {
+    const error = tasks.find(({ Status }) => Status.Err)?.Status.Err;
+    const cause = `Swarm rolled its update back${error ? `: ${error}` : ""}`;
+    return update === "rollback_started" ? { cause } : { cause, kind: "final" };
+  }
+  // Just after a deployment, the old tasks still run.
+  const isCurrent = ({ Spec }: Task): boolean => isDeepStrictEqual(Spec, service.Spec.TaskTemplate);
+  const current = tasks.filter(isCurrent);
+  const running = runningTasks(swarm, service).filter(isCurrent);
+  if (service.Spec.Mode.Replicated) {
+    if (running.length === 0) return { cause: `is not running: ${whyNot(swarm, current)}` };
+  } else {
+    for (const node of swarm.nodes.filter((each) => isReady(each) && each.Spec.Availability === "active")) {
+      const isHere = ({ NodeID }: Task): boolean => NodeID === node.ID;
+      if (!running.some(isHere))
+        return { cause: `is not running on ${nameOf(node)}: ${whyNot(swarm, current.filter(isHere))}` };
+    }
+  }
+  return update === "updating" ? { cause: "Swarm is still updating it" } : null;
+}
+
+export function stackFaults(swarm: Swarm): Fault[] {
+  return swarm.services
+    .filter(({ Spec }) => Spec.Name.startsWith(STACK_PREFIX))
+    .flatMap((service) => {
+      const fault = stackServiceFault(swarm, service);
+      return fault ? { subject: service.Spec.Name, ...fault } : [];
+    });
+}
+
+/** Only the nodes that `cluster up` has labelled are its concern. */
+export function nodeFaults({ nodes }: Swarm): Fault[] {
+  return nodes
+    .filter((node) => "fuzzyscale.node" in node.Spec.Labels && !isReady(node))
+    .map((node) => ({
+      subject: nameOf(node),
+      cause: `this node is ${node.Status.State} in the swarm${node.Status.Message ? ` (${node.Status.Message})` : ""}`,
+      kind: "apart",
+    }));
+}
+
+export interface FunctionReview {
+  readonly faults: readonly Fault[];
+  /** The functions that Swarm has nothing against. A call must tell whether they answer. */
+  readonly toCall: readonly string[];
+  /** The daemon's functions that still have another image. */
+  readonly outdated: readonly string[];
+}
+
+export function reviewFunctions(swarm: Swarm, bundled: Bundled): FunctionReview {
+  const functions = swarm.services.filter(
+    ({ Spec: { Labels } }) => "com.openfaas.function" in Labels && !("com.openfaas.trial" in Labels),
+  );
+  const faults: Fault[] = [...bundled.keys()]
+    .filter((name) => !functions.some(({ Spec }) => Spec.Name === name))
+    .map((subject) => ({ subject, cause: "the daemon has not deployed it; see `fuzzyscale cluster logs`" }));
+  const toCall: string[] = [];
+  const outdated: string[] = [];
+  for (const service of functions) {
+    const { Name: subject, Mode, TaskTemplate } = service.Spec;
+    const image = bundled.get(subject);
+    // The provider may have added a digest.
+    if (image && image !== TaskTemplate.ContainerSpec?.Image.split("@")[0]) outdated.push(subject);
+    // A call would wake it.
+    else if (Mode.Replicated?.Replicas === 0) continue;
+    else if (runningTasks(swarm, service).length === 0) {
+      const cause = `no replica is running: ${whyNot(swarm, tasksOf(swarm, service))}`;
+      faults.push(image ? { subject, cause } : { subject, cause, kind: "apart" });
+    } else if (image && /^(updating|rollback_started)$/.test(service.UpdateStatus?.State ?? "")) {
+      faults.push({ subject, cause: "Swarm is still updating it" });
+    } else toCall.push(subject);
+  }
+  return { faults, toCall, outdated };
+}
