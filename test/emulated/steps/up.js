@@ -1,0 +1,35 @@
+import assert from "node:assert/strict";
+import { assertServing, containers, password, services, TRAFFIC_FUNCTIONS } from "../observe.js";
+
+/** When `up` ends with 0, all must be well at once. */
+export async function up(testbed) {
+  await testbed.fuzzyscale(["cluster", "up"]);
+  await assertServing(testbed);
+
+  const url = `http://${testbed.manager.address}:8080/system/functions`;
+  const list = async (secret) => fetch(url, { headers: { authorization: `Basic ${btoa(`admin:${secret}`)}` } });
+  assert.equal((await list("wrong")).status, 401);
+  const names = (await (await list(await password(testbed, "gateway"))).json()).map(({ name }) => name);
+  for (const name of TRAFFIC_FUNCTIONS) {
+    assert(names.includes(name), `${name} is not among ${names}`);
+    assert.deepEqual(await containers(testbed.manager, name), [], `${name} belongs on the worker`);
+  }
+}
+
+/** The daemon may change a function's count at any time, so of the functions only the templates are compared. */
+async function snapshot(testbed) {
+  const all = await services(testbed);
+  const ofStack = ["--filter", "label=com.docker.stack.namespace=fuzzyscale"];
+  return {
+    templates: Object.fromEntries(all.map(({ ID, Spec }) => [`${Spec.Name} ${ID}`, Spec.TaskTemplate])),
+    containers: await Promise.all(testbed.guests.map((guest) => guest.docker("ps", "--quiet", ...ofStack))),
+    secrets: await testbed.manager.docker("secret", "ls", "--quiet"),
+  };
+}
+
+export async function upAgain(testbed) {
+  const before = await snapshot(testbed);
+  const { stdout } = await testbed.fuzzyscale(["cluster", "up"]);
+  for (const { name } of testbed.guests) assert.match(stdout, new RegExp(`^${name} +: ok=\\d+ +changed=0 `, "m"));
+  assert.deepEqual(await snapshot(testbed), before);
+}
