@@ -19,7 +19,7 @@ export const bootPartition = (disk) => `${disk}@@${BOOT.start * SECTOR}`;
 const PACKAGES = [
   ...["systemd-sysv", "udev", "dbus", "systemd-resolved", "cloud-init", "netplan.io", "openssh-server", "sudo"],
   ...["python3-apt", "docker.io", "docker-cli", "docker-buildx", "iptables", "chrony", "avahi-daemon"],
-  ...["iproute2", "tzdata", "procps", "ca-certificates", "busybox-static"],
+  ...["iproute2", "tzdata", "procps", "ca-certificates", "busybox-static", "e2fsprogs", "dosfstools"],
 ];
 
 /** They would take minutes of the emulated CPU at a random time. */
