@@ -87,6 +87,11 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "simulate a scaling strategy, or your own queueing Petri net",
     load: () => import("./commands/simulate.ts"),
   },
+  provider: {
+    group: "parts",
+    summary: "run functions on Docker Swarm behind the OpenFaaS API",
+    load: () => import("./commands/provider.ts"),
+  },
   local: {
     group: "parts",
     summary: "run functions as local processes behind the OpenFaaS API",

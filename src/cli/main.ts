@@ -8,6 +8,8 @@ import { programFor } from "./program.ts";
 /** Done before the command is loaded, since loading alone grows the heap and wakes the optimising compiler. */
 const TUNING = new Map<string | undefined, readonly (() => void)[]>([
   ["run", [keepHeapSmall]],
+  ["provider", [keepHeapSmall]],
+  ["local", [keepHeapSmall]],
   ["agent", [keepHeapSmall, interpretOnly]],
 ]);
 

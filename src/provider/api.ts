@@ -54,11 +54,19 @@ function isLoggedIn(request: IncomingMessage, { user, password }: Credentials): 
   return timingSafeEqual(hash(offered), hash(`${user}:${password}`));
 }
 
-async function sendLogs(backend: Backend, request: IncomingMessage, response: ServerResponse): Promise<void> {
+async function sendLogs(
+  backend: Backend,
+  request: IncomingMessage,
+  response: ServerResponse,
+  closing: AbortSignal,
+): Promise<void> {
   const { searchParams } = new URL(request.url ?? "", "http://provider");
   const query = requests.parsed(requests.logQuerySchema, Object.fromEntries(searchParams));
   const reader = new AbortController();
-  response.once("close", () => reader.abort());
+  const stop = (): void => reader.abort();
+  // A reader that follows would keep the server from closing.
+  closing.addEventListener("abort", stop, { signal: reader.signal });
+  response.once("close", stop);
   const lines = await backend.logs(query, reader.signal);
   response.writeHead(200, { "content-type": "application/x-ndjson" }).flushHeaders();
   await pipeline(async function* () {
@@ -113,14 +121,14 @@ function routesOf(backend: Backend): [RegExp, Readonly<Record<string, Action>>][
   ];
 }
 
-export function managementRoutes(backend: Backend, credentials: Credentials): Handler {
+export function managementRoutes(backend: Backend, credentials: Credentials, closing: AbortSignal): Handler {
   const routes = routesOf(backend);
   return async (request, response) => {
     if (!isLoggedIn(request, credentials)) {
       response.setHeader("www-authenticate", 'Basic realm="fuzzyscale"');
       throw new HttpError(401, "invalid credentials");
     }
-    if (pathOf(request) === "/system/logs") return sendLogs(backend, request, response);
+    if (pathOf(request) === "/system/logs") return sendLogs(backend, request, response, closing);
     for (const [pattern, actions] of routes) {
       const match = pattern.exec(pathOf(request));
       if (!match) continue;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Registry } from "prom-client";
 import type { Address } from "../support/address.ts";
 import { HttpError, type HttpServer, pathOf, sendText, serve } from "../support/http-server.ts";
@@ -20,15 +21,23 @@ const REQUESTS_PER_SECOND = 2000;
 const KEEP_ALIVE_SECONDS = 120;
 
 /** Serves calls, management and metrics on one port, as the gateway expects of a provider. */
-export function serveProvider({ address, credentials, backend, router, registry }: ProviderParts): Promise<HttpServer> {
-  const manage = managementRoutes(backend, credentials);
+export async function serveProvider({
+  address,
+  credentials,
+  backend,
+  router,
+  registry,
+}: ProviderParts): Promise<HttpServer> {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const manage = managementRoutes(backend, credentials, closing.signal);
   const answer = rateLimited(REQUESTS_PER_SECOND, async (request, response) => {
     const path = pathOf(request);
     if (path.startsWith("/system/")) return manage(request, response);
     if (path !== "/metrics") throw new HttpError(404, "404 page not found");
     sendText(response, 200, await registry.metrics(), registry.contentType);
   });
-  return serve(
+  const server = await serve(
     address,
     (request, response) => {
       if (router.take(request, response)) return;
@@ -37,4 +46,11 @@ export function serveProvider({ address, credentials, backend, router, registry 
     // The high-water mark is Node 20's. Later ones would buffer four times as much for each queued call.
     { keepAliveTimeout: KEEP_ALIVE_SECONDS * 1000, highWaterMark: 16 * 1024 },
   );
+  return {
+    url: server.url,
+    close(graceSeconds) {
+      closing.abort();
+      return server.close(graceSeconds);
+    },
+  };
 }

@@ -1,4 +1,5 @@
-import axios from "axios";
+import type { Readable } from "node:stream";
+import axios, { type AxiosRequestConfig, type AxiosResponse } from "axios";
 import { causeOf, codeOf, Failure, lacksTls, messageOf } from "./errors.ts";
 import { formatBytes } from "./format.ts";
 import { readSecret, type SecretSource } from "./secret.ts";
@@ -52,14 +53,34 @@ function authorization({ user, password, token }: Endpoint): Record<string, stri
   return { authorization: `Basic ${Buffer.from(`${user ?? ""}:${readSecret(password)}`).toString("base64")}` };
 }
 
-/**
- * One exchange with `service` (its name in messages, such as "the gateway"). Any status is a reply.
- * The library's errors carry the request's headers, so they never leave this function.
- */
+/** One exchange with `service` (its name in messages, such as "the gateway"). Any status is a reply. */
 export async function exchange(service: string, endpoint: Endpoint, request: HttpRequest): Promise<HttpReply> {
+  const { status, data } = await send<string>(service, endpoint, request);
+  return { status, text: data };
+}
+
+/** For a reply that may never end. */
+export async function openStream(
+  service: string,
+  endpoint: Endpoint,
+  request: HttpRequest,
+): Promise<{ status: number; body: Readable }> {
+  const config = { responseType: "stream", maxContentLength: -1 } as const;
+  const { status, data } = await send<Readable>(service, endpoint, request, config);
+  return { status, body: data };
+}
+
+/** The library's errors carry the request's headers, so they never leave this function. */
+async function send<T>(
+  service: string,
+  endpoint: Endpoint,
+  request: HttpRequest,
+  config: AxiosRequestConfig = {},
+): Promise<Pick<AxiosResponse<T>, "status" | "data">> {
   const headers = { ...request.headers, ...authorization(endpoint) };
   try {
-    const { status, data } = await client.request<string>({
+    return await client.request<T>({
+      ...config,
       url: request.path ? endpoint.url.replace(/\/+$/, "") + request.path : endpoint.url,
       socketPath: endpoint.socket,
       method: request.method ?? "GET",
@@ -68,7 +89,6 @@ export async function exchange(service: string, endpoint: Endpoint, request: Htt
       signal: request.signal,
       headers,
     });
-    return { status, text: data };
   } catch (error) {
     if (messageOf(error).startsWith("maxContentLength")) {
       throw new Unreachable(

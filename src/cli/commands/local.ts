@@ -10,10 +10,11 @@ import { aborted, stopSignal } from "../../support/signals.ts";
 import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
 import { examples } from "../help.ts";
 import { address } from "../options.ts";
+import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;
 
-interface Options {
+interface Options extends RouterOptions {
   readonly listen: Address;
   readonly passwordFile?: string;
   readonly image?: Commands;
@@ -34,7 +35,8 @@ function readPassword(file: string | undefined): string {
   throw new InputError(`the platform needs a password; give --password-file FILE or set ${PASSWORD_VARIABLE}`);
 }
 
-async function run({ listen, passwordFile, image }: Options): Promise<void> {
+async function run(options: Options): Promise<void> {
+  const { listen, passwordFile, image } = options;
   const password = readPassword(passwordFile);
   const stop = stopSignal();
   const log = await createLogger();
@@ -42,6 +44,7 @@ async function run({ listen, passwordFile, image }: Options): Promise<void> {
     address: listen,
     credentials: { user: USER, password },
     commandFor: (spec) => image?.get(spec.image) ?? bundledFunction(spec),
+    limits: limitsOf(options),
     log,
   });
   process.stdout.write(`${platform.url}\n`);
@@ -58,7 +61,8 @@ export function define(command: Command): void {
         .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
     )
     .option("--password-file <file>", `holds the password of the user ${USER}; or set ${PASSWORD_VARIABLE}`)
-    .option("--image <image=command>", "run this command for this image; may be repeated", addImage)
+    .option("--image <image=command>", "run this command for this image; may be repeated", addImage);
+  addRouterOptions(command)
     .addHelpText("after", examples('fuzzyscale local --password-file password --image "echo:1=node echo.mjs"'))
     .action(run);
 }

@@ -1,8 +1,10 @@
 // Requests to a Docker engine, in the API version that it speaks.
+import type { Readable } from "node:stream";
+import { text as readText } from "node:stream/consumers";
 import * as z from "zod";
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
-import { type Endpoint, exchange, type HttpReply, type HttpRequest } from "../../support/http-client.ts";
+import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../support/http-client.ts";
 import type { SwarmSettings } from "../platform.ts";
 import { parseExactly, stringifyExactly } from "./exact-json.ts";
 
@@ -13,6 +15,19 @@ export class Refused extends Failure {}
 
 /** The object changed between our read and our write. */
 export class OutOfSequence extends Failure {}
+
+/** Any other error that the engine answers with. */
+export class Rejected extends Failure {
+  readonly status: number;
+  /** In the engine's words. */
+  readonly reason: string;
+
+  constructor(engine: string, status: number, reason: string) {
+    super(`${engine} failed with status ${status}${reason && `, ${quote(reason, 200)}`}; see its log`);
+    this.status = status;
+    this.reason = reason.replace(/^rpc error: code = \w+ desc = /, "");
+  }
+}
 
 const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/) });
 const errorSchema = z.object({ message: z.string() });
@@ -36,15 +51,38 @@ export class Engine {
     this.name = `Docker at ${url ?? socket}`;
   }
 
-  async get<T>(path: string, query: HttpRequest["query"], schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
-    const value = parsed(schema, await this.#call({ path, query, signal }));
+  async get<T>(
+    path: string,
+    query: HttpRequest["query"],
+    schema: z.ZodType<T>,
+    signal: AbortSignal,
+    headers?: HttpRequest["headers"],
+  ): Promise<T> {
+    const value = parsed(schema, await this.#call({ path, query, headers, signal }));
     if (value === undefined) throw this.#notAnEngine();
     return value;
   }
 
-  async post(path: string, query: HttpRequest["query"], body: unknown, signal: AbortSignal): Promise<void> {
-    const headers = { "content-type": "application/json" };
+  async post(
+    path: string,
+    query: HttpRequest["query"],
+    body: unknown,
+    signal: AbortSignal,
+    more?: HttpRequest["headers"],
+  ): Promise<void> {
+    const headers = { ...more, "content-type": "application/json" };
     await this.#call({ method: "POST", path, query, headers, body: Buffer.from(stringifyExactly(body)), signal });
+  }
+
+  async delete(path: string, signal: AbortSignal): Promise<void> {
+    await this.#call({ method: "DELETE", path, signal });
+  }
+
+  async stream(path: string, query: HttpRequest["query"], signal: AbortSignal): Promise<Readable> {
+    const version = this.#version ?? (await this.#negotiate(signal));
+    const { status, body } = await openStream("Docker", this.#endpoint, { path: `/v${version}${path}`, query, signal });
+    if (status !== 200) throw this.#faultOf({ status, text: await readText(body) });
+    return body;
   }
 
   /**
@@ -73,7 +111,7 @@ export class Engine {
       this.#version = undefined;
       return this.#call(request, false);
     }
-    if (reply.status !== 200) throw this.#faultOf(reply);
+    if (reply.status >= 300) throw this.#faultOf(reply);
     return reply.text;
   }
 
@@ -91,8 +129,6 @@ export class Engine {
       return new Refused(
         `${this.name} refuses the request; allow services and tasks, and posting, in the proxy before it`,
       );
-    return new Failure(
-      `${this.name} failed with status ${status}${message && `, ${quote(message, 200)}`}; see its log`,
-    );
+    return new Rejected(this.name, status, message);
   }
 }

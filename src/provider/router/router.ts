@@ -19,6 +19,8 @@ const CALL = /^\/function\/([^/?.]*)[^/?]*\/?(.*)$/;
 /** Takes the calls under /function/ to the routes of the deployed functions, and to nowhere else. */
 export class Router {
   readonly limits: RouterLimits;
+  /** Calls to deployed functions so far. */
+  arrivals = 0;
   readonly #routes = new Map<string, Route>();
   readonly #capacity: Capacity;
   readonly #counters: readonly ((route: Route) => CallCounter)[];
@@ -54,8 +56,10 @@ export class Router {
     const name = match[1] ?? "";
     const route = this.#routes.get(name);
     // An unknown name is not counted, or callers could make series without end.
-    if (route) route.take({ request, response, path: `/${match[2]}` });
-    else sendText(response, 404, `there is no function ${quote(name)}\n`);
+    if (route) {
+      this.arrivals++;
+      route.take({ request, response, path: `/${match[2]}` });
+    } else sendText(response, 404, `there is no function ${quote(name)}\n`);
     return true;
   }
 }

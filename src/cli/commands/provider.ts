@@ -1,0 +1,46 @@
+import { type Command, Option } from "commander";
+import { startSwarmProvider } from "../../provider/swarm/platform.ts";
+import type { Address } from "../../support/address.ts";
+import { createLogger } from "../../support/log.ts";
+import { readSecret } from "../../support/secret.ts";
+import { aborted, stopSignal } from "../../support/signals.ts";
+import { examples } from "../help.ts";
+import { address } from "../options.ts";
+import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
+
+interface Options extends RouterOptions {
+  readonly listen: Address;
+  readonly socket: string;
+  readonly userFile?: string;
+  readonly passwordFile: string;
+}
+
+async function run(options: Options): Promise<void> {
+  const { listen, socket, userFile, passwordFile } = options;
+  const credentials = {
+    user: userFile ? readSecret({ file: userFile }) : "admin",
+    password: readSecret({ file: passwordFile }),
+  };
+  const stop = stopSignal();
+  const log = await createLogger();
+  const provider = await startSwarmProvider({ address: listen, socket, credentials, limits: limitsOf(options), log });
+  process.stdout.write(`${provider.url}\n`);
+  await aborted(stop);
+  log.info("finishing the open calls; a second signal drops them");
+  await provider.close();
+}
+
+export function define(command: Command): void {
+  command
+    .addOption(
+      new Option("--listen <address>", "where to serve; port 0 takes a free one")
+        .argParser(address)
+        .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
+    )
+    .option("--socket <file>", "the Docker socket of a manager", "/var/run/docker.sock")
+    .option("--user-file <file>", "holds the gateway's user name, if that is not admin")
+    .requiredOption("--password-file <file>", "holds the gateway's password");
+  addRouterOptions(command)
+    .addHelpText("after", examples("fuzzyscale provider --listen 0.0.0.0:8080 --password-file password"))
+    .action(run);
+}
