@@ -48,7 +48,8 @@ export async function runInside(folder, command) {
 
 /** Outside, the nodes' addresses could be somebody's machines. */
 export function requireInside() {
-  const others = Object.keys(networkInterfaces()).filter((name) => name !== "lo" && name !== BRIDGE);
+  const ours = ["lo", BRIDGE, ...NODES.map(({ name }) => name)];
+  const others = Object.keys(networkInterfaces()).filter((name) => !ours.includes(name));
   if (others.length > 0 || !readFileSync("/proc/net/dev", "utf8").includes(`${BRIDGE}:`))
     throw new Error("this runs only inside the guests' network; start it with `npm run test:cluster`");
 }
