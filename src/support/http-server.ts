@@ -32,6 +32,9 @@ export class AddressInUse extends Failure {
   }
 }
 
+/** With Node's 511, a burst of new connections has some of them reset. */
+const BACKLOG = 4096;
+
 export async function serve(
   { host, port }: Address,
   handler: Handler,
@@ -55,7 +58,7 @@ export async function serve(
   });
   const hostInUrl = host.includes(":") ? `[${host}]` : host;
   try {
-    await once(server.listen(port, host), "listening");
+    await once(server.listen({ port, host, backlog: BACKLOG }), "listening");
   } catch (error) {
     const address = `${hostInUrl}:${port}`;
     const message = `cannot listen on ${address}: ${causeOf(error)}; choose another address`;

@@ -137,3 +137,32 @@ test.for([
   const command = name && [process.execPath, packagePath("dist", "functions", `${name}.mjs`)];
   expect(bundledFunction({ service: "any", image })).toEqual(command);
 });
+
+test("logs are lines of JSON, from the tail or followed", async () => {
+  const { platform, start, call } = await localPlatform();
+  await start(1);
+  await call("/crash");
+  const last = async () => (await manage(platform, "GET", "logs?name=tiny&tail=1")).text();
+  await expect.poll(last).toContain("out of cheese");
+  expect(JSON.parse(await last())).toMatchObject({ name: "tiny", text: "out of cheese" });
+  const followed = await manage(platform, "GET", `logs?name=tiny&follow=true&tail=-1&since=2999-01-01T00:00:00Z`);
+  await call("/crash");
+  expect(Buffer.from((await followed.body.getReader().read()).value).toString()).toContain('"text":"noise"');
+  expect((await manage(platform, "GET", "logs?name=other")).status).toBe(404);
+});
+
+test("a secret reaches the function that names it byte for byte, and is never listed with its value", async () => {
+  const { platform, gateway, spec, ask } = await localPlatform();
+  const secret = { name: "key", value: "\ufffd", rawValue: Buffer.from([255, 0]).toString("base64") };
+  expect((await manage(platform, "POST", "secrets", secret)).status).toBe(202);
+  expect((await manage(platform, "POST", "secrets", secret)).status).toBe(409);
+  expect((await manage(platform, "POST", "secrets", { ...secret, name: "../key" })).status).toBe(400);
+  expect(await (await manage(platform, "GET", "secrets")).json()).toEqual([{ name: "key" }]);
+  await gateway.deploy(spec({}, { secrets: ["key"] }), soon());
+  const file = `${(await ask()).env.secret_mount_path}/key`;
+  expect([...readFileSync(file)]).toEqual([255, 0]);
+  await manage(platform, "PUT", "secrets", { name: "key", value: "new" });
+  expect(readFileSync(file, "utf8")).toBe("new");
+  await manage(platform, "DELETE", "secrets", { name: "key" });
+  expect((await manage(platform, "DELETE", "secrets", { name: "key" })).status).toBe(404);
+});

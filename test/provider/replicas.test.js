@@ -152,3 +152,34 @@ test("a caller that hangs up does not hold a replica back from leaving", async (
   await scale(0);
   await expect.poll(() => pids("SIGTERM")).toHaveLength(1);
 });
+
+test("a call to a function at zero starts its minimum, and is held until one is ready", async () => {
+  const { start, scale, ask, platform } = await localPlatform();
+  await start(2);
+  await scale(0);
+  expect((await ask("/woken")).url).toBe("/woken");
+  expect(platform.replicas("tiny").replicas).toBe(2);
+});
+
+test("max_inflight queues the excess, and a replica that is killed fails only the call that it had", async () => {
+  const { start, call, pids, touch, gateway } = await localPlatform();
+  await start(1, { max_inflight: "1" });
+  expect(await gateway.status("tiny", soon())).toMatchObject({ routing: "shared-queue", concurrency: 1 });
+  const calls = Array.from({ length: 4 }, () => call("/hold"));
+  await expect.poll(() => pids("holding")).toHaveLength(1);
+  process.kill(pids("holding")[0], "SIGKILL");
+  await expect.poll(() => pids("holding")).toHaveLength(2);
+  touch("release");
+  expect((await Promise.all(calls)).map(({ status }) => status).sort()).toEqual([200, 200, 200, 502]);
+});
+
+test("an update whose first replica never gets ready fails, and the function stays as it was at the count wanted meanwhile", async () => {
+  const { start, gateway, spec, ask, scale, ready, pids } = await localPlatform({ trialSeconds: 1 });
+  await start(1, { version: "1" });
+  await gateway.update(spec({ version: "2", readyWhen: "never" }), soon());
+  await scale(2);
+  await expect.poll(async () => (await gateway.describe("tiny", soon())).update?.state).toBe("failed");
+  await ready(2);
+  expect([(await ask()).env.version, (await ask()).env.version]).toEqual(["1", "1"]);
+  await expect.poll(() => pids("listening").filter(isRunning)).toHaveLength(2);
+});

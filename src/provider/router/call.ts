@@ -104,6 +104,7 @@ export class Call implements RelayListener {
   }
 
   onReplied(status: number, isReusable: boolean): void {
+    this.#sending?.upstream.noteReply(status);
     if (isReusable) this.#sending?.upstream.keep(this.#sending.connection);
     else this.#sending?.connection.close();
     this.#end(outcomeOf(status), status);
@@ -113,6 +114,7 @@ export class Call implements RelayListener {
   onBroken(cause: string): void {
     const { response } = this.invocation;
     if (!this.#hasEnded) {
+      this.#sending?.upstream.noteReply(502);
       this.#sending?.upstream.suspect();
       // Ending the reply in good order would make half of it look whole.
       if (response.headersSent) response.destroy();

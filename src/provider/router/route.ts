@@ -154,6 +154,8 @@ export class Route implements CallOwner {
       const index = (first + offset) % upstreams.length;
       const upstream = upstreams[index];
       if (!upstream?.hasRoom || upstream.inFlight >= (best?.inFlight ?? Infinity)) continue;
+      // If all of them fail, the fault is not this one's.
+      if (upstream.isResting && upstreams.some((other) => other.isReady && !other.isFailing)) continue;
       best = upstream;
       this.#turn = index + 1;
     }

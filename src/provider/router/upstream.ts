@@ -12,6 +12,9 @@ export interface ReplicaEndpoint extends Address {
 
 /** A replica on a Pi that has just started may be this slow. */
 const PROBE_SECONDS = 5;
+/** After this many errors in a row a replica rests, twice as long with each further one. */
+const MAX_ERRORS = 3;
+const REST_SECONDS = { min: 0.25, max: 4 };
 
 /** A replica without such a route answers 404, which shows that it listens. */
 function isHealthy({ host, port, healthPath }: ReplicaEndpoint, signal: AbortSignal): Promise<boolean> {
@@ -33,6 +36,8 @@ export class Upstream {
   /** The last one is used first: a watchdog may count a call as running until it reads on from that connection. */
   readonly #idle: Connection[] = [];
   #isReady = false;
+  #errors = 0;
+  #rest: NodeJS.Timeout | undefined;
 
   constructor(endpoint: ReplicaEndpoint, onReady: () => void) {
     this.endpoint = endpoint;
@@ -46,6 +51,27 @@ export class Upstream {
 
   get hasRoom(): boolean {
     return this.#isReady && this.inFlight < (this.endpoint.concurrency ?? Infinity);
+  }
+
+  /** A replica that fails at once is never busy, and would otherwise draw all the calls. */
+  get isResting(): boolean {
+    return this.#rest !== undefined;
+  }
+
+  get isFailing(): boolean {
+    return this.#errors >= MAX_ERRORS;
+  }
+
+  noteReply(status: number): void {
+    this.#errors = status >= 500 ? this.#errors + 1 : 0;
+    clearTimeout(this.#rest);
+    this.#rest = undefined;
+    if (!this.isFailing) return;
+    const seconds = Math.min(REST_SECONDS.min * 2 ** (this.#errors - MAX_ERRORS), REST_SECONDS.max);
+    this.#rest = setTimeout(() => {
+      this.#rest = undefined;
+      if (this.#isReady) this.#onReady();
+    }, seconds * 1000).unref();
   }
 
   takeIdle(): Connection | undefined {
@@ -76,7 +102,7 @@ export class Upstream {
     } else connection.close();
   }
 
-  /** A replica that failed a call has none in flight, and would otherwise draw all the next ones. */
+  /** It gets no call until it passes a probe again. */
   suspect(): void {
     if (!this.#isReady) return;
     this.#stopCalls();
