@@ -22,6 +22,10 @@ function tasksOf({ tasks }: Swarm, { ID }: Service): Task[] {
   return tasks.filter(({ ServiceID }) => ServiceID === ID);
 }
 
+function newestFirst(tasks: readonly Task[]): Task[] {
+  return [...tasks].sort((a, b) => Date.parse(b.Status.Timestamp) - Date.parse(a.Status.Timestamp));
+}
+
 function runningTasks(swarm: Swarm, service: Service): Task[] {
   const ready = new Set(swarm.nodes.filter(isReady).map(({ ID }) => ID));
   return tasksOf(swarm, service).filter(
@@ -30,15 +34,18 @@ function runningTasks(swarm: Swarm, service: Service): Task[] {
   );
 }
 
+function latestError(tasks: readonly Task[]): string | undefined {
+  return newestFirst(tasks).find(({ Status }) => Status.Err)?.Status.Err;
+}
+
 /** Why none of `tasks` runs: what the one that should is doing, and the latest error. */
 function whyNot({ nodes }: Swarm, tasks: readonly Task[]): string {
-  const latest = [...tasks].sort((a, b) => Date.parse(b.Status.Timestamp) - Date.parse(a.Status.Timestamp));
-  const wanted = latest.find(({ DesiredState }) => DesiredState === "running" || DesiredState === "ready");
+  const wanted = newestFirst(tasks).find(({ DesiredState }) => DesiredState === "running" || DesiredState === "ready");
   const node = nodes.find(({ ID }) => ID === wanted?.NodeID);
   if (node && !isReady(node)) return `its node ${nameOf(node)} is ${node.Status.State}`;
   if (wanted?.Status.Err) return wanted.Status.Err;
   const state = wanted ? `its task is ${wanted.Status.State}` : "Swarm starts no task";
-  const error = latest.find(({ Status }) => Status.Err)?.Status.Err;
+  const error = latestError(tasks);
   return error ? `${state}, and the last error was: ${error}` : state;
 }
 
@@ -46,7 +53,7 @@ function stackServiceFault(swarm: Swarm, service: Service): Omit<Fault, "subject
   const tasks = tasksOf(swarm, service);
   const update = service.UpdateStatus?.State ?? "";
   if (update.startsWith("rollback")) {
-    const error = tasks.find(({ Status }) => Status.Err)?.Status.Err;
+    const error = latestError(tasks);
     const cause = `Swarm rolled its update back${error ? `: ${error}` : ""}`;
     return update === "rollback_started" ? { cause } : { cause, kind: "final" };
   }
