@@ -76,17 +76,54 @@ test("a node that is off or full, a broken build or a failed push deploys nothin
   expect(stderr).not.toContain("Copying");
 });
 
-test("the registry's login goes with a built function and no other, and is never printed", async () => {
-  const { deploy, runs, path } = await setUp({ tiny: TINY, ready: { ...TINY, skip_build: true } });
-  const sent = {};
+/** Puts a gateway in place at which each function, once deployed, goes through its `steps` and stays at the last. */
+async function scriptGateway({ runs }, steps = {}) {
+  const [sent, now] = [{}, {}];
   const gateway = await server(async (request, response) => {
-    if (request.method !== "POST") return void response.writeHead(404).end();
-    const { service, registryAuth = null } = await json(request);
-    sent[service] = registryAuth;
-    response.writeHead(202).end();
+    if (request.method === "POST") {
+      const { service, registryAuth = null } = await json(request);
+      sent[service] = registryAuth;
+      return void response.writeHead(202).end();
+    }
+    const [, name] = /\/function\/([^/?]+)/.exec(request.url);
+    if (!(name in sent)) return void response.writeHead(404).end();
+    if (request.url.startsWith("/function/")) return void response.writeHead(now[name].answer ?? 200).end();
+    now[name] = steps[name]?.shift() ?? now[name] ?? {};
+    const { ready = 1, update = null } = now[name];
+    response.end(JSON.stringify({ name, replicas: 1, availableReplicas: ready, fuzzyscale: { update } }));
   });
   runs("gateway", 8080, gateway.url);
-  const { stdout, stderr } = await deploy();
+  return sent;
+}
+
+const PULLED = { ...TINY, skip_build: true };
+
+test("deploy ends only when the rollout is over and the function answers", async () => {
+  const world = await setUp({ tiny: PULLED });
+  const tiny = [{ ready: 0 }, { update: { state: "rolling", message: "1 of 2 replaced" } }, { answer: 502 }, {}];
+  await scriptGateway(world, { tiny });
+  const { exitCode, stdout, stderr } = await world.deploy();
+  expect([exitCode, stdout, tiny]).toEqual([0, "tiny: created, someone/tiny:latest", []]);
+  expect(stderr).toMatch(/no replica answers.*1 of 2 replaced.*status 502/s);
+});
+
+test("a failed update and replicas that keep failing are named, and do not hide the function that works", async () => {
+  const world = await setUp({ bad: PULLED, dead: PULLED, good: PULLED });
+  world.write("manager", "task-error", '"task: non-zero exit (3)"');
+  const bad = [{ update: { state: "trying", message: "" } }, { update: { state: "failed", message: "No such image" } }];
+  await scriptGateway(world, { bad, dead: [{ ready: 0 }] });
+  const { exitCode, stdout, stderr } = await world.deploy();
+  expect([exitCode, stdout]).toEqual([1, "good: created, someone/tiny:latest"]);
+  expect(stderr).toContain("bad: the update failed: No such image");
+  expect(stderr).toContain("dead: no replica starts: task: non-zero exit (3); see `fuzzyscale cluster logs dead`");
+});
+
+test("the registry's login goes with a built function and no other, and is never printed", async () => {
+  const world = await setUp({ tiny: TINY, ready: PULLED });
+  const { deploy, path } = world;
+  const sent = await scriptGateway(world);
+  const { exitCode, stdout, stderr } = await deploy();
+  expect(exitCode).toBe(0);
   const auth = btoa("fuzzyscale:for-images");
   expect(sent).toEqual({ tiny: auth, ready: null });
   expect(JSON.parse(readFileSync(path("manager", "login"), "utf8"))).toEqual({ auths: { "127.0.0.1:5000": { auth } } });
