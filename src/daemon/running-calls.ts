@@ -7,7 +7,7 @@ import type { TargetObservation } from "../terms/observation.ts";
 import { hasPolicy } from "../terms/settings.ts";
 import type { Context } from "./context.ts";
 
-/** Swarm's, in seconds. faas-swarm sets no other. */
+/** Swarm's, in seconds, for a platform that tells none. */
 const DEFAULT_GRACE = 10;
 /** Seconds for which the warning stands, since a long call shows only in the window in which it ends. */
 const WARNING_LIFETIME = 3600;

@@ -1,6 +1,6 @@
 import { quote } from "../support/format.ts";
 import type { Traffic } from "../terms/observation.ts";
-import { bucketNotice, countWithin, tailOf } from "./buckets.ts";
+import { bucketNotice, countWithin, hasBounds, tailOf } from "./buckets.ts";
 import type { Reading } from "./monitor.ts";
 import type { Candidates, Preset, Selection } from "./presets.ts";
 import { named, type Sample, total } from "./sample.ts";
@@ -135,7 +135,8 @@ export function assess(selection: Selection, objective: number, figures: Figures
   // A router that has just been told the objective is exact a window later, and nobody need do anything.
   const isTold = total(levels, preset.lateness?.objective) === objective;
   const notice = exact !== null || isTold ? null : latencyNotice(preset, rates, objective, source);
-  const duration = named(rates, `${preset.service}_bucket`).length > 0 ? preset.service : preset.latency;
+  // The router's service time has only the bucket +Inf.
+  const duration = hasBounds(named(rates, `${preset.service}_bucket`)) ? preset.service : preset.latency;
   const slowCalls = tailOf(named(rates, `${duration}_bucket`), total(rates, `${duration}_sum`) ?? 0);
   return {
     traffic: {

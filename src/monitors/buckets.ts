@@ -9,6 +9,8 @@ interface Neighbours {
 // Bounds are compared as numbers, because Prometheus 3 stores le="1" as "1.0".
 const boundOf = (bucket: Sample): number => parseNumber(bucket.labels.le ?? "");
 
+export const hasBounds = (buckets: readonly Sample[]): boolean => buckets.map(boundOf).some(Number.isFinite);
+
 function neighboursOf(buckets: readonly Sample[], objective: number): Neighbours {
   const bounds = buckets
     .map(boundOf)

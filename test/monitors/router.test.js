@@ -64,6 +64,12 @@ describe("scraping", () => {
     for (const second of scrapes(75, 130)) expect(found.get(second)).toMatchObject(near({ lateShare: EXACT }));
   });
 
+  test("long calls show in the router's latency, since its service time has no buckets", async () => {
+    const calls = (second) => [...routedCalls(second), { count: second, outcome: "ok", seconds: 90 }];
+    const found = await readings("long", (second) => routerPage("long", calls(second)));
+    expect(found.get(130).slowCalls).toBeGreaterThanOrEqual(60);
+  });
+
   test("a page that gains the router's metrics makes no leap, and one history holds both", async () => {
     const { next, monitor } = await scraping(unstated("app"));
     const rates = new Set();

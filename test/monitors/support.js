@@ -114,16 +114,25 @@ export function routerPage(name, calls, { running = 0, queued = 0, objective = n
     queued,
     late_total: late ?? (objective === null ? 0 : sum(calls, isLate)),
     ...(objective !== null && { objective_seconds: objective }),
-    wait_seconds_sum: sum(admitted, ({ waited = 0 }) => waited),
-    wait_seconds_count: sum(admitted),
-    service_seconds_sum: sum(admitted, ({ seconds, waited = 0 }) => seconds - waited),
-    service_seconds_count: sum(admitted),
   };
+  const lasting = (of) => admitted.map((call) => ({ ...call, seconds: of(call) }));
   const lines = [
     ...Object.entries(values).map(([metric, value]) => `fuzzyscale_router_${metric}{${owner}} ${value}`),
     ...OUTCOMES.map(
       (one) =>
         `fuzzyscale_router_calls_total{${owner},outcome="${one}"} ${sum(calls, ({ outcome }) => outcome === one)}`,
+    ),
+    ...histogram(
+      "fuzzyscale_router_wait_seconds",
+      `${owner},`,
+      [],
+      lasting(({ waited = 0 }) => waited),
+    ),
+    ...histogram(
+      "fuzzyscale_router_service_seconds",
+      `${owner},`,
+      [],
+      lasting(({ seconds, waited = 0 }) => seconds - waited),
     ),
     ...histogram("fuzzyscale_router_latency_seconds", `${owner},`, ROUTER_BOUNDS, admitted),
   ];
