@@ -23,6 +23,7 @@ const PLAIN_PORTS: Readonly<Record<string, number>> = { "http:": 80, "mqtt:": 18
 const BROKER_USER = "traffic";
 /** Doctor asks about all targets at once, and each connection costs a Docker client and one of sshd's ten sessions. */
 const CONNECTIONS_TO_EACH = 2;
+const STACK = { provider: "provider:8080", gateway: "http://gateway:8080" };
 
 export interface ClusterSetUp extends Omit<SetUp, "wait"> {
   /** Puts the cluster's own addresses back into a message that names the tunnels'. */
@@ -95,12 +96,14 @@ export async function reachCluster(reach: Reach, login: Omit<Broker, "url"> | un
   const file = `${manager.name}: the daemon's config`;
   const [monitor, platform] = [requireSection(config, "monitor", file), requireSection(config, "platform", file)];
   const dockerSocket = await dockerSocketOf(reach);
+  const skipsGateway = platform.type === "openfaas" && new URL(platform.url).host === STACK.provider;
   return {
     config: {
       ...config,
       monitor: await here(monitor),
       platform: platform.type === "swarm" ? platform : await here(platform),
     },
+    callersGateway: skipsGateway ? await here({ ...platform, url: STACK.gateway }) : undefined,
     host: await hostOf(manager),
     broker: brokerUrl === null ? undefined : await brokerHere(brokerUrl),
     dockerSocket,

@@ -1,6 +1,7 @@
 // All of doctor's I/O. What comes of it is plain data, which the checks judge.
 import type { Config } from "../config/config.ts";
 import type { Broker } from "../mqtt/broker.ts";
+import type { GatewaySettings } from "../platforms/platform.ts";
 import { type BrokerFacts, gatherBroker } from "./gather/broker.ts";
 import { type DaemonAddress, type DaemonFacts, gatherDaemon } from "./gather/daemon.ts";
 import { type DockerFacts, gatherDocker } from "./gather/docker.ts";
@@ -13,6 +14,8 @@ import type { Seen } from "./seen.ts";
 export interface SetUp extends DaemonAddress {
   readonly config: Config & Required<Pick<Config, "monitor" | "platform">>;
   readonly host: HostFacts;
+  /** The gateway that callers use, where the daemon goes to the provider behind it. */
+  readonly callersGateway?: GatewaySettings;
   readonly broker?: Broker;
   readonly dockerSocket?: string;
   /** The seconds to wait for each answer, and for the agents' reports. */
@@ -21,6 +24,7 @@ export interface SetUp extends DaemonAddress {
 
 export interface Facts extends Pick<SetUp, "config" | "host"> {
   readonly gateway: Seen<GatewayFacts>;
+  readonly callersGateway?: Seen<GatewayFacts>;
   readonly targets: TargetFacts;
   readonly series: readonly TargetSeries[];
   readonly docker: DockerFacts;
@@ -45,5 +49,7 @@ export async function gather({ config, host, wait, ...named }: SetUp): Promise<F
     gatherBroker(named.broker, wait),
     gatherDaemon(named, wait),
   ]);
-  return { config, host, gateway, targets, series, docker, prometheus, broker, daemon };
+  // Afterwards, since over SSH the others take all the sessions that sshd allows.
+  const callersGateway = named.callersGateway && (await gatherGateway(named.callersGateway, wait));
+  return { config, host, gateway, callersGateway, targets, series, docker, prometheus, broker, daemon };
 }

@@ -43,7 +43,8 @@ test("one run of doctor reaches the gateway, the broker, Docker and the manager,
   for (const name of ["basic-auth-password", "mqtt-traffic-password"]) write("manager", `secrets/${name}`, PASSWORD);
   write("manager", "engine", (await manager()).socket);
   write("manager", "addresses", "192.0.2.99 172.17.0.1\n");
-  serves("gateway", 8080, gateway.platform.url);
+  serves("provider", 8080, gateway.platform.url);
+  serves("gateway", 8080, (await fakeGateway({ provider: null })).platform.url);
   serves("prometheus", 9090, (await fakePrometheus()).url);
   serves("mosquitto", 1883, broker.nobody.url);
 
@@ -53,7 +54,7 @@ test("one run of doctor reaches the gateway, the broker, Docker and the manager,
   expect(having("ok")).toEqual(
     expect.arrayContaining(["gateway-login", "targets", "prometheus", "docker", "broker-login", "agents"]),
   );
-  expect(having("finding")).toEqual(expect.arrayContaining(["daemon", "manager-address"]));
+  expect(having("finding")).toEqual(expect.arrayContaining(["daemon", "manager-address", "gateway-login"]));
   expect(stderr).toContain("daemon is not running on manager");
   expect(stdout).not.toContain("127.0.0.1");
   expect(stdout + stderr + readFileSync(path(".", "command-lines"), "utf8")).not.toContain(PASSWORD);

@@ -7,6 +7,7 @@ import { examine, fakeGateway, found, HOST, manager, scrapeMonitor, secret, targ
 
 const withGateway = async (state, changes) => examine({ platform: (await fakeGateway(state)).platform, ...changes });
 const provider = (...Env) => ({ provider: { Image: "openfaas/faas-swarm:0.9.0-arm64", Env } });
+const AT_144 = provider("DOCKER_API_VERSION=1.44");
 
 test("a refused gateway login is one finding, and what builds on it is skipped", async () => {
   const { findings, of } = await examine({ platform: { ...(await fakeGateway()).platform, password: secret("old") } });
@@ -57,7 +58,7 @@ test("a gateway that names no release is not declared free of the clamp", async 
 test("the local platform's release is not taken for a gateway's", async () => {
   const { url } = (await localPlatform()).platform;
   const { of } = await examine({ platform: { type: "openfaas", url, password: secret(LOCAL_PASSWORD) } });
-  expect(of("replica-clamp")).toEqual(["ok: no gateway stands in front of the provider"]);
+  expect(of("replica-clamp")).toEqual(["ok: no gateway stands between the daemon and the provider"]);
 });
 
 test("a target that is not deployed is a finding", async () => {
@@ -82,13 +83,19 @@ test("a metrics page that lacks a target is a finding", async () => {
 });
 
 test.for([
-  ["too old for 1.44", { version: "1.43", minimum: "1.12" }, '"1.44"', "upgrade to Docker Engine 25"],
-  ["too new for 1.44", { version: "1.60", minimum: "1.50" }, '"1.44"', "min-api-version"],
+  ["too old for 1.44", { version: "1.43", minimum: "1.12", services: AT_144 }, '"1.44"', "upgrade to Docker Engine 25"],
+  ["too new for 1.44", { version: "1.60", minimum: "1.50", services: AT_144 }, '"1.44"', "min-api-version"],
   ["too new for the stock stack", { services: provider("DOCKER_API_VERSION=1.30") }, '"1.30"', "VERSION=1.44"],
   ["too new for the provider's default", { services: provider() }, '"1.39"', "VERSION=1.44"],
 ])("an engine that is %s is a finding", async ([, state, message, fix]) => {
   const { findings } = await examine({}, { docker: await manager(state) });
   expect(findings).toEqual([found("docker-api", message, fix)]);
+});
+
+test("without faas-swarm, an engine of any age will do", async () => {
+  const { findings, of } = await examine({}, { docker: await manager({ version: "1.41", minimum: "1.12" }) });
+  expect(findings).toEqual([]);
+  expect(of("docker-api")).toEqual([expect.stringMatching(/^ok.*"1.41"/)]);
 });
 
 test("the swarm platform is checked through its own socket, and suits any engine", async () => {
@@ -135,6 +142,26 @@ test("scale_from_zero on a service is a second scaler", async () => {
   const services = { gateway: { Env: ["scale_from_zero=true"] }, other: { Env: ["scale_from_zero=false"] } };
   expect((await examine({}, { docker: await manager({ services }) })).findings).toEqual([
     found("second-scaler", "gateway has scale_from_zero=true", "scale_from_zero=false"),
+  ]);
+});
+
+test("behind our router, scaleToZero needs nothing of the gateway", async () => {
+  const docker = await manager({ services: { gateway: { Env: ["scale_from_zero=false"] } } });
+  const behind = async (name) => {
+    const { platform } = await fakeGateway({ provider: { provider: name } });
+    return (await examine({ platform, targets: [target("app", { scaleToZero: { after: 60 } })] }, { docker })).findings;
+  };
+  expect(await behind("fuzzyscale-swarm")).toEqual([]);
+  expect(await behind("faas-swarm")).toEqual([found("second-scaler", "fail while at zero", "scale_from_zero=true")]);
+});
+
+test("the callers' gateway is checked too, where the daemon goes to the provider", async () => {
+  const { url } = (await localPlatform()).platform;
+  const platform = { type: "openfaas", url, password: secret(LOCAL_PASSWORD) };
+  const callersGateway = { ...(await fakeGateway()).platform, user: "admin", password: platform.password };
+  expect((await examine({ platform }, { callersGateway })).of("gateway-login")).toEqual([
+    "ok: the provider accepts the login",
+    expect.stringContaining(`finding: the gateway at ${callersGateway.url} refused the login`),
   ]);
 });
 

@@ -14,6 +14,8 @@ test("each fault of a real Prometheus is found, and nothing else", async (contex
       { alert: "Renamed", expr: load("function_name=~'a.p|other'") },
       { alert: "SparesTheTargets", expr: load('function_name!~"app|lost|own"') },
       { alert: "Failures", expr: load('code=~"5.."') },
+      { alert: "Routed", expr: 'rate(fuzzyscale_router_arrivals_total{function_name="own"}[10s]) > 5' },
+      { alert: "Refusals", expr: 'rate(fuzzyscale_router_calls_total{outcome="refused"}[10s]) > 0' },
       { alert: "Down", expr: "up == 0" },
       { record: "load", expr: load("") },
     ],
@@ -23,6 +25,7 @@ test("each fault of a real Prometheus is found, and nothing else", async (contex
   expect((await examine({ monitor, platform, targets, window: "2s" })).findings).toEqual([
     found("second-scaler", '"APIHighInvocationRate" can make the gateway scale app, lost, own through', "remove"),
     found("second-scaler", '"Renamed" can make the gateway scale app through Alertmanager', "remove"),
+    found("second-scaler", '"Routed" can make the gateway scale own through Alertmanager', "remove"),
     found("retention", "keeps 15 days, and calibration.history is 90 days", "retention.time=90d"),
     found("scrape-interval", '"gateway" is scraped every 1 s', "500ms or less"),
     found("series", "lost: Prometheus has no gateway_function_invocation_started", "is scraped"),

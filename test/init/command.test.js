@@ -24,8 +24,10 @@ test("on the local platform it writes a config from what it saw, and `run` on th
   expect(config).toMatchObject({
     dryRun: true,
     monitor: { type: "scrape", url: `${url}/metrics` },
-    targets: [{ name: "tiny", replicas: { min: 2, max: 11 }, metrics: { preset: "openfaas" } }],
+    targets: [{ name: "tiny", replicas: { min: 2, max: 11 } }],
   });
+  expect(config.targets[0].metrics).toEqual({});
+  expect(text).toContain("The monitor has the router's metrics for it");
   expect(text).toContain("of 120 calls since the counters began");
   expect(text + stderr).not.toContain(PASSWORD);
   expect(stderr).toContain("fuzzyscale run --config fuzzyscale.yml");

@@ -2,8 +2,8 @@ import { countOf, quote } from "../../support/format.ts";
 import type { Facts } from "../facts.ts";
 import { finding, given, type Outcome, ok, reached, skipped } from "../outcome.ts";
 
-/** faas-swarm does not negotiate. Our stack gives it the one version that Engines 25 to 29 all accept. */
-const STACK_API = "1.44";
+/** faas-swarm does not negotiate. This is the one version that Engines 25 to 29 all accept. */
+const COMMON_API = "1.44";
 const PROVIDER_DEFAULT_API = "1.39";
 
 const isBelow = (version: string, other: string): boolean => version.localeCompare(other, "en", { numeric: true }) < 0;
@@ -16,17 +16,19 @@ export function dockerAnswers({ docker: { engine, swarm } }: Facts): Outcome[] {
 
 export function apiVersion({ docker: { engine, swarm }, config }: Facts): Outcome[] {
   return given(engine, ({ oldest, newest }) => {
-    if (config.platform.type === "swarm") return [ok(`the daemon speaks the engine's own version, ${quote(newest)}`)];
-    const accepts = (version: string): boolean => !isBelow(newest, version) && !isBelow(version, oldest ?? version);
     const provider = swarm.value?.services.find(({ image }) => image.includes("faas-swarm"));
-    const spoken = provider ? (provider.apiVersion ?? PROVIDER_DEFAULT_API) : STACK_API;
-    const speaker = provider ? `the provider ${provider.name}` : "the stack's provider";
+    if (config.platform.type === "swarm" || (swarm.value && !provider))
+      return [ok(`fuzzyscale speaks the engine's own version, ${quote(newest)}`)];
+    if (!provider) return [skipped({ needs: "the swarm's services" })];
+    const accepts = (version: string): boolean => !isBelow(newest, version) && !isBelow(version, oldest ?? version);
+    const spoken = provider.apiVersion ?? PROVIDER_DEFAULT_API;
+    const speaker = `the provider ${provider.name}`;
     if (accepts(spoken)) return [ok(`the engine accepts API ${spoken}, which ${speaker} speaks`)];
-    const fix = accepts(STACK_API)
-      ? `set DOCKER_API_VERSION=${STACK_API} on the provider`
-      : isBelow(newest, STACK_API)
+    const fix = accepts(COMMON_API)
+      ? `set DOCKER_API_VERSION=${COMMON_API} on the provider`
+      : isBelow(newest, COMMON_API)
         ? `upgrade to Docker Engine 25 or later, or set DOCKER_API_VERSION=${newest} on the provider`
-        : `set "min-api-version": "${STACK_API}" in the engine's daemon.json, and DOCKER_API_VERSION=${STACK_API} on the provider`;
+        : `set "min-api-version": "${COMMON_API}" in the engine's daemon.json, and DOCKER_API_VERSION=${COMMON_API} on the provider`;
     const range = oldest ? `${oldest} to ${newest}` : `up to ${newest}`;
     return [finding(`${speaker} speaks API ${quote(spoken)} and cannot start: the engine accepts ${range}`, fix)];
   });

@@ -4,7 +4,7 @@ import { hasPolicy } from "../../terms/settings.ts";
 import type { Facts } from "../facts.ts";
 import { finding, findingOf, given, type Outcome, ok, orOk, reached, skipped } from "../outcome.ts";
 
-export function gatewayLogin({ gateway, config: { platform } }: Facts): Outcome[] {
+function loginAt(gateway: Facts["gateway"], platform: Facts["config"]["platform"]): Outcome[] {
   return reached(gateway, ({ info, ignoresLogin }) => {
     const findings: Outcome[] = [];
     if (ignoresLogin) {
@@ -15,8 +15,12 @@ export function gatewayLogin({ gateway, config: { platform } }: Facts): Outcome[
       findings.push(finding("the gateway gets no answer from its provider", "check that the provider runs"));
     }
     const hasLogin = platform.type === "openfaas" && platform.password;
-    return orOk(findings, hasLogin ? "the gateway accepts the login" : "the gateway answers, and asks for no login");
+    return orOk(findings, `the ${info.kind} ${hasLogin ? "accepts the login" : "answers, and asks for no login"}`);
   });
+}
+
+export function gatewayLogin({ gateway, callersGateway, config: { platform } }: Facts): Outcome[] {
+  return [gateway, callersGateway].flatMap((one) => (one ? loginAt(one, platform) : []));
 }
 
 export function targetsExist({ targets, gateway, docker, config }: Facts): Outcome[] {
@@ -29,7 +33,7 @@ export function targetsExist({ targets, gateway, docker, config }: Facts): Outco
 
 export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
   return given(gateway, ({ info }) => {
-    if (info.kind === "provider") return [ok("no gateway stands in front of the provider")];
+    if (info.kind === "provider") return [ok("no gateway stands between the daemon and the provider")];
     if (info.release === null) return [skipped({ needs: "a gateway that names its release" })];
     const release = `gateway ${quote(info.release)}`;
     if (!isClampingRelease(info.release)) return [ok(`${release} passes any count on`)];

@@ -4,6 +4,7 @@ import type { Facts } from "../facts.ts";
 import { finding, given, type Outcome, ok, orOk, skipped } from "../outcome.ts";
 
 const STOCK_RULE = "APIHighInvocationRate";
+const LOAD_SERIES = /gateway_function_invocation|fuzzyscale_router_(arrivals|calls)_total/;
 
 /** Whether a series with this label passes every matcher in the query. Prometheus prints them all in one form. */
 function admits(query: string, label: string, value: string): boolean {
@@ -22,7 +23,7 @@ function admits(query: string, label: string, value: string): boolean {
 
 /** The gateway scales on any alert that names a function. One on failures alone is taken to be for people. */
 function isAboutLoad(query: string): boolean {
-  return query.includes("gateway_function_invocation") && admits(query, "code", "200");
+  return LOAD_SERIES.test(query) && admits(query, "code", "200") && admits(query, "outcome", "ok");
 }
 
 function alertRules({ prometheus, targets, config: { platform } }: Facts): Outcome[] {
@@ -44,7 +45,9 @@ function alertRules({ prometheus, targets, config: { platform } }: Facts): Outco
   });
 }
 
-function scaleFromZero({ docker, targets }: Facts): Outcome[] {
+function scaleFromZero({ docker, targets, gateway }: Facts): Outcome[] {
+  // The gateway's own waking then does only what the router would have done.
+  if (gateway.value?.info.providerName?.startsWith("fuzzyscale-")) return [ok("the router wakes what is at zero")];
   const sleepers = targets.all.filter((one) => hasPolicy(one) && one.scaleToZero).map(({ name }) => name);
   return given(docker.swarm, ({ services }) => {
     if (sleepers.length > 0) {
