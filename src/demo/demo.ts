@@ -58,6 +58,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
     const scaler: ScalerOptions = {
       ...options,
       ...plan,
+      decisionScaling: options.decision === "gateway" ? "policy" : "none",
       replicas: REPLICAS,
       objective: OBJECTIVE,
       pastLoad: (end) => loadUntil(plan, end, 0),

@@ -11,11 +11,12 @@ import { SYSTEM_CLOCK } from "../support/clock.ts";
 import type { Teardown } from "../support/teardown.ts";
 import type { PolicyName, ReplicaRange } from "../terms/settings.ts";
 import type { Trace } from "../traces/trace.ts";
-import type { DecisionMode, LocalCluster } from "./local-cluster.ts";
+import type { LocalCluster } from "./local-cluster.ts";
 
 export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
   readonly policy: PolicyName;
-  readonly decision: DecisionMode;
+  /** How the decision function is scaled: not at all, with the gatherer as in the paper, or by its own calls. */
+  readonly decisionScaling: "none" | "group" | "policy";
   readonly monitor: MonitorSettings["type"];
   /** The gatherer's. */
   readonly replicas: ReplicaRange;
@@ -24,26 +25,35 @@ export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {
   readonly interval: number;
   /** Where the dashboard is served. By default, on any free loopback port. */
   readonly listen?: Address | undefined;
-  /** These two stand in for the history that a cluster this young does not have. */
+  /** These two stand in for the history that a cluster this young does not have. Each message is one decision. */
   readonly calibration: Calibration | null;
   /** The load up to the wall time `end`. Without it, the monitor's own is used. */
   pastLoad?(end: number): Trace;
 }
 
+/** The part of the roundtrip's objective that is left for the call to the decision function. */
+const DECISION_SHARE = 1 / 8;
+
 function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
-  const { policy, decision, replicas, objective, window, interval } = options;
+  const { policy, decisionScaling, replicas, objective, window, interval } = options;
   const leader = "gatherer";
+  const metrics = { preset: "traffic", url: options.monitor === "scrape" ? cluster.metricsUrl : undefined };
+  const decision = { name: "decision", replicas: { max: 2 } };
+  const decisions = {
+    none: [],
+    group: [{ ...decision, group: { leader, defaultScale: 0.25 } }],
+    // Its calls pass the router, whose metrics need no setting.
+    policy: [{ ...decision, policy, slo: { latency: DECISION_SHARE * objective } }],
+  };
   const config = configSchema(cluster.directory).parse({
     interval,
     window,
     calibration: { minimum: 0 },
     api: { listen: 0 },
     targets: [
-      { name: leader, policy, slo: { latency: objective }, replicas, metrics: { preset: "traffic" } },
+      { name: leader, policy, slo: { latency: objective }, replicas, metrics },
       { name: "calc", replicas: { min: 0, max: 2 }, group: { leader, inverse: true, defaultScale: 0.25 } },
-      ...(decision === "gateway"
-        ? [{ name: "decision", replicas: { max: 2 }, group: { leader, defaultScale: 0.25 } }]
-        : []),
+      ...decisions[decisionScaling],
     ],
   });
   return { ...config, api: { ...config.api, listen: options.listen ?? config.api.listen } };
@@ -55,9 +65,9 @@ async function startMonitor(
   cluster: LocalCluster,
   teardown: Teardown,
 ): Promise<Monitor> {
-  let url = cluster.metricsUrl;
+  let url = `${cluster.platform.url}/metrics`;
   if (type === "prometheus") {
-    const prometheus = await startPrometheus({ scrape: [url], scrapeInterval: config.window / 5 });
+    const prometheus = await startPrometheus({ scrape: [url, cluster.metricsUrl], scrapeInterval: config.window / 5 });
     teardown.add(() => prometheus.close());
     url = prometheus.url;
   }

@@ -16,8 +16,18 @@ export function sweepLocally(setup: LocalSetup, options: SweepOptions): Promise<
     const cluster = await startLocalCluster(setup, teardown);
     // As if the road had seen each count equally often.
     const calibration = calibrate(counts, window);
+    const decisionScaling = setup.decision === "gateway" ? "group" : "none";
     const daemon = await startScaler(
-      { ...setup, policy: "fuzzy", monitor: "scrape", objective, window, interval: window / 4, calibration },
+      {
+        ...setup,
+        decisionScaling,
+        policy: "fuzzy",
+        monitor: "scrape",
+        objective,
+        window,
+        interval: window / 4,
+        calibration,
+      },
       cluster,
       teardown,
     );

@@ -1,5 +1,7 @@
 // Where an experiment runs, and all that it reads there.
 import * as z from "zod";
+import { isPresent } from "../monitors/assess.ts";
+import { candidatesOf, PRESET_METRICS } from "../monitors/presets.ts";
 import { type Sample, total } from "../monitors/sample.ts";
 import { parseExposition } from "../monitors/scrape/exposition.ts";
 import type { Broker } from "../mqtt/broker.ts";
@@ -13,7 +15,7 @@ export interface Site {
   readonly metrics: string;
   /** The daemon's `/status`. */
   readonly status: string;
-  /** The gateway's metrics page, which shows whether the decision function is being called. */
+  /** The gateway's or the provider's metrics page, which shows whether the decision function is being called. */
   readonly gatewayMetrics: string | null;
 }
 
@@ -117,19 +119,18 @@ export async function readController({ status: url }: Site, signal: AbortSignal)
   };
 }
 
-const [DEPLOYED, CALLS] = ["gateway_service_count", "gateway_function_invocation_total"];
-
-/** The gateway's count of calls to the decision function, or null if we have no page of the gateway's. */
+/** The router's or the gateway's count of calls to the decision function, or null if we have the page of neither. */
 export async function readDecisionCalls({ gatewayMetrics: url }: Site, signal: AbortSignal): Promise<number | null> {
   if (url === null) return null;
-  const text = await readPage("the gateway's metrics page", url, signal);
-  const samples = parseExposition(text, new Set([DEPLOYED, CALLS]), url);
+  const samples = parseExposition(await readPage("the gateway's metrics page", url, signal), PRESET_METRICS, url);
   // A gateway may append the namespace to a function's name.
   const about = (name: string): Sample[] =>
     samples.filter(({ labels }) => labels.function_name?.split(".")[0] === name);
+  const source = candidatesOf({ name: "gatherer", metrics: {} }, undefined).find(({ preset }) =>
+    isPresent(preset, about("gatherer")),
+  );
   // On any other page the lack of calls would pass for an inline decision.
-  if (total(about("gatherer"), DEPLOYED) === null) {
-    throw new Failure(`${url} does not list the gatherer in ${DEPLOYED}; give the /metrics page of its gateway`);
-  }
-  return total(about("decision"), CALLS) ?? 0;
+  if (!source)
+    throw new Failure(`${url} does not list the gatherer; give the /metrics page of its gateway or provider`);
+  return total(about("decision"), source.preset.completions) ?? 0;
 }

@@ -31,11 +31,15 @@ test("the same loop runs on Mosquitto and Prometheus", { timeout: 120_000 }, asy
   await expectGoodDemo(["--broker", "mosquitto", "--monitor", "prometheus"]);
 });
 
-test("Ctrl-C ends a demo with its summary and leaves no file behind", async () => {
+test("a demo reads decision's calls from the router, and Ctrl-C ends it with a summary and no file left", async () => {
   const temporary = scratch();
   const demo = fuzzyscale(["demo", "--duration", "1m", "--decision", "gateway"], { env: { TMPDIR: temporary } });
   const shown = stderrOf(demo);
   await expect.poll(shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load calls for/);
+  const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(shown());
+  const decision = async () => (await (await fetch(`${url}/status`)).json()).targets.decision;
+  await expect.poll(async () => (await decision()).decision.traffic?.rate).toBeGreaterThan(0);
+  expect((await decision()).settings.routing).toBe("least-busy");
   demo.kill("SIGINT");
   expect(await demo).toMatchObject({
     exitCode: 0,

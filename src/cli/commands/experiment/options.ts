@@ -56,5 +56,5 @@ export function addExperimentOptions(command: Command): Command {
     .setOptionValueWithSource("broker", "embedded", "default")
     .option("--metrics <url>", "the application's metrics page")
     .option("--status <url>", "the running daemon's status")
-    .option("--gateway-metrics <url>", "the gateway's metrics page, which shows the decision mode that runs");
+    .option("--gateway-metrics <url>", "the gateway's or provider's metrics page, which shows the decision mode");
 }
