@@ -1,4 +1,4 @@
-# Alerts on the daemon itself; docs/operations.md lists them. They expect it to be scraped as the job `fuzzyscale`.
+# docs/operations.md lists these alerts. They expect the jobs `fuzzyscale` for the daemon and `provider` for the provider.
 # None has the label function_name, so none can make an OpenFaaS gateway scale.
 groups:
   - name: fuzzyscale
@@ -80,3 +80,22 @@ groups:
         labels: { severity: info }
         annotations:
           summary: For a day {{ $labels.target }} has been paused or pinned. Resume it, unless that is meant.
+
+      - alert: FuzzyscaleProviderDown
+        # No absent(), since a daemon may work with another provider.
+        expr: up{job="provider"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The provider does not answer, so no function can be called or scaled. Read its log.
+
+      - alert: FuzzyscaleCallsRefused
+        expr: >-
+          sum by (target) (label_replace(
+            sum by (function_name) (rate(fuzzyscale_router_calls_total{outcome="refused"}[5m]))
+              / sum by (function_name) (rate(fuzzyscale_router_calls_total[5m])),
+            "target", "$1", "function_name", "(.*)")) > 0.01
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Over 1 % of the calls to {{ $labels.target }} are refused. It has too few replicas, or none that is ready.

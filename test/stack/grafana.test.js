@@ -7,7 +7,7 @@ import { startFunction } from "../functions/support.js";
 import { gatewayPage } from "../monitors/support.js";
 import { listen, startBroker } from "../mqtt/support.js";
 import { fakeDocker } from "../platforms/docker.js";
-import { soon } from "../platforms/support.js";
+import { localPlatform, soon } from "../platforms/support.js";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 import { server } from "../support/servers.js";
@@ -39,7 +39,7 @@ test("the panels fit the grid side by side, and take their source from the varia
   expect(variable.multi).toBe(true);
 });
 
-test("every query has data from a real daemon, and only of the chosen targets", async (context) => {
+test("every query has data from a real daemon and router, and only of the chosen targets", async (context) => {
   needProgram(context, "prometheus");
   // Unescaped, the first name would match the second. The third is too slow for its objective.
   const seconds = { "api.v2": 0.05, "api-v2": 0.05, slow: 2 };
@@ -62,7 +62,10 @@ test("every query has data from a real daemon, and only of the chosen targets", 
   ]);
   const report = { interval: 60, cpu: 0.5, memory: 0.4, temperature: 81, throttle: { throttled: true } };
   agent.publish("nodes/pi-1/metrics", report);
-  const scrape = [`${daemon.url}/metrics`, `${metrics.url}/appmetrics`];
+  const { platform, gateway, spec } = await localPlatform();
+  const routed = ["slow", "api-v2"];
+  for (const service of routed) await gateway.deploy(spec({}, { service }), soon());
+  const scrape = [`${daemon.url}/metrics`, `${metrics.url}/appmetrics`, `${platform.url}/metrics`];
   const prometheus = await startPrometheus({ scrape, scrapeInterval: 0.5 });
   onTestFinished(() => prometheus.close());
   const points = async (promql) => (await ask(prometheus, { promql, title: promql }, soon())).points;
@@ -70,6 +73,7 @@ test("every query has data from a real daemon, and only of the chosen targets", 
   const chosen = ["api.v2", "slow"];
   for (const choice of [chosen, undefined]) {
     const lacking = async () => {
+      await Promise.all(routed.map(async (name) => (await fetch(`${platform.url}/function/${name}`)).text()));
       const answers = await Promise.all(queries.map(({ expr }) => points(filledIn(expr, choice))));
       return queries.filter((_, i) => !answers[i].some(({ value }) => Number.isFinite(value))).map(({ expr }) => expr);
     };
@@ -77,7 +81,7 @@ test("every query has data from a real daemon, and only of the chosen targets", 
   }
   for (const { expr, legendFormat } of queries) {
     for (const { labels } of await points(filledIn(expr, chosen))) {
-      expect([...chosen, undefined], expr).toContain(labels.target);
+      expect([...chosen, undefined], expr).toContain(labels.target ?? labels.function_name);
       for (const [, label] of legendFormat.matchAll(/\{\{(\w+)\}\}/g)) expect(labels, expr).toHaveProperty(label);
     }
   }
