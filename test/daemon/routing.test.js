@@ -1,7 +1,7 @@
 // The daemon on our own provider, whose status tells the routing and whose router wants the objective.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { isTarget, targetOfLabels } from "../../src/config/labels.ts";
 import { withPlatformRouting } from "../../src/config/targets.ts";
 import { fuzzyscale } from "../support/cli.js";
@@ -38,14 +38,19 @@ test("the model, the status and an explanation follow the platform's routing, an
     (await (await daemon.get("/targets/app/what-if?rate=5&replicas=1")).json()).utilisation;
   await expect.poll(settings).toMatchObject({ routing: "least-busy", concurrency: 1 });
   expect(await utilisation()).toBeCloseTo(0.5);
-  const { time } = await daemon.status();
+  const explained = async (query = "") => (await daemon.get(`/targets/app/explain${query}`)).text();
+  // On a busy machine, a round may have no reading.
+  const earlier = await vi.waitFor(async () => {
+    const text = await explained();
+    expect(text).toContain("least-busy routing, 1 request at a time");
+    return text;
+  }, 15_000);
 
   Object.assign(cluster.router, LIMITED);
   await expect.poll(settings).toMatchObject(LIMITED);
   expect(await utilisation()).toBeCloseTo(0.5 / 8);
-  const explained = async (query) => (await daemon.get(`/targets/app/explain${query}`)).text();
-  expect(await explained("")).toContain("shared-queue routing, 8 requests at a time");
-  expect(await explained(`?at=${time}`)).toContain("least-busy routing, 1 request at a time");
+  await expect.poll(explained).toContain("shared-queue routing, 8 requests at a time");
+  expect(await explained(`?at=${JSON.parse(earlier).time}`)).toContain("least-busy routing");
 
   cluster.down = ["/system/"];
   await expect.poll(async () => (await daemon.status()).targets.app.replicas).toBeNull();

@@ -25,6 +25,7 @@ createServer(async (request, response) => {
   const { url, method, headers } = request;
   if (url === "/_/health") return response.writeHead(!readyWhen || existsSync(join(dir, readyWhen)) ? 200 : 503).end();
   if (url === "/crash") return process.stderr.write(`${"noise\n".repeat(5000)}out of cheese\n`, () => process.exit(3));
+  if (url.startsWith("/wait/")) await sleep(Number(url.slice("/wait/".length)));
   if (url === "/hold") {
     record("holding");
     await until("release");
