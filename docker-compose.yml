@@ -52,7 +52,7 @@ services:
       upstream_timeout: 60s
       read_timeout: 65s
       write_timeout: 65s
-      GOMEMLIMIT: 48MiB
+      GOMEMLIMIT: 72MiB
     secrets: [basic-auth-user, basic-auth-password]
     healthcheck:
       <<: *check
@@ -60,7 +60,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8082/healthz"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 64M } }
+      resources: { limits: { memory: 96M } }
 
   basic-auth-plugin:
     <<: *service
@@ -83,6 +83,9 @@ services:
       - --listen=0.0.0.0:8080
       - --user-file=/run/secrets/basic-auth-user
       - --password-file=/run/secrets/basic-auth-password
+      # For one function, and twice that for all. The gateway takes about 70 MB with 1,000 calls open, and the router
+      # must refuse calls before the gateway runs out of memory.
+      - --max-calls=512
     # The socket's group has another number on each system.
     user: root
     secrets: [basic-auth-user, basic-auth-password]
@@ -170,7 +173,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:5000/"]
     deploy:
       <<: *on-manager
-      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and adds its share to this.
+      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and raises this.
       resources: { limits: { memory: 40M } }
 
   daemon:
