@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from "node:os";
 const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
   scale: () => import("./scale.mjs"),
+  router: () => import("./router.mjs"),
   policies: () => import("./policies.mjs"),
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),

@@ -10,7 +10,7 @@ import { Secrets } from "./secrets.ts";
 import { isFunction, trialName } from "./service-spec.ts";
 
 /** Swarm has no events for tasks, so we ask. It leaves 2 s between marking a task for its end and sending SIGTERM. */
-const POLL_SECONDS = { changing: 0.25, busy: 1, idle: 5 };
+const POLL_SECONDS = { changing: 0.5, busy: 1, idle: 5 };
 /** More changes tend to follow one within this time. */
 const CHANGING_SECONDS = 5;
 
