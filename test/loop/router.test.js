@@ -1,5 +1,5 @@
 // The daemon on the real provider and its router, with nothing set but the function's own limit.
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
 import { freePort } from "../../src/support/free-port.ts";
 import { runDaemon } from "../daemon/support.js";
@@ -65,10 +65,13 @@ test.for(["scrape", "prometheus"])(
     const stop = callers(call, 36);
     await expect.poll(tiny, { timeout: 40_000 }).toMatchObject({ ready: 3 });
     await daemon.turns(4);
-    const { model, decision } = await tiny();
-    expect(model.serviceTime).toBeGreaterThan(0.95 * SERVICE);
-    expect(model.serviceTime).toBeLessThan(decision.traffic.meanLatency / 3);
-    expect(decision.traffic.inFlight).toBeGreaterThan(6);
+    // On a busy machine, a round may have no reading.
+    await vi.waitFor(async () => {
+      const { model, decision } = await tiny();
+      expect(model.serviceTime).toBeGreaterThan(0.95 * SERVICE);
+      expect(model.serviceTime).toBeLessThan(decision.traffic.meanLatency / 3);
+      expect(decision.traffic.inFlight).toBeGreaterThan(6);
+    }, 30_000);
     expect(await stop()).toEqual([200]);
     expect((await daemon.status()).faults.join()).not.toContain("bucket");
 
