@@ -32,6 +32,16 @@ function isAsleep({ target, known: { recent }, seen }: Subject, { proposal }: Pl
   return hasLasted(recent.idleFor, after) && !isRushDue;
 }
 
+/** Of two or more, one serves while another restarts. Going to zero is meant to leave none. */
+function hazardGuard({ hazard, replicas, ready }: TargetObservation, wantsNone: boolean): Guard[] {
+  if (!hazard || typeof replicas !== "number") return [];
+  if (hazard === "restarts-replicas") {
+    if (wantsNone || ready === 0) return [];
+    if ((ready ?? replicas) > 1) return [{ code: hazard, atLeast: Math.min(2, replicas) }];
+  }
+  return [{ code: hazard, atLeast: replicas, atMost: replicas }];
+}
+
 /** In order: a later one overrules an earlier one. */
 export function boundsOf(subject: Subject, plan: Plan, { time, elapsed }: Turn): Guard[] {
   const { target, known, seen } = subject;
@@ -42,7 +52,7 @@ export function boundsOf(subject: Subject, plan: Plan, { time, elapsed }: Turn):
   const pinned = seen?.pinned ?? null;
   return [
     // Swarm would take the tasks that are not running yet, which are the new version's.
-    { code: "rollout", atLeast: seen?.rollout ? seen.replicas : null },
+    { code: "rollout", atLeast: seen?.rollout && seen.hazard !== "resumes-rollout" ? seen.replicas : null },
     { code: "scheduled-minimum", atLeast: range?.min },
     { code: "scheduled-maximum", atMost: range?.max },
     { code: "downstream", atMost: downstreamCap(target) },
@@ -52,5 +62,6 @@ export function boundsOf(subject: Subject, plan: Plan, { time, elapsed }: Turn):
     { code: "minimum", atLeast: replicas.min },
     { code: "asleep", atMost: sleeps && pinned === null ? 0 : null },
     { code: "paused", atLeast: seen?.paused ? present : null, atMost: seen?.paused ? present : null },
+    ...(seen ? hazardGuard(seen, pinned === null ? sleeps : pinned === 0) : []),
   ];
 }

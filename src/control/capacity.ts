@@ -16,6 +16,12 @@ export interface Capacity {
   readonly sound: Amount;
 }
 
+/** Some nodes, and the targets that can run on no others. */
+export interface Pool extends Capacity {
+  /** Null is all of them. */
+  readonly targets: ReadonlySet<string> | null;
+}
+
 export const RESOURCES = ["replicas", "memory", "cpu"] as const;
 
 export function amountOf(value: (resource: keyof Amount) => number): Amount {
@@ -42,17 +48,19 @@ export function capacityOf(
   stated: Settings["capacity"],
   nodes: readonly NodeObservation[],
   reservations: readonly Reservation[],
+  counted: readonly NodeObservation[] = nodes,
 ): Capacity | null {
   // With every node lost there is nothing to scale, so it is more likely the reports that are lost.
-  const live = nodes.filter(({ speed }) => speed > 0);
+  const isKnown = nodes.some(({ speed }) => speed > 0);
+  const live = counted.filter(({ speed }) => speed > 0);
   function room(weightOf: (node: NodeObservation) => number): Amount {
     return amountOf((resource) => {
       if (resource === "replicas") {
-        const share = live.length > 0 ? live.reduce((sum, node) => sum + weightOf(node), 0) / nodes.length : 1;
+        const share = isKnown ? live.reduce((sum, node) => sum + weightOf(node), 0) / Math.max(1, counted.length) : 1;
         return stated?.replicas === undefined ? Infinity : Math.floor(stated.replicas * share + ROUNDING);
       }
       const unit = Math.min(...reservations.map((reservation) => reservation[resource] || Infinity));
-      if (unit === Infinity || live.length === 0) return Infinity;
+      if (unit === Infinity || !isKnown) return Infinity;
       const held = live.map((node) => Math.floor((weightOf(node) * (node[resource] ?? Infinity)) / unit + ROUNDING));
       return unit * held.reduce((sum, count) => sum + count, 0);
     });
@@ -61,4 +69,41 @@ export function capacityOf(
   return RESOURCES.every((resource) => most[resource] === Infinity)
     ? null
     : { most, sound: room(({ speed }) => speed) };
+}
+
+export function nodesFor(target: string, nodes: readonly NodeObservation[]): NodeObservation[] {
+  return nodes.filter(({ excludes }) => !excludes?.includes(target));
+}
+
+/**
+ * What limits the targets, given each one's reservation: a pool for each set of nodes that some target is confined to,
+ * smallest first, and last the nodes that any of them may use.
+ */
+export function poolsOf(
+  stated: Settings["capacity"],
+  nodes: readonly NodeObservation[],
+  reservations: ReadonlyMap<string, Reservation>,
+): Pool[] {
+  const claims = Array.from(reservations, ([name, reservation]) => ({ name, reservation, own: nodesFor(name, nodes) }));
+  const usable = nodes.filter(({ excludes }) => !excludes || claims.some(({ name }) => !excludes.includes(name)));
+  const confined = claims.filter(({ own }) => own.length < usable.length);
+  const sets = new Map(confined.map(({ own }) => [JSON.stringify(own.map(({ name }) => name)), own]));
+  const pools = [...sets.values()]
+    .sort((a, b) => a.length - b.length)
+    .flatMap((set): Pool[] => {
+      const inside = confined.filter(({ own }) => own.every((node) => set.includes(node)));
+      const capacity = capacityOf(
+        undefined,
+        nodes,
+        inside.map(({ reservation }) => reservation),
+        set,
+      );
+      return capacity ? [{ ...capacity, targets: new Set(inside.map(({ name }) => name)) }] : [];
+    });
+  const whole = capacityOf(stated, nodes, [...reservations.values()], usable);
+  return whole ? [...pools, { ...whole, targets: null }] : pools;
+}
+
+export function isIn({ targets }: Pool, target: string): boolean {
+  return targets?.has(target) ?? true;
 }

@@ -3,7 +3,7 @@ import type { GroupProposal } from "../policies/group.ts";
 import type { PeerProposal, UnknownMetric } from "../policies/peers/proposals.ts";
 import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
 import type { Prediction } from "../prediction/live-state.ts";
-import type { Traffic } from "../terms/observation.ts";
+import type { Hazard, Traffic } from "../terms/observation.ts";
 
 export interface BackgroundProposal {
   readonly kind: "background";
@@ -32,6 +32,8 @@ export type GuardCode =
   | "reserve"
   | "node-impaired"
   | "unplaced"
+  | "awaiting-room"
+  | Hazard
   | "scheduled-minimum"
   | "scheduled-maximum"
   | "downstream"

@@ -1,15 +1,15 @@
 // Targets with no policy of their own: the members of a group, and background work.
 import { proposeForGroup } from "../policies/group.ts";
 import { isMember } from "../terms/settings.ts";
-import type { Capacity } from "./capacity.ts";
+import { isIn, type Pool } from "./capacity.ts";
 import type { Draft } from "./draft.ts";
 import { holding, type Plan, type Subject } from "./plan.ts";
 
 /** `drafts` must hold the leaders'. */
-export function planAsFollower(subject: Subject, drafts: ReadonlyMap<string, Draft>, capacity: Capacity | null): Plan {
+export function planAsFollower(subject: Subject, drafts: ReadonlyMap<string, Draft>, pools: readonly Pool[]): Plan {
   const { target, seen } = subject;
   if (!isMember(target)) {
-    if (!seen || !capacity) return holding(subject, "unknown-capacity");
+    if (!seen || !pools.some((pool) => isIn(pool, target.name))) return holding(subject, "unknown-capacity");
     return { proposal: { kind: "background", replicas: target.replicas.max }, guards: [], situation: null };
   }
   const leader = drafts.get(target.group.leader);

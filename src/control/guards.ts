@@ -66,28 +66,37 @@ const RESERVE_SLACK = 1.25;
 const PLAIN_UTILISATION = 0.6;
 /** A start is overdue after twice its usual time, if that is known, and after so many seconds at least. */
 const LEAST_OVERDUE = 20;
+/** Seconds for which a replica that has no room stays asked for after it was last wanted. Waiting costs nothing. */
+const AWAIT_ROOM = 600;
 
 /** The guards that answer to the state of the cluster, under any policy. */
 export function clusterGuards(
   { learned: { plant }, recent }: TargetKnowledge,
   seen: TargetObservation,
   situation: Situation,
+  proposed: number,
 ): Guard[] {
-  const { target, traffic, replicas, impairment } = situation;
+  const { target, traffic, replicas, impairment, elapsed } = situation;
   const busy = (traffic.rate * (plant.serviceTime ?? 0)) / (target.concurrency * plant.relief);
   const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
   const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
   const ready = seen.ready ?? Infinity;
   const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(LEAST_OVERDUE, 2 * (plant.startup ?? 0));
-  const isFull = ready < (replicas ?? 0) && (seen.unplaced || isUnplaced(plant, recent.missingFor));
+  const haveStarted = isUnplaced(plant, recent.missingFor);
+  const isFull = ready < (replicas ?? 0) && (seen.unplaced || haveStarted);
+  recent.sufficedFor = proposed > ready ? 0 : recent.sufficedFor + elapsed;
+  const isAwaited = isFull && proposed === ready && recent.sufficedFor < AWAIT_ROOM;
   // One replica stays asked for, to show when there is room again.
   const plainly = plant.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
-  const withdrawing = Math.min(replicas ?? Infinity, plainly);
+  // While those that have room are still starting, `ready` is too low: withdrawing to it would take away the one that
+  // has none, and with it the sign that the cluster is full.
+  const withdrawing = Math.min(replicas ?? Infinity, haveStarted ? plainly : Infinity);
   // Replicas that are overdue may only be slow, so none is withdrawn.
   const waiting = Math.max(replicas ?? 0, plainly);
   return [
     { code: "reserve", atLeast: target.reserve ? reserved : null },
     { code: "node-impaired", atLeast: impairment ? replicas : null },
+    { code: "awaiting-room", atLeast: isAwaited ? ready + 1 : null },
     { code: "unplaced", atMost: isFull ? withdrawing : isOverdue ? waiting : null },
   ];
 }

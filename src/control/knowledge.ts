@@ -42,6 +42,8 @@ export interface Recent {
   increases: Increase[];
   /** Seconds for which fewer replicas have been serving than are requested. */
   missingFor: number;
+  /** Seconds since the policy last wanted more replicas than were serving. */
+  sufficedFor: number;
   /** Seconds until a decrease that was simulated and refused is looked at again. */
   refusedFor: number;
   /** Whether the last count was not the policy's to choose. */
@@ -86,6 +88,7 @@ function initialRecent(): Recent {
     trial: null,
     increases: [],
     missingFor: 0,
+    sufficedFor: 0,
     refusedFor: 0,
     isOverruled: false,
     idleFor: 0,

@@ -75,9 +75,10 @@ function liveState(known: TargetKnowledge, seen: TargetObservation, facts: Facts
 
 /** Keeps count of the replicas that are asked for and not serving, and times their start. */
 export function followStarts({ learned, recent }: TargetKnowledge, seen: TargetObservation, elapsed: number): void {
-  const isMissing = (seen.ready ?? Infinity) < (seen.replicas ?? 0);
+  // Replicas that a rollout is replacing are not missing for want of room, and their wait is not that of a start.
+  const isMissing = !seen.rollout && (seen.ready ?? Infinity) < (seen.replicas ?? 0);
   recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
-  recent.increases = learnStartup(learned.plant, recent.increases, seen, elapsed);
+  recent.increases = seen.rollout ? [] : learnStartup(learned.plant, recent.increases, seen, elapsed);
 }
 
 /** Learns from an observation, and returns the model as it stands. Null until a request has been seen. */

@@ -29,6 +29,12 @@ const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
   reserve: (replicas) => `raised to ${replicas} to keep the warm reserve`,
   "node-impaired": (replicas) => `keeping ${replicas} while a node is hot or under-powered`,
   unplaced: (replicas) => `capped at ${replicas}, as those asked for before have found no room: the cluster is full`,
+  "awaiting-room": (replicas) => `keeping ${replicas}, so that the replica which has no room starts once there is some`,
+  "spoils-rollback": (replicas) =>
+    `keeping ${replicas} until the rollout ends, as scaling would spoil Swarm's rollback`,
+  "resumes-rollout": (replicas) => `keeping ${replicas}, as scaling would resume a paused rollout`,
+  "restarts-replicas": (replicas) =>
+    `keeping ${replicas}, as faas-swarm restarts the replicas when it first scales them, and none would be left serving`,
   "scheduled-minimum": (replicas) => `raised to the scheduled minimum of ${replicas}`,
   "scheduled-maximum": (replicas) => `capped at the scheduled maximum of ${replicas}`,
   downstream: (replicas) => `capped at ${replicas}, all that the downstream limit allows`,

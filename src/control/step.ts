@@ -2,12 +2,12 @@ import type { Turn } from "../policies/situation.ts";
 import type { Observation } from "../terms/observation.ts";
 import { hasPolicy, type PolicyTarget, type Settings } from "../terms/settings.ts";
 import { boundsOf } from "./bounds.ts";
-import { capacityOf } from "./capacity.ts";
+import { nodesFor, poolsOf } from "./capacity.ts";
 import type { Decision, GuardCode, TargetDecision } from "./decision.ts";
 import { type Draft, draftOf } from "./draft.ts";
 import { planAsFollower } from "./followers.ts";
 import { clusterGuards } from "./guards.ts";
-import { passingImpairment } from "./impairment.ts";
+import { impairmentOf, passingImpairment } from "./impairment.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
 import { planByPolicy, type Subject } from "./plan.ts";
 import { rateWithoutRetries } from "./retries.ts";
@@ -22,6 +22,9 @@ const OVERRULING: ReadonlySet<GuardCode> = new Set([
   "pinned",
   "paused",
   "cluster-full",
+  "spoils-rollback",
+  "resumes-rollout",
+  "restarts-replicas",
 ]);
 
 function draftByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Draft {
@@ -29,7 +32,9 @@ function draftByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Draft {
   const demand = seen ? rateWithoutRetries(known.recent, seen, target.slo, turn.elapsed) : null;
   const believed = demand === null ? subject : { target, known, seen: { ...seen, rate: demand } };
   const plan = planByPolicy(believed, turn);
-  const wishes = plan.situation ? clusterGuards(known, believed.seen ?? {}, plan.situation) : [];
+  const wishes = plan.situation
+    ? clusterGuards(known, believed.seen ?? {}, plan.situation, plan.proposal.replicas)
+    : [];
   const draft = draftOf(subject, plan, wishes, boundsOf(subject, plan, turn));
   draft.isRetrying = demand !== null;
   return draft;
@@ -77,21 +82,26 @@ export function step(
 ): { knowledge: Knowledge; decision: Decision } {
   const turn = turnOf(settings, knowledge, observation);
   knowledge.time = observation.time;
+  const nodes = observation.nodes ?? [];
+  const turnFor = (name: string): Turn =>
+    turn.impairment ? { ...turn, impairment: impairmentOf(nodesFor(name, nodes)) } : turn;
   const drafts = new Map<string, Draft>();
   const followers: Subject[] = [];
   for (const target of settings.targets) {
     const [known, seen] = [knowledgeOf(knowledge, target.name), observation.targets.get(target.name)];
     known.recent.reservation = target.reservation ?? seen?.reservation ?? known.recent.reservation;
-    if (hasPolicy(target)) drafts.set(target.name, draftByPolicy({ target, known, seen }, turn));
+    if (hasPolicy(target)) drafts.set(target.name, draftByPolicy({ target, known, seen }, turnFor(target.name)));
     else followers.push({ target, known, seen });
   }
-  const reservations = settings.targets.map(({ name }) => knowledgeOf(knowledge, name).recent.reservation);
-  const capacity = capacityOf(settings.capacity, observation.nodes ?? [], reservations);
+  const reservations = new Map(
+    settings.targets.map(({ name }) => [name, knowledgeOf(knowledge, name).recent.reservation]),
+  );
+  const pools = poolsOf(settings.capacity, nodes, reservations);
   for (const subject of followers) {
-    const plan = planAsFollower(subject, drafts, capacity);
+    const plan = planAsFollower(subject, drafts, pools);
     drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
   }
-  if (capacity) shareCluster(drafts, capacity, turn);
+  if (pools.length > 0) shareCluster(drafts, pools, turn);
   const targets = new Map<string, TargetDecision>();
   for (const [name, draft] of drafts) targets.set(name, conclude(draft, turn));
   return { knowledge, decision: { time: observation.time, targets } };

@@ -1,6 +1,6 @@
 // Reads the nodes, names their faults, and gives them to the step and to /status. See docs/operations.md.
 import type { Throttle } from "../agent/report.ts";
-import { type Amount, capacityOf, sumOf, takenBy } from "../control/capacity.ts";
+import { type Amount, poolsOf, sumOf, takenBy } from "../control/capacity.ts";
 import type { Knowledge } from "../control/knowledge.ts";
 import { messageOf } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
@@ -13,6 +13,8 @@ import { type Condition, type KnownNode, NodeRoster } from "./node-roster.ts";
 /** Null is unknown. */
 export interface NodeStatus extends Condition {
   readonly name: string;
+  /** The targets whose placement constraints rule it out. */
+  readonly excludes: readonly string[];
   /** `total` and `room`, which is the part for the targets, are cores or bytes. `used` is a share. */
   readonly cpu: Resource;
   readonly memory: Resource;
@@ -48,8 +50,8 @@ function faultsOf({ name, state, health }: KnownNode): string[] {
   return troubles.flatMap((trouble) => (trouble ? `the node ${quote(name)} ${trouble}` : []));
 }
 
-function observationOf({ name, speed, memory, cpu }: NodeStatus): NodeObservation {
-  return { name, speed, memory: memory.room, cpu: cpu.room };
+function observationOf({ name, speed, memory, cpu, excludes }: NodeStatus): NodeObservation {
+  return { name, speed, memory: memory.room, cpu: cpu.room, ...(excludes.length > 0 && { excludes }) };
 }
 
 function limitOf({ replicas, memory, cpu }: Amount): Limit {
@@ -95,12 +97,16 @@ export class Nodes {
   status(knowledge: Knowledge): ClusterStatus {
     const { config, targets } = this.#context;
     const recents = [...targets.keys()].flatMap((name) => knowledge.targets.get(name)?.recent ?? []);
-    const reservations = recents.map(({ reservation }) => reservation);
-    const capacity = capacityOf(config.capacity, this.#nodes.map(observationOf), reservations);
+    const reservations = new Map(
+      [...targets.keys()].map((name) => [name, knowledge.targets.get(name)?.recent.reservation ?? {}]),
+    );
+    const capacity = poolsOf(config.capacity, this.#nodes.map(observationOf), reservations).find(
+      ({ targets: some }) => !some,
+    );
     const taken = sumOf(recents.map(({ decided, reservation }) => takenBy(decided ?? 0, reservation)));
     return {
       nodes: this.#nodes,
-      capacity: capacity && { most: limitOf(capacity.most), sound: limitOf(capacity.sound), taken },
+      capacity: capacity ? { most: limitOf(capacity.most), sound: limitOf(capacity.sound), taken } : null,
     };
   }
 
@@ -141,6 +147,7 @@ export class Nodes {
       name,
       state,
       speed,
+      excludes: (listed?.excludes ?? []).filter((service) => targets.has(service)),
       cpu: resourceOf("cpu", health?.cores, 0),
       memory: resourceOf("memory", health?.totalMemory, config.capacity.keepFree),
       memoryCgroup: health?.memoryCgroup ?? null,

@@ -54,8 +54,15 @@ function nodeLines(nodes: readonly NodeObservation[]): string[] {
   return impaired.length > MOST_NODES ? [...lines, `and so were ${impaired.length - MOST_NODES} more`] : lines;
 }
 
+function constraintLines(target: string, nodes: readonly NodeObservation[]): string[] {
+  const names = nodes.filter(({ excludes }) => excludes?.includes(target)).map(({ name }) => quote(name));
+  const more = names.length > MOST_NODES ? ` and ${names.length - MOST_NODES} more` : "";
+  const which = `${names.slice(0, MOST_NODES).join(", ")}${more}`;
+  return names.length > 0 ? [`its placement constraints ruled out ${countOf(names.length, "node")}: ${which}`] : [];
+}
+
 export function seenLines(
-  { observation, decision }: DecisionRecord,
+  { target, observation, decision }: DecisionRecord,
   nodes: readonly NodeObservation[],
   window: number,
 ): string[] {
@@ -78,11 +85,14 @@ export function seenLines(
       ? [`${countOf(replicas, "replica")} requested`, ...known(ready, (count) => `${count} ready`)].join(", ")
       : "the count of replicas could not be read",
     ...known(limit, (most) => `the platform granted at most ${most}`),
-    rollout ? "a new version was rolling out" : "",
+    rollout
+      ? `a new version was rolling out${observation.hazard === "resumes-rollout" ? ", and Swarm had paused that" : ""}`
+      : "",
     unplaced ? "the platform had no room for a requested replica" : "",
     paused ? "the operator had paused it" : "",
     ...known(pinned, (count) => `the operator had pinned it at ${count}`),
     ...nodeLines(nodes),
+    ...constraintLines(target, nodes),
   ].filter(Boolean);
 }
 

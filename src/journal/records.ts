@@ -82,9 +82,9 @@ export function publicSettings({ interval, window, capacity, replay, targets }: 
 /** Only what the step reads. A monitor or a platform adds notices, which quote what a server said. */
 export function publicObservation(seen: TargetObservation): TargetObservation {
   const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span } = seen;
-  const { replicas, ready, limit, rollout, unplaced, reservation, paused, pinned } = seen;
+  const { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned } = seen;
   const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span };
-  const status = { replicas, ready, limit, rollout, unplaced, reservation, paused, pinned };
+  const status = { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned };
   return { ...traffic, ...status } satisfies Record<keyof TargetObservation, unknown>;
 }
 

@@ -1,5 +1,6 @@
 import { quote } from "../support/format.ts";
 import type { Endpoint } from "../support/http-client.ts";
+import type { Hazard } from "../terms/observation.ts";
 import type { Reservation, Routing } from "../terms/settings.ts";
 
 export interface GatewaySettings extends Endpoint {
@@ -27,6 +28,7 @@ export interface ReplicaStatus {
   readonly ready: number;
   /** Whether a new version is being rolled out, where the platform tells. */
   readonly rollout?: boolean;
+  readonly hazard?: Hazard;
   /** Whether it has no room for a requested replica, where it tells. */
   readonly unplaced?: boolean;
   /** What it sets aside for each replica, where it tells. */
@@ -47,6 +49,8 @@ export interface ReplicaStatus {
 export interface PlatformNode extends Reservation {
   readonly name: string;
   readonly state: "ready" | "lost" | "drained" | "unknown";
+  /** The services that may not run on it. */
+  readonly excludes: readonly string[];
   /** What each of the tasks on it reserves. */
   readonly tasks: readonly (Reservation & { readonly service: string })[];
 }

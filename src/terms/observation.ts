@@ -15,6 +15,12 @@ export interface Traffic {
   readonly inFlight: number | null;
 }
 
+/**
+ * Why a new count would do harm now. Any write to a Swarm service replaces the spec that a rollout would roll back to,
+ * and resumes one that is paused. faas-swarm's first also restarts the replicas, each stopped before the next starts.
+ */
+export type Hazard = "spoils-rollback" | "resumes-rollout" | "restarts-replicas";
+
 export interface TargetObservation extends Partial<Traffic> {
   /** The seconds that the traffic values cover. By default, the time since the previous observation. */
   readonly span?: number | null;
@@ -26,6 +32,7 @@ export interface TargetObservation extends Partial<Traffic> {
   readonly limit?: number | null;
   /** Whether a new version is being rolled out. */
   readonly rollout?: boolean | null;
+  readonly hazard?: Hazard | null;
   /** Whether the platform says that it has no room for a requested replica. */
   readonly unplaced?: boolean | null;
   /** What the platform sets aside for each replica. */
@@ -43,6 +50,8 @@ export interface NodeObservation {
   /** The bytes and cores that it has for the targets' replicas. */
   readonly memory?: number | null;
   readonly cpu?: number | null;
+  /** The targets whose placement constraints rule it out. */
+  readonly excludes?: readonly string[];
 }
 
 export interface Observation {

@@ -34,6 +34,7 @@ test("only running tasks are ready, and pending ones are reported once with thei
     replicas: 5,
     ready: 1,
     rollout: true,
+    hazard: "spoils-rollback",
     unplaced: true,
     reservation: {},
     notices: [expect.stringContaining(full)],

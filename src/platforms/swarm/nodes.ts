@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Reservation } from "../../terms/settings.ts";
 import type { PlatformNode } from "../platform.ts";
 import { type Engine, Refused } from "./engine.ts";
+import { allows, type Placement, placementSchema, traitsSchema } from "./placement.ts";
 
 const amount = z.number().min(0).optional().catch(undefined);
 const resourcesSchema = z.object({ NanoCPUs: amount, MemoryBytes: amount }).nullish();
@@ -9,12 +10,14 @@ const templateSchema = z.object({
   Resources: z.object({ Reservations: resourcesSchema }).nullish(),
   ContainerSpec: z.object({ StopGracePeriod: amount }).nullish(),
 });
-const nodeSchema = z.object({
-  ID: z.string(),
-  Spec: z.object({ Availability: z.string().optional() }).optional(),
-  Description: z.object({ Hostname: z.string().optional(), Resources: resourcesSchema }).optional(),
-  Status: z.object({ State: z.string() }),
-});
+const placedSchema = z.object({ Placement: placementSchema });
+const nodeSchema = z
+  .object({
+    Spec: z.object({ Availability: z.string().optional() }).optional(),
+    Description: z.object({ Resources: resourcesSchema }).optional(),
+    Status: z.object({ State: z.string() }),
+  })
+  .and(traitsSchema);
 const servicesSchema = z.array(
   z.object({ ID: z.string(), Spec: z.object({ Name: z.string(), TaskTemplate: z.unknown().optional() }) }),
 );
@@ -25,8 +28,13 @@ const tasksSchema = z.array(
 type Node = z.infer<typeof nodeSchema>;
 type Placed = PlatformNode["tasks"][number] & { readonly node: string };
 
+interface Services {
+  readonly placements: readonly (readonly [service: string, Placement])[];
+  readonly tasks: readonly Placed[];
+}
+
 const NANO = 1e9;
-/** Seconds for which the placed tasks are kept while no node changes. Their list is long, and seldom news. */
+/** Seconds for which the services and their tasks are kept while no node changes. Their lists are long, and seldom news. */
 const TASKS_LIFETIME = 30;
 
 function amountsOf(resources: z.infer<typeof resourcesSchema>): Reservation {
@@ -65,11 +73,11 @@ function byName(nodes: readonly Node[]): Map<string, Node> {
   return named;
 }
 
-/** A swarm's nodes, with the reservations that lie on each. */
+/** A swarm's nodes, with the reservations that lie on each and the services that may not. */
 export class NodeList {
   readonly #engine: Engine;
   readonly #now: () => number;
-  #placed: { readonly states: string; readonly until: number; readonly tasks: readonly Placed[] } | undefined;
+  #services: (Services & { readonly states: string; readonly until: number }) | undefined;
 
   constructor(engine: Engine, now: () => number) {
     this.#engine = engine;
@@ -84,20 +92,28 @@ export class NodeList {
     });
     if (nodes.length === 0) return [];
     const states = nodes.map((node) => `${node.ID} ${stateOf(node)}`).join();
-    if (this.#placed?.states !== states || this.#now() > this.#placed.until) {
-      this.#placed = { states, until: this.#now() + TASKS_LIFETIME, tasks: await this.#readPlaced(signal) };
+    if (this.#services?.states !== states || this.#now() > this.#services.until) {
+      this.#services = { states, until: this.#now() + TASKS_LIFETIME, ...(await this.#readServices(signal)) };
     }
-    const { tasks } = this.#placed;
+    const { placements, tasks } = this.#services;
     return Array.from(byName(nodes), ([name, node]) => ({
       name,
       state: stateOf(node),
       ...amountsOf(node.Description?.Resources),
+      excludes: placements.flatMap(([service, placement]) => (allows(placement, node) ? [] : service)),
       tasks: tasks.filter((task) => task.node === node.ID),
     }));
   }
 
-  async #readPlaced(signal: AbortSignal): Promise<Placed[]> {
+  async #readServices(signal: AbortSignal): Promise<Services> {
     const services = await this.#engine.get("/services", undefined, servicesSchema, signal);
+    const placements = services.map(
+      ({ Spec }) => [Spec.Name, placedSchema.safeParse(Spec.TaskTemplate).data?.Placement ?? {}] as const,
+    );
+    return { placements, tasks: await this.#readPlaced(services, signal) };
+  }
+
+  async #readPlaced(services: z.infer<typeof servicesSchema>, signal: AbortSignal): Promise<Placed[]> {
     const reserving = new Map(
       services
         .map(({ ID, Spec }) => [ID, { service: Spec.Name, ...termsOf(Spec.TaskTemplate).reservation }] as const)

@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
+import { pause } from "../../support/signals.ts";
+import type { Hazard } from "../../terms/observation.ts";
 import {
   type Labelled,
   type Platform,
@@ -23,6 +26,7 @@ const serviceSchema = z.object({
     Labels: z.record(z.string(), z.string()).nullish(),
     Mode: z.looseObject({ Replicated: z.looseObject({ Replicas: z.int().min(0) }).optional() }),
   }),
+  PreviousSpec: z.object({ TaskTemplate: z.unknown().optional() }).nullish(),
   UpdateStatus: z.object({ State: z.string().optional() }).nullish(),
 });
 const tasksSchema = z.array(
@@ -32,7 +36,24 @@ const tasksSchema = z.array(
 type Service = z.infer<typeof serviceSchema>;
 
 const TRIES = 3;
-const ROLLING = ["updating", "rollback_started"];
+/** Seconds that Swarm is given to mark the rollout of a new task template as begun. */
+const ROLLOUT_LAG = 0.5;
+/** By the state of a service's rollout. */
+const HAZARDS = new Map<string | undefined, Hazard>([
+  ["updating", "spoils-rollback"],
+  ["rollback_started", "spoils-rollback"],
+  ["paused", "resumes-rollout"],
+  ["rollback_paused", "resumes-rollout"],
+]);
+
+function pausedNotice(name: string): string {
+  return `the rollout of ${name} is paused, and scaling would resume it, so its replicas stay as they are; see why with \`docker service ps ${name}\`, then roll it back or deploy a version that works`;
+}
+
+/** It stays so if the new template calls for no new task. */
+function mayBeginRollout({ Spec, PreviousSpec, UpdateStatus }: Service): boolean {
+  return !UpdateStatus && Boolean(PreviousSpec) && !isDeepStrictEqual(PreviousSpec?.TaskTemplate, Spec.TaskTemplate);
+}
 
 /** Scales plain Swarm services through the Docker API. */
 export class Swarm implements Platform {
@@ -54,13 +75,18 @@ export class Swarm implements Platform {
     const reasons = new Set(
       tasks.flatMap(({ Status }) => (Status.State === "pending" && Status.Err ? [Status.Err] : [])),
     );
+    const hazard = HAZARDS.get(service.UpdateStatus?.State);
     return {
       replicas,
       ready: tasks.filter(({ Status }) => Status.State === "running").length,
-      rollout: ROLLING.includes(service.UpdateStatus?.State ?? ""),
+      rollout: hazard !== undefined,
+      ...(hazard && { hazard }),
       unplaced: reasons.size > 0,
       ...termsOf(service.Spec.TaskTemplate),
-      notices: Array.from(reasons, (reason) => unplacedNotice(name, reason)),
+      notices: [
+        ...Array.from(reasons, (reason) => unplacedNotice(name, reason)),
+        ...(hazard === "resumes-rollout" ? [pausedNotice(name)] : []),
+      ],
     };
   }
 
@@ -94,7 +120,13 @@ export class Swarm implements Platform {
     const { service, replicas: held } = await this.#inspect(name, signal);
     // Even a write that changes nothing advances the version, and can fail someone else's deployment.
     if (held === replicas) return true;
-    const { ID, Version, Spec } = service;
+    const { ID, Version, Spec, UpdateStatus } = service;
+    if (HAZARDS.has(UpdateStatus?.State))
+      throw new Failure(
+        `${name} was not scaled, since that would disturb its rollout; it is once the rollout has ended`,
+      );
+    // The mark advances the version, so the write then fails as out of sequence.
+    if (mayBeginRollout(service)) await pause(ROLLOUT_LAG, signal);
     const spec = { ...Spec, Mode: { ...Spec.Mode, Replicated: { ...Spec.Mode.Replicated, Replicas: replicas } } };
     try {
       await this.#engine.post(`/services/${ID}/update`, { version: `${Version.Index}` }, spec, signal);
