@@ -52,7 +52,7 @@ services:
       upstream_timeout: 60s
       read_timeout: 65s
       write_timeout: 65s
-      GOMEMLIMIT: 72MiB
+      GOMEMLIMIT: 60MiB
     secrets: [basic-auth-user, basic-auth-password]
     healthcheck:
       <<: *check
@@ -60,7 +60,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8082/healthz"]
     deploy:
       <<: *on-manager
-      resources: { limits: { memory: 96M } }
+      resources: { limits: { memory: 80M } }
 
   basic-auth-plugin:
     <<: *service
@@ -101,7 +101,7 @@ services:
       # Every call passes through it, so the old one serves until the new one is healthy.
       update_config: { order: start-first, failure_action: rollback }
       rollback_config: { order: start-first }
-      resources: { limits: { memory: 112M } }
+      resources: { limits: { memory: 96M } }
 
   prometheus:
     <<: *service
@@ -173,7 +173,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:5000/"]
     deploy:
       <<: *on-manager
-      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and raises this.
+      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and adds its share to this.
       resources: { limits: { memory: 40M } }
 
   daemon:

@@ -57,7 +57,7 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
   expect(namesOf(nodes)).toEqual(["manager", "w1", "w2"]);
   expect(Object.keys(services)).toHaveLength(8);
   const limitOf = ({ spec }) => Number(spec.deploy.resources.limits.memory) / 2 ** 20;
-  expect(limitOf(services.fuzzyscale_registry)).toBe(88);
+  expect(limitOf(services.fuzzyscale_registry)).toBe(120);
   expect(Object.values(services).reduce((sum, each) => sum + limitOf(each), 0)).toBeLessThanOrEqual((1024 * 2) / 3);
   expect(world.engine("w2").images).toContain(services.fuzzyscale_agent.Image);
   expect(services.fuzzyscale_agent.spec.hostname).toBe("{{.Node.Hostname}}");

@@ -50,16 +50,13 @@ test("only the gateway, the broker and the registry are published, and no secret
   expect(namesWhere(secrets, ({ external }) => !external)).toEqual([]);
 });
 
-test("every service is pinned, bounded and checked, and without NATS they leave a 1 GB manager a third", async (context) => {
+test("every service is pinned, bounded and checked, and together they leave a 1 GB manager a third", async (context) => {
   const { services } = await renderStack(context, {}, NATS);
   expect(namesWhere(services, ({ image }) => !/:v?\d/.test(image))).toEqual([]);
   expect(namesWhere(services, ({ logging }) => !logging?.options["max-size"])).toEqual([]);
   expect(namesWhere(services, ({ healthcheck }) => !healthcheck)).toEqual(["agent", "queue-worker"]);
-  const total = (some) =>
-    Object.values(some).reduce((sum, { deploy }) => sum + Number(deploy.resources.limits.memory) / MEBIBYTE, 0);
-  const { nats, "queue-worker": worker, ...standard } = services;
-  expect(total(standard)).toBeLessThanOrEqual((1024 * 2) / 3);
-  expect(total([nats, worker])).toBeLessThanOrEqual(80);
+  const limits = Object.values(services).map(({ deploy }) => Number(deploy.resources.limits.memory) / MEBIBYTE);
+  expect(limits.reduce((sum, limit) => sum + limit)).toBeLessThanOrEqual((1024 * 2) / 3);
 });
 
 test("what has a volume stays on the manager, and the agent runs everywhere", async (context) => {
