@@ -3,6 +3,7 @@ import type { Registry } from "prom-client";
 import type { Address } from "../support/address.ts";
 import { HttpError, type HttpServer, pathOf, sendText, serve } from "../support/http-server.ts";
 import { rateLimited } from "../support/rate-limit.ts";
+import { pause } from "../support/signals.ts";
 import { type Credentials, managementRoutes } from "./api.ts";
 import type { Backend } from "./backend.ts";
 import type { Router } from "./router/router.ts";
@@ -19,6 +20,8 @@ export interface ProviderParts {
 const REQUESTS_PER_SECOND = 2000;
 /** The gateway keeps an idle connection for 90 s, and fails a POST that it sends just as we close one. */
 const KEEP_ALIVE_SECONDS = 120;
+/** So before we close, each reply says for this long that its connection ends. Few are then left to close unannounced. */
+const CLOSE_NOTICE_SECONDS = 1;
 
 /** Serves calls, management and metrics on one port, as the gateway expects of a provider. */
 export async function serveProvider({
@@ -40,6 +43,7 @@ export async function serveProvider({
   const server = await serve(
     address,
     (request, response) => {
+      if (closing.signal.aborted) response.shouldKeepAlive = false;
       if (router.take(request, response)) return;
       return pathOf(request) === "/healthz" ? sendText(response, 200, "OK\n") : answer(request, response);
     },
@@ -48,9 +52,11 @@ export async function serveProvider({
   );
   return {
     url: server.url,
-    close(graceSeconds) {
+    async close(graceSeconds = 0) {
       closing.abort();
-      return server.close(graceSeconds);
+      router.endKeepAlive();
+      if (graceSeconds > 0) await pause(CLOSE_NOTICE_SECONDS);
+      await server.close(graceSeconds);
     },
   };
 }

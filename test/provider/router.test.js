@@ -267,3 +267,10 @@ test("time in the queue is wait, and time at the replica is service", async () =
   expect(wait + service).toBeLessThan((performance.now() - began) / 1000);
   expect(await series("latency_seconds_sum")).toBeCloseTo(wait + service, 6);
 });
+
+test("a header keeps its bytes when the head comes before the body", async () => {
+  const { add, open } = await routed();
+  await add(await rawReplica((socket) => socket.write("HTTP/1.1 200 OK\r\nx-file: größe.csv\r\n\r\n")));
+  const [reply] = await once(open().end(), "response");
+  expect(Buffer.from(reply.headers["x-file"], "latin1").toString()).toBe("größe.csv");
+});

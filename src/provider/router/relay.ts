@@ -76,8 +76,8 @@ export class Relay implements ConnectionUser, ReplyListener {
     if (this.#parser.isComplete) this.#finish();
     else if (this.#status !== 0 && this.#response.destroyed) this.#break("the caller has left");
     else if (this.#response.writableNeedDrain) this.#awaitCaller();
-    // The caller of a stream wants its head before the first event.
-    else if (!hadHead && this.#status !== 0 && !this.#hasBody) this.#response.flushHeaders();
+    // The caller of a stream wants its head before the first event. `flushHeaders` would garble bytes above 127.
+    else if (!hadHead && this.#status !== 0 && !this.#hasBody) this.#response.write("", "latin1");
   }
 
   onDrain(): void {

@@ -103,6 +103,11 @@ export class Route implements CallOwner {
     for (const call of [...this.#queue]) call.refuse(cause);
   }
 
+  /** The replies that have not begun will tell their callers that the connection ends. */
+  endKeepAlive(): void {
+    for (const { invocation } of this.#open.keys()) invocation.response.shouldKeepAlive = false;
+  }
+
   close(): void {
     this.refuseAll(`${this.name} was removed`);
     this.#isClosed = true;

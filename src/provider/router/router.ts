@@ -49,6 +49,10 @@ export class Router {
     route.close();
   }
 
+  endKeepAlive(): void {
+    for (const route of this.#routes.values()) route.endKeepAlive();
+  }
+
   /** False if the request is no call. */
   take(request: IncomingMessage, response: ServerResponse): boolean {
     const match = CALL.exec(request.url ?? "");
