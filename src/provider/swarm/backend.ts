@@ -74,6 +74,8 @@ export class SwarmBackend implements Backend {
       const template = revise(templateFor(deployment, resolved), this.#options);
       await this.#options.docker.createService(withTemplate({ Name, Mode }, template), loginOf(deployment));
     });
+    const created = this.#watcher.functions.get(Name);
+    if (created) created.login = loginOf(deployment);
   }
 
   async update(deployment: Deployment): Promise<void> {
@@ -127,9 +129,10 @@ export class SwarmBackend implements Backend {
 
   async #resolve(deployment: Deployment): Promise<Resolved> {
     const { docker } = this.#options;
-    const { image } = deployment;
+    const { service, image } = deployment;
+    const login = loginOf(deployment) ?? this.#watcher.functions.get(service)?.login;
     const [digest, network, secrets] = await Promise.all([
-      image.includes("@") ? null : docker.digestOf(image, loginOf(deployment)),
+      image.includes("@") ? null : docker.digestOf(image, login),
       functionNetwork(docker),
       this.#readSecrets(),
     ]);

@@ -46,6 +46,8 @@ export function revise(template: TaskTemplate, { graceSeconds }: FunctionOptions
 /** One function on Swarm: keeps its route in step with its tasks, and makes the writes that `nextStep` asks for. */
 export class SwarmFunction {
   readonly route: Route;
+  /** The one that its service holds, if we saw it pass. The engine gives no login back, and a trial needs one too. */
+  login: RegistryLogin;
   readonly #options: FunctionOptions;
   readonly #upstreams = new Map<string, Upstream>();
   readonly #stopwatches = { unplaced: new Stopwatch(), unchanged: new Stopwatch(), exhausted: new Stopwatch() };
@@ -54,8 +56,8 @@ export class SwarmFunction {
   #trial: Trial | null = null;
   /** Requested, and not yet written. */
   #wanted: number | null = null;
-  /** Of the update on trial. The engine gives no login back. */
-  #login: RegistryLogin;
+  /** The one that came with the update on trial. */
+  #trialLogin: RegistryLogin;
   /** Of the last update. It stands while the revision that stayed does. */
   #failure: { readonly message: string; readonly revision: string } | null = null;
 
@@ -75,8 +77,7 @@ export class SwarmFunction {
 
   /** Of the newest version, on trial or not. */
   get template(): TaskTemplate {
-    return (this.#view.trial?.isPromoted === false && this.#trial ? this.#trial.service : this.service).Spec
-      .TaskTemplate;
+    return (this.#isOnTrial && this.#trial ? this.#trial.service : this.service).Spec.TaskTemplate;
   }
 
   /** Whether every running replica has passed its probe. */
@@ -116,13 +117,15 @@ export class SwarmFunction {
     return revisionOf(this.service.Spec.TaskTemplate);
   }
 
+  get #isOnTrial(): boolean {
+    return this.#view.trial?.isPromoted === false;
+  }
+
   get #update(): UpdateState | null {
-    const { phase, trial } = this.#view;
-    if (trial?.isPromoted === false)
-      return { state: "trying", message: "a first replica of the new version is starting" };
-    if (phase === "rolling back") return { state: "rolling", message: "the update is being rolled back" };
+    if (this.#isOnTrial) return { state: "trying", message: "a first replica of the new version is starting" };
+    if (this.#view.phase === "rolling back") return { state: "rolling", message: "the update is being rolled back" };
     if (this.isUpdating) return { state: "rolling", message: "the old replicas are being replaced" };
-    return this.#failure?.revision === this.#revision ? { state: "failed", message: this.#failure.message } : null;
+    return this.#failure ? { state: "failed", message: this.#failure.message } : null;
   }
 
   observe(listing: Listing, tried: Listing | undefined): FunctionView {
@@ -136,7 +139,8 @@ export class SwarmFunction {
     const phase = phaseOf(listing);
     const trial = this.#trial?.observe(tried?.tasks ?? [], this.#revision) ?? null;
     if (this.#wanted === this.#count) this.#wanted = null;
-    if (phase !== "settled" && phase !== "updating" && this.#failure?.revision !== this.#revision) {
+    if (this.#failure?.revision !== this.#revision) this.#failure = null;
+    if (phase !== "settled" && phase !== "updating" && !this.#failure) {
       this.#fail(this.#rollbackCause ?? service.UpdateStatus?.Message ?? phase);
       this.#rollbackCause = null;
     }
@@ -177,8 +181,10 @@ export class SwarmFunction {
 
   /** Takes the place of an earlier trial, once the engine has accepted it. */
   async try(template: TaskTemplate, login: RegistryLogin): Promise<void> {
-    await this.#options.docker.createService(trialSpec(this.route.name, revise(template, this.#options)), login);
-    this.#login = login;
+    const stated = login ?? (this.#isOnTrial ? this.#trialLogin : undefined);
+    const spec = trialSpec(this.route.name, revise(template, this.#options));
+    await this.#options.docker.createService(spec, stated ?? this.login);
+    this.#trialLogin = stated;
     await this.endTrial();
   }
 
@@ -191,12 +197,15 @@ export class SwarmFunction {
   async act(): Promise<boolean> {
     const { docker, log } = this.#options;
     const { service, route } = this;
+    // A count of zero may have come since they arrived.
+    if (route.queued > 0) this.wake();
     const step = nextStep(this.#view);
     const { trial } = this.#view;
     if (step?.kind === "scale") await docker.updateService(service, withCount(service.Spec, this.state.replicas));
     else if (step?.kind === "promote" && trial) {
       const spec = withTemplate(service.Spec, this.template, trial.runningSeconds - trial.readySeconds);
-      await docker.updateService(service, spec, this.#login);
+      await docker.updateService(service, spec, this.#trialLogin);
+      this.login = this.#trialLogin ?? this.login;
       log.info({ function: route.name }, `rolling out the new version of ${route.name}`);
     } else if (step?.kind === "end trial") {
       await this.endTrial();

@@ -121,7 +121,7 @@ export function newRevision(template: TaskTemplate, id: string, graceSeconds: nu
 
 /** `startSeconds` is how long a running replica takes to get ready. Swarm does not see that, and must wait it out. */
 export function withTemplate(
-  spec: Pick<ServiceSpec, "Name" | "Mode">,
+  spec: Pick<ServiceSpec, "Name" | "Mode"> & Partial<ServiceSpec>,
   template: TaskTemplate,
   startSeconds = 0,
 ): ServiceSpec {
@@ -131,9 +131,11 @@ export function withTemplate(
     Delay: Math.ceil(startSeconds) * NANO,
     Monitor: MONITOR_SECONDS * NANO,
   };
+  const stated = labelsOf(spec.TaskTemplate ?? {});
+  const addedByHand = Object.entries(spec.Labels ?? {}).filter(([key]) => !Object.hasOwn(stated, key));
   return {
     ...spec,
-    Labels: labelsOf(template),
+    Labels: { ...Object.fromEntries(addedByHand), ...labelsOf(template) },
     TaskTemplate: template,
     UpdateConfig: { ...pace, FailureAction: "rollback" },
     RollbackConfig: { ...pace, FailureAction: "continue" },

@@ -1,0 +1,60 @@
+import { describe, expect, test } from "vitest";
+import { withFunction } from "./swarm-support.js";
+
+// Its replicas listen on loopback addresses beyond 127.0.0.1.
+describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
+  const imageOf = ({ Spec }) => Spec.TaskTemplate.ContainerSpec.Image;
+
+  async function failTrial({ swarm, update }) {
+    for (const _ of [1, 2]) swarm.addTask(swarm.trials()[0], { State: "rejected", Err: "No such image" }, "shutdown");
+    await expect.poll(async () => (await update()).state).toBe("failed");
+  }
+
+  test("a trial pulls with the function's login, unless its update brings another", async () => {
+    const client = await withFunction({ registryAuth: btoa("me:right") });
+    async function passwordOfTrial(more) {
+      await client.accepted("PUT", "functions", { service: "f", image: "f:2", ...more });
+      const { login } = client.swarm.writes.findLast(({ url }) => url.endsWith("/services/create"));
+      return login && JSON.parse(Buffer.from(login, "base64url")).password;
+    }
+    expect(await passwordOfTrial({ registryAuth: btoa("me:wrong") })).toBe("wrong");
+    await failTrial(client);
+    expect(await passwordOfTrial()).toBe("right");
+  });
+
+  test("a rollback gives its own reason, not that of the failed update before it", async () => {
+    const client = await withFunction();
+    const { swarm, service, accepted, update } = client;
+    await accepted("PUT", "functions", { service: "f", image: "f:bad" });
+    await failTrial(client);
+    await accepted("PUT", "functions", { service: "f", image: "f:2" });
+    await swarm.run(swarm.trials()[0]);
+    await expect.poll(async () => (await update()).state).toBe("rolling");
+    const UpdateStatus = { State: "rollback_completed", Message: "rollback completed" };
+    Object.assign(service, { Spec: service.PreviousSpec, PreviousSpec: undefined, UpdateStatus });
+    await expect.poll(async () => (await update()).state).toBe("failed");
+    expect((await update()).message).toBe("rollback completed");
+  });
+
+  test("an update drops the labels that it no longer states, and keeps those that were added to the service", async () => {
+    const { swarm, service, accepted } = await withFunction({ labels: { stated: "once" } });
+    service.Spec.Labels.team = "roads";
+    await accepted("PUT", "functions", { service: "f", image: "f:2" });
+    await swarm.run(swarm.trials()[0]);
+    await expect.poll(() => imageOf(service)).toBe("f:2");
+    expect([service.Spec.Labels.team, service.Spec.Labels.stated]).toEqual(["roads", undefined]);
+  });
+
+  test("a count of zero does not strand the call that woke the function", async () => {
+    const { swarm, service, task, call, scale } = await withFunction();
+    const count = () => service.Spec.Mode.Replicated.Replicas;
+    task.DesiredState = "remove";
+    await scale(0);
+    const held = call();
+    await expect.poll(count).toBe(1);
+    await scale(0);
+    expect(count()).toBe(1);
+    const { ID } = await swarm.run(service);
+    expect(await held).toBe(ID);
+  });
+});
