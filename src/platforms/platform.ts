@@ -1,3 +1,4 @@
+import { Failure } from "../support/errors.ts";
 import { quote } from "../support/format.ts";
 import type { Endpoint } from "../support/http-client.ts";
 import type { Hazard } from "../terms/observation.ts";
@@ -73,6 +74,11 @@ export interface Platform {
   setObjective?(name: string, seconds: number, signal: AbortSignal): Promise<boolean>;
   /** Its nodes, where it tells. */
   nodes?(signal: AbortSignal): Promise<PlatformNode[]>;
+}
+
+/** For a rollout that began after the count was decided. */
+export function rolloutRefusal(name: string): Failure {
+  return new Failure(`${name} was not scaled, since that would disturb its rollout; wait for the rollout to end`);
 }
 
 export function unplacedNotice(name: string, reason: string): string {

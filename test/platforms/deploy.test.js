@@ -14,8 +14,8 @@ test("a function is created, left alone while unchanged, and keeps its count thr
   expect(pids("listening")).toHaveLength(2);
 
   expect(await ensureDeployed(gateway, spec({ a: "1", b: "3" }), soon())).toBe("updated");
+  await expect.poll(async () => (await ask()).env.b).toBe("3");
   await ready(2);
-  expect((await ask()).env.b).toBe("3");
 });
 
 test("the digest of a spec never changes, since that would redeploy every function", async () => {
@@ -29,7 +29,10 @@ test("the digest of a spec never changes, since that would redeploy every functi
 test("a function's own namespace wins over the platform's", async () => {
   const { gateway, requests } = await scripted([[404], [202]], { namespace: "usual" });
   await ensureDeployed(gateway, { ...APP, namespace: "own" }, soon());
-  expect(requests).toMatchObject([{ url: "/system/function/app?namespace=own" }, { body: { namespace: "own" } }]);
+  expect(requests.slice(0, 2)).toMatchObject([
+    { url: "/system/function/app?namespace=own" },
+    { body: { namespace: "own" } },
+  ]);
 });
 
 test("a deployment whose reply was lost counts as created", async () => {

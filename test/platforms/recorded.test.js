@@ -106,9 +106,9 @@ describe("faas-swarm-0.9.0", () => {
     expect(requests).toHaveLength(1);
   });
 
-  test("gets its replica count back after an update", async (context) => {
-    const { gateway, requests, sent } = await replay(context, source, "update resets replicas", "scale 3", STATUS);
+  test("is sent the update that it accepted, and no count that it holds already", async (context) => {
+    const { gateway, requests, sent } = await replay(context, source, "update resets replicas", STATUS);
     expect(await ensureDeployed(gateway, sent[0], soon())).toBe("updated");
-    expect(requests.filter(({ body }) => body).map(({ body }) => body)).toMatchObject(sent.slice(0, 2));
+    expect(requests.filter(({ body }) => body).map(({ body }) => body)).toMatchObject([sent[0]]);
   });
 });

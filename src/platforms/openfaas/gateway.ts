@@ -1,9 +1,18 @@
 import * as z from "zod";
+import { monotonicSeconds } from "../../support/clock.ts";
 import { type Failure, InputError } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../support/http-client.ts";
 import { pause } from "../../support/signals.ts";
-import type { GatewaySettings, Labelled, Platform, ReplicaStatus, ScaleOutcome } from "../platform.ts";
+import {
+  type GatewaySettings,
+  type Labelled,
+  type Platform,
+  type ReplicaStatus,
+  rolloutRefusal,
+  type ScaleOutcome,
+} from "../platform.ts";
+import { FaasSwarmHistory } from "./faas-swarm.ts";
 import { faultOf, notAGateway, PassingFault, UnknownFunction, UnknownRoute } from "./faults.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
 import { type DeployedFunction, statusSchema } from "./status.ts";
@@ -47,21 +56,27 @@ function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
 /** A client of the OpenFaaS gateway's management routes. */
 export class Gateway implements Platform {
   readonly #settings: GatewaySettings;
+  readonly #faasSwarm: FaasSwarmHistory;
 
-  constructor(settings: GatewaySettings) {
+  constructor(settings: GatewaySettings, faasSwarm: FaasSwarmHistory = new FaasSwarmHistory(monotonicSeconds)) {
     this.#settings = settings;
+    this.#faasSwarm = faasSwarm;
   }
 
   /** The same gateway, for the functions of another namespace. */
   inNamespace(namespace: string): Gateway {
-    return new Gateway({ ...this.#settings, namespace });
+    return new Gateway({ ...this.#settings, namespace }, this.#faasSwarm);
   }
 
   /** Asks for the one function, because the list lacks ready counts on Swarm and breaks while Prometheus is down. */
   async describe(name: string, signal: AbortSignal): Promise<DeployedFunction> {
-    const found = parseReply(statusSchema, await this.#call(name, { path: `/system/function/${name}`, signal }));
+    const text = await this.#call(name, { path: `/system/function/${name}`, signal }).catch((error: unknown) => {
+      if (error instanceof UnknownFunction) this.#faasSwarm.forget(name);
+      throw error;
+    });
+    const found = parseReply(statusSchema, text);
     if (!found) throw notAGateway(this.#settings);
-    return found;
+    return found.provider === "faas-swarm" ? { ...found, status: this.#faasSwarm.observe(name, found) } : found;
   }
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
@@ -71,8 +86,12 @@ export class Gateway implements Platform {
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
     // NaN would travel as null, which the provider reads as zero.
     if (!Number.isSafeInteger(replicas) || replicas < 0) throw new RangeError(`cannot scale to ${replicas} replicas`);
+    if (this.#faasSwarm.has(name) && (await this.status(name, signal)).hazard === "spoils-rollback")
+      throw rolloutRefusal(name);
     const body = { serviceName: name, replicas, namespace: this.#settings.namespace };
-    await this.#call(name, { method: "POST", path: `/system/scale-function/${name}`, body, signal });
+    await this.#faasSwarm.scaling(name, () =>
+      this.#call(name, { method: "POST", path: `/system/scale-function/${name}`, body, signal }),
+    );
 
     const ifClamped = Math.min(Math.max(replicas, CLAMP.min), CLAMP.max);
     const { provider, status } = await this.describe(name, signal);

@@ -10,6 +10,7 @@ import {
   type Platform,
   type PlatformNode,
   type ReplicaStatus,
+  rolloutRefusal,
   type ScaleOutcome,
   type SwarmSettings,
   unplacedNotice,
@@ -121,10 +122,7 @@ export class Swarm implements Platform {
     // Even a write that changes nothing advances the version, and can fail someone else's deployment.
     if (held === replicas) return true;
     const { ID, Version, Spec, UpdateStatus } = service;
-    if (HAZARDS.has(UpdateStatus?.State))
-      throw new Failure(
-        `${name} was not scaled, since that would disturb its rollout; it is once the rollout has ended`,
-      );
+    if (HAZARDS.has(UpdateStatus?.State)) throw rolloutRefusal(name);
     // The mark advances the version, so the write then fails as out of sequence.
     if (mayBeginRollout(service)) await pause(ROLLOUT_LAG, signal);
     const spec = { ...Spec, Mode: { ...Spec.Mode, Replicated: { ...Spec.Mode.Replicated, Replicas: replicas } } };
