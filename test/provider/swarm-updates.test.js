@@ -36,6 +36,13 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     expect((await update()).message).toBe("rollback completed");
   });
 
+  test("an update whose trial another provider has ended does not look done", async () => {
+    const { swarm, service, accepted, update } = await withFunction();
+    await accepted("PUT", "functions", { service: "f", image: "f:2" });
+    swarm.services = [service];
+    await expect.poll(update).toEqual({ state: "failed", message: expect.stringContaining("trial was ended") });
+  });
+
   test("an update drops the labels that it no longer states, and keeps those that were added to the service", async () => {
     const { swarm, service, accepted } = await withFunction({ labels: { stated: "once" } });
     service.Spec.Labels.team = "roads";

@@ -79,6 +79,8 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     const attempts = () => swarm.service("calc").Spec.TaskTemplate.RestartPolicy.MaxAttempts;
     expect(attempts()).toBe(5);
     await expect.poll(attempts, { timeout: 30_000 }).toBe(0);
+    // One more crash must not bring the limit back.
+    expect(swarm.service("calc").Spec.UpdateConfig).toMatchObject({ Order: "start-first", FailureAction: "continue" });
   });
 
   test("a new task gets calls, and one that Swarm is about to stop gets none", async () => {

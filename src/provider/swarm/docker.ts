@@ -37,6 +37,7 @@ const specSchema = z.looseObject({
   Labels: labels,
   TaskTemplate: templateSchema,
   Mode: z.looseObject({ Replicated: z.looseObject({ Replicas: z.int() }).optional() }),
+  UpdateConfig: z.looseObject({}).nullish(),
 });
 const serviceSchema = z.object({
   ID: z.string(),

@@ -8,7 +8,15 @@ import type { Upstream } from "../router/upstream.ts";
 import { minReplicas, objectiveOf } from "../terms.ts";
 import type { Docker, RegistryLogin, Service, Task, TaskTemplate } from "./docker.ts";
 import { type FunctionView, nextStep, type Phase } from "./rollout.ts";
-import { functionSpecOf, newRevision, revisionOf, trialSpec, withCount, withTemplate } from "./service-spec.ts";
+import {
+  functionSpecOf,
+  newRevision,
+  revisionOf,
+  trialSpec,
+  withCount,
+  withoutRollback,
+  withTemplate,
+} from "./service-spec.ts";
 import { endpointOf, isRunning, Stopwatch, unplacedOf } from "./tasks.ts";
 import { Trial } from "./trial.ts";
 
@@ -132,6 +140,10 @@ export class SwarmFunction {
     const { service, tasks } = listing;
     const { Name, TaskTemplate } = service.Spec;
     this.#listing = listing;
+    if (this.#failure?.revision !== this.#revision) this.#failure = null;
+    if (!tried && this.#trial?.isPromoted(this.#revision) === false && !this.#failure) {
+      this.#fail("its trial was ended by another provider, or by hand");
+    }
     if (tried?.service.ID !== this.#trial?.service.ID) {
       this.#trial?.close();
       this.#trial = tried ? new Trial(tried.service, this.#options.replicaPort) : null;
@@ -139,7 +151,6 @@ export class SwarmFunction {
     const phase = phaseOf(listing);
     const trial = this.#trial?.observe(tried?.tasks ?? [], this.#revision) ?? null;
     if (this.#wanted === this.#count) this.#wanted = null;
-    if (this.#failure?.revision !== this.#revision) this.#failure = null;
     if (phase !== "settled" && phase !== "updating" && !this.#failure) {
       this.#fail(this.#rollbackCause ?? service.UpdateStatus?.Message ?? phase);
       this.#rollbackCause = null;
@@ -214,7 +225,9 @@ export class SwarmFunction {
       await docker.rollBack(service);
       this.#rollbackCause = step.failure ?? this.#failure?.message ?? null;
     } else if (step?.kind === "lift restart limit") {
-      await docker.updateService(service, withTemplate(service.Spec, revise(service.Spec.TaskTemplate, this.#options)));
+      // A rollback would bring the limit back, and we would replace the healthy replicas over and over.
+      const template = revise(service.Spec.TaskTemplate, this.#options);
+      await docker.updateService(service, withoutRollback(withTemplate(service.Spec, template)));
       log.warn({ function: route.name }, `${route.name} had used up its restarts; it now has no limit`);
     }
     return step !== null;

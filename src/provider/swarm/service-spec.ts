@@ -142,6 +142,10 @@ export function withTemplate(
   };
 }
 
+export function withoutRollback(spec: ServiceSpec): ServiceSpec {
+  return { ...spec, UpdateConfig: { ...spec.UpdateConfig, FailureAction: "continue" } };
+}
+
 export function withCount(spec: ServiceSpec, replicas: number): ServiceSpec {
   return { ...spec, Mode: { ...spec.Mode, Replicated: { ...spec.Mode.Replicated, Replicas: replicas } } };
 }

@@ -26,9 +26,13 @@ export class Trial {
     this.#port = port;
   }
 
-  /** `revision` is that of the function's service. */
+  /** `revision` is that of the function's service. A rollback does not undo a promotion. */
+  isPromoted(revision: string): boolean {
+    return this.#isPromoted || revision === revisionOf(this.service.Spec.TaskTemplate);
+  }
+
   observe(tasks: readonly Task[], revision: string): TrialView {
-    this.#isPromoted ||= revision === revisionOf(this.service.Spec.TaskTemplate);
+    this.#isPromoted = this.isPromoted(revision);
     for (const { ID, Status } of tasks)
       if (ENDED.includes(Status.State)) this.#failures.set(ID, Status.Err ?? "exit 0");
     const running = tasks.find(isRunning);
