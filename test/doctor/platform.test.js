@@ -88,7 +88,7 @@ test.for([
   ["too new for the stock stack", { services: provider("DOCKER_API_VERSION=1.30") }, '"1.30"', "VERSION=1.44"],
   ["too new for the provider's default", { services: provider() }, '"1.39"', "VERSION=1.44"],
 ])("an engine that is %s is a finding", async ([, state, message, fix]) => {
-  const { findings } = await examine({}, { docker: await manager(state) });
+  const { findings } = await examine({}, { docker: await manager({ version: "1.52", minimum: "1.44", ...state }) });
   expect(findings).toEqual([found("docker-api", message, fix)]);
 });
 
