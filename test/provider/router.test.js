@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { server } from "../support/servers.js";
 import { heldReplica, rawReplica, routed } from "./router-support.js";
 
 const holds = (replica, count) => expect.poll(() => replica.calls.length).toBe(count);
@@ -139,6 +140,39 @@ test.for([
   expect(await call()).toMatchObject({ status: 502, body: expect.stringContaining(cause) });
   expect(other.calls).toEqual([]);
   expect([route.inFlight, await series("calls_total", { outcome: "failed" })]).toEqual([0, 1]);
+});
+
+test("a server that answers only once on a connection, without saying so, loses no queued call", async () => {
+  const { add, call } = await routed();
+  const replica = await server((request, response) => {
+    if (request.socket.hasAnswered) return request.socket.destroy();
+    request.socket.hasAnswered = true;
+    response.end();
+  });
+  await add({ port: Number(new URL(replica.url).port) }, 1);
+  const replies = await Promise.all(Array.from({ length: 6 }, () => call()));
+  expect(replies.map(({ status }) => status)).toEqual(Array(6).fill(200));
+});
+
+test("a server that keeps connections open gets one call after another on the same one", async () => {
+  const { route, add, call } = await routed();
+  const replica = await heldReplica();
+  await add(replica, 1);
+  const replies = [call(), call()];
+  await expect.poll(() => route.queued).toBe(1);
+  for (const n of [1, 2]) {
+    await holds(replica, n);
+    replica.calls.at(-1).response.end();
+  }
+  await Promise.all(replies);
+  expect(replica.calls[1].request.socket).toBe(replica.calls[0].request.socket);
+});
+
+test("a replica whose health route never ends its reply gets calls all the same", async () => {
+  const { add, call } = await routed();
+  const replica = await server(({ url }, response) => (url === "/_/health" ? response.write("ok") : response.end()));
+  await add({ port: Number(new URL(replica.url).port) });
+  expect((await call()).status).toBe(200);
 });
 
 test("a replica that fails at once does not empty the queue, unless all of them fail", async () => {

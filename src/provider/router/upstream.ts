@@ -1,4 +1,5 @@
-import { request } from "node:http";
+import { Agent, request } from "node:http";
+import type { Socket } from "node:net";
 import type { Address } from "../../support/address.ts";
 import { monotonicSeconds } from "../../support/clock.ts";
 import { pause, withDeadline } from "../../support/signals.ts";
@@ -16,14 +17,33 @@ const PROBE_SECONDS = 5;
 const MAX_ERRORS = 3;
 const REST_SECONDS = { min: 0.25, max: 4 };
 
-/** A replica without such a route answers 404, which shows that it listens. */
-function isHealthy({ host, port, healthPath }: ReplicaEndpoint, signal: AbortSignal): Promise<boolean> {
-  return new Promise((resolve) => {
-    request({ host, port, path: healthPath, agent: false, signal })
-      .on("response", (reply) => resolve((reply.destroy().statusCode ?? 500) < 500))
-      .on("error", () => resolve(false))
-      .end();
-  });
+/** Null without an answer, and for a status of 500 or more. A 404 shows that a replica with no such route listens. */
+function askHealth(endpoint: ReplicaEndpoint, agent: Agent, parent: AbortSignal): Promise<Socket | null> {
+  const { host, port, healthPath: path } = endpoint;
+  const ask = (signal: AbortSignal) =>
+    new Promise<Socket | null>((resolve) => {
+      // A request that still waits for the agent's connection reports no error.
+      signal.addEventListener("abort", () => resolve(null));
+      request({ host, port, path, agent, signal })
+        .on("response", (reply) => resolve((reply.resume().statusCode ?? 500) < 500 ? reply.socket : null))
+        .on("error", () => resolve(null))
+        .end();
+    });
+  return withDeadline(PROBE_SECONDS, parent, ask);
+}
+
+/**
+ * Null if it is not healthy. Some servers, such as BusyBox's, close a connection after each reply without saying so,
+ * and a call that was sent on it is lost. So a replica must show that it answers twice on one connection.
+ */
+async function probe(endpoint: ReplicaEndpoint, signal: AbortSignal): Promise<{ keepsAlive: boolean } | null> {
+  const agent = new Agent({ keepAlive: true, maxSockets: 1 });
+  try {
+    const socket = await askHealth(endpoint, agent, signal);
+    return socket && { keepsAlive: socket === (await askHealth(endpoint, agent, signal)) };
+  } finally {
+    agent.destroy();
+  }
 }
 
 /** One replica as the router sees it: whether it is ready, how busy it is, and the open connections to it. */
@@ -36,6 +56,7 @@ export class Upstream {
   /** The last one is used first: a watchdog may count a call as running until it reads on from that connection. */
   readonly #idle: Connection[] = [];
   #isReady = false;
+  #keepsAlive = false;
   #errors = 0;
   #rest: NodeJS.Timeout | undefined;
 
@@ -96,7 +117,7 @@ export class Upstream {
   }
 
   keep(connection: Connection): void {
-    if (this.#isReady) {
+    if (this.#isReady && this.#keepsAlive) {
       connection.idle();
       this.#idle.push(connection);
     } else connection.close();
@@ -123,11 +144,14 @@ export class Upstream {
   async #probe(): Promise<void> {
     const { signal } = this.#retirement;
     const began = monotonicSeconds();
-    while (!signal.aborted && !(await withDeadline(PROBE_SECONDS, signal, (end) => isHealthy(this.endpoint, end)))) {
+    let found = await probe(this.endpoint, signal);
+    while (!found && !signal.aborted) {
       // Notices readiness at most a twentieth late, without polling a stuck replica hard for ever.
       await pause(Math.min(0.02 + (monotonicSeconds() - began) / 20, 1), signal);
+      found = await probe(this.endpoint, signal);
     }
-    if (signal.aborted) return;
+    if (!found || signal.aborted) return;
+    this.#keepsAlive = found.keepsAlive;
     this.#isReady = true;
     this.#onReady();
   }
