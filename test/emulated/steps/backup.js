@@ -23,7 +23,6 @@ async function samplesBefore({ manager }, time) {
 
 export async function backupAndRestore(testbed) {
   const { manager, folder } = testbed;
-  await report(testbed, "pin", "calc", "1");
   const minuteAgo = Number(await manager.shell("date +%s")) - 60;
   const before = { logins: await logins(testbed), samples: await samplesBefore(testbed, minuteAgo) };
   assert(before.samples > 0);
@@ -39,6 +38,7 @@ export async function backupAndRestore(testbed) {
 
   await assertServing(testbed);
   assert.deepEqual({ logins: await logins(testbed), samples: await samplesBefore(testbed, minuteAgo) }, before);
+  // The pin is from the step `up`.
   assert.equal((await report(testbed, "status")).overrides.calc.replicas, 1);
   await untilVehiclesAnswered(testbed);
   // A backup holds no images.

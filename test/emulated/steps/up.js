@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { assertServing, containers, password, services, TRAFFIC_FUNCTIONS } from "../observe.js";
+import { assertServing, containers, password, report, services, TRAFFIC_FUNCTIONS } from "../observe.js";
 
 /** When `up` ends with 0, all must be well at once. */
 export async function up(testbed) {
@@ -14,6 +14,8 @@ export async function up(testbed) {
     assert(names.includes(name), `${name} is not among ${names}`);
     assert.deepEqual(await containers(testbed.manager, name), [], `${name} belongs on the worker`);
   }
+  // Left alone it fills the worker with seven replicas, whose health checks take most of an emulated CPU.
+  await report(testbed, "pin", "calc", "1");
 }
 
 /** The daemon may change a function's count at any time, so of the functions only the templates are compared. */
