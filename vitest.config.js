@@ -7,8 +7,8 @@ import { defineConfig } from "vitest/config";
 const REAL_TIME = [
   "test/{faults,loop}/**/*.test.js",
   "test/dashboard/live.test.js",
-  "test/experiment/{cluster,local}.test.js",
-  "test/monitors/prometheus-live.test.js",
+  "test/traffic/experiment/{cluster,local}.test.js",
+  "test/adapters/monitors/prometheus-live.test.js",
   "test/stack/running.test.js",
   "test/traffic/generator.test.js",
 ];

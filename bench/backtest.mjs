@@ -8,11 +8,11 @@ const DAY = 86400;
 const PEAK_BUSY_REPLICAS = 16;
 
 const source = await importSource(
-  "src/backtest/assumptions.ts",
-  "src/backtest/demand.ts",
-  "src/backtest/contenders.ts",
-  "src/backtest/replay.ts",
-  "src/backtest/source.ts",
+  "src/analysis/backtest/assumptions.ts",
+  "src/analysis/backtest/demand.ts",
+  "src/analysis/backtest/contenders.ts",
+  "src/analysis/backtest/replay.ts",
+  "src/analysis/backtest/source.ts",
   "src/traffic/load.ts",
 );
 const [POLICY] = source.CONTENDER_NAMES;

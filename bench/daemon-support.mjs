@@ -2,9 +2,9 @@ import { createInterface } from "node:readline";
 import { importSource } from "./support.mjs";
 
 const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = await importSource(
-  "src/control/knowledge.ts",
+  "src/core/knowledge.ts",
   "src/daemon/state/habits-files.ts",
-  "src/policies/predictive/regimes.ts",
+  "src/core/policies/predictive/regimes.ts",
   "src/traffic/load.ts",
 );
 

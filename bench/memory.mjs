@@ -15,9 +15,9 @@ regime, the most that it can hold, and owes a rehearsal. The agent reports 20 ti
 Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
 
 const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
-  "src/monitors/prometheus-server.ts",
-  "src/mqtt/embedded-broker.ts",
-  "src/support/programs.ts",
+  "src/adapters/monitors/prometheus-server.ts",
+  "src/adapters/mqtt/embedded-broker.ts",
+  "src/util/programs.ts",
 );
 
 async function warmMegabytes(child, seconds = SECONDS) {

@@ -45,10 +45,10 @@ const source = await importSource(
   "src/config/monitor.ts",
   "src/daemon/daemon.ts",
   "src/provider/local/platform.ts",
-  "src/platforms/openfaas/gateway.ts",
-  "src/support/log.ts",
-  "src/support/teardown.ts",
-  "src/demo/local-cluster.ts",
+  "src/adapters/platforms/openfaas/gateway.ts",
+  "src/util/log.ts",
+  "src/util/teardown.ts",
+  "src/traffic/demo/local-cluster.ts",
   "src/traffic/vehicles.ts",
 );
 const log = await source.createLogger("error");

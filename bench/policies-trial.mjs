@@ -30,7 +30,7 @@ const judge = (file) => import(pathToFileURL(root(`../shared/judge/${file}`)));
 const [{ cells, readSuite }, { run, sum, MAX_REPLICAS }] = await Promise.all([judge("cells.mjs"), judge("plant.mjs")]);
 const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(
   without ? [switchOff(without)] : [],
-  ["src/control/step.ts", "src/control/knowledge.ts", "src/config/config.ts"],
+  ["src/core/step.ts", "src/core/knowledge.ts", "src/config/config.ts"],
 );
 
 function observed({ second, replicas, ready, log }) {

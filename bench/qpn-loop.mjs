@@ -1,6 +1,6 @@
 // The H2/M/c queue and nothing else, written by hand: the yardstick for the general engine. It has the engine's
 // random numbers and its mean statistics, but no percentiles, intervals or figures for each instance.
-import { RandomStream } from "../src/support/random.ts";
+import { RandomStream } from "../src/util/random.ts";
 
 export function loop({ instances, rate, serviceRate, requests, seed }) {
   const random = new RandomStream(seed);

@@ -5,7 +5,7 @@ import { compile } from "../src/qpn/engine/compile.ts";
 import { Simulation } from "../src/qpn/engine/simulation.ts";
 import { cls, spr } from "../src/qpn/models/on-demand.ts";
 import { simulate } from "../src/qpn/simulate.ts";
-import { RandomStream } from "../src/support/random.ts";
+import { RandomStream } from "../src/util/random.ts";
 import { loop } from "./qpn-loop.mjs";
 
 function modelOf({ model = "spr", arrivals = "h2", tokens = 1, instances, rate, serviceRate }) {

@@ -23,9 +23,9 @@ third is within 3 % of that of the middle third. A fifth daemon has one of its 1
 the read of another target to its decision.`;
 
 const { startPrometheus, findProgram, withTeardown } = await importSource(
-  "src/monitors/prometheus-server.ts",
-  "src/support/programs.ts",
-  "src/support/teardown.ts",
+  "src/adapters/monitors/prometheus-server.ts",
+  "src/util/programs.ts",
+  "src/util/teardown.ts",
 );
 
 function usageOf({ pid }) {

@@ -16,14 +16,14 @@ paper plant under predictive, in a cluster that holds the 80th percentile of the
 Figures are priority-weighted late requests, then each target's late share. All runs meet the same arrivals.`;
 
 const source = await importSource(
-  "src/backtest/assumptions.ts",
-  "src/backtest/demand.ts",
-  "src/backtest/cluster/replay.ts",
-  "src/backtest/cluster/scenario.ts",
-  "src/backtest/cluster/scheduler.ts",
-  "src/backtest/replay.ts",
-  "src/backtest/simulated-target.ts",
-  "src/backtest/source.ts",
+  "src/analysis/backtest/assumptions.ts",
+  "src/analysis/backtest/demand.ts",
+  "src/analysis/backtest/cluster/replay.ts",
+  "src/analysis/backtest/cluster/scenario.ts",
+  "src/analysis/backtest/cluster/scheduler.ts",
+  "src/analysis/backtest/replay.ts",
+  "src/analysis/backtest/simulated-target.ts",
+  "src/analysis/backtest/source.ts",
   "src/traces/read-trace.ts",
 );
 

@@ -12,10 +12,10 @@ ${STARTUP} s, and arrivals are counted with Poisson noise. Times are elapsed tim
 
 const source = await importSource(
   "src/config/config.ts",
-  "src/control/knowledge.ts",
-  "src/control/step.ts",
-  "src/fuzzy/calibration.ts",
-  "src/support/random.ts",
+  "src/core/knowledge.ts",
+  "src/core/step.ts",
+  "src/core/policies/fuzzy/calibration.ts",
+  "src/util/random.ts",
   "src/traffic/load.ts",
 );
 

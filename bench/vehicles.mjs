@@ -19,9 +19,9 @@ and the median of their medians. A count is held if in ${SEARCH_SECONDS} s every
 The floating-car file is played flat out with nobody answering, so that 10 s of statuses are always awaited.`;
 
 const { startMosquitto, findProgram, freePort } = await importSource(
-  "src/mqtt/mosquitto.ts",
-  "src/support/programs.ts",
-  "src/support/free-port.ts",
+  "src/adapters/mqtt/mosquitto.ts",
+  "src/util/programs.ts",
+  "src/util/free-port.ts",
 );
 
 const node = (path, args, env) => execa(process.execPath, [root(path), ...args], { env, reject: false });

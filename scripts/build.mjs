@@ -41,9 +41,9 @@ await Promise.all([
     entryPoints: {
       cli: "src/cli/main.ts",
       index: "src/library/index.ts",
-      "simulate-worker": "src/simulator/worker.ts",
-      "backtest-worker": "src/backtest/worker.ts",
-      "stack-health": "src/cluster/health/main.ts",
+      "simulate-worker": "src/analysis/simulator/worker.ts",
+      "backtest-worker": "src/analysis/backtest/worker.ts",
+      "stack-health": "src/setup/cluster/health/main.ts",
     },
     outdir: "dist",
     splitting: true,

@@ -2,10 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
-const ORDER = Array.from(
-  readFileSync("docs/architecture.md", "utf8").matchAll(/^\|[^|]*\| `(\w+)` \|/gm),
-  ([, name]) => name,
-);
+const ORDER = Array.from(readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `(\w+)` \|/gm), ([, name]) => name);
 
 const folderOf = (path) => path.split("/")[1];
 
@@ -27,11 +24,18 @@ test("a folder imports only from those before it in that table", () => {
   expect(IMPORTS.filter(({ file, to }) => ORDER.indexOf(folderOf(to)) > ORDER.indexOf(folderOf(file)))).toEqual([]);
 });
 
+test("the core imports nothing that does I/O", () => {
+  const isPure = (path) => ["core", "qpn"].includes(folderOf(path));
+  const taken = new Set(IMPORTS.filter(({ file, to }) => isPure(file) && !isPure(to)).map(({ to }) => to));
+  const pure = ["util/errors", "util/format", "util/random", "util/suggest", "traces/trace"];
+  expect(taken).toEqual(new Set(pure.map((name) => `src/${name}.ts`)));
+});
+
 test("the page takes only types from the rest, and the words for numbers and states", () => {
   const taken = IMPORTS.filter(
     ({ file, to, isType }) => folderOf(file) === "dashboard" && folderOf(to) !== "dashboard" && !isType,
   );
-  expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/support/format.ts", "src/daemon/status-words.ts"]));
+  expect(new Set(taken.map(({ to }) => to))).toEqual(new Set(["src/util/format.ts", "src/daemon/status-words.ts"]));
 });
 
 test("each source file that a benchmark or the manual names is there", () => {
@@ -39,6 +43,6 @@ test("each source file that a benchmark or the manual names is there", () => {
   const named = files
     .filter((file) => /\.(mjs|md)$/.test(file))
     .flatMap((file) => readFileSync(file, "utf8").match(/\bsrc\/[\w/-]+\.tsx?/g) ?? []);
-  expect(named).toContain("src/control/step.ts");
+  expect(named).toContain("src/core/step.ts");
   expect(named.filter((path) => !existsSync(path))).toEqual([]);
 });

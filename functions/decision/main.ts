@@ -1,6 +1,6 @@
-import { SYSTEM_CLOCK } from "../../src/support/clock.ts";
 import { advise } from "../../src/traffic/advice.ts";
 import { parseMotion } from "../../src/traffic/messages.ts";
+import { SYSTEM_CLOCK } from "../../src/util/clock.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";
 import { signalPlanSetting } from "../runtime/settings.ts";
 

@@ -1,6 +1,6 @@
-import { globalScale, levelAt } from "../../src/fuzzy/inference.ts";
-import { clampShift, type Placement, setsOf } from "../../src/fuzzy/sets.ts";
-import { type Fields, fieldsOf, numberIn, wholeNumberIn } from "../../src/mqtt/fields.ts";
+import { type Fields, fieldsOf, numberIn, wholeNumberIn } from "../../src/adapters/mqtt/fields.ts";
+import { globalScale, levelAt } from "../../src/core/policies/fuzzy/inference.ts";
+import { clampShift, type Placement, setsOf } from "../../src/core/policies/fuzzy/sets.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";
 
 const MAX_RATE = 1e9;

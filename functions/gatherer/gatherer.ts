@@ -1,12 +1,8 @@
 import { randomBytes } from "node:crypto";
-import type { Broker } from "../../src/mqtt/broker.ts";
-import { keepConnected } from "../../src/mqtt/connection.ts";
-import type { Fields } from "../../src/mqtt/fields.ts";
-import { receiver } from "../../src/mqtt/receiver.ts";
-import { monotonicSeconds } from "../../src/support/clock.ts";
-import { messageOf } from "../../src/support/errors.ts";
-import { formatDuration } from "../../src/support/format.ts";
-import { type Log, sparingly } from "../../src/support/plain-log.ts";
+import type { Broker } from "../../src/adapters/mqtt/broker.ts";
+import { keepConnected } from "../../src/adapters/mqtt/connection.ts";
+import type { Fields } from "../../src/adapters/mqtt/fields.ts";
+import { receiver } from "../../src/adapters/mqtt/receiver.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import {
   ADVICE_TOPICS,
@@ -17,6 +13,10 @@ import {
   WORK_TOPICS,
   type WorkReport,
 } from "../../src/traffic/messages.ts";
+import { monotonicSeconds } from "../../src/util/clock.ts";
+import { messageOf } from "../../src/util/errors.ts";
+import { formatDuration } from "../../src/util/format.ts";
+import { type Log, sparingly } from "../../src/util/plain-log.ts";
 import { answering, type Service } from "../runtime/run.ts";
 import { WorkQueue } from "./queue.ts";
 

@@ -1,7 +1,7 @@
-import { SYSTEM_CLOCK } from "../../src/support/clock.ts";
-import { InputError } from "../../src/support/errors.ts";
-import { stderrLog } from "../../src/support/plain-log.ts";
 import { advise } from "../../src/traffic/advice.ts";
+import { SYSTEM_CLOCK } from "../../src/util/clock.ts";
+import { InputError } from "../../src/util/errors.ts";
+import { stderrLog } from "../../src/util/plain-log.ts";
 import { runFunction } from "../runtime/run.ts";
 import {
   brokerSetting,

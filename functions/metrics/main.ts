@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { Counter, Registry } from "prom-client";
-import { keepConnected } from "../../src/mqtt/connection.ts";
-import { receiver } from "../../src/mqtt/receiver.ts";
-import { monotonicSeconds } from "../../src/support/clock.ts";
-import { HttpError, pathOf, sendText } from "../../src/support/http-server.ts";
-import { stderrLog as log } from "../../src/support/plain-log.ts";
-import { rateLimited } from "../../src/support/rate-limit.ts";
+import { keepConnected } from "../../src/adapters/mqtt/connection.ts";
+import { receiver } from "../../src/adapters/mqtt/receiver.ts";
+import { monotonicSeconds } from "../../src/util/clock.ts";
+import { HttpError, pathOf, sendText } from "../../src/util/http-server.ts";
+import { stderrLog as log } from "../../src/util/plain-log.ts";
+import { rateLimited } from "../../src/util/rate-limit.ts";
 import { runFunction } from "../runtime/run.ts";
 import { brokerSetting } from "../runtime/settings.ts";
 import { nodeMetrics } from "./node-metrics.ts";

@@ -1,7 +1,7 @@
 // Moments as people type and read them, in this computer's time zone.
 import { InvalidArgumentError } from "commander";
-import { parseDuration } from "../support/duration.ts";
 import { LEAST_EPOCH, parseClock, parseDate } from "../traces/time-text.ts";
+import { parseDuration } from "../util/duration.ts";
 
 /** All that was meant, in seconds since 1970: `14:32` is a whole minute. Both ends are included. */
 export interface Span {

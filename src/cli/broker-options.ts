@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { addressOf, type Broker } from "../mqtt/broker.ts";
-import { InputError } from "../support/errors.ts";
-import { fileOrVariable } from "../support/secret.ts";
+import { addressOf, type Broker } from "../adapters/mqtt/broker.ts";
+import { InputError } from "../util/errors.ts";
+import { fileOrVariable } from "../util/secret.ts";
 
 export interface BrokerFlags {
   readonly broker: string;

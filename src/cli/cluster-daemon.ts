@@ -1,13 +1,13 @@
 // The daemon of a cluster, reached over SSH.
-import { loadCluster } from "../cluster/cluster-file.ts";
-import { held } from "../cluster/logins.ts";
-import { withManager } from "../cluster/remote.ts";
-import { containerOf } from "../cluster/services.ts";
-import { DAEMON_PORT, readDaemonSecret, readStackDaemon } from "../cluster/stack-daemon.ts";
-import { openTunnel, portOf } from "../cluster/tunnel.ts";
-import { Failure } from "../support/errors.ts";
-import { Unreachable } from "../support/http-client.ts";
-import type { SecretSource } from "../support/secret.ts";
+import { loadCluster } from "../setup/cluster/cluster-file.ts";
+import { held } from "../setup/cluster/logins.ts";
+import { withManager } from "../setup/cluster/remote.ts";
+import { containerOf } from "../setup/cluster/services.ts";
+import { DAEMON_PORT, readDaemonSecret, readStackDaemon } from "../setup/cluster/stack-daemon.ts";
+import { openTunnel, portOf } from "../setup/cluster/tunnel.ts";
+import { Failure } from "../util/errors.ts";
+import { Unreachable } from "../util/http-client.ts";
+import type { SecretSource } from "../util/secret.ts";
 
 export interface ClusterDaemon {
   readonly url: string;

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { type Output, takesColour } from "../support/terminal.ts";
+import { type Output, takesColour } from "../util/terminal.ts";
 
 export type Style = Parameters<typeof styleText>[0];
 

@@ -2,11 +2,11 @@
 import { type Command, Option } from "commander";
 import { loadConfig } from "../config/config.ts";
 import { functionName } from "../config/values.ts";
-import type { Address } from "../support/address.ts";
-import { Failure, InputError } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
-import { type Endpoint, exchange, type HttpReply } from "../support/http-client.ts";
-import { withDeadline } from "../support/signals.ts";
+import type { Address } from "../util/address.ts";
+import { Failure, InputError } from "../util/errors.ts";
+import { quote } from "../util/format.ts";
+import { type Endpoint, exchange, type HttpReply } from "../util/http-client.ts";
+import { withDeadline } from "../util/signals.ts";
 import { withClusterDaemon } from "./cluster-daemon.ts";
 import { MissingChoice } from "./missing-input.ts";
 import { urlIn } from "./url-flag.ts";

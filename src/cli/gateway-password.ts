@@ -1,4 +1,4 @@
-import { fileOrVariable, type SecretSource } from "../support/secret.ts";
+import { fileOrVariable, type SecretSource } from "../util/secret.ts";
 
 export const PASSWORD_VARIABLE = "FUZZYSCALE_GATEWAY_PASSWORD";
 

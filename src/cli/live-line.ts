@@ -1,4 +1,4 @@
-import { canRedraw } from "../support/terminal.ts";
+import { canRedraw } from "../util/terminal.ts";
 import { paint } from "./colour.ts";
 
 /** A line on stderr that a terminal redraws in place. In a pipe only the lines that are kept appear. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { type Command, CommanderError } from "commander";
-import { codeOf, Failure, messageOf } from "../support/errors.ts";
-import { interpretOnly, keepHeapSmall } from "../support/memory.ts";
+import { codeOf, Failure, messageOf } from "../util/errors.ts";
+import { interpretOnly, keepHeapSmall } from "../util/memory.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
 

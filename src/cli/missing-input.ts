@@ -1,7 +1,7 @@
 // What to say when a command was given too little.
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { InputError } from "../support/errors.ts";
+import { InputError } from "../util/errors.ts";
 
 export const USUAL_CONFIG = "fuzzyscale.yml";
 

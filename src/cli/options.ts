@@ -1,9 +1,9 @@
 // Parsers for option values. Commander adds the flag's name to their messages.
 import { InvalidArgumentError } from "commander";
-import { ADDRESS_HINT, type Address, parseAddress } from "../support/address.ts";
-import { DURATION_HINT, parseDuration } from "../support/duration.ts";
-import { formatDuration } from "../support/format.ts";
-import type { ReplicaRange } from "../terms/settings.ts";
+import type { ReplicaRange } from "../core/settings.ts";
+import { ADDRESS_HINT, type Address, parseAddress } from "../util/address.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
+import { formatDuration } from "../util/format.ts";
 
 export function positiveDuration(text: string): number {
   const seconds = parseDuration(text);

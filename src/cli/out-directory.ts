@@ -1,8 +1,8 @@
 import { access, constants, mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { writeFileAtomically } from "../support/atomic-file.ts";
-import { causeOf, codeOf, Failure, InputError } from "../support/errors.ts";
-import { countOf } from "../support/format.ts";
+import { writeFileAtomically } from "../util/atomic-file.ts";
+import { causeOf, codeOf, Failure, InputError } from "../util/errors.ts";
+import { countOf } from "../util/format.ts";
 import { note } from "./output.ts";
 
 /** Call this before long work, so that a wrong path does not waste it. */

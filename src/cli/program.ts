@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { takesColour } from "../support/terminal.ts";
+import { takesColour } from "../util/terminal.ts";
 import { COMMANDS, GROUPS } from "./commands.ts";
 import { examples, heading } from "./help.ts";
 import { printError } from "./output.ts";

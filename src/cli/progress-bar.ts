@@ -1,5 +1,5 @@
-import { monotonicSeconds } from "../support/clock.ts";
-import { formatDuration } from "../support/format.ts";
+import { monotonicSeconds } from "../util/clock.ts";
+import { formatDuration } from "../util/format.ts";
 import { liveLine } from "./live-line.ts";
 
 const WIDTH = 30;

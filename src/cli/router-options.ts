@@ -1,7 +1,7 @@
 // The router's limits, as flags of the commands that run it.
 import { type Command, Option } from "commander";
 import { DEFAULT_LIMITS, type RouterLimits } from "../provider/router/router.ts";
-import { formatDuration } from "../support/format.ts";
+import { formatDuration } from "../util/format.ts";
 import { durationWithin, wholeNumber } from "./options.ts";
 
 export interface RouterOptions {

@@ -1,5 +1,5 @@
 import { pathToFileURL } from "node:url";
-import { packagePath } from "../support/package-root.ts";
+import { packagePath } from "../util/package-root.ts";
 
 /** The first line of a file that is written for the user, which tells an editor where its JSON Schema is. */
 export function schemaLine(kind: "config" | "cluster"): string {

@@ -1,6 +1,6 @@
 // Outside text on a terminal.
 
-export { wrap } from "../support/wrap.ts";
+export { wrap } from "../util/wrap.ts";
 
 /** Columns to fill where the output is no terminal. */
 const PIPE_WIDTH = 100;

@@ -5,7 +5,7 @@ import {
   type ErrorOptions,
   type ParseOptionsResult,
 } from "commander";
-import { didYouMean } from "../support/suggest.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { MissingChoice, missingText, shellWord, withConfig } from "./missing-input.ts";
 
 /** Words that are no slip, but a fair guess at the name of a command or a flag. */

@@ -1,5 +1,5 @@
 import { httpUrl } from "../config/values.ts";
-import { InputError } from "../support/errors.ts";
+import { InputError } from "../util/errors.ts";
 
 /** Checks the value of `flag`. Only a bare HOST:PORT is repeated in the refusal, because a URL may hold a secret. */
 export function urlIn(flag: string, text: string): string {

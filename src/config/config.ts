@@ -1,19 +1,25 @@
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
-import type { JournalLimits } from "../journal/segments.ts";
-import type { MonitorSettings } from "../monitors/monitor.ts";
-import type { GatewaySettings, SwarmSettings } from "../platforms/platform.ts";
-import type { Address } from "../support/address.ts";
-import { InputError } from "../support/errors.ts";
-import { LOG_LEVELS, type LogLevel } from "../support/log.ts";
-import type { SecretSource } from "../support/secret.ts";
-import { readYamlFile } from "../support/yaml-file.ts";
-import { hasPolicy, type Settings } from "../terms/settings.ts";
+import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
+import type { GatewaySettings, SwarmSettings } from "../adapters/platforms/platform.ts";
+import { hasPolicy, type Settings } from "../core/settings.ts";
+import type { Address } from "../util/address.ts";
+import { InputError } from "../util/errors.ts";
+import { LOG_LEVELS, type LogLevel } from "../util/log.ts";
+import type { SecretSource } from "../util/secret.ts";
+import { readYamlFile } from "../util/yaml-file.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, oneOf, pathFrom, secretFrom } from "./values.ts";
 
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
+export interface JournalLimits {
+  /** Bytes, of all segments together. */
+  readonly size: number;
+  /** Seconds from a segment's last write. */
+  readonly age: number;
+}
+
 export interface Config extends Settings {
   readonly dryRun: boolean;
   readonly targets: readonly TargetConfig[];

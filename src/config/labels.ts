@@ -1,8 +1,8 @@
 // A target described by the labels of its function or service: `fuzzyscale.KEY` stands for the config's KEY.
-import type { Labelled } from "../platforms/platform.ts";
-import { quote } from "../support/format.ts";
-import { check, problemsOf } from "../support/problems.ts";
-import { didYouMean } from "../support/suggest.ts";
+import type { Labelled } from "../adapters/platforms/platform.ts";
+import { quote } from "../util/format.ts";
+import { check, problemsOf } from "../util/problems.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { type TargetConfig, target } from "./targets.ts";
 
 const PREFIX = "fuzzyscale.";

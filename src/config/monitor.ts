@@ -1,5 +1,5 @@
-import { createMonitor } from "../monitors/create-monitor.ts";
-import type { Monitor, MonitorSettings } from "../monitors/monitor.ts";
+import { createMonitor } from "../adapters/monitors/create-monitor.ts";
+import type { Monitor, MonitorSettings } from "../adapters/monitors/monitor.ts";
 import type { Config } from "./config.ts";
 
 export function monitorFor({ window, interval, state, platform }: Config, settings: MonitorSettings): Monitor {

@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
-import type { Address } from "../support/address.ts";
-import { parseYaml, readYamlText } from "../support/yaml-file.ts";
+import type { Address } from "../util/address.ts";
+import { parseYaml, readYamlText } from "../util/yaml-file.ts";
 import { type Config, configSchema } from "./config.ts";
 import { address } from "./values.ts";
 

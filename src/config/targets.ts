@@ -1,10 +1,6 @@
 import * as z from "zod";
-import { type MetricsSettings, PRESETS } from "../monitors/monitor.ts";
-import { DURATION_HINT, parseDuration } from "../support/duration.ts";
-import { formatDuration } from "../support/format.ts";
-import { check } from "../support/problems.ts";
-import { didYouMean } from "../support/suggest.ts";
-import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../terms/peer-settings.ts";
+import { type MetricsSettings, PRESETS } from "../adapters/monitors/monitor.ts";
+import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../core/peer-settings.ts";
 import {
   type BackgroundTarget,
   downstreamCap,
@@ -15,7 +11,11 @@ import {
   type PolicyTarget,
   ROUTINGS,
   type Routing,
-} from "../terms/settings.ts";
+} from "../core/settings.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
+import { formatDuration } from "../util/format.ts";
+import { check } from "../util/problems.ts";
+import { didYouMean } from "../util/suggest.ts";
 import { schedule } from "./schedule.ts";
 import { bytes, duration, functionName, httpUrl, oneOf, parsed } from "./values.ts";
 

@@ -1,8 +1,8 @@
 // The error budget that the operator is shown, under any policy.
-import type { Learned } from "../control/knowledge.ts";
-import { type Budget, initialBudget, spend } from "../policies/predictive/budget.ts";
-import type { TargetObservation } from "../terms/observation.ts";
-import type { PolicyTarget } from "../terms/settings.ts";
+import type { Learned } from "../core/knowledge.ts";
+import type { TargetObservation } from "../core/observation.ts";
+import { type Budget, initialBudget, spend } from "../core/policies/predictive/budget.ts";
+import type { PolicyTarget } from "../core/settings.ts";
 
 /** `predictive` keeps a budget of its own. For the other policies the same account is kept here, from the start. */
 export class Budgets {

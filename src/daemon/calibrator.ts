@@ -1,10 +1,10 @@
-import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../control/knowledge.ts";
-import { HISTORY_TIMEOUT, type MonitoredTarget } from "../monitors/monitor.ts";
-import { SYSTEM_CLOCK } from "../support/clock.ts";
-import { messageOf } from "../support/errors.ts";
-import { formatDuration, formatNumber } from "../support/format.ts";
-import { pause, withDeadline } from "../support/signals.ts";
-import { hasPolicy, type PolicyTarget } from "../terms/settings.ts";
+import { HISTORY_TIMEOUT, type MonitoredTarget } from "../adapters/monitors/monitor.ts";
+import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
+import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
+import { SYSTEM_CLOCK } from "../util/clock.ts";
+import { messageOf } from "../util/errors.ts";
+import { formatDuration, formatNumber } from "../util/format.ts";
+import { pause, withDeadline } from "../util/signals.ts";
 import { alarmFor } from "./alarm.ts";
 import type { Context } from "./context.ts";
 

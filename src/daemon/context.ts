@@ -1,12 +1,12 @@
+import type { Monitor } from "../adapters/monitors/monitor.ts";
+import type { Platform } from "../adapters/platforms/platform.ts";
 import type { Config } from "../config/config.ts";
 import type { TargetConfig } from "../config/targets.ts";
-import type { Journal } from "../journal/journal.ts";
-import type { Monitor } from "../monitors/monitor.ts";
-import type { Platform } from "../platforms/platform.ts";
-import type { Logger } from "../support/log.ts";
+import type { Logger } from "../util/log.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
+import type { Journal } from "./journal/journal.ts";
 import type { Routings } from "./routings.ts";
 import type { Overrides } from "./state/overrides.ts";
 

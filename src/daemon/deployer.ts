@@ -1,13 +1,14 @@
 // Deploys the application's functions when the daemon starts, as the paper's control script does.
+
+import { deployedDigest, ensureDeployed, findDeployed, runs } from "../adapters/platforms/openfaas/deploy.ts";
+import type { Gateway } from "../adapters/platforms/openfaas/gateway.ts";
+import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
+import { readStack } from "../adapters/platforms/openfaas/stack.ts";
+import { type DeployedFunction, failedUpdateNotice } from "../adapters/platforms/openfaas/status.ts";
 import type { Config } from "../config/config.ts";
-import { deployedDigest, ensureDeployed, findDeployed, runs } from "../platforms/openfaas/deploy.ts";
-import type { Gateway } from "../platforms/openfaas/gateway.ts";
-import type { FunctionSpec } from "../platforms/openfaas/spec.ts";
-import { readStack } from "../platforms/openfaas/stack.ts";
-import { type DeployedFunction, failedUpdateNotice } from "../platforms/openfaas/status.ts";
-import { InputError, messageOf } from "../support/errors.ts";
-import { pause, withDeadline } from "../support/signals.ts";
-import { didYouMean } from "../support/suggest.ts";
+import { InputError, messageOf } from "../util/errors.ts";
+import { pause, withDeadline } from "../util/signals.ts";
+import { didYouMean } from "../util/suggest.ts";
 import type { Context } from "./context.ts";
 
 const DEPLOY_TIMEOUT = 60;

@@ -1,10 +1,10 @@
+import type { Labelled } from "../adapters/platforms/platform.ts";
 import { metricsProblem } from "../config/config.ts";
 import { isTarget, targetOfLabels } from "../config/labels.ts";
 import { MOST_TARGETS, type TargetConfig } from "../config/targets.ts";
-import type { Labelled } from "../platforms/platform.ts";
-import { messageOf } from "../support/errors.ts";
-import { pause, withDeadline } from "../support/signals.ts";
-import { hasPolicy, isMember } from "../terms/settings.ts";
+import { hasPolicy, isMember } from "../core/settings.ts";
+import { messageOf } from "../util/errors.ts";
+import { pause, withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 
 const LIST_TIMEOUT = 10;

@@ -1,4 +1,4 @@
-import type { Logger } from "../support/log.ts";
+import type { Logger } from "../util/log.ts";
 
 /** Seconds for which a fault that comes and goes is not logged again. */
 const QUIET_PERIOD = 300;

@@ -1,14 +1,14 @@
 // Ties the journal to a daemon.
 import manifest from "../../package.json" with { type: "json" };
 import type { Config } from "../config/config.ts";
-import { Journal, type Note } from "../journal/journal.ts";
-import { journalDirectory } from "../journal/segments.ts";
-import { SYSTEM_CLOCK } from "../support/clock.ts";
-import { countOf, formatDuration } from "../support/format.ts";
-import { pause } from "../support/signals.ts";
+import { SYSTEM_CLOCK } from "../util/clock.ts";
+import { countOf, formatDuration } from "../util/format.ts";
+import { pause } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
+import { Journal, type Note } from "./journal/journal.ts";
+import { journalDirectory } from "./journal/segments.ts";
 
 /** Seconds. A failed write is not tried again sooner, since each try costs a snapshot. */
 const FLUSH_PERIOD = 300;

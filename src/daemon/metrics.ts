@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { GuardCode } from "../control/decision.ts";
+import type { GuardCode } from "../core/decision.ts";
 import type { Context } from "./context.ts";
 import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
 import type { Round } from "./status.ts";

@@ -1,6 +1,6 @@
 // What the platform and the agents have said of the nodes, made into one list. Times are by a monotonic clock.
-import type { NodeHealth } from "../monitors/node-health.ts";
-import type { PlatformNode } from "../platforms/platform.ts";
+import type { NodeHealth } from "../adapters/monitors/node-health.ts";
+import type { PlatformNode } from "../adapters/platforms/platform.ts";
 
 export interface Condition {
   readonly state: "sound" | "hot" | "under-powered" | "lost" | "drained";

@@ -1,12 +1,12 @@
 // Reads the nodes, names their faults, and gives them to the step and to /status. See docs/operations.md.
-import type { Throttle } from "../agent/report.ts";
-import { type Amount, poolsOf, sumOf, takenBy } from "../control/capacity.ts";
-import type { Knowledge } from "../control/knowledge.ts";
-import { messageOf } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
-import { aborted, withDeadline } from "../support/signals.ts";
-import type { NodeObservation } from "../terms/observation.ts";
-import { hasPolicy } from "../terms/settings.ts";
+import type { Throttle } from "../adapters/agent/report.ts";
+import { type Amount, poolsOf, sumOf, takenBy } from "../core/capacity.ts";
+import type { Knowledge } from "../core/knowledge.ts";
+import type { NodeObservation } from "../core/observation.ts";
+import { hasPolicy } from "../core/settings.ts";
+import { messageOf } from "../util/errors.ts";
+import { quote } from "../util/format.ts";
+import { aborted, withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 import { type Condition, type KnownNode, NodeRoster } from "./node-roster.ts";
 

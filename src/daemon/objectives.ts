@@ -1,7 +1,8 @@
 // Tells the router each target's objective, so that it counts late calls exactly. It forgets them when it restarts.
-import { messageOf } from "../support/errors.ts";
-import { withDeadline } from "../support/signals.ts";
-import type { PolicyTarget } from "../terms/settings.ts";
+
+import type { PolicyTarget } from "../core/settings.ts";
+import { messageOf } from "../util/errors.ts";
+import { withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 
 /** Seconds. */

@@ -1,10 +1,10 @@
+import type { Reading } from "../adapters/monitors/monitor.ts";
 import type { TargetConfig } from "../config/targets.ts";
-import type { Reading } from "../monitors/monitor.ts";
-import { monotonicSeconds } from "../support/clock.ts";
-import { messageOf } from "../support/errors.ts";
-import { aborted, pause, withDeadline } from "../support/signals.ts";
-import type { TargetObservation } from "../terms/observation.ts";
-import { hasPolicy } from "../terms/settings.ts";
+import type { TargetObservation } from "../core/observation.ts";
+import { hasPolicy } from "../core/settings.ts";
+import { monotonicSeconds } from "../util/clock.ts";
+import { messageOf } from "../util/errors.ts";
+import { aborted, pause, withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 import { RunningCalls } from "./running-calls.ts";
 

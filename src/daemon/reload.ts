@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../config/config.ts";
-import { InputError, messageOf } from "../support/errors.ts";
+import { InputError, messageOf } from "../util/errors.ts";
 import type { Context } from "./context.ts";
 
 /** What the daemon reads afresh each time. Every other key is built into something at the start. */

@@ -1,8 +1,8 @@
 // What the provider tells of its router, and the targets as the step is then to see them.
 import { isDeepStrictEqual } from "node:util";
+import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
 import { type TargetConfig, withPlatformRouting } from "../config/targets.ts";
-import type { ReplicaStatus } from "../platforms/platform.ts";
-import { hasPolicy, type Routing } from "../terms/settings.ts";
+import { hasPolicy, type Routing } from "../core/settings.ts";
 
 interface Entry {
   readonly told: { readonly routing: Routing; readonly concurrency: number | null };

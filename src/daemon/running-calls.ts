@@ -1,10 +1,11 @@
 // A replica that is taken away takes its calls with it.
+
+import type { Reading } from "../adapters/monitors/monitor.ts";
+import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
 import type { TargetConfig } from "../config/targets.ts";
-import type { Reading } from "../monitors/monitor.ts";
-import type { ReplicaStatus } from "../platforms/platform.ts";
-import { formatDuration } from "../support/format.ts";
-import type { TargetObservation } from "../terms/observation.ts";
-import { hasPolicy } from "../terms/settings.ts";
+import type { TargetObservation } from "../core/observation.ts";
+import { hasPolicy } from "../core/settings.ts";
+import { formatDuration } from "../util/format.ts";
 import type { Context } from "./context.ts";
 
 /** Swarm's, in seconds, for a platform that tells none. */

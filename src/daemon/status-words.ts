@@ -1,6 +1,6 @@
 // What the `status` command and the dashboard both say of a status. The browser runs this too.
-import type { ThrottleFlag } from "../agent/report.ts";
-import { formatBytes, formatNumber } from "../support/format.ts";
+import type { ThrottleFlag } from "../adapters/agent/report.ts";
+import { formatBytes, formatNumber } from "../util/format.ts";
 import type { ClusterStatus, NodeStatus } from "./nodes.ts";
 import type { TargetStatus } from "./status.ts";
 

@@ -1,11 +1,10 @@
 // What the daemon says of itself at /status.
-import type { Decision, TargetDecision } from "../control/decision.ts";
-import { type Knowledge, knowledgeOf } from "../control/knowledge.ts";
-import { reasonOf } from "../control/reason.ts";
-import { Audit, type CheckedPrediction } from "../explain/audit.ts";
-import type { Calibration } from "../fuzzy/calibration.ts";
-import type { Plant } from "../prediction/plant.ts";
-import type { Observation } from "../terms/observation.ts";
+import type { Decision, TargetDecision } from "../core/decision.ts";
+import { type Knowledge, knowledgeOf } from "../core/knowledge.ts";
+import type { Plant } from "../core/model/plant.ts";
+import type { Observation } from "../core/observation.ts";
+import type { Calibration } from "../core/policies/fuzzy/calibration.ts";
+import { reasonOf } from "../core/reason.ts";
 import {
   hasPolicy,
   isMember,
@@ -14,9 +13,10 @@ import {
   type ReplicaRange,
   type Routing,
   type TargetSettings,
-} from "../terms/settings.ts";
+} from "../core/settings.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
+import { Audit, type CheckedPrediction } from "./explain/audit.ts";
 import type { ClusterStatus } from "./nodes.ts";
 import type { Overrides } from "./state/overrides.ts";
 

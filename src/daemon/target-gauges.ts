@@ -1,5 +1,5 @@
 // The gauges that each target has. Their names are released: see docs/operations.md.
-import type { PredictiveProposal } from "../policies/predictive/proposal.ts";
+import type { PredictiveProposal } from "../core/policies/predictive/proposal.ts";
 import type { Context } from "./context.ts";
 import type { TargetStatus } from "./status.ts";
 

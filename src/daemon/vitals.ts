@@ -1,6 +1,6 @@
 import manifest from "../../package.json" with { type: "json" };
-import { monotonicSeconds } from "../support/clock.ts";
-import { isOverdue } from "../terms/settings.ts";
+import { isOverdue } from "../core/settings.ts";
+import { monotonicSeconds } from "../util/clock.ts";
 import type { Context } from "./context.ts";
 import type { Round, Status } from "./status.ts";
 

@@ -1,7 +1,7 @@
 // How the daemon and its targets are doing, in a word.
 import type { Status, TargetStatus } from "../daemon/status.ts";
 import { isLate } from "../daemon/status-words.ts";
-import { formatDuration } from "../support/format.ts";
+import { formatDuration } from "../util/format.ts";
 import type { Fetched } from "./fetched.ts";
 
 export type Tone = "good" | "warn" | "bad" | "plain";

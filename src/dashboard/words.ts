@@ -1,4 +1,4 @@
-import { formatDuration, formatNumber, formatShare } from "../support/format.ts";
+import { formatDuration, formatNumber, formatShare } from "../util/format.ts";
 
 export const UNKNOWN = "–";
 

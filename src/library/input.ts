@@ -1,8 +1,8 @@
 // Checks what a caller passes in, and words the faults for someone who has no file and no flags.
 import type * as z from "zod";
-import { InputError } from "../support/errors.ts";
-import { check, MOST_PROBLEMS, problemsOf } from "../support/problems.ts";
-import { pathText } from "../support/yaml-file.ts";
+import { InputError } from "../util/errors.ts";
+import { check, MOST_PROBLEMS, problemsOf } from "../util/problems.ts";
+import { pathText } from "../util/yaml-file.ts";
 
 /** Holds a schema's keys and values to a published type, so that neither can change alone. */
 export type Shape<Type> = { readonly [Key in keyof Type]-?: z.ZodType<unknown, Type[Key]> };

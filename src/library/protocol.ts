@@ -1,9 +1,9 @@
 // Observations and decisions as plain data: the JSON lines of `decide`, and the objects of the library.
 // docs/policies.md describes them.
 import * as z from "zod";
-import type { Decision } from "../control/decision.ts";
-import { reasonOf } from "../control/reason.ts";
-import type { Observation } from "../terms/observation.ts";
+import type { Decision } from "../core/decision.ts";
+import type { Observation } from "../core/observation.ts";
+import { reasonOf } from "../core/reason.ts";
 import type * as Api from "./api.ts";
 import type { Shape } from "./input.ts";
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { runJob } from "../simulator/job.ts";
-import { parseSettings } from "../simulator/settings.ts";
-import { openNet } from "../simulator/yaml/net-file.ts";
-import { InputError } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
-import { didYouMean } from "../support/suggest.ts";
+import { runJob } from "../analysis/simulator/job.ts";
+import { parseSettings } from "../analysis/simulator/settings.ts";
+import { openNet } from "../analysis/simulator/yaml/net-file.ts";
+import { InputError } from "../util/errors.ts";
+import { quote } from "../util/format.ts";
+import { didYouMean } from "../util/suggest.ts";
 import type * as Api from "./api.ts";
 import { checked, type Shape, withoutFlags } from "./input.ts";
 

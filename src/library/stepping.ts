@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { configSchema } from "../config/config.ts";
-import { adoptHistory, createKnowledge as emptyKnowledge, type Knowledge } from "../control/knowledge.ts";
-import { step as innerStep } from "../control/step.ts";
-import { InputError } from "../support/errors.ts";
-import type { Settings } from "../terms/settings.ts";
+import { adoptHistory, createKnowledge as emptyKnowledge, type Knowledge } from "../core/knowledge.ts";
+import type { Settings } from "../core/settings.ts";
+import { step as innerStep } from "../core/step.ts";
+import { InputError } from "../util/errors.ts";
 import type * as Api from "./api.ts";
 import { checked } from "./input.ts";
 import { answerOf, observationSchema } from "./protocol.ts";

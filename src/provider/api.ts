@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import type * as z from "zod";
 import manifest from "../../package.json" with { type: "json" };
-import { type Handler, HttpError, pathOf, readJson, sendJson } from "../support/http-server.ts";
+import { type Handler, HttpError, pathOf, readJson, sendJson } from "../util/http-server.ts";
 import { type Backend, type Deployment, type FunctionState, noSuchFunction } from "./backend.ts";
 import * as requests from "./requests.ts";
 import { checkTerms, concurrencyOf } from "./terms.ts";

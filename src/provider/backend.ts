@@ -1,8 +1,8 @@
 // What the provider needs of whatever runs the replicas. A refusal is an `HttpError`, and changes nothing.
-import type { FunctionSpec } from "../platforms/openfaas/spec.ts";
-import { quote } from "../support/format.ts";
-import { HttpError } from "../support/http-server.ts";
-import type { Reservation } from "../terms/settings.ts";
+import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
+import type { Reservation } from "../core/settings.ts";
+import { quote } from "../util/format.ts";
+import { HttpError } from "../util/http-server.ts";
 import type { Route } from "./router/route.ts";
 
 export interface Deployment extends FunctionSpec {

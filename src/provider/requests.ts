@@ -1,7 +1,7 @@
 // The bodies and queries of the management routes.
 import * as z from "zod";
-import { FUNCTION_NAME, FUNCTION_NAME_HINT } from "../platforms/openfaas/spec.ts";
-import { HttpError } from "../support/http-server.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT } from "../adapters/platforms/openfaas/spec.ts";
+import { HttpError } from "../util/http-server.ts";
 import type { Deployment, LogQuery } from "./backend.ts";
 
 // Go clients send null for whatever is empty.

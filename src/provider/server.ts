@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import type { Registry } from "prom-client";
-import type { Address } from "../support/address.ts";
-import { HttpError, type HttpServer, pathOf, sendText, serve } from "../support/http-server.ts";
-import { rateLimited } from "../support/rate-limit.ts";
-import { pause } from "../support/signals.ts";
+import type { Address } from "../util/address.ts";
+import { HttpError, type HttpServer, pathOf, sendText, serve } from "../util/http-server.ts";
+import { rateLimited } from "../util/rate-limit.ts";
+import { pause } from "../util/signals.ts";
 import { type Credentials, managementRoutes } from "./api.ts";
 import type { Backend } from "./backend.ts";
 import type { Router } from "./router/router.ts";

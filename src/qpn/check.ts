@@ -1,6 +1,6 @@
-import { InputError } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
-import { didYouMean } from "../support/suggest.ts";
+import { InputError } from "../util/errors.ts";
+import { quote } from "../util/format.ts";
+import { didYouMean } from "../util/suggest.ts";
 import {
   type Arc,
   coloursOf,

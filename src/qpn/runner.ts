@@ -1,5 +1,5 @@
-import { quote } from "../support/format.ts";
-import type { RandomStream } from "../support/random.ts";
+import { quote } from "../util/format.ts";
+import type { RandomStream } from "../util/random.ts";
 import { NetError } from "./check.ts";
 import type { CompiledNet } from "./engine/compile.ts";
 import { type Halt, Simulation } from "./engine/simulation.ts";

@@ -1,5 +1,5 @@
-import { InputError } from "../support/errors.ts";
-import { RandomStream } from "../support/random.ts";
+import { InputError } from "../util/errors.ts";
+import { RandomStream } from "../util/random.ts";
 import { type CompiledNet, compile } from "./engine/compile.ts";
 import { BATCHES, Evidence, joined, pairwise } from "./evidence.ts";
 import { type Means, meansOf } from "./measures.ts";

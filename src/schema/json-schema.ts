@@ -1,10 +1,10 @@
 // JSON Schemas for editors, made from the schemas that read the files. The build writes them to dist/; no command loads this.
 import * as z from "zod";
-import { clusterShape } from "../cluster/cluster-file.ts";
 import { configSchema } from "../config/config.ts";
 import { TARGET_FORMS, target } from "../config/targets.ts";
 import { BYTES_HINT } from "../config/values.ts";
-import { DURATION_HINT } from "../support/duration.ts";
+import { clusterShape } from "../setup/cluster/cluster-file.ts";
+import { DURATION_HINT } from "../util/duration.ts";
 import { CLUSTER_KEYS } from "./cluster-keys.ts";
 import { CONFIG_KEYS } from "./config-keys.ts";
 

@@ -1,5 +1,5 @@
 // From what a file holds to one rate for each interval.
-import { countOf, formatDuration, quote } from "../support/format.ts";
+import { countOf, formatDuration, quote } from "../util/format.ts";
 import { binned, type Points, ratesOfTotal, sortedPoints, spacingOf } from "./grid.ts";
 import type { Unit } from "./options.ts";
 import { listOf, type Reading, type Samples, type Series } from "./reading.ts";

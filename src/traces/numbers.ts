@@ -1,4 +1,4 @@
-import { quote } from "../support/format.ts";
+import { quote } from "../util/format.ts";
 import type { Reading } from "./reading.ts";
 
 const MISSING = /^(|-|-1([.,]0+)?(e\+?0+)?|[+-]?inf|nan|null|none|na|n\/a|#n\/a|undefined|no data)$/i;

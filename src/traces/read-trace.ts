@@ -1,4 +1,4 @@
-import { countOf, formatDuration } from "../support/format.ts";
+import { countOf, formatDuration } from "../util/format.ts";
 import { assemble, type Intervals } from "./assemble.ts";
 import { bareLayoutOf, readBare } from "./layouts/bare.ts";
 import { readPrometheus } from "./layouts/prometheus.ts";

@@ -1,5 +1,5 @@
-import { InputError } from "../support/errors.ts";
-import { quote } from "../support/format.ts";
+import { InputError } from "../util/errors.ts";
+import { quote } from "../util/format.ts";
 import type { TraceOptions, Unit } from "./options.ts";
 
 /** Values as a file has them, in any order. NaN is a value that is missing. */

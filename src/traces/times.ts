@@ -1,5 +1,5 @@
 import { tzOffset } from "@date-fns/tz";
-import { quote } from "../support/format.ts";
+import { quote } from "../util/format.ts";
 import type { Reading } from "./reading.ts";
 import {
   LEAST_EPOCH,

@@ -1,4 +1,4 @@
-import type { Random } from "../support/random.ts";
+import type { Random } from "../util/random.ts";
 import { Awaited } from "./awaited.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
 import type { Send, VehicleKey } from "./schedule.ts";

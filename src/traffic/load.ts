@@ -1,5 +1,5 @@
-import { seededRandom } from "../support/random.ts";
 import type { Trace } from "../traces/trace.ts";
+import { seededRandom } from "../util/random.ts";
 
 /** Messages per second after `elapsed` seconds. Each vehicle reports once a second, so also the vehicles on the road. */
 export type Load = (elapsed: number) => number;

@@ -1,6 +1,7 @@
 // From the flags of `vehicles` to a load.
-import { InputError } from "../support/errors.ts";
+
 import type { Trace } from "../traces/trace.ts";
+import { InputError } from "../util/errors.ts";
 import { fixedLoad, type Load, peakOf, rampLoad, spanOf, stepLoad, traceLoad } from "./load.ts";
 
 export interface Plan {

@@ -1,4 +1,4 @@
-import type { Random } from "../support/random.ts";
+import type { Random } from "../util/random.ts";
 import type { Load } from "./load.ts";
 import type { Whereabouts } from "./messages.ts";
 

@@ -1,4 +1,4 @@
-import { seededRandom } from "../support/random.ts";
+import { seededRandom } from "../util/random.ts";
 import { type DriveOptions, drive, type VehicleResult } from "./drive.ts";
 import type { Load } from "./load.ts";
 import { type Arrivals, schedule } from "./schedule.ts";

@@ -1,5 +1,5 @@
 // A run of vehicles in words.
-import { formatDuration, formatShare } from "../support/format.ts";
+import { formatDuration, formatShare } from "../util/format.ts";
 import type { Progress, VehicleResult } from "./drive.ts";
 
 const time = (seconds: number | null): string => (seconds === null ? "unknown" : formatDuration(seconds));

@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { execa } from "execa";
 import { describe, expect, test } from "vitest";
-import { V1_FILE } from "../cluster/support.js";
+import { V1_FILE } from "../setup/cluster/support.js";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 

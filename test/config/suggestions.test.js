@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadCluster } from "../../src/cluster/cluster-file.ts";
+import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { isTarget, targetOfLabels } from "../../src/config/labels.ts";
-import { readStack } from "../../src/platforms/openfaas/stack.ts";
+import { loadCluster } from "../../src/setup/cluster/cluster-file.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
 

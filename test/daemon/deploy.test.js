@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { localPlatform, PASSWORD } from "../platforms/support.js";
+import { localPlatform, PASSWORD } from "../adapters/platforms/support.js";
 import { scratch } from "../support/files.js";
 import { runDaemon } from "./support.js";
 

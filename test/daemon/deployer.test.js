@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
+import { ensureDeployed } from "../../src/adapters/platforms/openfaas/deploy.ts";
 import { deployAll } from "../../src/daemon/deployer.ts";
 import { Faults } from "../../src/daemon/faults.ts";
-import { ensureDeployed } from "../../src/platforms/openfaas/deploy.ts";
-import { localPlatform, scripted, soon } from "../platforms/support.js";
+import { localPlatform, scripted, soon } from "../adapters/platforms/support.js";
 
 const APP = { service: "app", image: "app:2" };
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { targetOfLabels } from "../../src/config/labels.ts";
-import { fakeDocker } from "../platforms/docker.js";
-import { localPlatform, PASSWORD, soon } from "../platforms/support.js";
+import { fakeDocker } from "../adapters/platforms/docker.js";
+import { localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 import { scratch } from "../support/files.js";
 import { fakeCluster, runDaemon } from "./support.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { fakeDocker } from "../adapters/platforms/docker.js";
 import { FILLER, MIB, reserving, serviceSpec, swarmNode } from "../field/adapters-support.js";
-import { fakeDocker } from "../platforms/docker.js";
 import { scratch } from "../support/files.js";
 import { fakeCluster, runDaemon } from "./support.js";
 

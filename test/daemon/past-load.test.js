@@ -1,12 +1,12 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { adoptPastLoad, createKnowledge, knowledgeOf } from "../../src/control/knowledge.ts";
+import { adoptPastLoad, createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
 import { startCalibrating } from "../../src/daemon/calibrator.ts";
 import { Faults } from "../../src/daemon/faults.ts";
-import { DAY, prometheusMonitor } from "../monitors/support.js";
+import { DAY, prometheusMonitor } from "../adapters/monitors/support.js";
 import { fakeCluster, target } from "./support.js";
 
-vi.mock("../../src/control/knowledge.ts", async (original) => ({ ...(await original()), adoptPastLoad: vi.fn() }));
+vi.mock("../../src/core/knowledge.ts", async (original) => ({ ...(await original()), adoptPastLoad: vi.fn() }));
 
 /** The first pass over `app`, which is predictive, and `other`, which is not. */
 async function calibrated(cluster, { minimum = 0 } = {}) {

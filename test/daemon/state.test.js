@@ -8,10 +8,10 @@ import fc from "fast-check";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
-import { knowledgeOf } from "../../src/control/knowledge.ts";
-import { step } from "../../src/control/step.ts";
+import { knowledgeOf } from "../../src/core/knowledge.ts";
+import { emptyHabits } from "../../src/core/policies/predictive/knowledge.ts";
+import { step } from "../../src/core/step.ts";
 import { SAVE_PERIOD, State } from "../../src/daemon/state/state.ts";
-import { emptyHabits } from "../../src/policies/predictive/knowledge.ts";
 import { scratch } from "../support/files.js";
 
 const DAY = 86400;
@@ -94,7 +94,7 @@ test("200 kills at random moments of saving leave the old or the new knowledge",
   const texts = [V1, V1.replace('"stddev":8', '"stddev":1234.5')];
   // Only the function that writes, so that each process starts quickly.
   const contents = `
-    import { writeFileAtomically } from "./src/support/atomic-file.ts";
+    import { writeFileAtomically } from "./src/util/atomic-file.ts";
     (async () => {
       process.stdout.write("saving");
       for (let turn = 0; turn < 5000; turn++) await writeFileAtomically(process.argv[2], ${JSON.stringify(texts)}[turn % 2]);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { setsOf } from "../../src/core/policies/fuzzy/sets.ts";
 import { History } from "../../src/daemon/api/history.ts";
 import { loadPlot, medianError, setsPlot, withGaps } from "../../src/dashboard/charts/plots.ts";
-import { setsOf } from "../../src/fuzzy/sets.ts";
 import { fakeCluster, runDaemon } from "../daemon/support.js";
 import { scratch } from "../support/files.js";
 

@@ -2,8 +2,8 @@
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { KEY } from "../cluster/support.js";
-import { PASSWORD } from "../doctor/support.js";
+import { KEY } from "../setup/cluster/support.js";
+import { PASSWORD } from "../setup/doctor/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 

@@ -1,6 +1,6 @@
 // The manual's pages, and the examples in them.
 import { readdirSync, readFileSync } from "node:fs";
-import { KEY } from "../cluster/support.js";
+import { KEY } from "../setup/cluster/support.js";
 import { callsOf } from "../support/command-line.js";
 
 export const PAGES = [

@@ -7,7 +7,7 @@ export const NOT_RUN = [
   [/ --cluster /, "needs a cluster"],
   [/^cluster flash /, "needs a card or a vendor's image"],
   [/^demo\b/, "takes minutes; test/loop runs short ones"],
-  [/^experiment /, "takes minutes; test/experiment runs short ones"],
+  [/^experiment /, "takes minutes; test/traffic/experiment runs short ones"],
   [/^simulate paper\b/, "takes most of a minute of CPU"],
 ];
 

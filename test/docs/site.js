@@ -1,9 +1,9 @@
 // The running programs that the manual's commands talk to, each on a free loopback port.
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
-import { freePort } from "../../src/support/free-port.ts";
-import { manager, PASSWORD, startAgent } from "../doctor/support.js";
-import { startBroker, startLockedBroker } from "../mqtt/support.js";
-import { clientOf, localPlatform, soon } from "../platforms/support.js";
+import { freePort } from "../../src/util/free-port.ts";
+import { startBroker, startLockedBroker } from "../adapters/mqtt/support.js";
+import { clientOf, localPlatform, soon } from "../adapters/platforms/support.js";
+import { manager, PASSWORD, startAgent } from "../setup/doctor/support.js";
 import { scratchFile } from "../support/files.js";
 import { prometheusHolding } from "../support/prometheus.js";
 import { countIn } from "./desk.js";

@@ -1,15 +1,15 @@
 import { Registry } from "prom-client";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
+import { Swarm } from "../../src/adapters/platforms/swarm/swarm.ts";
 import { configSchema } from "../../src/config/config.ts";
-import { createKnowledge } from "../../src/control/knowledge.ts";
-import { step } from "../../src/control/step.ts";
+import { createKnowledge } from "../../src/core/knowledge.ts";
+import { step } from "../../src/core/step.ts";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Nodes } from "../../src/daemon/nodes.ts";
 import { Observer } from "../../src/daemon/observer.ts";
 import { Routings } from "../../src/daemon/routings.ts";
-import { Swarm } from "../../src/platforms/swarm/swarm.ts";
-import { gatewayPage, never, scraping } from "../monitors/support.js";
-import { fakeDocker } from "../platforms/docker.js";
+import { gatewayPage, never, scraping } from "../adapters/monitors/support.js";
+import { fakeDocker } from "../adapters/platforms/docker.js";
 
 export const MIB = 2 ** 20;
 export const APP = { name: "app", policy: "fixed", slo: { latency: 1 }, replicas: { min: 1, max: 20 } };

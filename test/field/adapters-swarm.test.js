@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { Swarm } from "../../src/platforms/swarm/swarm.ts";
-import { gatewayPage } from "../monitors/support.js";
-import { fakeDocker } from "../platforms/docker.js";
-import { localPlatform, soon } from "../platforms/support.js";
+import { Swarm } from "../../src/adapters/platforms/swarm/swarm.ts";
+import { gatewayPage } from "../adapters/monitors/support.js";
+import { fakeDocker } from "../adapters/platforms/docker.js";
+import { localPlatform, soon } from "../adapters/platforms/support.js";
 import { APP, site } from "./adapters-support.js";
 
 async function swarmWith(options) {

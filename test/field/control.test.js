@@ -1,6 +1,6 @@
 // Faults that users of other autoscalers reported, as far as they concern the step. docs/operations.md lists them.
 import { describe, expect, test } from "vitest";
-import { reasonOf } from "../../src/control/reason.ts";
+import { reasonOf } from "../../src/core/reason.ts";
 import { codesOf, HOUR, MINUTE, site, withoutTraffic } from "./support.js";
 
 const SEEDS = [1, 2, 3];

@@ -1,11 +1,11 @@
 // Behind faas-swarm, here a model of its handlers and of Swarm's updater, on a clock that the test moves.
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { reasonOf } from "../../src/control/reason.ts";
-import { ensureDeployed } from "../../src/platforms/openfaas/deploy.ts";
-import { FaasSwarmHistory } from "../../src/platforms/openfaas/faas-swarm.ts";
-import { Gateway } from "../../src/platforms/openfaas/gateway.ts";
-import { soon } from "../platforms/support.js";
+import { ensureDeployed } from "../../src/adapters/platforms/openfaas/deploy.ts";
+import { FaasSwarmHistory } from "../../src/adapters/platforms/openfaas/faas-swarm.ts";
+import { Gateway } from "../../src/adapters/platforms/openfaas/gateway.ts";
+import { reasonOf } from "../../src/core/reason.ts";
+import { soon } from "../adapters/platforms/support.js";
 import { server } from "../support/servers.js";
 import { timeline } from "../support/timeline.js";
 import { codesOf } from "./support.js";

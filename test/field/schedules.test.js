@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { schedule } from "../../src/config/schedule.ts";
 import { target } from "../../src/config/targets.ts";
-import { holdsAt, latest, scheduledRange } from "../../src/terms/schedule.ts";
+import { holdsAt, latest, scheduledRange } from "../../src/core/schedule.ts";
 import { codesOf, HOUR, MINUTE, site } from "./support.js";
 
 const at = (text) => Date.parse(text) / 1000;

@@ -1,8 +1,8 @@
 import { configSchema } from "../../src/config/config.ts";
-import { createKnowledge, knowledgeOf } from "../../src/control/knowledge.ts";
-import { step } from "../../src/control/step.ts";
-import { emptyTable } from "../../src/prediction/table.ts";
-import { seededRandom } from "../../src/support/random.ts";
+import { createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
+import { emptyTable } from "../../src/core/model/table.ts";
+import { step } from "../../src/core/step.ts";
+import { seededRandom } from "../../src/util/random.ts";
 
 export const [MINUTE, HOUR] = [60, 3600];
 const [TICK, STARTUP, TIMEOUT, OBJECTIVE] = [15, 10, 30, 0.5];

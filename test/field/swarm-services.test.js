@@ -1,12 +1,12 @@
 // Plain Swarm services that are rolled out, confined to some nodes, or short of room.
 import { describe, expect, test } from "vitest";
-import { reasonOf } from "../../src/control/reason.ts";
-import { seenLines } from "../../src/explain/decision-lines.ts";
-import { allows } from "../../src/platforms/swarm/placement.ts";
-import { Swarm } from "../../src/platforms/swarm/swarm.ts";
-import { gatewayPage } from "../monitors/support.js";
-import { fakeDocker, recorded } from "../platforms/docker.js";
-import { soon } from "../platforms/support.js";
+import { allows } from "../../src/adapters/platforms/swarm/placement.ts";
+import { Swarm } from "../../src/adapters/platforms/swarm/swarm.ts";
+import { reasonOf } from "../../src/core/reason.ts";
+import { seenLines } from "../../src/daemon/explain/decision-lines.ts";
+import { gatewayPage } from "../adapters/monitors/support.js";
+import { fakeDocker, recorded } from "../adapters/platforms/docker.js";
+import { soon } from "../adapters/platforms/support.js";
 import { timeline } from "../support/timeline.js";
 import { APP, FILLER, MIB, PI, reserving, serviceSpec, site, swarmNode } from "./adapters-support.js";
 import { codesOf } from "./support.js";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { countPrimes } from "../../functions/calc/primes.ts";
-import { readStack } from "../../src/platforms/openfaas/stack.ts";
-import { packagePath } from "../../src/support/package-root.ts";
-import { startBroker } from "../mqtt/support.js";
+import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
+import { packagePath } from "../../src/util/package-root.ts";
+import { startBroker } from "../adapters/mqtt/support.js";
 import { spawnFunction, startFunction } from "./support.js";
 
 async function post(url, body) {

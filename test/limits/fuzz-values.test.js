@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { addressOf } from "../../src/adapters/mqtt/broker.ts";
 import { isCron } from "../../src/config/cron.ts";
 import { targetOfLabels } from "../../src/config/labels.ts";
 import { schedule } from "../../src/config/schedule.ts";
 import { bytes } from "../../src/config/values.ts";
-import { addressOf } from "../../src/mqtt/broker.ts";
-import { parseAddress } from "../../src/support/address.ts";
-import { parseDuration } from "../../src/support/duration.ts";
-import { InputError } from "../../src/support/errors.ts";
-import { linesOf } from "../../src/support/lines.ts";
+import { parseAddress } from "../../src/util/address.ts";
+import { parseDuration } from "../../src/util/duration.ts";
+import { InputError } from "../../src/util/errors.ts";
+import { linesOf } from "../../src/util/lines.ts";
 import { damaged, numbersIn } from "./support.js";
 
 const holds = (...args) => fc.assert(fc.property(...args.slice(0, -1), (...values) => void args.at(-1)(...values)));

@@ -5,15 +5,15 @@ import { expect, onTestFinished, test } from "vitest";
 import { gatewayDecision } from "../../functions/gatherer/gateway.ts";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
+import { assess } from "../../src/adapters/monitors/assess.ts";
+import { candidatesOf } from "../../src/adapters/monitors/presets.ts";
+import { retryDelay } from "../../src/adapters/mqtt/outages.ts";
 import { serveApi } from "../../src/daemon/api/server.ts";
-import { assess } from "../../src/monitors/assess.ts";
-import { candidatesOf } from "../../src/monitors/presets.ts";
-import { retryDelay } from "../../src/mqtt/outages.ts";
-import { exchange } from "../../src/support/http-client.ts";
-import { rateLimited } from "../../src/support/rate-limit.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS } from "../../src/traffic/messages.ts";
+import { exchange } from "../../src/util/http-client.ts";
+import { rateLimited } from "../../src/util/rate-limit.ts";
+import { BROKERS, listen, startBroker } from "../adapters/mqtt/support.js";
 import { scrape, seriesOf, startFunction } from "../functions/support.js";
-import { BROKERS, listen, startBroker } from "../mqtt/support.js";
 import { LOOPBACK, server } from "../support/servers.js";
 
 test("a flood is held to the rate, and starves neither another address nor a dashboard on its own", () => {

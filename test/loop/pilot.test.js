@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { startLocalCluster } from "../../src/demo/local-cluster.ts";
-import { emptyLoadHistogram } from "../../src/fuzzy/provisional.ts";
-import { initialFuzzyKnowledge } from "../../src/policies/fuzzy.ts";
-import { withTeardown } from "../../src/support/teardown.ts";
+import { initialFuzzyKnowledge } from "../../src/core/policies/fuzzy/policy.ts";
+import { emptyLoadHistogram } from "../../src/core/policies/fuzzy/provisional.ts";
+import { startLocalCluster } from "../../src/traffic/demo/local-cluster.ts";
+import { withTeardown } from "../../src/util/teardown.ts";
 import { runDaemon } from "../daemon/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";

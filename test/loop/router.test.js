@@ -1,9 +1,9 @@
 // The daemon on the real provider and its router, with nothing set but the function's own limit.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startPrometheus } from "../../src/monitors/prometheus-server.ts";
-import { freePort } from "../../src/support/free-port.ts";
+import { startPrometheus } from "../../src/adapters/monitors/prometheus-server.ts";
+import { freePort } from "../../src/util/free-port.ts";
+import { localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 import { runDaemon } from "../daemon/support.js";
-import { localPlatform, PASSWORD, soon } from "../platforms/support.js";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 

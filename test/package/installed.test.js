@@ -16,7 +16,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { KEY } from "../cluster/support.js";
+import { KEY } from "../setup/cluster/support.js";
 import { stderrOf } from "../support/cli.js";
 
 const root = mkdtempSync(join(tmpdir(), "fuzzyscale-test-"));

@@ -1,6 +1,14 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { clientOf, isRunning, PASSWORD, scripted, soon, TINY_FUNCTION, tinyFolder } from "../platforms/support.js";
+import {
+  clientOf,
+  isRunning,
+  PASSWORD,
+  scripted,
+  soon,
+  TINY_FUNCTION,
+  tinyFolder,
+} from "../adapters/platforms/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
 

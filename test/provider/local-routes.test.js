@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
-import { packagePath } from "../../src/support/package-root.ts";
-import { isRunning, localPlatform, PASSWORD, soon } from "../platforms/support.js";
+import { packagePath } from "../../src/util/package-root.ts";
+import { isRunning, localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 import { needShared } from "../support/needs.js";
 
 function manage({ url }, method, path, body, login = `admin:${PASSWORD}`) {

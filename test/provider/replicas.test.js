@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { isRunning, localPlatform, soon } from "../platforms/support.js";
+import { isRunning, localPlatform, soon } from "../adapters/platforms/support.js";
 
 test("a replica gets no call until its health route answers 200", async () => {
   const { gateway, spec, pids, touch, call, ready } = await localPlatform();

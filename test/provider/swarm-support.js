@@ -7,9 +7,9 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/provider/router/router.ts";
 import { startSwarmProvider } from "../../src/provider/swarm/platform.ts";
-import { serve } from "../../src/support/http-server.ts";
-import { recorded, recordedText } from "../platforms/docker.js";
-import { PASSWORD } from "../platforms/support.js";
+import { serve } from "../../src/util/http-server.ts";
+import { recorded, recordedText } from "../adapters/platforms/docker.js";
+import { PASSWORD } from "../adapters/platforms/support.js";
 import { scratch } from "../support/files.js";
 import { LOOPBACK, server } from "../support/servers.js";
 

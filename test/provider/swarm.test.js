@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { recorded } from "../platforms/docker.js";
+import { recorded } from "../adapters/platforms/docker.js";
 import { NETWORK, providerOn, standInSwarm, withFunction } from "./swarm-support.js";
 
 // Its replicas listen on loopback addresses beyond 127.0.0.1.

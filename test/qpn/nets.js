@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { compile } from "../../src/qpn/engine/compile.ts";
 import { Simulation } from "../../src/qpn/engine/simulation.ts";
 import { simulate } from "../../src/qpn/simulate.ts";
-import { RandomStream } from "../../src/support/random.ts";
+import { RandomStream } from "../../src/util/random.ts";
 
 export const exponential = (mean) => ({ type: "exponential", mean });
 export const at = (place, more) => ({ place, ...more });

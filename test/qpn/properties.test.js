@@ -4,7 +4,7 @@ import { compile } from "../../src/qpn/engine/compile.ts";
 import { Marking } from "../../src/qpn/engine/marking.ts";
 import { Sampler } from "../../src/qpn/engine/sampler.ts";
 import { emptyState } from "../../src/qpn/engine/state.ts";
-import { RandomStream } from "../../src/support/random.ts";
+import { RandomStream } from "../../src/util/random.ts";
 import { at, exponential, sinkOf, sourceOf, start } from "./nets.js";
 
 const NAMES = ["P0", "P1", "P2", "P3", "P4"];

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
 import { loadConfig } from "../../src/config/config.ts";
-import { readStack } from "../../src/platforms/openfaas/stack.ts";
-import { parseDuration } from "../../src/support/duration.ts";
-import { packagePath } from "../../src/support/package-root.ts";
+import { parseDuration } from "../../src/util/duration.ts";
+import { packagePath } from "../../src/util/package-root.ts";
 import { needProgram } from "../support/needs.js";
 import { dockerStackConfig, renderStack } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { serve } from "../../src/support/http-server.ts";
+import { serve } from "../../src/util/http-server.ts";
 
 export const LOOPBACK = { host: "127.0.0.1", port: 0 };
 

@@ -1,6 +1,6 @@
 import { configSchema } from "../../src/config/config.ts";
-import { adoptCalibration, createKnowledge } from "../../src/control/knowledge.ts";
-import { step } from "../../src/control/step.ts";
+import { adoptCalibration, createKnowledge } from "../../src/core/knowledge.ts";
+import { step } from "../../src/core/step.ts";
 
 /** Low, average and high lie at 30, 50 and 70 a second. */
 export const CALIBRATION = { samples: 1000, step: 20, median: 50, stddev: 10, max: 100 };

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { InputError } from "../../src/support/errors.ts";
 import { readTrace } from "../../src/traces/read-trace.ts";
+import { InputError } from "../../src/util/errors.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { at, read } from "./support.js";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { startBroker } from "../adapters/mqtt/support.js";
 import { scrape, startFunction } from "../functions/support.js";
-import { startBroker } from "../mqtt/support.js";
 import { needProgram } from "../support/needs.js";
 
 test("the manual's device, made of mosquitto_pub and mosquitto_sub, is advised and counted", async (context) => {

@@ -1,10 +1,10 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { idFrom, isId } from "../../src/mqtt/topics.ts";
-import { seededRandom } from "../../src/support/random.ts";
+import { idFrom, isId } from "../../src/adapters/mqtt/topics.ts";
 import { FcdReader } from "../../src/traffic/fcd/reader.ts";
 import { fcdRounds } from "../../src/traffic/fcd/rounds.ts";
+import { seededRandom } from "../../src/util/random.ts";
 import { scratchFile } from "../support/files.js";
 import { needShared } from "../support/needs.js";
 

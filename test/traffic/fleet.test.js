@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { seededRandom } from "../../src/support/random.ts";
 import { Fleet } from "../../src/traffic/fleet.ts";
+import { seededRandom } from "../../src/util/random.ts";
 
 function newFleet() {
   const fleet = new Fleet({ name: "car", firstSeq: 0, objective: 2, timeout: 10, random: seededRandom(1) });

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { judgeGenerator } from "../../src/traffic/generator.ts";
 import { STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { Timings } from "../../src/traffic/timings.ts";
+import { listen, startBroker } from "../adapters/mqtt/support.js";
 import { startFunction } from "../functions/support.js";
-import { listen, startBroker } from "../mqtt/support.js";
 import { fuzzyscale } from "../support/cli.js";
 
 function timingsOf(values) {

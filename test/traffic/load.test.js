@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { seededRandom } from "../../src/support/random.ts";
 import { fixedLoad, generatedTrace, peakOf, rampLoad, spanOf, stepLoad, traceLoad } from "../../src/traffic/load.ts";
 import { schedule } from "../../src/traffic/schedule.ts";
+import { seededRandom } from "../../src/util/random.ts";
 
 const traceOf = (times, rates, step) => ({ times: Float64Array.from(times), rates: Float64Array.from(rates), step });
 const sendsOf = (load, duration) => [...schedule(load, duration, seededRandom(1))].flatMap(({ sends }) => sends);

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { runVehicles } from "../../src/traffic/vehicles.ts";
+import { BROKERS, listen, recordingLog, startBroker, startLockedBroker } from "../adapters/mqtt/support.js";
 import { startFunction } from "../functions/support.js";
-import { BROKERS, listen, recordingLog, startBroker, startLockedBroker } from "../mqtt/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
 

@@ -1,14 +1,14 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
-import { runAgent } from "../../agent/agent.ts";
-import { hostAt } from "../../agent/host.ts";
-import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
-import { ID_HINT, isId } from "../../mqtt/topics.ts";
-import { InputError } from "../../support/errors.ts";
-import { formatDuration, quote } from "../../support/format.ts";
+import { runAgent } from "../../adapters/agent/agent.ts";
+import { hostAt } from "../../adapters/agent/host.ts";
+import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../adapters/agent/report.ts";
+import { ID_HINT, isId } from "../../adapters/mqtt/topics.ts";
+import { InputError } from "../../util/errors.ts";
+import { formatDuration, quote } from "../../util/format.ts";
 
-import { stderrLog } from "../../support/plain-log.ts";
-import { stopSignal } from "../../support/signals.ts";
+import { stderrLog } from "../../util/plain-log.ts";
+import { stopSignal } from "../../util/signals.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
 import { examples } from "../help.ts";
 import { positiveDuration } from "../options.ts";

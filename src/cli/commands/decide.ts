@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
-import { adoptHistory, createKnowledge } from "../../control/knowledge.ts";
-import { step } from "../../control/step.ts";
+import { adoptHistory, createKnowledge } from "../../core/knowledge.ts";
+import { hasPolicy } from "../../core/settings.ts";
+import { step } from "../../core/step.ts";
 import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../../library/protocol.ts";
-import { linesOf } from "../../support/lines.ts";
-import { hasPolicy } from "../../terms/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { linesOf } from "../../util/lines.ts";
 import { examples } from "../help.ts";
 import { addTraceOptions } from "../trace-options.ts";
 

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
 import { startSwarmProvider } from "../../provider/swarm/platform.ts";
-import type { Address } from "../../support/address.ts";
-import { createLogger } from "../../support/log.ts";
-import { readSecret } from "../../support/secret.ts";
-import { aborted, stopSignal } from "../../support/signals.ts";
+import type { Address } from "../../util/address.ts";
+import { createLogger } from "../../util/log.ts";
+import { readSecret } from "../../util/secret.ts";
+import { aborted, stopSignal } from "../../util/signals.ts";
 import { examples } from "../help.ts";
 import { address } from "../options.ts";
 import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
+import { NO_MONITOR } from "../../adapters/monitors/no-monitor.ts";
+import { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
+import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
 import { monitorFor } from "../../config/monitor.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
-import { NO_MONITOR } from "../../monitors/no-monitor.ts";
-import { Gateway } from "../../platforms/openfaas/gateway.ts";
-import { Swarm } from "../../platforms/swarm/swarm.ts";
-import { createLogger } from "../../support/log.ts";
+import { createLogger } from "../../util/log.ts";
 
-import { readSecret } from "../../support/secret.ts";
-import { stopSignal } from "../../support/signals.ts";
+import { readSecret } from "../../util/secret.ts";
+import { stopSignal } from "../../util/signals.ts";
 import { examples } from "../help.ts";
 
 interface Options {

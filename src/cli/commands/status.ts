@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Status } from "../../daemon/status.ts";
-import { Failure } from "../../support/errors.ts";
-import { stopSignal } from "../../support/signals.ts";
+import { Failure } from "../../util/errors.ts";
+import { stopSignal } from "../../util/signals.ts";
 import { addDaemonOptions, type DaemonAddressOptions, withDaemon } from "../daemon-client.ts";
 import { examples } from "../help.ts";
 import { printJson } from "../output.ts";

@@ -1,10 +1,10 @@
 // What the demo shows on a terminal.
-import { reasonOf } from "../../control/reason.ts";
+import { reasonOf } from "../../core/reason.ts";
+import type { PolicyName } from "../../core/settings.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
-import type { DemoResult } from "../../demo/demo.ts";
-import { type DemoPlan, OBJECTIVE, REPLICAS } from "../../demo/plan.ts";
-import { countOf, formatDuration, formatNumber, formatShare } from "../../support/format.ts";
-import type { PolicyName } from "../../terms/settings.ts";
+import type { DemoResult } from "../../traffic/demo/demo.ts";
+import { type DemoPlan, OBJECTIVE, REPLICAS } from "../../traffic/demo/plan.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
 import { paint } from "../colour.ts";
 import { liveLine } from "../live-line.ts";
 import { note, printTable } from "../output.ts";

@@ -1,11 +1,11 @@
 // The daemon's status as lines of text.
 import { LEAVING_DRY_RUN } from "../../config/config.ts";
-import type { TargetDecision } from "../../control/decision.ts";
+import type { TargetDecision } from "../../core/decision.ts";
+import { briefReason, routingText } from "../../daemon/explain/decision-lines.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { capacityTaken, isLate, throttlingOf } from "../../daemon/status-words.ts";
-import { briefReason, routingText } from "../../explain/decision-lines.ts";
-import { formatDuration, formatNumber, formatShare } from "../../support/format.ts";
+import { formatDuration, formatNumber, formatShare } from "../../util/format.ts";
 import { localTime } from "../at-option.ts";
 import { paint, type Style } from "../colour.ts";
 import { aligned } from "../output.ts";

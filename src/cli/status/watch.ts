@@ -1,8 +1,8 @@
 import type { Status } from "../../daemon/status.ts";
-import { SYSTEM_CLOCK } from "../../support/clock.ts";
-import { Failure } from "../../support/errors.ts";
-import { pause } from "../../support/signals.ts";
-import { canRedraw } from "../../support/terminal.ts";
+import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { Failure } from "../../util/errors.ts";
+import { pause } from "../../util/signals.ts";
+import { canRedraw } from "../../util/terminal.ts";
 import { localTime } from "../at-option.ts";
 import { clip, screenWidth } from "../screen-text.ts";
 import { type Line, paragraph, render, reportOf } from "./report.ts";

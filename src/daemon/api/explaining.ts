@@ -1,8 +1,9 @@
 // GET /targets/NAME/explain?at=SECONDS
-import { lookUp, whyUnexplained } from "../../explain/look-up.ts";
-import { SYSTEM_CLOCK } from "../../support/clock.ts";
-import { HttpError } from "../../support/http-server.ts";
+
+import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { HttpError } from "../../util/http-server.ts";
 import type { Context } from "../context.ts";
+import { lookUp, whyUnexplained } from "../explain/look-up.ts";
 import type { Question } from "./known-target.ts";
 
 /** Reads queue with the journal's writes, and each holds a few minutes of records. */

@@ -1,8 +1,8 @@
 // What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
-import type { GuardCode } from "../../control/decision.ts";
-import { guardReason } from "../../control/reason.ts";
-import { isChange } from "../../journal/records.ts";
-import { HttpError } from "../../support/http-server.ts";
+import type { GuardCode } from "../../core/decision.ts";
+import { guardReason } from "../../core/reason.ts";
+import { HttpError } from "../../util/http-server.ts";
+import { isChange } from "../journal/records.ts";
 import type { Round, TargetStatus } from "../status.ts";
 import { type Columns, type Row, Series } from "./series.ts";
 

@@ -1,7 +1,7 @@
 import type { TargetConfig } from "../../config/targets.ts";
 
-import { HttpError } from "../../support/http-server.ts";
-import { noSuch } from "../../support/suggest.ts";
+import { HttpError } from "../../util/http-server.ts";
+import { noSuch } from "../../util/suggest.ts";
 import type { Context } from "../context.ts";
 
 /** Answers GET /targets/NAME/KIND?QUERY. */

@@ -1,14 +1,14 @@
 // GET /targets/NAME/what-if?rate=R&replicas=N
 import { MOST_REPLICAS } from "../../config/targets.ts";
-import type { Knowledge } from "../../control/knowledge.ts";
-import { settledState } from "../../control/model.ts";
-import { emptyTable } from "../../prediction/table.ts";
-import { type Answer, whatIf } from "../../prediction/what-if.ts";
-import { monotonicSeconds } from "../../support/clock.ts";
-import { HttpError } from "../../support/http-server.ts";
-import { takeTurns } from "../../support/in-turn.ts";
-import { pause } from "../../support/signals.ts";
-import { hasPolicy } from "../../terms/settings.ts";
+import type { Knowledge } from "../../core/knowledge.ts";
+import { settledState } from "../../core/learning.ts";
+import { emptyTable } from "../../core/model/table.ts";
+import { type Answer, whatIf } from "../../core/model/what-if.ts";
+import { hasPolicy } from "../../core/settings.ts";
+import { monotonicSeconds } from "../../util/clock.ts";
+import { HttpError } from "../../util/http-server.ts";
+import { takeTurns } from "../../util/in-turn.ts";
+import { pause } from "../../util/signals.ts";
 import type { Context } from "../context.ts";
 import { knownTarget, type Question } from "./known-target.ts";
 

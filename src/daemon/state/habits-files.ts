@@ -3,12 +3,12 @@ import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { functionName } from "../../config/values.ts";
-import { type Knowledge, knowledgeOf } from "../../control/knowledge.ts";
-import type { Habits, Premises } from "../../policies/predictive/knowledge.ts";
-import { writeFileAtomically } from "../../support/atomic-file.ts";
-import { causeOf, codeOf, Failure } from "../../support/errors.ts";
-import { countOf } from "../../support/format.ts";
-import type { Logger } from "../../support/log.ts";
+import { type Knowledge, knowledgeOf } from "../../core/knowledge.ts";
+import type { Habits, Premises } from "../../core/policies/predictive/knowledge.ts";
+import { writeFileAtomically } from "../../util/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import { countOf } from "../../util/format.ts";
+import type { Logger } from "../../util/log.ts";
 import { HABITS_FORMAT, serialiseHabits } from "./habits-format.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
 

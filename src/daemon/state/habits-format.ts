@@ -1,9 +1,9 @@
 // A target's habits as JSON. The large arrays are base64 of their bytes, which are little-endian wherever we run.
 import * as z from "zod";
-import { DIARY_MINUTES } from "../../policies/predictive/diary.ts";
-import { INPUTS, RULES } from "../../policies/predictive/forecaster.ts";
-import type { Habits } from "../../policies/predictive/knowledge.ts";
-import { BINS, REGIMES } from "../../policies/predictive/regimes.ts";
+import { DIARY_MINUTES } from "../../core/policies/predictive/diary.ts";
+import { INPUTS, RULES } from "../../core/policies/predictive/forecaster.ts";
+import type { Habits } from "../../core/policies/predictive/knowledge.ts";
+import { BINS, REGIMES } from "../../core/policies/predictive/regimes.ts";
 import type { Format } from "./stored.ts";
 
 const VERSION = 1;

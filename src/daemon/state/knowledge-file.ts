@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { createKnowledge, type Knowledge, type Learned } from "../../control/knowledge.ts";
-import { isUsable } from "../../fuzzy/provisional.ts";
-import { initialBudget } from "../../policies/predictive/budget.ts";
-import { initialPlant } from "../../prediction/plant.ts";
-import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../../prediction/variability.ts";
-import { writeFileAtomically } from "../../support/atomic-file.ts";
-import { causeOf, codeOf, Failure } from "../../support/errors.ts";
-import type { Logger } from "../../support/log.ts";
+import { createKnowledge, type Knowledge, type Learned } from "../../core/knowledge.ts";
+import { initialPlant } from "../../core/model/plant.ts";
+import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../../core/model/variability.ts";
+import { isUsable } from "../../core/policies/fuzzy/provisional.ts";
+import { initialBudget } from "../../core/policies/predictive/budget.ts";
+import { writeFileAtomically } from "../../util/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import type { Logger } from "../../util/log.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
 
 const VERSION = 1;

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, realpath, stat } from "node:fs/promises";
 import { createServer } from "node:net";
-import { codeOf, Failure } from "../../support/errors.ts";
+import { codeOf, Failure } from "../../util/errors.ts";
 
 /** A shorter name is padded by some releases of Node and not by others, which would then miss each other. */
 const NAME_LENGTH = 108;

@@ -1,12 +1,12 @@
 // The operator's pauses and pins.
 import { join } from "node:path";
 import * as z from "zod";
-import { writeFileAtomically } from "../../support/atomic-file.ts";
-import { causeOf, codeOf, Failure } from "../../support/errors.ts";
-import { countOf, formatDuration } from "../../support/format.ts";
-import { takeTurns } from "../../support/in-turn.ts";
-import type { Logger } from "../../support/log.ts";
-import type { TargetObservation } from "../../terms/observation.ts";
+import type { TargetObservation } from "../../core/observation.ts";
+import { writeFileAtomically } from "../../util/atomic-file.ts";
+import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import { countOf, formatDuration } from "../../util/format.ts";
+import { takeTurns } from "../../util/in-turn.ts";
+import type { Logger } from "../../util/log.ts";
 import { type Moment, momentSchema, secondsBetween } from "./moment.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
 

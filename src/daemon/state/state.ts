@@ -1,8 +1,8 @@
 // When the knowledge is written, and how long it is kept.
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Knowledge } from "../../control/knowledge.ts";
-import type { Logger } from "../../support/log.ts";
+import type { Knowledge } from "../../core/knowledge.ts";
+import type { Logger } from "../../util/log.ts";
 import type { Round } from "../status.ts";
 import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";

@@ -2,9 +2,9 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import * as z from "zod";
-import { setAside } from "../../support/atomic-file.ts";
-import { causeOf, Failure, InputError } from "../../support/errors.ts";
-import type { Logger } from "../../support/log.ts";
+import { setAside } from "../../util/atomic-file.ts";
+import { causeOf, Failure, InputError } from "../../util/errors.ts";
+import type { Logger } from "../../util/log.ts";
 
 export interface Format<Content> {
   readonly version: number;

@@ -1,7 +1,8 @@
 // What each chart shows, as plain data.
+
+import type { FuzzySets, GaussianSet } from "../../core/policies/fuzzy/sets.ts";
 import type { Figure, HistoryReply } from "../../daemon/api/history.ts";
 import type { Columns } from "../../daemon/api/series.ts";
-import type { FuzzySets, GaussianSet } from "../../fuzzy/sets.ts";
 import { durationText, numberText, rateText, timeText, wholeText } from "../words.ts";
 import type { Line, Plot } from "./options.ts";
 

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Proposal } from "../../control/decision.ts";
+import type { Proposal } from "../../core/decision.ts";
 import type { HistoryReply } from "../../daemon/api/history.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import { Chart } from "../charts/chart.tsx";

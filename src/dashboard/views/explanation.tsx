@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Explanation } from "../../explain/explanation.ts";
+import type { Explanation } from "../../daemon/explain/explanation.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { timeText } from "../words.ts";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { ClusterStatus, NodeStatus } from "../../daemon/nodes.ts";
 import { capacityTaken, throttlingOf } from "../../daemon/status-words.ts";
-import { countOf, formatBytes } from "../../support/format.ts";
+import { countOf, formatBytes } from "../../util/format.ts";
 import type { Tone } from "../condition.ts";
 import { percentText, UNKNOWN } from "../words.ts";
 

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { HistoryReply, Span } from "../../daemon/api/history.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
-import { formatShare } from "../../support/format.ts";
+import { formatShare } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
 import { Charts } from "./charts.tsx";

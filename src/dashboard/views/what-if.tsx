@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Objective } from "../../core/settings.ts";
 import type { WhatIfReply } from "../../daemon/api/what-if.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
-import { countOf, formatNumber } from "../../support/format.ts";
-import type { Objective } from "../../terms/settings.ts";
+import { countOf, formatNumber } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, percentText, rateText } from "../words.ts";
 

@@ -1,7 +1,7 @@
-import type { FunctionSpec } from "../../platforms/openfaas/spec.ts";
-import { quote } from "../../support/format.ts";
-import { HttpError } from "../../support/http-server.ts";
-import type { Logger } from "../../support/log.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import { quote } from "../../util/format.ts";
+import { HttpError } from "../../util/http-server.ts";
+import type { Logger } from "../../util/log.ts";
 import { type Backend, type FunctionState, type LogLine, type LogQuery, noSuchFunction } from "../backend.ts";
 import type { Router } from "../router/router.ts";
 import { checkCount, firstCount, minReplicas } from "../terms.ts";

@@ -1,7 +1,7 @@
 // The provider with child processes for replicas. It stands in for the gateway too.
 import { Registry } from "prom-client";
-import type { ReplicaStatus } from "../../platforms/platform.ts";
-import type { Address } from "../../support/address.ts";
+import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
+import type { Address } from "../../util/address.ts";
 import type { Credentials } from "../api.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { DEFAULT_LIMITS, Router, type RouterLimits } from "../router/router.ts";

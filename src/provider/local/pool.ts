@@ -1,5 +1,5 @@
-import type { ReplicaStatus } from "../../platforms/platform.ts";
-import { formatDuration } from "../../support/format.ts";
+import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
+import { formatDuration } from "../../util/format.ts";
 import type { FunctionState, UpdateState } from "../backend.ts";
 import { objectiveOf } from "../terms.ts";
 import { Output } from "./output.ts";

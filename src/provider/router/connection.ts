@@ -1,5 +1,5 @@
 import { connect, type Socket } from "node:net";
-import type { Address } from "../../support/address.ts";
+import type { Address } from "../../util/address.ts";
 
 /** Who has a connection for the time of one call. */
 export interface ConnectionUser {

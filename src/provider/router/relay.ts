@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { causeOf } from "../../support/errors.ts";
+import { causeOf } from "../../util/errors.ts";
 import type { Connection, ConnectionUser } from "./connection.ts";
 import { isEndToEnd } from "./headers.ts";
 import { type ReplyListener, ReplyParser } from "./reply-parser.ts";

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { quote } from "../../support/format.ts";
-import { sendText } from "../../support/http-server.ts";
+import { quote } from "../../util/format.ts";
+import { sendText } from "../../util/http-server.ts";
 import type { Timeouts } from "./call.ts";
 import { Capacity } from "./capacity.ts";
 import { type CallCounter, Route } from "./route.ts";

@@ -1,7 +1,7 @@
-import { NotFound, OutOfSequence, Rejected } from "../../platforms/swarm/engine.ts";
-import { Failure } from "../../support/errors.ts";
-import { quote } from "../../support/format.ts";
-import { HttpError } from "../../support/http-server.ts";
+import { NotFound, OutOfSequence, Rejected } from "../../adapters/platforms/swarm/engine.ts";
+import { Failure } from "../../util/errors.ts";
+import { quote } from "../../util/format.ts";
+import { HttpError } from "../../util/http-server.ts";
 import {
   type Backend,
   type Deployment,

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { termsOf } from "../../platforms/swarm/nodes.ts";
-import { HttpError } from "../../support/http-server.ts";
-import type { Logger } from "../../support/log.ts";
+import { termsOf } from "../../adapters/platforms/swarm/nodes.ts";
+import { HttpError } from "../../util/http-server.ts";
+import type { Logger } from "../../util/log.ts";
 import type { FunctionState, UpdateState } from "../backend.ts";
 import type { Route } from "../router/route.ts";
 import type { Upstream } from "../router/upstream.ts";

@@ -1,7 +1,7 @@
 // The overlay network that the provider shares with the functions.
 import { BlockList, isIPv4 } from "node:net";
 import { networkInterfaces } from "node:os";
-import { HttpError } from "../../support/http-server.ts";
+import { HttpError } from "../../util/http-server.ts";
 import type { Docker, Task } from "./docker.ts";
 
 const LABEL = "openfaas";

@@ -1,9 +1,9 @@
 // The provider with Swarm tasks for replicas.
 import { Registry } from "prom-client";
-import { Engine } from "../../platforms/swarm/engine.ts";
-import type { Address } from "../../support/address.ts";
-import type { Logger } from "../../support/log.ts";
-import { pause } from "../../support/signals.ts";
+import { Engine } from "../../adapters/platforms/swarm/engine.ts";
+import type { Address } from "../../util/address.ts";
+import type { Logger } from "../../util/log.ts";
+import { pause } from "../../util/signals.ts";
 import type { Credentials } from "../api.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { Router, type RouterLimits } from "../router/router.ts";

@@ -1,7 +1,7 @@
 // Memory and CPU, between a stack file's words and Docker's numbers.
-import type { Resources } from "../../platforms/openfaas/spec.ts";
-import { quote } from "../../support/format.ts";
-import { HttpError } from "../../support/http-server.ts";
+import type { Resources } from "../../adapters/platforms/openfaas/spec.ts";
+import { quote } from "../../util/format.ts";
+import { HttpError } from "../../util/http-server.ts";
 
 interface Amounts {
   readonly MemoryBytes?: number;

@@ -3,7 +3,7 @@
 // Every write replaces the spec that Swarm would roll back to, so the count must stand still during a rollout. And Swarm
 // stops an old replica as soon as a new one runs, whether or not that ever answers. So an update is first tried on one
 // replica in a service of its own. The function scales freely meanwhile, and most bad updates never touch it.
-import { formatDuration } from "../../support/format.ts";
+import { formatDuration } from "../../util/format.ts";
 
 export type Phase = "settled" | "updating" | "paused" | "rolling back" | "rolled back";
 

@@ -1,8 +1,8 @@
 // OpenFaaS secrets as Swarm secrets. Those cannot change, so an update makes a new one, labelled with the same name.
 import { randomBytes } from "node:crypto";
-import { Rejected } from "../../platforms/swarm/engine.ts";
-import { quote } from "../../support/format.ts";
-import { HttpError } from "../../support/http-server.ts";
+import { Rejected } from "../../adapters/platforms/swarm/engine.ts";
+import { quote } from "../../util/format.ts";
+import { HttpError } from "../../util/http-server.ts";
 import { noSuchSecret, secretExists } from "../backend.ts";
 import type { Docker, Secret, TaskTemplate } from "./docker.ts";
 

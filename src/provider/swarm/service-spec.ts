@@ -1,6 +1,6 @@
 // A function as a Swarm service, and back. The labels are faas-swarm's, so its functions are ours as they stand.
-import type { FunctionSpec } from "../../platforms/openfaas/spec.ts";
-import { HttpError } from "../../support/http-server.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import { HttpError } from "../../util/http-server.ts";
 import type { Deployment } from "../backend.ts";
 import type { RegistryLogin, Secret, Service, ServiceSpec, TaskTemplate } from "./docker.ts";
 import { amountsOf, resourcesOf } from "./resources.ts";

@@ -1,8 +1,8 @@
-import { OutOfSequence } from "../../platforms/swarm/engine.ts";
-import { monotonicSeconds } from "../../support/clock.ts";
-import { messageOf } from "../../support/errors.ts";
-import { takeTurns } from "../../support/in-turn.ts";
-import { pause } from "../../support/signals.ts";
+import { OutOfSequence } from "../../adapters/platforms/swarm/engine.ts";
+import { monotonicSeconds } from "../../util/clock.ts";
+import { messageOf } from "../../util/errors.ts";
+import { takeTurns } from "../../util/in-turn.ts";
+import { pause } from "../../util/signals.ts";
 import type { Router } from "../router/router.ts";
 import type { Service } from "./docker.ts";
 import { type FunctionOptions, type Listing, SwarmFunction } from "./function.ts";

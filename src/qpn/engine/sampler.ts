@@ -1,4 +1,4 @@
-import type { RandomStream } from "../../support/random.ts";
+import type { RandomStream } from "../../util/random.ts";
 import type { Distribution } from "../net.ts";
 import { flatten } from "./flat.ts";
 

@@ -1,5 +1,5 @@
-import { quote } from "../../support/format.ts";
-import type { RandomStream } from "../../support/random.ts";
+import { quote } from "../../util/format.ts";
+import type { RandomStream } from "../../util/random.ts";
 import { MOST_TOKENS, NetError } from "../check.ts";
 import { REQUEST, RESOURCE } from "../net.ts";
 import type { Totals } from "../totals.ts";

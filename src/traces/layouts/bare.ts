@@ -1,5 +1,5 @@
 // Values with no times: one to a line, perhaps under a heading, or all on one line.
-import { quote } from "../../support/format.ts";
+import { quote } from "../../util/format.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { LEAST_EPOCH, parseCompactDate, parseNumericTime } from "../time-text.ts";

@@ -1,6 +1,6 @@
 // The reply to a Prometheus range query. Prometheus allows 11,000 points a series, so it is small enough to hold whole.
 import * as z from "zod";
-import { quote } from "../../support/format.ts";
+import { quote } from "../../util/format.ts";
 import { Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 

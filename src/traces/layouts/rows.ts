@@ -2,7 +2,7 @@
 import { pipeline, Readable } from "node:stream";
 import { CsvError, type Options, Parser } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
-import { formatBytes } from "../../support/format.ts";
+import { formatBytes } from "../../util/format.ts";
 import { isNumber } from "../numbers.ts";
 import type { Reading } from "../reading.ts";
 import { parseClock, parseDate, parseNumericTime } from "../time-text.ts";

@@ -1,5 +1,5 @@
 // The usual layout: a time and a value in each row, perhaps with labels; or a row for each event.
-import { countOf, quote } from "../../support/format.ts";
+import { countOf, quote } from "../../util/format.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Unit } from "../options.ts";
 import type { Reading, Samples } from "../reading.ts";

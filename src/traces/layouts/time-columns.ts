@@ -1,5 +1,5 @@
 // Finds the column that holds a table's times, or the columns that hold their parts.
-import { quote } from "../../support/format.ts";
+import { quote } from "../../util/format.ts";
 import type { Reading } from "../reading.ts";
 import { LEAST_EPOCH, parseClock, parseCompactDate, parseDate, parseNumericTime } from "../time-text.ts";
 import { isTimeLike } from "./rows.ts";

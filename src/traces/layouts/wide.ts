@@ -1,5 +1,5 @@
 // The Azure Functions layout: a row for each function, and a column for each minute, headed by its number.
-import { countOf, quote } from "../../support/format.ts";
+import { countOf, quote } from "../../util/format.ts";
 import { isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { parseClock, parseDate } from "../time-text.ts";

@@ -1,7 +1,7 @@
 import { SaxesParser } from "saxes";
-import { Malformed } from "../../mqtt/fields.ts";
-import { causeOf, codeOf, InputError } from "../../support/errors.ts";
-import { quote } from "../../support/format.ts";
+import { Malformed } from "../../adapters/mqtt/fields.ts";
+import { causeOf, codeOf, InputError } from "../../util/errors.ts";
+import { quote } from "../../util/format.ts";
 import { MAX_VEHICLES } from "../messages.ts";
 import { type Attributes, looksLikeDegrees, recordOf, timeOf, type VehicleRecord } from "./records.ts";
 import { xmlOf } from "./source.ts";

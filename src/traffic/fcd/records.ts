@@ -1,6 +1,6 @@
 // The attributes of SUMO's floating-car output.
-import { Malformed } from "../../mqtt/fields.ts";
-import { quote } from "../../support/format.ts";
+import { Malformed } from "../../adapters/mqtt/fields.ts";
+import { quote } from "../../util/format.ts";
 import { MAX_POSITION, MAX_SPEED } from "../messages.ts";
 
 export type Attributes = Readonly<Record<string, string | undefined>>;

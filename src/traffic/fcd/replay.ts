@@ -1,5 +1,5 @@
-import { InputError } from "../../support/errors.ts";
-import { seededRandom } from "../../support/random.ts";
+import { InputError } from "../../util/errors.ts";
+import { seededRandom } from "../../util/random.ts";
 import { type DriveOptions, drive, type VehicleResult } from "../drive.ts";
 import type { Round } from "../schedule.ts";
 import type { FcdReader } from "./reader.ts";

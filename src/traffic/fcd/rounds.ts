@@ -1,6 +1,6 @@
-import { idFrom } from "../../mqtt/topics.ts";
-import { InputError } from "../../support/errors.ts";
-import type { Random } from "../../support/random.ts";
+import { idFrom } from "../../adapters/mqtt/topics.ts";
+import { InputError } from "../../util/errors.ts";
+import type { Random } from "../../util/random.ts";
 import type { Round, Send } from "../schedule.ts";
 import { motionOf, type Sighting } from "./motion.ts";
 import type { FcdReader } from "./reader.ts";

@@ -47,7 +47,7 @@ deploy() (
   quietly "${command[@]}"
 )
 
-# healthy [SERVICE]: waits for the whole cluster, or for one service. src/cluster/health says what healthy means.
+# healthy [SERVICE]: waits for the whole cluster, or for one service. src/setup/cluster/health says what healthy means.
 healthy() {
   local faults name status=0
   docker rm --force fuzzyscale-health &>/dev/null || true

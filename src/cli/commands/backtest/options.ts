@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { CONTENDER_NAMES } from "../../../backtest/contenders.ts";
-import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../../backtest/flags.ts";
+import { CONTENDER_NAMES } from "../../../analysis/backtest/contenders.ts";
+import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/flags.ts";
 import { MOST_REPLICAS } from "../../../config/targets.ts";
-import { ROUTINGS } from "../../../terms/settings.ts";
+import { ROUTINGS } from "../../../core/settings.ts";
 import {
   durationWithin,
   nameList,

@@ -1,6 +1,6 @@
 // What a newcomer is likely to type for something else.
 import type { Command } from "commander";
-import { CONTENDER_NAMES } from "../../../backtest/contenders.ts";
+import { CONTENDER_NAMES } from "../../../analysis/backtest/contenders.ts";
 import { remark } from "./screen.ts";
 
 /** From so many seconds, a number without a unit was more likely meant as milliseconds. */

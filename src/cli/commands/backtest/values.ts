@@ -1,9 +1,9 @@
 // Parsers for the values that only `backtest` takes.
 import { InvalidArgumentError } from "commander";
-import type { Outage } from "../../../backtest/cluster/scenario.ts";
-import type { PerTarget } from "../../../backtest/flags.ts";
-import type { Moment } from "../../../backtest/source.ts";
-import { parseDuration } from "../../../support/duration.ts";
+import type { Outage } from "../../../analysis/backtest/cluster/scenario.ts";
+import type { PerTarget } from "../../../analysis/backtest/flags.ts";
+import type { Moment } from "../../../analysis/backtest/source.ts";
+import { parseDuration } from "../../../util/duration.ts";
 
 export function moment(text: string): Moment {
   const back = text === "start" ? Infinity : /[a-z]$/.test(text) ? parseDuration(text) : null;

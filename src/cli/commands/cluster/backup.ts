@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { runPlaybook } from "../../../cluster/playbook.ts";
-import { InputError } from "../../../support/errors.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { runPlaybook } from "../../../setup/cluster/playbook.ts";
+import { InputError } from "../../../util/errors.ts";
 import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { type Login, readLogins } from "../../../cluster/logins.ts";
-import { REGISTRY_PORT } from "../../../cluster/registry.ts";
-import { Remote } from "../../../cluster/remote.ts";
-import { InputError } from "../../../support/errors.ts";
-import { quote } from "../../../support/format.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { type Login, readLogins } from "../../../setup/cluster/logins.ts";
+import { REGISTRY_PORT } from "../../../setup/cluster/registry.ts";
+import { Remote } from "../../../setup/cluster/remote.ts";
+import { InputError } from "../../../util/errors.ts";
+import { quote } from "../../../util/format.ts";
 import { examples } from "../../help.ts";
 import { printJson, printTable } from "../../output.ts";
 import { fileOption } from "./file-option.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { inventoryOf } from "../../../cluster/inventory.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { inventoryOf } from "../../../setup/cluster/inventory.ts";
 import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { execa } from "execa";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { Remote } from "../../../cluster/remote.ts";
-import { findService } from "../../../cluster/services.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { Remote } from "../../../setup/cluster/remote.ts";
+import { findService } from "../../../setup/cluster/services.ts";
 import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { fileOption } from "./file-option.ts";

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { withManager } from "../../../cluster/remote.ts";
-import { findService } from "../../../cluster/services.ts";
-import { DAEMON_PORT } from "../../../cluster/stack-daemon.ts";
-import { openTunnel, portOf, type Tunnel } from "../../../cluster/tunnel.ts";
-import { Failure, messageOf } from "../../../support/errors.ts";
-import { aborted, stopSignal } from "../../../support/signals.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { withManager } from "../../../setup/cluster/remote.ts";
+import { findService } from "../../../setup/cluster/services.ts";
+import { DAEMON_PORT } from "../../../setup/cluster/stack-daemon.ts";
+import { openTunnel, portOf, type Tunnel } from "../../../setup/cluster/tunnel.ts";
+import { Failure, messageOf } from "../../../util/errors.ts";
+import { aborted, stopSignal } from "../../../util/signals.ts";
 import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
 import { note, printTable } from "../../output.ts";

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { resolve } from "node:path";
-import { causeOf, InputError } from "../../../support/errors.ts";
+import { causeOf, InputError } from "../../../util/errors.ts";
 
 /** The absolute path of a file that Ansible will read, which would look for a relative one beside its playbooks. */
 export function readablePath(file: string): string {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { loadCluster } from "../../../cluster/cluster-file.ts";
-import { runPlaybook } from "../../../cluster/playbook.ts";
+import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { runPlaybook } from "../../../setup/cluster/playbook.ts";
 import { examples } from "../../help.ts";
 import { fileOption } from "./file-option.ts";
 import { readablePath } from "./readable-path.ts";

@@ -1,7 +1,7 @@
 // Doctor's results as text.
-import type { Result } from "../../../doctor/judge.ts";
-import type { Remark } from "../../../doctor/remarks.ts";
-import { countOf } from "../../../support/format.ts";
+import type { Result } from "../../../setup/doctor/judge.ts";
+import type { Remark } from "../../../setup/doctor/remarks.ts";
+import { countOf } from "../../../util/format.ts";
 import { printTables } from "../../output.ts";
 import { printable } from "../../screen-text.ts";
 

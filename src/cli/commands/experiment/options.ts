@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { DECISION_MODES, type DecisionMode } from "../../../demo/local-cluster.ts";
-import { OBJECTIVE } from "../../../demo/plan.ts";
-import type { ReplicaRange } from "../../../terms/settings.ts";
+import type { ReplicaRange } from "../../../core/settings.ts";
+import { DECISION_MODES, type DecisionMode } from "../../../traffic/demo/local-cluster.ts";
+import { OBJECTIVE } from "../../../traffic/demo/plan.ts";
 import { type BrokerFlags, withBrokerFlags } from "../../broker-options.ts";
 import { durationWithin, replicaRange } from "../../options.ts";
 import { vehicleCounts } from "./vehicle-counts.ts";

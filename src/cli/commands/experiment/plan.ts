@@ -1,12 +1,12 @@
 // From the flags to the sweeps that they ask for, on this machine or against a cluster.
 import { httpUrl } from "../../../config/values.ts";
-import { BROKERS, DECISION_MODES } from "../../../demo/local-cluster.ts";
-import { MESSAGE_COST, REPLICAS } from "../../../demo/plan.ts";
-import { sweepLocally } from "../../../experiment/local.ts";
-import { type SweepOptions, sweep } from "../../../experiment/sweep.ts";
-import { InputError } from "../../../support/errors.ts";
-import { countOf, formatDuration } from "../../../support/format.ts";
-import { createLogger } from "../../../support/log.ts";
+import { BROKERS, DECISION_MODES } from "../../../traffic/demo/local-cluster.ts";
+import { MESSAGE_COST, REPLICAS } from "../../../traffic/demo/plan.ts";
+import { sweepLocally } from "../../../traffic/experiment/local.ts";
+import { type SweepOptions, sweep } from "../../../traffic/experiment/sweep.ts";
+import { InputError } from "../../../util/errors.ts";
+import { countOf, formatDuration } from "../../../util/format.ts";
+import { createLogger } from "../../../util/log.ts";
 import { brokerOf } from "../../broker-options.ts";
 import type { Flags } from "./options.ts";
 

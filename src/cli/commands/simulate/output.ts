@@ -1,9 +1,8 @@
 // What `simulate` prints and writes.
 import { basename } from "node:path";
-import { MEASURES } from "../../../qpn/measures.ts";
-import { kebab } from "../../../simulator/output/labels.ts";
-import { busiestPlaces, seriesPlot, sweepPlots } from "../../../simulator/output/plots.ts";
-import { placesCsv, recordOf, resultsCsv, seriesCsv } from "../../../simulator/output/records.ts";
+import { kebab } from "../../../analysis/simulator/output/labels.ts";
+import { busiestPlaces, seriesPlot, sweepPlots } from "../../../analysis/simulator/output/plots.ts";
+import { placesCsv, recordOf, resultsCsv, seriesCsv } from "../../../analysis/simulator/output/records.ts";
 import {
   placesTable,
   seriesTable,
@@ -11,9 +10,10 @@ import {
   sweepTable,
   type Table,
   warningsOf,
-} from "../../../simulator/output/tables.ts";
-import type { Outcome } from "../../../simulator/study.ts";
-import type { Sweep } from "../../../simulator/sweep.ts";
+} from "../../../analysis/simulator/output/tables.ts";
+import type { Outcome } from "../../../analysis/simulator/study.ts";
+import type { Sweep } from "../../../analysis/simulator/sweep.ts";
+import { MEASURES } from "../../../qpn/measures.ts";
 import { note, printJson, printTables } from "../../output.ts";
 
 export interface View {

@@ -1,0 +1,153 @@
+import type { Traffic } from "../../core/observation.ts";
+import { quote } from "../../util/format.ts";
+import { bucketNotice, countWithin, hasBounds, tailOf } from "./buckets.ts";
+import type { Reading } from "./monitor.ts";
+import type { Candidates, Preset, Selection } from "./presets.ts";
+import { named, type Sample, total } from "./sample.ts";
+
+/** What a monitor found of a target's series. */
+export interface Figures {
+  /** The counters' growth per second over the window, or null if no time has been covered yet. */
+  readonly rates: readonly Sample[] | null;
+  /** The latest values. */
+  readonly levels: readonly Sample[];
+  /** Where lateness was counted at one objective all through the window: that, and how the counters grew. */
+  readonly counted?: { readonly objective: number; readonly growth: readonly Sample[] } | null;
+}
+
+export interface Notice {
+  /** The value that it concerns. A custom query for that value makes the notice moot. */
+  readonly about: keyof Traffic;
+  readonly text: string;
+}
+
+export interface Assessment {
+  readonly traffic: Traffic & Pick<Reading, "slowCalls">;
+  readonly notices: readonly Notice[];
+}
+
+export const UNKNOWN: Traffic = {
+  rate: null,
+  throughput: null,
+  meanLatency: null,
+  lateShare: null,
+  serviceTime: null,
+  inFlight: null,
+};
+
+export const failed = ({ labels }: Sample): boolean =>
+  /^(5..|429|error|refused|failed)$/.test(labels.code ?? labels.outcome ?? "");
+
+/** Whether the page knows the target at all. If not, its silence says nothing about the load. */
+export function isPresent({ arrivals, listing }: Preset, levels: readonly Sample[]): boolean {
+  return levels.some(({ name }) => name === arrivals || name === listing);
+}
+
+function meanOf(rates: readonly Sample[], histogram: string): number | null {
+  const sum = total(rates, `${histogram}_sum`);
+  const count = total(rates, `${histogram}_count`);
+  return sum !== null && count ? sum / count : null;
+}
+
+const asShare = (value: number): number => Math.min(1, Math.max(0, value));
+
+function countedLateShare({ lateness, completions }: Preset, growth: readonly Sample[]): number | null {
+  const [late, count] = [total(growth, lateness?.late), total(growth, completions)];
+  return late !== null && count ? asShare(late / count) : null;
+}
+
+function lateShareOf({ latency, completions }: Preset, rates: readonly Sample[], objective: number): number | null {
+  const buckets = named(rates, `${latency}_bucket`);
+  // The router's histogram leaves out the calls that were refused.
+  const isRefused = ({ labels }: Sample): boolean => labels.outcome === "refused";
+  const count = (total(rates, `${latency}_count`) ?? 0) + (total(rates.filter(isRefused), completions) ?? 0);
+  if (!count || buckets.length === 0) return null;
+  const timely = countWithin(
+    buckets.filter((bucket) => !failed(bucket)),
+    objective,
+  );
+  // Buckets without a status cannot tell which failures were slow as well, so all are taken to have been quick.
+  const hiddenFailures = buckets.some(({ labels }) => labels.code)
+    ? 0
+    : (total(
+        rates.filter((sample) => failed(sample) && !isRefused(sample)),
+        completions,
+      ) ?? 0);
+  return asShare(1 - (timely - hiddenFailures) / count);
+}
+
+/** Callers report a dropped request only when they give up on it, if ever. Adding the two shares would count it twice. */
+function atLeastDropped(lateShare: number | null, preset: Preset, rates: readonly Sample[]): number | null {
+  const dropped = total(rates, preset.dropped);
+  return dropped ? Math.max(lateShare ?? 0, dropped / (dropped + (total(rates, preset.completions) ?? 0))) : lateShare;
+}
+
+function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonly Sample[]): number | null {
+  const parts = inFlight?.map((gauge) => total(levels, gauge)) ?? [
+    total(levels, arrivals) ?? 0,
+    -(total(levels, completions) ?? 0),
+  ];
+  const known = parts.filter((part) => part !== null);
+  // A page is no snapshot: a call can end between the reading of one counter and the next.
+  return known.length < parts.length
+    ? null
+    : Math.max(
+        0,
+        known.reduce((sum, part) => sum + part),
+      );
+}
+
+export function absence(candidates: Candidates, source: string): Notice {
+  const [{ filter }] = candidates;
+  // The gateway's come first, since more people have them.
+  const presets = candidates.map(({ preset }) => preset).reverse();
+  const series = presets.flatMap(({ arrivals, listing }) => (listing ? [arrivals, listing] : arrivals)).join(" or ");
+  const pages = presets.map(({ page }) => page).join(" or ");
+  const owner = filter ? ` with ${filter.label} ${filter.values.map((value) => quote(value)).join(" or ")}` : "";
+  const deployed = filter ? ", that the function is deployed under this name and platform.namespace" : "";
+  return {
+    about: "rate",
+    text: `${source} has no ${series}${owner}, so the load is unknown; check that ${pages} is scraped${deployed}, and that metrics.preset is right`,
+  };
+}
+
+function latencyNotice(preset: Preset, rates: readonly Sample[], objective: number, source: string): string | null {
+  const buckets = named(rates, `${preset.latency}_bucket`);
+  if (buckets.length > 0) {
+    const notice = bucketNotice(preset.latency, buckets, objective);
+    if (notice === null || !preset.lateness) return notice;
+    return `${notice}, or once the router has it: from the label fuzzyscale.slo.latency, or from a daemon that is in no dry run and has the provider as its platform.url`;
+  }
+  if (!total(rates, preset.completions)) return null;
+  return `${source} has no ${preset.latency}_bucket, so the late share is unknown; check that all of ${preset.page} is scraped`;
+}
+
+/** What a present target's series say about its traffic. `source` names where they came from, such as "Prometheus". */
+export function assess(selection: Selection, objective: number, figures: Figures, source: string): Assessment {
+  const { preset } = selection;
+  const { rates, levels, counted } = figures;
+  const inFlight = inFlightOf(preset, levels);
+  if (rates === null) return { traffic: { ...UNKNOWN, inFlight }, notices: [] };
+  // A counter that a listed function lacks has had nothing to count.
+  const rateOf = (counter: string): number | null =>
+    total(rates, counter) ?? (preset.listing && total(levels, counter) === null ? 0 : null);
+  const exact = counted?.objective === objective ? countedLateShare(preset, counted.growth) : null;
+  // A router that has just been told the objective is exact a window later, and nobody need do anything.
+  const isTold = total(levels, preset.lateness?.objective) === objective;
+  const notice = exact !== null || isTold ? null : latencyNotice(preset, rates, objective, source);
+  // The router's service time has only the bucket +Inf.
+  const duration = hasBounds(named(rates, `${preset.service}_bucket`)) ? preset.service : preset.latency;
+  const slowCalls = tailOf(named(rates, `${duration}_bucket`), total(rates, `${duration}_sum`) ?? 0);
+  return {
+    traffic: {
+      rate: rateOf(preset.arrivals),
+      throughput: rateOf(preset.completions),
+      meanLatency: meanOf(rates, preset.latency),
+      lateShare: exact ?? atLeastDropped(lateShareOf(preset, rates, objective), preset, rates),
+      serviceTime: preset.service && selection.hasServiceTime ? meanOf(rates, preset.service) : null,
+      inFlight,
+      slowCalls,
+    },
+    notices: notice === null ? [] : [{ about: "lateShare", text: notice }],
+  };
+}

@@ -1,0 +1,80 @@
+import type { Traffic } from "../../core/observation.ts";
+import type { Calibration } from "../../core/policies/fuzzy/calibration.ts";
+import type { Routing } from "../../core/settings.ts";
+import type { Trace } from "../../traces/trace.ts";
+import type { Endpoint } from "../../util/http-client.ts";
+import type { NodeHealth } from "./node-health.ts";
+
+export const PRESETS = ["openfaas", "traffic"] as const;
+export type PresetName = (typeof PRESETS)[number];
+
+export interface MonitorSettings extends Endpoint {
+  /** `prometheus`: `url` is the server's. `scrape`: it is a metrics page's. */
+  readonly type: "prometheus" | "scrape";
+}
+
+/** Where a target's figures come from. */
+export interface MetricsSettings {
+  /** By default the router's metrics where the monitor has them, and else the gateway's. */
+  readonly preset?: PresetName | undefined;
+  /** Direct scrape only: this target's own metrics page. */
+  readonly url?: string;
+  /** Prometheus only: PromQL that replaces the preset's, value by value. */
+  readonly queries?: { readonly [Value in keyof Traffic]?: string };
+}
+
+export interface MonitoredTarget {
+  /** The function's name. */
+  readonly name: string;
+  readonly slo: { readonly latency: number };
+  readonly metrics: MetricsSettings;
+  readonly routing?: Routing;
+}
+
+export interface Reading extends Traffic {
+  /** The seconds that the values cover. */
+  readonly span: number;
+  /** Seconds that more than one call in a hundred took longer than, as far as the buckets tell. */
+  readonly slowCalls?: number;
+  /** What the operator should know about these figures. Worded the same each time, so that it is logged once. */
+  readonly notices: readonly string[];
+}
+
+/** In seconds since 1970. */
+export interface TimeRange {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** Seconds to allow `calibrate` and `history`. A Pi needs several for each 90-day query. */
+export const HISTORY_TIMEOUT = 300;
+
+/** The M of MAPE-K. Methods reject with a `Failure` that names the cause and the fix. */
+export interface Monitor {
+  /** The target's traffic now. Called for all targets at once, each interval. */
+  read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading>;
+  /** The nodes that the metrics function lists now. Called once each interval, together with `read`. */
+  nodes?(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]>;
+  /** The statistics of the last `historySeconds` of load, or null if there is no history. */
+  calibrate(target: MonitoredTarget, historySeconds: number, signal: AbortSignal): Promise<Calibration | null>;
+  /**
+   * The mean of that load in each whole step of `range`, or null if there is no history. A step is a minute, or a
+   * shorter window in a range of up to two days. Gaps are left out; idle is 0.
+   */
+  history(target: MonitoredTarget, range: TimeRange, signal: AbortSignal): Promise<Trace | null>;
+  /** Drops whatever the monitor keeps of a target that is gone for good, its files included. */
+  forget?(name: string): Promise<void>;
+  /** Saves whatever the monitor keeps. */
+  close(): Promise<void>;
+}
+
+export interface MonitorContext {
+  /** The seconds over which a rate is taken: the paper's 20. */
+  readonly window: number;
+  /** The seconds between reads. */
+  readonly interval: number;
+  /** Where the monitor may keep files. */
+  readonly stateDirectory: string;
+  /** The namespace of the functions, if the platform has one. */
+  readonly namespace?: string;
+}

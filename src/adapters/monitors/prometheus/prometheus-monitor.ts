@@ -1,0 +1,129 @@
+import type { Traffic } from "../../../core/observation.ts";
+import { Failure } from "../../../util/errors.ts";
+import type { Endpoint } from "../../../util/http-client.ts";
+import { takeTurns } from "../../../util/in-turn.ts";
+import { type Assessment, UNKNOWN } from "../assess.ts";
+import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { candidatesOf } from "../presets.ts";
+import { calibrateInPromql } from "./calibrate.ts";
+import { type Ask, askRange, ask as askServer, NotUnderstood, type Query, type RangeQuery } from "./client.ts";
+import { askForOne, readCustom, titleOf } from "./custom-query.ts";
+import { historyInPromql } from "./history.ts";
+import { readNodes } from "./nodes-query.ts";
+import { arrivalRateQuery, CLOCK_SET_BACK, readPreset, sparseScrapeNotice } from "./preset-query.ts";
+import { expand } from "./promql.ts";
+
+const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];
+
+type PresetReader = (ask: Ask, target: MonitoredTarget) => Promise<Assessment>;
+
+async function read(ask: Ask, target: MonitoredTarget, readSeries: PresetReader, window: number): Promise<Reading> {
+  const queries = target.metrics.queries ?? {};
+  const replaced = VALUES.filter((name) => queries[name] !== undefined);
+  const [preset, custom] = await Promise.all([
+    replaced.length < VALUES.length ? readSeries(ask, target) : { traffic: UNKNOWN, notices: [] },
+    Promise.all(
+      replaced.map(async (name) => ({ name, ...(await readCustom(ask, name, expand(queries[name] ?? "", window))) })),
+    ),
+  ]);
+  // The user's queries are answered from the same past.
+  if (preset.notices.some(({ text }) => text === CLOCK_SET_BACK))
+    return { ...UNKNOWN, span: window, notices: [CLOCK_SET_BACK] };
+  return {
+    ...preset.traffic,
+    ...Object.fromEntries(custom.map(({ name, value }) => [name, value])),
+    span: window,
+    notices: [
+      ...preset.notices.filter(({ about }) => !replaced.includes(about)).map(({ text }) => text),
+      ...custom.flatMap(({ notice }) => notice ?? []),
+    ],
+  };
+}
+
+/** The target's load as a query for one series. `purpose` is for messages, such as "the calibration". */
+async function loadQuery(
+  ask: Ask,
+  target: MonitoredTarget,
+  { window, namespace }: MonitorContext,
+  purpose: string,
+): Promise<Query> {
+  const custom = target.metrics.queries?.rate;
+  if (custom === undefined)
+    return { promql: arrivalRateQuery(candidatesOf(target, namespace), window), title: purpose };
+  const rate = expand(custom, window);
+  const { type } = await askForOne(ask, "rate", rate);
+  // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
+  return { promql: `${type === "scalar" ? "vector" : "sum"}(${rate}\n)`, title: `${purpose} of ${titleOf("rate")}` };
+}
+
+/** Months of samples that lie too far apart would otherwise pass for no history. */
+async function refuseSparseScrapes(
+  ask: Ask,
+  target: MonitoredTarget,
+  readSeries: PresetReader,
+  { window, namespace }: MonitorContext,
+): Promise<void> {
+  if (target.metrics.queries?.rate !== undefined) return;
+  const sparse = candidatesOf(target, namespace).map((selection) => sparseScrapeNotice(selection, window));
+  const notice = (await readSeries(ask, target)).notices.find(({ text }) => sparse.includes(text));
+  if (notice) throw new Failure(notice.text);
+}
+
+export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
+  const inTurn = takeTurns();
+  const { window, namespace } = context;
+  /** The candidate that each target was last read from. */
+  const lastChosen = new Map<string, number>();
+  const readSeries: PresetReader = async (ask, target) => {
+    const { name, slo } = target;
+    const question = { candidates: candidatesOf(target, namespace), objective: slo.latency, window };
+    const assessment = await readPreset(ask, { ...question, likely: lastChosen.get(name) ?? 0 });
+    lastChosen.set(name, assessment.chosen);
+    return assessment;
+  };
+  let isOld = false;
+  const askUntil =
+    (signal: AbortSignal): Ask =>
+    async ({ older, ...query }) => {
+      if (older === undefined) return askServer(server, query, signal);
+      if (!isOld) {
+        try {
+          return await askServer(server, query, signal);
+        } catch (error) {
+          if (!(error instanceof NotUnderstood)) throw error;
+        }
+      }
+      const answer = await askServer(server, { ...query, promql: older }, signal);
+      isOld = true;
+      return answer;
+    };
+
+  function lookBack<Past>(
+    target: MonitoredTarget,
+    purpose: string,
+    ask: Ask,
+    describe: (load: Query) => Promise<Past | null>,
+  ): Promise<Past | null> {
+    return inTurn(async () => {
+      const past = await describe(await loadQuery(ask, target, context, purpose));
+      if (!past) await refuseSparseScrapes(ask, target, readSeries, context);
+      return past;
+    });
+  }
+
+  return {
+    read: (target, signal) => read(askUntil(signal), target, readSeries, window),
+    nodes: (_, signal) => readNodes(askUntil(signal), window),
+    calibrate(target, seconds, signal) {
+      const ask = askUntil(signal);
+      return lookBack(target, "the calibration", ask, (load) => calibrateInPromql(ask, load, seconds, window));
+    },
+    history(target, range, signal) {
+      const ask = askUntil(signal);
+      const asking = { ask, askRange: (query: RangeQuery) => askRange(server, query, signal) };
+      return lookBack(target, "the history", ask, (load) => historyInPromql(asking, load, range, window));
+    },
+    forget: async (name) => void lastChosen.delete(name),
+    close: () => Promise.resolve(),
+  };
+}

@@ -1,0 +1,133 @@
+import { join } from "node:path";
+import { type Clock, SYSTEM_CLOCK } from "../../../util/clock.ts";
+import type { Endpoint } from "../../../util/http-client.ts";
+import { takeTurns } from "../../../util/in-turn.ts";
+import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
+import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { type NodeHealth, nodesIn } from "../node-health.ts";
+import { candidatesOf, type Selection } from "../presets.ts";
+import { type Sample, total } from "../sample.ts";
+import { CounterWindow } from "./counter-window.ts";
+import { Freshness } from "./freshness.ts";
+import { Page } from "./page.ts";
+import { RateHistory } from "./rate-history.ts";
+
+/** The reader of the nodes, which no target can be named like. */
+const NODES = "/nodes";
+
+/** What is kept of a target between two reads. */
+interface Watch {
+  readonly counters: CounterWindow;
+  readonly freshness: Freshness;
+  readonly history: RateHistory;
+  /** The preset and the page that filled `counters`. */
+  source: string | null;
+  /** The objective that the page counts lateness at, and the first scrape that showed it. */
+  objective: { readonly seconds: number | null; readonly since: number };
+}
+
+function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
+  const value = map.get(key) ?? create();
+  map.set(key, value);
+  return value;
+}
+
+/** The monitor's credentials are for its own host, and not for every page that a target names. */
+function endpointOf(monitor: Endpoint, url: string): Endpoint {
+  const originOf = (address: string): string => (URL.canParse(address) ? new URL(address).origin : address);
+  return originOf(url) === originOf(monitor.url) ? { ...monitor, url } : { url };
+}
+
+/** Escaping a leading dot as well keeps a target named ".." inside the state directory. */
+function directoryName(target: string): string {
+  return encodeURIComponent(target).replace(/^\./, "%2E");
+}
+
+function select(samples: readonly Sample[], metrics: readonly string[], { filter }: Selection): Sample[] {
+  return samples.filter(
+    ({ name, labels }) => (!filter || filter.values.includes(labels[filter.label] ?? "")) && metrics.includes(name),
+  );
+}
+
+/** Reads metrics pages itself, and keeps the history that Prometheus would have kept. */
+export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, clock: Clock = SYSTEM_CLOCK): Monitor {
+  const { window, interval, stateDirectory, namespace } = context;
+  const pages = new Map<string, Page>();
+  const watches = new Map<string, Watch>();
+  const nodesFreshness = new Freshness();
+  // One history is read at a time, so that memory does not grow with the number of targets.
+  const inTurn = takeTurns();
+
+  const watchOf = (name: string): Watch =>
+    remembered(watches, name, () => ({
+      counters: new CounterWindow(window, interval),
+      freshness: new Freshness(),
+      history: new RateHistory(join(stateDirectory, "history", directoryName(name)), Math.max(window, interval), clock),
+      source: null,
+      objective: { seconds: null, since: 0 },
+    }));
+  const pageAt = (url: string): Page =>
+    remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
+
+  async function nodes(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]> {
+    const url = targets.find(({ metrics }) => metrics.preset === "traffic")?.metrics.url ?? monitor.url;
+    const { time, samples } = await pageAt(url).read(NODES, signal);
+    const ofNodes = samples.filter(({ labels }) => labels.node);
+    return nodesFreshness.ageOf(ofNodes, time) > window ? [] : nodesIn(ofNodes);
+  }
+
+  async function read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading> {
+    const url = target.metrics.url ?? monitor.url;
+    const { time, samples } = await pageAt(url).read(target.name, signal);
+
+    const candidates = candidatesOf(target, namespace);
+    const selection = candidates.find((one) => isPresent(one.preset, select(samples, one.levels, one)));
+    const watch = watchOf(target.name);
+    const { counters, freshness, history } = watch;
+    if (!selection) {
+      // After a page without the target, its counters' whole past would look like sudden growth.
+      counters.clear();
+      return { ...UNKNOWN, span: 0, notices: [absence(candidates, url).text, ...history.notices] };
+    }
+    const levels = select(samples, selection.levels, selection);
+    // A reload may name another page, whose totals have nothing to do with the last ones.
+    const source = `${selection.preset.arrivals} ${url}`;
+    if (watch.source !== source) counters.clear();
+    watch.source = source;
+    const age = freshness.ageOf(levels, time);
+    if (age > window) {
+      counters.clear();
+      const notice = `the samples at ${url} keep their timestamp, so the load is unknown; check whatever feeds that page`;
+      return { ...UNKNOWN, span: 0, notices: [notice] };
+    }
+    if (age === 0) counters.add(time, select(samples, selection.counters, selection));
+    const { rates, span, from } = counters.rates();
+    const seconds = total(levels, selection.preset.lateness?.objective);
+    if (seconds !== watch.objective.seconds) watch.objective = { seconds, since: time };
+    const counted =
+      rates && seconds !== null && watch.objective.since <= from ? { objective: seconds, growth: rates } : null;
+    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels, counted }, url);
+
+    // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
+    if (traffic.rate !== null && span >= window - interval) history.record(traffic.rate);
+    return { ...traffic, span, notices: [...notices.map(({ text }) => text), ...history.notices] };
+  }
+
+  return {
+    read,
+    nodes,
+    calibrate: ({ name }, seconds, signal) => inTurn(() => watchOf(name).history.calibrate(seconds, signal)),
+    history: ({ name }, range, signal) => inTurn(() => watchOf(name).history.trace(range, signal)),
+    forget(name) {
+      const { history } = watchOf(name);
+      watches.delete(name);
+      return history.remove();
+    },
+    async close() {
+      const saves = Array.from(watches.values(), ({ history }) => history.save());
+      // One failure must not end the process while the others still write.
+      await Promise.allSettled(saves);
+      await Promise.all(saves);
+    },
+  };
+}

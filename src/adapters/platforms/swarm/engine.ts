@@ -1,0 +1,134 @@
+// Requests to a Docker engine, in the API version that it speaks.
+import type { Readable } from "node:stream";
+import { text as readText } from "node:stream/consumers";
+import * as z from "zod";
+import { Failure } from "../../../util/errors.ts";
+import { quote } from "../../../util/format.ts";
+import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../../util/http-client.ts";
+import type { SwarmSettings } from "../platform.ts";
+import { parseExactly, stringifyExactly } from "./exact-json.ts";
+
+export class NotFound extends Failure {}
+
+/** A proxy before the engine does not allow the request. */
+export class Refused extends Failure {}
+
+/** The object changed between our read and our write. */
+export class OutOfSequence extends Failure {}
+
+/** Any other error that the engine answers with. */
+export class Rejected extends Failure {
+  readonly status: number;
+  /** In the engine's words. */
+  readonly reason: string;
+
+  constructor(engine: string, status: number, reason: string) {
+    super(`${engine} failed with status ${status}${reason && `, ${quote(reason, 200)}`}; see its log`);
+    this.status = status;
+    this.reason = reason.replace(/^rpc error: code = \w+ desc = /, "");
+  }
+}
+
+const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/) });
+const errorSchema = z.object({ message: z.string() });
+
+function parsed<T>(schema: z.ZodType<T>, text: string): T | undefined {
+  try {
+    return schema.safeParse(parseExactly(text)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+export class Engine {
+  /** For messages. */
+  readonly name: string;
+  readonly #endpoint: Endpoint;
+  #version: string | undefined;
+
+  constructor({ url, socket }: SwarmSettings) {
+    this.#endpoint = url === undefined ? { url: "http://docker", socket } : { url };
+    this.name = `Docker at ${url ?? socket}`;
+  }
+
+  async get<T>(
+    path: string,
+    query: HttpRequest["query"],
+    schema: z.ZodType<T>,
+    signal: AbortSignal,
+    headers?: HttpRequest["headers"],
+  ): Promise<T> {
+    const value = parsed(schema, await this.#call({ path, query, headers, signal }));
+    if (value === undefined) throw this.#notAnEngine();
+    return value;
+  }
+
+  async post(
+    path: string,
+    query: HttpRequest["query"],
+    body: unknown,
+    signal: AbortSignal,
+    more?: HttpRequest["headers"],
+  ): Promise<void> {
+    const headers = { ...more, "content-type": "application/json" };
+    await this.#call({ method: "POST", path, query, headers, body: Buffer.from(stringifyExactly(body)), signal });
+  }
+
+  async delete(path: string, signal: AbortSignal): Promise<void> {
+    await this.#call({ method: "DELETE", path, signal });
+  }
+
+  async stream(path: string, query: HttpRequest["query"], signal: AbortSignal): Promise<Readable> {
+    const version = this.#version ?? (await this.#negotiate(signal));
+    const { status, body } = await openStream("Docker", this.#endpoint, { path: `/v${version}${path}`, query, signal });
+    if (status !== 200) throw this.#faultOf({ status, text: await readText(body) });
+    return body;
+  }
+
+  /**
+   * We ask in the engine's own newest version. An older one would hide the newer fields of a spec, and posting it
+   * back would drop them. The few fields that we read are in every version that has Swarm.
+   */
+  async #negotiate(signal: AbortSignal): Promise<string> {
+    const reply = await exchange("Docker", this.#endpoint, { path: "/version", signal });
+    if (reply.status !== 200 && reply.status !== 404) throw this.#faultOf(reply);
+    const version = parsed(versionSchema, reply.text)?.ApiVersion;
+    if (!version) throw this.#notAnEngine();
+    return version;
+  }
+
+  async #call(request: HttpRequest, mayRenegotiate = true): Promise<string> {
+    const version = this.#version ?? (await this.#negotiate(request.signal));
+    this.#version = version;
+    const reply = await exchange("Docker", this.#endpoint, { ...request, path: `/v${version}${request.path}` }).catch(
+      (error: unknown) => {
+        // An engine that went away may come back upgraded.
+        this.#version = undefined;
+        throw error;
+      },
+    );
+    if (reply.status === 400 && /client version/.test(reply.text) && mayRenegotiate) {
+      this.#version = undefined;
+      return this.#call(request, false);
+    }
+    if (reply.status >= 300) throw this.#faultOf(reply);
+    return reply.text;
+  }
+
+  #notAnEngine(): Failure {
+    return new Failure(`${this.name} does not answer like a Docker engine; check platform.socket or platform.url`);
+  }
+
+  #faultOf({ status, text }: HttpReply): Failure {
+    const message = parsed(errorSchema, text)?.message ?? "";
+    if (status === 404) return new NotFound(`${this.name}: ${quote(message)}`);
+    if (message.includes("update out of sequence")) return new OutOfSequence(message);
+    if (/not a swarm manager/i.test(message))
+      return new Failure(`${this.name} is not a swarm manager; run the daemon on a manager`);
+    if (status === 401 || status === 403)
+      return new Refused(
+        `${this.name} refuses the request; allow services and tasks, and posting, in the proxy before it`,
+      );
+    return new Rejected(this.name, status, message);
+  }
+}

@@ -1,0 +1,130 @@
+import * as z from "zod";
+import type { Reservation } from "../../../core/settings.ts";
+import type { PlatformNode } from "../platform.ts";
+import { type Engine, Refused } from "./engine.ts";
+import { allows, type Placement, placementSchema, traitsSchema } from "./placement.ts";
+
+const amount = z.number().min(0).optional().catch(undefined);
+const resourcesSchema = z.object({ NanoCPUs: amount, MemoryBytes: amount }).nullish();
+const templateSchema = z.object({
+  Resources: z.object({ Reservations: resourcesSchema }).nullish(),
+  ContainerSpec: z.object({ StopGracePeriod: amount }).nullish(),
+});
+const placedSchema = z.object({ Placement: placementSchema });
+const nodeSchema = z
+  .object({
+    Spec: z.object({ Availability: z.string().optional() }).optional(),
+    Description: z.object({ Resources: resourcesSchema }).optional(),
+    Status: z.object({ State: z.string() }),
+  })
+  .and(traitsSchema);
+const servicesSchema = z.array(
+  z.object({ ID: z.string(), Spec: z.object({ Name: z.string(), TaskTemplate: z.unknown().optional() }) }),
+);
+const tasksSchema = z.array(
+  z.object({ ServiceID: z.string().optional(), NodeID: z.string().optional(), DesiredState: z.string() }),
+);
+
+type Node = z.infer<typeof nodeSchema>;
+type Placed = PlatformNode["tasks"][number] & { readonly node: string };
+
+interface Services {
+  readonly placements: readonly (readonly [service: string, Placement])[];
+  readonly tasks: readonly Placed[];
+}
+
+const NANO = 1e9;
+/** Seconds for which the services and their tasks are kept while no node changes. Their lists are long, and seldom news. */
+const TASKS_LIFETIME = 30;
+
+function amountsOf(resources: z.infer<typeof resourcesSchema>): Reservation {
+  const { MemoryBytes, NanoCPUs } = resources ?? {};
+  return { ...(MemoryBytes ? { memory: MemoryBytes } : {}), ...(NanoCPUs ? { cpu: NanoCPUs / NANO } : {}) };
+}
+
+/** What a service's task template says. It is read from a copy, since the spec must go back as it came. */
+export function termsOf(template: unknown): { reservation: Reservation; stopGrace?: number } {
+  const { Resources, ContainerSpec } = templateSchema.safeParse(template).data ?? {};
+  const grace = ContainerSpec?.StopGracePeriod;
+  return {
+    reservation: amountsOf(Resources?.Reservations),
+    ...(grace === undefined ? {} : { stopGrace: grace / NANO }),
+  };
+}
+
+function stateOf({ Spec, Status }: Node): PlatformNode["state"] {
+  if (Spec?.Availability === "drain") return "drained";
+  if (Status.State === "ready") return "ready";
+  // A manager that has just started or been elected has every node as unknown.
+  return Status.State === "unknown" ? "unknown" : "lost";
+}
+
+/** A node that was set up anew leaves its old entry behind, and fresh Pis all have the same host name. */
+function byName(nodes: readonly Node[]): Map<string, Node> {
+  const named = new Map<string, Node>();
+  const isLost = (node: Node): boolean => node.Status.State === "down";
+  for (const node of nodes.toSorted((a, b) => Number(isLost(a)) - Number(isLost(b)) || a.ID.localeCompare(b.ID))) {
+    const name = node.Description?.Hostname;
+    // Without a host name, its join did not finish.
+    if (!name) continue;
+    if (!named.has(name)) named.set(name, node);
+    else if (!isLost(node)) named.set(`${name}.${node.ID}`, node);
+  }
+  return named;
+}
+
+/** A swarm's nodes, with the reservations that lie on each and the services that may not. */
+export class NodeList {
+  readonly #engine: Engine;
+  readonly #now: () => number;
+  #services: (Services & { readonly states: string; readonly until: number }) | undefined;
+
+  constructor(engine: Engine, now: () => number) {
+    this.#engine = engine;
+    this.#now = now;
+  }
+
+  async read(signal: AbortSignal): Promise<PlatformNode[]> {
+    const nodes = await this.#engine.get("/nodes", undefined, z.array(nodeSchema), signal).catch((error: unknown) => {
+      // A socket proxy need not allow it.
+      if (error instanceof Refused) return [];
+      throw error;
+    });
+    if (nodes.length === 0) return [];
+    const states = nodes.map((node) => `${node.ID} ${stateOf(node)}`).join();
+    if (this.#services?.states !== states || this.#now() > this.#services.until) {
+      this.#services = { states, until: this.#now() + TASKS_LIFETIME, ...(await this.#readServices(signal)) };
+    }
+    const { placements, tasks } = this.#services;
+    return Array.from(byName(nodes), ([name, node]) => ({
+      name,
+      state: stateOf(node),
+      ...amountsOf(node.Description?.Resources),
+      excludes: placements.flatMap(([service, placement]) => (allows(placement, node) ? [] : service)),
+      tasks: tasks.filter((task) => task.node === node.ID),
+    }));
+  }
+
+  async #readServices(signal: AbortSignal): Promise<Services> {
+    const services = await this.#engine.get("/services", undefined, servicesSchema, signal);
+    const placements = services.map(
+      ({ Spec }) => [Spec.Name, placedSchema.safeParse(Spec.TaskTemplate).data?.Placement ?? {}] as const,
+    );
+    return { placements, tasks: await this.#readPlaced(services, signal) };
+  }
+
+  async #readPlaced(services: z.infer<typeof servicesSchema>, signal: AbortSignal): Promise<Placed[]> {
+    const reserving = new Map(
+      services
+        .map(({ ID, Spec }) => [ID, { service: Spec.Name, ...termsOf(Spec.TaskTemplate).reservation }] as const)
+        .filter(([, { memory, cpu }]) => memory || cpu),
+    );
+    if (reserving.size === 0) return [];
+    const filters = JSON.stringify({ service: [...reserving.keys()], "desired-state": ["running"] });
+    const tasks = await this.#engine.get("/tasks", { filters }, tasksSchema, signal);
+    return tasks.flatMap(({ ServiceID = "", NodeID, DesiredState }) => {
+      const reserved = reserving.get(ServiceID);
+      return reserved && NodeID && DesiredState === "running" ? { ...reserved, node: NodeID } : [];
+    });
+  }
+}

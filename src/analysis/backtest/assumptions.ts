@@ -1,0 +1,159 @@
+// From flags, a config and a trace to a scenario. What none of them states is assumed, and listed.
+
+import { candidatesOf } from "../../adapters/monitors/presets.ts";
+import { type Config, configSchema } from "../../config/config.ts";
+import { MOST_REPLICAS } from "../../config/targets.ts";
+import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../../core/settings.ts";
+import { areaOf } from "../../qpn/profile.ts";
+import type { Trace } from "../../traces/trace.ts";
+import { InputError } from "../../util/errors.ts";
+import { formatDuration, formatNumber } from "../../util/format.ts";
+import { withConcurrency } from "./contenders.ts";
+import { endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
+import type { Metering } from "./meter.ts";
+import type { Course, Scenario } from "./scenario.ts";
+import type { Configured } from "./source.ts";
+
+/** Each is a flag, and overrules the config. */
+export interface Stated {
+  readonly scale?: number | undefined;
+  readonly peak?: number | undefined;
+  readonly objective?: number;
+  readonly attainment?: number;
+  readonly replicas?: ReplicaRange;
+  readonly interval?: number;
+  readonly serviceTime?: number | undefined;
+  readonly spread?: number | undefined;
+  readonly startup?: number | undefined;
+  readonly routing?: Routing;
+  readonly concurrency?: number;
+  readonly timeout?: number;
+  readonly averaging?: number;
+  readonly lag?: number;
+  readonly hideServiceTime?: boolean;
+  readonly seed: number;
+}
+
+/** What was assumed, as the flags that would state it. */
+export type Assumed = Record<string, string>;
+
+export const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
+/** What a function plausibly takes. A load that is too light to need scaling at the most is shown as just that. */
+export const SERVICE_TIMES = { least: 0.001, most: 1 } as const;
+/** Requests at once. The engine holds twice as many. */
+const MOST_IN_FLIGHT = 2e6;
+/** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
+const LEAST_REQUESTS = 20;
+
+const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
+const asRange = ({ min, max }: ReplicaRange): string => `${min}:${max}`;
+
+/** The peak then keeps about half of the range busy, so that there is something to scale. */
+function plausibleServiceTime(servers: number, peakRate: number, latency = Infinity): number {
+  const time = Math.min(servers / 2 / peakRate, latency / USUAL.serviceTimesInObjective, SERVICE_TIMES.most);
+  return Number(Math.max(SERVICE_TIMES.least, time).toPrecision(1));
+}
+
+/** A config with nothing but defaults. Its objective and range are never used. */
+function defaultsFor(concurrency: number): { config: Config; target: PolicyTarget } {
+  const app = { name: "app", policy: "fixed", concurrency, slo: { latency: 1 }, replicas: { max: 1 } };
+  const config = configSchema(".").parse({ targets: [app] });
+  return { config, target: config.targets.find(hasPolicy) as PolicyTarget };
+}
+
+/** A config's monitor averages over the window, and may have no service time to give. */
+function meteringOf(stated: Stated, configured: Configured | null): Metering {
+  const monitored = configured?.config.monitor ? configured : null;
+  const isMeasured =
+    !monitored ||
+    monitored.target.metrics.queries?.serviceTime !== undefined ||
+    candidatesOf(monitored.target, undefined).every(({ hasServiceTime }) => hasServiceTime);
+  return {
+    averaging: stated.averaging ?? monitored?.config.window ?? 0,
+    lag: stated.lag ?? 0,
+    hasServiceTime: isMeasured && !stated.hideServiceTime,
+  };
+}
+
+function check({ plant, target, load, duration }: Scenario): void {
+  const { latency } = target.slo;
+  if (plant.timeout < latency) {
+    const times = `${formatDuration(plant.timeout)} is below the objective of ${formatDuration(latency)}`;
+    throw new InputError(`--timeout: ${times}; raise it, or lower --objective`);
+  }
+  const requests = areaOf(load, duration);
+  if (requests < LEAST_REQUESTS)
+    throw new InputError(
+      `the part to be scored has fewer than ${LEAST_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
+    );
+  const peak = highest(load.values);
+  if (peak * (plant.timeout + plant.serviceTime) > MOST_IN_FLIGHT)
+    throw new InputError(
+      `a peak of ${formatNumber(peak)} requests a second is too much to simulate; replay a share of the load with --scale, or check --unit`,
+    );
+}
+
+export function scenarioOf(
+  parts: { readonly history: Trace; readonly scored: Trace },
+  stated: Stated,
+  configured: Configured | null,
+): { scenario: Scenario; assumed: Assumed } {
+  const assumed: Assumed = {};
+  function assume<Value>(flag: string, value: Value, format: (value: Value) => string = String): Value {
+    assumed[flag] = format(value);
+    return value;
+  }
+  const factor = stated.peak === undefined ? (stated.scale ?? 1) : stated.peak / highest(parts.scored.rates);
+  const scored = scaled(parts.scored, factor);
+  const peakRate = highest(scored.rates);
+  const given = configured?.target;
+  const concurrency = stated.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
+  const { config, target: base } = configured ?? defaultsFor(concurrency);
+  const routing = stated.routing ?? given?.routing ?? assume("--routing", base.routing);
+  const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
+
+  const servers = (range?.max ?? USUAL.max) * concurrency;
+  const serviceTime =
+    stated.serviceTime ?? assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
+  const usualLatency = Number((USUAL.serviceTimesInObjective * serviceTime).toPrecision(3));
+  const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
+  const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
+  const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
+  const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, asRange);
+  const plant = {
+    routing,
+    concurrency,
+    serviceTime,
+    spread: stated.spread ?? assume("--spread", USUAL.spread),
+    startup: stated.startup ?? assume("--startup", USUAL.startup, asDuration),
+    timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
+  };
+  const [start = 0] = scored.times;
+  const scenario = {
+    target: { ...withConcurrency(base, concurrency), routing, replicas, slo: { latency, attainment } },
+    interval: stated.interval ?? config.interval,
+    window: config.window,
+    plant,
+    metering: meteringOf(stated, configured),
+    history: scaled(parts.history, factor),
+    start,
+    duration: endOfTrace(scored) - start,
+    load: loadOf(scored),
+    missing: missingSeconds(scored),
+    seed: stated.seed,
+  };
+  check(scenario);
+  return { scenario, assumed };
+}
+
+/** An assumed range grows to what the peak needs, which under a tight objective is over twice what it keeps busy. */
+export function withRoomForPeak(course: Course, assumed: Assumed): { course: Course; assumed: Assumed } {
+  const { target, demand } = course;
+  const max = Math.min(MOST_REPLICAS, highest(demand?.values ?? []));
+  if (!("--replicas" in assumed) || max <= target.replicas.max) return { course, assumed };
+  const replicas = { ...target.replicas, max };
+  return {
+    course: { ...course, target: { ...target, replicas } },
+    assumed: { ...assumed, "--replicas": asRange(replicas) },
+  };
+}

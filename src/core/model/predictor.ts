@@ -1,0 +1,121 @@
+import type { Objective } from "../settings.ts";
+import type { LiveState, Outlook, Prediction } from "./live-state.ts";
+import { operatingOf, stagedOutlook, steadyOutlook } from "./steady.ts";
+import { refine, type Table } from "./table.ts";
+import { type Experiment, experimentFor, simulateOutlook, windowsFor } from "./transient.ts";
+
+/** What all targets' predictions share. It is rebuilt after a restart, not saved. */
+export interface Workshop {
+  readonly table: Table;
+  /** The random state: the seed of the next simulated change. */
+  seed: number;
+}
+
+interface Simulated {
+  readonly replicas: number;
+  readonly experiment: Experiment | null;
+  readonly outlook: Outlook;
+}
+
+/** Where any overload ends, though a slight one can stay within a loose objective for the next window. */
+const ENDLESS_QUEUE: Outlook = { meanLatency: Infinity, lateShare: 1 };
+
+/** One target's model in one step. */
+export class Predictor {
+  readonly #workshop: Workshop;
+  readonly #state: LiveState;
+  readonly #slo: Objective;
+  #simulated: Simulated | undefined;
+
+  constructor(workshop: Workshop, state: LiveState, slo: Objective) {
+    this.#workshop = workshop;
+    this.#state = state;
+    this.#slo = slo;
+  }
+
+  /**
+   * Whether an outlook misses the objective in a way that replicas could mend. If service alone makes too many
+   * requests late, only the mean is held; if it is slower than the objective, nothing can be.
+   */
+  breaks({ meanLatency, lateShare }: Outlook): boolean {
+    const { latency, attainment } = this.#slo;
+    if (meanLatency < latency && lateShare <= 1 - attainment) return false;
+    const idle = steadyOutlook(this.#workshop.table, { ...this.#state, rate: 0, backlog: 0 }, 1);
+    if (meanLatency >= latency) return idle.meanLatency < latency;
+    // Where service takes nearly the whole budget, the table's noise would otherwise keep even idle replicas.
+    return idle.lateShare < 1 - attainment && lateShare > idle.lateShare + (1 - attainment) / 2;
+  }
+
+  /** By the table, the late share once so many replicas serve. */
+  lateShareOn(replicas: number): number {
+    if (replicas < 1 || operatingOf(this.#state, replicas).utilisation >= 1) return 1;
+    return steadyOutlook(this.#workshop.table, this.#state, replicas).lateShare;
+  }
+
+  /** By the table, whether so many serving replicas hold the objective. */
+  holds(replicas: number): boolean {
+    const placed = Math.min(replicas, this.#state.room);
+    const isOverloaded = operatingOf(this.#state, placed).utilisation >= 1;
+    return !this.breaks(isOverloaded ? ENDLESS_QUEUE : steadyOutlook(this.#workshop.table, this.#state, placed));
+  }
+
+  /** The fewest replicas from `least` that hold the objective, or `most` if no fewer do. */
+  fewestHolding(least: number, most: number): number {
+    // Checking the far end first settles a refusal, the usual case, in one look-up.
+    if (least >= most || !this.holds(most - 1)) return most;
+    let [low, high] = [least, most - 1];
+    for (let probe = low; low < high; probe = (low + high) >> 1) {
+      if (this.holds(probe)) high = probe;
+      else low = probe + 1;
+    }
+    return low;
+  }
+
+  /** The prediction for leaving the count as it is. Replicas that are about to serve count as serving. */
+  unchanged(): Prediction {
+    const { table } = this.#workshop;
+    const { ready, starting, window } = this.#state;
+    const replicas = ready + starting.filter((seconds) => seconds < window / 2).length;
+    refine(table, operatingOf(this.#state, replicas));
+    const { meanLatency, lateShare } = steadyOutlook(table, this.#state, replicas);
+    return { meanLatency, lateShare, horizon: window };
+  }
+
+  /** The outlook for going to `replicas`, simulated from the live state. */
+  after(replicas: number): Outlook {
+    return this.#simulate(replicas).outlook;
+  }
+
+  /** The same as a prediction, with the outlook for not doing so. */
+  change(replicas: number): Prediction {
+    const { ready, starting } = this.#state;
+    const { outlook, experiment } = this.#simulate(replicas);
+    const horizon = this.#horizonOf(experiment);
+    const present = ready + starting.length;
+    // Replicas are taken from a calm state, which the table knows better than one more short run would.
+    const unchanged =
+      replicas < present
+        ? stagedOutlook(this.#workshop.table, this.#state, present, horizon)
+        : this.#outlook(present, experiment);
+    return { ...outlook, horizon, unchanged };
+  }
+
+  #simulate(replicas: number): Simulated {
+    if (this.#simulated?.replicas !== replicas) {
+      const placed = Math.min(replicas, this.#state.room);
+      const experiment = experimentFor(this.#state, placed, this.#workshop.seed++);
+      this.#simulated = { replicas, experiment, outlook: this.#outlook(placed, experiment) };
+    }
+    return this.#simulated;
+  }
+
+  #horizonOf(experiment: Experiment | null): number {
+    return experiment?.horizon ?? windowsFor(this.#state) * this.#state.window;
+  }
+
+  /** Where a run would not tell, the table does. */
+  #outlook(replicas: number, experiment: Experiment | null): Outlook {
+    const simulated = experiment && simulateOutlook(this.#state, replicas, experiment);
+    return simulated ?? stagedOutlook(this.#workshop.table, this.#state, replicas, this.#horizonOf(experiment));
+  }
+}

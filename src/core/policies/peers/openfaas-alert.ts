@@ -1,0 +1,88 @@
+// OpenFaaS Community Edition: a Prometheus alert on the total rate, whose notices Alertmanager sends to the gateway.
+
+import type { ReplicaRange } from "../../settings.ts";
+import { advance, type Clock, startClock } from "./clock.ts";
+import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
+import { type PeerMemory, type PeerView, roundUp } from "./peer.ts";
+import type { AlertProposal, AlertState, UnknownMetric } from "./proposals.ts";
+
+// Seconds, as OpenFaaS ships Prometheus and Alertmanager. Every event falls on a multiple of the tick.
+const TICK = 5;
+const RATE_WINDOW = 10;
+const EVALUATION_PERIOD = 15;
+const GROUP_WAIT = 5;
+const GROUP_INTERVAL = 10;
+const REPEAT_INTERVAL = 30;
+/** An hour, the longest interval. More comes only from a clock that jumped. */
+const MOST_TICKS = 720;
+
+type Notice = "firing" | "resolved";
+
+export interface AlertMemory {
+  readonly clock: Clock;
+  readonly completions: MovingMean;
+  state: AlertState;
+  /** Alertmanager's group, from the alert's firing until it has been reported as resolved. */
+  group: { flushAt: number; noticeAt: number } | null;
+  /** What the last notice called for. */
+  replicas: number | null;
+}
+
+function start(): AlertMemory {
+  return { clock: startClock(TICK), completions: emptyMean(RATE_WINDOW), state: "quiet", group: null, replicas: null };
+}
+
+function stepOf(max: number, factor: number): number {
+  return roundUp((max * factor) / 100);
+}
+
+/** What the gateway makes of a notice. */
+export function replicasAfter(notice: Notice, current: number, { min, max }: ReplicaRange, factor: number): number {
+  const step = stepOf(max, factor);
+  return notice === "firing" && step > 0 ? Math.min(current + step, max) : min;
+}
+
+/** Prometheus' part. The rule must hold for 5 s, which takes a second evaluation. */
+function evaluate(memory: AlertMemory, at: number, isOver: boolean): void {
+  if (!isOver) memory.state = "quiet";
+  else memory.state = memory.state === "quiet" ? "pending" : "firing";
+  if (memory.state === "firing") memory.group ??= { flushAt: at + GROUP_WAIT, noticeAt: -Infinity };
+}
+
+/** Alertmanager's part. It repeats a notice at the first flush that finds it over 30 s old, so every 40 s. */
+function flush(memory: AlertMemory, at: number): Notice | null {
+  const { group } = memory;
+  if (!group || at < group.flushAt) return null;
+  if (memory.state !== "firing") {
+    memory.group = null;
+    return "resolved";
+  }
+  group.flushAt = at + GROUP_INTERVAL;
+  if (at - group.noticeAt <= REPEAT_INTERVAL) return null;
+  group.noticeAt = at;
+  return "firing";
+}
+
+export function proposeOnAlert(memories: PeerMemory, view: PeerView): AlertProposal | UnknownMetric {
+  const { target, seen, elapsed } = view;
+  const { threshold, factor } = target.openfaasAlert;
+  memories.alert ??= start();
+  const memory = memories.alert;
+  const { now, ticks } = advance(memory.clock, elapsed);
+  const value = seen.throughput ?? seen.rate ?? null;
+  if (value === null) return "unknown-load";
+  record(memory.completions, { now, elapsed, value, span: seen.span });
+  const rate = meanAt(memory.completions, now);
+
+  let current = view.replicas;
+  for (let left = Math.min(ticks, MOST_TICKS) - 1; left >= 0; left--) {
+    const at = memory.clock.tickAt - left * TICK;
+    if (at % EVALUATION_PERIOD === 0) evaluate(memory, at, rate > threshold);
+    const notice = flush(memory, at);
+    if (!notice) continue;
+    current = replicasAfter(notice, current, target.replicas, factor);
+    memory.replicas = current;
+  }
+  const step = stepOf(target.replicas.max, factor);
+  return { kind: "openfaas-alert", replicas: memory.replicas ?? current, rate, threshold, state: memory.state, step };
+}

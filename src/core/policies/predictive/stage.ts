@@ -1,0 +1,87 @@
+// From what is learned of a target to the terms in which the policy reckons.
+
+import { emptyDrawing, idleShareOf, refineCurves } from "../../model/late-curves.ts";
+import { LEAST_SERVICE_TIME, type Plant } from "../../model/plant.ts";
+import type { Table } from "../../model/table.ts";
+import type { ReplicaRange } from "../../settings.ts";
+import type { Placement } from "../fuzzy/sets.ts";
+import type { Situation } from "../situation.ts";
+import type { Horizon } from "./forecaster.ts";
+import type { Working } from "./knowledge.ts";
+import type { Service } from "./risk.ts";
+
+/** The target as it is known at the moment. */
+export interface Stage {
+  readonly service: Service;
+  readonly horizon: Horizon;
+  readonly placement: Placement;
+  readonly range: ReplicaRange;
+  /** The share of requests that may be late. */
+  readonly allowed: number;
+}
+
+/** Seconds. A shorter span would be mostly the noise of counting, and so would one of few service times. */
+const SPAN = 20;
+const SPAN_IN_SERVICE_TIMES = 10;
+/** The span begins this share of a start-up time from now, so that it lies around the moment when a replica serves. */
+const LEAD = 0.7;
+/** Seconds, until a start has been timed. To give up a replica that proves slow to get back costs more than to keep it. */
+const FEARED_STARTUP = 45;
+/** Seconds after which the curves are drawn again, and the drift in their terms that does so at once. */
+const CURVES_LIFETIME = 120;
+const DRIFT = 1.1;
+/** Seconds of delay that `LEAD` has room for: that of figures which cover 2 s and are read every 2 s. */
+const USUAL_DELAY = 2;
+/** In service times. An objective that leaves less is reckoned with as if it left this much. */
+const LEAST_PATIENCE = 0.01;
+const LEAST_SLACK = 0.1;
+
+/** Figures that cover `covered` seconds are half that old when read, and are acted on for an interval. */
+export function horizonOf(plant: Plant, covered: number, interval: number): Horizon {
+  const delay = Math.max(0, (covered + interval) / 2 - USUAL_DELAY);
+  const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (plant.serviceTime ?? 0));
+  return { lead: LEAD * (plant.startup ?? FEARED_STARTUP) + delay, span };
+}
+
+export function differ(a: number, b: number, factor: number): boolean {
+  return a > b * factor || b > a * factor;
+}
+
+export function stageOf(
+  { target, ceiling, placement, elapsed, impairment }: Situation,
+  plant: Plant,
+  working: Working,
+  table: Table,
+  horizon: Horizon,
+): Stage {
+  const { routing, concurrency, slo, replicas } = target;
+  const serviceTime = Math.max(LEAST_SERVICE_TIME, plant.serviceTime ?? 0) / (impairment?.speed ?? 1);
+  const patience = Math.max(LEAST_PATIENCE, (slo.latency - plant.overhead) / serviceTime);
+  working.curvesAge += elapsed;
+  if (
+    !working.curves ||
+    working.curvesAge > CURVES_LIFETIME ||
+    routing !== working.curves.queueing.routing ||
+    concurrency !== working.curves.queueing.concurrency ||
+    differ(patience, working.curves.queueing.patience, DRIFT)
+  ) {
+    working.curves = emptyDrawing({ routing, concurrency, variability: plant.variability, patience });
+    working.curvesAge = 0;
+  }
+  const curves = { table, ...working.curves };
+  refineCurves(curves, elapsed);
+  const budget = 1 - slo.attainment;
+  return {
+    service: {
+      curves,
+      capacity: (concurrency * plant.relief) / serviceTime,
+      slack: Math.max(LEAST_SLACK, patience - 1) * serviceTime,
+      startup: plant.startup ?? FEARED_STARTUP,
+    },
+    horizon,
+    placement,
+    range: { min: replicas.min, max: Math.max(replicas.min, ceiling) },
+    // What service alone makes late is not chased. Queueing may then add half a budget to it.
+    allowed: Math.min(1, Math.max(budget, idleShareOf(curves) + budget / 2)),
+  };
+}

@@ -1,0 +1,141 @@
+// A decision in words: what was seen, proposed, changed by a guard, and predicted.
+import type { TargetDecision } from "../../core/decision.ts";
+import type { NodeObservation, Traffic } from "../../core/observation.ts";
+import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/reason.ts";
+import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
+import type { DecisionRecord } from "../journal/records.ts";
+
+const MOST_NODES = 5;
+
+/** Another release may have written a proposal or a guard that this one has no words for. */
+function wordsOr(code: string, words: () => string | undefined): string {
+  try {
+    return words() ?? code;
+  } catch {
+    return code;
+  }
+}
+
+export function recordedReason(decision: TargetDecision): string {
+  const codes = [decision.proposal.kind, ...decision.guards.map(({ code }) => code)];
+  return wordsOr(codes.join("; "), () => reasonOf(decision) || undefined);
+}
+
+/** The last guard, which had the last word, or else the start of the proposal's reason. */
+export function briefReason({ proposal, guards }: TargetDecision): string {
+  const guard = guards.at(-1);
+  if (guard) return wordsOr(guard.code, () => guardReason(guard));
+  return wordsOr(proposal.kind, () => proposalReason(proposal).split("; ", 1)[0]);
+}
+
+function known(value: number | null | undefined, words: (value: number) => string): string[] {
+  return typeof value === "number" ? [words(value)] : [];
+}
+
+/** A member of a group and background work are scaled without a look at their load, so none is missed. */
+export function goesByLoad({ proposal }: TargetDecision): boolean {
+  if (proposal.kind === "hold") return proposal.cause !== "leader-holds" && proposal.cause !== "unknown-capacity";
+  return proposal.kind !== "group" && proposal.kind !== "background";
+}
+
+export function trafficText({ rate, meanLatency, lateShare }: Partial<Traffic>): string {
+  return [
+    typeof rate === "number" ? `load ${formatNumber(rate)}/s` : "load unknown",
+    ...known(meanLatency, (seconds) => `mean latency ${formatDuration(seconds)}`),
+    ...known(lateShare, (share) => `${formatShare(share)} late`),
+  ].join(", ");
+}
+
+function nodeLines(nodes: readonly NodeObservation[]): string[] {
+  const impaired = nodes.filter(({ speed }) => speed < 1);
+  const lines = impaired
+    .slice(0, MOST_NODES)
+    .map(({ name, speed }) => `the node ${quote(name)} was ${speed === 0 ? "lost" : "hot or under-powered"}`);
+  return impaired.length > MOST_NODES ? [...lines, `and so were ${impaired.length - MOST_NODES} more`] : lines;
+}
+
+function constraintLines(target: string, nodes: readonly NodeObservation[]): string[] {
+  const names = nodes.filter(({ excludes }) => excludes?.includes(target)).map(({ name }) => quote(name));
+  const more = names.length > MOST_NODES ? ` and ${names.length - MOST_NODES} more` : "";
+  const which = `${names.slice(0, MOST_NODES).join(", ")}${more}`;
+  return names.length > 0 ? [`its placement constraints ruled out ${countOf(names.length, "node")}: ${which}`] : [];
+}
+
+export function seenLines(
+  { target, observation, decision }: DecisionRecord,
+  nodes: readonly NodeObservation[],
+  window: number,
+): string[] {
+  if (!observation) return ["nothing: no reading of the target came in this round", ...nodeLines(nodes)];
+  const { replicas, ready, limit, rollout, unplaced, paused, pinned } = observation;
+  const traffic = decision.traffic ?? observation;
+  const work = [
+    ...known(traffic.serviceTime, (seconds) => `service time ${formatDuration(seconds)}`),
+    ...known(traffic.inFlight, (count) => `${formatNumber(count)} in flight`),
+  ];
+  const period = decision.traffic ? `over the last ${formatDuration(window)}: ` : "";
+  return [
+    goesByLoad(decision) ? period + trafficText(traffic) : "",
+    ...known(
+      decision.arrivals,
+      (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,
+    ),
+    work.join(", "),
+    typeof replicas === "number"
+      ? [`${countOf(replicas, "replica")} requested`, ...known(ready, (count) => `${count} ready`)].join(", ")
+      : "the count of replicas could not be read",
+    ...known(limit, (most) => `the platform granted at most ${most}`),
+    rollout
+      ? `a new version was rolling out${observation.hazard === "resumes-rollout" ? ", and Swarm had paused that" : ""}`
+      : "",
+    unplaced ? "the platform had no room for a requested replica" : "",
+    paused ? "the operator had paused it" : "",
+    ...known(pinned, (count) => `the operator had pinned it at ${count}`),
+    ...nodeLines(nodes),
+    ...constraintLines(target, nodes),
+  ].filter(Boolean);
+}
+
+export function proposalLines({ proposal, traffic }: TargetDecision): string[] {
+  const reasons = wordsOr(proposal.kind, () => proposalReason(proposal)).split("; ");
+  if (proposal.kind === "hold") return reasons;
+  const source = proposal.kind === "group" ? "its group" : `the ${proposal.kind} policy`;
+  const isSmoothed =
+    proposal.kind === "predictive" && Math.abs(proposal.rate - (traffic?.rate ?? 0)) > proposal.rate / 10;
+  const smoothing = isSmoothed
+    ? ["it goes by a blend of moving averages of the load, and not by the last window alone"]
+    : [];
+  return [`${countOf(proposal.replicas, "replica")}, by ${source}`, ...smoothing, ...reasons];
+}
+
+export function guardLines({ guards }: TargetDecision): string[] {
+  if (guards.length === 0) return ["none: the proposal stood"];
+  return guards.map((guard) => {
+    const words = wordsOr("a guard of another release", () => guardReason(guard));
+    return `${guard.before} → ${guard.after}: ${words} (${guard.code})`;
+  });
+}
+
+function whyUnpredicted(decision: TargetDecision): string {
+  const { proposal, replicas } = decision;
+  if (!goesByLoad(decision)) return "only a target with an objective is modelled";
+  if (proposal.kind === "hold") return "there was no reading to predict from";
+  return replicas === 0 ? "no replica was to serve" : "the model had no service time yet, or the policy uses none";
+}
+
+export function routingText({ routing, concurrency }: NonNullable<DecisionRecord["served"]>): string {
+  return `${routing} routing, ${countOf(concurrency, "request")} at a time on each replica`;
+}
+
+export function predictionLines({ decision, served }: DecisionRecord): string[] {
+  const { predicted, replicas, previous } = decision;
+  if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
+  return [
+    `${outlookText(predicted)} on ${countOf(replicas, "replica")}, over the next ${formatDuration(predicted.horizon)}, if the load stays as it is`,
+    ...(predicted.unchanged ? [`${outlookText(predicted.unchanged)} without the change`] : []),
+    ...(replicas > (previous ?? replicas)
+      ? ["both include the requests that wait now, and the time until new replicas serve"]
+      : []),
+    ...(served ? [`the model has ${routingText(served)}`] : []),
+  ];
+}

@@ -1,0 +1,107 @@
+import { dirname } from "node:path";
+import * as z from "zod";
+import { secretFrom } from "../../config/values.ts";
+import { readYamlFile } from "../../util/yaml-file.ts";
+import { type Cluster, type ClusterNode, MOST_NODES } from "./cluster.ts";
+import { addressProblem } from "./ipv4.ts";
+import * as value from "./values.ts";
+
+export function clusterShape(directory: string) {
+  const topics = z.array(value.topicFilter).default([]);
+  return z.strictObject({
+    version: z.literal("1", "expected 1; a file of a later version needs a later fuzzyscale"),
+    user: value.userName,
+    sshKeys: z.array(value.publicKey).min(1, "list at least one key; the nodes take no password"),
+    timezone: value.timeZone.default("UTC"),
+    network: z.strictObject({
+      subnet: value.subnet,
+      gateway: value.ipv4,
+      dns: z.array(value.ipv4).min(1, "list a name server, or leave the key out to use the gateway").optional(),
+      wifi: z
+        .strictObject({ name: value.wifiName, country: value.country, passphrase: secretFrom(directory) })
+        .optional(),
+    }),
+    nodes: z
+      .array(
+        z.strictObject({
+          name: value.hostName,
+          role: z.enum(["manager", "worker"]).default("worker"),
+          link: z.enum(["ethernet", "wifi"]).optional(),
+          address: value.ipv4.optional(),
+        }),
+      )
+      .max(MOST_NODES, `a cluster has at most ${MOST_NODES} nodes`),
+    mqtt: z
+      .strictObject({
+        users: z.array(z.strictObject({ name: value.mqttUserName, publish: topics, subscribe: topics })),
+      })
+      .default({ users: [] }),
+  });
+}
+
+type Written = z.infer<ReturnType<typeof clusterShape>>;
+type Problem = [path: (string | number)[], message: string];
+
+function* nodeProblems({ nodes, network }: Written): Generator<Problem> {
+  if (!nodes.some(({ role }) => role === "manager")) yield [["nodes"], "no manager; give one node `role: manager`"];
+  for (const [i, { name, role, link }] of nodes.entries()) {
+    const earlier = nodes.slice(0, i);
+    if (earlier.some((node) => node.name === name))
+      yield [["nodes", i, "name"], `${name} is listed twice; give each node a name of its own`];
+    if (role === "manager" && earlier.some((node) => node.role === "manager"))
+      yield [["nodes", i, "role"], "a cluster has one manager; make this node a worker"];
+    if (link === "wifi" && !network.wifi) yield [["nodes", i, "link"], "there is no `network.wifi` to join; add it"];
+  }
+}
+
+function* addressProblems({ nodes, network: { subnet, gateway } }: Written): Generator<Problem> {
+  const gatewayProblem = addressProblem(gateway, subnet);
+  if (gatewayProblem) yield [["network", "gateway"], gatewayProblem];
+  const owners = new Map([[gateway, "the gateway"]]);
+  for (const [i, { name, role, address }] of nodes.entries()) {
+    const path = ["nodes", i, "address"];
+    if (address === undefined) {
+      if (role === "manager") yield [path, "the manager needs a fixed address, because the workers find it there"];
+      continue;
+    }
+    const problem = addressProblem(address, subnet);
+    if (problem) yield [path, problem];
+    if (owners.has(address)) yield [path, `${address} already belongs to ${owners.get(address)}; choose another`];
+    else owners.set(address, name);
+  }
+}
+
+function* mqttProblems({ mqtt: { users } }: Written): Generator<Problem> {
+  for (const [i, { name, publish, subscribe }] of users.entries()) {
+    if (users.findIndex((user) => user.name === name) < i)
+      yield [["mqtt", "users", i, "name"], `${name} is listed twice; put its topics in one entry`];
+    if (publish.length + subscribe.length === 0)
+      yield [["mqtt", "users", i], "this user could do nothing; list topics under `publish` or `subscribe`"];
+  }
+}
+
+function clusterOf(written: Written, context: z.RefinementCtx): Cluster {
+  for (const [path, message] of [...nodeProblems(written), ...addressProblems(written), ...mqttProblems(written)])
+    context.addIssue({ code: "custom", path, message });
+  const { user, sshKeys, timezone, network, mqtt } = written;
+  const nodes = written.nodes.map(
+    (node): ClusterNode => ({ ...node, link: node.link ?? (network.wifi ? "wifi" : "ethernet") }),
+  );
+  const manager = nodes.find(({ role }) => role === "manager");
+  if (manager?.address === undefined) return z.NEVER;
+  return {
+    user,
+    sshKeys,
+    timezone,
+    network: { ...network, dns: network.dns ?? [network.gateway] },
+    nodes,
+    manager: { ...manager, address: manager.address },
+    mqtt,
+  };
+}
+
+/** Reads no secret, so that a command which needs none works without them. */
+export function loadCluster(file: string): Cluster {
+  // As text, a Wi-Fi named 007 or 1.10 keeps its name.
+  return readYamlFile(file, clusterShape(dirname(file)).transform(clusterOf), { scalarsAsText: true });
+}

@@ -1,0 +1,124 @@
+// Builds a function on this computer, and sends the image over SSH to the cluster's registry.
+import { createHash } from "node:crypto";
+import { basename, dirname } from "node:path";
+import { execa, type Options } from "execa";
+import { Failure } from "../../util/errors.ts";
+import { quote } from "../../util/format.ts";
+import type { Login } from "./logins.ts";
+import type { Recipe } from "./recipes.ts";
+import { pushImage, REGISTRY } from "./registry.ts";
+import type { Remote } from "./remote.ts";
+
+/** By Debian's architecture. `uname` would mislead: a 32-bit Raspberry Pi OS boots a 64-bit kernel. */
+const PLATFORMS = new Map([
+  ["arm64", "linux/arm64"],
+  ["armhf", "linux/arm/v7"],
+  ["amd64", "linux/amd64"],
+]);
+
+export interface Destination {
+  readonly manager: Remote;
+  /** The registry's. */
+  readonly login: Login;
+  readonly platforms: ReadonlySet<string>;
+}
+
+/** Asks one node after the other, so that ssh's questions about host keys come one at a time. */
+export async function platformsOf(nodes: readonly Remote[]): Promise<Set<string>> {
+  const platforms = new Set<string>();
+  for (const node of nodes) {
+    const architecture = await node.run("tell its CPU", ["dpkg", "--print-architecture"]);
+    const platform = PLATFORMS.get(architecture);
+    if (!platform)
+      throw new Failure(`${node.name} is ${quote(architecture)}; only arm64, armhf and amd64 are built for`);
+    platforms.add(platform);
+  }
+  return platforms;
+}
+
+/** What a program on this computer prints. Its progress and complaints go straight to the terminal. */
+async function local(
+  purpose: string,
+  [program, ...args]: readonly [string, ...string[]],
+  options: Pick<Options, "cwd" | "env"> = {},
+): Promise<string> {
+  const result = await execa(program, args, { ...options, stdin: "ignore", stderr: "inherit", reject: false });
+  if (result.code === "ENOENT") throw new Failure(`cannot ${purpose}: ${program} is not installed on this computer`);
+  if (!result.failed) return result.stdout;
+  throw new Failure(`cannot ${purpose}: ${program} failed${result.stdout ? `:\n${result.stdout}` : "; see above"}`);
+}
+
+function repositoryOf({ name }: Recipe): string {
+  return `${REGISTRY}/${name}`;
+}
+
+function tagOf(platform: string): string {
+  return platform.replaceAll("/", "-");
+}
+
+/** The id of the built image. */
+async function build(recipe: Recipe, platform: string): Promise<string> {
+  const purpose = `build ${recipe.name} for ${platform}`;
+  const tag = `${repositoryOf(recipe)}:${tagOf(platform)}`;
+  const values = Object.entries(recipe.buildArguments).map(([key, value]) => `--build-arg=${key}=${value}`);
+  // An attestation holds the time, so each build would get a new id and restart the function.
+  const env = { BUILDX_NO_DEFAULT_ATTESTATIONS: "1" };
+  await local(purpose, ["docker", "build", "--platform", platform, "--tag", tag, ...values, recipe.context], { env });
+  return local(purpose, ["docker", "image", "inspect", "--format", "{{.Id}}", tag]);
+}
+
+async function copy(image: string, node: Remote): Promise<void> {
+  const save = execa("docker", ["save", image], { stdin: "ignore", buffer: { stdout: false }, reject: false });
+  try {
+    await node.run(`load ${image}`, ["docker", "load"], { input: save.stdout });
+  } catch (error) {
+    save.kill();
+    save.stdout.destroy();
+    const { stderr } = await save;
+    throw stderr && error instanceof Failure ? new Failure(`${error.message}\ndocker save said: ${stderr}`) : error;
+  }
+  const { failed, stderr } = await save;
+  if (failed) throw new Failure(`cannot export ${image}: ${stderr}`);
+}
+
+/**
+ * Puts the function's image in the registry, and returns its name. That is the same for every CPU, as a
+ * Swarm service has one image, and it follows the content, so that only a changed function is rolled out.
+ */
+export async function provideImage(
+  recipe: Recipe,
+  { manager, login, platforms }: Destination,
+  say: (step: string) => void,
+): Promise<string> {
+  const { name, assembleFrom } = recipe;
+  if (assembleFrom) {
+    const assemble = [
+      "faas-cli",
+      "build",
+      "--shrinkwrap",
+      `--yaml=${basename(assembleFrom)}`,
+      `--filter=${name}`,
+    ] as const;
+    await local(`put ${name} together with its template`, assemble, { cwd: dirname(assembleFrom) });
+  }
+  const builds: { id: string; platform: string }[] = [];
+  for (const platform of platforms) {
+    say(`Building ${name} for ${platform}`);
+    builds.push({ id: await build(recipe, platform), platform });
+  }
+  const ids = builds.map(({ id }) => id).sort();
+  const image = `${repositoryOf(recipe)}:${createHash("sha256").update(ids.join()).digest("hex").slice(0, 12)}`;
+  const parts: string[] = [];
+  for (const { id, platform } of builds) {
+    const part = builds.length === 1 ? image : `${image}-${tagOf(platform)}`;
+    parts.push(part);
+    if (await manager.run("list its images", ["docker", "image", "ls", "--quiet", part])) continue;
+    await local(`name the image of ${name}`, ["docker", "tag", id, part]);
+    say(`Copying ${name} for ${platform} to ${manager.name}`);
+    await copy(part, manager);
+  }
+  // Also when nothing was copied: an earlier push may have failed, and the registry skips the layers that it has.
+  say(`Pushing ${name} to the registry`);
+  await pushImage(manager, login, image, parts);
+  return image;
+}

@@ -1,0 +1,104 @@
+// One look at the whole cluster: Swarm's records, the gateway's login, and a call to each function.
+import { posix } from "node:path";
+import * as z from "zod";
+import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
+import type { Engine } from "../../../adapters/platforms/swarm/engine.ts";
+import { configSchema } from "../../../config/config.ts";
+import { functionsToDeploy } from "../../../daemon/deployer.ts";
+import { Failure, InputError, messageOf } from "../../../util/errors.ts";
+import { exchange } from "../../../util/http-client.ts";
+import { packagePath } from "../../../util/package-root.ts";
+import type { SecretSource } from "../../../util/secret.ts";
+import { withDeadline } from "../../../util/signals.ts";
+import { parseYaml } from "../../../util/yaml-file.ts";
+import { replyText, whyNoAnswer } from "../function-answer.ts";
+import { STACK_PREFIX } from "../services.ts";
+import { CONFIG_FILE } from "../stack-daemon.ts";
+import { type Bundled, type Fault, nodeFaults, reviewFunctions, stackFaults } from "./faults.ts";
+import { readSwarm, type Swarm } from "./swarm.ts";
+
+export interface Site {
+  readonly engine: Engine;
+  readonly gatewayUrl: string;
+  /** Null in an adopted swarm, if the manager has no copy of the secrets. */
+  readonly login: { readonly user: string; readonly password: SecretSource } | null;
+}
+
+const DAEMON = `${STACK_PREFIX}daemon`;
+const GATEWAY = `${STACK_PREFIX}gateway`;
+const BUNDLED_STACK = "functions/stack.yml";
+const ANSWER_SECONDS = 20;
+
+const storedConfig = z.object({ Spec: z.object({ Data: z.base64() }) });
+
+const inTime = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  withDeadline(ANSWER_SECONDS, undefined, work);
+
+/** What the daemon that Swarm has is told to deploy. This runs in the daemon's image, and so has the same stack file. */
+async function bundledFunctions(engine: Engine, { services }: Swarm): Promise<Bundled> {
+  const daemon = services.find(({ Spec }) => Spec.Name === DAEMON)?.Spec.TaskTemplate.ContainerSpec;
+  const id = daemon?.Configs?.find(({ File }) => File?.Name === CONFIG_FILE)?.ConfigID;
+  if (!id) throw new Failure(`there is no ${DAEMON} with a ${CONFIG_FILE}`);
+  const { Spec } = await inTime((signal) => engine.get(`/configs/${id}`, undefined, storedConfig, signal));
+  const text = Buffer.from(Spec.Data, "base64").toString();
+  const { deploy } = parseYaml("its config", text, configSchema(posix.dirname(CONFIG_FILE)));
+  if (deploy?.stack !== `/app/${BUNDLED_STACK}`) return new Map();
+  const environment = Object.fromEntries((daemon?.Env ?? []).map((line) => line.split(/=(.*)/s, 2)));
+  const specs = functionsToDeploy({ ...deploy, stack: packagePath(BUNDLED_STACK) }, environment);
+  return new Map(specs.map(({ service, image }) => [service, image]));
+}
+
+/** Asks what `faas-cli login` asks. */
+async function whyNoLogin({ gatewayUrl: url, login }: Site): Promise<string | null> {
+  const list = (as: Site["login"]) =>
+    inTime((signal) => exchange("the gateway", { url, ...as }, { path: "/system/functions", signal }));
+  try {
+    const stranger = await list(null);
+    if (stranger.status !== 401) return `its login does not work: a request without one got ${replyText(stranger)}`;
+    if (!login) return null;
+    const reply = await list(login);
+    if (reply.status === 401) return "it refuses the login that the manager keeps in /var/lib/fuzzyscale/secrets";
+    return reply.status === 200 ? null : `its login does not work: listing the functions got ${replyText(reply)}`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+async function functionFaults({ gatewayUrl: url, login }: Site, swarm: Swarm, bundled: Bundled): Promise<Fault[]> {
+  const gateway = login && new Gateway({ type: "openfaas", url, ...login });
+  const { faults, toCall, outdated } = reviewFunctions(swarm, bundled);
+  const whyOld = async (subject: string): Promise<Fault> => {
+    const status = await inTime(async (signal) => gateway?.describe(subject, signal)).catch(() => null);
+    const why = status?.update?.message || "see `fuzzyscale cluster logs`";
+    return { subject, cause: `it has not been updated to ${bundled.get(subject)}: ${why}` };
+  };
+  const call = async (subject: string): Promise<Fault[]> => {
+    const why = await inTime(async (signal) => {
+      // Otherwise the provider's 404 for a function that it does not know would pass for the function's own.
+      await gateway?.describe(subject, signal);
+      return whyNoAnswer(url, subject, signal);
+    }).catch(messageOf);
+    return why ? [{ subject, cause: `it does not answer through the gateway: ${why}` }] : [];
+  };
+  return [...faults, ...(await Promise.all([...outdated.map(whyOld), ...toCall.map(call)])).flat()];
+}
+
+/** All that is wrong now, or only what is wrong with the stack's service `only`. */
+export async function findFaults(site: Site, only?: string): Promise<Fault[]> {
+  try {
+    const swarm = await inTime((signal) => readSwarm(site.engine, signal));
+    const ofStack = stackFaults(swarm);
+    if (only) return ofStack.filter(({ subject }) => subject === only);
+    const faults = [...nodeFaults(swarm), ...ofStack];
+    const bundled = await bundledFunctions(site.engine, swarm);
+    // With only the daemon and the agents, the gateway and its functions are someone else's.
+    if (!swarm.services.some(({ Spec }) => Spec.Name === GATEWAY)) return faults;
+    const noLogin = await whyNoLogin(site);
+    if (noLogin) return [...faults, { subject: GATEWAY, cause: noLogin }, ...reviewFunctions(swarm, bundled).faults];
+    return [...faults, ...(await functionFaults(site, swarm, bundled))];
+  } catch (error) {
+    if (error instanceof InputError) return [{ subject: DAEMON, cause: error.message, kind: "final" }];
+    if (error instanceof Failure) return [{ subject: "the swarm", cause: error.message }];
+    throw error;
+  }
+}

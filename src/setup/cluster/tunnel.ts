@@ -1,0 +1,88 @@
+// The manager's host cannot reach the overlay network, so `ssh -L` would lead nowhere. Each connection goes to an
+// `nc` inside one of the stack's containers instead, and nothing is published on the cluster.
+import { once } from "node:events";
+import { type AddressInfo, createServer, type ListenOptions, type Server, type Socket } from "node:net";
+import { execa } from "execa";
+import { causeOf, Failure, messageOf } from "../../util/errors.ts";
+import type { Remote } from "./remote.ts";
+import { containerOf } from "./services.ts";
+
+/** Each one is an ssh here and a docker client on a manager that may have 1 GB. A browser opens six. */
+const MOST_CONNECTIONS = 16;
+
+/** Where connections lead. */
+export interface FarEnd {
+  /** For messages. */
+  readonly name: string;
+  /** Run on the manager for each connection, which it carries on its stdin and stdout. */
+  command(): Promise<readonly string[]>;
+}
+
+export interface Tunnel {
+  readonly port: number;
+  readonly url: string;
+  close(): void;
+}
+
+/** A connection that fails is dropped, and this is told why. */
+type Warn = (message: string) => void;
+
+export function netcat(container: string, host: string, port: number): string[] {
+  return ["docker", "exec", "--interactive", container, "nc", host, String(port)];
+}
+
+/** A port inside a service's own container. That is looked up each time, because a restart makes a new one. */
+export function portOf(manager: Remote, service: string, port: number): FarEnd {
+  return { name: service, command: async () => netcat(await containerOf(manager, service), "127.0.0.1", port) };
+}
+
+async function bridge(manager: Remote, end: FarEnd, socket: Socket): Promise<void> {
+  const command = await end.command();
+  if (socket.destroyed) return;
+  const ssh = execa("ssh", manager.sshArguments(command), { buffer: { stdout: false }, reject: false });
+  socket.pipe(ssh.stdin);
+  // The socket stays open until the outcome is known, so that the warning comes before the client's own error.
+  ssh.stdout.pipe(socket, { end: false });
+  socket.once("close", () => {
+    ssh.stdout.resume();
+    ssh.kill();
+  });
+  const result = await ssh;
+  // An ssh that was ended because its client left is no fault, whatever it had remarked before.
+  if (result.failed && result.stderr && !socket.destroyed) throw manager.failure(`connect to ${end.name}`, result);
+  // Unlike end(), this does not wait for a client that keeps its side open.
+  socket.destroySoon();
+}
+
+async function listen(manager: Remote, end: FarEnd, at: ListenOptions, warn: Warn): Promise<[Server, () => void]> {
+  const sockets = new Set<Socket>();
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+    sockets.add(socket);
+    socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
+    bridge(manager, end, socket).catch((error: unknown) => {
+      if (server.listening) warn(messageOf(error));
+      socket.destroy();
+    });
+  });
+  server.maxConnections = MOST_CONNECTIONS;
+  await once(server.listen(at), "listening").catch((error: unknown) => {
+    throw new Failure(`cannot listen on ${at.path ?? `port ${at.port}`} for ${end.name}: ${causeOf(error)}`);
+  });
+  function close(): void {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  }
+  return [server, close];
+}
+
+/** Serves `end` on this machine's loopback, by default on any free port. */
+export async function openTunnel(manager: Remote, end: FarEnd, warn: Warn, localPort = 0): Promise<Tunnel> {
+  const [server, close] = await listen(manager, end, { host: "127.0.0.1", port: localPort }, warn);
+  const { port } = server.address() as AddressInfo;
+  return { port, url: `http://127.0.0.1:${port}`, close };
+}
+
+/** Serves `end` on a socket file, for what other users of this machine must not reach. Returns how to close it. */
+export async function openSocketTunnel(manager: Remote, end: FarEnd, warn: Warn, path: string): Promise<() => void> {
+  return (await listen(manager, end, { path }, warn))[1];
+}

@@ -1,0 +1,95 @@
+import { randomBytes } from "node:crypto";
+import { NODE_TOPICS, type NodeReport, parseNodeReport } from "../../../adapters/agent/report.ts";
+import type { Broker } from "../../../adapters/mqtt/broker.ts";
+import { type Connection, type ConnectionOptions, connect } from "../../../adapters/mqtt/connection.ts";
+import { fieldsOf, Malformed } from "../../../adapters/mqtt/fields.ts";
+import { Failure } from "../../../util/errors.ts";
+import { pause } from "../../../util/signals.ts";
+import { isSeen, look, type Seen } from "../seen.ts";
+
+export interface Session {
+  readonly user: string | null;
+  /** Whether a message on a topic that nothing uses came back. */
+  readonly echoed: boolean;
+  /** The last report of each node that was heard within `listened` seconds. */
+  readonly reports: ReadonlyMap<string, NodeReport>;
+  readonly listened: number;
+}
+
+export interface BrokerFacts {
+  readonly admitsAnonymous: Seen<boolean>;
+  readonly session: Seen<Session>;
+}
+
+const ECHO_SECONDS = 2;
+const MAX_NODES = 1000;
+const SILENT = { info() {}, warn() {} };
+
+/** An id that is in use would throw its owner off the broker. */
+const freshId = (): string => `doctor-${randomBytes(6).toString("hex")}`;
+
+/** Null if the broker refuses `what` outright. */
+function unlessRefused(
+  what: "login" | "subscription",
+  broker: Broker,
+  subscription?: ConnectionOptions["subscription"],
+): Promise<Connection | null> {
+  return connect(broker, { clientId: freshId(), log: SILENT, subscription }).catch((error: unknown) => {
+    if (error instanceof Failure && error.message.includes(`refused the ${what}`)) return null;
+    throw error;
+  });
+}
+
+async function admitsAnonymous({ url }: Broker): Promise<boolean> {
+  const connection = await unlessRefused("login", { url });
+  await connection?.close();
+  return connection !== null;
+}
+
+/** Mosquitto grants a denied subscription and drops a denied message without a word, so only an echo proves a right. */
+async function echoes(broker: Broker, seconds: number): Promise<boolean> {
+  const topic = `fuzzyscale/doctor/${freshId()}`;
+  const echo = new AbortController();
+  const connection = await unlessRefused("subscription", broker, { filters: [topic], receive: () => echo.abort() });
+  if (!connection) return false;
+  connection.publish(topic, {});
+  await pause(seconds, echo.signal);
+  await connection.close();
+  return echo.signal.aborted;
+}
+
+async function listen(broker: Broker, seconds: number): Promise<Map<string, NodeReport>> {
+  const reports = new Map<string, NodeReport>();
+  const receive = (topic: string, payload: Buffer): void => {
+    const node = NODE_TOPICS.idIn(topic);
+    if (node === null || (reports.size >= MAX_NODES && !reports.has(node))) return;
+    try {
+      reports.set(node, parseNodeReport(fieldsOf(JSON.parse(payload.toString()), "a report")));
+    } catch (error) {
+      // The metrics function drops such a message too, so its node counts as silent.
+      if (!(error instanceof SyntaxError || error instanceof Malformed)) throw error;
+    }
+  };
+  const connection = await unlessRefused("subscription", broker, { filters: [NODE_TOPICS.filter], receive });
+  if (!connection) return reports;
+  await pause(seconds);
+  await connection.close();
+  return reports;
+}
+
+/** One connection after the other, because a broker may allow a user only one. Each has its own time limit. */
+async function openSession(broker: Broker, wait: number): Promise<Session> {
+  const echoed = await echoes(broker, Math.min(wait, ECHO_SECONDS));
+  return { user: broker.user ?? null, echoed, reports: await listen(broker, wait), listened: wait };
+}
+
+export async function gatherBroker(broker: Broker | undefined, wait: number): Promise<BrokerFacts> {
+  if (!broker) return { admitsAnonymous: { needs: "--broker" }, session: { needs: "--broker" } };
+  const [anonymous, session] = await Promise.all([
+    look("the broker", wait, () => admitsAnonymous(broker)),
+    look("the broker", wait, () => openSession(broker, wait)),
+  ]);
+  // A broker that asks for a login which we were not given is as it should be.
+  const lacksLogin = broker.user === undefined && anonymous.value === false && !isSeen(session);
+  return { admitsAnonymous: anonymous, session: lacksLogin ? { needs: "--user and --password-file" } : session };
+}

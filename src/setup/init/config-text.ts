@@ -1,0 +1,145 @@
+// The commented config.
+
+import { duration } from "../../adapters/monitors/prometheus/promql.ts";
+import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
+import { countOf, quote } from "../../util/format.ts";
+import type { Endpoint } from "../../util/http-client.ts";
+import type { SecretSource } from "../../util/secret.ts";
+import type { Figure } from "./objective.ts";
+import { isActive, type Proposal, type ProposedTarget } from "./proposal.ts";
+import type { Site } from "./survey.ts";
+import { comment, scalar } from "./yaml-text.ts";
+
+export interface Draft extends Site {
+  readonly proposals: readonly Proposal[];
+  /** Where Prometheus, as it is set up, does not suit the defaults. */
+  readonly window?: Figure;
+  readonly history?: Figure;
+  readonly warnings: readonly string[];
+}
+
+const EXAMPLE = ["  - name: NAME", "    slo: { latency: 1s }", "    replicas: { min: 1, max: 4 }"];
+
+const API = [
+  "# `listen` is where the dashboard is, and where `doctor` looks for the daemon. pause, pin and resume need the token.",
+  `# Make it in this folder with: ${NEW_TOKEN.command}`,
+  "# Then uncomment these three lines, and restart the daemon or send it SIGHUP.",
+  "# api:",
+  `#   listen: ${DEFAULT_LISTEN}`,
+  `#   ${NEW_TOKEN.line}`,
+];
+
+const disabled = (lines: readonly string[]): string[] => lines.map((line) => line.replace(/^( {2})?/, "$1# "));
+
+const daysOrSeconds = (seconds: number): string => (seconds % 86400 === 0 ? `${seconds / 86400}d` : duration(seconds));
+
+function secretText(secret: SecretSource): string {
+  return "file" in secret ? `{ file: ${scalar(secret.file)} }` : `{ env: ${scalar(secret.env)} }`;
+}
+
+const key = (name: string, text: string | undefined): string[] => (text ? [`  ${name}: ${scalar(text)}`] : []);
+
+function loginLines({ user, password, token }: Endpoint): string[] {
+  if (token) return [`  token: ${secretText(token)}`];
+  return password ? [...key("user", user), `  password: ${secretText(password)}`] : [];
+}
+
+function platformLines(platform: Site["platform"]): string[] {
+  const head = ["platform:", ...key("type", platform.type), ...key("url", platform.url)];
+  if (platform.type === "swarm") return platform.url ? head : [...head, ...key("socket", platform.socket)];
+  return [...head, ...loginLines(platform), ...key("namespace", platform.namespace)];
+}
+
+function monitorLines({ monitor, platform }: Site): string[] {
+  if (monitor) return ["monitor:", ...key("type", monitor.type), ...key("url", monitor.url), ...loginLines(monitor)];
+  const page = platform.type === "openfaas" ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
+  return [
+    "# No metrics were found. A dry run starts without them, but knows no load. Scaling needs one of these:",
+    '# monitor: { type: prometheus, url: "http://HOST:9090" }',
+    `# monitor: { type: scrape, url: "${page}" }`,
+  ];
+}
+
+function metricsLines({ preset }: ProposedTarget, { monitor, platform }: Site): string[] {
+  if (preset === "router") return ["    # The monitor has the router's metrics for it, which need no setting."];
+  if (preset) return [`    metrics: { preset: ${preset} } # the monitor has its series`];
+  const lack = monitor ? ["    # No preset has series for it. While its load is unknown, its replicas hold."] : [];
+  if (platform.type === "openfaas" || monitor?.type === "scrape") return lack;
+  return [
+    ...lack,
+    "    # metrics:",
+    "    #   queries: # PromQL for its own metrics",
+    "    #     rate: sum(rate(REQUESTS_total[$window]))",
+    "    #     meanLatency: sum(rate(SECONDS_sum[$window])) / sum(rate(SECONDS_count[$window]))",
+  ];
+}
+
+function targetLines(target: ProposedTarget, site: Site): string[] {
+  const { name, replicas, latency, min, max, sleeps, objection } = target;
+  const figure = (key: string, text: string | number, { origin }: Figure): string[] => {
+    const [first = "", ...more] = comment(origin, "      ");
+    return more.length === 0 && origin.length < 80
+      ? [`      ${key}: ${text} ${first.trim()}`]
+      : [first, ...more, `      ${key}: ${text}`];
+  };
+  const lines = [
+    `  - name: ${scalar(name)} # has ${countOf(replicas, "replica")} now`,
+    "    slo:",
+    ...figure("latency", duration(latency.value), latency),
+    "    replicas:",
+    ...figure("min", min.value, min),
+    ...figure("max", max.value, max),
+    ...metricsLines(target, site),
+    ...(sleeps
+      ? ["    # scaleToZero: { after: 15m } # as its label com.openfaas.scale.zero asks; the time is a guess"]
+      : []),
+  ];
+  return objection === null ? lines : [...comment(`Left out, because ${objection}:`, "  "), ...disabled(lines)];
+}
+
+function proposalLines(proposal: Proposal, site: Site): string[] {
+  if (proposal.kind === "target") return targetLines(proposal, site);
+  const text =
+    proposal.kind === "labelled"
+      ? "is left to `discovery`, since an entry here would overrule its fuzzyscale.* labels."
+      : `is left out: ${proposal.fault}.`;
+  return comment(`${quote(proposal.name)} ${text}`, "  ");
+}
+
+function targetSections(draft: Draft): string[][] {
+  const { proposals } = draft;
+  const hasTargets = proposals.some(isActive);
+  const discovers = !hasTargets || proposals.some(({ kind }) => kind === "labelled");
+  const entries = proposals.length > 0 ? proposals.map((one) => proposalLines(one, draft)) : [disabled(EXAMPLE)];
+  const [first = [], ...others] = entries;
+  return [
+    [
+      "# Also scales whatever has a label such as fuzzyscale.slo.latency=2s, now or later.",
+      discovers ? "discovery: {}" : "# discovery: {}",
+    ],
+    [
+      "# 99 % of a target's calls are to end within slo.latency. Set it to what its callers need: the figures here only",
+      "# follow from how it runs now. Add `concurrency: N` where one replica serves N calls at once, unless the function",
+      "# states that to fuzzyscale's own provider, as max_inflight.",
+      hasTargets ? "targets:" : "# targets:",
+      ...first,
+    ],
+    ...others,
+  ];
+}
+
+export function configText(draft: Draft): string {
+  const { window, history, warnings } = draft;
+  const sections = [
+    ['# Written by `fuzzyscale init`. Each figure says where it came from; check those marked "guess".'],
+    warnings.flatMap((warning) => comment(`Warning: ${warning}`)),
+    ["# The daemon decides and logs, but changes nothing. To scale, remove this line and restart it.", "dryRun: true"],
+    platformLines(draft.platform),
+    monitorLines(draft),
+    window ? [...comment(window.origin), `window: ${duration(window.value)}`] : [],
+    history ? [...comment(history.origin), `calibration: { history: ${daysOrSeconds(history.value)} }`] : [],
+    API,
+    ...targetSections(draft),
+  ];
+  return `${sections.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n")}\n`;
+}

@@ -1,0 +1,78 @@
+// Looks at a gateway or a swarm. It only reads, and what comes of it is plain data.
+
+import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
+import { Gateway, isClampingRelease } from "../../adapters/platforms/openfaas/gateway.ts";
+import type { GatewaySettings, Labelled, Platform, SwarmSettings } from "../../adapters/platforms/platform.ts";
+import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
+import { MOST_TARGETS } from "../../config/targets.ts";
+import { functionName } from "../../config/values.ts";
+import { Failure } from "../../util/errors.ts";
+import { withDeadline } from "../../util/signals.ts";
+import { isSeen, look } from "../doctor/seen.ts";
+import { metricsOf, openSource, type SeenMetrics, type Source } from "./metrics.ts";
+
+export interface Site {
+  readonly platform: GatewaySettings | SwarmSettings;
+  readonly monitor?: MonitorSettings;
+}
+
+export interface Readable extends Labelled {
+  readonly replicas: number;
+  readonly metrics: SeenMetrics | null;
+}
+
+export type Found = Readable | (Labelled & { readonly fault: string });
+
+export interface Survey extends Site {
+  /** By name. */
+  readonly found: readonly Found[];
+  /** Whether the gateway is of a release that clamps the replica count. */
+  readonly clamps: boolean;
+}
+
+/** Seconds for each answer. */
+export const WAIT = 15;
+/** A gateway on a Pi also has its callers to serve. */
+const AT_ONCE = 4;
+
+/** The local platform has its metrics beside its API. A gateway has them on another port, which nobody named. */
+export function pageBeside({ url }: GatewaySettings): MonitorSettings {
+  return { type: "scrape", url: `${url.replace(/\/+$/, "")}/metrics` };
+}
+
+async function findSource({ platform, monitor }: Site): Promise<{ monitor?: MonitorSettings; source?: Source }> {
+  if (monitor) return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, signal)) };
+  if (platform.type === "swarm") return {};
+  const beside = pageBeside(platform);
+  const source = await look("the gateway", WAIT, (signal) => openSource(beside, signal));
+  return isSeen(source) ? { monitor: beside, source: source.value } : {};
+}
+
+async function examine(one: Labelled, platform: Platform, source?: Source, namespace?: string): Promise<Found> {
+  const { name } = one;
+  if (!functionName.safeParse(name).success) return { ...one, fault: "a target cannot have this name" };
+  const status = await look("the platform", WAIT, (signal) => platform.status(name, signal));
+  if (!isSeen(status)) return { ...one, fault: status.fault ?? status.needs };
+  const metrics = source && withDeadline(WAIT, undefined, (signal) => metricsOf(source, { name, namespace }, signal));
+  return { ...one, replicas: status.value.replicas, metrics: (await metrics) ?? null };
+}
+
+export async function survey(site: Site): Promise<Survey> {
+  const settings = site.platform;
+  const platform = settings.type === "swarm" ? new Swarm(settings) : new Gateway(settings);
+  const namespace = settings.type === "openfaas" ? settings.namespace : undefined;
+  const info = platform instanceof Gateway && (await withDeadline(WAIT, undefined, (signal) => platform.info(signal)));
+  const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal));
+  if (listed.length > MOST_TARGETS)
+    throw new Failure(`${listed.length} functions are more than the ${MOST_TARGETS} of one daemon; label the targets`);
+  listed.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+
+  const { monitor, source } = await findSource(site);
+  const found: Found[] = [];
+  for (let from = 0; from < listed.length; from += AT_ONCE) {
+    const some = listed.slice(from, from + AT_ONCE);
+    found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
+  }
+  const release = info && info.kind === "gateway" ? info.release : null;
+  return { platform: settings, monitor, found, clamps: release !== null && isClampingRelease(release) };
+}

@@ -1,4 +1,0 @@
-import { serveJobs } from "../support/worker-pool.ts";
-import { runJob } from "./job.ts";
-
-serveJobs(runJob);

@@ -1,0 +1,44 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseExposition } from "../../../src/adapters/monitors/scrape/exposition.ts";
+
+const parse = (text) => parseExposition(text, new Set(["a"]), "the page");
+
+test("comments, blanks, carriage returns and other metrics are passed over, and a timestamp is kept", () => {
+  const page = [
+    "# HELP a Some text",
+    "",
+    "a 1.5e+06 1767571200000",
+    '  a { x = "1" , y="2", }\t7',
+    "a_total 3",
+    "b +Inf",
+    '{"dotted.name",x="1"} 4',
+    "a{} 0",
+  ];
+  expect(parse(page.join("\r\n"))).toEqual([
+    { name: "a", labels: {}, value: 1_500_000, stamp: 1767571200000 },
+    { name: "a", labels: { x: "1", y: "2" }, value: 7 },
+    { name: "a", labels: {}, value: 0 },
+  ]);
+});
+
+test("a value that is not finite is no sample", () => {
+  expect(parse('a NaN\na{x="1"} +Inf\n')).toEqual([]);
+});
+
+test("any label value comes back as it was", () => {
+  const text = fc.string({ unit: fc.constantFrom('"', "\\", "\n", "n", "}", ",", " ", "#", "é") });
+  fc.assert(
+    fc.property(text, (value) => {
+      const escaped = value.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
+      expect(parse(`a{x="${escaped}",y="1"} 2\n`)).toEqual([{ name: "a", labels: { x: value, y: "1" }, value: 2 }]);
+    }),
+  );
+});
+
+test.for(["<!doctype html>", '{"status":"ok"}', "Not Found", "OK", 'a{x="1} 2', 'a{x="1"}', "a 1x"])(
+  "%s is refused, with its line number",
+  (line) => {
+    expect(() => parse(`a 1\n${line}\n`)).toThrow(/the page: line 2 is not in Prometheus's text format/);
+  },
+);

@@ -1,0 +1,181 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { contenderNamed, withConcurrency, withMinimum } from "../../../src/analysis/backtest/contenders.ts";
+import { NO_COUNTS } from "../../../src/analysis/backtest/counters.ts";
+import { sizing, unavoidableLateShare } from "../../../src/analysis/backtest/demand.ts";
+import { ElasticityTally, elasticSpeedup } from "../../../src/analysis/backtest/elasticity.ts";
+import { runJob } from "../../../src/analysis/backtest/job.ts";
+import { loadOf } from "../../../src/analysis/backtest/load.ts";
+import { replay } from "../../../src/analysis/backtest/replay.ts";
+import { Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
+import { cheapestSetting, leastMinimum } from "../../../src/analysis/backtest/search.ts";
+import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
+import { split } from "../../../src/analysis/backtest/source.ts";
+import { areaOf } from "../../../src/qpn/profile.ts";
+import { PLANT, scenarioFor, traceOf, WAVES } from "./support.js";
+
+function elasticityOf(demand, supply) {
+  const tally = new ElasticityTally();
+  for (const [i, needed] of demand.entries()) tally.add(needed, supply[i]);
+  return tally.result(900);
+}
+
+test("the elasticity metrics match a case worked by hand", () => {
+  const found = elasticityOf([2, 4, 4, 2], [2, 2, 5, 4]);
+  expect(found).toEqual({
+    underAccuracy: 0.125,
+    overAccuracy: 0.3125,
+    underTimeshare: 0.25,
+    overTimeshare: 0.5,
+    instability: 2 / 3,
+    jitter: 0,
+  });
+  const unscaled = elasticityOf([2, 4, 4, 2], [3, 3, 3, 3]);
+  expect(unscaled.jitter).toBe(-2);
+  expect(elasticSpeedup(unscaled, found)).toBeCloseTo(1.6 ** 0.25, 9);
+  expect(elasticSpeedup(unscaled, elasticityOf([2, 4], [4, 4]))).toBeNull();
+});
+
+test("demand is what queueing theory gives for random routing", () => {
+  const objective = { latency: 5, attainment: 0.95 };
+  // In M/M/1, e^(−(μ − λ) t) of the requests take longer than t.
+  const perReplica = 2 + Math.log(0.05) / 5;
+  const replicasFor = sizing({ ...PLANT, routing: "random" }, objective);
+  expect([0, 0.8, 2.5].map((busy) => replicasFor(busy * perReplica))).toEqual([1, 1, 3]);
+  expect(unavoidableLateShare(PLANT, { latency: 1 })).toBeCloseTo(Math.exp(-2), 2);
+});
+
+test("ramps keep the number of requests, and a gap keeps the last rate", () => {
+  const load = loadOf(traceOf([1, 9, 2, 4], 300));
+  expect(areaOf(load, 1200)).toBeCloseTo(16 * 300, 6);
+  expect(new Set(load.values).size).toBeGreaterThan(50);
+  expect(areaOf(loadOf({ times: [0, 600], rates: [2, 5], step: 60 }), 660)).toBe(1500);
+});
+
+test("history ends where scoring begins", () => {
+  const trace = traceOf([1, 2, 3, 4, 5, 6]);
+  const parts = (period) => Object.values(split(trace, period)).map(({ rates }) => [...rates].join(""));
+  expect(parts({ history: Infinity })).toEqual(["123", "456"]);
+  expect(parts({ from: { back: 180 }, to: { back: 60 }, history: 60 })).toEqual(["3", "45"]);
+  expect(parts({ from: { back: Infinity }, history: Infinity })).toEqual(["", "123456"]);
+  expect(parts({ from: { at: trace.times[4] }, history: 0 })).toEqual(["", "56"]);
+});
+
+const courseFor = (rates, stated) => ({ ...scenarioFor(rates, stated), demand: null, typical: 0 });
+const named = (course, name) => contenderNamed(name, course.target, course.plant);
+
+test("an overloaded hour shows in the worst hour and the windows, and less in the whole", () => {
+  const hours = (...rates) => rates.flatMap((rate) => Array(60).fill(rate));
+  const course = courseFor(hours(1, 1, 1, 1, 1, 1, 1, 8), { spread: 0 });
+  const score = replay(course, withMinimum(named(course, "fixed"), 3));
+  expect(score).toMatchObject({ holds: false, replicaHours: 12, changesPerHour: 0, peakReplicas: 3 });
+  expect(score.worstHour).toBeGreaterThan(0.99);
+  expect(score.windowsOver).toBeCloseTo(1 / 4, 2);
+  expect(score.lateShare).toBeCloseTo(8 / 11, 1);
+  expect(score.timeoutShare).toBeCloseTo(2 / 11, 1);
+  expect(score.series.requests.reduce((a, b) => a + b)).toBe(score.requests);
+});
+
+test("history and degraded figures reach our policies, and leave the peers alone", () => {
+  const course = courseFor(WAVES.slice(0, 20), { replicas: { min: 1, max: 5 } });
+  const cost = (changes, name) => replay({ ...course, ...changes }, named(course, name)).replicaHours;
+  const others = [{ metering: { averaging: 60, lag: 30, hasServiceTime: false } }, { history: traceOf([]) }];
+  const [ours, theirs] = [cost({}, "fuzzy"), cost({}, "hpa:cpu")];
+  for (const changes of others) {
+    expect(cost(changes, "fuzzy")).not.toBe(ours);
+    expect(cost(changes, "hpa:cpu")).toBe(theirs);
+  }
+});
+
+test("predictive follows the load within the objective, and makes use of its history", () => {
+  const rates = WAVES.map((rate) => rate / 3);
+  const course = { ...courseFor(rates, { replicas: { min: 1, max: 4 } }), duration: 1800 };
+  const [informed, fresh] = [course.history, traceOf([])].map((history) =>
+    replay({ ...course, history }, named(course, "predictive")),
+  );
+  expect(informed.holds).toBe(true);
+  expect(informed.replicaHours).toBeLessThan(0.8 * 4 * 0.5);
+  expect(informed.replicaHours).not.toBe(fresh.replicaHours);
+});
+
+test("the KPA is given a reading every second, whatever our own interval", () => {
+  const scale = vi.spyOn(SimulatedTarget.prototype, "scale");
+  onTestFinished(() => scale.mockRestore());
+  const course = courseFor([2, 2], { interval: 30 });
+  replay(course, named(course, "kpa"));
+  // Once at the start, and after each second but the last.
+  expect(scale).toHaveBeenCalledTimes(60);
+});
+
+test("a peer's default target fits the replica that is replayed, whatever else the config says", () => {
+  const { target, plant } = courseFor([2, 2]);
+  const onRate = { ...target, hpa: { metric: "rate", target: 3 } };
+  expect(contenderNamed("hpa:cpu", onRate, plant).hpa).toEqual(target.hpa);
+  expect(withConcurrency(target, 8).kpa).toEqual(courseFor([2, 2], { concurrency: 8 }).target.kpa);
+  expect(withConcurrency({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
+});
+
+test("a late share that is exactly the budget holds", () => {
+  const holdsWith = (late) => {
+    const target = { counters: () => ({ ...NO_COUNTS, completed: 100, late }) };
+    return new Scorecard(target, courseFor([2, 2], { attainment: 0.93 })).score().holds;
+  };
+  expect([7, 8].map(holdsWith)).toEqual([true, false]);
+});
+
+test("tuning never leaves a peer dearer than it was", () => {
+  // A target beyond the top of the dial, which so lax an objective allows.
+  const course = courseFor([3, 3, 3, 3], { objective: 100, spread: 0 });
+  const target = { ...named(course, "hpa"), hpa: { metric: "rate", target: 50 } };
+  const tuned = runJob({ course, target, tune: true, mostMinimum: 1, progress: [0] });
+  expect(tuned.score.replicaHours).toBe(replay(course, target).replicaHours);
+});
+
+test("a replay repeats under its seed, and ends when told to", () => {
+  const course = courseFor(WAVES);
+  const target = named(course, "kpa:rate");
+  expect(replay(course, target)).toEqual(replay(course, target));
+  expect(replay({ ...course, seed: 2 }, target).requests).not.toBe(replay(course, target).requests);
+  expect(replay(course, target, (share) => share < 0.5)).toBeNull();
+});
+
+/** A search on a made-up peer. Returns its result, the true optimum and the number of runs. */
+function tuneOn(cost, holds) {
+  let runs = 0;
+  const dial = { top: 1, turn: (value) => ({ value, replicas: {} }) };
+  const best = cheapestSetting(dial, { least: 1, most: 12, hours: 1 }, (target) => {
+    runs++;
+    const setting = [target.value, target.replicas.min];
+    return holds(...setting) ? { target, score: { replicaHours: cost(...setting) } } : null;
+  });
+  const grid = Array.from({ length: 12_000 }, (_, i) => [((i % 1000) + 1) / 1000, Math.floor(i / 1000) + 1]);
+  const optimum = Math.min(...grid.filter((setting) => holds(...setting)).map((setting) => cost(...setting)));
+  return { ratio: best.score.replicaHours / optimum, runs };
+}
+
+const following = (value, minimum) => (Math.max(minimum, 1 / value) + Math.max(minimum, 5 / value)) / 2;
+
+test.for([
+  [
+    "a higher minimum allows a higher target",
+    following,
+    (value, minimum) => value <= Math.min(0.8, 0.1 + 0.15 * minimum),
+  ],
+  ["only warm replicas help", following, (value, minimum) => minimum >= 5 && value <= 0.6],
+  [
+    "it flaps near the edge",
+    (value, minimum) => following(value, minimum) + 40 * Math.max(0, value - 0.5),
+    (value) => value <= 0.7,
+  ],
+])("tuning comes close to the optimum in few runs where %s", ([, cost, holds]) => {
+  const { ratio, runs } = tuneOn(cost, holds);
+  // Below the edge the search moves in steps of 8 %, so it can be half of one off.
+  expect(ratio).toBeLessThan(1.04);
+  expect(runs).toBeLessThan(60);
+});
+
+test("the least minimum is found wherever it lies, and not where there is none", () => {
+  const found = (least) =>
+    leastMinimum({ replicas: { min: 1 } }, 20, (target) => (target.replicas.min >= least ? { target } : null));
+  for (let least = 2; least <= 20; least++) expect(found(least).target.replicas.min).toBe(least);
+  expect(found(21)).toBeNull();
+});

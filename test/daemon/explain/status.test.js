@@ -1,0 +1,102 @@
+import { expect, onTestFinished, test } from "vitest";
+import { reportOf } from "../../../src/cli/status/report.ts";
+import { serve } from "../../../src/util/http-server.ts";
+import { fuzzyscale } from "../../support/cli.js";
+
+const gatherer = {
+  settings: { policy: "predictive", replicas: { min: 1, max: 32 }, slo: { latency: 2, attainment: 0.99 } },
+  replicas: 12,
+  ready: 10,
+  budgetLeft: -1234.4,
+  decision: {
+    previous: 12,
+    replicas: 14,
+    traffic: { rate: 112.5, meanLatency: 0.523, lateShare: 0.0125 },
+    proposal: { kind: "fixed", replicas: 20 },
+    guards: [{ code: "cluster-full", before: 20, after: 14 }],
+  },
+};
+const calc = {
+  settings: { policy: "background", replicas: { min: 1, max: 7 }, slo: null },
+  replicas: null,
+  ready: null,
+  budgetLeft: null,
+  decision: {
+    previous: null,
+    replicas: 1,
+    proposal: { kind: "hold", cause: "no-observation", replicas: 1 },
+    guards: [],
+  },
+};
+const node = { name: "pi-1", state: "hot", cpu: { used: 0.914 }, memory: { used: null }, temperature: 82.3 };
+const STATUS = {
+  version: "1.0.0",
+  dryRun: false,
+  interval: 5,
+  time: 1767600000,
+  age: 1,
+  stalled: false,
+  faults: [],
+  overrides: { calc: { kind: "pause", seconds: 600 } },
+  targets: { gatherer, calc },
+  nodes: [{ ...node, throttle: { underVoltage: false, throttled: true } }],
+  capacity: { most: { replicas: null, cpu: 8, memory: 2 ** 31 }, taken: { replicas: 15, cpu: 7.5, memory: 2 ** 30 } },
+};
+const linesOf = (changes) => reportOf({ ...STATUS, ...changes }, 80).map(({ text }) => text);
+
+test("a routing other than the default is named under its target", () => {
+  const under = (routing, concurrency) =>
+    linesOf({ targets: { gatherer: { ...gatherer, settings: { ...gatherer.settings, routing, concurrency } } } })[5];
+  expect(under("shared-queue", 4)).toBe("  shared-queue routing, 4 requests at a time on each replica");
+  expect(under("round-robin", 1)).toBe("");
+});
+
+test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero", () => {
+  expect(linesOf().slice(2)).toEqual([
+    "TARGET    POLICY      READY  RANGE  LOAD   LATENCY/GOAL  LATE    BUDGET",
+    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  1.25 %  -1234",
+    "  going to 14: capped at 14, its share of the cluster",
+    "calc      background  -/-    1-7    -      -             -       -",
+    "  calc is paused for 10 min",
+    "  its policy proposes 1: nothing was observed, so holding 1 replica",
+    "",
+    "NODE  STATE  CPU   MEMORY  TEMPERATURE  THROTTLING",
+    "pi-1  hot    91 %  -       82 °C        throttled",
+    "capacity: 7.5 of 8 cores, 1 GiB of 2 GiB taken",
+  ]);
+});
+
+test("it says when it is a dry run, stale or stalled", () => {
+  expect(linesOf({ dryRun: true })).toContain("  would go to 14: capped at 14, its share of the cluster");
+  expect(linesOf({ age: 12 })[1]).toBe("stale: these figures are 12 s old");
+  expect(linesOf({ age: 40, stalled: true })[1]).toMatch(/^stalled: the loop has not turned for 40 s/);
+});
+
+test("no control character in a name or a fault reaches the terminal", () => {
+  const odd = "a\x1b[2J\x9b\r\u202e\nb";
+  const text = linesOf({ faults: [odd], targets: { [odd]: calc }, nodes: [{ ...node, name: odd }] }).join("");
+  expect(text).not.toMatch(/[\p{Cc}\p{Cf}]/u);
+  expect(text.match(/a\ufffd\[2J/g)).toHaveLength(3);
+});
+
+test("in a pipe, --watch prints each round once, outlasts a restart, and ends at Ctrl-C", async () => {
+  let status = STATUS;
+  const { url, close } = await serve({ host: "127.0.0.1", port: 0 }, (_, response) =>
+    status ? response.end(JSON.stringify(status)) : response.destroy(),
+  );
+  onTestFinished(() => close());
+  const watch = fuzzyscale(["status", "--watch", "--url", url]);
+  let text = "";
+  watch.stdout.on("data", (chunk) => {
+    text += chunk;
+  });
+  await expect.poll(() => text).toContain("gatherer");
+  status = null;
+  await expect.poll(() => text).toContain("still trying");
+  status = { ...STATUS, time: null, targets: {} };
+  await expect.poll(() => text).toMatch(/the daemon was away, and is back since .*\n.*no round yet/);
+  watch.kill("SIGINT");
+  expect(await watch).toMatchObject({ exitCode: 0, stderr: "" });
+  expect(text.match(/^gatherer/gm)).toHaveLength(1);
+  expect(text).not.toContain("\x1b");
+});
