@@ -17,7 +17,7 @@ Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`nod
 const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
   "src/adapters/monitors/prometheus-server.ts",
   "src/adapters/mqtt/embedded-broker.ts",
-  "src/util/programs.ts",
+  "src/util/processes.ts",
 );
 
 async function warmMegabytes(child, seconds = SECONDS) {

@@ -47,7 +47,7 @@ const source = await importSource(
   "src/provider/local/platform.ts",
   "src/adapters/platforms/openfaas/gateway.ts",
   "src/util/log.ts",
-  "src/util/teardown.ts",
+  "src/util/async.ts",
   "src/traffic/demo/local-cluster.ts",
   "src/traffic/vehicles.ts",
 );

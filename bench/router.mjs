@@ -20,7 +20,7 @@ Memory: the process's peak over all of that, and then with ${HELD} calls at a re
 Tail: the same Poisson arrivals for ${TAIL_SECONDS} s, with the same exponential service times of ${SERVICE_MS} ms, go to three sets of four
 one-at-a-time processes at 80 % utilisation: through HAProxy's roundrobin, and through the router with and without a limit.`;
 
-const { freePort, seededRandom } = await importSource("src/util/free-port.ts", "src/util/random.ts");
+const { freePort, seededRandom } = await importSource("src/util/address.ts", "src/util/random.ts");
 const PASSWORD = "bench";
 const folder = scratch();
 const agent = new Agent({ keepAlive: true });

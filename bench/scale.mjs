@@ -24,8 +24,8 @@ the read of another target to its decision.`;
 
 const { startPrometheus, findProgram, withTeardown } = await importSource(
   "src/adapters/monitors/prometheus-server.ts",
-  "src/util/programs.ts",
-  "src/util/teardown.ts",
+  "src/util/processes.ts",
+  "src/util/async.ts",
 );
 
 function usageOf({ pid }) {

@@ -20,8 +20,8 @@ The floating-car file is played flat out with nobody answering, so that 10 s of 
 
 const { startMosquitto, findProgram, freePort } = await importSource(
   "src/adapters/mqtt/mosquitto.ts",
-  "src/util/programs.ts",
-  "src/util/free-port.ts",
+  "src/util/processes.ts",
+  "src/util/address.ts",
 );
 
 const node = (path, args, env) => execa(process.execPath, [root(path), ...args], { env, reject: false });

@@ -20,7 +20,7 @@ test("the manual's table has each folder of the source once", () => {
 });
 
 test("a folder imports only from those before it in that table", () => {
-  expect(IMPORTS).toContainEqual({ file: "src/cli/commands.ts", to: "src/cli/commands/demo.ts", isType: false });
+  expect(IMPORTS).toContainEqual({ file: "src/cli/program.ts", to: "src/cli/commands/demo.ts", isType: false });
   expect(IMPORTS.filter(({ file, to }) => ORDER.indexOf(folderOf(to)) > ORDER.indexOf(folderOf(file)))).toEqual([]);
 });
 

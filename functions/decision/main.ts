@@ -1,6 +1,6 @@
 import { advise } from "../../src/traffic/advice.ts";
 import { parseMotion } from "../../src/traffic/messages.ts";
-import { SYSTEM_CLOCK } from "../../src/util/clock.ts";
+import { SYSTEM_CLOCK } from "../../src/util/time.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";
 import { signalPlanSetting } from "../runtime/settings.ts";
 

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { monotonicSeconds } from "../../src/util/clock.ts";
+import { monotonicSeconds } from "../../src/util/time.ts";
 import { countPrimes } from "../calc/primes.ts";
 
 /** A way to use up seconds, and the clock on which they count. */

@@ -3,9 +3,9 @@ import { type IncomingMessage, request as requestHttp } from "node:http";
 import { fieldsOf } from "../../src/adapters/mqtt/fields.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import { parseAdvice } from "../../src/traffic/messages.ts";
+import { withDeadline } from "../../src/util/async.ts";
 import { causeOf, codeOf, Failure, InputError } from "../../src/util/errors.ts";
 import { readJson } from "../../src/util/http-server.ts";
-import { withDeadline } from "../../src/util/signals.ts";
 
 const DEADLINE_SECONDS = 5;
 /** So that a decision function that dies of its load is not asked twice as often. */

@@ -13,10 +13,10 @@ import {
   WORK_TOPICS,
   type WorkReport,
 } from "../../src/traffic/messages.ts";
-import { monotonicSeconds } from "../../src/util/clock.ts";
 import { messageOf } from "../../src/util/errors.ts";
 import { formatDuration } from "../../src/util/format.ts";
-import { type Log, sparingly } from "../../src/util/plain-log.ts";
+import { type Log, throttledWarning } from "../../src/util/plain-log.ts";
+import { monotonicSeconds } from "../../src/util/time.ts";
 import { answering, type Service } from "../runtime/run.ts";
 import { WorkQueue } from "./queue.ts";
 
@@ -41,7 +41,7 @@ const REPORT_SECONDS = 0.25;
 
 export function startGatherer({ broker, queueLimit, maxWait, spendCost, decide, log }: GathererOptions): Service {
   const name = `gatherer-${randomBytes(4).toString("hex")}`;
-  const [warnFull, warnOld, warnFailed] = [sparingly(log), sparingly(log), sparingly(log)];
+  const [warnFull, warnOld, warnFailed] = [throttledWarning(log), throttledWarning(log), throttledWarning(log)];
   let invocations: number[] = [];
   let dropped = 0;
 

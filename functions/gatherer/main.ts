@@ -1,7 +1,7 @@
 import { advise } from "../../src/traffic/advice.ts";
-import { SYSTEM_CLOCK } from "../../src/util/clock.ts";
 import { InputError } from "../../src/util/errors.ts";
 import { stderrLog } from "../../src/util/plain-log.ts";
+import { SYSTEM_CLOCK } from "../../src/util/time.ts";
 import { runFunction } from "../runtime/run.ts";
 import {
   brokerSetting,

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { type Fields, fieldsOf, Malformed } from "../../src/adapters/mqtt/fields.ts";
+import { aborted, stopSignal } from "../../src/util/async.ts";
 import { Failure } from "../../src/util/errors.ts";
 import { type Handler, HttpError, pathOf, readJson, sendJson, sendText, serve } from "../../src/util/http-server.ts";
-import { aborted, stopSignal } from "../../src/util/signals.ts";
 import { textSetting, wholeSetting } from "./settings.ts";
 
 export interface Service {

@@ -1,9 +1,9 @@
 // OpenFaaS passes settings as lower-case environment variables. An empty one counts as not set.
 import { addressOf, type Broker } from "../../src/adapters/mqtt/broker.ts";
 import type { SignalPlan } from "../../src/traffic/advice.ts";
-import { DURATION_HINT, parseDuration } from "../../src/util/duration.ts";
 import { InputError } from "../../src/util/errors.ts";
 import { quote } from "../../src/util/format.ts";
+import { DURATION_HINT, parseDuration } from "../../src/util/time.ts";
 
 export function textSetting(name: string): string | undefined {
   return process.env[name] || undefined;

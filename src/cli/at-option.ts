@@ -1,7 +1,7 @@
 // Moments as people type and read them, in this computer's time zone.
 import { InvalidArgumentError } from "commander";
-import { LEAST_EPOCH, parseClock, parseDate } from "../traces/time-text.ts";
-import { parseDuration } from "../util/duration.ts";
+import { MIN_EPOCH, parseClock, parseDate } from "../traces/time-text.ts";
+import { parseDuration } from "../util/time.ts";
 
 /** All that was meant, in seconds since 1970: `14:32` is a whole minute. Both ends are included. */
 export interface Span {
@@ -11,7 +11,7 @@ export interface Span {
 
 const DAY = 86400;
 /** Seconds by which the daemon's clock may be ahead of this one. */
-const MOST_AHEAD = 60;
+const MAX_AHEAD = 60;
 const HINT =
   'Expected a time such as 14:32, "2026-12-25 14:32", 2026-12-25T13:32:05Z, "10m ago" or seconds since 1970.';
 
@@ -36,7 +36,7 @@ function startOf(text: string, now: number): number {
   const clock = parseClock(text);
   if (clock !== null) {
     const today = DAY * Math.floor((now + offsetAt(now)) / DAY) + clock;
-    return fromLocal(today) <= now + MOST_AHEAD ? fromLocal(today) : fromLocal(today - DAY);
+    return fromLocal(today) <= now + MAX_AHEAD ? fromLocal(today) : fromLocal(today - DAY);
   }
   // Only the year first is the same day in every country, and a zone's abbreviation is not unique either.
   const date = /^\d{4}-\d\d?-\d\d?($|[T ]\d\d?:)/i.test(text) ? parseDate(text) : null;
@@ -46,7 +46,7 @@ function startOf(text: string, now: number): number {
 
 function spanIn(text: string, now: number): Span {
   if (/^\d+(\.\d+)?$/.test(text))
-    return lasting(Number(text) >= LEAST_EPOCH ? Number(text) : Number.NaN, text.includes(".") ? 0 : 1);
+    return lasting(Number(text) >= MIN_EPOCH ? Number(text) : Number.NaN, text.includes(".") ? 0 : 1);
   const ago = parseDuration(text.replace(/ ago$/, ""));
   return ago === null ? lasting(startOf(text, now), precisionOf(text)) : lasting(now - ago, 0);
 }
@@ -54,7 +54,7 @@ function spanIn(text: string, now: number): Span {
 export function parseSpan(text: string, now: number): Span {
   const span = spanIn(text.trim(), now);
   if (!(span.from >= 0)) throw new InvalidArgumentError(HINT);
-  if (span.from > now + MOST_AHEAD) throw new InvalidArgumentError(`That is still to come; it is ${localTime(now)}.`);
+  if (span.from > now + MAX_AHEAD) throw new InvalidArgumentError(`That is still to come; it is ${localTime(now)}.`);
   return span;
 }
 

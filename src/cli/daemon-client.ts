@@ -1,15 +1,61 @@
-// How a command finds a running daemon and talks to it.
+// How a command finds a running daemon and talks to it, directly or over SSH.
+
 import { type Command, Option } from "commander";
 import { loadConfig } from "../config/config.ts";
-import { functionName } from "../config/values.ts";
+import { functionName, httpUrl } from "../config/values.ts";
+import { loadCluster } from "../setup/cluster/cluster-file.ts";
+import { held } from "../setup/cluster/logins.ts";
+import { withManager } from "../setup/cluster/remote.ts";
+import { containerOf } from "../setup/cluster/services.ts";
+import { DAEMON_PORT, readDaemonSecret, readStackDaemon } from "../setup/cluster/stack-daemon.ts";
+import { openTunnel, portOf } from "../setup/cluster/tunnel.ts";
 import type { Address } from "../util/address.ts";
+import { withDeadline } from "../util/async.ts";
 import { Failure, InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
-import { type Endpoint, exchange, type HttpReply } from "../util/http-client.ts";
-import { withDeadline } from "../util/signals.ts";
-import { withClusterDaemon } from "./cluster-daemon.ts";
-import { MissingChoice } from "./missing-input.ts";
-import { urlIn } from "./url-flag.ts";
+import { type Endpoint, exchange, type HttpReply, Unreachable } from "../util/http-client.ts";
+import type { SecretSource } from "../util/secret.ts";
+import { MissingChoice } from "./usage-errors.ts";
+
+/** Checks the value of `flag`. Only a bare HOST:PORT is repeated in the refusal, because a URL may hold a secret. */
+export function urlIn(flag: string, text: string): string {
+  if (httpUrl.safeParse(text).success) return text;
+  if (/^https?:\/\//i.test(text))
+    throw new InputError(`${flag}: expected a URL such as http://HOST:PORT, with no login`);
+  const meant = /^[\w.-]+(:\d{1,5})?$/.test(text) ? text : "HOST:PORT";
+  throw new InputError(`${flag}: expected a URL that starts with http:// or https://, such as http://${meant}`);
+}
+
+export interface ClusterDaemon {
+  readonly url: string;
+  token(): Promise<SecretSource | undefined>;
+  /** A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows. */
+  explained(error: unknown): unknown;
+}
+
+export function withClusterDaemon<T>(file: string, work: (daemon: ClusterDaemon) => Promise<T>): Promise<T> {
+  return withManager(loadCluster(file), async (manager) => {
+    // This logs in, so that ssh asks its questions before a request's time runs.
+    await containerOf(manager, "daemon");
+    const warnings: string[] = [];
+    const tunnel = await openTunnel(manager, portOf(manager, "daemon", DAEMON_PORT), (text) => {
+      warnings[0] = text;
+    });
+    const silent = `the daemon on ${manager.name} does not answer; see \`fuzzyscale cluster logs\``;
+    try {
+      return await work({
+        url: tunnel.url,
+        async token() {
+          const { token } = (await readStackDaemon(manager)).config.api;
+          return token && held(await readDaemonSecret(manager, token));
+        },
+        explained: (error) => (error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error),
+      });
+    } finally {
+      tunnel.close();
+    }
+  });
+}
 
 export interface DaemonAddressOptions {
   readonly config?: string;

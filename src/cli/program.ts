@@ -1,10 +1,129 @@
+// The list of commands, and the command line made of it.
+
 import type { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { takesColour } from "../util/terminal.ts";
-import { COMMANDS, GROUPS } from "./commands.ts";
-import { examples, heading } from "./help.ts";
-import { printError } from "./output.ts";
-import { SuggestingCommand } from "./suggesting-command.ts";
+import { takesColour } from "../util/colour.ts";
+import { examples, heading, printError } from "./output.ts";
+import { SuggestingCommand } from "./usage-errors.ts";
+
+/** The headings of the help, in the order that a newcomer needs them. */
+export const GROUPS = {
+  start: "Start here:",
+  operate: "Run it, and see why it scaled:",
+  overrule: "Overrule it:",
+  study: "Study and test:",
+  parts: "Parts of a cluster:",
+} as const;
+
+interface LazyCommand {
+  readonly group: keyof typeof GROUPS;
+  readonly summary: string;
+  load(): Promise<{ define(command: Command): void }>;
+}
+
+/** Only the command that runs is loaded, so that the agent and the daemon don't pay in memory for the rest. */
+export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
+  demo: {
+    group: "start",
+    summary: "run the whole system on this machine and watch it scale",
+    load: () => import("./commands/demo.ts"),
+  },
+  init: {
+    group: "start",
+    summary: "look at a running gateway or swarm, and write a config for it",
+    load: () => import("./commands/init.ts"),
+  },
+  run: {
+    group: "operate",
+    summary: "run the autoscaler",
+    load: () => import("./commands/run.ts"),
+  },
+  status: {
+    group: "operate",
+    summary: "show each target's replicas, load and latency, and the nodes",
+    load: () => import("./commands/status.ts"),
+  },
+  explain: {
+    group: "operate",
+    summary: "say why a target was scaled, and what came of it",
+    load: () => import("./commands/explain.ts"),
+  },
+  pause: {
+    group: "overrule",
+    summary: "have the daemon leave a target's replicas alone",
+    load: () => import("./commands/overrides.ts"),
+  },
+  pin: {
+    group: "overrule",
+    summary: "have the daemon keep a target at a number of replicas",
+    load: () => import("./commands/overrides.ts"),
+  },
+  resume: {
+    group: "overrule",
+    summary: "hand a paused or pinned target back to its policy",
+    load: () => import("./commands/overrides.ts"),
+  },
+  doctor: {
+    group: "operate",
+    summary: "check a running set-up, and say how to mend what is wrong",
+    load: () => import("./commands/doctor.ts"),
+  },
+  journal: {
+    group: "operate",
+    summary: "list the daemon's decisions, reloads and pins, or replay them",
+    load: () => import("./commands/journal.ts"),
+  },
+  calibrate: {
+    group: "study",
+    summary: "place the fuzzy sets on past load",
+    load: () => import("./commands/calibrate.ts"),
+  },
+  decide: {
+    group: "study",
+    summary: "answer observations on stdin with decisions, a JSON line each",
+    load: () => import("./commands/decide.ts"),
+  },
+  backtest: {
+    group: "start",
+    summary: "compare the policies' cost and lateness on your past load",
+    load: () => import("./commands/backtest.ts"),
+  },
+  simulate: {
+    group: "study",
+    summary: "simulate a scaling strategy, or your own queueing Petri net",
+    load: () => import("./commands/simulate.ts"),
+  },
+  provider: {
+    group: "parts",
+    summary: "run functions on Docker Swarm behind the OpenFaaS API",
+    load: () => import("./commands/provider.ts"),
+  },
+  local: {
+    group: "parts",
+    summary: "run functions as local processes behind the OpenFaaS API",
+    load: () => import("./commands/local.ts"),
+  },
+  cluster: {
+    group: "start",
+    summary: "set up a Raspberry Pi cluster, and look after it",
+    load: () => import("./commands/cluster.ts"),
+  },
+  agent: {
+    group: "parts",
+    summary: "report this node's CPU, memory and temperature over MQTT",
+    load: () => import("./commands/agent.ts"),
+  },
+  vehicles: {
+    group: "parts",
+    summary: "simulate vehicles that report over MQTT and time the replies",
+    load: () => import("./commands/vehicles.ts"),
+  },
+  experiment: {
+    group: "study",
+    summary: "find the most vehicles at which the objective holds",
+    load: () => import("./commands/experiment.ts"),
+  },
+};
 
 /** The command line, with the flags and the action of the command `wanted` alone. */
 export async function programFor(wanted: string | undefined): Promise<Command> {

@@ -12,10 +12,10 @@ import {
   ROUTINGS,
   type Routing,
 } from "../core/settings.ts";
-import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { formatDuration } from "../util/format.ts";
 import { check } from "../util/problems.ts";
 import { didYouMean } from "../util/suggest.ts";
+import { DURATION_HINT, parseDuration } from "../util/time.ts";
 import { schedule } from "./schedule.ts";
 import { bytes, duration, functionName, httpUrl, oneOf, parsed } from "./values.ts";
 

@@ -2,9 +2,9 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import { ADDRESS_HINT, type Address, parseAddress } from "../util/address.ts";
-import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { formatDuration } from "../util/format.ts";
 import type { SecretSource } from "../util/secret.ts";
+import { DURATION_HINT, parseDuration } from "../util/time.ts";
 
 /** Text or a number that `parse` understands; it returns null for anything else. */
 export function parsed<T>(hint: string, parse: (text: string) => T | null): z.ZodType<T> {

@@ -1,10 +1,10 @@
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../adapters/monitors/monitor.ts";
 import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
-import { SYSTEM_CLOCK } from "../util/clock.ts";
+import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import { formatDuration, formatNumber } from "../util/format.ts";
-import { pause, withDeadline } from "../util/signals.ts";
+import { SYSTEM_CLOCK } from "../util/time.ts";
 import { alarmFor } from "./alarm.ts";
 import type { Context } from "./context.ts";
 

@@ -6,8 +6,8 @@ import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
 import { readStack } from "../adapters/platforms/openfaas/stack.ts";
 import { type DeployedFunction, failedUpdateNotice } from "../adapters/platforms/openfaas/status.ts";
 import type { Config } from "../config/config.ts";
+import { pause, withDeadline } from "../util/async.ts";
 import { InputError, messageOf } from "../util/errors.ts";
-import { pause, withDeadline } from "../util/signals.ts";
 import { didYouMean } from "../util/suggest.ts";
 import type { Context } from "./context.ts";
 

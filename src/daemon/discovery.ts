@@ -3,8 +3,8 @@ import { metricsProblem } from "../config/config.ts";
 import { isTarget, targetOfLabels } from "../config/labels.ts";
 import { MOST_TARGETS, type TargetConfig } from "../config/targets.ts";
 import { hasPolicy, isMember } from "../core/settings.ts";
+import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
-import { pause, withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 
 const LIST_TIMEOUT = 10;

@@ -1,7 +1,7 @@
 import type { TargetDecision } from "../core/decision.ts";
 import { reasonOf } from "../core/reason.ts";
+import { withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
-import { withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 
 /** The one writer to the cluster. A dry run replaces it and nothing else. */

@@ -1,9 +1,9 @@
 // Ties the journal to a daemon.
 import manifest from "../../package.json" with { type: "json" };
 import type { Config } from "../config/config.ts";
-import { SYSTEM_CLOCK } from "../util/clock.ts";
+import { pause } from "../util/async.ts";
 import { countOf, formatDuration } from "../util/format.ts";
-import { pause } from "../util/signals.ts";
+import { SYSTEM_CLOCK } from "../util/time.ts";
 import type { Context } from "./context.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";

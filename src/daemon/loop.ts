@@ -1,8 +1,8 @@
 import { forgetRecent, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
 import { forgetCapacity } from "../core/model/plant.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
-import { monotonicSeconds } from "../util/clock.ts";
-import { pause } from "../util/signals.ts";
+import { pause } from "../util/async.ts";
+import { monotonicSeconds } from "../util/time.ts";
 import { expireOverrides } from "./api/orders.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";

@@ -4,9 +4,9 @@ import { type Amount, poolsOf, sumOf, takenBy } from "../core/capacity.ts";
 import type { Knowledge } from "../core/knowledge.ts";
 import type { NodeObservation } from "../core/observation.ts";
 import { hasPolicy } from "../core/settings.ts";
+import { aborted, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
-import { aborted, withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 import { type Condition, type KnownNode, NodeRoster } from "./node-roster.ts";
 

@@ -1,8 +1,8 @@
 // Tells the router each target's objective, so that it counts late calls exactly. It forgets them when it restarts.
 
 import type { PolicyTarget } from "../core/settings.ts";
+import { withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
-import { withDeadline } from "../util/signals.ts";
 import type { Context } from "./context.ts";
 
 /** Seconds. */

@@ -2,9 +2,9 @@ import type { Reading } from "../adapters/monitors/monitor.ts";
 import type { TargetConfig } from "../config/targets.ts";
 import type { TargetObservation } from "../core/observation.ts";
 import { hasPolicy } from "../core/settings.ts";
-import { monotonicSeconds } from "../util/clock.ts";
+import { aborted, pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
-import { aborted, pause, withDeadline } from "../util/signals.ts";
+import { monotonicSeconds } from "../util/time.ts";
 import type { Context } from "./context.ts";
 import { RunningCalls } from "./running-calls.ts";
 

@@ -1,6 +1,6 @@
 import manifest from "../../package.json" with { type: "json" };
 import { isOverdue } from "../core/settings.ts";
-import { monotonicSeconds } from "../util/clock.ts";
+import { monotonicSeconds } from "../util/time.ts";
 import type { Context } from "./context.ts";
 import type { Round, Status } from "./status.ts";
 

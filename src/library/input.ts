@@ -1,7 +1,7 @@
 // Checks what a caller passes in, and words the faults for someone who has no file and no flags.
 import type * as z from "zod";
 import { InputError } from "../util/errors.ts";
-import { check, MOST_PROBLEMS, problemsOf } from "../util/problems.ts";
+import { check, MAX_PROBLEMS, problemsOf } from "../util/problems.ts";
 import { pathText } from "../util/yaml-file.ts";
 
 /** Holds a schema's keys and values to a published type, so that neither can change alone. */
@@ -11,7 +11,7 @@ export type Shape<Type> = { readonly [Key in keyof Type]-?: z.ZodType<unknown, T
 export function checked<Value>(name: string, schema: z.ZodType<Value>, value: unknown): Value {
   const result = check(schema, value);
   if (result.success) return result.data;
-  const problems = result.error.issues.flatMap(problemsOf).slice(0, MOST_PROBLEMS);
+  const problems = result.error.issues.flatMap(problemsOf).slice(0, MAX_PROBLEMS);
   throw new InputError(problems.map(({ path, message }) => `${pathText([name, ...path])}: ${message}`).join("\n"));
 }
 

@@ -9,7 +9,7 @@ import type { Shape } from "./input.ts";
 
 export const MOST_LINE_LENGTH = 2 ** 20;
 const MOST_NODES = 1000;
-const MOST_PROBLEMS = 10;
+const MAX_PROBLEMS = 10;
 
 // The ceiling is far above any real figure, and keeps sums and squares finite.
 const amount = z.number().min(0).max(1e12).nullish();
@@ -64,7 +64,7 @@ export function parseObservation(line: string | null): Observation | { error: st
   if (!result.success) {
     return {
       error: result.error.issues
-        .slice(0, MOST_PROBLEMS)
+        .slice(0, MAX_PROBLEMS)
         .map(({ path, message }) => `${path.join(".") || "the line"}: ${message}`)
         .join("; "),
     };

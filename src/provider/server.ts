@@ -1,9 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { Registry } from "prom-client";
 import type { Address } from "../util/address.ts";
-import { HttpError, type HttpServer, pathOf, sendText, serve } from "../util/http-server.ts";
-import { rateLimited } from "../util/rate-limit.ts";
-import { pause } from "../util/signals.ts";
+import { pause } from "../util/async.ts";
+import { HttpError, type HttpServer, pathOf, rateLimited, sendText, serve } from "../util/http-server.ts";
 import { type Credentials, managementRoutes } from "./api.ts";
 import type { Backend } from "./backend.ts";
 import type { Router } from "./router/router.ts";

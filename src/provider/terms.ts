@@ -1,7 +1,7 @@
 // What a function states about itself, in its labels, annotations and environment.
 import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
-import { parseDuration } from "../util/duration.ts";
 import { HttpError } from "../util/http-server.ts";
+import { parseDuration } from "../util/time.ts";
 import type { ReplicaEndpoint } from "./router/upstream.ts";
 
 type Stated = Pick<FunctionSpec, "labels" | "annotations" | "envVars">;

@@ -4,7 +4,7 @@ import { configSchema } from "../config/config.ts";
 import { TARGET_FORMS, target } from "../config/targets.ts";
 import { BYTES_HINT } from "../config/values.ts";
 import { clusterShape } from "../setup/cluster/cluster-file.ts";
-import { DURATION_HINT } from "../util/duration.ts";
+import { DURATION_HINT } from "../util/time.ts";
 import { CLUSTER_KEYS } from "./cluster-keys.ts";
 import { CONFIG_KEYS } from "./config-keys.ts";
 

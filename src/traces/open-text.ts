@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
-import { encodingOf } from "../util/encoding.ts";
 import { causeOf, codeOf, InputError } from "../util/errors.ts";
 import { formatBytes } from "../util/format.ts";
+import { encodingOf } from "../util/text.ts";
 
 /** The first `size` of a stream or a little more, and then the whole stream, that start included. */
 export async function peek<Chunk extends { readonly length: number }>(

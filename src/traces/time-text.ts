@@ -96,4 +96,4 @@ export function parseNumericTime(text: string): number | null {
 }
 
 /** 1990 in epoch seconds. Smaller numbers count from some start of the file's own. */
-export const LEAST_EPOCH = 631_152_000;
+export const MIN_EPOCH = 631_152_000;

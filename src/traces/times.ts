@@ -1,14 +1,7 @@
 import { tzOffset } from "@date-fns/tz";
 import { quote } from "../util/format.ts";
 import type { Reading } from "./reading.ts";
-import {
-  LEAST_EPOCH,
-  parseClock,
-  parseCompactDate,
-  parseDate,
-  parseNumericTime,
-  type WrittenTime,
-} from "./time-text.ts";
+import { MIN_EPOCH, parseClock, parseCompactDate, parseDate, parseNumericTime, type WrittenTime } from "./time-text.ts";
 
 const DAY = 86400;
 const HINT = "write it as 2024-03-01T12:00:00Z or in epoch seconds";
@@ -61,7 +54,7 @@ export function timeFormOf(name: string, cells: readonly string[]): TimeForm {
   if (cells.every(parseCompactDate)) return { kind: "compact" };
   if (areSerialDays(name, cells)) return { kind: "serial" };
   const number = parseNumericTime(first) ?? 0;
-  const epoch = number >= LEAST_EPOCH && EPOCHS.find(({ below }) => number < below);
+  const epoch = number >= MIN_EPOCH && EPOCHS.find(({ below }) => number < below);
   if (epoch) return { kind: "number", ...epoch, isDated: true };
   const { perSecond = 1, meaning = "seconds" } = COUNTED_IN.find((unit) => unit.name.test(name)) ?? {};
   return { kind: "number", perSecond, meaning, isDated: false };
@@ -111,7 +104,7 @@ export class Times {
         ? number / form.perSecond
         : number;
     // A number of another magnitude among epoch times is a damaged cell, not a date in 1970.
-    if (this.isDated && !(seconds >= LEAST_EPOCH && seconds < 1e11)) return null;
+    if (this.isDated && !(seconds >= MIN_EPOCH && seconds < 1e11)) return null;
     return { dayFirst: seconds, monthFirst: seconds, offset: isSerial ? null : 0 };
   }
 

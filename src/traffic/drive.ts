@@ -4,10 +4,10 @@ import type { Broker } from "../adapters/mqtt/broker.ts";
 import { connect } from "../adapters/mqtt/connection.ts";
 import type { Fields } from "../adapters/mqtt/fields.ts";
 import { receiver } from "../adapters/mqtt/receiver.ts";
-import { monotonicSeconds } from "../util/clock.ts";
-import { type Log, sparingly } from "../util/plain-log.ts";
+import { pause } from "../util/async.ts";
+import { type Log, throttledWarning } from "../util/plain-log.ts";
 import { seededRandom } from "../util/random.ts";
-import { pause } from "../util/signals.ts";
+import { monotonicSeconds } from "../util/time.ts";
 import { Fleet, type Tally } from "./fleet.ts";
 import { type GeneratorReport, judgeGenerator } from "./generator.ts";
 import { ADVICE_TOPICS, parseReply, STATUS_TOPICS, type Status } from "./messages.ts";
@@ -71,7 +71,7 @@ export async function drive(
 
   let began = monotonicSeconds();
   const untilElapsed = (time: number): number => began + time - monotonicSeconds();
-  const warnCongested = sparingly(log);
+  const warnCongested = throttledWarning(log);
   const waitForBroker = async (): Promise<void> => {
     warnCongested("the broker reads more slowly than the vehicles send, so they wait for it");
     const since = monotonicSeconds();

@@ -1,5 +1,5 @@
 import { type Logger, pino } from "pino";
-import { takesColour } from "./terminal.ts";
+import { takesColour } from "./colour.ts";
 
 export type { Logger };
 
@@ -16,7 +16,7 @@ export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
     hideObject: true,
     translateTime: "SYS:HH:MM:ss",
   });
-  const { wrap } = await import("./wrap.ts");
+  const { wrap } = await import("./terminal.ts");
   const fitted = (line: string): string => wrap(line, process.stderr.columns || Infinity).join("\n");
   return pino(options, { write: (entry) => process.stderr.write(prettify(entry).replace(/.+/g, fitted)) });
 }

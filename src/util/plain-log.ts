@@ -1,4 +1,4 @@
-import { monotonicSeconds } from "./clock.ts";
+import { monotonicSeconds } from "./time.ts";
 
 /** As much of a logger as the functions, the agent and the vehicles need. A pino logger fits. */
 export interface Log {
@@ -15,7 +15,7 @@ export const stderrLog: Log = {
 const QUIET_SECONDS = 60;
 
 /** Warns of a fault that may come with every message: at once, then at most once a minute, with the count so far. */
-export function sparingly(log: Log, now = monotonicSeconds): (message: string) => void {
+export function throttledWarning(log: Log, now = monotonicSeconds): (message: string) => void {
   let count = 0;
   let quietUntil = -Infinity;
   return (message) => {

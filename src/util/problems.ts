@@ -9,7 +9,7 @@ export interface Problem {
   readonly message: string;
 }
 
-export const MOST_PROBLEMS = 50;
+export const MAX_PROBLEMS = 50;
 
 /**
  * Parses so that `problemsOf` can make suggestions. A finished issue names the unknown keys but not the known ones,
@@ -54,7 +54,7 @@ export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key, index) => ({
       path: [...issue.path, key],
-      message: `unknown key${(index < MOST_PROBLEMS && keySuggestion(issue, key)) || "; check its spelling and indentation"}`,
+      message: `unknown key${(index < MAX_PROBLEMS && keySuggestion(issue, key)) || "; check its spelling and indentation"}`,
     }));
   }
   if (issue.code === "invalid_type" && issue.input === undefined) return [{ path: issue.path, message: "is required" }];

@@ -1,7 +1,7 @@
 import { causeOf, InputError } from "./errors.ts";
-import { readSmallFile } from "./small-file.ts";
+import { readSmallFile } from "./files.ts";
 
-const MOST_BYTES = 64 * 1024;
+const MAX_BYTES = 64 * 1024;
 
 /** Where a secret is kept. Settings hold only this, so printing them gives nothing away. */
 export type SecretSource = { readonly file: string } | { readonly env: string };
@@ -22,7 +22,7 @@ export function readSecret(source: SecretSource): string {
   }
   let text: string;
   try {
-    text = readSmallFile(source.file, MOST_BYTES).toString();
+    text = readSmallFile(source.file, MAX_BYTES).toString();
   } catch (error) {
     throw new InputError(`${source.file}: cannot read the secret: ${causeOf(error)}`);
   }

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/commands.ts";
-import { programFor } from "../../src/cli/program.ts";
+import { COMMANDS, programFor } from "../../src/cli/program.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { callsOf, parse, withDescendants } from "../support/command-line.js";
 

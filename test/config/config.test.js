@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
-import { parseDuration } from "../../src/util/duration.ts";
+import { parseDuration } from "../../src/util/time.ts";
 import { scratchFile } from "../support/files.js";
 
 const APP = `targets:

@@ -7,7 +7,7 @@ import { BYTES_HINT, bytes } from "../../src/config/values.ts";
 import { CLUSTER_KEYS } from "../../src/schema/cluster-keys.ts";
 import { CONFIG_KEYS } from "../../src/schema/config-keys.ts";
 import { PATTERNS, partsOf } from "../../src/schema/json-schema.ts";
-import { DURATION_HINT, parseDuration } from "../../src/util/duration.ts";
+import { DURATION_HINT, parseDuration } from "../../src/util/time.ts";
 import { scratchFile } from "../support/files.js";
 import { faultsBy, shipped } from "./schemas.js";
 

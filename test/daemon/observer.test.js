@@ -2,10 +2,13 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Observer } from "../../src/daemon/observer.ts";
 import { Routings } from "../../src/daemon/routings.ts";
-import { pause } from "../../src/util/signals.ts";
+import { pause } from "../../src/util/async.ts";
 
 // The real one is bound to a clock that fake timers do not reach.
-vi.mock("../../src/util/clock.ts", () => ({ monotonicSeconds: () => performance.now() / 1000 }));
+vi.mock("../../src/util/time.ts", async (original) => ({
+  ...(await original()),
+  monotonicSeconds: () => performance.now() / 1000,
+}));
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

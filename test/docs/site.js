@@ -1,6 +1,6 @@
 // The running programs that the manual's commands talk to, each on a free loopback port.
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
-import { freePort } from "../../src/util/free-port.ts";
+import { freePort } from "../../src/util/address.ts";
 import { startBroker, startLockedBroker } from "../adapters/mqtt/support.js";
 import { clientOf, localPlatform, soon } from "../adapters/platforms/support.js";
 import { manager, PASSWORD, startAgent } from "../setup/doctor/support.js";

@@ -9,9 +9,9 @@ import { Gateway } from "../../src/adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
 import { startLocalPlatform } from "../../src/provider/local/platform.ts";
-import { freePort } from "../../src/util/free-port.ts";
-import { packagePath } from "../../src/util/package-root.ts";
-import { startTethered } from "../../src/util/tethered.ts";
+import { freePort } from "../../src/util/address.ts";
+import { packagePath } from "../../src/util/files.ts";
+import { startSupervised } from "../../src/util/processes.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
@@ -36,7 +36,7 @@ function service(argv, isReady) {
     kill,
     signal: (name) => running.kill(name),
     async start() {
-      running = startTethered({ argv, environment: {} });
+      running = startSupervised({ argv, environment: {} });
       await expect.poll(() => isReady(running.stderr()), PATIENTLY).toBe(true);
     },
   };

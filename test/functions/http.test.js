@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { countPrimes } from "../../functions/calc/primes.ts";
 import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
-import { packagePath } from "../../src/util/package-root.ts";
+import { packagePath } from "../../src/util/files.ts";
 import { startBroker } from "../adapters/mqtt/support.js";
 import { spawnFunction, startFunction } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
-import { freePort } from "../../src/util/free-port.ts";
+import { freePort } from "../../src/util/address.ts";
 import { stderrOf } from "../support/cli.js";
 
 /** Runs a function's bundle. `health()` gives the status of its health check, or null while it does not listen. */

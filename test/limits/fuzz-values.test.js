@@ -6,9 +6,9 @@ import { targetOfLabels } from "../../src/config/labels.ts";
 import { schedule } from "../../src/config/schedule.ts";
 import { bytes } from "../../src/config/values.ts";
 import { parseAddress } from "../../src/util/address.ts";
-import { parseDuration } from "../../src/util/duration.ts";
 import { InputError } from "../../src/util/errors.ts";
-import { linesOf } from "../../src/util/lines.ts";
+import { linesOf } from "../../src/util/text.ts";
+import { parseDuration } from "../../src/util/time.ts";
 import { damaged, numbersIn } from "./support.js";
 
 const holds = (...args) => fc.assert(fc.property(...args.slice(0, -1), (...values) => void args.at(-1)(...values)));

@@ -11,7 +11,7 @@ import { retryDelay } from "../../src/adapters/mqtt/outages.ts";
 import { serveApi } from "../../src/daemon/api/server.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { exchange } from "../../src/util/http-client.ts";
-import { rateLimited } from "../../src/util/rate-limit.ts";
+import { rateLimited } from "../../src/util/http-server.ts";
 import { BROKERS, listen, startBroker } from "../adapters/mqtt/support.js";
 import { scrape, seriesOf, startFunction } from "../functions/support.js";
 import { LOOPBACK, server } from "../support/servers.js";

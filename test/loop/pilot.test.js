@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { initialFuzzyKnowledge } from "../../src/core/policies/fuzzy/policy.ts";
 import { emptyLoadHistogram } from "../../src/core/policies/fuzzy/provisional.ts";
 import { startLocalCluster } from "../../src/traffic/demo/local-cluster.ts";
-import { withTeardown } from "../../src/util/teardown.ts";
+import { withTeardown } from "../../src/util/async.ts";
 import { runDaemon } from "../daemon/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";

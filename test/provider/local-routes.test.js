@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
-import { packagePath } from "../../src/util/package-root.ts";
+import { packagePath } from "../../src/util/files.ts";
 import { isRunning, localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 import { needShared } from "../support/needs.js";
 

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { createMetrics } from "../../src/daemon/metrics.ts";
 import { routerMetrics } from "../../src/provider/router/metrics.ts";
-import { packagePath } from "../../src/util/package-root.ts";
+import { packagePath } from "../../src/util/files.ts";
 import { scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectAsync } from "mqtt";
 import { expect, onTestFinished, test } from "vitest";
-import { packagePath } from "../../src/util/package-root.ts";
+import { packagePath } from "../../src/util/files.ts";
 import { scratchFile } from "../support/files.js";
 import { openSite } from "./site.js";
 

@@ -3,8 +3,8 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
 import { loadConfig } from "../../src/config/config.ts";
-import { parseDuration } from "../../src/util/duration.ts";
-import { packagePath } from "../../src/util/package-root.ts";
+import { packagePath } from "../../src/util/files.ts";
+import { parseDuration } from "../../src/util/time.ts";
 import { needProgram } from "../support/needs.js";
 import { dockerStackConfig, renderStack } from "./support.js";
 

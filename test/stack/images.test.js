@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../src/util/free-port.ts";
-import { packagePath } from "../../src/util/package-root.ts";
+import { freePort } from "../../src/util/address.ts";
+import { packagePath } from "../../src/util/files.ts";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 import { unpackImage } from "./support.js";

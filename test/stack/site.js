@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
-import { freePort } from "../../src/util/free-port.ts";
+import { freePort } from "../../src/util/address.ts";
 import { scratch } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
 import { renderStack } from "./support.js";

@@ -1,7 +1,7 @@
 // What a test needs from outside the repository. Call these first, with the test's context.
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { findProgram } from "../../src/util/programs.ts";
+import { findProgram } from "../../src/util/processes.ts";
 
 function skip(context, reason) {
   console.warn(`skipped "${context.task.name}": ${reason}`);

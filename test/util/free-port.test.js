@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { freePort } from "../../src/util/free-port.ts";
+import { freePort } from "../../src/util/address.ts";
 
 test("ports that are asked for together differ, and none is one that the system hands out", async () => {
   const ports = await Promise.all(Array.from({ length: 20 }, freePort));

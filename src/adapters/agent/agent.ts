@@ -1,5 +1,5 @@
+import { pause } from "../../util/async.ts";
 import type { Log } from "../../util/plain-log.ts";
-import { pause } from "../../util/signals.ts";
 import type { Broker } from "../mqtt/broker.ts";
 import { keepConnected } from "../mqtt/connection.ts";
 import type { Host } from "./host.ts";

@@ -1,8 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { freePort } from "../../util/free-port.ts";
-import { startOutsideServer } from "../../util/outside-server.ts";
+import { freePort } from "../../util/address.ts";
+import { startServerProcess } from "../../util/processes.ts";
 import { ask } from "./prometheus/client.ts";
 import { duration } from "./prometheus/promql.ts";
 
@@ -57,7 +57,7 @@ export async function startPrometheus(options: PrometheusOptions): Promise<Prome
   ];
   try {
     await writeFile(join(directory, "prometheus.yml"), configOf(options));
-    const stop = await startOutsideServer("prometheus", args, (_, signal) =>
+    const stop = await startServerProcess("prometheus", args, (_, signal) =>
       hasScraped(url, options.scrape.length, signal),
     );
     return { url, close: () => stop().then(remove) };

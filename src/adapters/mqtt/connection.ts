@@ -1,11 +1,11 @@
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { ErrorWithReasonCode, MqttClient } from "mqtt";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { aborted, withDeadline } from "../../util/async.ts";
 import { causeOf, Failure, messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import type { Log } from "../../util/plain-log.ts";
 import { readSecret } from "../../util/secret.ts";
-import { aborted, withDeadline } from "../../util/signals.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
 import { outageLog, retryDelay, STABLE_SECONDS } from "./outages.ts";
 import { publishPacket, writeSoon } from "./publish.ts";

@@ -1,8 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { freePort } from "../../util/free-port.ts";
-import { startOutsideServer } from "../../util/outside-server.ts";
+import { freePort } from "../../util/address.ts";
+import { startServerProcess } from "../../util/processes.ts";
 import type { RunningBroker } from "./broker.ts";
 
 export interface MosquittoOptions {
@@ -19,7 +19,7 @@ export async function startMosquitto(options: MosquittoOptions = {}): Promise<Ru
   try {
     const config = join(directory, "mosquitto.conf");
     await writeFile(config, [`listener ${port} 127.0.0.1`, "set_tcp_nodelay true", ...access, ""].join("\n"));
-    const close = await startOutsideServer("mosquitto", ["-c", config], (stderr) => /version \S+ running/.test(stderr));
+    const close = await startServerProcess("mosquitto", ["-c", config], (stderr) => /version \S+ running/.test(stderr));
     return { url: `mqtt://127.0.0.1:${port}`, close };
   } finally {
     await rm(directory, { recursive: true, force: true });

@@ -1,7 +1,8 @@
 // How a client behaves while its broker is away: how long it waits, and what it says.
-import { monotonicSeconds } from "../../util/clock.ts";
+
 import type { Log } from "../../util/plain-log.ts";
 import type { Random } from "../../util/random.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 
 /** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
 export const STABLE_SECONDS = 30;

@@ -1,5 +1,5 @@
 import { quote } from "../../util/format.ts";
-import { type Log, sparingly } from "../../util/plain-log.ts";
+import { type Log, throttledWarning } from "../../util/plain-log.ts";
 import { type Fields, fieldsOf, Malformed } from "./fields.ts";
 import { ID_HINT, isId, type TopicFamily } from "./topics.ts";
 
@@ -27,7 +27,7 @@ export function receiver(
   onMalformed?: () => void,
 ): (topic: string, payload: Buffer) => void {
   // Each route has its own warning, so that a broken vehicle does not hide a broken node.
-  const watched = routes.map((route) => ({ route, warn: sparingly(log) }));
+  const watched = routes.map((route) => ({ route, warn: throttledWarning(log) }));
   return (topic, payload) => {
     for (const { route, warn } of watched) {
       const id = route.topics.idIn(topic);

@@ -7,9 +7,9 @@ import { monitorFor } from "../../config/monitor.ts";
 import { hasPolicy, type PolicyTarget } from "../../core/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
+import { withDeadline } from "../../util/async.ts";
 import { Failure, InputError } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
-import { withDeadline } from "../../util/signals.ts";
 import { endOfTrace, sliceOf } from "./load.ts";
 
 /** Seconds since 1970, or before the end of the load. */

@@ -1,6 +1,6 @@
 // Replays run on worker threads, and tell how far they are through shared memory.
 import { Failure } from "../../util/errors.ts";
-import { packagePath } from "../../util/package-root.ts";
+import { packagePath } from "../../util/files.ts";
 import { runInWorkers } from "../../util/worker-pool.ts";
 
 export interface ThreadOptions {

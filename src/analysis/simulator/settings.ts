@@ -1,10 +1,10 @@
 // Everything that a flag sets and a sweep can vary, under the flag's name. One parser serves both.
 import { MBS_ROUTINGS } from "../../qpn/models/mbs.ts";
 import type { Shape } from "../../qpn/models/parts.ts";
-import { parseDuration } from "../../util/duration.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
+import { parseDuration } from "../../util/time.ts";
 
 /** `parse` returns null for text that is not what `hint` describes. */
 interface Kind<T> {

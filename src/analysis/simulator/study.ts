@@ -1,8 +1,8 @@
 // From what the user asked for to results: every point is checked before the first one runs.
 import type { Net } from "../../qpn/net.ts";
 import { Failure, InputError } from "../../util/errors.ts";
+import { packagePath } from "../../util/files.ts";
 import { quote } from "../../util/format.ts";
-import { packagePath } from "../../util/package-root.ts";
 import { type PoolOptions, runInWorkers } from "../../util/worker-pool.ts";
 import { type Job, modelOf, type Result, runJob } from "./job.ts";
 import { runOptionsOf } from "./run-options.ts";

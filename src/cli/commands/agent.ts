@@ -4,14 +4,13 @@ import { runAgent } from "../../adapters/agent/agent.ts";
 import { hostAt } from "../../adapters/agent/host.ts";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../adapters/agent/report.ts";
 import { ID_HINT, isId } from "../../adapters/mqtt/topics.ts";
+import { stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, quote } from "../../util/format.ts";
-
 import { stderrLog } from "../../util/plain-log.ts";
-import { stopSignal } from "../../util/signals.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
-import { examples } from "../help.ts";
 import { positiveDuration } from "../options.ts";
+import { examples } from "../output.ts";
 
 interface Flags extends BrokerFlags {
   readonly name: string;

@@ -1,7 +1,5 @@
 import type { Command } from "commander";
-import { examples } from "../help.ts";
-import { writeFiles } from "../out-directory.ts";
-import { printJson } from "../output.ts";
+import { examples, printJson, writeFiles } from "../output.ts";
 import { addBacktestOptions, type Options } from "./backtest/options.ts";
 import { ofCluster, ofOneTarget } from "./backtest/replays.ts";
 import { remark, textOf, widthOf } from "./backtest/screen.ts";

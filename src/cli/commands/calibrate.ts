@@ -7,13 +7,13 @@ import { isUsable, placementOf } from "../../core/policies/fuzzy/provisional.ts"
 import { setsOf } from "../../core/policies/fuzzy/sets.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { withDeadline } from "../../util/async.ts";
 import { Failure, InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, formatNumber, quote } from "../../util/format.ts";
-import { withDeadline } from "../../util/signals.ts";
-import { examples } from "../help.ts";
-import { MissingChoice } from "../missing-input.ts";
-import { note, printJson, printTable } from "../output.ts";
-import { addTraceOptions } from "../trace-options.ts";
+import { printTable } from "../../util/terminal.ts";
+import { addTraceOptions } from "../options.ts";
+import { examples, note, printJson } from "../output.ts";
+import { MissingChoice } from "../usage-errors.ts";
 
 interface Options extends TraceOptions {
   readonly trace?: string;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examples } from "../help.ts";
+import { examples } from "../output.ts";
 import { defineBackup } from "./cluster/backup.ts";
 import { defineCredentials } from "./cluster/credentials.ts";
 import { defineDeploy } from "./cluster/deploy.ts";

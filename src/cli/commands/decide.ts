@@ -6,9 +6,9 @@ import { hasPolicy } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
 import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../../library/protocol.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
-import { linesOf } from "../../util/lines.ts";
-import { examples } from "../help.ts";
-import { addTraceOptions } from "../trace-options.ts";
+import { linesOf } from "../../util/text.ts";
+import { addTraceOptions } from "../options.ts";
+import { examples } from "../output.ts";
 
 interface Options extends TraceOptions {
   readonly config: string;

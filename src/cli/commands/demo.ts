@@ -7,18 +7,15 @@ import { type DemoOptions, runDemo } from "../../traffic/demo/demo.ts";
 import { BROKERS, DECISION_MODES } from "../../traffic/demo/local-cluster.ts";
 import { loadUntil, planDemo } from "../../traffic/demo/plan.ts";
 import { generatedTrace } from "../../traffic/load.ts";
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { stopSignal } from "../../util/async.ts";
 import { toCsv } from "../../util/csv.ts";
 import { InputError } from "../../util/errors.ts";
 import { createLogger } from "../../util/log.ts";
-import { stopSignal } from "../../util/signals.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { printNextSteps, printPlan, printRound, printStart, printSummary } from "../demo/output.ts";
-import { examples } from "../help.ts";
-import { liveLine } from "../live-line.ts";
-import { address, positiveDuration } from "../options.ts";
-import { prepareDirectory, writeFiles } from "../out-directory.ts";
-import { printJson } from "../output.ts";
-import { addTraceOptions } from "../trace-options.ts";
+import { address, addTraceOptions, positiveDuration } from "../options.ts";
+import { examples, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { liveLine } from "../progress.ts";
 
 interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision" | "listen"> {
   readonly trace?: string;

@@ -11,18 +11,16 @@ import { gatherDaemon } from "../../setup/doctor/gather/daemon.ts";
 import { thisHost } from "../../setup/doctor/gather/host.ts";
 import { judge, judgeWithoutConfig } from "../../setup/doctor/judge.ts";
 import { remarksOn } from "../../setup/doctor/remarks.ts";
+import { withTeardown } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration } from "../../util/format.ts";
 import { readSecret } from "../../util/secret.ts";
-import { withTeardown } from "../../util/teardown.ts";
+import { printable } from "../../util/terminal.ts";
 import { type BrokerFlags, brokerOf, loginOf, withBrokerFlags } from "../broker-options.ts";
-import { clusterOption, urlOf } from "../daemon-client.ts";
-import { examples } from "../help.ts";
-import { MissingChoice } from "../missing-input.ts";
+import { clusterOption, urlIn, urlOf } from "../daemon-client.ts";
 import { positiveDuration } from "../options.ts";
-import { note, printJson } from "../output.ts";
-import { printable } from "../screen-text.ts";
-import { urlIn } from "../url-flag.ts";
+import { examples, note, printJson } from "../output.ts";
+import { MissingChoice } from "../usage-errors.ts";
 import { countWith, printReport, type Report } from "./doctor/report.ts";
 
 interface Flags extends Partial<BrokerFlags> {

@@ -4,15 +4,14 @@ import type { Explanation } from "../../daemon/explain/explanation.ts";
 import { journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/look-up.ts";
 import { roughly } from "../../daemon/explain/outcome-lines.ts";
 import { journalDirectory } from "../../daemon/journal/segments.ts";
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { paint } from "../../util/colour.ts";
 import { InputError } from "../../util/errors.ts";
 import { Unreachable } from "../../util/http-client.ts";
+import { printable, screenWidth, wrap } from "../../util/terminal.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { localTime, parseSpan, type Span } from "../at-option.ts";
-import { paint } from "../colour.ts";
 import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
-import { examples } from "../help.ts";
-import { note, printJson } from "../output.ts";
-import { printable, screenWidth, wrap } from "../screen-text.ts";
+import { examples, note, printJson } from "../output.ts";
 
 interface Options extends DaemonAddressOptions {
   readonly at?: Span;

@@ -8,15 +8,13 @@ import { review } from "../../setup/init/review.ts";
 import { type Site, survey } from "../../setup/init/survey.ts";
 import { visible } from "../../setup/init/yaml-text.ts";
 import { Failure, InputError } from "../../util/errors.ts";
+import { alreadyThere, writeNewFile } from "../../util/files.ts";
 import type { Endpoint } from "../../util/http-client.ts";
-import { alreadyThere, writeNewFile } from "../../util/new-file.ts";
 import { readSecret, type SecretSource } from "../../util/secret.ts";
-import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
-import { examples } from "../help.ts";
-import { MissingChoice, shellWord, USUAL_CONFIG } from "../missing-input.ts";
-import { note } from "../output.ts";
-import { schemaLine } from "../schema-line.ts";
-import { urlIn } from "../url-flag.ts";
+import { urlIn } from "../daemon-client.ts";
+import { gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
+import { examples, note, schemaLine } from "../output.ts";
+import { MissingChoice, shellWord, USUAL_CONFIG } from "../usage-errors.ts";
 
 interface Flags {
   readonly gateway?: string;

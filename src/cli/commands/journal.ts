@@ -9,9 +9,8 @@ import { replayJournal } from "../../daemon/journal/replay.ts";
 import { journalDirectory } from "../../daemon/journal/segments.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf } from "../../util/format.ts";
-import { examples } from "../help.ts";
 import { wholeNumber } from "../options.ts";
-import { note, printJson } from "../output.ts";
+import { examples, note, printJson } from "../output.ts";
 
 interface Options extends Selection {
   readonly config: string;

@@ -3,13 +3,12 @@ import { parseCommandString } from "execa";
 import { bundledFunction } from "../../provider/local/bundled.ts";
 import { startLocalPlatform } from "../../provider/local/platform.ts";
 import type { Address } from "../../util/address.ts";
+import { aborted, stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
-import { aborted, stopSignal } from "../../util/signals.ts";
-import { gatewayPassword, PASSWORD_VARIABLE } from "../gateway-password.ts";
-import { examples } from "../help.ts";
-import { address } from "../options.ts";
+import { address, gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
+import { examples } from "../output.ts";
 import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;

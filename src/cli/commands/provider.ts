@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
 import { startSwarmProvider } from "../../provider/swarm/platform.ts";
 import type { Address } from "../../util/address.ts";
+import { aborted, stopSignal } from "../../util/async.ts";
 import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
-import { aborted, stopSignal } from "../../util/signals.ts";
-import { examples } from "../help.ts";
 import { address } from "../options.ts";
+import { examples } from "../output.ts";
 import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
 
 interface Options extends RouterOptions {

@@ -6,11 +6,10 @@ import { type Config, loadConfig, requireSection } from "../../config/config.ts"
 import { monitorFor } from "../../config/monitor.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
+import { stopSignal } from "../../util/async.ts";
 import { createLogger } from "../../util/log.ts";
-
 import { readSecret } from "../../util/secret.ts";
-import { stopSignal } from "../../util/signals.ts";
-import { examples } from "../help.ts";
+import { examples } from "../output.ts";
 
 interface Options {
   readonly config: string;

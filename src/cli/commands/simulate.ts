@@ -7,15 +7,12 @@ import { perform, planRuns } from "../../analysis/simulator/study.ts";
 import { openSubject, type Subject, type TraceChoice } from "../../analysis/simulator/subject.ts";
 import { parseAssignment, parseSweep, pointsOf } from "../../analysis/simulator/sweep.ts";
 import { InputError } from "../../util/errors.ts";
+import { packagePath } from "../../util/files.ts";
 import { quote } from "../../util/format.ts";
-import { packagePath } from "../../util/package-root.ts";
 import { didYouMean } from "../../util/suggest.ts";
-import { examples } from "../help.ts";
-import { nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
-import { prepareDirectory, writeFiles } from "../out-directory.ts";
-import { note } from "../output.ts";
-import { withProgressBar } from "../progress-bar.ts";
-import { addTraceOptions } from "../trace-options.ts";
+import { addTraceOptions, nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
+import { examples, note, prepareDirectory, writeFiles } from "../output.ts";
+import { withProgressBar } from "../progress.ts";
 import { filesOf, printOutcomes, type View } from "./simulate/output.ts";
 
 interface Options extends TraceChoice, View {

@@ -9,16 +9,15 @@ import { MAX_VEHICLES } from "../../traffic/messages.ts";
 import { type Plan, shapePlan, tracePlan } from "../../traffic/plan.ts";
 import { runVehicles } from "../../traffic/vehicles.ts";
 import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, formatNumber } from "../../util/format.ts";
-import { stopSignal } from "../../util/signals.ts";
+import { printTable } from "../../util/terminal.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import { brokerOf } from "../broker-options.ts";
-import { examples } from "../help.ts";
-import { liveLine, liveLog } from "../live-line.ts";
-import { MissingChoice } from "../missing-input.ts";
-import { note, printJson, printTable } from "../output.ts";
-import { progressText } from "../progress-bar.ts";
+import { examples, note, printJson } from "../output.ts";
+import { liveLine, liveLog, progressText } from "../progress.ts";
+import { MissingChoice } from "../usage-errors.ts";
 import { addVehicleOptions, type Flags } from "./vehicles/options.ts";
 
 /** The last bucket of the roundtrip histogram. */

@@ -4,11 +4,11 @@ import type { PolicyName } from "../../core/settings.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import type { DemoResult } from "../../traffic/demo/demo.ts";
 import { type DemoPlan, OBJECTIVE, REPLICAS } from "../../traffic/demo/plan.ts";
+import { paint } from "../../util/colour.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
-import { paint } from "../colour.ts";
-import { liveLine } from "../live-line.ts";
-import { note, printTable } from "../output.ts";
-import { wrap } from "../screen-text.ts";
+import { printTable, wrap } from "../../util/terminal.ts";
+import { note } from "../output.ts";
+import { liveLine } from "../progress.ts";
 
 /** A pipe gets each line whole. */
 const width = (): number => (process.stderr.columns || Infinity) - 1;

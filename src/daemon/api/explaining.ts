@@ -1,7 +1,7 @@
 // GET /targets/NAME/explain?at=SECONDS
 
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
 import { HttpError } from "../../util/http-server.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import type { Context } from "../context.ts";
 import { lookUp, whyUnexplained } from "../explain/look-up.ts";
 import type { Question } from "./known-target.ts";

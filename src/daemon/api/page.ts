@@ -1,8 +1,8 @@
 // The dashboard's files. They are read at each request, so a daemon that nobody looks at pays nothing for them.
 import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
+import { packagePath } from "../../util/files.ts";
 import { sendText } from "../../util/http-server.ts";
-import { packagePath } from "../../util/package-root.ts";
 
 export interface PageFile {
   readonly name: string;

@@ -1,8 +1,16 @@
 // The daemon's routes. See docs/operations.md.
 import type { Registry } from "prom-client";
 import type { Knowledge } from "../../core/knowledge.ts";
-import { type Handler, HttpError, type HttpServer, pathOf, sendJson, sendText, serve } from "../../util/http-server.ts";
-import { rateLimited } from "../../util/rate-limit.ts";
+import {
+  type Handler,
+  HttpError,
+  type HttpServer,
+  pathOf,
+  rateLimited,
+  sendJson,
+  sendText,
+  serve,
+} from "../../util/http-server.ts";
 import type { Context } from "../context.ts";
 import type { Vitals } from "../vitals.ts";
 import { createExplainer } from "./explaining.ts";

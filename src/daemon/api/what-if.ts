@@ -5,10 +5,9 @@ import { settledState } from "../../core/learning.ts";
 import { emptyTable } from "../../core/model/table.ts";
 import { type Answer, whatIf } from "../../core/model/what-if.ts";
 import { hasPolicy } from "../../core/settings.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { createMutex, pause } from "../../util/async.ts";
 import { HttpError } from "../../util/http-server.ts";
-import { takeTurns } from "../../util/in-turn.ts";
-import { pause } from "../../util/signals.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import type { Context } from "../context.ts";
 import { knownTarget, type Question } from "./known-target.ts";
 
@@ -42,7 +41,7 @@ async function atLeisure<Result>(work: Generator<void, Result>, stopping: AbortS
 export function createWhatIf(context: Context, knowledge: Knowledge): Question {
   // Not the controller's table: no decision may depend on what somebody asked, or the journal would not replay.
   const table = emptyTable();
-  const inTurn = takeTurns();
+  const inTurn = createMutex();
   let waiting = 0;
   return async (name, query): Promise<WhatIfReply> => {
     const target = knownTarget(context, name);

@@ -3,9 +3,9 @@ import type { Knowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Settings } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
-import type { Clock } from "../../util/clock.ts";
+import { createMutex } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
-import { takeTurns } from "../../util/in-turn.ts";
+import type { Clock } from "../../util/time.ts";
 import { type Around, gather, type Question } from "./around.ts";
 import type { Batch } from "./batch.ts";
 import type { Part } from "./format.ts";
@@ -46,7 +46,7 @@ export class Journal {
   /** In a dry run, the batches that would have been written last. */
   #unwritten: readonly Batch[] = [];
   /** A read that overlapped a write would see a batch twice, or not at all. */
-  readonly #inTurn = takeTurns();
+  readonly #inTurn = createMutex();
   #flushing: Promise<void> | null = null;
 
   constructor(options: JournalOptions) {

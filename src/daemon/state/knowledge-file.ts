@@ -5,8 +5,8 @@ import { initialPlant } from "../../core/model/plant.ts";
 import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../../core/model/variability.ts";
 import { isUsable } from "../../core/policies/fuzzy/provisional.ts";
 import { initialBudget } from "../../core/policies/predictive/budget.ts";
-import { writeFileAtomically } from "../../util/atomic-file.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import { writeFileAtomically } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
 

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { uptime } from "node:os";
 import * as z from "zod";
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 
 export const momentSchema = z.object({ wall: z.number(), boot: z.string().nullable(), uptime: z.number() });
 export type Moment = z.infer<typeof momentSchema>;

@@ -2,10 +2,10 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { TargetObservation } from "../../core/observation.ts";
-import { writeFileAtomically } from "../../util/atomic-file.ts";
+import { createMutex } from "../../util/async.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import { writeFileAtomically } from "../../util/files.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
-import { takeTurns } from "../../util/in-turn.ts";
 import type { Logger } from "../../util/log.ts";
 import { type Moment, momentSchema, secondsBetween } from "./moment.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
@@ -39,7 +39,7 @@ export class Overrides {
   readonly #path: string;
   readonly #clock: OverrideClock;
   readonly #active = new Map<string, { readonly override: Override; readonly since: number }>();
-  readonly #inTurn = takeTurns();
+  readonly #inTurn = createMutex();
   #isChanged = false;
   #savedAt: Moment | null = null;
 

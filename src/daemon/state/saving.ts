@@ -1,7 +1,7 @@
 // Saves the state for as long as the daemon runs, and makes a fault of whatever fails.
 import type { Knowledge } from "../../core/knowledge.ts";
+import { pause } from "../../util/async.ts";
 import { messageOf } from "../../util/errors.ts";
-import { pause } from "../../util/signals.ts";
 import type { Context } from "../context.ts";
 import { SAVE_PERIOD, type State } from "./state.ts";
 

@@ -2,8 +2,8 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import * as z from "zod";
-import { setAside } from "../../util/atomic-file.ts";
 import { causeOf, Failure, InputError } from "../../util/errors.ts";
+import { setAside } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
 
 export interface Format<Content> {

@@ -1,5 +1,5 @@
 import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
-import { packagePath } from "../../util/package-root.ts";
+import { packagePath } from "../../util/files.ts";
 
 const BUNDLED_IMAGE = /^(?:\S+\/)?fuzzyscale-(gatherer|decision|calc|metrics|fuzzy)(?::[\w.-]+)?$/;
 

@@ -1,11 +1,11 @@
 import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { freePort } from "../../util/address.ts";
+import { aborted, pause, withDeadline } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
 import { formatDuration } from "../../util/format.ts";
-import { freePort } from "../../util/free-port.ts";
 import type { Logger } from "../../util/log.ts";
-import { aborted, pause, withDeadline } from "../../util/signals.ts";
-import { type Exit, type Launch, startTethered, type TetheredProcess } from "../../util/tethered.ts";
+import { type Exit, type Launch, type SupervisedProcess, startSupervised } from "../../util/processes.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import type { Route } from "../router/route.ts";
 import type { Upstream } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
@@ -103,7 +103,7 @@ export class Replica {
     try {
       if (signal.aborted) return null;
       const { argv, environment } = version.launch;
-      const child = startTethered({ argv, environment: { ...environment, port: String(port), host: HOST } }, (line) =>
+      const child = startSupervised({ argv, environment: { ...environment, port: String(port), host: HOST } }, (line) =>
         output.add(`port-${port}`, line),
       );
       this.#runningSince = monotonicSeconds();
@@ -143,7 +143,7 @@ export class Replica {
     this.#upstream = null;
   }
 
-  async #drain(child: TetheredProcess): Promise<void> {
+  async #drain(child: SupervisedProcess): Promise<void> {
     const { route, graceSeconds, log } = this.#options;
     await withDeadline(graceSeconds, undefined, (deadline) => Promise.race([this.#callsEnded, aborted(deadline)]));
     child.kill("SIGTERM");

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { monotonicSeconds } from "../../util/clock.ts";
 import { formatDuration } from "../../util/format.ts";
 import { sendText } from "../../util/http-server.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import type { Connection } from "./connection.ts";
 import { Relay, type RelayListener } from "./relay.ts";
 import type { Upstream } from "./upstream.ts";

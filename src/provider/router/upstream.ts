@@ -1,8 +1,8 @@
 import { Agent, request } from "node:http";
 import type { Socket } from "node:net";
 import type { Address } from "../../util/address.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
-import { pause, withDeadline } from "../../util/signals.ts";
+import { pause, withDeadline } from "../../util/async.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import { Connection } from "./connection.ts";
 
 export interface ReplicaEndpoint extends Address {

@@ -2,8 +2,8 @@
 import type { Readable } from "node:stream";
 import * as z from "zod";
 import { type Engine, NotFound } from "../../adapters/platforms/swarm/engine.ts";
+import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
-import { withDeadline } from "../../util/signals.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const labels = z.record(z.string(), z.string()).nullish();

@@ -2,8 +2,8 @@
 import { Registry } from "prom-client";
 import { Engine } from "../../adapters/platforms/swarm/engine.ts";
 import type { Address } from "../../util/address.ts";
+import { pause } from "../../util/async.ts";
 import type { Logger } from "../../util/log.ts";
-import { pause } from "../../util/signals.ts";
 import type { Credentials } from "../api.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { Router, type RouterLimits } from "../router/router.ts";

@@ -1,5 +1,5 @@
 // What the engine's list of tasks says, and for how long it has said so.
-import { monotonicSeconds } from "../../util/clock.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import type { ReplicaEndpoint } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
 import type { Task } from "./docker.ts";

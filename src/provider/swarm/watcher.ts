@@ -1,8 +1,7 @@
 import { OutOfSequence } from "../../adapters/platforms/swarm/engine.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { createMutex, pause } from "../../util/async.ts";
 import { messageOf } from "../../util/errors.ts";
-import { takeTurns } from "../../util/in-turn.ts";
-import { pause } from "../../util/signals.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import type { Router } from "../router/router.ts";
 import type { Service } from "./docker.ts";
 import { type FunctionOptions, type Listing, SwarmFunction } from "./function.ts";
@@ -21,7 +20,7 @@ export class Watcher {
   fault: string | null = null;
   readonly #options: FunctionOptions;
   readonly #router: Router;
-  readonly #inTurn = takeTurns();
+  readonly #inTurn = createMutex();
   /** Trials without a function, or that a newer one has replaced. */
   #strays: Service[] = [];
   #mayPrune = true;

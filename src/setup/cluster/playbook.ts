@@ -2,11 +2,11 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
+import { stopSignal } from "../../util/async.ts";
+import { type Output, takesColour } from "../../util/colour.ts";
 import { Failure } from "../../util/errors.ts";
-import { packagePath } from "../../util/package-root.ts";
-import { findProgram } from "../../util/programs.ts";
-import { stopSignal } from "../../util/signals.ts";
-import { type Output, takesColour } from "../../util/terminal.ts";
+import { packagePath } from "../../util/files.ts";
+import { findProgram } from "../../util/processes.ts";
 import type { Cluster } from "./cluster.ts";
 import { inventoryOf, variablesYaml } from "./inventory.ts";
 

@@ -1,10 +1,10 @@
 // Follows a function from its deployment until it answers.
 import { UnknownFunction } from "../../adapters/platforms/openfaas/faults.ts";
 import type { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
-import { monotonicSeconds } from "../../util/clock.ts";
+import { pause, withDeadline } from "../../util/async.ts";
 import { Failure, messageOf } from "../../util/errors.ts";
 import { formatDuration } from "../../util/format.ts";
-import { pause, withDeadline } from "../../util/signals.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import { whyNoAnswer } from "./function-answer.ts";
 import type { Remote } from "./remote.ts";
 

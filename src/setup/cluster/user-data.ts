@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { packagePath } from "../../util/package-root.ts";
+import { packagePath } from "../../util/files.ts";
 import type { Cluster, ClusterNode } from "./cluster.ts";
 import { subnetText } from "./ipv4.ts";
 import { pythonYaml } from "./python-yaml.ts";

@@ -1,5 +1,5 @@
+import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
-import { withDeadline } from "../../util/signals.ts";
 
 /** Something that was looked for. Without a value, `needs` says what it would take, and `fault` what went wrong. */
 export type Seen<T> = { readonly value: T } | Unseen;

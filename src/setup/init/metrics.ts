@@ -6,7 +6,7 @@ import { ask } from "../../adapters/monitors/prometheus/client.ts";
 import { duration, selector } from "../../adapters/monitors/prometheus/promql.ts";
 import { named, type Sample, total } from "../../adapters/monitors/sample.ts";
 import { Page } from "../../adapters/monitors/scrape/page.ts";
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { ENOUGH_CALLS, type Latencies, latenciesOf } from "./objective.ts";
 
 export interface SeenMetrics {

@@ -6,8 +6,8 @@ import type { GatewaySettings, Labelled, Platform, SwarmSettings } from "../../a
 import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
 import { MOST_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
+import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
-import { withDeadline } from "../../util/signals.ts";
 import { isSeen, look } from "../doctor/seen.ts";
 import { metricsOf, openSource, type SeenMetrics, type Source } from "./metrics.ts";
 

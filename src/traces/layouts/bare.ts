@@ -2,7 +2,7 @@
 import { quote } from "../../util/format.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
-import { LEAST_EPOCH, parseCompactDate, parseNumericTime } from "../time-text.ts";
+import { MIN_EPOCH, parseCompactDate, parseNumericTime } from "../time-text.ts";
 import { unitOfName } from "./table.ts";
 import { TIME_WORD } from "./time-columns.ts";
 
@@ -31,7 +31,7 @@ export function bareLayoutOf(head: string, reading: Reading): BareLayout | null 
   const heading = lines.slice(0, start).findLast((line) => !isAside(line)) ?? "";
   const layout = { firstLine: start + 1, heading };
   const isTime = (text: string): boolean =>
-    (parseNumericTime(text) ?? 0) >= LEAST_EPOCH || parseCompactDate(text) !== null;
+    (parseNumericTime(text) ?? 0) >= MIN_EPOCH || parseCompactDate(text) !== null;
   if (body.length === 1) {
     const separator = /[\s;]/.test(first) && !first.includes(", ") ? /[\s;]+/ : /\s*,\s*/;
     const values = first.split(separator, 50);
@@ -45,7 +45,7 @@ export function bareLayoutOf(head: string, reading: Reading): BareLayout | null 
   if (
     heading === "" &&
     !takesCommas &&
-    wholes.every((whole) => whole < LEAST_EPOCH) &&
+    wholes.every((whole) => whole < MIN_EPOCH) &&
     rises > 0 &&
     rises < wholes.length - 1
   ) {

@@ -1,7 +1,7 @@
 // Finds the column that holds a table's times, or the columns that hold their parts.
 import { quote } from "../../util/format.ts";
 import type { Reading } from "../reading.ts";
-import { LEAST_EPOCH, parseClock, parseCompactDate, parseDate, parseNumericTime } from "../time-text.ts";
+import { MIN_EPOCH, parseClock, parseCompactDate, parseDate, parseNumericTime } from "../time-text.ts";
 import { isTimeLike } from "./rows.ts";
 import { BOOKKEEPING, type Sample } from "./sample.ts";
 
@@ -63,7 +63,7 @@ export function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
   if (parts) return parts;
 
   const numbers = sample.where((column) => sample.isMostly(column, (cell) => parseNumericTime(cell) !== null));
-  const epochs = having((cell) => (parseNumericTime(cell) ?? 0) >= LEAST_EPOCH);
+  const epochs = having((cell) => (parseNumericTime(cell) ?? 0) >= MIN_EPOCH);
   // Where several will do, as with the start and the end of an interval, the first is taken and the summary names it.
   const [evident] = [
     stated ?? [],

@@ -13,11 +13,11 @@ import { readStack } from "../../adapters/platforms/openfaas/stack.ts";
 import type { GatewaySettings } from "../../adapters/platforms/platform.ts";
 import { bundledFunction } from "../../provider/local/bundled.ts";
 import { type LocalPlatform, startLocalPlatform } from "../../provider/local/platform.ts";
+import type { Teardown } from "../../util/async.ts";
+import { pause, withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
+import { packagePath } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
-import { packagePath } from "../../util/package-root.ts";
-import { pause, withDeadline } from "../../util/signals.ts";
-import type { Teardown } from "../../util/teardown.ts";
 
 export const BROKERS = { embedded: startEmbeddedBroker, mosquitto: startMosquitto } as const;
 export const DECISION_MODES = ["inline", "gateway"] as const;

@@ -10,8 +10,8 @@ import type { PolicyName, ReplicaRange } from "../../core/settings.ts";
 import { type DaemonOptions, startDaemon } from "../../daemon/daemon.ts";
 import type { Trace } from "../../traces/trace.ts";
 import type { Address } from "../../util/address.ts";
-import { SYSTEM_CLOCK } from "../../util/clock.ts";
-import type { Teardown } from "../../util/teardown.ts";
+import type { Teardown } from "../../util/async.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 
 export interface ScalerOptions extends Pick<DaemonOptions, "log" | "onRound"> {

@@ -1,6 +1,6 @@
 import { calibrate } from "../../core/policies/fuzzy/calibration.ts";
 import type { ReplicaRange } from "../../core/settings.ts";
-import { withTeardown } from "../../util/teardown.ts";
+import { withTeardown } from "../../util/async.ts";
 import { type LocalClusterOptions, startLocalCluster } from "../demo/local-cluster.ts";
 import { startScaler } from "../demo/scaler.ts";
 import { type SweepOptions, sweep } from "./sweep.ts";

@@ -5,9 +5,9 @@ import { candidatesOf, PRESET_METRICS } from "../../adapters/monitors/presets.ts
 import { type Sample, total } from "../../adapters/monitors/sample.ts";
 import { parseExposition } from "../../adapters/monitors/scrape/exposition.ts";
 import type { Broker } from "../../adapters/mqtt/broker.ts";
+import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { exchange } from "../../util/http-client.ts";
-import { withDeadline } from "../../util/signals.ts";
 
 export interface Site {
   readonly broker: Broker;

@@ -1,9 +1,9 @@
 // Drives each vehicle count at a site, and watches. It sends load and reads pages, and does nothing else there.
 
-import { monotonicSeconds } from "../../util/clock.ts";
+import { pause } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import type { Log } from "../../util/plain-log.ts";
-import { pause } from "../../util/signals.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 import { fixedLoad } from "../load.ts";
 import { runVehicles } from "../vehicles.ts";
 import { hasSettled, type Reading } from "./readings.ts";

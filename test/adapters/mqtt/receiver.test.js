@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { NODE_TOPICS, parseNodeReport } from "../../../src/adapters/agent/report.ts";
 import { receiver } from "../../../src/adapters/mqtt/receiver.ts";
 import { parseReply, parseStatus, parseWorkReport, STATUS_TOPICS } from "../../../src/traffic/messages.ts";
-import { sparingly } from "../../../src/util/plain-log.ts";
+import { throttledWarning } from "../../../src/util/plain-log.ts";
 import { recordingLog } from "./support.js";
 
 test.each(["", "a/b", "+", "car#1", "a\nb", "a\0", "\ud800", "\uffff", "x".repeat(129)])(
@@ -50,7 +50,7 @@ test.each([parseStatus, parseReply, parseWorkReport, parseNodeReport])("no JSON 
 test("a lasting fault is logged once a minute, with its count", () => {
   const log = recordingLog();
   let now = 0;
-  const warn = sparingly(log, () => now);
+  const warn = throttledWarning(log, () => now);
   for (; now < 130; now++) warn("bad");
   expect(log.warnings).toEqual(["bad", "bad (61 so far)", "bad (121 so far)"]);
 });

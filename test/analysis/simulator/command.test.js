@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
 import { parseSweep } from "../../../src/analysis/simulator/sweep.ts";
-import { progressText } from "../../../src/cli/progress-bar.ts";
+import { progressText } from "../../../src/cli/progress.ts";
 import { scratch, scratchFile } from "../../support/files.js";
 import { expectNear, refusal, report, simulate } from "./support.js";
 

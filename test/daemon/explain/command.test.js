@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { freePort } from "../../../src/util/free-port.ts";
+import { freePort } from "../../../src/util/address.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
 import { recording, target } from "../journal/support.js";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { reportOf } from "../../../src/cli/status/report.ts";
+import { reportOf } from "../../../src/cli/commands/status.ts";
 import { serve } from "../../../src/util/http-server.ts";
 import { fuzzyscale } from "../../support/cli.js";
 

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { loadWithStatedListen } from "../../../src/config/stated-listen.ts";
 import { serveApi } from "../../../src/daemon/api/server.ts";
 import { createMetrics } from "../../../src/daemon/metrics.ts";
-import { freePort } from "../../../src/util/free-port.ts";
+import { freePort } from "../../../src/util/address.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch, scratchFile } from "../../support/files.js";
 import {

@@ -6,8 +6,8 @@ import { hostAt } from "../../../src/adapters/agent/host.ts";
 import { configSchema } from "../../../src/config/config.ts";
 import { gather } from "../../../src/setup/doctor/facts.ts";
 import { judge } from "../../../src/setup/doctor/judge.ts";
-import { freePort } from "../../../src/util/free-port.ts";
-import { startOutsideServer } from "../../../src/util/outside-server.ts";
+import { freePort } from "../../../src/util/address.ts";
+import { startServerProcess } from "../../../src/util/processes.ts";
 import { recordingLog, startLockedBroker } from "../../adapters/mqtt/support.js";
 import { fakeDocker } from "../../adapters/platforms/docker.js";
 import { scratch, scratchFile } from "../../support/files.js";
@@ -91,7 +91,7 @@ export async function realPrometheus(context, { page, interval, flags = [], rule
   const isReady = async (_, signal) =>
     (await holds("/api/v1/query?query=gateway_service_count", '"value"', signal)) &&
     (!alertmanager || (await holds("/api/v1/alertmanagers", '"url"', signal)));
-  onTestFinished(await startOutsideServer("prometheus", args, isReady));
+  onTestFinished(await startServerProcess("prometheus", args, isReady));
   return { type: "prometheus", url };
 }
 

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { freePort } from "../../../src/util/free-port.ts";
+import { freePort } from "../../../src/util/address.ts";
 import { startLockedBroker } from "../../adapters/mqtt/support.js";
 import { PASSWORD, runDaemon } from "../../daemon/support.js";
 import { seriesOf } from "../../functions/support.js";

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { vehicleCounts } from "../../../src/cli/commands/experiment/vehicle-counts.ts";
 import { replicaRange } from "../../../src/cli/options.ts";
-import { freePort } from "../../../src/util/free-port.ts";
+import { freePort } from "../../../src/util/address.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
 

@@ -1,7 +1,7 @@
 import type { Traffic } from "../../../core/observation.ts";
+import { createMutex } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
-import { takeTurns } from "../../../util/in-turn.ts";
 import { type Assessment, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { candidatesOf } from "../presets.ts";
@@ -70,7 +70,7 @@ async function refuseSparseScrapes(
 }
 
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
-  const inTurn = takeTurns();
+  const inTurn = createMutex();
   const { window, namespace } = context;
   /** The candidate that each target was last read from. */
   const lastChosen = new Map<string, number>();

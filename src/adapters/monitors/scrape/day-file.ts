@@ -1,7 +1,7 @@
 import { appendFile, mkdir, readdir, readFile, rm, rmdir, truncate } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { setAside } from "../../../util/atomic-file.ts";
 import { codeOf } from "../../../util/errors.ts";
+import { setAside } from "../../../util/files.ts";
 
 /** Rates in an unbroken row: one line of a day's file. */
 export interface Run {

@@ -1,6 +1,6 @@
-import type { Clock } from "../../../util/clock.ts";
 import { Failure } from "../../../util/errors.ts";
 import { type Endpoint, exchange } from "../../../util/http-client.ts";
+import type { Clock } from "../../../util/time.ts";
 import { checkLogin } from "../login.ts";
 import { NODE_METRICS } from "../node-health.ts";
 import { PRESET_METRICS } from "../presets.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Calibration } from "../../../core/policies/fuzzy/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
-import type { Clock } from "../../../util/clock.ts";
+import { createMutex } from "../../../util/async.ts";
 import { causeOf, Failure } from "../../../util/errors.ts";
-import { takeTurns } from "../../../util/in-turn.ts";
+import type { Clock } from "../../../util/time.ts";
 import type { TimeRange } from "../monitor.ts";
 import { stepsIn } from "../steps.ts";
 import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeAllDays, removeOldDays } from "./day-file.ts";
@@ -27,7 +27,7 @@ export class RateHistory {
   readonly #step: number;
   readonly #clock: Clock;
   // Reading while runs move from memory to disk would miss them or count them twice.
-  readonly #inTurn = takeTurns();
+  readonly #inTurn = createMutex();
   /** Besides today. A calibration that asks for more raises it. */
   #keptDays = 90;
   #unsaved: Run[] = [];

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { type Clock, SYSTEM_CLOCK } from "../../../util/clock.ts";
+import { createMutex } from "../../../util/async.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
-import { takeTurns } from "../../../util/in-turn.ts";
+import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { type NodeHealth, nodesIn } from "../node-health.ts";
@@ -56,7 +56,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   const watches = new Map<string, Watch>();
   const nodesFreshness = new Freshness();
   // One history is read at a time, so that memory does not grow with the number of targets.
-  const inTurn = takeTurns();
+  const inTurn = createMutex();
 
   const watchOf = (name: string): Watch =>
     remembered(watches, name, () => ({

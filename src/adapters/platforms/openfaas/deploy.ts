@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { pause } from "../../../util/signals.ts";
+import { pause } from "../../../util/async.ts";
 import { UPDATE_LABEL } from "./faas-swarm.ts";
 import { UnknownFunction } from "./faults.ts";
 import type { Gateway } from "./gateway.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { monotonicSeconds } from "../../../util/clock.ts";
+import { pause } from "../../../util/async.ts";
 import { type Failure, InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../../util/http-client.ts";
-import { pause } from "../../../util/signals.ts";
+import { monotonicSeconds } from "../../../util/time.ts";
 import {
   type GatewaySettings,
   type Labelled,

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Hazard } from "../../../core/observation.ts";
-import { monotonicSeconds } from "../../../util/clock.ts";
+import { pause } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
-import { pause } from "../../../util/signals.ts";
+import { monotonicSeconds } from "../../../util/time.ts";
 import {
   type Labelled,
   type Platform,

@@ -1,7 +1,7 @@
 // What was replayed, in words.
 
 import { POLICY_NAMES, type PolicyName } from "../../../core/settings.ts";
-import { LEAST_EPOCH } from "../../../traces/time-text.ts";
+import { MIN_EPOCH } from "../../../traces/time-text.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import type { Premises, Report } from "../report.ts";
 import { formatTime } from "../source.ts";
@@ -12,7 +12,7 @@ export function setting(
   { load, objective, replicas, plant, metrics, assumed }: Premises,
   remark: string | null = "hpa, kpa and openfaas-alert decide as often as their originals, on exact figures",
 ): [string, string][] {
-  const from = load.start >= LEAST_EPOCH ? ` from ${formatTime(load.start)}` : "";
+  const from = load.start >= MIN_EPOCH ? ` from ${formatTime(load.start)}` : "";
   const history = load.history > 0 ? `after ${formatDuration(load.history)} of history` : "with no history";
   const figures = [
     `a decision every ${formatDuration(metrics.interval)}`,

@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { parsed } from "../../../config/values.ts";
 import type { Distribution } from "../../../qpn/net.ts";
-import { DURATION_HINT } from "../../../util/duration.ts";
 import { quote } from "../../../util/format.ts";
 import { didYouMean } from "../../../util/suggest.ts";
+import { DURATION_HINT } from "../../../util/time.ts";
 import { type Assignments, parseAmount, parseNumber } from "../settings.ts";
 
 const TYPES = ["exponential", "poisson", "h2", "erlang", "lognormal", "deterministic", "empirical"] as const;

@@ -4,6 +4,7 @@ import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/
 import { MOST_REPLICAS } from "../../../config/targets.ts";
 import { ROUTINGS } from "../../../core/settings.ts";
 import {
+  addTraceOptions,
   durationWithin,
   nameList,
   numberWhere,
@@ -12,7 +13,6 @@ import {
   replicaRange,
   wholeNumber,
 } from "../../options.ts";
-import { addTraceOptions } from "../../trace-options.ts";
 import { moment, outages, perTarget } from "./values.ts";
 
 export interface Options extends Flags {

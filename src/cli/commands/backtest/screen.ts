@@ -1,6 +1,7 @@
 // A backtest's text, fitted to the terminal. In a pipe no line is broken or cut.
+
+import { clip, printable, wrap } from "../../../util/terminal.ts";
 import { note } from "../../output.ts";
-import { clip, printable, wrap } from "../../screen-text.ts";
 
 export type Block =
   | { readonly labels: readonly (readonly [string, string])[] }

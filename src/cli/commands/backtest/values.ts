@@ -3,7 +3,7 @@ import { InvalidArgumentError } from "commander";
 import type { Outage } from "../../../analysis/backtest/cluster/scenario.ts";
 import type { PerTarget } from "../../../analysis/backtest/flags.ts";
 import type { Moment } from "../../../analysis/backtest/source.ts";
-import { parseDuration } from "../../../util/duration.ts";
+import { parseDuration } from "../../../util/time.ts";
 
 export function moment(text: string): Moment {
   const back = text === "start" ? Infinity : /[a-z]$/.test(text) ? parseDuration(text) : null;

@@ -5,8 +5,8 @@ import { REGISTRY_PORT } from "../../../setup/cluster/registry.ts";
 import { Remote } from "../../../setup/cluster/remote.ts";
 import { InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
-import { examples } from "../../help.ts";
-import { printJson, printTable } from "../../output.ts";
+import { printTable } from "../../../util/terminal.ts";
+import { examples, printJson } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

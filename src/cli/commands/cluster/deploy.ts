@@ -13,10 +13,9 @@ import { Remote, withManager } from "../../../setup/cluster/remote.ts";
 import { awaitFunction } from "../../../setup/cluster/rollout.ts";
 import { containerOf, stackServices } from "../../../setup/cluster/services.ts";
 import { openTunnel, portOf } from "../../../setup/cluster/tunnel.ts";
+import { withDeadline } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
-import { withDeadline } from "../../../util/signals.ts";
-import { examples } from "../../help.ts";
-import { note } from "../../output.ts";
+import { examples, note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 const DEPLOY_SECONDS = 90;

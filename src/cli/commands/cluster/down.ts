@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
 import { runPlaybook } from "../../../setup/cluster/playbook.ts";
-import { examples } from "../../help.ts";
+import { examples } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineDown(command: Command): void {

@@ -9,13 +9,12 @@ import { openImage } from "../../../setup/cluster/flash/image.ts";
 import { toolPath } from "../../../setup/cluster/flash/tools.ts";
 import type { Progress } from "../../../setup/cluster/flash/write-image.ts";
 import { type Seed, seedOf } from "../../../setup/cluster/seed.ts";
+import { stopSignal } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
-import { stopSignal } from "../../../util/signals.ts";
-import { examples } from "../../help.ts";
-import { MissingChoice } from "../../missing-input.ts";
-import { note } from "../../output.ts";
-import { withProgressBar } from "../../progress-bar.ts";
+import { examples, note } from "../../output.ts";
+import { withProgressBar } from "../../progress.ts";
+import { MissingChoice } from "../../usage-errors.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

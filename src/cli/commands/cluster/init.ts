@@ -7,12 +7,10 @@ import { addressProblem, parseCidr, parseIpv4 } from "../../../setup/cluster/ipv
 import { publicKeyProblem } from "../../../setup/cluster/ssh-key.ts";
 import { type Starter, starterFile } from "../../../setup/cluster/starter.ts";
 import { causeOf, InputError } from "../../../util/errors.ts";
+import { writeNewFile } from "../../../util/files.ts";
 import { countOf } from "../../../util/format.ts";
-import { writeNewFile } from "../../../util/new-file.ts";
-import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
-import { note } from "../../output.ts";
-import { schemaLine } from "../../schema-line.ts";
+import { examples, note, schemaLine } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
 import { inventoryOf } from "../../../setup/cluster/inventory.ts";
-import { examples } from "../../help.ts";
+import { examples } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 export function defineInventory(command: Command): void {

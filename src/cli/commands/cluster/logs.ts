@@ -3,8 +3,8 @@ import { execa } from "execa";
 import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
 import { Remote } from "../../../setup/cluster/remote.ts";
 import { findService } from "../../../setup/cluster/services.ts";
-import { examples } from "../../help.ts";
 import { wholeNumber } from "../../options.ts";
+import { examples } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 interface Flags {

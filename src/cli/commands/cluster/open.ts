@@ -4,11 +4,11 @@ import { withManager } from "../../../setup/cluster/remote.ts";
 import { findService } from "../../../setup/cluster/services.ts";
 import { DAEMON_PORT } from "../../../setup/cluster/stack-daemon.ts";
 import { openTunnel, portOf, type Tunnel } from "../../../setup/cluster/tunnel.ts";
+import { aborted, stopSignal } from "../../../util/async.ts";
 import { Failure, messageOf } from "../../../util/errors.ts";
-import { aborted, stopSignal } from "../../../util/signals.ts";
-import { examples } from "../../help.ts";
+import { printTable } from "../../../util/terminal.ts";
 import { wholeNumber } from "../../options.ts";
-import { note, printTable } from "../../output.ts";
+import { examples, note } from "../../output.ts";
 import { fileOption } from "./file-option.ts";
 
 const PROMETHEUS_PORT = 9090;

@@ -2,8 +2,7 @@
 import type { Result } from "../../../setup/doctor/judge.ts";
 import type { Remark } from "../../../setup/doctor/remarks.ts";
 import { countOf } from "../../../util/format.ts";
-import { printTables } from "../../output.ts";
-import { printable } from "../../screen-text.ts";
+import { printable, printTables } from "../../../util/terminal.ts";
 
 export interface Report {
   readonly checks: readonly Result[];

@@ -14,7 +14,8 @@ import {
 import type { Outcome } from "../../../analysis/simulator/study.ts";
 import type { Sweep } from "../../../analysis/simulator/sweep.ts";
 import { MEASURES } from "../../../qpn/measures.ts";
-import { note, printJson, printTables } from "../../output.ts";
+import { printTables } from "../../../util/terminal.ts";
+import { note, printJson } from "../../output.ts";
 
 export interface View {
   readonly json?: boolean;

@@ -3,8 +3,7 @@ import type { TraceOptions } from "../../../traces/read-trace.ts";
 import type { Fit, Shape } from "../../../traffic/plan.ts";
 import { ARRIVALS, type Arrivals } from "../../../traffic/schedule.ts";
 import { type BrokerFlags, withBrokerFlags } from "../../broker-options.ts";
-import { positiveDuration, positiveNumber, wholeNumber } from "../../options.ts";
-import { addTraceOptions } from "../../trace-options.ts";
+import { addTraceOptions, positiveDuration, positiveNumber, wholeNumber } from "../../options.ts";
 
 export interface Flags extends BrokerFlags, TraceOptions, Shape, Fit {
   readonly day?: true;

@@ -1,6 +1,6 @@
 import { execa, type Options } from "execa";
 import { Failure } from "../../../util/errors.ts";
-import { findProgram } from "../../../util/programs.ts";
+import { findProgram } from "../../../util/processes.ts";
 
 const PACKAGES = { xz: "xz-utils", mcopy: "mtools", mdir: "mtools", lsblk: "util-linux", blockdev: "util-linux" };
 

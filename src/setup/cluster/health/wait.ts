@@ -1,5 +1,5 @@
-import { monotonicSeconds } from "../../../util/clock.ts";
-import { pause } from "../../../util/signals.ts";
+import { pause } from "../../../util/async.ts";
+import { monotonicSeconds } from "../../../util/time.ts";
 import type { Fault } from "./faults.ts";
 
 /** A task without a health check counts as running in the moment before it fails. */

@@ -3,8 +3,8 @@ import { NODE_TOPICS, type NodeReport, parseNodeReport } from "../../../adapters
 import type { Broker } from "../../../adapters/mqtt/broker.ts";
 import { type Connection, type ConnectionOptions, connect } from "../../../adapters/mqtt/connection.ts";
 import { fieldsOf, Malformed } from "../../../adapters/mqtt/fields.ts";
+import { pause } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
-import { pause } from "../../../util/signals.ts";
 import { isSeen, look, type Seen } from "../seen.ts";
 
 export interface Session {

@@ -1,4 +1,4 @@
-import { SYSTEM_CLOCK } from "../../../util/clock.ts";
+import { SYSTEM_CLOCK } from "../../../util/time.ts";
 
 /** Another clock's time, and ours before and after asking for it. All in seconds since 1970. */
 export interface ClockReading {

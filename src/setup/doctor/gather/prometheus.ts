@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { MonitorSettings } from "../../../adapters/monitors/monitor.ts";
 import { ask, type Point } from "../../../adapters/monitors/prometheus/client.ts";
-import { parseDuration } from "../../../util/duration.ts";
 import { Failure } from "../../../util/errors.ts";
 import { type Endpoint, exchange } from "../../../util/http-client.ts";
+import { parseDuration } from "../../../util/time.ts";
 import { look, type Seen } from "../seen.ts";
 import { type ClockReading, readClock } from "./clock.ts";
 

@@ -1,7 +1,26 @@
+// Other programs: finding them, and running them so that they cannot outlive this process.
+import { accessSync, constants } from "node:fs";
+import { delimiter, join } from "node:path";
 import { PassThrough, type Readable } from "node:stream";
 import { execa } from "execa";
-import { causeOf } from "./errors.ts";
-import { linesOf } from "./lines.ts";
+import { pause, withDeadline } from "./async.ts";
+import { causeOf, Failure } from "./errors.ts";
+import { quote } from "./format.ts";
+import { linesOf } from "./text.ts";
+
+/** The path of an installed program, or null. Debian puts servers in /usr/sbin, which a user's PATH lacks. */
+export function findProgram(name: string): string | null {
+  const directories = [...(process.env.PATH ?? "").split(delimiter), "/usr/local/sbin", "/usr/sbin"];
+  for (const directory of directories.filter(Boolean)) {
+    try {
+      accessSync(join(directory, name), constants.X_OK);
+      return join(directory, name);
+    } catch {
+      // Not in this directory.
+    }
+  }
+  return null;
+}
 
 export interface Launch {
   readonly argv: readonly string[];
@@ -16,7 +35,7 @@ export interface Exit {
   readonly stderr: string;
 }
 
-export interface TetheredProcess {
+export interface SupervisedProcess {
   readonly exited: Promise<Exit>;
   kill(signal: NodeJS.Signals): void;
   /** The end of what it has written to stderr so far. */
@@ -35,7 +54,7 @@ const GUARD = 'read -r _; kill -s KILL -- "-$1"';
  * Starts a command that cannot outlive this process, and nor can its children. The price is one sleeping shell.
  * Both are in sessions of their own, out of reach of a Ctrl-C on our terminal. `onLine` gets what it writes.
  */
-export function startTethered({ argv, environment }: Launch, onLine?: (line: string) => void): TetheredProcess {
+export function startSupervised({ argv, environment }: Launch, onLine?: (line: string) => void): SupervisedProcess {
   const options = { detached: true, extendEnv: false, reject: false, buffer: false } as const;
   const child = execa("/bin/sh", ["-c", GATE, "gate", ...argv], {
     ...options,
@@ -77,4 +96,39 @@ async function passLines(output: Readable, onLine: (line: string) => void): Prom
 
 function notStarted({ cause }: { cause?: unknown }): Exit {
   return { cause: `no process could be started: ${causeOf(cause)}`, stderr: "" };
+}
+
+const START_SECONDS = 60;
+const STOP_SECONDS = 5;
+
+/** Runs an installed program until it serves, and returns the way to stop it. It cannot outlive this process. */
+export async function startServerProcess(
+  name: string,
+  args: readonly string[],
+  isReady: (stderr: string, signal: AbortSignal) => boolean | Promise<boolean>,
+): Promise<() => Promise<void>> {
+  const program = findProgram(name);
+  if (!program) throw new Failure(`${name} is not installed; install it (apt install ${name}) or put it on PATH`);
+  const server = startSupervised({ argv: [program, ...args], environment: {} });
+  let running = true;
+  const exited = server.exited.finally(() => {
+    running = false;
+  });
+  const stop = (): Promise<Exit> => {
+    server.kill("SIGTERM");
+    const timer = setTimeout(() => server.kill("SIGKILL"), STOP_SECONDS * 1000);
+    return exited.finally(() => clearTimeout(timer));
+  };
+  const ready = await withDeadline(START_SECONDS, undefined, async (signal) => {
+    while (running && !signal.aborted) {
+      if (await isReady(server.stderr(), signal)) return true;
+      await pause(0.05, signal);
+    }
+    return false;
+  });
+  if (ready) return async () => void (await stop());
+  const outcome = running ? `was not ready after ${START_SECONDS} s` : "did not start";
+  const lines = (await stop()).stderr.split("\n");
+  const lastWords = lines.findLast((line) => /error|panic/i.test(line)) ?? lines.at(-1);
+  throw new Failure(`${program} ${outcome}${lastWords ? `: ${quote(lastWords, 400)}` : ""}`);
 }

@@ -3,9 +3,8 @@
 import type { Command } from "commander";
 import type { OrderReply } from "../../daemon/api/orders.ts";
 import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
-import { examples } from "../help.ts";
 import { positiveDuration, wholeNumber } from "../options.ts";
-import { note, printJson } from "../output.ts";
+import { examples, note, printJson } from "../output.ts";
 
 interface Options extends DaemonAddressOptions {
   readonly for?: number;

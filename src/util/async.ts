@@ -1,3 +1,5 @@
+// Stopping, waiting, taking turns and cleaning up.
+
 /** Aborts at the first SIGTERM or SIGINT. A second one ends the process at once, as it would have without us. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
@@ -49,5 +51,39 @@ export async function withDeadline<T>(
   } finally {
     clearTimeout(timer);
     parent?.removeEventListener("abort", abort);
+  }
+}
+
+/** Runs `work` once everything handed in before it has ended, however that ended. */
+export type Mutex = <T>(work: () => Promise<T>) => Promise<T>;
+
+export function createMutex(): Mutex {
+  let last: Promise<unknown> = Promise.resolve();
+  return (work) => {
+    const result = last.then(work);
+    last = result.catch(() => undefined);
+    return result;
+  };
+}
+
+/** What must be undone when some work ends, last first. */
+export interface Teardown {
+  add(undo: () => Promise<unknown>): void;
+}
+
+/** Runs `work`, then undoes all that it set up, however it ended. */
+export async function withTeardown<T>(work: (teardown: Teardown) => Promise<T>): Promise<T> {
+  const steps: (() => Promise<unknown>)[] = [];
+  async function unwind(): Promise<void> {
+    try {
+      await steps.pop()?.();
+    } finally {
+      if (steps.length > 0) await unwind();
+    }
+  }
+  try {
+    return await work({ add: (undo) => steps.push(undo) });
+  } finally {
+    await unwind();
   }
 }
