@@ -1,6 +1,7 @@
 // One variant of a policy on the cells of the judging suite, in a process of its own. It prints a JSON line a cell.
 import { readFileSync } from "node:fs";
-import { pathToFileURL } from "node:url";
+import { cells, readSuite } from "./judge/cells.mjs";
+import { MAX_REPLICAS, run, sum } from "./judge/plant.mjs";
 import { importSourceWith, root } from "./support.mjs";
 
 /** Each part is switched off by making one function return at once, so the product needs no switches. */
@@ -26,8 +27,6 @@ function switchOff(part) {
 }
 
 const { policy = "predictive", without, history = true } = JSON.parse(process.argv[2]);
-const judge = (file) => import(pathToFileURL(root(`../shared/judge/${file}`)));
-const [{ cells, readSuite }, { run, sum, MAX_REPLICAS }] = await Promise.all([judge("cells.mjs"), judge("plant.mjs")]);
 const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(
   without ? [switchOff(without)] : [],
   ["src/core/step.ts", "src/core/knowledge.ts", "src/config/config.ts"],
@@ -56,7 +55,7 @@ function observed({ second, replicas, ready, log }) {
   };
 }
 
-const file = root("../shared/judge/suite.json");
+const file = root("bench/judge/suite.json");
 for (const { name, plant, load } of cells(file, readSuite(file))) {
   const workload = load();
   const target = {

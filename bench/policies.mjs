@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { execa } from "execa";
 import { mean, root } from "./support.mjs";
 
-export const method = `The step, called directly, on the 21 cells of the judging suite in ../shared/judge: seven traces on three plants, two days
+export const method = `The step, called directly, on the 21 cells of the judging suite in bench/judge: seven traces on three plants, two days
 each. Cost is replica-hours against the cell's best peer as tuned in hindsight, in geometric mean. With no history, the
 first hour is not scored.`;
 
@@ -25,8 +25,9 @@ async function trial(variant) {
 }
 
 export async function* run() {
-  const file = root("../shared/judge/suite.json");
-  if (!existsSync(file)) return yield { label: "skipped", figure: "../shared/judge is absent" };
+  if (!existsSync(root("../shared/traces/load")))
+    return yield { label: "skipped", figure: "../shared/traces is absent" };
+  const file = root("bench/judge/suite.json");
   const { figures, targets } = JSON.parse(readFileSync(file, "utf8"));
   const bestIn = (name) => Math.min(...PEERS.map((peer) => figures[name][peer]?.replicaHours ?? Infinity));
   function rowOf(label, cells) {

@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { trial } from "./qpn-support.mjs";
 import { root } from "./support.mjs";
 
-const FILE = "../shared/reference/queues.csv";
+const FILE = "test/fixtures/reference/queues.csv";
 const REQUESTS = 5_000_000;
 /** Busy queues need far longer runs: `waiting` is several times as noisy as the response time. */
 const PRECISION = 0.004;
@@ -21,10 +21,6 @@ function deviations(row, report) {
 }
 
 export async function* run() {
-  if (!existsSync(root(FILE))) {
-    yield { label: "exact values", figure: `skipped: needs ${FILE}` };
-    return;
-  }
   let worst = 0;
   for (const row of parse(readFileSync(root(FILE)), { columns: true, cast: true })) {
     const report = await trial("engine", { ...row, serviceRate: 3, requests: REQUESTS, precision: PRECISION, seed: 1 });

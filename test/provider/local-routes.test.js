@@ -3,7 +3,6 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { bundledFunction } from "../../src/provider/local/bundled.ts";
 import { packagePath } from "../../src/util/files.ts";
 import { isRunning, localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
-import { needShared } from "../support/needs.js";
 
 function manage({ url }, method, path, body, login = `admin:${PASSWORD}`) {
   const headers = login ? { authorization: `Basic ${btoa(login)}` } : {};
@@ -103,8 +102,8 @@ test("calls are counted when they start and, by status, when they end", async ()
   }
 });
 
-test("the metrics have the real gateway's names, labels and buckets", async (context) => {
-  const recording = JSON.parse(readFileSync(needShared(context, "recorded/gateway-0.25.4.json"), "utf8"));
+test("the metrics have the real gateway's names, labels and buckets", async () => {
+  const recording = JSON.parse(readFileSync("test/fixtures/recorded/gateway-0.25.4.json", "utf8"));
   const shapes = (lines) =>
     new Set(
       lines

@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { describe, expect, it } from "vitest";
 import { cls, spr, unlimitedSpr } from "../../src/qpn/models/on-demand.ts";
-import { needShared } from "../support/needs.js";
 import { erlangResponseTime, expectNear, exponential, fleet, forRequests, station } from "./nets.js";
 
 /** Each with a mean of 1, and its second moment. */
@@ -22,8 +21,8 @@ describe("the simulator against exact values", () => {
     ["cls", 2, 3],
     ["cls", 4, 5],
     ["cls", 6, 10],
-  ])("matches the reference row of %s with %i instances at %i a second", ([model, instances, rate], context) => {
-    const rows = parse(readFileSync(needShared(context, "reference/queues.csv")), { columns: true, cast: true });
+  ])("matches the reference row of %s with %i instances at %i a second", ([model, instances, rate]) => {
+    const rows = parse(readFileSync("test/fixtures/reference/queues.csv"), { columns: true, cast: true });
     const row = rows.find(
       (r) => r.model === model && r.instances === instances && r.rate === rate && r.arrivals === "h2",
     );

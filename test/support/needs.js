@@ -16,7 +16,7 @@ export function needProgram(context, name) {
   return skip(context, `needs the program ${name}`);
 }
 
-/** The path of a file in the reference data, the folder `shared` beside the checkout. Without it the test skips. */
+/** The path of a public data set in the folder `shared` beside the checkout. Without it the test skips. */
 export function needShared(context, file) {
   const path = fileURLToPath(new URL(`../../../shared/${file}`, import.meta.url));
   return existsSync(path) ? path : skip(context, `needs ../shared/${file}`);

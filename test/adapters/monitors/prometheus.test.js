@@ -48,8 +48,8 @@ const presetAnswer = ({ buckets = [], latest, scrapes = { inWindow: 4, inPreviou
   );
 
 describe("the recorded replies", () => {
-  async function readThrough(context, name) {
-    const exchange = recorded(context, "prometheus-2.42.0").exchanges.find((each) => each.name === name);
+  async function readThrough(name) {
+    const exchange = recorded("prometheus-2.42.0").exchanges.find((each) => each.name === name);
     const { monitor } = await fake((query) => (query === "q" ? exchange : vector()));
     return monitor.read(custom("q"), never);
   }
@@ -60,8 +60,8 @@ describe("the recorded replies", () => {
     ["NaN", null, []],
     ["Inf", null, []],
     ["empty", null, [expect.stringContaining("metrics.queries.rate finds no series")]],
-  ])("%s gives the rate %s", async ([name, rate, notices], context) => {
-    expect(await readThrough(context, name)).toMatchObject({ rate, notices });
+  ])("%s gives the rate %s", async ([name, rate, notices]) => {
+    expect(await readThrough(name)).toMatchObject({ rate, notices });
   });
 
   test.for([
@@ -69,8 +69,8 @@ describe("the recorded replies", () => {
     ["execution error", /invalid regular expression.*correct the query/],
     ["timeout", /deadline exceeded.*--query.timeout/],
     ["range", /gives a matrix, not a number/],
-  ])("%s is explained", async ([name, message], context) => {
-    await expect(readThrough(context, name)).rejects.toThrow(message);
+  ])("%s is explained", async ([name, message]) => {
+    await expect(readThrough(name)).rejects.toThrow(message);
   });
 });
 

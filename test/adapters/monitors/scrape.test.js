@@ -52,8 +52,8 @@ describe("the presets", () => {
     ["0.18.18", 4 / 6],
     ["0.25.4", 3 / 6],
     ["0.27.14", 3 / 6],
-  ])("the recorded page of gateway %s is understood", async ([version, lateShare], context) => {
-    const { lines } = recorded(context, `gateway-${version}`).metrics;
+  ])("the recorded page of gateway %s is understood", async ([version, lateShare]) => {
+    const { lines } = recorded(`gateway-${version}`).metrics;
     const { next } = await scraping(echo);
     await next(gatewayPage("echo", []));
     const reading = await next(lines.join("\n"));

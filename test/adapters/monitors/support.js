@@ -3,7 +3,6 @@ import { createMonitor } from "../../../src/adapters/monitors/create-monitor.ts"
 import { createScrapeMonitor } from "../../../src/adapters/monitors/scrape/scrape-monitor.ts";
 import { sendText } from "../../../src/util/http-server.ts";
 import { scratch } from "../../support/files.js";
-import { needShared } from "../../support/needs.js";
 import { server } from "../../support/servers.js";
 
 export const DAY = 86400;
@@ -25,8 +24,7 @@ export const target = (name, preset, { latency = 1, ...metrics } = {}) => ({
   metrics: { preset, ...metrics },
 });
 
-export const recorded = (context, name) =>
-  JSON.parse(readFileSync(needShared(context, `recorded/${name}.json`), "utf8"));
+export const recorded = (name) => JSON.parse(readFileSync(`test/fixtures/recorded/${name}.json`, "utf8"));
 
 export function prometheusMonitor(url, { window = 20, namespace, ...login } = {}) {
   const context = { window, interval: window / 4, namespace, stateDirectory: scratch() };

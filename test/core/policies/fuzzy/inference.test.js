@@ -3,7 +3,6 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { centroidAt, globalScale, levelAt } from "../../../../src/core/policies/fuzzy/inference.ts";
 import { clampShift, setsOf } from "../../../../src/core/policies/fuzzy/sets.ts";
-import { needShared } from "../../../support/needs.js";
 
 const between = (min, max) => fc.double({ min, max, noNaN: true });
 const placements = fc
@@ -12,8 +11,8 @@ const placements = fc
 const shifts = between(-8, 8);
 const rates = fc.integer({ min: 0, max: 40_000 }).map((hundredths) => hundredths / 100);
 
-test("the curve is scikit-fuzzy's, within 0.002", (context) => {
-  const rows = readFileSync(needShared(context, "reference/fuzzy.csv"), "utf8").trim().split("\n").slice(1);
+test("the curve is scikit-fuzzy's, within 0.002", () => {
+  const rows = readFileSync("test/fixtures/reference/fuzzy.csv", "utf8").trim().split("\n").slice(1);
   expect(rows.length).toBeGreaterThan(10);
   for (const [z, centroid, level] of rows.map((row) => row.split(",").map(Number))) {
     expect(Math.abs(centroidAt(z) - centroid)).toBeLessThan(0.002);
