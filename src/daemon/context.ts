@@ -7,7 +7,7 @@ import type { Conflicts } from "./conflicts.ts";
 import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
 import type { Journal } from "./journal/journal.ts";
-import type { Routings } from "./routings.ts";
+import type { Routings } from "./router.ts";
 import type { Overrides } from "./state/overrides.ts";
 
 /** What the parts of a running daemon share. */

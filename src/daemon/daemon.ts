@@ -8,7 +8,7 @@ import { Failure, messageOf } from "../util/errors.ts";
 import { countOf } from "../util/format.ts";
 import { AddressInUse } from "../util/http-server.ts";
 import type { Logger } from "../util/log.ts";
-import { monotonicSeconds } from "../util/time.ts";
+import { monotonicSeconds, SYSTEM_CLOCK } from "../util/time.ts";
 import { History } from "./api/history.ts";
 import { serveApi } from "./api/server.ts";
 import { startCalibrating } from "./calibrator.ts";
@@ -17,18 +17,21 @@ import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
-import { journalFor, keepJournal, noteOf } from "./journalling.ts";
+import { noteOf } from "./events.ts";
+import { Journal } from "./journal/journal.ts";
+import { journalDirectory } from "./journal/segments.ts";
+import manifest from "../../package.json" with { type: "json" };
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
 import { reload } from "./reload.ts";
-import { Routings } from "./routings.ts";
-import { lockStateDirectory } from "./state/lock.ts";
-import { presentMoment } from "./state/moment.ts";
+import { Routings } from "./router.ts";
+import { lockStateDirectory } from "./state/state.ts";
+import { presentMoment } from "./state/overrides.ts";
 import { Overrides } from "./state/overrides.ts";
-import { keepSaving } from "./state/saving.ts";
+import { keepSaving } from "./state/state.ts";
 import { State } from "./state/state.ts";
 import type { Round } from "./status.ts";
-import { Vitals } from "./vitals.ts";
+import { Health } from "./status.ts";
 
 export interface DaemonOptions {
   readonly config: Config;
@@ -65,7 +68,14 @@ export async function startDaemon(options: DaemonOptions, signal: AbortSignal): 
 
 function contextOf({ config, monitor, platform, log, dryRun = false }: DaemonOptions, stopping: AbortSignal): Context {
   const faults = new Faults(log, monotonicSeconds);
-  const journal = journalFor(config.state.directory, () => context.config, faults, dryRun);
+  const journal = new Journal({
+    directory: journalDirectory(config.state.directory),
+    release: manifest.version,
+    clock: SYSTEM_CLOCK,
+    limits: () => context.config.journal,
+    report: (...messages) => faults.set("journal", ...messages),
+    dryRun,
+  });
   const context: Context = {
     config,
     dryRun,
@@ -118,10 +128,10 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   const knowledge = await state.load({ readOnly: dryRun });
   await overrides.load(log, { readOnly: dryRun });
 
-  const vitals = new Vitals(context);
+  const health = new Health(context);
   const history = new History(config.interval);
-  const metrics = createMetrics(context, vitals);
-  const api = await serveApi(context, { knowledge, vitals, history, registry: metrics.registry }).catch(
+  const metrics = createMetrics(context, health);
+  const api = await serveApi(context, { knowledge, health, history, registry: metrics.registry }).catch(
     askAboutFirstDaemon,
   );
   announce(context, api.url);
@@ -141,7 +151,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
       ? createDryRunExecutor(context)
       : createExecutor(context, monotonicSeconds, metrics.countWrite);
     await runLoop(context, knowledge, executor, (round) => {
-      for (const listener of [vitals, history, metrics, state]) listener.noteRound(round);
+      for (const listener of [health, history, metrics, state]) listener.noteRound(round);
       options.onRound?.(round);
     });
   }
@@ -152,7 +162,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
         calibrating.stopped,
         preparing,
         keepDiscovering(context, ({ name }) => onTarget(name)),
-        dryRun || keepJournal(context),
+        dryRun || context.journal.keepFlushing(stop.signal),
         dryRun || keepSaving(context, state, knowledge),
       ]);
     } finally {
@@ -166,7 +176,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     url: api.url,
     stopped: run(),
     reload(load) {
-      if (!stop.signal.aborted) vitals.hasReloadFailed = !reload(context, load, onTarget);
+      if (!stop.signal.aborted) health.hasReloadFailed = !reload(context, load, onTarget);
     },
   };
 }

@@ -3,11 +3,11 @@ import { forgetCapacity } from "../core/model/plant.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
 import { pause } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
-import { expireOverrides } from "./api/orders.ts";
+import { expireOverrides } from "./api/overrides.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
-import { Objectives } from "./objectives.ts";
+import { Objectives } from "./router.ts";
 import { Observer } from "./observer.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
 

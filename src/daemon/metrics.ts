@@ -1,10 +1,106 @@
+// The daemon's own metrics. Their names are released: see docs/operations.md.
+import type { PredictiveProposal } from "../core/policies/predictive/proposal.ts";
+import type { Context } from "./context.ts";
+import type { TargetStatus } from "./status.ts";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { GuardCode } from "../core/decision.ts";
-import type { Context } from "./context.ts";
 import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
 import type { Round } from "./status.ts";
-import { TARGET_GAUGES } from "./target-gauges.ts";
-import type { Vitals } from "./vitals.ts";
+import type { Health } from "./status.ts";
+
+type Reader = (status: TargetStatus, target: string, context: Context) => number | null | undefined;
+
+function predictive(read: (proposal: PredictiveProposal) => number): Reader {
+  return ({ decision: { proposal } }) => (proposal.kind === "predictive" ? read(proposal) : null);
+}
+
+/** The background always wants more than is left, so it is never said to lack room. */
+function lacksRoom({ decision: { proposal, guards } }: TargetStatus): number {
+  return Number(
+    proposal.kind !== "background" && guards.some(({ code }) => code === "cluster-full" || code === "unplaced"),
+  );
+}
+
+export const TARGET_GAUGES: readonly (readonly [name: string, help: string, read: Reader])[] = [
+  [
+    "replicas_desired",
+    "Replicas that the last step decided on.",
+    ({ decision, replicas }) => (replicas === null ? null : decision.replicas),
+  ],
+  ["replicas_requested", "Replicas that the platform has been asked for.", ({ replicas }) => replicas],
+  ["replicas_ready", "Replicas that are serving.", ({ ready }) => ready],
+  ["replicas_minimum", "The target's replicas.min.", ({ settings }) => settings.replicas.min],
+  ["replicas_maximum", "The target's replicas.max.", ({ settings }) => settings.replicas.max],
+  ["objective_latency_seconds", "The target's slo.latency.", ({ settings }) => settings.slo?.latency],
+  ["objective_attainment_ratio", "The target's slo.attainment.", ({ settings }) => settings.slo?.attainment],
+  ["request_rate", "Arrivals per second over the window.", ({ decision }) => decision.traffic?.rate],
+  ["latency_seconds", "Mean latency over the window.", ({ decision }) => decision.traffic?.meanLatency],
+  [
+    "late_ratio",
+    "Share of completions that failed or were late, over the window.",
+    ({ decision }) => decision.traffic?.lateShare,
+  ],
+  [
+    "fuzzy_shift_deviations",
+    "Shift of the fuzzy sets; negative is left.",
+    ({ decision: { proposal } }) => (proposal.kind === "fuzzy" ? proposal.shift : null),
+  ],
+  [
+    "predicted_latency_seconds",
+    "Mean latency that the last decision predicts.",
+    ({ decision }) => decision.predicted?.meanLatency,
+  ],
+  [
+    "predicted_late_ratio",
+    "Late share that the last decision predicts.",
+    ({ decision }) => decision.predicted?.lateShare,
+  ],
+  ["service_time_seconds", "The model's service time.", ({ model }) => model?.serviceTime],
+  ["startup_seconds", "The model's start-up time.", ({ model }) => model?.startup],
+  [
+    "history_seconds",
+    "History on which the sets are calibrated.",
+    ({ calibration }) => calibration && calibration.samples * calibration.step,
+  ],
+  ["error_budget_left_requests", "Late requests that the objective still allows.", ({ budgetLeft }) => budgetLeft],
+  [
+    "error_budget_daily_requests",
+    "Late requests that the objective allows in a day.",
+    predictive(({ budget }) => budget.daily),
+  ],
+  ["price_replica_seconds", "What one late request is worth.", predictive(({ price }) => price)],
+  [
+    "forecast_request_rate",
+    "Arrivals per second, one start-up time ahead.",
+    predictive(({ forecast }) => forecast.rate),
+  ],
+  [
+    "forecast_low_request_rate",
+    "The lower end of the forecast's 90 % band.",
+    predictive(({ forecast }) => forecast.low),
+  ],
+  [
+    "forecast_high_request_rate",
+    "The upper end of the forecast's 90 % band.",
+    predictive(({ forecast }) => forecast.high),
+  ],
+  ["cluster_full", "1 while the target gets fewer replicas than it wants, for lack of room.", lacksRoom],
+  [
+    "conflict",
+    "1 while another writer keeps changing the count.",
+    (_, target, { conflicts }) => Number(conflicts.get(target) !== null),
+  ],
+  [
+    "paused",
+    "1 while the target is paused.",
+    (_, target, { overrides }) => Number(overrides.observe(target).paused ?? false),
+  ],
+  [
+    "pinned_replicas",
+    "The count at which the target is pinned.",
+    (_, target, { overrides }) => overrides.observe(target).pinned,
+  ],
+];
 
 export interface DaemonMetrics {
   readonly registry: Registry;
@@ -13,7 +109,7 @@ export interface DaemonMetrics {
 }
 
 /** The daemon's own metrics. A value that is unknown has no series. */
-export function createMetrics(context: Context, vitals: Pick<Vitals, "round" | "hasReloadFailed">): DaemonMetrics {
+export function createMetrics(context: Context, health: Pick<Health, "round" | "hasReloadFailed">): DaemonMetrics {
   const registry = new Registry();
   const registers = [registry];
   for (const [name, help, read] of TARGET_GAUGES) {
@@ -24,7 +120,7 @@ export function createMetrics(context: Context, vitals: Pick<Vitals, "round" | "
       registers,
       collect() {
         this.reset();
-        for (const [target, status] of Object.entries(vitals.round?.targets ?? {})) {
+        for (const [target, status] of Object.entries(health.round?.targets ?? {})) {
           const value = read(status, target, context);
           if (typeof value === "number") this.set({ target }, value);
         }
@@ -38,7 +134,7 @@ export function createMetrics(context: Context, vitals: Pick<Vitals, "round" | "
     registers,
     collect() {
       this.reset();
-      for (const [target, { decision }] of Object.entries(vitals.round?.targets ?? {})) {
+      for (const [target, { decision }] of Object.entries(health.round?.targets ?? {})) {
         const { proposal } = decision;
         if (proposal.kind === "predictive" && proposal.obstacle) this.set({ target, obstacle: proposal.obstacle }, 1);
       }
@@ -54,7 +150,7 @@ export function createMetrics(context: Context, vitals: Pick<Vitals, "round" | "
       },
     });
   gauge("fuzzyscale_faults", "Faults and notices that /status lists now.", () => context.faults.current().length);
-  gauge("fuzzyscale_reload_failed", "1 if the last reload was refused.", () => Number(vitals.hasReloadFailed));
+  gauge("fuzzyscale_reload_failed", "1 if the last reload was refused.", () => Number(health.hasReloadFailed));
   gauge("fuzzyscale_dry_run", "1 if the daemon only decides, and scales nothing.", () => Number(context.dryRun));
   gauge("process_resident_memory_bytes", "Resident memory of the daemon.", () => process.memoryUsage.rss());
   const steps = new Counter({ name: "fuzzyscale_steps_total", help: "Turns of the control loop.", registers });

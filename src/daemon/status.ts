@@ -5,20 +5,16 @@ import type { Plant } from "../core/model/plant.ts";
 import type { Observation } from "../core/observation.ts";
 import type { Calibration } from "../core/policies/fuzzy/calibration.ts";
 import { reasonOf } from "../core/reason.ts";
-import {
-  hasPolicy,
-  isMember,
-  type Objective,
-  type PolicyName,
-  type ReplicaRange,
-  type Routing,
-  type TargetSettings,
-} from "../core/settings.ts";
+import { hasPolicy, isMember, type Objective, type PolicyName, type ReplicaRange, type Routing, type TargetSettings } from "../core/settings.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
 import { Audit, type CheckedPrediction } from "./explain/audit.ts";
 import type { ClusterStatus } from "./nodes.ts";
 import type { Overrides } from "./state/overrides.ts";
+import manifest from "../../package.json" with { type: "json" };
+import { isOverdue } from "../core/settings.ts";
+import { monotonicSeconds } from "../util/time.ts";
+import type { Context } from "./context.ts";
 
 export interface TargetStatus {
   readonly settings: {
@@ -111,5 +107,38 @@ export class Reporter {
   forget(name: string): void {
     this.#audit.forget(name);
     this.#budgets.forget(name);
+  }
+}
+
+/** How the daemon itself is doing, for its routes and its metrics. */
+export class Health {
+  readonly #context: Context;
+  #turnedAt = monotonicSeconds();
+  round: Round | null = null;
+  hasReloadFailed = false;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  noteRound(round: Round): void {
+    this.round = round;
+    this.#turnedAt = monotonicSeconds();
+  }
+
+  status(): Status {
+    const { config, dryRun, faults, overrides, conflicts } = this.#context;
+    const age = monotonicSeconds() - this.#turnedAt;
+    return {
+      version: manifest.version,
+      dryRun,
+      interval: config.interval,
+      age,
+      stalled: isOverdue(age, config.interval),
+      faults: faults.current(),
+      overrides: overrides.all(),
+      conflicts: conflicts.all(),
+      ...(this.round ?? { time: null, targets: {}, nodes: [], capacity: null }),
+    };
   }
 }

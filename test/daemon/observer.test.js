@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Observer } from "../../src/daemon/observer.ts";
-import { Routings } from "../../src/daemon/routings.ts";
+import { Routings } from "../../src/daemon/router.ts";
 import { pause } from "../../src/util/async.ts";
 
 // The real one is bound to a clock that fake timers do not reach.

@@ -7,7 +7,7 @@ import { step } from "../../src/core/step.ts";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Nodes } from "../../src/daemon/nodes.ts";
 import { Observer } from "../../src/daemon/observer.ts";
-import { Routings } from "../../src/daemon/routings.ts";
+import { Routings } from "../../src/daemon/router.ts";
 import { gatewayPage, never, scraping } from "../adapters/monitors/support.js";
 import { fakeDocker } from "../adapters/platforms/docker.js";
 

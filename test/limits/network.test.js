@@ -47,7 +47,7 @@ test("a flood is held to the rate, and starves neither another address nor a das
 test("the daemon's API refuses a flood, and still answers /healthz", async () => {
   const api = await serveApi(
     { config: { api: { listen: LOOPBACK } } },
-    { vitals: { status: () => ({ stalled: false }) } },
+    { health: { status: () => ({ stalled: false }) } },
   );
   onTestFinished(() => api.close());
   const socket = connect(Number(new URL(api.url).port), LOOPBACK.host);

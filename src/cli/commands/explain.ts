@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
 import type { Explanation } from "../../daemon/explain/explanation.ts";
-import { journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/look-up.ts";
-import { roughly } from "../../daemon/explain/outcome-lines.ts";
+import { journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/explanation.ts";
+import { roughly } from "../../daemon/explain/outcome.ts";
 import { journalDirectory } from "../../daemon/journal/segments.ts";
 import { paint } from "../../util/colour.ts";
 import { InputError } from "../../util/errors.ts";

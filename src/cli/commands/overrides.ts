@@ -1,7 +1,7 @@
 // pause, pin and resume.
 
 import type { Command } from "commander";
-import type { OrderReply } from "../../daemon/api/orders.ts";
+import type { OverrideReply } from "../../daemon/api/overrides.ts";
 import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
 import { positiveDuration, wholeNumber } from "../options.ts";
 import { examples, note, printJson } from "../output.ts";
@@ -22,7 +22,7 @@ async function order(command: Command): Promise<void> {
   const options = command.opts<Options>();
   const path = targetPath(target, command.name());
   const body = { replicas, for: options.for };
-  const reply = await withDaemon(options, (ask) => ask<OrderReply>({ path, body, expected: "override" }));
+  const reply = await withDaemon(options, (ask) => ask<OverrideReply>({ path, body, expected: "override" }));
   if (reply.warning) note(`warning: ${reply.warning}`);
   if (options.json) printJson(reply);
   else process.stdout.write(`${reply.message}\n`);

@@ -1,24 +1,39 @@
 // The daemon's routes. See docs/operations.md.
+import { readFile } from "node:fs/promises";
+import type { ServerResponse } from "node:http";
+import { packagePath } from "../../util/files.ts";
+import { sendText } from "../../util/http-server.ts";
 import type { Registry } from "prom-client";
 import type { Knowledge } from "../../core/knowledge.ts";
-import {
-  type Handler,
-  HttpError,
-  type HttpServer,
-  pathOf,
-  rateLimited,
-  sendJson,
-  sendText,
-  serve,
-} from "../../util/http-server.ts";
+import { type Handler, HttpError, type HttpServer, pathOf, rateLimited, sendJson, serve } from "../../util/http-server.ts";
 import type { Context } from "../context.ts";
-import type { Vitals } from "../vitals.ts";
-import { createExplainer } from "./explaining.ts";
+import type { Health } from "../status.ts";
+import { createExplainer } from "./targets.ts";
 import type { History } from "./history.ts";
-import { knownTarget, type Question } from "./known-target.ts";
-import { takeOrder } from "./orders.ts";
-import { PAGE_FILES, sendPageFile } from "./page.ts";
-import { createWhatIf } from "./what-if.ts";
+import { knownTarget, type Question } from "./targets.ts";
+import { applyOverride } from "./overrides.ts";
+import { createWhatIf } from "./targets.ts";
+
+export interface PageFile {
+  readonly name: string;
+  readonly type: string;
+}
+
+export const PAGE_FILES: ReadonlyMap<string, PageFile> = new Map([
+  ["/", { name: "index.html", type: "text/html" }],
+  ["/dashboard.js", { name: "dashboard.js", type: "text/javascript" }],
+  ["/dashboard.css", { name: "dashboard.css", type: "text/css" }],
+]);
+
+/** The browser itself then refuses any request to another host, and any script that a name might smuggle in. */
+const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'";
+
+export async function sendPageFile(response: ServerResponse, { name, type }: PageFile): Promise<void> {
+  const text = await readFile(packagePath("dist", "dashboard", name), "utf8");
+  response.setHeader("content-security-policy", POLICY).setHeader("cache-control", "no-cache");
+  sendText(response, 200, text, `${type}; charset=utf-8`);
+}
 
 const REQUESTS_PER_SECOND = 100;
 const TARGET_PATH = /^\/targets\/([^/]+)\/([^/]+)$/;
@@ -26,7 +41,7 @@ const ORDERS: readonly string[] = ["pause", "pin", "resume"];
 
 interface ApiSources {
   readonly knowledge: Knowledge;
-  readonly vitals: Vitals;
+  readonly health: Health;
   readonly history: History;
   readonly registry: Registry;
 }
@@ -39,7 +54,7 @@ function nameIn(encoded: string): string {
   }
 }
 
-export function serveApi(context: Context, { knowledge, vitals, history, registry }: ApiSources): Promise<HttpServer> {
+export function serveApi(context: Context, { knowledge, health, history, registry }: ApiSources): Promise<HttpServer> {
   const questions = new Map<string, Question>([
     ["explain", createExplainer(context)],
     ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
@@ -51,7 +66,7 @@ export function serveApi(context: Context, { knowledge, vitals, history, registr
     if (ORDERS.includes(kind)) {
       if (request.method !== "POST") throw new HttpError(405, "only POST is served here");
       response.setHeader("www-authenticate", "Bearer");
-      return sendJson(response, 200, await takeOrder(context, request, nameIn(name), kind));
+      return sendJson(response, 200, await applyOverride(context, request, nameIn(name), kind));
     }
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
     const question = questions.get(kind);
@@ -64,13 +79,13 @@ export function serveApi(context: Context, { knowledge, vitals, history, registr
     switch (path) {
       case "/healthz":
         // A fault outside does not count: restarting the daemon would not mend it.
-        return vitals.status().stalled
+        return health.status().stalled
           ? sendText(response, 503, "the control loop has stalled\n")
           : sendText(response, 200, "ok\n");
       case "/metrics":
         return sendText(response, 200, await registry.metrics(), registry.contentType);
       case "/status":
-        return sendJson(response, 200, vitals.status());
+        return sendJson(response, 200, health.status());
       default: {
         const kinds = [...questions.keys(), ...ORDERS].join(", ");
         throw new HttpError(404, `no such route; there are /, /status, /metrics, /healthz and /targets/NAME/${kinds}`);

@@ -3,14 +3,14 @@ import type { Knowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Settings } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
-import { createMutex } from "../../util/async.ts";
+import { createMutex, pause } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
 import type { Clock } from "../../util/time.ts";
-import { type Around, gather, type Question } from "./around.ts";
-import type { Batch } from "./batch.ts";
+import { type Around, gather, type Question } from "./search.ts";
+import type { Batch } from "./recorder.ts";
 import type { Part } from "./format.ts";
-import { type Latest, searchBack } from "./latest.ts";
-import { segmentPaths } from "./reader.ts";
+import { type Latest, searchBack } from "./search.ts";
+import { segmentPaths } from "./segments.ts";
 import { Recorder } from "./recorder.ts";
 import type { EventRecord } from "./records.ts";
 import { SegmentWriter } from "./segments.ts";
@@ -35,6 +35,8 @@ const SEGMENTS = 8;
 const BATCH_BYTES = 2 ** 20;
 /** So many batches wait for a disk that hangs. */
 const MOST_WAITING = 4;
+/** Seconds. A failed write is not tried again sooner, since each try costs a snapshot. */
+const FLUSH_PERIOD = 300;
 
 /** A daemon's journal. No step waits for its disk, and none fails with it. */
 export class Journal {
@@ -84,6 +86,15 @@ export class Journal {
       return this.#write();
     });
     return this.#flushing;
+  }
+
+  async keepFlushing(stopping: AbortSignal): Promise<void> {
+    let isStopping: boolean;
+    do {
+      await pause(FLUSH_PERIOD, stopping);
+      isStopping = stopping.aborted;
+      await this.flush();
+    } while (!isStopping);
   }
 
   /** As `recordsAround`, with what has not been written yet. */

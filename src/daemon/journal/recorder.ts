@@ -1,17 +1,60 @@
 // Turns steps into batches. A replay must know all that goes into a step, so whatever else changed is stored before it.
+import { knowledgePart, type Part, type Piece, packBatch, recordsPart } from "./format.ts";
+import { encode, type JournalRecord } from "./records.ts";
 import type { Decision } from "../../core/decision.ts";
 import type { Knowledge, TargetKnowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import { hasPolicy, type Settings } from "../../core/settings.ts";
-import { Batch } from "./batch.ts";
-import {
-  type DecisionRecord,
-  type EventRecord,
-  encode,
-  publicObservation,
-  publicSettings,
-  rounded,
-} from "./records.ts";
+import { type DecisionRecord, type EventRecord, publicObservation, publicSettings, rounded } from "./records.ts";
+
+/** Characters. Twice gzip's window, so waiting for more would cost memory and hardly save space. */
+const PART_LENGTH = 64 * 1024;
+
+/** What waits in memory to be written in one go. It is compressed as it grows. */
+export class Batch {
+  readonly opensSegment: boolean;
+  /** Compressed, and without the knowledge. */
+  recordBytes = 0;
+  readonly #parts: Part[] = [];
+  readonly #period = { from: Infinity, to: -Infinity };
+  #lines: string[] = [];
+  #length = 0;
+
+  constructor({ opensSegment }: { readonly opensSegment: boolean }) {
+    this.opensSegment = opensSegment;
+  }
+
+  add(record: JournalRecord): void {
+    const line = encode(record);
+    this.#lines.push(line);
+    this.#length += line.length;
+    this.#period.from = Math.min(this.#period.from, record.time);
+    this.#period.to = Math.max(this.#period.to, record.time);
+    if (this.#length >= PART_LENGTH) this.compress();
+  }
+
+  addKnowledge(piece: Piece): void {
+    this.compress();
+    this.#parts.push(knowledgePart(piece));
+  }
+
+  parts(): Part[] {
+    return this.#lines.length > 0 ? [...this.#parts, recordsPart(this.#lines)] : [...this.#parts];
+  }
+
+  pack(): Buffer[] {
+    return packBatch(this.parts(), this.#period);
+  }
+
+  compress(): void {
+    if (this.#lines.length === 0) return;
+    const part = recordsPart(this.#lines);
+    this.#parts.push(part);
+    this.recordBytes += part.zipped.length;
+    this.#lines = [];
+    this.#length = 0;
+  }
+}
 
 /** A config is replaced and never edited, so this spares comparing every target's keys in every step. */
 function isSame(before: Settings, now: Settings): boolean {

@@ -6,7 +6,7 @@ import { step } from "../../core/step.ts";
 import { Failure, messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import { KNOWLEDGE, type Piece, pieceIn } from "./format.ts";
-import { readParts, recordsIn, segmentPaths } from "./reader.ts";
+import { readParts, recordsIn, segmentPaths } from "./segments.ts";
 import { type DecisionRecord, encode, rounded, type StepRecord } from "./records.ts";
 
 export interface Difference {

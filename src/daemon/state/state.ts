@@ -1,4 +1,4 @@
-// When the knowledge is written, and how long it is kept.
+// The state directory: its lock, when the knowledge is written, and how long it is kept.
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Knowledge } from "../../core/knowledge.ts";
@@ -7,6 +7,14 @@ import type { Round } from "../status.ts";
 import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
 import type { Opening } from "./stored.ts";
+import { pause } from "../../util/async.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { Context } from "../context.ts";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, realpath, stat } from "node:fs/promises";
+import { createServer } from "node:net";
+import { codeOf, Failure } from "../../util/errors.ts";
 
 /** Seconds between saves. Each writes the knowledge and one target's habits at most: 192 writes a day. */
 export const SAVE_PERIOD = 900;
@@ -95,4 +103,66 @@ export class State {
     const isIdle = (name: string): boolean => !this.#busy.has(name);
     for (const name of await this.#habits.save(knowledge, { isStopping, isIdle })) this.#busy.delete(name);
   }
+}
+
+/** Resolves to what went wrong, which is then a fault too, or to null. */
+async function attempt({ faults }: Context, source: string, work: Promise<void>): Promise<string | null> {
+  const problem = await work.then(() => null, messageOf);
+  faults.set(source, ...(problem === null ? [] : [problem]));
+  return problem;
+}
+
+export function saveOverrides(context: Context): Promise<string | null> {
+  return attempt(context, "saving-overrides", context.overrides.save());
+}
+
+/** A save that failed is tried again each interval, so that the fault ends when its cause does. */
+export async function keepSaving(context: Context, state: State, knowledge: Knowledge): Promise<void> {
+  const { config, targets, monitor, overrides, stopping } = context;
+  async function save(isStopping: boolean): Promise<void> {
+    const gone = await state.prune(knowledge, targets);
+    for (const name of gone) overrides.delete(name);
+    // Before the save, so that a crash between the two leaves no history that nobody will come back for.
+    await Promise.all(gone.map((name) => monitor.forget?.(name)));
+    await state.save(knowledge, { isStopping });
+  }
+  // The first comes early, so that whoever starts the daemon is still there to learn of a full or read-only disk.
+  let wait = Math.min(SAVE_PERIOD, config.window);
+  let isStopping: boolean;
+  do {
+    await pause(wait, stopping);
+    isStopping = stopping.aborted;
+    const problems = [await attempt(context, "saving", save(isStopping)), await saveOverrides(context)];
+    wait = problems.some((problem) => problem !== null) ? config.interval : SAVE_PERIOD;
+  } while (!isStopping);
+}
+
+/** A shorter name is padded by some releases of Node and not by others, which would then miss each other. */
+const NAME_LENGTH = 108;
+
+async function identityOf(directory: string): Promise<string> {
+  await mkdir(directory, { recursive: true });
+  const { dev, ino } = await stat(directory, { bigint: true });
+  return createHash("sha256")
+    .update(`${dev} ${ino} ${await realpath(directory)}`)
+    .digest("hex");
+}
+
+/**
+ * Keeps a second daemon out of the state directory, and returns the way to let go. The lock is one of Linux's abstract
+ * sockets: the kernel frees it with the process, so no kill or power cut leaves it behind, and a full disk is no matter.
+ */
+export async function lockStateDirectory(directory: string): Promise<() => void> {
+  if (process.platform !== "linux") return () => {};
+  const server = createServer((socket) => socket.destroy()).unref();
+  try {
+    await once(server.listen(`\0fuzzyscale-${await identityOf(directory)}`.padEnd(NAME_LENGTH, "-")), "listening");
+  } catch (error) {
+    // A directory that cannot be made is named when it is read or written, and is no reason not to scale.
+    if (codeOf(error) !== "EADDRINUSE") return () => {};
+    throw new Failure(
+      `${directory}: another daemon is running on this state directory; stop it first, or use --dry-run`,
+    );
+  }
+  return () => void server.close();
 }

@@ -1,9 +1,130 @@
-// One chart on uPlot, with a legend that reads out the values under the pointer.
+// Draws a plot with uPlot.
+import UPlot from "uplot";
 import { createContext, type JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
-import UPlot from "uplot";
 import type { Theme } from "../browser.ts";
-import { optionsOf, type Plot } from "./options.ts";
+
+type Values = (number | null)[];
+/** Each is a variable of style.css. */
+type Colour = "blue" | "orange" | "green" | "red" | "muted";
+
+export interface Line {
+  /** One without a label stays out of the legend. */
+  readonly label: string;
+  readonly colour: Colour;
+  readonly values: Values;
+  /** With it, the line is the upper edge of a band. */
+  readonly lower?: Values;
+  readonly style?: "dashed" | "area" | "band" | "upright";
+  readonly stepped?: boolean;
+  /** The row that the legend reads out while the pointer is away. By default, the last. */
+  readonly present?: number;
+}
+
+export interface Plot {
+  readonly kind: "time" | "load";
+  readonly x: number[];
+  readonly lines: readonly Line[];
+  /** Each begins at zero or below, but for `log`. */
+  readonly scale: "linear" | "whole" | "log" | "unit";
+  formatX(value: number): string;
+  formatY(value: number): string;
+}
+
+const FONT = "12px system-ui, sans-serif";
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+/** For ticks of a minute and more, and for closer ones. */
+const TIME_LABELS = [
+  [60, "{HH}:{mm}"],
+  [0.001, "{HH}:{mm}:{ss}"],
+];
+
+const colourOf = (name: string): string => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+function seriesOf({ colour, style, stepped, lower }: Line): UPlot.Series[] {
+  const stroke = colourOf(colour);
+  const common = {
+    stroke,
+    pxAlign: stepped ? 1 : 0,
+    points: { show: false },
+    paths: stepped ? UPlot.paths.stepped?.({ align: 1 }) : undefined,
+  };
+  if (lower) return [0, 1].map(() => ({ ...common, width: 0 }));
+  if (style === "upright") return [{ ...common, fill: stroke, paths: UPlot.paths.bars?.({ size: [1, 2, 2] }) }];
+  if (style === "dashed")
+    return [{ ...common, width: stepped ? 1.75 : 1.25, dash: [5 * devicePixelRatio, 4 * devicePixelRatio] }];
+  // A value between two gaps makes no line, so it gets a dot.
+  const points = { show: false, size: 4, fill: stroke, filter: loneValues };
+  return [{ ...common, points, width: 1.75, fill: style === "area" ? `${stroke}24` : undefined }];
+}
+
+function loneValues({ data }: UPlot, series: number): number[] {
+  const isKnown = (index: number): boolean => typeof data[series]?.[index] === "number";
+  return [...data[0].keys()].filter((index) => isKnown(index) && !isKnown(index - 1) && !isKnown(index + 1));
+}
+
+/** Left to itself, uPlot gives a single moment an axis of years. */
+function spanOf(x: readonly number[]): UPlot.Range.MinMax {
+  const end = x.at(-1) ?? Date.now() / 1000;
+  return [x.length > 1 ? (x[0] ?? end) : end - 60, end];
+}
+
+function rangeOf(scale: Plot["scale"], least: number | null, most: number | null): UPlot.Range.MinMax {
+  if (scale === "unit") return [0, 1.05];
+  if (scale === "log") return [10 ** Math.floor(Math.log10(least ?? 0.01)), 1.5 * (most ?? 1)];
+  const low = 1.1 * Math.min(0, least ?? 0);
+  return [low, Math.max(1.08 * (most ?? 0), -low / 10, scale === "whole" ? 1 : 0) || 1];
+}
+
+/** Pixels. A label that is cut off reads as another number. */
+function roomFor(labels: readonly string[] | null): number {
+  return Math.max(56, ...(labels ?? []).map((label) => 8 + 8 * label.length));
+}
+
+/** `current` is asked again at each drawing. The kind, the scale and the set of lines must stay the same. */
+export function optionsOf(
+  current: () => Plot,
+  onHover: (index: number | null) => void,
+): Omit<UPlot.Options, "width" | "height"> {
+  const { kind, scale, lines, formatX, formatY } = current();
+  const axis = {
+    stroke: colourOf("muted"),
+    font: FONT,
+    grid: { stroke: colourOf("grid"), width: 1 },
+    ticks: { show: false },
+  };
+  const series: UPlot.Series[] = [{}];
+  const bands: UPlot.Band[] = [];
+  for (const line of lines) {
+    if (line.lower) bands.push({ series: [series.length, series.length + 1], fill: `${colourOf(line.colour)}40` });
+    series.push(...seriesOf(line));
+  }
+  const decades = (_: UPlot, __: number, least: number, most: number): number[] =>
+    Array.from({ length: Math.floor(Math.log10(most / least)) + 1 }, (_, power) => least * 10 ** power);
+  return {
+    series,
+    bands,
+    legend: { show: false },
+    padding: [8, 28, 0, 0],
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: kind } },
+    hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? null)] },
+    scales: {
+      x: { time: kind === "time", range: () => spanOf(current().x) },
+      y: { distr: scale === "log" ? 3 : 1, range: (_, least, most) => rangeOf(scale, least, most) },
+    },
+    axes: [
+      { ...axis, size: 24, space: 76, values: kind === "time" ? TIME_LABELS : (_, ticks) => ticks.map(formatX) },
+      {
+        ...axis,
+        size: (_, labels) => roomFor(labels),
+        space: 24,
+        values: (_, ticks) => ticks.map(formatY),
+        ...(scale === "whole" && { incrs: WHOLE_STEPS }),
+        ...(scale === "log" && { splits: decades, filter: (_, ticks) => ticks }),
+      },
+    ],
+  };
+}
 
 /** A canvas keeps the colours that it was drawn in, so a chart is made anew when this changes. */
 export const ThemeContext = createContext<Theme>("light");

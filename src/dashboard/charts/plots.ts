@@ -2,9 +2,9 @@
 
 import type { FuzzySets, GaussianSet } from "../../core/policies/fuzzy/sets.ts";
 import type { Figure, HistoryReply } from "../../daemon/api/history.ts";
-import type { Columns } from "../../daemon/api/series.ts";
+import type { Columns } from "../../daemon/api/history.ts";
 import { durationText, numberText, rateText, timeText, wholeText } from "../words.ts";
-import type { Line, Plot } from "./options.ts";
+import type { Line, Plot } from "./chart.tsx";
 
 export type Figures = Columns<Figure>;
 

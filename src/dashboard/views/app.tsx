@@ -1,15 +1,41 @@
+// The page: its header, the faults, and the chosen target among the others.
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Status } from "../../daemon/status.ts";
 import { useLinkedTarget, useNow, useTheme } from "../browser.ts";
 import { ThemeContext } from "../charts/chart.tsx";
-import { stalenessOf } from "../condition.ts";
+import { stalenessOf } from "../words.ts";
 import { useFetched } from "../fetched.ts";
 import { sentence } from "../words.ts";
-import { Faults } from "./faults.tsx";
 import { Nodes } from "./nodes.tsx";
 import { Target } from "./target.tsx";
 import { TargetList } from "./target-list.tsx";
+
+/** An outage can be one fault for each target, which would push all else off the screen. */
+const MOST_SHOWN = 3;
+
+const listOf = (faults: readonly string[]): JSX.Element => (
+  <ul>
+    {faults.map((fault) => (
+      <li key={fault}>{fault}</li>
+    ))}
+  </ul>
+);
+
+export function Faults({ faults }: { readonly faults: readonly string[] }): JSX.Element {
+  const rest = faults.slice(MOST_SHOWN);
+  return (
+    <section class="banner warn faults" aria-label="Faults">
+      {listOf(faults.slice(0, MOST_SHOWN))}
+      {rest.length > 0 && (
+        <details>
+          <summary>and {rest.length} more</summary>
+          {listOf(rest)}
+        </details>
+      )}
+    </section>
+  );
+}
 
 /** Seconds between requests: the daemon's interval, within these. */
 const PACE = { least: 1, most: 5 } as const;

@@ -7,7 +7,7 @@ import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
 import { Charts } from "./charts.tsx";
 import { Decisions } from "./decisions.tsx";
-import { ExplanationDialog } from "./explanation.tsx";
+import { ExplanationDialog } from "./decisions.tsx";
 import { WhatIf } from "./what-if.tsx";
 
 interface Props {

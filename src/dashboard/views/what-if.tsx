@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Objective } from "../../core/settings.ts";
-import type { WhatIfReply } from "../../daemon/api/what-if.ts";
+import type { WhatIfReply } from "../../daemon/api/targets.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import { countOf, formatNumber } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { explanationOf } from "../../../src/daemon/explain/explanation.ts";
-import { journalOnDisk, lookUp } from "../../../src/daemon/explain/look-up.ts";
+import { journalOnDisk, lookUp } from "../../../src/daemon/explain/explanation.ts";
 import { scratch } from "../../support/files.js";
 import { recording, START, target } from "../journal/support.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createExplainer } from "../../../src/daemon/api/explaining.ts";
+import { createExplainer } from "../../../src/daemon/api/targets.ts";
 import { scratch } from "../../support/files.js";
 import { fakeCluster, runDaemon } from "../support.js";
 

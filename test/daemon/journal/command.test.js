@@ -2,7 +2,7 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { adoptCalibration } from "../../../src/core/knowledge.ts";
-import { lastEntries } from "../../../src/daemon/journal/listing.ts";
+import { lastEntries } from "../../../src/daemon/journal/search.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
 import { fakeCluster, runDaemon, target } from "../support.js";

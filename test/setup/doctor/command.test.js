@@ -28,10 +28,10 @@ const configFile = async (changes) => scratchFile("config.yml", JSON.stringify(a
 /** The daemon's own API, after writes with these results. */
 async function daemonAfter(results, healthy = true, status = {}) {
   const context = { faults: { current: () => [] }, config: { api: { listen: { host: "127.0.0.1", port: 0 } } } };
-  const vitals = { round: null, hasReloadFailed: false, status: () => ({ stalled: !healthy, ...status }) };
-  const { registry, countWrite } = createMetrics({ ...context, dryRun: false }, vitals);
+  const health = { round: null, hasReloadFailed: false, status: () => ({ stalled: !healthy, ...status }) };
+  const { registry, countWrite } = createMetrics({ ...context, dryRun: false }, health);
   for (const result of results) countWrite("app", result);
-  const api = await serveApi(context, { registry, vitals });
+  const api = await serveApi(context, { registry, health });
   onTestFinished(() => api.close());
   return api.url;
 }

@@ -9,8 +9,8 @@ import { problemsOf } from "../../util/problems.ts";
 import { readSecret, type SecretSource } from "../../util/secret.ts";
 import type { Context } from "../context.ts";
 import { describeOverride, type Override } from "../state/overrides.ts";
-import { saveOverrides } from "../state/saving.ts";
-import { knownTarget } from "./known-target.ts";
+import { saveOverrides } from "../state/state.ts";
+import { knownTarget } from "./targets.ts";
 
 export interface OrderReply {
   readonly target: string;

@@ -1,4 +1,10 @@
-// GET /targets/NAME/what-if?rate=R&replicas=N
+// GET /targets/NAME/explain?at=SECONDS and /targets/NAME/what-if?rate=R&replicas=N
+import type { TargetConfig } from "../../config/targets.ts";
+import { HttpError } from "../../util/http-server.ts";
+import { noSuch } from "../../util/suggest.ts";
+import type { Context } from "../context.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
+import { lookUp, whyUnexplained } from "../explain/explanation.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
 import { settledState } from "../../core/learning.ts";
@@ -6,10 +12,42 @@ import { emptyTable } from "../../core/model/table.ts";
 import { type Answer, whatIf } from "../../core/model/what-if.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { createMutex, pause } from "../../util/async.ts";
-import { HttpError } from "../../util/http-server.ts";
 import { monotonicSeconds } from "../../util/time.ts";
-import type { Context } from "../context.ts";
-import { knownTarget, type Question } from "./known-target.ts";
+
+/** Answers GET /targets/NAME/KIND?QUERY. */
+export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;
+
+/** The target that a route names, or a 404. */
+export function knownTarget({ targets, routings }: Context, name: string): TargetConfig {
+  const target = targets.get(name);
+  if (target) return routings.apply(target);
+  throw new HttpError(404, noSuch("target", name, [...targets.keys()]));
+}
+
+/** Reads queue with the journal's writes, and each holds a few minutes of records. */
+const MAX_EXPLANATIONS = 4;
+
+function timeIn(query: URLSearchParams): number {
+  const at = query.get("at");
+  // Not the wall time: a clock that was set back would hide the latest round.
+  if (at === null) return Infinity;
+  if (!/^\d{1,13}(\.\d{1,20})?$/.test(at)) throw new HttpError(400, "at: expected seconds since 1970");
+  return Number(at);
+}
+
+export function createExplainer(context: Context): Question {
+  let running = 0;
+  return async (target, query) => {
+    const time = timeIn(query);
+    if (running >= MAX_EXPLANATIONS) throw new HttpError(503, "the daemon is busy with other explanations; try again");
+    const { journal, config, targets, dryRun } = context;
+    const source = { journal, window: config.window, interval: config.interval, dryRun, now: SYSTEM_CLOCK.wall() };
+    running++;
+    const explanation = await lookUp(source, target, time).finally(() => running--);
+    if (!explanation) throw new HttpError(404, whyUnexplained(target, [...targets.keys()]));
+    return explanation;
+  };
+}
 
 export interface WhatIfReply extends Answer {
   readonly target: string;
