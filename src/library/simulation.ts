@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { runJob } from "../analysis/simulator/job.ts";
+import { openNet } from "../analysis/simulator/net-file.ts";
 import { parseSettings } from "../analysis/simulator/settings.ts";
-import { openNet } from "../analysis/simulator/yaml/net-file.ts";
 import { InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
 import { didYouMean } from "../util/suggest.ts";

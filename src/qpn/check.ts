@@ -13,8 +13,8 @@ import {
 } from "./net.ts";
 
 /** The most tokens in a place, and the most requests in a net. Reaching that takes about 200 MB more than an idle process. */
-export const MOST_TOKENS = 4_000_000;
-const MOST_PHASES = 1000;
+export const MAX_TOKENS = 4_000_000;
+const MAX_PHASES = 1000;
 
 /** A net that cannot be simulated. The message names the element. */
 export class NetError extends InputError {}
@@ -33,7 +33,7 @@ function demandOf(element: string): Demand {
 }
 
 const isAmount = (value: number | undefined): boolean => value !== undefined && value >= 0 && value < Infinity;
-const isWhole = (value: number, least: number, most = MOST_TOKENS): boolean =>
+const isWhole = (value: number, least: number, most = MAX_TOKENS): boolean =>
   Number.isInteger(value) && value >= least && value <= most;
 
 function checkDistribution(distribution: Distribution, demand: Demand): void {
@@ -46,7 +46,7 @@ function checkDistribution(distribution: Distribution, demand: Demand): void {
   }
   demand(isAmount(distribution.mean), `a mean time must be zero or more, not ${distribution.mean}`);
   if (distribution.type === "erlang")
-    demand(isWhole(distribution.phases, 1, MOST_PHASES), `phases must be a whole number from 1 to ${MOST_PHASES}`);
+    demand(isWhole(distribution.phases, 1, MAX_PHASES), `phases must be a whole number from 1 to ${MAX_PHASES}`);
   if (distribution.type === "lognormal")
     demand(isAmount(distribution.cv) && distribution.cv <= 100, "cv must be from 0 to 100");
   if (distribution.type === "h2" && distribution.probability !== undefined)
@@ -70,7 +70,7 @@ function checkPlace({ name, tokens = {}, queue }: Place, { colours }: Names): vo
   for (const colour of Object.keys({ ...tokens, ...queue?.serviceByColour }))
     if (!colours.has(colour)) demand(false, unknown("colour", colour, colours));
   for (const count of Object.values(tokens))
-    demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MOST_TOKENS}`);
+    demand(isWhole(count, 0), `tokens must be a whole number from 0 to ${MAX_TOKENS}`);
   if (!queue) return;
   demand(isWhole(queue.servers ?? 1, 1), "servers must be a whole number of at least 1");
   if (queue.timeout !== undefined)
@@ -83,7 +83,7 @@ function checkArc({ place, colour = REQUEST, weight = 1 }: Arc, { places, colour
   if (!places.has(place)) demand(false, unknown("place", place, places));
   if (!colours.has(colour)) demand(false, unknown("colour", colour, colours));
   if (!isWhole(weight, 1))
-    demand(false, `the weight of its arc with ${quote(place)} must be a whole number from 1 to ${MOST_TOKENS}`);
+    demand(false, `the weight of its arc with ${quote(place)} must be a whole number from 1 to ${MAX_TOKENS}`);
 }
 
 function checkTransition(transition: Transition, names: Names): void {
@@ -126,5 +126,5 @@ export function checkNet(net: Net): void {
   for (const transition of net.transitions) checkTransition(transition, names);
   const queues = new Set(net.places.filter(({ queue }) => queue && queue.discipline !== "is").map(({ name }) => name));
   for (const name of net.instances ?? [])
-    demandOf("instances")(queues.has(name), `${quote(name)} is no fcfs or ps place`);
+    demandOf("instances")(queues.has(name), `${quote(name)} is not an fcfs or ps place`);
 }

@@ -3,8 +3,25 @@ import type { RandomStream } from "../util/random.ts";
 import { NetError } from "./check.ts";
 import type { CompiledNet } from "./engine/compile.ts";
 import { type Halt, Simulation } from "./engine/simulation.ts";
-import type { Controller } from "./model.ts";
-import type { Totals } from "./totals.ts";
+import type { Totals } from "./measures.ts";
+import type { Net } from "./net.ts";
+
+/** What a net cannot do with tokens alone: measure itself now and then, and post a token in reply. */
+export interface Controller {
+  /** Seconds between turns. */
+  readonly period: number;
+  /** Called once for each run. Returns that run's turn. */
+  attach(simulation: Simulation): () => void;
+}
+
+export interface Model {
+  readonly net: Net;
+  readonly controller?: Controller;
+  /** Set where the offered load is known to reach the capacity, which a finite run cannot always tell. */
+  readonly overloaded?: boolean;
+  /** The place that holds a token for each instance that is paid for. By default, busy servers are paid for. */
+  readonly running?: string;
+}
 
 /** The totals of the whole net and of each place, in the net's order. */
 export interface Snapshot {
@@ -13,14 +30,14 @@ export interface Snapshot {
 }
 
 /** Events and turns without a departure after which a run that waits for departures gives up. */
-const PATIENCE = 10_000_000;
+const MAX_EVENTS_WITHOUT_DEPARTURE = 10_000_000;
 const TURN_COST = 20;
 
 /** A simulation together with whatever must happen to it at regular times. */
 export class Runner {
   readonly simulation: Simulation;
   readonly #compiled: CompiledNet;
-  readonly #duties: { readonly period: number; readonly perform: () => void; turns: number }[] = [];
+  readonly #tasks: { readonly period: number; readonly perform: () => void; turns: number }[] = [];
   #turns = 0;
 
   constructor(compiled: CompiledNet, controller: Controller | undefined, random: RandomStream) {
@@ -30,7 +47,7 @@ export class Runner {
   }
 
   every(period: number, perform: () => void): void {
-    this.#duties.push({ period, perform, turns: 0 });
+    this.#tasks.push({ period, perform, turns: 0 });
   }
 
   snapshot(): Snapshot {
@@ -45,14 +62,14 @@ export class Runner {
     let progress = { departures: simulation.departures, effort: effort() };
     for (;;) {
       let next = until;
-      for (const { period, turns } of this.#duties) next = Math.min(next, (turns + 1) * period);
-      const halt = simulation.advance(next, departures, PATIENCE / 10);
+      for (const { period, turns } of this.#tasks) next = Math.min(next, (turns + 1) * period);
+      const halt = simulation.advance(next, departures, MAX_EVENTS_WITHOUT_DEPARTURE / 10);
       if (halt === "departures" || halt === "dead") return halt;
-      if (halt === "time") this.#performDuties();
+      if (halt === "time") this.#performTasks();
       if (simulation.now >= until && halt === "time") return halt;
       if (simulation.departures > progress.departures)
         progress = { departures: simulation.departures, effort: effort() };
-      else if (until === Infinity && effort() - progress.effort > PATIENCE) throw this.stalled();
+      else if (until === Infinity && effort() - progress.effort > MAX_EVENTS_WITHOUT_DEPARTURE) throw this.stalled();
     }
   }
 
@@ -70,12 +87,12 @@ export class Runner {
     );
   }
 
-  #performDuties(): void {
-    for (const duty of this.#duties) {
-      if ((duty.turns + 1) * duty.period > this.simulation.now) continue;
-      duty.turns++;
+  #performTasks(): void {
+    for (const task of this.#tasks) {
+      if ((task.turns + 1) * task.period > this.simulation.now) continue;
+      task.turns++;
       this.#turns++;
-      duty.perform();
+      task.perform();
     }
   }
 }

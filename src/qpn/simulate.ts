@@ -1,14 +1,22 @@
 import { InputError } from "../util/errors.ts";
 import { RandomStream } from "../util/random.ts";
 import { type CompiledNet, compile } from "./engine/compile.ts";
-import { BATCHES, Evidence, joined, pairwise } from "./evidence.ts";
-import { type Means, meansOf } from "./measures.ts";
-import type { Model } from "./model.ts";
+import { type Means, meansOf, since } from "./measures.ts";
 import type { Net } from "./net.ts";
-import { costOf, placeStatistics, type Report, type Series, serversByPlace, wholeStatistics } from "./report.ts";
-import { Runner, type Snapshot } from "./runner.ts";
-import { growingPlaces } from "./stability.ts";
-import { since } from "./totals.ts";
+import {
+  BATCHES,
+  costOf,
+  growingPlaces,
+  joined,
+  Measurements,
+  type PlaceMeansOverTime,
+  pairwise,
+  placeStatistics,
+  type Report,
+  serversByPlace,
+  wholeStatistics,
+} from "./report.ts";
+import { type Model, Runner, type Snapshot } from "./runner.ts";
 
 export interface RunOptions {
   /** Completions over all replications together, or the simulated seconds of each. Warm-up is included. */
@@ -27,20 +35,20 @@ export interface RunOptions {
 }
 
 /** A run to a precision ends here at the latest, and its intervals say how far it got. */
-const MOST_REQUESTS = 100_000_000;
+const MAX_REQUESTS = 100_000_000;
 /** A short run's interval is a rough guide to the length that is needed. */
-const MOST_LENGTHENING = 16;
-const MOST_SERIES_VALUES = 1_000_000;
+const MAX_LENGTHENING = 16;
+const MAX_SERIES_VALUES = 1_000_000;
 
-function recordSeries(net: Net, runner: Runner, step: number): Series {
+function recordSeries(net: Net, runner: Runner, step: number): PlaceMeansOverTime {
   const servers = serversByPlace(net);
   const times: number[] = [];
   const rows = net.places.map((): Means[] => []);
   let last = runner.snapshot();
   runner.every(step, () => {
-    if (times.push(runner.simulation.now) * rows.length > MOST_SERIES_VALUES) {
+    if (times.push(runner.simulation.now) * rows.length > MAX_SERIES_VALUES) {
       throw new InputError(
-        `the time series would have over ${MOST_SERIES_VALUES} points; take a longer step or a shorter run`,
+        `the time series would have over ${MAX_SERIES_VALUES} points; take a longer step or a shorter run`,
       );
     }
     const now = runner.snapshot();
@@ -69,8 +77,8 @@ function replicate(runner: Runner, { length, warmUp = 0.1, onProgress }: RunOpti
 function run(model: Model, compiled: CompiledNet, options: RunOptions): Report {
   const { net, controller, overloaded = false } = model;
   const { length, seed, replications = 1, seriesStep, onProgress } = options;
-  const evidence = new Evidence();
-  let series: Series | undefined;
+  const measurements = new Measurements();
+  let series: PlaceMeansOverTime | undefined;
   for (let index = 0; index < replications; index++) {
     const runner = new Runner(compiled, controller, new RandomStream(seed, index));
     if (index === 0 && seriesStep !== undefined) series = recordSeries(net, runner, seriesStep);
@@ -79,31 +87,31 @@ function run(model: Model, compiled: CompiledNet, options: RunOptions): Report {
       length: "seconds" in length ? length : { requests: Math.floor((length.requests + index) / replications) },
       onProgress: (share) => onProgress?.((index + share) / replications),
     });
-    evidence.add(net, runner, marks);
+    measurements.add(net, runner, marks);
   }
-  const growing = growingPlaces(compiled, evidence);
-  const measured = joined(evidence.batches);
-  const { overall } = evidence;
+  const growing = growingPlaces(compiled, measurements);
+  const measured = joined(measurements.batches);
+  const { overall } = measurements;
   return {
-    ...wholeStatistics(net, evidence),
+    ...wholeStatistics(net, measurements),
     stable: !overloaded && growing.length === 0,
     growing,
     requests: overall.whole.left,
     seconds: overall.whole.seconds,
     meanInstances: costOf(model, measured) / (measured.whole.seconds || 1),
     instanceSeconds: costOf(model, overall),
-    places: placeStatistics(net, evidence),
+    places: placeStatistics(net, measurements),
     ...(series && { series }),
   };
 }
 
 /** How many times longer to run for the precision, or null if it is reached or out of reach. */
 function lengthening({ stable, requests, responseTime, confidence }: Report, precision: number): number | null {
-  if (!stable || !responseTime || 2 * requests > MOST_REQUESTS) return null;
+  if (!stable || !responseTime || 2 * requests > MAX_REQUESTS) return null;
   const [low, high] = confidence.responseTime ?? [0, Infinity];
   const excess = Math.max(responseTime - low, high - responseTime) / (precision * responseTime);
   // An interval narrows with the square root of the length.
-  return excess <= 1 ? null : Math.floor(Math.min(2 * excess ** 2, MOST_LENGTHENING, MOST_REQUESTS / requests));
+  return excess <= 1 ? null : Math.floor(Math.min(2 * excess ** 2, MAX_LENGTHENING, MAX_REQUESTS / requests));
 }
 
 /** Simulates a model and reports its statistics. The same options give the same report. */

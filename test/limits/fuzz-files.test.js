@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readDay } from "../../src/adapters/monitors/scrape/day-file.ts";
-import { openNetFile } from "../../src/analysis/simulator/yaml/net-file.ts";
+import { openNetFile } from "../../src/analysis/simulator/net-file.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { HabitsFiles } from "../../src/daemon/state/habits-files.ts";
 import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";

@@ -4,7 +4,7 @@ import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import { type Config, configSchema } from "../../config/config.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../../core/settings.ts";
-import { areaOf } from "../../qpn/profile.ts";
+import { areaOf } from "../../qpn/net.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, formatNumber } from "../../util/format.ts";

@@ -1,8 +1,7 @@
 // The fewest replicas that would hold the objective at each moment, if the load of that moment lasted.
 
 import type { Objective } from "../../core/settings.ts";
-import type { Profile } from "../../qpn/net.ts";
-import { follow } from "../../qpn/profile.ts";
+import { follow, type Profile } from "../../qpn/net.ts";
 import { highest } from "./load.ts";
 import { capacityOf, type Plant } from "./plant.ts";
 import type { Course, Scenario } from "./scenario.ts";

@@ -1,7 +1,7 @@
 // One policy's part of a backtest: plain data in and out, for a worker thread.
 
 import type { PolicyTarget } from "../../core/settings.ts";
-import { areaOf } from "../../qpn/profile.ts";
+import { areaOf } from "../../qpn/net.ts";
 import { highest } from "./load.ts";
 import { dialOf } from "./peers.ts";
 import { replay } from "./replay.ts";

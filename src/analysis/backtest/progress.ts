@@ -1,5 +1,5 @@
 // How far a backtest is, as a share of its time, so that the time left can be told from it.
-import { areaOf } from "../../qpn/profile.ts";
+import { areaOf } from "../../qpn/net.ts";
 import type { Job } from "./job.ts";
 import { isPeer, PEER_INTERVALS } from "./peers.ts";
 

@@ -1,7 +1,7 @@
 // A backtest as the data that every output shows. Without the series, `tune` and `shown`, it is the `--json` document.
 
 import type { Objective, ReplicaRange } from "../../core/settings.ts";
-import { areaOf } from "../../qpn/profile.ts";
+import { areaOf } from "../../qpn/net.ts";
 import type { Assumed } from "./assumptions.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";
 import { nameOf } from "./contenders.ts";

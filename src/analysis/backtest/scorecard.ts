@@ -1,4 +1,4 @@
-import { follow } from "../../qpn/profile.ts";
+import { follow } from "../../qpn/net.ts";
 import { type Counters, meanLatencyOf, NO_COUNTS } from "./counters.ts";
 import { type Elasticity, ElasticityTally, elasticSpeedup } from "./elasticity.ts";
 import type { Course } from "./scenario.ts";

@@ -14,8 +14,8 @@ interface Kind<T> {
   parse(text: string): T | null;
 }
 
-export const MOST_REQUESTS = 1_000_000_000;
-const MOST_INSTANCES = 1000;
+export const MAX_REQUESTS = 1_000_000_000;
+const MAX_INSTANCES = 1000;
 const TEN_YEARS = 3650 * 86400;
 
 export function parseNumber(text: string): number | null {
@@ -52,8 +52,8 @@ const duration = (least: number): Kind<number> =>
 const rate = number(1e-6, 1e6);
 
 const instances: Kind<number | "unlimited"> = {
-  hint: `${whole(1, MOST_INSTANCES).hint}, or unlimited`,
-  parse: (text) => (text === "unlimited" ? text : whole(1, MOST_INSTANCES).parse(text)),
+  hint: `${whole(1, MAX_INSTANCES).hint}, or unlimited`,
+  parse: (text) => (text === "unlimited" ? text : whole(1, MAX_INSTANCES).parse(text)),
 };
 
 const factors = (least: number): Kind<number[]> => ({
@@ -97,7 +97,7 @@ export const MODEL_SETTINGS = {
   "idle-period": setting("time", duration(0), "how long an idle instance stays (default: 30s)"),
   "dependency-rate": setting("rate", rate, "adds a dependency that all instances share, with this service rate"),
   "dependency-servers": setting("n", whole(1, 100_000), "the dependency's servers (default: 1)"),
-  "min-instances": setting("n", whole(1, MOST_INSTANCES), "mbs: instances that are always active (default: 1)"),
+  "min-instances": setting("n", whole(1, MAX_INSTANCES), "mbs: instances that are always active (default: 1)"),
   upper: setting("share", number(0, 1), "mbs: the utilisation that adds an instance (default: 0.7)"),
   lower: setting("share", number(0, 1), "mbs: the utilisation that retires one (default: 0.3)"),
   window: setting("time", duration(0.001), "mbs: the time over which utilisation is measured (default: 30s)"),
@@ -106,7 +106,7 @@ export const MODEL_SETTINGS = {
 };
 
 export const RUN_SETTINGS = {
-  requests: setting("n", whole(1, MOST_REQUESTS), "completions in all, warm-up included (default: 500000)"),
+  requests: setting("n", whole(1, MAX_REQUESTS), "completions in all, warm-up included (default: 500000)"),
   duration: setting("time", duration(0.001), "run for this simulated time instead"),
   precision: setting("share", number(0.0001, 0.5), "run on until the response time is known this well, such as 0.01"),
   replications: setting("n", whole(1, 1000), "independent runs, which share --requests (default: 1)"),

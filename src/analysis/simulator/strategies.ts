@@ -1,9 +1,10 @@
 // The three built-in models, with the paper's settings as defaults.
-import type { Model } from "../../qpn/model.ts";
+
 import { mbs } from "../../qpn/models/mbs.ts";
 import { cls, spr, unlimitedSpr } from "../../qpn/models/on-demand.ts";
 import type { Fleet, Workload } from "../../qpn/models/parts.ts";
 import type { Profile } from "../../qpn/net.ts";
+import type { Model } from "../../qpn/runner.ts";
 import { InputError } from "../../util/errors.ts";
 import { MODEL_SETTINGS, type Settings } from "./settings.ts";
 

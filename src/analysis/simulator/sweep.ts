@@ -7,7 +7,7 @@ export interface Sweep {
   readonly values: readonly string[];
 }
 
-const MOST_POINTS = 10_000;
+const MAX_POINTS = 10_000;
 
 export function parseAssignment(flag: string, text: string): [name: string, value: string] {
   const [, name, value] = /^\s*([^=]*[^=\s])\s*=\s*(.*\S)\s*$/.exec(text) ?? [];
@@ -24,7 +24,7 @@ function expand(item: string, fault: (problem: string) => Error): string[] {
   if (step <= 0 || to < from) throw fault("a range must ascend, in steps above zero");
   // Both roundings keep 0.1:0.3:0.1 at 0.1, 0.2 and 0.3.
   const length = Math.floor((to - from) / step + 1e-9) + 1;
-  if (length > MOST_POINTS) throw fault(`a sweep can have ${MOST_POINTS} points at most`);
+  if (length > MAX_POINTS) throw fault(`a sweep can have ${MAX_POINTS} points at most`);
   return Array.from({ length }, (_, i) => String(Number((from + i * step).toPrecision(14))));
 }
 
@@ -40,7 +40,7 @@ export function pointsOf(sweeps: readonly Sweep[]): Assignments[] {
   const twice = sweeps.find(({ name }, i) => sweeps.findIndex((other) => other.name === name) < i);
   if (twice) throw new InputError(`${quote(twice.name)} is swept twice; list all its values in one --sweep`);
   const count = sweeps.reduce((product, { values }) => product * values.length, 1);
-  if (count > MOST_POINTS) throw new InputError(`the sweep has ${count} points, and can have ${MOST_POINTS} at most`);
+  if (count > MAX_POINTS) throw new InputError(`the sweep has ${count} points, and can have ${MAX_POINTS} at most`);
   return sweeps.reduce<Assignments[]>(
     (points, { name, values }) => values.flatMap((value) => points.map((point) => ({ ...point, [name]: value }))),
     [{}],

@@ -1,19 +1,90 @@
+import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { modelOf } from "../../analysis/simulator/job.ts";
 import { toDot } from "../../analysis/simulator/output/dot.ts";
-import { rerunPaper } from "../../analysis/simulator/paper/rerun.ts";
+import { busiestPlaces, seriesPlot, sweepPlots } from "../../analysis/simulator/output/plots.ts";
+import { placesCsv, recordOf, resultsCsv, seriesCsv } from "../../analysis/simulator/output/records.ts";
+import {
+  kebab,
+  placesTable,
+  seriesTable,
+  singleTable,
+  sweepTable,
+  type Table,
+  warningsOf,
+} from "../../analysis/simulator/output/tables.ts";
+import { rerunPaper } from "../../analysis/simulator/paper.ts";
 import { type Assignments, MODEL_SETTINGS, parseSettings, RUN_SETTINGS } from "../../analysis/simulator/settings.ts";
-import { perform, planRuns } from "../../analysis/simulator/study.ts";
-import { openSubject, type Subject, type TraceChoice } from "../../analysis/simulator/subject.ts";
-import { parseAssignment, parseSweep, pointsOf } from "../../analysis/simulator/sweep.ts";
+import {
+  type ModelSource,
+  type Outcome,
+  openModel,
+  perform,
+  planRuns,
+  type TraceChoice,
+} from "../../analysis/simulator/study.ts";
+import { parseAssignment, parseSweep, pointsOf, type Sweep } from "../../analysis/simulator/sweep.ts";
+import { MEASURES } from "../../qpn/measures.ts";
 import { InputError } from "../../util/errors.ts";
 import { packagePath } from "../../util/files.ts";
 import { quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { addTraceOptions, nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
-import { examples, note, prepareDirectory, writeFiles } from "../output.ts";
+import { examples, note, printJson, prepareDirectory, writeFiles } from "../output.ts";
 import { withProgressBar } from "../progress.ts";
-import { filesOf, printOutcomes, type View } from "./simulate/output.ts";
+import { printTables } from "../../util/terminal.ts";
+
+export interface View {
+  readonly json?: boolean;
+  readonly csv?: boolean;
+  /** True for all places. */
+  readonly places?: true | readonly string[];
+}
+
+/** The outcome of a study that has no sweep. */
+function singleOf([first]: readonly Outcome[]): Outcome | undefined {
+  return first && Object.keys(first.point).length === 0 ? first : undefined;
+}
+
+const seriesPlaces = ({ result }: Outcome, { places }: View): readonly string[] =>
+  typeof places === "object" ? places : busiestPlaces(result);
+
+function tablesOf(outcomes: readonly Outcome[], view: View): Table[] {
+  const single = singleOf(outcomes);
+  const tables: Table[] = [single ? singleTable(single.result) : sweepTable(outcomes)];
+  if (view.places) tables.push(placesTable(outcomes));
+  if (single?.result.series) tables.push(seriesTable(single.result, seriesPlaces(single, view)));
+  const warnings = warningsOf(outcomes);
+  if (warnings.length > 0) tables.push(warnings.map((warning, i) => [single && i === 0 ? `* ${warning}` : warning]));
+  return tables;
+}
+
+export function printOutcomes(outcomes: readonly Outcome[], view: View): void {
+  const single = singleOf(outcomes);
+  if (view.json) printJson(single ? recordOf(single) : { points: outcomes.map(recordOf) });
+  else if (!view.csv) printTables(tablesOf(outcomes, view));
+  else if (single?.result.series) process.stdout.write(seriesCsv(outcomes));
+  else process.stdout.write((view.places ? placesCsv : resultsCsv)(outcomes));
+  if (view.json || view.csv) for (const warning of warningsOf(outcomes)) note(warning);
+}
+
+/** The files of `--out`, by name. */
+export function filesOf(
+  model: string,
+  sweeps: readonly Sweep[],
+  outcomes: readonly Outcome[],
+  view: View,
+): Record<string, string> {
+  const title = basename(model);
+  const single = singleOf(outcomes);
+  const files: Record<string, string> = { "results.csv": resultsCsv(outcomes), ...sweepPlots(title, sweeps, outcomes) };
+  if (single || view.places) files["places.csv"] = placesCsv(outcomes);
+  if (!single?.result.series) return files;
+  files["series.csv"] = seriesCsv(outcomes);
+  for (const measure of MEASURES)
+    files[`series-${kebab(measure)}.svg`] = seriesPlot(title, single.result, seriesPlaces(single, view), measure);
+  return files;
+}
 
 interface Options extends TraceChoice, View {
   readonly set?: readonly string[];
@@ -36,23 +107,23 @@ function givenTo(command: Command): [name: string, value: string][] {
   });
 }
 
-function checkName({ name: model, parameters }: Subject, flag: string, name: string): void {
+function checkName({ name: model, parameters }: ModelSource, flag: string, name: string): void {
   if (parameters.includes(name) || Object.hasOwn(RUN_SETTINGS, name)) return;
   const known = `it has ${parameters.join(", ") || "none"}${didYouMean(name, parameters)}`;
   throw new InputError(`${flag}: ${model} has no parameter ${quote(name)}; ${known}`);
 }
 
-function assignmentsFor(subject: Subject, command: Command, { set = [] }: Options): Assignments {
+function assignmentsFor(source: ModelSource, command: Command, { set = [] }: Options): Assignments {
   const flags = givenTo(command).filter(([name]) => name in MODEL_SETTINGS || name in RUN_SETTINGS);
   const applying = flags.filter(([name, value]) => {
-    if (!COMMON_FLAGS.includes(name)) checkName(subject, `--${name}`, name);
-    if (!COMMON_FLAGS.includes(name) || subject.parameters.includes(name)) return true;
+    if (!COMMON_FLAGS.includes(name)) checkName(source, `--${name}`, name);
+    if (!COMMON_FLAGS.includes(name) || source.parameters.includes(name)) return true;
     const { tokens } = parseSettings({ [name]: value });
-    if (subject.name !== "spr" || tokens !== 1) note(`--${name} has no effect on ${subject.name}.`);
+    if (source.name !== "spr" || tokens !== 1) note(`--${name} has no effect on ${source.name}.`);
     return false;
   });
   const assigned = set.map((text) => parseAssignment("--set", text));
-  for (const [name] of assigned) checkName(subject, "--set", name);
+  for (const [name] of assigned) checkName(source, "--set", name);
   return Object.fromEntries([...applying, ...assigned]);
 }
 
@@ -72,12 +143,12 @@ async function runPaper(options: Options, command: Command): Promise<void> {
 async function run(model: string, options: Options, command: Command): Promise<void> {
   if (model === "paper") return runPaper(options, command);
   const { out, workers, places, timeSeries } = options;
-  const subject = await openSubject(model, options);
+  const source = await openModel(model, options);
   const sweeps = (options.sweep ?? []).map(parseSweep);
-  for (const { name } of sweeps) checkName(subject, "--sweep", name);
+  for (const { name } of sweeps) checkName(source, "--sweep", name);
   const reported = typeof places === "object" ? places : sweeps.length > 0 && !places ? [] : undefined;
-  const common = assignmentsFor(subject, command, options);
-  const runs = await planRuns(subject, common, pointsOf(sweeps), { places: reported, seriesStep: timeSeries });
+  const common = assignmentsFor(source, command, options);
+  const runs = await planRuns(source, common, pointsOf(sweeps), { places: reported, seriesStep: timeSeries });
   const drawing = (): string => runs.map(({ job }) => toDot(modelOf(job).net)).join("");
   if (options.dot) return void process.stdout.write(drawing());
 

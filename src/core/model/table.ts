@@ -4,7 +4,7 @@
 import { compile } from "../../qpn/engine/compile.ts";
 import { Simulation } from "../../qpn/engine/simulation.ts";
 import { countAbove } from "../../qpn/histogram.ts";
-import { since } from "../../qpn/totals.ts";
+import { since } from "../../qpn/measures.ts";
 import { RandomStream } from "../../util/random.ts";
 import type { Routing } from "../settings.ts";
 import { clusterNet } from "./cluster-net.ts";

@@ -1,5 +1,5 @@
 import { BUCKETS, bucketOfTime, TIME } from "../histogram.ts";
-import type { Totals } from "../totals.ts";
+import type { Totals } from "../measures.ts";
 
 /** Times travel in fields and not as arguments: V8 puts a fraction on the heap whenever it crosses a call. */
 export interface Clock {

@@ -1,4 +1,7 @@
+import type { Profile } from "../net.ts";
 import { doubledFloats, doubledInts, NONE } from "./flat.ts";
+import type { Sampler } from "./sampler.ts";
+import type { Transition } from "./state.ts";
 
 /**
  * The clock and the events to come, in a binary heap. An event is a number. The first `cancellable` numbers can be
@@ -87,5 +90,50 @@ export class Calendar {
   #place(at: number, event: number): void {
     this.#events[at] = event;
     if (event < this.#cancellable) this.#position[event] = at;
+  }
+}
+
+/** The countdowns of the timed transitions. Transition i is event i. */
+export class Timers {
+  readonly #calendar: Calendar;
+  readonly #sampler: Sampler;
+  /** For the transitions that take nothing. */
+  readonly #sourceSampler: Sampler;
+
+  constructor(calendar: Calendar, sampler: Sampler, sourceSampler: Sampler) {
+    this.#calendar = calendar;
+    this.#sampler = sampler;
+    this.#sourceSampler = sourceSampler;
+  }
+
+  start(transition: Transition): void {
+    const calendar = this.#calendar;
+    transition.isTiming = true;
+    const sampler = transition.takes === null ? this.#sourceSampler : this.#sampler;
+    sampler.draw(transition.delay);
+    if (transition.speed === null) calendar.due = calendar.now + sampler.time;
+    else this.#runDown(transition, transition.speed, sampler);
+    if (calendar.due < Infinity) calendar.schedule(transition.index);
+  }
+
+  stop(transition: Transition): void {
+    transition.isTiming = false;
+    this.#calendar.cancel(transition.index);
+  }
+
+  /** Finds when the delay that was drawn has run down at a speed that changes. */
+  #runDown(transition: Transition, { times, values }: Profile, sampler: Sampler): void {
+    let time = this.#calendar.now;
+    let next = transition.cursor;
+    while (next < times.length && times[next]! <= time) next++;
+    transition.cursor = next;
+    let left = sampler.time;
+    let speed = next === 0 ? 0 : values[next - 1]!;
+    for (; next < times.length && (speed === 0 || speed * (times[next]! - time) < left); next++) {
+      left -= speed * (times[next]! - time);
+      time = times[next]!;
+      speed = values[next]!;
+    }
+    this.#calendar.due = speed > 0 ? time + left / speed : Infinity;
   }
 }

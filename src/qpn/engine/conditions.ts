@@ -14,7 +14,7 @@ export interface Condition {
   readonly inhibits: boolean;
 }
 
-export interface Contender {
+export interface FiringRule {
   readonly conditions: readonly Condition[];
   /** Null for a timed transition. */
   readonly priority: number | null;
@@ -46,9 +46,9 @@ interface Shared extends Condition {
   readonly gateByPriority: Map<number, number>;
 }
 
-export function compileConditions(counters: number, contenders: readonly Contender[]): Conditions {
+export function compileConditions(counters: number, rules: readonly FiringRule[]): Conditions {
   const byCounter = Array.from({ length: counters }, () => new Map<number, Shared>());
-  const sharedOf = contenders.map(({ conditions, priority }) => {
+  const sharedOf = rules.map(({ conditions, priority }) => {
     const distinct = new Set<Shared>();
     for (const { counter, threshold, inhibits } of conditions) {
       const known = byCounter[counter]!;
@@ -62,7 +62,7 @@ export function compileConditions(counters: number, contenders: readonly Contend
   });
 
   const gates: { priority: number; members: number[] }[] = [];
-  const gateOf = Int32Array.from(contenders, ({ priority }, transition) => {
+  const gateOf = Int32Array.from(rules, ({ priority }, transition) => {
     const own = sharedOf[transition]!;
     const widest = priority === null ? null : own.reduce((a, b) => (b.immediateUsers > a.immediateUsers ? b : a));
     for (const shared of own) if (shared !== widest) shared.watchers.push(transition);
@@ -76,8 +76,8 @@ export function compileConditions(counters: number, contenders: readonly Contend
   const all = byCounter.flatMap((known) => [...known.values()]);
   const firstOf = new Int32Array(counters + 1);
   for (const [counter, known] of byCounter.entries()) firstOf[counter + 1] = firstOf[counter]! + known.size;
-  const weight = Float64Array.from(contenders, (contender) => contender.weight);
-  const shortest = Int32Array.from(contenders, (contender) => contender.shortest);
+  const weight = Float64Array.from(rules, (rule) => rule.weight);
+  const shortest = Int32Array.from(rules, (rule) => rule.shortest);
   return {
     firstOf,
     threshold: Int32Array.from(all, ({ threshold }) => threshold),

@@ -1,8 +1,8 @@
+import type { Timers } from "./calendar.ts";
 import type { Conditions } from "./conditions.ts";
 import { NONE } from "./flat.ts";
 import type { Sampler } from "./sampler.ts";
 import type { Condition, Counter, Gate, State, Transition } from "./state.ts";
-import type { Timers } from "./timers.ts";
 
 /** Weights are honoured to one part in this many. */
 const ODDS = 2 ** 30;
@@ -48,7 +48,7 @@ export class Marking {
     return this.#resolveConflict();
   }
 
-  /** By priority, then the shortest place, then weight. Each contender takes the lead with its share of the weight so far. */
+  /** By priority, then the shortest place, then weight. Each candidate takes the lead with its share of the weight so far. */
   #resolveConflict(): Transition | null {
     const { shortest, weight } = this.#net;
     let top = -Infinity;

@@ -1,17 +1,16 @@
 import { quote } from "../../util/format.ts";
 import type { RandomStream } from "../../util/random.ts";
-import { MOST_TOKENS, NetError } from "../check.ts";
+import { MAX_TOKENS, NetError } from "../check.ts";
+import type { Totals } from "../measures.ts";
 import { REQUEST, RESOURCE } from "../net.ts";
-import type { Totals } from "../totals.ts";
 import { Account } from "./account.ts";
-import { Calendar } from "./calendar.ts";
+import { Calendar, Timers } from "./calendar.ts";
 import type { CompiledNet } from "./compile.ts";
 import { NONE } from "./flat.ts";
 import { Marking } from "./marking.ts";
 import { Sampler } from "./sampler.ts";
 import { emptyState, type Place, type Slot, type State, type Transition } from "./state.ts";
 import { Stations } from "./stations.ts";
-import { Timers } from "./timers.ts";
 import { emptyLine, Tokens } from "./tokens.ts";
 
 /** Why `advance` returned. `dead`: nothing more can ever happen. */
@@ -189,7 +188,7 @@ export class Simulation {
   #put(slot: Slot, count: number): void {
     const tokens = this.#tokens;
     const { place, counter, holdsRequests } = slot;
-    if (place.counter.count + count > MOST_TOKENS) this.#overflow(place);
+    if (place.counter.count + count > MAX_TOKENS) this.#overflow(place);
     for (let i = holdsRequests || !place.isOrdinary ? count : 0; i > 0; i--) {
       const token = holdsRequests ? this.#nextRequest() : this.#create();
       tokens.entered[token] = this.#calendar.now;
@@ -207,7 +206,7 @@ export class Simulation {
 
   #create(): number {
     const token = this.#tokens.create();
-    if (token >= MOST_TOKENS) this.#overflow(this.#fullestPlace());
+    if (token >= MAX_TOKENS) this.#overflow(this.#fullestPlace());
     return token;
   }
 
@@ -249,13 +248,13 @@ export class Simulation {
   #overflow({ index }: Place): never {
     const name = quote(this.#net.net.places[index]!.name);
     throw new NetError(
-      `place ${name}: it grows without bound, past the limit of ${MOST_TOKENS} tokens; give it a way out, lower the load or shorten the run`,
+      `place ${name}: it grows without bound, past the limit of ${MAX_TOKENS} tokens; give it a way out, lower the load or shorten the run`,
     );
   }
 
   #suspectLoop({ index }: Transition): void {
     const present = this.#state.places.reduce((sum, { counter }) => sum + counter.count, 0);
-    const tokens = Math.min(MOST_TOKENS, Math.max(this.#tokens.peak, present));
+    const tokens = Math.min(MAX_TOKENS, Math.max(this.#tokens.peak, present));
     this.#firingLimit = FIRINGS_PER_INSTANT + FIRINGS_PER_TOKEN * tokens;
     if (this.#firingsNow <= this.#firingLimit) return;
     const name = quote(this.#net.net.transitions[index]!.name);

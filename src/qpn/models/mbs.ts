@@ -1,7 +1,8 @@
 // Metric-based scaling. The paper's Router both scales and dispatches. Here all of that is net, except the meter
 // that reads the utilisation and posts a token in ScaleOut or ScaleIn.
-import type { Controller, Model } from "../model.ts";
+
 import { type Net, RESOURCE } from "../net.ts";
+import type { Controller, Model } from "../runner.ts";
 import {
   ARRIVING,
   branch,

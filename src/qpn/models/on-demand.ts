@@ -1,6 +1,7 @@
 // The two strategies in which a request itself calls up an instance: per request (SPR) and by concurrency (CLS).
-import type { Model } from "../model.ts";
+
 import type { Net, Transition } from "../net.ts";
+import type { Model } from "../runner.ts";
 import {
   ARRIVING,
   branch,

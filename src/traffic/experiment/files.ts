@@ -1,6 +1,7 @@
 // The result as CSV and SVG, by file name.
-import { type Line, lineChart } from "../../util/charts/line-chart.ts";
+
 import { type Cell, toCsv } from "../../util/csv.ts";
+import { type Line, lineChart } from "../../util/line-chart.ts";
 import type { Iteration } from "./readings.ts";
 import type { Step } from "./step.ts";
 import { type Series, seriesOf } from "./verdict.ts";

@@ -10,7 +10,7 @@ import { Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
 import { cheapestSetting, leastMinimum } from "../../../src/analysis/backtest/search.ts";
 import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
 import { split } from "../../../src/analysis/backtest/source.ts";
-import { areaOf } from "../../../src/qpn/profile.ts";
+import { areaOf } from "../../../src/qpn/net.ts";
 import { PLANT, scenarioFor, traceOf, WAVES } from "./support.js";
 
 function elasticityOf(demand, supply) {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { openNetFile } from "../../../src/analysis/simulator/yaml/net-file.ts";
+import { openNetFile } from "../../../src/analysis/simulator/net-file.ts";
 import { scratch, scratchFile } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";
 import { expectNear, refusal, report, simulate } from "./support.js";
@@ -59,7 +59,7 @@ test.for([
   ["inputs: Server", "inputs: { place: Server, colour: resource }", "never holds the colour"],
   ["parameters", "version: 2\nparameters", ":1:1: version: this fuzzyscale reads version 1 only"],
   ["rate: 1,", "rate: 1, seed: 2,", "--seed is a setting of the run"],
-  ["places:", "instances: Nope\nplaces:", ':2:1: instances: "Nope" is no fcfs or ps place'],
+  ["places:", "instances: Nope\nplaces:", ':2:1: instances: "Nope" is not an fcfs or ps place'],
 ])("%s as %s is refused with its line", async ([before, after, message]) => {
   const file = net(QUEUE.replace(before, () => after));
   await expect((async () => openNetFile(file).netAt({}))()).rejects.toThrow(message);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { openNetFile } from "../../../src/analysis/simulator/yaml/net-file.ts";
+import { openNetFile } from "../../../src/analysis/simulator/net-file.ts";
 import { expectNear, report } from "./support.js";
 
 const V1 = "test/fixtures/net-v1.yml";

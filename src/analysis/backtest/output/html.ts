@@ -1,5 +1,5 @@
 // The parts of a report's page, which needs nothing else: no script, and charts as inline SVG.
-import { type Chart, escaped, type Line, lineChart } from "../../../util/charts/line-chart.ts";
+import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
 
 const STYLE = `
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }

@@ -1,14 +1,14 @@
 import type { MeasureName } from "../../../qpn/measures.ts";
-import { type Line, lineChart } from "../../../util/charts/line-chart.ts";
+import { type Line, lineChart } from "../../../util/line-chart.ts";
 import type { Result } from "../job.ts";
 import { parseAmount } from "../settings.ts";
 import type { Outcome } from "../study.ts";
 import { pointText, type Sweep } from "../sweep.ts";
-import { kebab, LABELS, UNSTABLE } from "./labels.ts";
+import { kebab, LABELS, UNSTABLE } from "./tables.ts";
 
 export type Plotted = keyof typeof LABELS;
 
-const MOST_PLACES = 8;
+const MAX_PLACES = 8;
 
 /** The note under a chart that has unstable points. */
 export function noteFor(lines: readonly Line[]): string | undefined {
@@ -51,7 +51,7 @@ export function busiestPlaces({ places }: Result): string[] {
   const visited = Object.entries(places).filter(([, { responseTime }]) => responseTime);
   const ranked = (visited.length > 0 ? visited : Object.entries(places))
     .toSorted(([, a], [, b]) => (b.population ?? 0) - (a.population ?? 0))
-    .slice(0, MOST_PLACES);
+    .slice(0, MAX_PLACES);
   return Object.keys(places).filter((name) => ranked.some(([busy]) => busy === name));
 }
 

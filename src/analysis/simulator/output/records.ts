@@ -5,7 +5,7 @@ import { type Cell, toCsv } from "../../../util/csv.ts";
 import type { Result } from "../job.ts";
 import { type Assignments, parseNumber } from "../settings.ts";
 import type { Outcome } from "../study.ts";
-import { UNSTABLE } from "./labels.ts";
+import { UNSTABLE } from "./tables.ts";
 
 const PERCENTILES = ["p50", "p90", "p95", "p99"] as const;
 const TOTALS = ["meanInstances", "instanceSeconds", "requests", "seconds"] as const;

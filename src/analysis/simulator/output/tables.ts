@@ -1,9 +1,25 @@
 // Results as rows of text, for a person to read.
-import { MEASURES, type Means } from "../../../qpn/measures.ts";
+import { MEASURES, type Means, type MeasureName } from "../../../qpn/measures.ts";
 import { formatDuration, formatNumber, quote } from "../../../util/format.ts";
 import type { Result } from "../job.ts";
 import type { Outcome } from "../study.ts";
-import { LABELS, UNSTABLE } from "./labels.ts";
+
+export const LABELS: Readonly<Record<MeasureName | "meanInstances", string>> = {
+  throughput: "throughput (/s)",
+  responseTime: "response time (s)",
+  population: "population",
+  waiting: "waiting",
+  utilisation: "utilisation",
+  power: "power",
+  meanInstances: "instances paid for",
+};
+
+export const UNSTABLE = "unstable: overloaded, so the values depend on the run's length";
+
+/** `responseTime` as `response-time`, for a file's name. */
+export function kebab(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
 
 export type Table = string[][];
 

@@ -1,14 +1,23 @@
 import { dirname } from "node:path";
 import * as z from "zod";
-import { checkNet, NetError } from "../../../qpn/check.ts";
-import { type Arc, type Net, type Place, type Profile, REQUEST } from "../../../qpn/net.ts";
-import { readTrace } from "../../../traces/read-trace.ts";
-import { InputError, messageOf } from "../../../util/errors.ts";
-import { quote } from "../../../util/format.ts";
-import { readYamlFile } from "../../../util/yaml-file.ts";
-import type { Assignments } from "../settings.ts";
-import { profileOf } from "../trace-profile.ts";
-import { headerSchema, type NetDocument, netSchema } from "./schema.ts";
+import { checkNet, NetError } from "../../qpn/check.ts";
+import { type Arc, type Net, type Place, type Profile, REQUEST } from "../../qpn/net.ts";
+import { readTrace } from "../../traces/read-trace.ts";
+import type { Trace } from "../../traces/trace.ts";
+import { InputError, messageOf } from "../../util/errors.ts";
+import { quote } from "../../util/format.ts";
+import { readYamlFile } from "../../util/yaml-file.ts";
+import { headerSchema, type NetDocument, netSchema } from "./net-schema.ts";
+import type { Assignments } from "./settings.ts";
+
+/** A trace's rates from time zero. A gap is unknown load, so the last rate holds through it. After the end it is zero. */
+export function profileOf({ times, rates, step }: Trace): Profile {
+  const [start = 0, last = 0] = [times[0], times.at(-1)];
+  return {
+    times: Float64Array.from({ length: times.length + 1 }, (_, i) => (times[i] ?? last + step) - start),
+    values: Float64Array.from({ length: times.length + 1 }, (_, i) => rates[i] ?? 0),
+  };
+}
 
 export interface NetFile {
   readonly parameters: readonly string[];
@@ -87,7 +96,7 @@ function checkColours(net: Net): void {
 }
 
 /** Where a net's document comes from. `say` is told how its traces were read. */
-interface NetSource extends Pick<NetFile, "locate"> {
+interface DocumentSource extends Pick<NetFile, "locate"> {
   read<T>(schema: z.ZodType<T>): T;
   readonly directory: string;
   readonly say?: (line: string) => void;
@@ -101,7 +110,7 @@ export function openNetFile(file: string): NetFile {
   });
 }
 
-export function openNet(source: NetSource): NetFile {
+export function openNet(source: DocumentSource): NetFile {
   const defaults = source.read(headerSchema).parameters ?? {};
   // A sweep builds the net for every point, and they can all share a trace.
   const traces = new Map<string, Profile>();

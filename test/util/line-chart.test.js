@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { lineChart } from "../../../src/util/charts/line-chart.ts";
-import { linearScale, logScale } from "../../../src/util/charts/scale.ts";
+import { linearScale, lineChart, logScale } from "../../src/util/line-chart.ts";
 
 const chart = (ys, name = "a") =>
   lineChart({
