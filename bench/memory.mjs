@@ -15,8 +15,8 @@ regime, the most that it can hold, and owes a rehearsal. The agent reports 20 ti
 Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
 
 const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(
-  "src/adapters/monitors/prometheus-server.ts",
-  "src/adapters/mqtt/embedded-broker.ts",
+  "src/adapters/monitors/prometheus/server.ts",
+  "src/adapters/mqtt/local-brokers.ts",
   "src/util/processes.ts",
 );
 

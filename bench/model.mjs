@@ -42,7 +42,7 @@ error of predicting that the last window's latency will go on.
 
 const source = await importSource(
   "src/config/config.ts",
-  "src/config/monitor.ts",
+  "src/adapters/monitors/create-monitor.ts",
   "src/daemon/daemon.ts",
   "src/provider/local/platform.ts",
   "src/adapters/platforms/openfaas/gateway.ts",

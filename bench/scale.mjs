@@ -23,7 +23,7 @@ third is within 3 % of that of the middle third. A fifth daemon has one of its 1
 the read of another target to its decision.`;
 
 const { startPrometheus, findProgram, withTeardown } = await importSource(
-  "src/adapters/monitors/prometheus-server.ts",
+  "src/adapters/monitors/prometheus/server.ts",
   "src/util/processes.ts",
   "src/util/async.ts",
 );

@@ -19,7 +19,7 @@ and the median of their medians. A count is held if in ${SEARCH_SECONDS} s every
 The floating-car file is played flat out with nobody answering, so that 10 s of statuses are always awaited.`;
 
 const { startMosquitto, findProgram, freePort } = await importSource(
-  "src/adapters/mqtt/mosquitto.ts",
+  "src/adapters/mqtt/local-brokers.ts",
   "src/util/processes.ts",
   "src/util/address.ts",
 );

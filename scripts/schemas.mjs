@@ -7,7 +7,7 @@ import { build } from "esbuild";
 /** Writes the JSON Schemas for editors to dist/. Node 20 runs no TypeScript, so their maker is bundled first. */
 export async function writeSchemas(options) {
   const maker = resolve("dist/schemas.mjs");
-  await build({ ...options, entryPoints: ["src/schema/json-schema.ts"], outfile: maker });
+  await build({ ...options, entryPoints: ["scripts/json-schemas.ts"], outfile: maker });
   const { jsonSchemas } = await import(pathToFileURL(maker));
   await rm(maker);
   for (const [name, schema] of Object.entries(jsonSchemas()))

@@ -1,4 +1,4 @@
-import { wholeNumberIn } from "../../src/adapters/mqtt/fields.ts";
+import { wholeNumberIn } from "../../src/adapters/mqtt/messages.ts";
 import { answering, runFunction } from "../runtime/run.ts";
 import { countPrimes } from "./primes.ts";
 

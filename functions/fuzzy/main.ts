@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, numberIn, wholeNumberIn } from "../../src/adapters/mqtt/fields.ts";
+import { type Fields, fieldsOf, numberIn, wholeNumberIn } from "../../src/adapters/mqtt/messages.ts";
 import { globalScale, levelAt } from "../../src/core/policies/fuzzy/inference.ts";
 import { clampShift, type Placement, setsOf } from "../../src/core/policies/fuzzy/sets.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";

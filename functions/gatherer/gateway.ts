@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type IncomingMessage, request as requestHttp } from "node:http";
-import { fieldsOf } from "../../src/adapters/mqtt/fields.ts";
+import { fieldsOf } from "../../src/adapters/mqtt/messages.ts";
 import type { Advice, Motion } from "../../src/traffic/advice.ts";
 import { parseAdvice } from "../../src/traffic/messages.ts";
 import { withDeadline } from "../../src/util/async.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Counter, Registry } from "prom-client";
 import { keepConnected } from "../../src/adapters/mqtt/connection.ts";
-import { receiver } from "../../src/adapters/mqtt/receiver.ts";
+import { receiver } from "../../src/adapters/mqtt/messages.ts";
 import { HttpError, pathOf, rateLimited, sendText } from "../../src/util/http-server.ts";
 import { stderrLog as log } from "../../src/util/plain-log.ts";
 import { monotonicSeconds } from "../../src/util/time.ts";

@@ -1,6 +1,6 @@
 import { Gauge, type Registry } from "prom-client";
 import { NODE_TOPICS, parseNodeReport, type Readings, THROTTLE_FLAGS } from "../../src/adapters/agent/report.ts";
-import type { Route } from "../../src/adapters/mqtt/receiver.ts";
+import type { Route } from "../../src/adapters/mqtt/messages.ts";
 import { Recent } from "./recent.ts";
 
 const MAX_NODES = 1000;

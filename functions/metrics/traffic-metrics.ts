@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
-import type { Route } from "../../src/adapters/mqtt/receiver.ts";
+import type { Route } from "../../src/adapters/mqtt/messages.ts";
 import { MAX_VEHICLES, parseStatus, parseWorkReport, STATUS_TOPICS, WORK_TOPICS } from "../../src/traffic/messages.ts";
 import { Recent } from "./recent.ts";
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { type Fields, fieldsOf, Malformed } from "../../src/adapters/mqtt/fields.ts";
+import { type Fields, fieldsOf, Malformed } from "../../src/adapters/mqtt/messages.ts";
 import { aborted, stopSignal } from "../../src/util/async.ts";
 import { Failure } from "../../src/util/errors.ts";
 import { type Handler, HttpError, pathOf, readJson, sendJson, sendText, serve } from "../../src/util/http-server.ts";

@@ -7,7 +7,7 @@ import type { Address } from "../util/address.ts";
 import { InputError } from "../util/errors.ts";
 import { LOG_LEVELS, type LogLevel } from "../util/log.ts";
 import type { SecretSource } from "../util/secret.ts";
-import { readYamlFile } from "../util/yaml-file.ts";
+import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
 import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, oneOf, pathFrom, secretFrom } from "./values.ts";
@@ -168,4 +168,13 @@ export function requireSection<Key extends keyof typeof EXAMPLES>(
   const section = config[key];
   if (!section) throw new InputError(`${file}: ${key}: is required for this command; add \`${key}: ${EXAMPLES[key]}\``);
   return section;
+}
+
+const STATED = z.object({ api: z.object({ listen: address.optional() }).optional() });
+
+/** A config, and its `api.listen` only if the file states it. The file is read once, since it may be a pipe. */
+export function loadWithStatedListen(file: string): { config: Config; listen: Address | undefined } {
+  const text = readYamlText(file);
+  const config = parseYaml(file, text, configSchema(dirname(resolve(file))));
+  return { config, listen: parseYaml(file, text, STATED).api?.listen };
 }

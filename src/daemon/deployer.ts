@@ -1,10 +1,10 @@
 // Deploys the application's functions when the daemon starts, as the paper's control script does.
 
 import { deployedDigest, ensureDeployed, findDeployed, runs } from "../adapters/platforms/openfaas/deploy.ts";
+import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
+import { type DeployedFunction, failedUpdateNotice } from "../adapters/platforms/openfaas/function.ts";
 import type { Gateway } from "../adapters/platforms/openfaas/gateway.ts";
-import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
 import { readStack } from "../adapters/platforms/openfaas/stack.ts";
-import { type DeployedFunction, failedUpdateNotice } from "../adapters/platforms/openfaas/status.ts";
 import type { Config } from "../config/config.ts";
 import { pause, withDeadline } from "../util/async.ts";
 import { InputError, messageOf } from "../util/errors.ts";

@@ -1,5 +1,5 @@
 // What the provider needs of whatever runs the replicas. A refusal is an `HttpError`, and changes nothing.
-import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
 import type { Reservation } from "../core/settings.ts";
 import { quote } from "../util/format.ts";
 import { HttpError } from "../util/http-server.ts";

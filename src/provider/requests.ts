@@ -1,6 +1,6 @@
 // The bodies and queries of the management routes.
 import * as z from "zod";
-import { FUNCTION_NAME, FUNCTION_NAME_HINT } from "../adapters/platforms/openfaas/spec.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT } from "../adapters/platforms/openfaas/function.ts";
 import { HttpError } from "../util/http-server.ts";
 import type { Deployment, LogQuery } from "./backend.ts";
 

@@ -1,5 +1,5 @@
 // What a function states about itself, in its labels, annotations and environment.
-import type { FunctionSpec } from "../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
 import { HttpError } from "../util/http-server.ts";
 import { parseDuration } from "../util/time.ts";
 import type { ReplicaEndpoint } from "./router/upstream.ts";

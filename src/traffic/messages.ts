@@ -1,6 +1,12 @@
 // The traffic application's topics and payloads. Real devices are written against them: see docs/traffic.md.
-import { type Fields, Malformed, numberIn, numberOrNull, wholeNumberIn } from "../adapters/mqtt/fields.ts";
-import { topicFamily } from "../adapters/mqtt/topics.ts";
+import {
+  type Fields,
+  Malformed,
+  numberIn,
+  numberOrNull,
+  topicFamily,
+  wholeNumberIn,
+} from "../adapters/mqtt/messages.ts";
 import type { Advice, Motion } from "./advice.ts";
 
 export const STATUS_TOPICS = topicFamily("traffic/vehicles", "status");

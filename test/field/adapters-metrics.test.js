@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { candidatesOf } from "../../src/adapters/monitors/presets.ts";
 import { ask } from "../../src/adapters/monitors/prometheus/client.ts";
-import { readNodes } from "../../src/adapters/monitors/prometheus/nodes-query.ts";
 import { readPreset } from "../../src/adapters/monitors/prometheus/preset-query.ts";
+import { readNodes } from "../../src/adapters/monitors/prometheus/prometheus-monitor.ts";
 import { DAY, never, scraping, target, UNKNOWN } from "../adapters/monitors/support.js";
 import { sharedPrometheusHolding } from "../support/prometheus.js";
 import { APP, site } from "./adapters-support.js";

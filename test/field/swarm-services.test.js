@@ -1,6 +1,6 @@
 // Plain Swarm services that are rolled out, confined to some nodes, or short of room.
 import { describe, expect, test } from "vitest";
-import { allows } from "../../src/adapters/platforms/swarm/placement.ts";
+import { allows } from "../../src/adapters/platforms/swarm/nodes.ts";
 import { Swarm } from "../../src/adapters/platforms/swarm/swarm.ts";
 import { reasonOf } from "../../src/core/reason.ts";
 import { seenLines } from "../../src/daemon/explain/decision-lines.ts";

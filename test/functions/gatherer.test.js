@@ -1,7 +1,7 @@
 import { execa } from "execa";
 import { describe, expect, test } from "vitest";
 import { COMPUTING, costOf } from "../../functions/gatherer/cost.ts";
-import { WorkQueue } from "../../functions/gatherer/queue.ts";
+import { WorkQueue } from "../../functions/gatherer/gatherer.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS, WORK_TOPICS } from "../../src/traffic/messages.ts";
 import { runVehicles } from "../../src/traffic/vehicles.ts";
 import { readJson, sendJson } from "../../src/util/http-server.ts";

@@ -3,7 +3,7 @@ import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
-import { receiver } from "../../src/adapters/mqtt/receiver.ts";
+import { receiver } from "../../src/adapters/mqtt/messages.ts";
 import { listen, recordingLog, startBroker } from "../adapters/mqtt/support.js";
 import { needProgram } from "../support/needs.js";
 import { scrape, seriesOf, startFunction } from "./support.js";

@@ -7,7 +7,7 @@ import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
 import { assess } from "../../src/adapters/monitors/assess.ts";
 import { candidatesOf } from "../../src/adapters/monitors/presets.ts";
-import { retryDelay } from "../../src/adapters/mqtt/outages.ts";
+import { retryDelay } from "../../src/adapters/mqtt/connection.ts";
 import { serveApi } from "../../src/daemon/api/server.ts";
 import { ADVICE_TOPICS, STATUS_TOPICS } from "../../src/traffic/messages.ts";
 import { exchange } from "../../src/util/http-client.ts";

@@ -1,6 +1,6 @@
 // The daemon on the real provider and its router, with nothing set but the function's own limit.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { startPrometheus } from "../../src/adapters/monitors/prometheus-server.ts";
+import { startPrometheus } from "../../src/adapters/monitors/prometheus/server.ts";
 import { freePort } from "../../src/util/address.ts";
 import { localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 import { runDaemon } from "../daemon/support.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { ask } from "../../src/adapters/monitors/prometheus/client.ts";
-import { startPrometheus } from "../../src/adapters/monitors/prometheus-server.ts";
+import { startPrometheus } from "../../src/adapters/monitors/prometheus/server.ts";
 import { gatewayPage } from "../adapters/monitors/support.js";
 import { listen, startBroker } from "../adapters/mqtt/support.js";
 import { fakeDocker } from "../adapters/platforms/docker.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { execa } from "execa";
 import { afterAll, beforeEach, onTestFinished } from "vitest";
-import { startPrometheus } from "../../src/adapters/monitors/prometheus-server.ts";
+import { startPrometheus } from "../../src/adapters/monitors/prometheus/server.ts";
 import { scratch } from "./files.js";
 import { needProgram } from "./needs.js";
 

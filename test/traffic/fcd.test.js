@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { idFrom, isId } from "../../src/adapters/mqtt/topics.ts";
+import { idFrom, isId } from "../../src/adapters/mqtt/messages.ts";
 import { FcdReader } from "../../src/traffic/fcd/reader.ts";
 import { fcdRounds } from "../../src/traffic/fcd/rounds.ts";
 import { seededRandom } from "../../src/util/random.ts";

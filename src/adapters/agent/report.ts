@@ -1,6 +1,5 @@
 // What an agent publishes. Others read it: see docs/operations.md.
-import { booleanOrNull, type Fields, fieldsOf, numberOrNull } from "../mqtt/fields.ts";
-import { topicFamily } from "../mqtt/topics.ts";
+import { booleanOrNull, type Fields, fieldsOf, numberOrNull, topicFamily } from "../mqtt/messages.ts";
 
 export const NODE_TOPICS = topicFamily("nodes", "metrics");
 

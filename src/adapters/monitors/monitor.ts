@@ -2,6 +2,7 @@ import type { Traffic } from "../../core/observation.ts";
 import type { Calibration } from "../../core/policies/fuzzy/calibration.ts";
 import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
+import { Failure } from "../../util/errors.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import type { NodeHealth } from "./node-health.ts";
 
@@ -77,4 +78,33 @@ export interface MonitorContext {
   readonly stateDirectory: string;
   /** The namespace of the functions, if the platform has one. */
   readonly namespace?: string;
+}
+
+const MINUTE = 60;
+/** Up to here, a step of 20 s makes fewer points than a week of minutes does. */
+const SHORT_RANGE = 2 * 86400;
+
+/** The whole steps in a range, numbered from 1970: step `n` begins at `n * step`. */
+export interface Steps {
+  readonly step: number;
+  readonly first: number;
+  /** One past the last. */
+  readonly end: number;
+}
+
+/** `finest` is the time that one measured rate covers; shorter steps would show nothing more. */
+export function stepsIn({ from, to }: TimeRange, finest: number): Steps {
+  const step = to - from <= SHORT_RANGE ? Math.min(finest, MINUTE) : MINUTE;
+  return { step, first: Math.ceil(from / step), end: Math.floor(to / step) };
+}
+
+/** Throws if the status says that the login was refused. The reply's body stays out: a proxy may echo the secret. */
+export function checkLogin(service: string, { url, password, token }: Endpoint, status: number): void {
+  if (status !== 401 && status !== 403) return;
+  const fix = token
+    ? "check monitor.token"
+    : password
+      ? "check monitor.user and monitor.password"
+      : "set monitor.user and monitor.password, or monitor.token, which go to the host of monitor.url only";
+  throw new Failure(`${service} at ${url} refused the login (HTTP ${status}); ${fix}`);
 }

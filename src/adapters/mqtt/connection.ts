@@ -4,10 +4,10 @@ import { aborted, withDeadline } from "../../util/async.ts";
 import { causeOf, Failure, messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import type { Log } from "../../util/plain-log.ts";
+import type { Random } from "../../util/random.ts";
 import { readSecret } from "../../util/secret.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
-import { outageLog, retryDelay, STABLE_SECONDS } from "./outages.ts";
 import { publishPacket, writeSoon } from "./publish.ts";
 
 export interface ConnectionOptions {
@@ -181,4 +181,38 @@ export function connect(broker: Broker, options: ConnectionOptions): Promise<Con
     };
     const connection = open(broker, options, (fault) => report(fault));
   });
+}
+
+// How a client behaves while its broker is away: how long it waits, and what it says.
+
+/** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
+export const STABLE_SECONDS = 30;
+const FIRST_SECONDS = 0.5;
+/** Short, because the road is blind until its clients are back. */
+const LONGEST_SECONDS = 2;
+
+/** Seconds to wait after `failures` earlier failures in a row. Chance spreads the clients that lost one broker together. */
+export function retryDelay(failures: number, random: Random): number {
+  return (Math.min(LONGEST_SECONDS, FIRST_SECONDS * 2 ** failures) * (1 + random())) / 2;
+}
+
+/** Logs each cause of an outage once, and its end. */
+export function outageLog(url: string, log: Log): (fault: string | null) => void {
+  const named = new Set<string>();
+  let readySince = Infinity;
+  let owesGoodNews = false;
+  return (fault) => {
+    if (fault === null) {
+      if (owesGoodNews) log.info(`connected to the broker at ${url}`);
+      owesGoodNews = false;
+      readySince = monotonicSeconds();
+      return;
+    }
+    if (monotonicSeconds() - readySince > STABLE_SECONDS) named.clear();
+    readySince = Infinity;
+    if (named.has(fault)) return;
+    named.add(fault);
+    owesGoodNews = true;
+    log.warn(`${fault} (trying again every second or two)`);
+  };
 }

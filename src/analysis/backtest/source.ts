@@ -1,9 +1,9 @@
 // Where a backtest's load comes from, and which part of it is scored.
 
+import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import type { MonitoredTarget } from "../../adapters/monitors/monitor.ts";
 import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor } from "../../config/monitor.ts";
 import { hasPolicy, type PolicyTarget } from "../../core/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";

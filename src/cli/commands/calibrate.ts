@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
 import { loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor } from "../../config/monitor.ts";
 import { type Calibration, calibrate } from "../../core/policies/fuzzy/calibration.ts";
 import { isUsable, placementOf } from "../../core/policies/fuzzy/provisional.ts";
 import { setsOf } from "../../core/policies/fuzzy/sets.ts";

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../adapters/agent/report.ts";
 import type { Broker } from "../../adapters/mqtt/broker.ts";
-import { requireSection } from "../../config/config.ts";
-import { loadWithStatedListen } from "../../config/stated-listen.ts";
+import { loadWithStatedListen, requireSection } from "../../config/config.ts";
 import { loadCluster } from "../../setup/cluster/cluster-file.ts";
 import { withManager } from "../../setup/cluster/remote.ts";
 import { reachCluster } from "../../setup/doctor/cluster.ts";

@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { NO_MONITOR } from "../../adapters/monitors/no-monitor.ts";
+import { monitorFor, NO_MONITOR } from "../../adapters/monitors/create-monitor.ts";
 import { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
 import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
-import { monitorFor } from "../../config/monitor.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { stopSignal } from "../../util/async.ts";

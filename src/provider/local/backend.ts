@@ -1,4 +1,4 @@
-import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import { quote } from "../../util/format.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Logger } from "../../util/log.ts";

@@ -1,4 +1,4 @@
-import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import { packagePath } from "../../util/files.ts";
 
 const BUNDLED_IMAGE = /^(?:\S+\/)?fuzzyscale-(gatherer|decision|calc|metrics|fuzzy)(?::[\w.-]+)?$/;

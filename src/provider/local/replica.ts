@@ -1,4 +1,4 @@
-import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import { freePort } from "../../util/address.ts";
 import { aborted, pause, withDeadline } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";

@@ -1,5 +1,5 @@
 // Memory and CPU, between a stack file's words and Docker's numbers.
-import type { Resources } from "../../adapters/platforms/openfaas/spec.ts";
+import type { Resources } from "../../adapters/platforms/openfaas/function.ts";
 import { quote } from "../../util/format.ts";
 import { HttpError } from "../../util/http-server.ts";
 

@@ -1,5 +1,5 @@
 // A function as a Swarm service, and back. The labels are faas-swarm's, so its functions are ours as they stand.
-import type { FunctionSpec } from "../../adapters/platforms/openfaas/spec.ts";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Deployment } from "../backend.ts";
 import type { RegistryLogin, Secret, Service, ServiceSpec, TaskTemplate } from "./docker.ts";

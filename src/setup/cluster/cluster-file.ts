@@ -105,3 +105,29 @@ export function loadCluster(file: string): Cluster {
   // As text, a Wi-Fi named 007 or 1.10 keeps its name.
   return readYamlFile(file, clusterShape(dirname(file)).transform(clusterOf), { scalarsAsText: true });
 }
+
+/** What an editor shows for each key of the cluster file. */
+export const CLUSTER_KEYS: Readonly<Record<string, string>> = {
+  version: "The version of this format.",
+  user: "The account on every node. It has sudo.",
+  sshKeys: "The public keys that may log in. The nodes take no password.",
+  timezone: "The nodes' time zone.",
+  network: "The network that the nodes are on.",
+  "network.subnet": "Its addresses.",
+  "network.gateway": "The router.",
+  "network.dns": "The name servers; the router if left out.",
+  "network.wifi": "The Wi-Fi to join.",
+  "network.wifi.name": "Its name.",
+  "network.wifi.country": "Where it is, which decides the channels.",
+  "network.wifi.passphrase": "Where its passphrase is kept.",
+  nodes: "The Raspberry Pis. One is the manager.",
+  "nodes.name": "Its host name.",
+  "nodes.role": "Its part in the swarm.",
+  "nodes.link": "How it is connected; if left out, wifi where there is network.wifi.",
+  "nodes.address": "A fixed address, which the manager needs; DHCP if left out.",
+  mqtt: "The broker.",
+  "mqtt.users": "Logins for your own devices.",
+  "mqtt.users.name": "The login's name.",
+  "mqtt.users.publish": "The topics that it may publish to.",
+  "mqtt.users.subscribe": "The topics that it may subscribe to.",
+};

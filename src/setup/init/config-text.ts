@@ -1,6 +1,6 @@
 // The commented config.
 
-import { duration } from "../../adapters/monitors/prometheus/promql.ts";
+import { duration } from "../../adapters/monitors/prometheus/client.ts";
 import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
 import { countOf, quote } from "../../util/format.ts";
 import type { Endpoint } from "../../util/http-client.ts";

@@ -2,10 +2,9 @@
 import { failed } from "../../adapters/monitors/assess.ts";
 import type { MonitorSettings, PresetName } from "../../adapters/monitors/monitor.ts";
 import { candidatesOf, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
-import { ask } from "../../adapters/monitors/prometheus/client.ts";
-import { duration, selector } from "../../adapters/monitors/prometheus/promql.ts";
+import { ask, duration, selector } from "../../adapters/monitors/prometheus/client.ts";
 import { named, type Sample, total } from "../../adapters/monitors/sample.ts";
-import { Page } from "../../adapters/monitors/scrape/page.ts";
+import { Page } from "../../adapters/monitors/scrape/scrape-monitor.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { ENOUGH_CALLS, type Latencies, latenciesOf } from "./objective.ts";
 

@@ -1,5 +1,5 @@
 // A latency objective from a histogram.
-import { countWithin } from "../../adapters/monitors/buckets.ts";
+import { countWithin } from "../../adapters/monitors/assess.ts";
 import { parseNumber, type Sample } from "../../adapters/monitors/sample.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 

@@ -1,10 +1,10 @@
 // The real daemon, in this process, scaling the application on a local cluster.
 
+import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import type { Monitor, MonitorSettings } from "../../adapters/monitors/monitor.ts";
-import { startPrometheus } from "../../adapters/monitors/prometheus-server.ts";
+import { startPrometheus } from "../../adapters/monitors/prometheus/server.ts";
 import { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
 import { type Config, configSchema } from "../../config/config.ts";
-import { monitorFor } from "../../config/monitor.ts";
 import type { Calibration } from "../../core/policies/fuzzy/calibration.ts";
 import type { PolicyName, ReplicaRange } from "../../core/settings.ts";
 import { type DaemonOptions, startDaemon } from "../../daemon/daemon.ts";

@@ -2,8 +2,7 @@
 import * as z from "zod";
 import { isPresent } from "../../adapters/monitors/assess.ts";
 import { candidatesOf, PRESET_METRICS } from "../../adapters/monitors/presets.ts";
-import { type Sample, total } from "../../adapters/monitors/sample.ts";
-import { parseExposition } from "../../adapters/monitors/scrape/exposition.ts";
+import { parseExposition, type Sample, total } from "../../adapters/monitors/sample.ts";
 import type { Broker } from "../../adapters/mqtt/broker.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";

@@ -1,5 +1,5 @@
 import { SaxesParser } from "saxes";
-import { Malformed } from "../../adapters/mqtt/fields.ts";
+import { Malformed } from "../../adapters/mqtt/messages.ts";
 import { causeOf, codeOf, InputError } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import { MAX_VEHICLES } from "../messages.ts";

@@ -1,5 +1,5 @@
 // The attributes of SUMO's floating-car output.
-import { Malformed } from "../../adapters/mqtt/fields.ts";
+import { Malformed } from "../../adapters/mqtt/messages.ts";
 import { quote } from "../../util/format.ts";
 import { MAX_POSITION, MAX_SPEED } from "../messages.ts";
 

@@ -1,4 +1,4 @@
-import { idFrom } from "../../adapters/mqtt/topics.ts";
+import { idFrom } from "../../adapters/mqtt/messages.ts";
 import { InputError } from "../../util/errors.ts";
 import type { Random } from "../../util/random.ts";
 import type { Round, Send } from "../schedule.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseExposition } from "../../../src/adapters/monitors/scrape/exposition.ts";
+import { parseExposition } from "../../../src/adapters/monitors/sample.ts";
 
 const parse = (text) => parseExposition(text, new Set(["a"]), "the page");
 

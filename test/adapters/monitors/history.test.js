@@ -2,8 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { RateHistory } from "../../../src/adapters/monitors/scrape/rate-history.ts";
-import { RateTally } from "../../../src/adapters/monitors/scrape/rate-tally.ts";
+import { RateHistory, RateTally } from "../../../src/adapters/monitors/scrape/rate-history.ts";
 import { calibrate } from "../../../src/core/policies/fuzzy/calibration.ts";
 import { seededRandom } from "../../../src/util/random.ts";
 import { scratch } from "../../support/files.js";

@@ -1,6 +1,6 @@
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { createMonitor } from "../../../src/adapters/monitors/create-monitor.ts";
-import { startPrometheus } from "../../../src/adapters/monitors/prometheus-server.ts";
+import { startPrometheus } from "../../../src/adapters/monitors/prometheus/server.ts";
 import { sendText, serve } from "../../../src/util/http-server.ts";
 import { scratch, scratchFile } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";

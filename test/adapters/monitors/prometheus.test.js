@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { expand } from "../../../src/adapters/monitors/prometheus/promql.ts";
+import { expand } from "../../../src/adapters/monitors/prometheus/client.ts";
 import { sendText } from "../../../src/util/http-server.ts";
 import { scratchFile } from "../../support/files.js";
 import { server } from "../../support/servers.js";

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { keepConnected } from "../../../src/adapters/mqtt/connection.ts";
-import { startMosquitto } from "../../../src/adapters/mqtt/mosquitto.ts";
+import { startMosquitto } from "../../../src/adapters/mqtt/local-brokers.ts";
 import { needProgram } from "../../support/needs.js";
 import { BROKERS, listen, recordingLog, startBroker } from "./support.js";
 

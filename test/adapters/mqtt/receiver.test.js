@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NODE_TOPICS, parseNodeReport } from "../../../src/adapters/agent/report.ts";
-import { receiver } from "../../../src/adapters/mqtt/receiver.ts";
+import { receiver } from "../../../src/adapters/mqtt/messages.ts";
 import { parseReply, parseStatus, parseWorkReport, STATUS_TOPICS } from "../../../src/traffic/messages.ts";
 import { throttledWarning } from "../../../src/util/plain-log.ts";
 import { recordingLog } from "./support.js";

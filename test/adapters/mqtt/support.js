@@ -3,8 +3,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { connect } from "../../../src/adapters/mqtt/connection.ts";
-import { startEmbeddedBroker } from "../../../src/adapters/mqtt/embedded-broker.ts";
-import { startMosquitto } from "../../../src/adapters/mqtt/mosquitto.ts";
+import { startEmbeddedBroker, startMosquitto } from "../../../src/adapters/mqtt/local-brokers.ts";
 import { scratch } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";
 

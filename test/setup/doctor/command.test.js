@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { loadWithStatedListen } from "../../../src/config/stated-listen.ts";
+import { loadWithStatedListen } from "../../../src/config/config.ts";
 import { serveApi } from "../../../src/daemon/api/server.ts";
 import { createMetrics } from "../../../src/daemon/metrics.ts";
 import { freePort } from "../../../src/util/address.ts";

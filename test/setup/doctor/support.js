@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { runAgent } from "../../../src/adapters/agent/agent.ts";
-import { hostAt } from "../../../src/adapters/agent/host.ts";
+import { hostAt } from "../../../src/adapters/agent/sensors.ts";
 import { configSchema } from "../../../src/config/config.ts";
 import { gather } from "../../../src/setup/doctor/facts.ts";
 import { judge } from "../../../src/setup/doctor/judge.ts";

@@ -3,7 +3,7 @@ import { type Assessment, absence, assess, isPresent, UNKNOWN } from "../assess.
 import type { Candidates, Selection } from "../presets.ts";
 import { type Sample, total } from "../sample.ts";
 import type { Ask, Point, Query } from "./client.ts";
-import { duration, samplesAhead, selector } from "./promql.ts";
+import { duration, samplesAhead, selector } from "./client.ts";
 
 /**
  * Scrapes tell how well Prometheus covered the window, and a candidate how many samples of another page it has there.

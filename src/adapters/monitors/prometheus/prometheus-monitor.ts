@@ -4,14 +4,65 @@ import { Failure } from "../../../util/errors.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
 import { type Assessment, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { NODE_METRICS, type NodeHealth, nodesIn } from "../node-health.ts";
 import { candidatesOf } from "../presets.ts";
-import { calibrateInPromql } from "./calibrate.ts";
-import { type Ask, askRange, ask as askServer, NotUnderstood, type Query, type RangeQuery } from "./client.ts";
-import { askForOne, readCustom, titleOf } from "./custom-query.ts";
-import { historyInPromql } from "./history.ts";
-import { readNodes } from "./nodes-query.ts";
+import {
+  type Answer,
+  type Ask,
+  askRange,
+  ask as askServer,
+  duration,
+  expand,
+  NotUnderstood,
+  type Query,
+  type RangeQuery,
+  samplesAhead,
+} from "./client.ts";
+import { calibrateInPromql, historyInPromql } from "./history.ts";
 import { arrivalRateQuery, CLOCK_SET_BACK, readPreset, sparseScrapeNotice } from "./preset-query.ts";
-import { expand } from "./promql.ts";
+
+export interface CustomValue {
+  readonly value: number | null;
+  readonly notice?: string;
+}
+
+// 1 - a/b can come out a hair below zero when a and b are sums of the same rates in another order.
+const ROUNDING = 1e-9;
+
+export const titleOf = (name: keyof Traffic): string => `the query metrics.queries.${name}`;
+
+/** Runs a user's query, which must give at most one number. */
+export async function askForOne(ask: Ask, name: keyof Traffic, promql: string): Promise<Answer> {
+  const answer = await ask({ promql, title: titleOf(name) });
+  if (answer.points.length <= 1) return answer;
+  throw new Failure(`${titleOf(name)} gives several series, not one; narrow its labels or wrap it in sum()`);
+}
+
+export async function readCustom(ask: Ask, name: keyof Traffic, promql: string): Promise<CustomValue> {
+  const unknown = (cause: string, fix: string): CustomValue => ({
+    value: null,
+    notice: `${titleOf(name)} ${cause}, so the value is unknown; ${fix}`,
+  });
+  const value = (await askForOne(ask, name, promql)).points[0]?.value;
+  if (value === undefined) {
+    return unknown("finds no series", "check its names and labels, and that its range holds two scrapes");
+  }
+  // A mean of no requests is 0/0, which is no fault.
+  if (!Number.isFinite(value)) return { value: null };
+  const most = name === "lateShare" ? 1 : Infinity;
+  if (value < -ROUNDING) return unknown("gives a negative number", "correct the query");
+  if (value > most + ROUNDING) return unknown("gives more than 1", "make it a share, not a percentage");
+  return { value: Math.min(most, Math.max(0, value)) };
+}
+
+/** One query for all nodes. A plain selector alone would give values of up to five minutes ago. */
+export async function readNodes(ask: Ask, window: number): Promise<NodeHealth[]> {
+  const series = `{__name__=~"${NODE_METRICS.join("|")}",node!=""}`;
+  const fresh = `${series} and ignoring (flag) count_over_time(node_up[${duration(window)}])`;
+  const promql = `${fresh} unless on () ${samplesAhead(window)}`;
+  const { points } = await ask({ promql, older: fresh, title: "the nodes' query" });
+  return nodesIn(points.map(({ labels, value }) => ({ name: labels.__name__ ?? "", labels, value })));
+}
 
 const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];
 

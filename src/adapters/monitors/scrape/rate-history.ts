@@ -5,10 +5,8 @@ import { createMutex } from "../../../util/async.ts";
 import { causeOf, Failure } from "../../../util/errors.ts";
 import type { Clock } from "../../../util/time.ts";
 import type { TimeRange } from "../monitor.ts";
-import { stepsIn } from "../steps.ts";
+import { type Steps, stepsIn } from "../monitor.ts";
 import { appendToDay, dayFileName, listDayFiles, type Run, readDay, removeAllDays, removeOldDays } from "./day-file.ts";
-import { RateTally } from "./rate-tally.ts";
-import { StepMeans } from "./step-means.ts";
 
 const DAY = 86400;
 /** 24 small writes a day spare an SD card, and a power cut costs one hour in 2160. */
@@ -148,5 +146,82 @@ export class RateHistory {
       }
       this.#unsaved.forEach(visit);
     });
+  }
+}
+
+/**
+ * The time spent at each rate. Stored rates have four digits, so this stays small where the 388,800 rates of
+ * 90 days would take megabytes to sort. Weighing by time keeps a history fair across a change of window.
+ */
+export class RateTally {
+  readonly #milliseconds = new Map<number, number>();
+  #samples = 0;
+
+  add(rate: number, step: number): void {
+    this.#milliseconds.set(rate, (this.#milliseconds.get(rate) ?? 0) + Math.max(1, Math.round(step * 1000)));
+    this.#samples++;
+  }
+
+  calibration(): Calibration | null {
+    const rates = Float64Array.from(this.#milliseconds.keys()).sort();
+    const max = rates.at(-1);
+    if (max === undefined) return null;
+    const weightOf = (rate: number): number => this.#milliseconds.get(rate) ?? 0;
+    const whole = rates.reduce((sum, rate) => sum + weightOf(rate), 0);
+    const average = (of: (rate: number) => number): number =>
+      rates.reduce((sum, rate) => sum + weightOf(rate) * of(rate), 0) / whole;
+    const rateAt = (position: number): number => {
+      let passed = 0;
+      for (const rate of rates) {
+        passed += weightOf(rate);
+        if (passed > position) return rate;
+      }
+      return max;
+    };
+    const median = (rateAt((whole - 1) / 2) + rateAt(whole / 2)) / 2;
+    // Summing differences from the median makes the deviation of a constant load exactly zero.
+    const mean = median + average((rate) => rate - median);
+    const stddev = Math.sqrt(average((rate) => (rate - mean) ** 2));
+    return { samples: this.#samples, step: whole / this.#samples / 1000, median, stddev, max };
+  }
+}
+
+/** Seconds. An overlap shorter than this is rounding, and must not fill a gap. */
+const ROUNDING = 1e-4;
+
+/** The mean rate in each step, from runs of any step and in any order. */
+export class StepMeans {
+  readonly #steps: Steps;
+  readonly #totals = new Map<number, { requests: number; seconds: number }>();
+
+  constructor(steps: Steps) {
+    this.#steps = steps;
+  }
+
+  add({ start, step, rates }: Run): void {
+    for (const [index, rate] of rates.entries()) this.#spread(rate, start + index * step, start + (index + 1) * step);
+  }
+
+  #spread(rate: number, from: number, to: number): void {
+    const { step, first, end } = this.#steps;
+    for (let number = Math.max(first, Math.floor(from / step)); number < end && number * step < to; number++) {
+      const seconds = Math.min(to, (number + 1) * step) - Math.max(from, number * step);
+      if (seconds < ROUNDING) continue;
+      const total = this.#totals.get(number) ?? { requests: 0, seconds: 0 };
+      total.requests += rate * seconds;
+      total.seconds += seconds;
+      this.#totals.set(number, total);
+    }
+  }
+
+  trace(): Trace | null {
+    if (this.#totals.size === 0) return null;
+    const { step } = this.#steps;
+    const numbers = Float64Array.from(this.#totals.keys()).sort();
+    const rates = numbers.map((number) => {
+      const total = this.#totals.get(number);
+      return total ? total.requests / total.seconds : Number.NaN;
+    });
+    return { times: numbers.map((number) => number * step), rates, step };
   }
 }

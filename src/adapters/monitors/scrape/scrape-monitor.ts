@@ -1,16 +1,86 @@
 import { join } from "node:path";
 import { createMutex } from "../../../util/async.ts";
-import type { Endpoint } from "../../../util/http-client.ts";
+import { Failure } from "../../../util/errors.ts";
+import { type Endpoint, exchange } from "../../../util/http-client.ts";
 import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
-import { type NodeHealth, nodesIn } from "../node-health.ts";
-import { candidatesOf, type Selection } from "../presets.ts";
-import { type Sample, total } from "../sample.ts";
+import { checkLogin } from "../monitor.ts";
+import { NODE_METRICS, type NodeHealth, nodesIn } from "../node-health.ts";
+import { candidatesOf, PRESET_METRICS, type Selection } from "../presets.ts";
+import { parseExposition, type Sample, total } from "../sample.ts";
 import { CounterWindow } from "./counter-window.ts";
-import { Freshness } from "./freshness.ts";
-import { Page } from "./page.ts";
 import { RateHistory } from "./rate-history.ts";
+
+/**
+ * Tells a page that has stopped, as behind a cache or a relay, from counters that have nothing to count. It goes by
+ * whether the page's timestamps move and not by their date, since either clock may be wrong.
+ */
+export class Freshness {
+  #stamp: number | null = null;
+  #movedAt = 0;
+
+  /** The seconds for which the samples have been the same ones. 0 if they have no timestamps. */
+  ageOf(samples: readonly Sample[], time: number): number {
+    const stamp = samples.reduce((newest, sample) => Math.max(newest, sample.stamp ?? -Infinity), -Infinity);
+    if (stamp === -Infinity || stamp !== this.#stamp) this.#movedAt = time;
+    this.#stamp = stamp;
+    return time - this.#movedAt;
+  }
+}
+
+export interface Scrape {
+  /** By the monotonic clock. */
+  readonly time: number;
+  readonly samples: readonly Sample[];
+}
+
+interface Round {
+  readonly began: number;
+  readonly readers: Set<string>;
+  readonly scrape: Promise<Scrape>;
+}
+
+const SERVICE = "the metrics page";
+const WANTED: ReadonlySet<string> = new Set([...PRESET_METRICS, ...NODE_METRICS]);
+
+/** A metrics page, fetched once a round however many targets read it. */
+export class Page {
+  readonly #endpoint: Endpoint;
+  readonly #interval: number;
+  readonly #clock: Clock;
+  #round: Round | null = null;
+
+  constructor(endpoint: Endpoint, interval: number, clock: Clock) {
+    this.#endpoint = endpoint;
+    this.#interval = interval;
+    this.#clock = clock;
+  }
+
+  /** A round is over when one of its readers comes back, or after half an interval. */
+  read(reader: string, signal: AbortSignal): Promise<Scrape> {
+    const now = this.#clock.monotonic();
+    if (!this.#round || this.#round.readers.has(reader) || now - this.#round.began > this.#interval / 2) {
+      this.#round = { began: now, readers: new Set(), scrape: this.#fetch(signal) };
+    }
+    this.#round.readers.add(reader);
+    return this.#round.scrape;
+  }
+
+  async #fetch(signal: AbortSignal): Promise<Scrape> {
+    const { url } = this.#endpoint;
+    const headers = { accept: "text/plain; version=0.0.4" };
+    const { status, text } = await exchange(SERVICE, this.#endpoint, { headers, signal });
+    // A page is slow because the request waits its turn, so the values are from the end of the wait.
+    const time = this.#clock.monotonic();
+    checkLogin(SERVICE, this.#endpoint, status);
+    if (status !== 200) {
+      const fix = status >= 500 ? "check that the service behind it runs" : "check the URL's port and path";
+      throw new Failure(`${SERVICE} at ${url} answered HTTP ${status}; ${fix}`);
+    }
+    return { time, samples: parseExposition(text, WANTED, url) };
+  }
+}
 
 /** The reader of the nodes, which no target can be named like. */
 const NODES = "/nodes";

@@ -2,9 +2,8 @@ import { createHash } from "node:crypto";
 import { pause } from "../../../util/async.ts";
 import { UPDATE_LABEL } from "./faas-swarm.ts";
 import { UnknownFunction } from "./faults.ts";
+import type { DeployedFunction, FunctionSpec } from "./function.ts";
 import type { Gateway } from "./gateway.ts";
-import type { FunctionSpec } from "./spec.ts";
-import type { DeployedFunction } from "./status.ts";
 
 /** A status shows too little of a deployment to compare it (no environment, no limits), but annotations come back. */
 const DIGEST_ANNOTATION = "fuzzyscale.digest";

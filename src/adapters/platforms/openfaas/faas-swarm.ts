@@ -4,7 +4,7 @@
 // replicas leaves out those of the version before, though they still serve. It scales by writing a spec back with
 // Swarm's defaults filled in, which the first time is a new version too, and is rolled out stop-first.
 import type { ReplicaStatus } from "../platform.ts";
-import type { DeployedFunction } from "./status.ts";
+import type { DeployedFunction } from "./function.ts";
 
 export const UPDATE_LABEL = "com.openfaas.uid";
 

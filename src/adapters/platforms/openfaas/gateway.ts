@@ -14,8 +14,13 @@ import {
 } from "../platform.ts";
 import { FaasSwarmHistory } from "./faas-swarm.ts";
 import { faultOf, notAGateway, PassingFault, UnknownFunction, UnknownRoute } from "./faults.ts";
-import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec } from "./spec.ts";
-import { type DeployedFunction, statusSchema } from "./status.ts";
+import {
+  type DeployedFunction,
+  FUNCTION_NAME,
+  FUNCTION_NAME_HINT,
+  type FunctionSpec,
+  statusSchema,
+} from "./function.ts";
 
 export type GatewayInfo =
   /** A build from source names no release. */

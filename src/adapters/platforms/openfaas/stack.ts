@@ -4,7 +4,7 @@ import * as z from "zod";
 import { quote } from "../../../util/format.ts";
 import { didYouMean } from "../../../util/suggest.ts";
 import { readYamlFile } from "../../../util/yaml-file.ts";
-import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec, type Resources } from "./spec.ts";
+import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec, type Resources } from "./function.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,4 +1,3 @@
-// Requests to a Docker engine, in the API version that it speaks.
 import type { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import * as z from "zod";
@@ -6,7 +5,8 @@ import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../../util/http-client.ts";
 import type { SwarmSettings } from "../platform.ts";
-import { parseExactly, stringifyExactly } from "./exact-json.ts";
+
+// Requests to a Docker engine, in the API version that it speaks.
 
 export class NotFound extends Failure {}
 
@@ -131,4 +131,20 @@ export class Engine {
       );
     return new Rejected(this.name, status, message);
   }
+}
+
+// JSON that survives a round trip. A spec may hold 64-bit integers, such as an unlimited ulimit, which a JavaScript
+// number would round; Swarm would take the rounded one for a change, and restart every task.
+
+const MARK = "\u0000";
+const STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
+const MARKED = /"\\u0000(-?\d+)"/g;
+
+export function parseExactly(text: string): unknown {
+  const isLong = (token: string): boolean => /^-?\d{16,}$/.test(token);
+  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (isLong(token) ? JSON.stringify(MARK + token) : token)));
+}
+
+export function stringifyExactly(value: unknown): string {
+  return JSON.stringify(value).replace(MARKED, "$1");
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { ensureDeployed } from "../../../adapters/platforms/openfaas/deploy.ts";
+import type { FunctionSpec } from "../../../adapters/platforms/openfaas/function.ts";
 import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
-import type { FunctionSpec } from "../../../adapters/platforms/openfaas/spec.ts";
 import { readStack } from "../../../adapters/platforms/openfaas/stack.ts";
 import type { Cluster } from "../../../setup/cluster/cluster.ts";
 import { loadCluster } from "../../../setup/cluster/cluster-file.ts";

@@ -1,4 +1,4 @@
-import { duration } from "../../../adapters/monitors/prometheus/promql.ts";
+import { duration } from "../../../adapters/monitors/prometheus/client.ts";
 import { formatDuration, quote } from "../../../util/format.ts";
 import type { Facts } from "../facts.ts";
 import { finding, findingOf, given, type Outcome, ok, orOk, reached, skipped } from "../outcome.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { NODE_TOPICS, type NodeReport, parseNodeReport } from "../../../adapters/agent/report.ts";
 import type { Broker } from "../../../adapters/mqtt/broker.ts";
 import { type Connection, type ConnectionOptions, connect } from "../../../adapters/mqtt/connection.ts";
-import { fieldsOf, Malformed } from "../../../adapters/mqtt/fields.ts";
+import { fieldsOf, Malformed } from "../../../adapters/mqtt/messages.ts";
 import { pause } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { isSeen, look, type Seen } from "../seen.ts";

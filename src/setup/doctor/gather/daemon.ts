@@ -1,5 +1,4 @@
-import { named } from "../../../adapters/monitors/sample.ts";
-import { parseExposition } from "../../../adapters/monitors/scrape/exposition.ts";
+import { named, parseExposition } from "../../../adapters/monitors/sample.ts";
 import type { Status } from "../../../daemon/status.ts";
 import { Failure } from "../../../util/errors.ts";
 import { exchange } from "../../../util/http-client.ts";

@@ -1,12 +1,11 @@
 import { absence } from "../../../adapters/monitors/assess.ts";
+import { monitorFor } from "../../../adapters/monitors/create-monitor.ts";
 import type { MonitoredTarget, MonitorSettings } from "../../../adapters/monitors/monitor.ts";
 import { candidatesOf } from "../../../adapters/monitors/presets.ts";
-import { type Ask, ask as askServer, type Point } from "../../../adapters/monitors/prometheus/client.ts";
-import { readCustom } from "../../../adapters/monitors/prometheus/custom-query.ts";
+import { type Ask, ask as askServer, expand, type Point } from "../../../adapters/monitors/prometheus/client.ts";
 import { witnessesOf } from "../../../adapters/monitors/prometheus/preset-query.ts";
-import { expand } from "../../../adapters/monitors/prometheus/promql.ts";
+import { readCustom } from "../../../adapters/monitors/prometheus/prometheus-monitor.ts";
 import type { Config } from "../../../config/config.ts";
-import { monitorFor } from "../../../config/monitor.ts";
 import type { TargetConfig } from "../../../config/targets.ts";
 import type { Traffic } from "../../../core/observation.ts";
 import { hasPolicy } from "../../../core/settings.ts";

@@ -1,10 +1,9 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { freePort } from "../../util/address.ts";
-import { startServerProcess } from "../../util/processes.ts";
-import { ask } from "./prometheus/client.ts";
-import { duration } from "./prometheus/promql.ts";
+import { freePort } from "../../../util/address.ts";
+import { startServerProcess } from "../../../util/processes.ts";
+import { ask, duration } from "./client.ts";
 
 export interface PrometheusOptions {
   /** The metrics pages. */

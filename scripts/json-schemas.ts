@@ -1,12 +1,11 @@
 // JSON Schemas for editors, made from the schemas that read the files. The build writes them to dist/; no command loads this.
 import * as z from "zod";
-import { configSchema } from "../config/config.ts";
-import { TARGET_FORMS, target } from "../config/targets.ts";
-import { BYTES_HINT } from "../config/values.ts";
-import { clusterShape } from "../setup/cluster/cluster-file.ts";
-import { DURATION_HINT } from "../util/time.ts";
-import { CLUSTER_KEYS } from "./cluster-keys.ts";
-import { CONFIG_KEYS } from "./config-keys.ts";
+import { configSchema } from "../src/config/config.ts";
+import { CONFIG_KEYS } from "../src/config/descriptions.ts";
+import { TARGET_FORMS, target } from "../src/config/targets.ts";
+import { BYTES_HINT } from "../src/config/values.ts";
+import { CLUSTER_KEYS, clusterShape } from "../src/setup/cluster/cluster-file.ts";
+import { DURATION_HINT } from "../src/util/time.ts";
 
 type Json = z.core.JSONSchema.JSONSchema;
 
