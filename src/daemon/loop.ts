@@ -7,8 +7,8 @@ import { expireOverrides } from "./api/overrides.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
-import { Objectives } from "./router.ts";
 import { Observer } from "./observer.ts";
+import { Objectives } from "./router.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
 
 /** For a target whose status was just read, so that `target.concurrency` is no stand-in for what the platform tells. */

@@ -1,12 +1,11 @@
 // The daemon's own metrics. Their names are released: see docs/operations.md.
-import type { PredictiveProposal } from "../core/policies/predictive/proposal.ts";
-import type { Context } from "./context.ts";
-import type { TargetStatus } from "./status.ts";
+
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { GuardCode } from "../core/decision.ts";
+import type { PredictiveProposal } from "../core/policies/predictive/proposal.ts";
+import type { Context } from "./context.ts";
 import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
-import type { Round } from "./status.ts";
-import type { Health } from "./status.ts";
+import type { Health, Round, TargetStatus } from "./status.ts";
 
 type Reader = (status: TargetStatus, target: string, context: Context) => number | null | undefined;
 

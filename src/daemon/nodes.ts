@@ -1,8 +1,9 @@
 // Makes one list of what the platform and the agents say of the nodes, names their faults, and gives them to the step
 // and to /status. See docs/operations.md.
+
+import type { Throttle } from "../adapters/agent/report.ts";
 import type { NodeHealth } from "../adapters/monitors/node-health.ts";
 import type { PlatformNode } from "../adapters/platforms/platform.ts";
-import type { Throttle } from "../adapters/agent/report.ts";
 import { type Amount, poolsOf, sumOf, takenBy } from "../core/capacity.ts";
 import type { Knowledge } from "../core/knowledge.ts";
 import type { NodeObservation } from "../core/observation.ts";

@@ -1,14 +1,14 @@
 // Reads each target's traffic and replicas for a round.
 import type { Reading } from "../adapters/monitors/monitor.ts";
+import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
 import type { TargetConfig } from "../config/targets.ts";
 import type { TargetObservation } from "../core/observation.ts";
 import { hasPolicy } from "../core/settings.ts";
 import { aborted, pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
+import { formatDuration } from "../util/format.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import type { Context } from "./context.ts";
-import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
-import { formatDuration } from "../util/format.ts";
 
 /** Seconds that a round waits for the other reads once half have ended, or twice what those took if that is more. */
 const GRACE = 0.5;

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
 import { type TargetConfig, withPlatformRouting } from "../config/targets.ts";
-import { hasPolicy, type Routing } from "../core/settings.ts";
 import type { PolicyTarget } from "../core/settings.ts";
+import { hasPolicy, type Routing } from "../core/settings.ts";
 import { withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Context } from "./context.ts";

@@ -1,20 +1,29 @@
 // What the daemon says of itself at /status.
+
+import manifest from "../../package.json" with { type: "json" };
 import type { Decision, TargetDecision } from "../core/decision.ts";
 import { type Knowledge, knowledgeOf } from "../core/knowledge.ts";
 import type { Plant } from "../core/model/plant.ts";
 import type { Observation } from "../core/observation.ts";
 import type { Calibration } from "../core/policies/fuzzy/calibration.ts";
 import { reasonOf } from "../core/reason.ts";
-import { hasPolicy, isMember, type Objective, type PolicyName, type ReplicaRange, type Routing, type TargetSettings } from "../core/settings.ts";
+import {
+  hasPolicy,
+  isMember,
+  isOverdue,
+  type Objective,
+  type PolicyName,
+  type ReplicaRange,
+  type Routing,
+  type TargetSettings,
+} from "../core/settings.ts";
+import { monotonicSeconds } from "../util/time.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
+import type { Context } from "./context.ts";
 import { Audit, type CheckedPrediction } from "./explain/audit.ts";
 import type { ClusterStatus } from "./nodes.ts";
 import type { Overrides } from "./state/overrides.ts";
-import manifest from "../../package.json" with { type: "json" };
-import { isOverdue } from "../core/settings.ts";
-import { monotonicSeconds } from "../util/time.ts";
-import type { Context } from "./context.ts";
 
 export interface TargetStatus {
   readonly settings: {

@@ -1,7 +1,8 @@
 // Figures, times and how the daemon and its targets are doing, in words.
-import { formatDuration, formatNumber, formatShare } from "../util/format.ts";
+
 import type { Status, TargetStatus } from "../daemon/status.ts";
 import { isLate } from "../daemon/status-words.ts";
+import { formatDuration, formatNumber, formatShare } from "../util/format.ts";
 import type { Fetched } from "./fetched.ts";
 
 export const UNKNOWN = "–";

@@ -1,18 +1,24 @@
 // The daemon's routes. See docs/operations.md.
 import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
-import { packagePath } from "../../util/files.ts";
-import { sendText } from "../../util/http-server.ts";
 import type { Registry } from "prom-client";
 import type { Knowledge } from "../../core/knowledge.ts";
-import { type Handler, HttpError, type HttpServer, pathOf, rateLimited, sendJson, serve } from "../../util/http-server.ts";
+import { packagePath } from "../../util/files.ts";
+import {
+  type Handler,
+  HttpError,
+  type HttpServer,
+  pathOf,
+  rateLimited,
+  sendJson,
+  sendText,
+  serve,
+} from "../../util/http-server.ts";
 import type { Context } from "../context.ts";
 import type { Health } from "../status.ts";
-import { createExplainer } from "./targets.ts";
 import type { History } from "./history.ts";
-import { knownTarget, type Question } from "./targets.ts";
 import { applyOverride } from "./overrides.ts";
-import { createWhatIf } from "./targets.ts";
+import { createExplainer, createWhatIf, knownTarget, type Question } from "./targets.ts";
 
 export interface PageFile {
   readonly name: string;

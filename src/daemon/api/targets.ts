@@ -1,10 +1,5 @@
 // GET /targets/NAME/explain?at=SECONDS and /targets/NAME/what-if?rate=R&replicas=N
 import type { TargetConfig } from "../../config/targets.ts";
-import { HttpError } from "../../util/http-server.ts";
-import { noSuch } from "../../util/suggest.ts";
-import type { Context } from "../context.ts";
-import { SYSTEM_CLOCK } from "../../util/time.ts";
-import { lookUp, whyUnexplained } from "../explain/explanation.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
 import { settledState } from "../../core/learning.ts";
@@ -12,7 +7,11 @@ import { emptyTable } from "../../core/model/table.ts";
 import { type Answer, whatIf } from "../../core/model/what-if.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { createMutex, pause } from "../../util/async.ts";
-import { monotonicSeconds } from "../../util/time.ts";
+import { HttpError } from "../../util/http-server.ts";
+import { noSuch } from "../../util/suggest.ts";
+import { monotonicSeconds, SYSTEM_CLOCK } from "../../util/time.ts";
+import type { Context } from "../context.ts";
+import { lookUp, whyUnexplained } from "../explain/explanation.ts";
 
 /** Answers GET /targets/NAME/KIND?QUERY. */
 export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;

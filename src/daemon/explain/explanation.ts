@@ -1,17 +1,15 @@
 // One decision and what came of it, as plain data. The route, the dashboard and `explain` all show this.
 import type { TargetDecision } from "../../core/decision.ts";
 import type { NodeObservation, TargetObservation } from "../../core/observation.ts";
-import { countOf } from "../../util/format.ts";
-import { type DecisionRecord, isChange } from "../journal/records.ts";
-import { guardLines, predictionLines, proposalLines, recordedReason, seenLines } from "./decision-lines.ts";
-import { type Outcome, outcomeOf, type Sequel } from "./outcome.ts";
-import { outcomeLines, roughly } from "./outcome.ts";
 import { isOverdue } from "../../core/settings.ts";
+import { countOf } from "../../util/format.ts";
 import { noSuch } from "../../util/suggest.ts";
-import { recordsAround } from "../journal/search.ts";
 import type { Journal } from "../journal/journal.ts";
-import { searchBack } from "../journal/search.ts";
+import { type DecisionRecord, isChange } from "../journal/records.ts";
+import { recordsAround, searchBack } from "../journal/search.ts";
 import { segmentPaths } from "../journal/segments.ts";
+import { guardLines, predictionLines, proposalLines, recordedReason, seenLines } from "./decision-lines.ts";
+import { type Outcome, outcomeLines, outcomeOf, roughly, type Sequel } from "./outcome.ts";
 
 export interface Section {
   readonly title: string;

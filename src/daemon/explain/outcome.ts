@@ -1,12 +1,12 @@
 // What came of a decision, read from the rounds that followed it, and that in words. Times count from the decision, so
 // the words hold in any time zone.
 import type { Traffic } from "../../core/observation.ts";
+import { outlookText } from "../../core/reason.ts";
 import { isOverdue } from "../../core/settings.ts";
 import { hasLasted } from "../../core/window.ts";
+import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { type DecisionRecord, type EventRecord, isChange } from "../journal/records.ts";
 import { Audit, type CheckedPrediction } from "./audit.ts";
-import { outlookText } from "../../core/reason.ts";
-import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { goesByLoad, trafficText } from "./decision-lines.ts";
 
 /** Every `after` is in seconds since the decision. */

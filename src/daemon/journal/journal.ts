@@ -6,14 +6,12 @@ import { step } from "../../core/step.ts";
 import { createMutex, pause } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
 import type { Clock } from "../../util/time.ts";
-import { type Around, gather, type Question } from "./search.ts";
-import type { Batch } from "./recorder.ts";
 import type { Part } from "./format.ts";
-import { type Latest, searchBack } from "./search.ts";
-import { segmentPaths } from "./segments.ts";
+import type { Batch } from "./recorder.ts";
 import { Recorder } from "./recorder.ts";
 import type { EventRecord } from "./records.ts";
-import { SegmentWriter } from "./segments.ts";
+import { type Around, gather, type Latest, type Question, searchBack } from "./search.ts";
+import { SegmentWriter, segmentPaths } from "./segments.ts";
 
 export type Note = Omit<EventRecord, "kind" | "time">;
 

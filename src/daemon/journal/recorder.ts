@@ -1,11 +1,19 @@
 // Turns steps into batches. A replay must know all that goes into a step, so whatever else changed is stored before it.
-import { knowledgePart, type Part, type Piece, packBatch, recordsPart } from "./format.ts";
-import { encode, type JournalRecord } from "./records.ts";
+
 import type { Decision } from "../../core/decision.ts";
 import type { Knowledge, TargetKnowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import { hasPolicy, type Settings } from "../../core/settings.ts";
-import { type DecisionRecord, type EventRecord, publicObservation, publicSettings, rounded } from "./records.ts";
+import { knowledgePart, type Part, type Piece, packBatch, recordsPart } from "./format.ts";
+import {
+  type DecisionRecord,
+  type EventRecord,
+  encode,
+  type JournalRecord,
+  publicObservation,
+  publicSettings,
+  rounded,
+} from "./records.ts";
 
 /** Characters. Twice gzip's window, so waiting for more would cost memory and hardly save space. */
 const PART_LENGTH = 64 * 1024;

@@ -6,8 +6,8 @@ import { step } from "../../core/step.ts";
 import { Failure, messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import { KNOWLEDGE, type Piece, pieceIn } from "./format.ts";
-import { readParts, recordsIn, segmentPaths } from "./segments.ts";
 import { type DecisionRecord, encode, rounded, type StepRecord } from "./records.ts";
+import { readParts, recordsIn, segmentPaths } from "./segments.ts";
 
 export interface Difference {
   readonly time: number;

@@ -1,12 +1,19 @@
 // Writes and reads the journal's files. They are numbered, not dated, so a clock that jumps cannot put them out of order.
-import { constants, mkdir, open, readdir, rm, stat, truncate, writeFile } from "node:fs/promises";
+import { constants, type FileHandle, mkdir, open, readdir, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JournalLimits } from "../../config/config.ts";
-import { codeOf } from "../../util/errors.ts";
-import { lengthOf } from "./format.ts";
-import { type FileHandle } from "node:fs/promises";
-import { causeOf, Failure } from "../../util/errors.ts";
-import { FORMAT, HEADER_BYTES, headerIn, linesIn, type Part, type Period, partsIn, RECORDS } from "./format.ts";
+import { causeOf, codeOf, Failure } from "../../util/errors.ts";
+import {
+  FORMAT,
+  HEADER_BYTES,
+  headerIn,
+  lengthOf,
+  linesIn,
+  type Part,
+  type Period,
+  partsIn,
+  RECORDS,
+} from "./format.ts";
 import { decode, type JournalRecord } from "./records.ts";
 
 const NAME = /^\d{10}\.fsj$/;

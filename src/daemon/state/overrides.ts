@@ -1,15 +1,15 @@
 // The operator's pauses and pins, whose time also passes while no daemon runs.
 import { readFileSync } from "node:fs";
 import { uptime } from "node:os";
-import * as z from "zod";
-import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { join } from "node:path";
+import * as z from "zod";
 import type { TargetObservation } from "../../core/observation.ts";
 import { createMutex } from "../../util/async.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
 import { writeFileAtomically } from "../../util/files.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
 import type { Logger } from "../../util/log.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { type Opening, openStored, readStored } from "./stored.ts";
 
 export const momentSchema = z.object({ wall: z.number(), boot: z.string().nullable(), uptime: z.number() });

@@ -1,20 +1,19 @@
 // The state directory: its lock, when the knowledge is written, and how long it is kept.
-import { readdir, rm } from "node:fs/promises";
+
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, readdir, realpath, rm, stat } from "node:fs/promises";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import type { Knowledge } from "../../core/knowledge.ts";
+import { pause } from "../../util/async.ts";
+import { codeOf, Failure, messageOf } from "../../util/errors.ts";
 import type { Logger } from "../../util/log.ts";
+import type { Context } from "../context.ts";
 import type { Round } from "../status.ts";
 import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
 import type { Opening } from "./stored.ts";
-import { pause } from "../../util/async.ts";
-import { messageOf } from "../../util/errors.ts";
-import type { Context } from "../context.ts";
-import { createHash } from "node:crypto";
-import { once } from "node:events";
-import { mkdir, realpath, stat } from "node:fs/promises";
-import { createServer } from "node:net";
-import { codeOf, Failure } from "../../util/errors.ts";
 
 /** Seconds between saves. Each writes the knowledge and one target's habits at most: 192 writes a day. */
 export const SAVE_PERIOD = 900;

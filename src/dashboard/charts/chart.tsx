@@ -1,7 +1,8 @@
 // Draws a plot with uPlot.
-import UPlot from "uplot";
+
 import { createContext, type JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import UPlot from "uplot";
 import type { Theme } from "../browser.ts";
 
 type Values = (number | null)[];

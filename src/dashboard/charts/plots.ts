@@ -1,8 +1,7 @@
 // What each chart shows, as plain data.
 
 import type { FuzzySets, GaussianSet } from "../../core/policies/fuzzy/sets.ts";
-import type { Figure, HistoryReply } from "../../daemon/api/history.ts";
-import type { Columns } from "../../daemon/api/history.ts";
+import type { Columns, Figure, HistoryReply } from "../../daemon/api/history.ts";
 import { durationText, numberText, rateText, timeText, wholeText } from "../words.ts";
 import type { Line, Plot } from "./chart.tsx";
 

@@ -1,11 +1,10 @@
 // The list of decisions, and the dialog that explains one.
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ListedDecision } from "../../daemon/api/history.ts";
-import { timeText } from "../words.ts";
-import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Explanation } from "../../daemon/explain/explanation.ts";
 import { targetPath, useFetched } from "../fetched.ts";
+import { timeText } from "../words.ts";
 
 interface Props {
   readonly decisions: readonly ListedDecision[];

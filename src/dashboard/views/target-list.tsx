@@ -2,8 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Status } from "../../daemon/status.ts";
 import { linkTo } from "../browser.ts";
-import { type Condition, conditionOf } from "../words.ts";
-import { numberText, rateText } from "../words.ts";
+import { type Condition, conditionOf, numberText, rateText } from "../words.ts";
 
 /** Of more, some may be scrolled out of sight, and their troubles with them. */
 const FEW = 4;

@@ -6,8 +6,7 @@ import { formatShare } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
 import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
 import { Charts } from "./charts.tsx";
-import { Decisions } from "./decisions.tsx";
-import { ExplanationDialog } from "./decisions.tsx";
+import { Decisions, ExplanationDialog } from "./decisions.tsx";
 import { WhatIf } from "./what-if.tsx";
 
 interface Props {

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { explanationOf } from "../../../src/daemon/explain/explanation.ts";
-import { journalOnDisk, lookUp } from "../../../src/daemon/explain/explanation.ts";
+import { explanationOf, journalOnDisk, lookUp } from "../../../src/daemon/explain/explanation.ts";
 import { scratch } from "../../support/files.js";
 import { recording, START, target } from "../journal/support.js";
 

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { packBatch, recordsPart } from "../../../src/daemon/journal/format.ts";
-import { lastEntries } from "../../../src/daemon/journal/search.ts";
 import { replayJournal } from "../../../src/daemon/journal/replay.ts";
+import { lastEntries } from "../../../src/daemon/journal/search.ts";
 import { scratch } from "../../support/files.js";
 import { RELEASE, recording, START } from "./support.js";
 

@@ -3,12 +3,11 @@ import { writeFile } from "node:fs/promises";
 import { expect, test, vi } from "vitest";
 import { adoptHistory } from "../../../src/core/knowledge.ts";
 import { POLICY_NAMES } from "../../../src/core/settings.ts";
-import { recordsAround } from "../../../src/daemon/journal/search.ts";
-import { lastEntries } from "../../../src/daemon/journal/search.ts";
-import { readParts, recordsIn } from "../../../src/daemon/journal/segments.ts";
+import { noteOf } from "../../../src/daemon/events.ts";
 import { decode, encode, rounded } from "../../../src/daemon/journal/records.ts";
 import { replayJournal } from "../../../src/daemon/journal/replay.ts";
-import { noteOf } from "../../../src/daemon/events.ts";
+import { lastEntries, recordsAround } from "../../../src/daemon/journal/search.ts";
+import { readParts, recordsIn } from "../../../src/daemon/journal/segments.ts";
 import { scratch } from "../../support/files.js";
 import { RELEASE, recording, START, settingsOf, target } from "./support.js";
 
