@@ -12,7 +12,7 @@ import { describeOverride, type Override } from "../state/overrides.ts";
 import { saveOverrides } from "../state/state.ts";
 import { knownTarget } from "./targets.ts";
 
-export interface OrderReply {
+export interface OverrideReply {
   readonly target: string;
   readonly override: Override | null;
   readonly message: string;
@@ -82,12 +82,12 @@ function check(context: Context, name: string, override: Override | null): void 
     );
 }
 
-export async function takeOrder(
+export async function applyOverride(
   context: Context,
   request: IncomingMessage,
   target: string,
   kind: string,
-): Promise<OrderReply> {
+): Promise<OverrideReply> {
   const { overrides, conflicts, log } = context;
   authorise(request, context.config.api.token);
   const override = await overrideIn(request, kind);
