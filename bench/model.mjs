@@ -48,7 +48,7 @@ const source = await importSource(
   "src/adapters/platforms/openfaas/gateway.ts",
   "src/util/log.ts",
   "src/util/async.ts",
-  "src/traffic/demo/local-cluster.ts",
+  "src/traffic/local-cluster.ts",
   "src/traffic/vehicles.ts",
 );
 const log = await source.createLogger("error");

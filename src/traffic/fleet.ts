@@ -1,8 +1,115 @@
+// The vehicles' side of the traffic application, without I/O: what they send, and the tally of the replies.
+import { BUCKETS, bucketOfTime, quantile, TIME } from "../qpn/histogram.ts";
 import type { Random } from "../util/random.ts";
-import { Awaited } from "./awaited.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
 import type { Send, VehicleKey } from "./schedule.ts";
-import { type Percentiles, Timings } from "./timings.ts";
+
+/** Each is within 1.6 % of the true value, or null if nothing was timed. */
+export type Percentiles = Readonly<Record<"p50" | "p90" | "p95" | "p99", number | null>>;
+
+/** Any number of durations in fixed memory. */
+export class Timings {
+  readonly #histogram = new Float64Array(BUCKETS);
+  #count = 0;
+  #sum = 0;
+  #max = 0;
+
+  add(seconds: number): void {
+    TIME[0] = seconds;
+    const bucket = bucketOfTime();
+    this.#histogram[bucket] = (this.#histogram[bucket] ?? 0) + 1;
+    this.#count++;
+    this.#sum += seconds;
+    this.#max = Math.max(this.#max, seconds);
+  }
+
+  get count(): number {
+    return this.#count;
+  }
+
+  get mean(): number | null {
+    return this.#count > 0 ? this.#sum / this.#count : null;
+  }
+
+  get max(): number | null {
+    return this.#count > 0 ? this.#max : null;
+  }
+
+  get percentiles(): Percentiles {
+    const at = (share: number): number | null => {
+      const seconds = quantile(this.#histogram, share);
+      return seconds === null ? null : Math.min(seconds, this.#max);
+    };
+    return { p50: at(0.5), p90: at(0.9), p95: at(0.95), p99: at(0.99) };
+  }
+}
+
+/**
+ * The statuses that await a reply, numbered in the order of sending. When a cluster stops answering there can be a
+ * million, so they lie in a ring and need no object each.
+ */
+export class Awaited<Sender> {
+  #senders = new Array<Sender | undefined>(1024);
+  #times = new Float64Array(1024);
+  #oldest: number;
+  #next: number;
+  #size = 0;
+
+  constructor(firstSeq: number) {
+    this.#oldest = this.#next = firstSeq;
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** The sequence number that the next status will have. */
+  get next(): number {
+    return this.#next;
+  }
+
+  /** Returns the status's sequence number. */
+  add(sender: Sender, time: number): number {
+    if (this.#next - this.#oldest === this.#times.length) this.#grow();
+    const slot = this.#next % this.#times.length;
+    this.#senders[slot] = sender;
+    this.#times[slot] = time;
+    this.#size++;
+    return this.#next++;
+  }
+
+  get(seq: number): { readonly sender: Sender; readonly time: number } | null {
+    if (seq < this.#oldest || seq >= this.#next) return null;
+    const [sender, time] = [this.#senders[seq % this.#times.length], this.#times[seq % this.#times.length]];
+    return sender === undefined || time === undefined ? null : { sender, time };
+  }
+
+  /** `seq` must be awaited. */
+  delete(seq: number): void {
+    this.#senders[seq % this.#times.length] = undefined;
+    this.#size--;
+  }
+
+  /** Removes those sent before `time`, and gives their senders. */
+  *expire(time: number): Generator<Sender> {
+    for (; this.#oldest < this.#next; this.#oldest++) {
+      const status = this.get(this.#oldest);
+      if (!status) continue;
+      if (status.time >= time) return;
+      this.delete(this.#oldest);
+      yield status.sender;
+    }
+  }
+
+  /** With two copies end to end, every number finds its status in the doubled ring. */
+  #grow(): void {
+    const times = new Float64Array(2 * this.#times.length);
+    times.set(this.#times);
+    times.set(this.#times, this.#times.length);
+    this.#times = times;
+    this.#senders = this.#senders.concat(this.#senders);
+  }
+}
 
 /** What a run has come to so far. */
 export interface Tally {

@@ -1,4 +1,6 @@
+// How many vehicles are on the road over time: a shape, a trace or a generated day.
 import type { Trace } from "../traces/trace.ts";
+import { InputError } from "../util/errors.ts";
 import { seededRandom } from "../util/random.ts";
 
 /** Messages per second after `elapsed` seconds. Each vehicle reports once a second, so also the vehicles on the road. */
@@ -93,4 +95,43 @@ export function generatedTrace(days: number, seed = 1): Trace {
     return GENERATED_PEAK * shareOfPeakAt((time % DAY) / 3600) * busyness * around1(0.1);
   });
   return { times, rates, step: GENERATED_STEP };
+}
+
+export interface LoadPlan {
+  readonly load: Load;
+  readonly duration: number;
+  /** The most vehicles on the road. */
+  readonly peak: number;
+}
+
+export interface Shape {
+  readonly count?: number;
+  readonly ramp?: readonly number[];
+  readonly steps?: readonly number[];
+  readonly duration?: number;
+}
+
+export interface Fit {
+  readonly duration?: number;
+  readonly speed?: number;
+  readonly scale?: number;
+  readonly peak?: number;
+}
+
+const DEFAULT_DURATION = 60;
+
+/** Null if no shape is given. */
+export function shapePlan({ count, ramp, steps, duration = DEFAULT_DURATION }: Shape): LoadPlan | null {
+  if (ramp) return { load: rampLoad(ramp, duration), duration, peak: Math.max(...ramp) };
+  if (steps) return { load: stepLoad(steps, duration), duration, peak: Math.max(...steps) };
+  return count === undefined ? null : { load: fixedLoad(count), duration, peak: count };
+}
+
+export function tracePlan(trace: Trace, name: string, fit: Fit): LoadPlan {
+  const [span, peak] = [spanOf(trace), peakOf(trace)];
+  if (peak === 0) throw new InputError(`${name}: every value is zero, so there is nothing to send`);
+  const speed = fit.speed ?? span / (fit.duration ?? span);
+  const scale = fit.peak === undefined ? (fit.scale ?? 1) : fit.peak / peak;
+  const duration = Math.min(fit.duration ?? Infinity, span / speed);
+  return { load: traceLoad(trace, { speed, scale }), duration, peak: fit.peak ?? peak * scale };
 }

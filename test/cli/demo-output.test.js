@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { printPlan, printRound } from "../../src/cli/demo/output.ts";
+import { printPlan, printRound } from "../../src/cli/commands/demo.ts";
 import { setsOf } from "../../src/core/policies/fuzzy/sets.ts";
 
 test("on 80 columns a plain change takes one line, and a longer reason folds between words", () => {

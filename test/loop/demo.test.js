@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadUntil, planDemo } from "../../src/traffic/demo/plan.ts";
+import { loadUntil, planDemo } from "../../src/traffic/demo.ts";
 import { fuzzyscale, stderrOf } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { needProgram, needShared } from "../support/needs.js";

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { idFrom, isId } from "../../src/adapters/mqtt/messages.ts";
 import { FcdReader } from "../../src/traffic/fcd/reader.ts";
-import { fcdRounds } from "../../src/traffic/fcd/rounds.ts";
+import { fcdRounds } from "../../src/traffic/fcd/replay.ts";
 import { seededRandom } from "../../src/util/random.ts";
 import { scratchFile } from "../support/files.js";
 import { needShared } from "../support/needs.js";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { judgeGenerator } from "../../src/traffic/generator.ts";
+import { Timings } from "../../src/traffic/fleet.ts";
 import { STATUS_TOPICS } from "../../src/traffic/messages.ts";
-import { Timings } from "../../src/traffic/timings.ts";
+import { judgeGenerator } from "../../src/traffic/vehicles.ts";
 import { listen, startBroker } from "../adapters/mqtt/support.js";
 import { startFunction } from "../functions/support.js";
 import { fuzzyscale } from "../support/cli.js";

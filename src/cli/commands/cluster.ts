@@ -1,16 +1,10 @@
 import type { Command } from "commander";
 import { examples } from "../output.ts";
-import { defineBackup } from "./cluster/backup.ts";
-import { defineCredentials } from "./cluster/credentials.ts";
+import { defineCredentials, defineLogs, defineOpen } from "./cluster/access.ts";
 import { defineDeploy } from "./cluster/deploy.ts";
-import { defineDown } from "./cluster/down.ts";
 import { defineFlash } from "./cluster/flash.ts";
 import { defineInit } from "./cluster/init.ts";
-import { defineInventory } from "./cluster/inventory.ts";
-import { defineLogs } from "./cluster/logs.ts";
-import { defineOpen } from "./cluster/open.ts";
-import { defineRestore } from "./cluster/restore.ts";
-import { defineUp } from "./cluster/up.ts";
+import { defineBackup, defineDown, defineInventory, defineRestore, defineUp } from "./cluster/provision.ts";
 
 export function define(command: Command): void {
   defineInit(command.command("init"));
@@ -24,6 +18,7 @@ export function define(command: Command): void {
   defineLogs(command.command("logs"));
   defineOpen(command.command("open"));
   defineDeploy(command.command("deploy"));
+  for (const one of command.commands) one.option("--file <file>", "the cluster file", "cluster.yml");
   command
     .helpCommand("help [command]", "show a command's help")
     .addHelpText(

@@ -5,22 +5,62 @@ import { loadWithStatedListen, requireSection } from "../../config/config.ts";
 import { loadCluster } from "../../setup/cluster/cluster-file.ts";
 import { withManager } from "../../setup/cluster/remote.ts";
 import { reachCluster } from "../../setup/doctor/cluster.ts";
-import { gather, type SetUp } from "../../setup/doctor/facts.ts";
-import { gatherDaemon } from "../../setup/doctor/gather/daemon.ts";
-import { thisHost } from "../../setup/doctor/gather/host.ts";
-import { judge, judgeWithoutConfig } from "../../setup/doctor/judge.ts";
-import { remarksOn } from "../../setup/doctor/remarks.ts";
+import { gatherDaemon, type Remark, remarksOn } from "../../setup/doctor/daemon.ts";
+import { thisHost } from "../../setup/doctor/docker.ts";
+import { gather, judge, judgeWithoutConfig, type Result, type SetUp } from "../../setup/doctor/doctor.ts";
 import { withTeardown } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
-import { formatDuration } from "../../util/format.ts";
+import { countOf, formatDuration } from "../../util/format.ts";
 import { readSecret } from "../../util/secret.ts";
-import { printable } from "../../util/terminal.ts";
+import { printable, printTables } from "../../util/terminal.ts";
 import { type BrokerFlags, brokerOf, loginOf, withBrokerFlags } from "../broker-options.ts";
 import { clusterOption, urlIn, urlOf } from "../daemon-client.ts";
 import { positiveDuration } from "../options.ts";
 import { examples, note, printJson } from "../output.ts";
 import { MissingChoice } from "../usage-errors.ts";
-import { countWith, printReport, type Report } from "./doctor/report.ts";
+
+export interface Report {
+  readonly checks: readonly Result[];
+  readonly remarks: readonly Remark[];
+}
+
+export const countWith = (wanted: Result["status"], checks: readonly Result[]): number =>
+  checks.filter(({ status }) => status === wanted).length;
+
+function rowsOf(result: Result): string[][] {
+  if (result.status === "skipped") return [];
+  if (result.status !== "finding") return [[result.status, result.check, result.message]];
+  return [
+    ["FINDING", result.check, result.message],
+    ["", "", `fix: ${result.fix}`],
+  ];
+}
+
+/** A row for each thing that is needed, with the checks that wait for it. */
+function skipRows(checks: readonly Result[]): string[][] {
+  const skips = checks.filter(({ status }) => status === "skipped");
+  return [...new Set(skips.map(({ message }) => message))].map((need) => {
+    const names = new Set(skips.filter(({ message }) => message === need).map(({ check }) => check));
+    const ranInPart = (name: string): boolean => checks.some((one) => one.check === name && one.status !== "skipped");
+    return [
+      "skipped",
+      `${need}: ${Array.from(names, (name) => (ranInPart(name) ? `part of ${name}` : name)).join(", ")}`,
+    ];
+  });
+}
+
+/** Remarks come last, beside the count, where the eye lands. */
+export function printReport({ checks, remarks }: Report): void {
+  const counts = [
+    countOf(countWith("finding", checks), "finding"),
+    ...(remarks.length > 0 ? [countOf(remarks.length, "remark")] : []),
+    `${countWith("ok", checks)} ok`,
+    `${countWith("skipped", checks)} skipped`,
+  ];
+  const remarkRows = remarks.map(({ kind, message }) => ["REMARK", kind, message]);
+  const tables = [checks.flatMap(rowsOf), skipRows(checks), remarkRows, [[counts.join(", ")]]];
+  printTables(tables.map((rows) => rows.map((row) => row.map(printable))));
+}
 
 interface Flags extends Partial<BrokerFlags> {
   readonly config?: string;

@@ -1,18 +1,172 @@
 import { join } from "node:path";
-import type { Command } from "commander";
-import { csvFiles, plotFiles } from "../../traffic/experiment/files.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { httpUrl } from "../../config/values.ts";
+import type { ReplicaRange } from "../../core/settings.ts";
+import { MESSAGE_COST, OBJECTIVE, REPLICAS } from "../../traffic/demo.ts";
+import {
+  conclusionOf,
+  csvFiles,
+  plotFiles,
+  seriesOf,
+  stepLine,
+  tableOf,
+  verdictOf,
+} from "../../traffic/experiment/report.ts";
 import type { Step } from "../../traffic/experiment/step.ts";
-import { conclusionOf, stepLine, tableOf } from "../../traffic/experiment/table.ts";
-import { seriesOf, verdictOf } from "../../traffic/experiment/verdict.ts";
+import { type SweepOptions, sweep, sweepLocally } from "../../traffic/experiment/sweep.ts";
+import { BROKERS, DECISION_MODES, type DecisionMode } from "../../traffic/local-cluster.ts";
+import { MAX_VEHICLES } from "../../traffic/messages.ts";
 import { stopSignal } from "../../util/async.ts";
-import { Failure } from "../../util/errors.ts";
+import { Failure, InputError } from "../../util/errors.ts";
 import { writeFileAtomically } from "../../util/files.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
+import { createLogger } from "../../util/log.ts";
 import { printTables } from "../../util/terminal.ts";
+import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
+import { durationWithin, replicaRange } from "../options.ts";
 import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
 import { liveLine, liveLog, withProgressBar } from "../progress.ts";
-import { addExperimentOptions, type Flags } from "./experiment/options.ts";
-import { type Plan, planOf } from "./experiment/plan.ts";
+
+const MOST_STEPS = 200;
+
+function countsIn(part: string): number[] {
+  const [, first, last = first, by = 1] = /^(\d+)(?::(\d+):(\d+))?$/.exec(part.trim()) ?? [];
+  const [from = 0, to = 0, stride = 0] = [first, last, by].map(Number);
+  if (!(from >= 1 && from <= to && to <= MAX_VEHICLES && stride >= 1)) {
+    throw new InvalidArgumentError(
+      `Expected counts from 1 to ${MAX_VEHICLES}, as a list (2,4,8) or as FROM:TO:STEP (10:100:10).`,
+    );
+  }
+  return Array.from({ length: Math.floor((to - from) / stride) + 1 }, (_, index) => from + index * stride);
+}
+
+/** In rising order, each once. */
+export function vehicleCounts(text: string): number[] {
+  const counts = [...new Set(text.split(",").flatMap(countsIn))].sort((a, b) => a - b);
+  if (counts.length > MOST_STEPS) {
+    throw new InvalidArgumentError(`That is ${counts.length} steps, and the limit is ${MOST_STEPS}.`);
+  }
+  return counts;
+}
+
+export interface Flags extends BrokerFlags {
+  readonly vehicles: readonly number[];
+  readonly hold?: number;
+  readonly window?: number;
+  readonly objective: number;
+  readonly decision?: DecisionMode | "both";
+  readonly messageCost?: number;
+  readonly replicas?: ReplicaRange;
+  readonly metrics?: string;
+  readonly status?: string;
+  readonly gatewayMetrics?: string;
+  readonly out: string;
+  readonly json?: true;
+}
+
+/** Crosses the 160 a second that the default replicas serve at the default cost. */
+const DEFAULT_COUNTS = "30:180:30";
+/** Each is a process of some 50 MB. */
+const MOST_LOCAL_REPLICAS = 64;
+
+export function addExperimentOptions(command: Command): Command {
+  const time = (flags: string, description: string, least: number, most: number): Option =>
+    new Option(flags, description).argParser(durationWithin(least, most));
+  command
+    .requiredOption("--out <directory>", "where the CSV files and plots go")
+    .addOption(
+      new Option("--vehicles <counts>", "a list such as 2,4,8, or FROM:TO:STEP")
+        .argParser(vehicleCounts)
+        .default(vehicleCounts(DEFAULT_COUNTS), DEFAULT_COUNTS),
+    )
+    .addOption(time("--hold <time>", "per count; the last third is measured (default: until settled)", 3, 86400))
+    .addOption(time("--objective <time>", "a reply that takes longer is late", 0.001, 3600).default(OBJECTIVE, "2s"))
+    .addOption(time("--window <time>", "the controller's window (default: 2s locally, 20s for a cluster)", 1, 3600))
+    .option("--json", "print the result as one JSON document")
+    .optionsGroup("On this machine:")
+    .addOption(
+      new Option("--decision <mode>", "how the gatherer gets its advice; inline by default").choices([
+        ...DECISION_MODES,
+        "both",
+      ]),
+    )
+    .addOption(time("--message-cost <time>", "spent waiting, per message (default: 50ms)", 0, 60))
+    .option("--replicas <min:max>", "the gatherer's range (default: 1:8)", replicaRange(MOST_LOCAL_REPLICAS))
+    .optionsGroup("Against a cluster:");
+  const broker = withBrokerFlags(command).options.find(({ long }) => long === "--broker");
+  if (broker) broker.description += "; or embedded (the default) or mosquitto, for a local run";
+  return command
+    .setOptionValueWithSource("broker", "embedded", "default")
+    .option("--metrics <url>", "the application's metrics page")
+    .option("--status <url>", "the running daemon's status")
+    .option("--gateway-metrics <url>", "the gateway's or provider's metrics page, which shows the decision mode");
+}
+
+export interface Plan {
+  readonly where: string;
+  readonly window: number;
+  readonly sweeps: readonly ((options: SweepOptions) => Promise<void>)[];
+}
+
+const WINDOWS = { local: 2, cluster: 20 };
+
+const isLocalBroker = (name: string): name is keyof typeof BROKERS => Object.hasOwn(BROKERS, name);
+
+function refuse(given: Readonly<Record<string, unknown>>, why: string): void {
+  const flag = Object.keys(given).find((name) => given[name] !== undefined);
+  if (flag) throw new InputError(`${flag} ${why}`);
+}
+
+function localPlan(flags: Flags, broker: keyof typeof BROKERS): Plan {
+  const { metrics, status, gatewayMetrics, user, passwordFile } = flags;
+  refuse(
+    { "--metrics": metrics, "--status": status, "--gateway-metrics": gatewayMetrics },
+    "is for a cluster; give its broker too, as --broker mqtt://HOST:PORT",
+  );
+  refuse({ "--user": user, "--password-file": passwordFile }, "is for a cluster's broker; a local one has no login");
+  const { decision: wanted = "inline", messageCost = MESSAGE_COST, replicas = REPLICAS } = flags;
+  const range = replicas.min < replicas.max ? `${replicas.min} to ` : "";
+  return {
+    where: `on this machine, with ${range}${countOf(replicas.max, "replica")} and ${formatDuration(messageCost)} a message`,
+    window: flags.window ?? WINDOWS.local,
+    sweeps: (wanted === "both" ? DECISION_MODES : [wanted]).map((decision) => async (options) => {
+      const log = await createLogger("warn");
+      await sweepLocally({ broker, decision, messageCost, replicas, log, signal: options.signal }, options);
+    }),
+  };
+}
+
+/** A refused URL is not repeated, because it may hold a password. */
+function urlOf(flag: string, text: string | undefined): string {
+  if (text === undefined) throw new InputError(`against a cluster, ${flag} URL is needed too; see --help`);
+  if (httpUrl.safeParse(text).success) return text;
+  throw new InputError(`${flag} must start with http:// or https://, and hold no login`);
+}
+
+function clusterPlan(flags: Flags): Plan {
+  if (!flags.broker.includes(":")) throw new InputError("--broker must be embedded, mosquitto or mqtt://HOST:PORT");
+  const broker = brokerOf(flags);
+  refuse(
+    { "--decision": flags.decision },
+    "is for local runs, since a cluster is left as it is; deploy the gatherer with DECISION_MODE=inline or gateway, and give --gateway-metrics to record the mode that runs",
+  );
+  refuse(
+    { "--message-cost": flags.messageCost, "--replicas": flags.replicas },
+    "is for local runs; on a cluster the stack sets the cost, and the daemon's config the replicas",
+  );
+  const metrics = urlOf("--metrics", flags.metrics);
+  const status = urlOf("--status", flags.status).replace(/(\/status)?\/*$/, "/status");
+  const gatewayMetrics = flags.gatewayMetrics === undefined ? null : urlOf("--gateway-metrics", flags.gatewayMetrics);
+  return {
+    where: `at ${broker.url}${gatewayMetrics ? "" : " (the decision mode is unknown without --gateway-metrics)"}`,
+    window: flags.window ?? WINDOWS.cluster,
+    sweeps: [(options) => sweep({ broker, metrics, status, gatewayMetrics }, options)],
+  };
+}
+
+export function planOf(flags: Flags): Plan {
+  return isLocalBroker(flags.broker) ? localPlan(flags, flags.broker) : clusterPlan(flags);
+}
 
 /** Adds to `steps` as they come, so that the caller has them however this ends. */
 function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise<void> {

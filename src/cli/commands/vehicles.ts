@@ -1,30 +1,115 @@
-import type { Command } from "commander";
-import { readTrace } from "../../traces/read-trace.ts";
-import type { DriveOptions, Progress, VehicleResult } from "../../traffic/drive.ts";
-import { FcdReader } from "../../traffic/fcd/reader.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import { FcdReader, looksLikeXml } from "../../traffic/fcd/reader.ts";
 import { replayFcd } from "../../traffic/fcd/replay.ts";
-import { looksLikeXml } from "../../traffic/fcd/source.ts";
-import { generatedTrace } from "../../traffic/load.ts";
+import { type Fit, generatedTrace, type LoadPlan, type Shape, shapePlan, tracePlan } from "../../traffic/load.ts";
 import { MAX_VEHICLES } from "../../traffic/messages.ts";
-import { type Plan, shapePlan, tracePlan } from "../../traffic/plan.ts";
-import { runVehicles } from "../../traffic/vehicles.ts";
-import { caveatsOf, progressWords, resultRows } from "../../traffic/wording.ts";
+import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
+import { type DriveOptions, type Progress, runVehicles, type VehicleResult } from "../../traffic/vehicles.ts";
 import { stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
-import { countOf, formatDuration, formatNumber } from "../../util/format.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
 import { printTable } from "../../util/terminal.ts";
 import { monotonicSeconds } from "../../util/time.ts";
-import { brokerOf } from "../broker-options.ts";
+import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
+import { addTraceOptions, positiveDuration, positiveNumber, wholeNumber } from "../options.ts";
 import { examples, note, printJson } from "../output.ts";
 import { liveLine, liveLog, progressText } from "../progress.ts";
 import { MissingChoice } from "../usage-errors.ts";
-import { addVehicleOptions, type Flags } from "./vehicles/options.ts";
+
+export interface Flags extends BrokerFlags, TraceOptions, Shape, Fit {
+  readonly day?: true;
+  readonly trace?: string;
+  readonly fcd?: string;
+  readonly arrivals?: Arrivals;
+  readonly seed: number;
+  readonly objective: number;
+  readonly json?: true;
+}
+
+function counts(text: string): number[] {
+  const values = text.split(",").map((part) => (part.trim() === "" ? Number.NaN : Number(part)));
+  if (values.length > 1 && values.every((value) => value >= 0) && values.some((value) => value > 0)) return values;
+  throw new InvalidArgumentError("Expected two or more numbers of vehicles, such as 0,200, not all zero.");
+}
+
+export function addVehicleOptions(command: Command): Command {
+  const number = (flags: string, description: string): Option =>
+    new Option(flags, description).argParser(positiveNumber);
+  const shapes = ["count", "ramp", "steps"];
+  const loads = [
+    number("--count <n>", "a fixed number of vehicles"),
+    new Option("--ramp <n,n,…>", "change evenly from each number of vehicles to the next").argParser(counts),
+    new Option("--steps <n,n,…>", "hold each number of vehicles for an equal time").argParser(counts),
+    new Option("--day", "a generated day with two rush hours"),
+    new Option("--fcd <file>", "SUMO floating-car XML, plain or gzip: a status for each vehicle record"),
+    new Option("--trace <file>", "a trace of counts or rates"),
+  ];
+  const loadsBut = (name: string): string[] => loads.map((load) => load.name()).filter((other) => other !== name);
+  withBrokerFlags(command);
+  for (const load of loads) command.addOption(load.conflicts(loadsBut(load.name())));
+  const firstTraceOption = command.options.length;
+  for (const option of addTraceOptions(command).options.slice(firstTraceOption)) option.conflicts(loadsBut("trace"));
+  return command
+    .option("--duration <time>", "how long to send; without --speed, a day or trace is fitted to it", positiveDuration)
+    .addOption(number("--speed <factor>", "play the day or file this many times as fast").conflicts(shapes))
+    .addOption(number("--scale <factor>", "multiply the day or trace").conflicts([...shapes, "fcd", "peak"]))
+    .addOption(number("--peak <n>", "scale the day or trace to this many vehicles").conflicts([...shapes, "fcd"]))
+    .addOption(
+      new Option("--arrivals <kind>", "when statuses are sent; h2 is in bursts (default: periodic)")
+        .choices(ARRIVALS)
+        .conflicts("fcd"),
+    )
+    .option("--seed <n>", "the same seed gives the same schedule", wholeNumber(0), 1)
+    .addOption(
+      new Option("--objective <time>", "a reply that takes longer is late")
+        .argParser(positiveDuration)
+        .default(2, "2s"),
+    )
+    .option("--json", "print the result as JSON");
+}
+
+const time = (seconds: number | null): string => (seconds === null ? "unknown" : formatDuration(seconds));
+
+export function progressWords({ vehicles, recentLatency }: Progress): string {
+  return `${vehicles} driving, ${recentLatency === null ? "no replies" : formatDuration(recentLatency)}`;
+}
+
+export function resultRows(result: VehicleResult, objective: number): [string, string][] {
+  return [
+    ["sent", String(result.sent)],
+    ["answered", String(result.answered)],
+    ["unanswered", String(result.unanswered)],
+    [`late (over ${formatDuration(objective)})`, result.lateShare === null ? "unknown" : formatShare(result.lateShare)],
+    ["mean roundtrip", time(result.meanLatency)],
+    ...Object.entries(result.percentiles).map(([name, value]): [string, string] => [`${name} roundtrip`, time(value)]),
+    ["longest roundtrip", time(result.maxLatency)],
+  ];
+}
+
+/** What a reader must know before trusting the figures. */
+export function caveatsOf({ answered, unanswered, generator }: VehicleResult): string[] {
+  const caveats = [];
+  if (unanswered > 0 && answered === 0) {
+    caveats.push(
+      "nothing was answered; check that a gatherer runs on this broker and that its ACL allows traffic/vehicles/#",
+    );
+  }
+  if (generator.bottleneck) {
+    caveats.push(
+      `the generator was the bottleneck, so the figures do not show the cluster's limit: statuses went out ` +
+        `${time(generator.meanDelay)} late on average, and 1 % over ${time(generator.p99Delay)} late; ` +
+        "lower the load, or send it from a less busy machine or from several",
+    );
+  }
+  return caveats;
+}
 
 /** The last bucket of the roundtrip histogram. */
 const TIMEOUT_SECONDS = 10;
 const REDRAW_SECONDS = 0.25;
 
-async function planOf(flags: Flags): Promise<Plan> {
+async function planOf(flags: Flags): Promise<LoadPlan> {
   const { day, trace, seed } = flags;
   if (day) return tracePlan(generatedTrace(1, seed), "the day", flags);
   if (trace !== undefined) {

@@ -1,10 +1,58 @@
+// The cluster file: what it holds, how it is checked, and one to start from.
+
 import { dirname } from "node:path";
 import * as z from "zod";
 import { secretFrom } from "../../config/values.ts";
+import type { SecretSource } from "../../util/secret.ts";
 import { readYamlFile } from "../../util/yaml-file.ts";
-import { type Cluster, type ClusterNode, MOST_NODES } from "./cluster.ts";
-import { addressProblem } from "./ipv4.ts";
 import * as value from "./values.ts";
+import { addressProblem, type Subnet, subnetText } from "./values.ts";
+
+export const MOST_NODES = 50;
+
+/** A cluster file that has passed its checks. docs/cluster.md describes each key. */
+export interface Cluster {
+  readonly user: string;
+  readonly sshKeys: readonly string[];
+  readonly timezone: string;
+  readonly network: Network;
+  /** All of them, the manager included. */
+  readonly nodes: readonly ClusterNode[];
+  readonly manager: ClusterNode & { readonly address: string };
+  readonly mqtt: { readonly users: readonly MqttUser[] };
+}
+
+export interface Network {
+  readonly subnet: Subnet;
+  readonly gateway: string;
+  readonly dns: readonly string[];
+  readonly wifi?: Wifi;
+}
+
+export interface Wifi {
+  readonly name: string;
+  readonly country: string;
+  readonly passphrase: SecretSource;
+}
+
+export interface ClusterNode {
+  readonly name: string;
+  readonly role: "manager" | "worker";
+  readonly link: "ethernet" | "wifi";
+  /** Without one, the node asks DHCP. */
+  readonly address?: string;
+}
+
+export interface MqttUser {
+  readonly name: string;
+  readonly publish: readonly string[];
+  readonly subscribe: readonly string[];
+}
+
+/** What another machine on the network calls the node. */
+export function hostOf(node: ClusterNode): string {
+  return node.address ?? `${node.name}.local`;
+}
 
 export function clusterShape(directory: string) {
   const topics = z.array(value.topicFilter).default([]);
@@ -131,3 +179,46 @@ export const CLUSTER_KEYS: Readonly<Record<string, string>> = {
   "mqtt.users.publish": "The topics that it may publish to.",
   "mqtt.users.subscribe": "The topics that it may subscribe to.",
 };
+
+export interface Starter {
+  readonly sshKey: string;
+  readonly subnet: Subnet;
+  readonly gateway: string;
+  readonly managerAddress: string;
+  readonly workers: number;
+}
+
+/** A cluster file to start from, with what is optional in comments. */
+export function starterFile({ sshKey, subnet, gateway, managerAddress, workers }: Starter): string {
+  const workerLines = Array.from({ length: workers }, (_, i) => `  - name: worker-${i + 1}\n`).join("");
+  return `# The nodes' cloud-init files and the Ansible inventory both come from this file.
+version: 1
+
+# The account on every node. It has sudo, and logs in with these keys only.
+user: ops
+sshKeys:
+  - ${JSON.stringify(sshKey)}
+
+timezone: UTC
+
+network:
+  subnet: ${subnetText(subnet)}
+  gateway: ${gateway}
+  # wifi:
+  #   name: My network
+  #   country: DE
+  #   passphrase: { file: wifi-passphrase }
+
+# A node without an address asks DHCP, and answers as NAME.local.
+nodes:
+  - name: manager
+    role: manager
+    address: ${managerAddress}
+${workerLines}
+# mqtt:
+#   users:
+#     - name: camera-1
+#       publish: [cameras/camera-1/#]
+#       subscribe: [cameras/commands]
+`;
+}

@@ -1,13 +1,101 @@
 // Builds a function on this computer, and sends the image over SSH to the cluster's registry.
+
 import { createHash } from "node:crypto";
-import { basename, dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { execa, type Options } from "execa";
-import { Failure } from "../../util/errors.ts";
+import * as z from "zod";
+import { Failure, InputError } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
-import type { Login } from "./logins.ts";
-import type { Recipe } from "./recipes.ts";
-import { pushImage, REGISTRY } from "./registry.ts";
+import { readYamlFile } from "../../util/yaml-file.ts";
 import type { Remote } from "./remote.ts";
+import type { Login } from "./stack.ts";
+
+export interface Recipe {
+  readonly name: string;
+  /** The directory that Docker builds. */
+  readonly context: string;
+  /** The stack file from which faas-cli must first put the context together, or null if it is the handler itself. */
+  readonly assembleFrom: string | null;
+  readonly buildArguments: Readonly<Record<string, string>>;
+}
+
+const literal = z.string().regex(/^(?![\s\S]*\$[{$])/, "variables are not filled in here; write the value itself");
+const unsupported = z.null("is not supported; put it into the function's Dockerfile or build_args").optional();
+
+const functionSchema = z.object({
+  lang: literal.nullish(),
+  handler: literal.nullish(),
+  skip_build: z.stringbool({ error: "expected true or false" }).nullish(),
+  build_args: z.record(literal, literal).nullish(),
+  build_options: unsupported,
+  build_secrets: unsupported,
+});
+
+const stackSchema = z.object({
+  configuration: z.object({ copy: z.array(z.string()).nullish() }).nullish(),
+  // The name becomes part of the image's.
+  functions: z.record(z.string().regex(/^[a-z\d]+(-+[a-z\d]+)*$/), functionSchema, {
+    error: ({ code }) =>
+      code === "invalid_key" ? "expected a name of small letters, digits and inner hyphens" : undefined,
+  }),
+});
+
+/** A recipe for each function that has a handler and no `skip_build`. Paths are relative to the file. */
+export function readRecipes(file: string): Recipe[] {
+  const { configuration, functions } = readYamlFile(file, stackSchema, { scalarsAsText: true });
+  const directory = dirname(resolve(file));
+  return Object.entries(functions).flatMap(([name, { lang, handler, skip_build, build_args }]) => {
+    if (!handler || skip_build) return [];
+    const isDockerfile = (lang ?? "dockerfile").toLowerCase() === "dockerfile";
+    const source = resolve(directory, handler);
+    const needed = isDockerfile ? join(source, "Dockerfile") : source;
+    if (!existsSync(needed)) {
+      throw new InputError(
+        `${file}: functions.${name}.handler: ${needed} does not exist; correct the path or the lang`,
+      );
+    }
+    const isWhole = isDockerfile && !configuration?.copy?.length;
+    return {
+      name,
+      context: isWhole ? source : join(directory, "build", name),
+      assembleFrom: isWhole ? null : resolve(file),
+      buildArguments: build_args ?? {},
+    };
+  });
+}
+
+export const REGISTRY_PORT = 5000;
+
+/** Swarm's routing mesh answers here on every node, and Docker asks no TLS of a loopback address. */
+export const REGISTRY = `127.0.0.1:${REGISTRY_PORT}`;
+
+/** The login arrives on stdin and lasts for this script alone, where `docker login` would leave it with root. */
+const PUSH = `
+export DOCKER_CONFIG="$(mktemp -d)"
+[ -d "$DOCKER_CONFIG" ]
+trap 'rm -rf "$DOCKER_CONFIG"' EXIT
+trap 'exit 1' HUP INT PIPE TERM
+cat > "$DOCKER_CONFIG/config.json"
+image=$1
+shift
+for part; do docker push --quiet "$part"; done
+if [ $# -gt 1 ]; then
+  docker manifest create --insecure "$image" "$@"
+  docker manifest push --insecure "$image"
+fi`;
+
+/** A login as both Docker's config and the `registryAuth` of a deployment take it. */
+export function encodeLogin({ user, password }: Login): string {
+  return Buffer.from(`${user}:${password}`).toString("base64");
+}
+
+/** Pushes `parts`, which the manager has. One part is `image` itself; of several, `image` becomes the list. */
+export async function pushImage(manager: Remote, login: Login, image: string, parts: readonly string[]): Promise<void> {
+  const host = image.slice(0, image.indexOf("/"));
+  const input = JSON.stringify({ auths: { [host]: { auth: encodeLogin(login) } } });
+  await manager.run(`push ${image}`, ["sh", "-ec", PUSH, "sh", image, ...parts], { input });
+}
 
 /** By Debian's architecture. `uname` would mislead: a 32-bit Raspberry Pi OS boots a 64-bit kernel. */
 const PLATFORMS = new Map([

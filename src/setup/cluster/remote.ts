@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa, type Options } from "execa";
 import { Failure } from "../../util/errors.ts";
-import { type Cluster, type ClusterNode, hostOf } from "./cluster.ts";
+import { type Cluster, type ClusterNode, hostOf } from "./cluster-file.ts";
 
 const SSH_FAILED = 255;
 

@@ -1,12 +1,30 @@
 // Follows a function from its deployment until it answers.
+
 import { UnknownFunction } from "../../adapters/platforms/openfaas/faults.ts";
 import type { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
 import { pause, withDeadline } from "../../util/async.ts";
 import { Failure, messageOf } from "../../util/errors.ts";
-import { formatDuration } from "../../util/format.ts";
+import { formatDuration, quote } from "../../util/format.ts";
+import { exchange, type HttpReply } from "../../util/http-client.ts";
 import { monotonicSeconds } from "../../util/time.ts";
-import { whyNoAnswer } from "./function-answer.ts";
 import type { Remote } from "./remote.ts";
+
+export function replyText({ status, text }: HttpReply): string {
+  return text.trim() ? `status ${status}, ${quote(text.trim(), 200)}` : `status ${status}`;
+}
+
+/**
+ * Why a function does not answer through the gateway, or null if it does. The router does not count this call, and
+ * takes a replica for ready by the same rule: a function need not have the route, so any status below 500 will do.
+ */
+export async function whyNoAnswer(gatewayUrl: string, name: string, signal: AbortSignal): Promise<string | null> {
+  try {
+    const reply = await exchange("the gateway", { url: gatewayUrl }, { path: `/function/${name}/_/health`, signal });
+    return reply.status < 500 ? null : `GET /function/${name}/_/health got ${replyText(reply)}`;
+  } catch (error) {
+    return signal.aborted ? `GET /function/${name}/_/health got no answer in time` : messageOf(error);
+  }
+}
 
 export interface Route {
   readonly manager: Remote;

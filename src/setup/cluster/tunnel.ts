@@ -5,7 +5,7 @@ import { type AddressInfo, createServer, type ListenOptions, type Server, type S
 import { execa } from "execa";
 import { causeOf, Failure, messageOf } from "../../util/errors.ts";
 import type { Remote } from "./remote.ts";
-import { containerOf } from "./services.ts";
+import { containerOf } from "./stack.ts";
 
 /** Each one is an ssh here and a docker client on a manager that may have 1 GB. A browser opens six. */
 const MOST_CONNECTIONS = 16;

@@ -1,8 +1,77 @@
 // The kinds of value that a cluster file holds.
+
+import { isIPv4 } from "node:net";
 import * as z from "zod";
 import { parsed } from "../../config/values.ts";
-import { parseCidr, parseIpv4 } from "./ipv4.ts";
-import { publicKeyProblem } from "./ssh-key.ts";
+
+export interface Subnet {
+  /** The network's own address, such as 192.168.1.0. */
+  readonly address: string;
+  readonly prefix: number;
+}
+
+const numberOf = (address: string): number => address.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
+const addressOf = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
+const sizeOf = (prefix: number): number => 2 ** (32 - prefix);
+
+/** Loopback, multicast and 0.x.x.x are addresses too, but no machine on a network has one. */
+export function parseIpv4(text: string): string | null {
+  const first = Number.parseInt(text, 10);
+  return isIPv4(text) && first > 0 && first !== 127 && first < 224 ? text : null;
+}
+
+/** Reads 192.168.1.50/24 as that address and the subnet around it. */
+export function parseCidr(text: string): { address: string; subnet: Subnet } | null {
+  const [, address = "", length] = /^(.*)\/(\d\d?)$/.exec(text) ?? [];
+  const prefix = Number(length);
+  if (parseIpv4(address) === null || prefix < 8 || prefix > 30) return null;
+  const value = numberOf(address);
+  return { address, subnet: { address: addressOf(value - (value % sizeOf(prefix))), prefix } };
+}
+
+export function subnetText({ address, prefix }: Subnet): string {
+  return `${address}/${prefix}`;
+}
+
+/** Why no machine in `subnet` can have this address, or null if one can. */
+export function addressProblem(address: string, subnet: Subnet): string | null {
+  const start = numberOf(subnet.address);
+  const [first, last] = [start + 1, start + sizeOf(subnet.prefix) - 2];
+  if (numberOf(address) >= first && numberOf(address) <= last) return null;
+  return `${address} is outside ${subnetText(subnet)}, whose machines have ${addressOf(first)} to ${addressOf(last)}`;
+}
+
+/** How many length-prefixed fields a key of each type has, the type's own name included (RFC 4253, 5656, 8709). */
+const FIELDS = new Map([
+  ["ssh-ed25519", 2],
+  ["ssh-rsa", 3],
+  ["ecdsa-sha2-nistp256", 3],
+  ["ecdsa-sha2-nistp384", 3],
+  ["ecdsa-sha2-nistp521", 3],
+  ["sk-ssh-ed25519@openssh.com", 3],
+  ["sk-ecdsa-sha2-nistp256@openssh.com", 4],
+]);
+
+function fieldsOf(blob: Buffer): Buffer[] | null {
+  const fields: Buffer[] = [];
+  let at = 0;
+  while (at + 4 <= blob.length) {
+    const end = at + 4 + blob.readUInt32BE(at);
+    fields.push(blob.subarray(at + 4, end));
+    at = end;
+  }
+  return at === blob.length ? fields : null;
+}
+
+/** What is wrong with a line of a `.pub` file, or null. The key is the only way in, so a clipped one costs a reflash. */
+export function publicKeyProblem(line: string): string | null {
+  if (line.includes("PRIVATE KEY")) return "this is a private key; use the public one, from the file that ends in .pub";
+  const [, type = "", base64 = ""] = /^(\S+) +([A-Za-z0-9+/]+=*)(?: [^\p{C}\p{Zl}\p{Zp}]*)?$/u.exec(line) ?? [];
+  if (!FIELDS.has(type)) return "expected a public SSH key: the one line of a file such as ~/.ssh/id_ed25519.pub";
+  const fields = base64.length % 4 === 0 ? fieldsOf(Buffer.from(base64, "base64")) : null;
+  const isWhole = fields !== null && fields.length === FIELDS.get(type) && fields[0]?.toString() === type;
+  return isWhole ? null : "the key is damaged or cut short; copy the whole line again";
+}
 
 /** Ansible or the resolver gives these a meaning of their own. */
 const RESERVED_HOSTS = ["all", "ungrouped", "localhost"];

@@ -9,13 +9,11 @@ import { requireSection } from "../../config/config.ts";
 import type { Teardown } from "../../util/async.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import type { SecretSource } from "../../util/secret.ts";
-import { held, keptSecret } from "../cluster/logins.ts";
 import type { Remote } from "../cluster/remote.ts";
-import { containerOf } from "../cluster/services.ts";
-import { DAEMON_PORT, readDaemonSecret, readStackDaemon } from "../cluster/stack-daemon.ts";
+import { containerOf, DAEMON_PORT, held, keptSecret, readDaemonSecret, readStackDaemon } from "../cluster/stack.ts";
 import { type FarEnd, netcat, openSocketTunnel, openTunnel, portOf } from "../cluster/tunnel.ts";
-import type { SetUp } from "./facts.ts";
-import type { HostFacts } from "./gather/host.ts";
+import type { HostFacts } from "./docker.ts";
+import type { SetUp } from "./doctor.ts";
 
 /** A certificate would not fit a tunnel's address, so what has TLS is asked directly. */
 const PLAIN_PORTS: Readonly<Record<string, number>> = { "http:": 80, "mqtt:": 1883 };

@@ -1,7 +1,89 @@
-// A latency objective from a histogram.
-import { countWithin } from "../../adapters/monitors/assess.ts";
-import { parseNumber, type Sample } from "../../adapters/monitors/sample.ts";
+// Finds the preset that has series for a function, and proposes a latency objective from their histogram.
+import { countWithin, failed } from "../../adapters/monitors/assess.ts";
+import type { MonitorSettings, PresetName } from "../../adapters/monitors/monitor.ts";
+import { candidatesOf, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
+import { ask, duration, selector } from "../../adapters/monitors/prometheus/client.ts";
+import { named, parseNumber, type Sample, total } from "../../adapters/monitors/sample.ts";
+import { Page } from "../../adapters/monitors/scrape/scrape-monitor.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
+import { SYSTEM_CLOCK } from "../../util/time.ts";
+
+export interface SeenMetrics {
+  /** The router's need no setting, and so are no preset. */
+  readonly preset: PresetName | "router";
+  readonly latencies: Latencies;
+  /** The seconds that `latencies` cover. Null is all the time since the counters began. */
+  readonly span: number | null;
+}
+
+/** A monitor, as far as a single look needs it. */
+export interface Source {
+  /** The present values of a function's series of one metric. */
+  now(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
+  /** Their growth over the last `SPAN`, where there is a history. */
+  lately?(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
+}
+
+/** A day holds both the rush and the night. */
+const SPAN = 86400;
+
+/** Fails if the monitor does not answer like one. */
+export async function openSource(monitor: MonitorSettings, signal: AbortSignal): Promise<Source> {
+  if (monitor.type === "scrape") {
+    const { samples } = await new Page(monitor, 0, SYSTEM_CLOCK).read("init", signal);
+    return {
+      now: async (metric, { filter }) =>
+        named(samples, metric).filter(({ labels }) => !filter || filter.values.includes(labels[filter.label] ?? "")),
+    };
+  }
+  async function summed(name: string, series: string, signal: AbortSignal): Promise<Sample[]> {
+    const query = { promql: `sum by (code, le) (${series})`, title: `the query for ${name}` };
+    return (await ask(monitor, query, signal)).points.map(({ labels, value }) => ({ name, labels, value }));
+  }
+  await summed("up", "up", signal);
+  return {
+    now: (metric, selection, signal) => summed(metric, selector(metric, selection), signal),
+    lately: (metric, selection, signal) =>
+      summed(metric, `increase(${selector(metric, selection)}[${duration(SPAN)}])`, signal),
+  };
+}
+
+/**
+ * The traffic preset's series name no function, and are the gatherer's alone. It gets its messages over MQTT, so the
+ * router and the gateway list it too, but as never called.
+ */
+function presetsFor(name: string): (PresetName | undefined)[] {
+  return /(^|_)gatherer$/.test(name) ? ["traffic", undefined] : [undefined];
+}
+
+/** Null if no preset has series for the function. */
+export async function metricsOf(
+  source: Source,
+  { name, namespace }: { readonly name: string; readonly namespace?: string },
+  signal: AbortSignal,
+): Promise<SeenMetrics | null> {
+  const choices = presetsFor(name).flatMap((stated) =>
+    candidatesOf({ name, metrics: { preset: stated } }, namespace).map((selection) => ({ stated, selection })),
+  );
+  for (const { stated, selection } of choices) {
+    const preset = selection.preset === ROUTER ? "router" : (stated ?? "openfaas");
+    const { listing, latency } = selection.preset;
+    const metric = `${latency}_bucket`;
+    const buckets = await source.now(metric, selection, signal);
+    const isListed = async (): Promise<boolean> =>
+      listing !== undefined && total(await source.now(listing, selection, signal), listing) !== null;
+    if (buckets.length === 0 && !(await isListed())) continue;
+
+    // A call that was refused at once says nothing of how long the work takes.
+    const served = (samples: readonly Sample[]): Latencies => latenciesOf(samples.filter((one) => !failed(one)));
+    const ever = served(buckets);
+    const lately = served((await source.lately?.(metric, selection, signal)) ?? []);
+    return lately.calls >= ENOUGH_CALLS || lately.calls > ever.calls
+      ? { preset, latencies: lately, span: SPAN }
+      : { preset, latencies: ever, span: null };
+  }
+  return null;
+}
 
 export interface Latencies {
   readonly calls: number;

@@ -4,8 +4,7 @@ import { CLAMP } from "../../adapters/platforms/openfaas/gateway.ts";
 import { isTarget, SCALE_LABELS } from "../../config/labels.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import { countOf, quote } from "../../util/format.ts";
-import type { SeenMetrics } from "./metrics.ts";
-import { type Figure, objectiveFor } from "./objective.ts";
+import { type Figure, objectiveFor, type SeenMetrics } from "./objective.ts";
 import type { Found, Readable, Survey } from "./survey.ts";
 
 export interface ProposedTarget {

@@ -2,9 +2,8 @@
 import { parse } from "yaml";
 import { type Config, configSchema } from "../../config/config.ts";
 import { formatDuration } from "../../util/format.ts";
-import { type Facts, gather } from "../doctor/facts.ts";
-import { thisHost } from "../doctor/gather/host.ts";
-import { judge } from "../doctor/judge.ts";
+import { thisHost } from "../doctor/docker.ts";
+import { type Facts, gather, judge } from "../doctor/doctor.ts";
 import { configText, type Draft } from "./config-text.ts";
 import { pageBeside, WAIT } from "./survey.ts";
 

@@ -8,8 +8,8 @@ import { MOST_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
-import { isSeen, look } from "../doctor/seen.ts";
-import { metricsOf, openSource, type SeenMetrics, type Source } from "./metrics.ts";
+import { isSeen, look } from "../doctor/check.ts";
+import { metricsOf, openSource, type SeenMetrics, type Source } from "./objective.ts";
 
 export interface Site {
   readonly platform: GatewaySettings | SwarmSettings;

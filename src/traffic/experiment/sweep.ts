@@ -1,14 +1,16 @@
 // Drives each vehicle count at a site, and watches. It sends load and reads pages, and does nothing else there.
 
-import { pause } from "../../util/async.ts";
+import { calibrate } from "../../core/policies/fuzzy/calibration.ts";
+import type { ReplicaRange } from "../../core/settings.ts";
+import { pause, withTeardown } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import type { Log } from "../../util/plain-log.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import { fixedLoad } from "../load.ts";
+import { type LocalClusterOptions, startLocalCluster, startScaler } from "../local-cluster.ts";
 import { runVehicles } from "../vehicles.ts";
-import { hasSettled, type Reading } from "./readings.ts";
 import { readApplication, readController, readDecisionCalls, type Site } from "./site.ts";
-import { type Evidence, increaseOf, type Step, stepOf } from "./step.ts";
+import { type Evidence, hasSettled, increaseOf, type Reading, type Step, stepOf } from "./step.ts";
 
 export interface SweepOptions {
   readonly counts: readonly number[];
@@ -112,4 +114,44 @@ export async function sweep(site: Site, options: SweepOptions): Promise<void> {
     if (signal.aborted) return;
     await onStep(stepOf(evidence, window));
   }
+}
+
+export interface LocalSetup extends LocalClusterOptions {
+  readonly replicas: ReplicaRange;
+}
+
+/** Sweeps a cluster and a daemon of its own, so that no mode inherits the other's replicas or shift. */
+export function sweepLocally(setup: LocalSetup, options: SweepOptions): Promise<void> {
+  const { counts, window, objective } = options;
+  return withTeardown(async (teardown) => {
+    const cluster = await startLocalCluster(setup, teardown);
+    // As if the road had seen each count equally often.
+    const calibration = calibrate(counts, window);
+    const decisionScaling = setup.decision === "gateway" ? "group" : "none";
+    const daemon = await startScaler(
+      {
+        ...setup,
+        decisionScaling,
+        policy: "fuzzy",
+        monitor: "scrape",
+        objective,
+        window,
+        interval: window / 4,
+        calibration,
+      },
+      cluster,
+      teardown,
+    );
+    const site = {
+      broker: { url: cluster.brokerUrl },
+      metrics: cluster.metricsUrl,
+      status: `${daemon}/status`,
+      gatewayMetrics: `${cluster.platform.url}/metrics`,
+    };
+    // A step that served nothing shows no mode, but here we deployed it ourselves.
+    await sweep(site, {
+      ...options,
+      onStep: (step) => options.onStep({ ...step, decision: step.decision ?? setup.decision }),
+    });
+  });
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { loadCluster } from "../../../src/setup/cluster/cluster-file.ts";
-import { publicKeyProblem } from "../../../src/setup/cluster/ssh-key.ts";
+import { publicKeyProblem } from "../../../src/setup/cluster/values.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch, scratchFile } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";

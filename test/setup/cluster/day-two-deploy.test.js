@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { readRecipes } from "../../../src/setup/cluster/recipes.ts";
+import { readRecipes } from "../../../src/setup/cluster/function-image.ts";
 import { localPlatform, soon, TINY_FUNCTION } from "../../adapters/platforms/support.js";
 import { scratchFile } from "../../support/files.js";
 import { server } from "../../support/servers.js";

@@ -2,10 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Engine } from "../../../src/adapters/platforms/swarm/engine.ts";
-import { findFaults } from "../../../src/setup/cluster/health/check.ts";
-import { nodeFaults, reviewFunctions, stackFaults } from "../../../src/setup/cluster/health/faults.ts";
-import { readSwarm } from "../../../src/setup/cluster/health/swarm.ts";
-import { waitForHealth } from "../../../src/setup/cluster/health/wait.ts";
+import { findFaults, waitForHealth } from "../../../src/setup/cluster/health/check.ts";
+import { nodeFaults, readSwarm, reviewFunctions, stackFaults } from "../../../src/setup/cluster/health/faults.ts";
 import { scratch, scratchFile } from "../../support/files.js";
 import { engineReplies, serveEngine, serveGateway } from "../provision/services-stand-in.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clockSkew } from "../../../src/setup/doctor/checks/clocks.ts";
+import { clockSkew } from "../../../src/setup/doctor/clock.ts";
 import { examine, fakeGateway, fakePrometheus, found, realPrometheus, target } from "./support.js";
 
 const load = (matchers) => `sum by (function_name) (rate(gateway_function_invocation_total{${matchers}}[10s])) > 5`;

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { vehicleCounts } from "../../../src/cli/commands/experiment/vehicle-counts.ts";
+import { vehicleCounts } from "../../../src/cli/commands/experiment.ts";
 import { replicaRange } from "../../../src/cli/options.ts";
 import { freePort } from "../../../src/util/address.ts";
 import { fuzzyscale } from "../../support/cli.js";

@@ -1,8 +1,6 @@
 import { expect, test } from "vitest";
-import { csvFiles, plotFiles } from "../../../src/traffic/experiment/files.ts";
-import { hasSettled, iterationsOf } from "../../../src/traffic/experiment/readings.ts";
-import { stepOf } from "../../../src/traffic/experiment/step.ts";
-import { verdictOf } from "../../../src/traffic/experiment/verdict.ts";
+import { csvFiles, plotFiles, verdictOf } from "../../../src/traffic/experiment/report.ts";
+import { hasSettled, iterationsOf, stepOf } from "../../../src/traffic/experiment/step.ts";
 
 /** A reading a second of 100 vehicles on 4 replicas. `at(time)` gives what differs from a calm cluster. */
 function readingsOf(seconds, at = () => ({})) {

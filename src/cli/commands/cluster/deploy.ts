@@ -3,20 +3,21 @@ import { ensureDeployed } from "../../../adapters/platforms/openfaas/deploy.ts";
 import type { FunctionSpec } from "../../../adapters/platforms/openfaas/function.ts";
 import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../../../adapters/platforms/openfaas/stack.ts";
-import type { Cluster } from "../../../setup/cluster/cluster.ts";
-import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
-import { platformsOf, provideImage } from "../../../setup/cluster/function-image.ts";
-import { held, type Login, readLogins } from "../../../setup/cluster/logins.ts";
-import { type Recipe, readRecipes } from "../../../setup/cluster/recipes.ts";
-import { encodeLogin } from "../../../setup/cluster/registry.ts";
+import { type Cluster, loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import {
+  encodeLogin,
+  platformsOf,
+  provideImage,
+  type Recipe,
+  readRecipes,
+} from "../../../setup/cluster/function-image.ts";
 import { Remote, withManager } from "../../../setup/cluster/remote.ts";
 import { awaitFunction } from "../../../setup/cluster/rollout.ts";
-import { containerOf, stackServices } from "../../../setup/cluster/services.ts";
+import { containerOf, held, type Login, readLogins, stackServices } from "../../../setup/cluster/stack.ts";
 import { openTunnel, portOf } from "../../../setup/cluster/tunnel.ts";
 import { withDeadline } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
 import { examples, note } from "../../output.ts";
-import { fileOption } from "./file-option.ts";
 
 const DEPLOY_SECONDS = 90;
 
@@ -104,7 +105,6 @@ export function defineDeploy(command: Command): void {
   command
     .description("build your own functions, deploy them, and wait until they answer")
     .argument("<stack>", "a faas-cli stack file")
-    .addOption(fileOption())
     .addHelpText("after", examples("fuzzyscale cluster deploy stack.yml"))
     .action(run);
 }

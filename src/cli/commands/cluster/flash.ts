@@ -1,13 +1,10 @@
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
-import { hostOf } from "../../../setup/cluster/cluster.ts";
-import { loadCluster } from "../../../setup/cluster/cluster-file.ts";
-import { mountedPartition, plantSeed } from "../../../setup/cluster/flash/boot-partition.ts";
-import { checkImage } from "../../../setup/cluster/flash/check-image.ts";
-import { deviceTarget, fileTarget } from "../../../setup/cluster/flash/flash.ts";
+import { hostOf, loadCluster } from "../../../setup/cluster/cluster-file.ts";
+import { checkImage, mountedPartition, plantSeed } from "../../../setup/cluster/flash/boot-partition.ts";
+import { deviceTarget, fileTarget, type Progress } from "../../../setup/cluster/flash/flash.ts";
 import { openImage } from "../../../setup/cluster/flash/image.ts";
 import { toolPath } from "../../../setup/cluster/flash/tools.ts";
-import type { Progress } from "../../../setup/cluster/flash/write-image.ts";
 import { type Seed, seedOf } from "../../../setup/cluster/seed.ts";
 import { stopSignal } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
@@ -15,7 +12,6 @@ import { quote } from "../../../util/format.ts";
 import { examples, note } from "../../output.ts";
 import { withProgressBar } from "../../progress.ts";
 import { MissingChoice } from "../../usage-errors.ts";
-import { fileOption } from "./file-option.ts";
 
 interface Flags {
   readonly file: string;
@@ -84,7 +80,6 @@ export function defineFlash(command: Command): void {
       ]),
     )
     .option("--yes", "erase without asking")
-    .addOption(fileOption())
     .addHelpText(
       "after",
       examples(

@@ -2,16 +2,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { MOST_NODES } from "../../../setup/cluster/cluster.ts";
-import { addressProblem, parseCidr, parseIpv4 } from "../../../setup/cluster/ipv4.ts";
-import { publicKeyProblem } from "../../../setup/cluster/ssh-key.ts";
-import { type Starter, starterFile } from "../../../setup/cluster/starter.ts";
+import { MOST_NODES, type Starter, starterFile } from "../../../setup/cluster/cluster-file.ts";
+import { addressProblem, parseCidr, parseIpv4, publicKeyProblem } from "../../../setup/cluster/values.ts";
 import { causeOf, InputError } from "../../../util/errors.ts";
 import { writeNewFile } from "../../../util/files.ts";
 import { countOf } from "../../../util/format.ts";
 import { wholeNumber } from "../../options.ts";
 import { examples, note, schemaLine } from "../../output.ts";
-import { fileOption } from "./file-option.ts";
 
 interface Flags {
   readonly file: string;
@@ -70,7 +67,6 @@ export function defineInit(command: Command): void {
     .requiredOption("--gateway <address>", "your router's address, not an OpenFaaS gateway's")
     .option("--workers <count>", "nodes besides the manager", wholeNumber(0, MOST_NODES - 1), 2)
     .option("--ssh-key <file>", "your public key (default: the usual one in ~/.ssh)")
-    .addOption(fileOption())
     .addHelpText("after", examples("fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1"))
     .action(run);
 }

@@ -1,21 +1,21 @@
-// One look at the whole cluster: Swarm's records, the gateway's login, and a call to each function.
+// The health of the whole cluster: Swarm's records, the gateway's login, and a call to each function.
+
 import { posix } from "node:path";
 import * as z from "zod";
 import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
 import type { Engine } from "../../../adapters/platforms/swarm/engine.ts";
 import { configSchema } from "../../../config/config.ts";
 import { functionsToDeploy } from "../../../daemon/deployer.ts";
-import { withDeadline } from "../../../util/async.ts";
+import { pause, withDeadline } from "../../../util/async.ts";
 import { Failure, InputError, messageOf } from "../../../util/errors.ts";
 import { packagePath } from "../../../util/files.ts";
 import { exchange } from "../../../util/http-client.ts";
 import type { SecretSource } from "../../../util/secret.ts";
+import { monotonicSeconds } from "../../../util/time.ts";
 import { parseYaml } from "../../../util/yaml-file.ts";
-import { replyText, whyNoAnswer } from "../function-answer.ts";
-import { STACK_PREFIX } from "../services.ts";
-import { CONFIG_FILE } from "../stack-daemon.ts";
-import { type Bundled, type Fault, nodeFaults, reviewFunctions, stackFaults } from "./faults.ts";
-import { readSwarm, type Swarm } from "./swarm.ts";
+import { replyText, whyNoAnswer } from "../rollout.ts";
+import { CONFIG_FILE, STACK_PREFIX } from "../stack.ts";
+import { type Bundled, type Fault, nodeFaults, readSwarm, reviewFunctions, type Swarm, stackFaults } from "./faults.ts";
 
 export interface Site {
   readonly engine: Engine;
@@ -100,5 +100,29 @@ export async function findFaults(site: Site, only?: string): Promise<Fault[]> {
     if (error instanceof InputError) return [{ subject: DAEMON, cause: error.message, kind: "final" }];
     if (error instanceof Failure) return [{ subject: "the swarm", cause: error.message }];
     throw error;
+  }
+}
+
+/** A task without a health check counts as running in the moment before it fails. */
+const GOOD_IN_A_ROW = 3;
+/** Once the stack is well, a lost node or a user's function gets this many checks to come back. */
+const PATIENCE = 24;
+
+export function isApart(faults: readonly Fault[]): boolean {
+  return faults.every(({ kind }) => kind === "apart");
+}
+
+/** The faults that remain after waiting; none if the cluster has become healthy. */
+export async function waitForHealth(check: () => Promise<Fault[]>, tries: number, interval: number): Promise<Fault[]> {
+  // Checks that time out must not stretch the wait.
+  const end = interval > 0 ? monotonicSeconds() + tries * interval : Infinity;
+  let [good, stackWell] = [0, 0];
+  for (let tried = 1; ; tried++) {
+    const faults = await check();
+    good = faults.length === 0 ? good + 1 : 0;
+    stackWell = isApart(faults) ? stackWell + 1 : 0;
+    if (good === GOOD_IN_A_ROW || faults.some(({ kind }) => kind === "final")) return faults;
+    if (good === 0 && (tried >= tries || stackWell >= PATIENCE || monotonicSeconds() >= end)) return faults;
+    await pause(interval);
   }
 }

@@ -4,8 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Engine } from "../../../adapters/platforms/swarm/engine.ts";
 import { readSecret } from "../../../util/secret.ts";
-import { findFaults, type Site } from "./check.ts";
-import { isApart, waitForHealth } from "./wait.ts";
+import { findFaults, isApart, type Site, waitForHealth } from "./check.ts";
 
 /** deploy.sh does not roll back on this exit status. */
 const NOT_THE_STACK = 3;

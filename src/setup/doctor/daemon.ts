@@ -1,0 +1,98 @@
+// The running daemon: whether it is healthy, and what its status remarks on.
+import { named, parseExposition } from "../../adapters/monitors/sample.ts";
+import { type TargetConfig, unitWarning } from "../../config/targets.ts";
+import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { isLate } from "../../daemon/status-words.ts";
+import { Failure } from "../../util/errors.ts";
+import { countOf, formatDuration, formatShare } from "../../util/format.ts";
+import { exchange } from "../../util/http-client.ts";
+import { isSeen, look, type Seen } from "./check.ts";
+import type { Facts } from "./doctor.ts";
+
+export interface DaemonFacts {
+  readonly healthy: boolean;
+  /** The writes since it started that were read back as some other count. */
+  readonly overridden: readonly { readonly target: string; readonly writes: number }[];
+  /** Null if it is not in the form that this version knows. */
+  readonly status: Status | null;
+}
+
+const STEPS = "fuzzyscale_steps_total";
+const WRITES = "fuzzyscale_scalings_total";
+
+function statusIn(text: string): Status | null {
+  try {
+    const status: Status = JSON.parse(text);
+    const isKnown =
+      Array.isArray(status.faults) && Object.values(status.targets).every((one) => one.settings && one.decision);
+    return isKnown ? status : null;
+  } catch {
+    return null;
+  }
+}
+
+async function readDaemon(url: string, signal: AbortSignal): Promise<DaemonFacts> {
+  const { status, text } = await exchange("the daemon", { url }, { path: "/metrics", signal });
+  if (status !== 200 || !text.includes(STEPS)) {
+    throw new Failure(`${url} does not answer like the daemon; give --url the address of its api.listen`);
+  }
+  const health = await exchange("the daemon", { url }, { path: "/healthz", signal });
+  const report = await exchange("the daemon", { url }, { path: "/status", signal });
+  const overridden = named(parseExposition(text, new Set([WRITES]), url), WRITES)
+    .filter(({ labels, value }) => labels.result === "overridden" && value > 0)
+    .map(({ labels, value }) => ({ target: labels.target ?? "", writes: value }));
+  return { healthy: health.status === 200, overridden, status: statusIn(report.text) };
+}
+
+export interface DaemonAddress {
+  /** From a flag, which says that a daemon should be there. */
+  readonly daemonUrl?: string;
+  /** From the config, which may well be checked before the daemon is started. */
+  readonly listenUrl?: string;
+}
+
+export async function gatherDaemon({ daemonUrl, listenUrl }: DaemonAddress, wait: number): Promise<Seen<DaemonFacts>> {
+  const url = daemonUrl ?? listenUrl;
+  if (url === undefined) return { needs: "--url, or a port in the config's `api.listen`" };
+  const seen = await look("the daemon", wait, (signal) => readDaemon(url, signal));
+  if (isSeen(seen) || daemonUrl !== undefined) return seen;
+  return { needs: `a running daemon, and none answers at ${url}, the config's \`api.listen\`` };
+}
+
+export interface Remark {
+  /** Scripts read these names: see docs/operations.md. */
+  readonly kind: "late" | "fault" | "unit";
+  readonly message: string;
+}
+
+function lateness(name: string, target: TargetStatus): string[] {
+  const { slo, replicas: range } = target.settings;
+  if (!slo || !isLate(target)) return [];
+  const { lateShare, meanLatency } = target.decision.traffic ?? {};
+  const figures = [
+    typeof lateShare === "number" && `${formatShare(lateShare)} of its calls are late`,
+    typeof meanLatency === "number" && `a call takes ${formatDuration(meanLatency)} on average`,
+  ].filter(Boolean);
+  const advice =
+    (target.replicas ?? 0) >= range.max
+      ? `it is at its replicas.max of ${countOf(range.max, "replica")}`
+      : "`explain` says what the daemon does about it";
+  return [`${name} is missing its objective of ${formatDuration(slo.latency)}: ${figures.join(", and ")}; ${advice}`];
+}
+
+export function remarksOn(daemon: Facts["daemon"], targets: readonly TargetConfig[]): Remark[] {
+  const status = daemon.value?.status;
+  const as = (kind: Remark["kind"], messages: readonly string[]): Remark[] =>
+    messages.map((message) => ({ kind, message }));
+  return [
+    ...as(
+      "late",
+      Object.entries(status?.targets ?? {}).flatMap(([name, target]) => lateness(name, target)),
+    ),
+    ...as("fault", status?.faults ?? []),
+    ...as(
+      "unit",
+      targets.flatMap((target) => unitWarning(target) ?? []),
+    ),
+  ];
+}

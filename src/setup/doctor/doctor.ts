@@ -1,0 +1,115 @@
+// Gathers the facts about a deployment, and runs every check on them.
+import type { Broker } from "../../adapters/mqtt/broker.ts";
+import type { GatewaySettings } from "../../adapters/platforms/platform.ts";
+import type { Config } from "../../config/config.ts";
+import { anonymousAccess, type BrokerFacts, brokerAcl, brokerLogin, gatherBroker } from "./broker.ts";
+import { type Outcome, type Seen, skipped } from "./check.ts";
+import { clockSkew } from "./clock.ts";
+import { type DaemonAddress, type DaemonFacts, gatherDaemon } from "./daemon.ts";
+import { apiVersion, type DockerFacts, dockerAnswers, gatherDocker, type HostFacts, managerAddress } from "./docker.ts";
+import {
+  gatherPrometheus,
+  gatherSeries,
+  missingSeries,
+  type PrometheusFacts,
+  prometheusAnswers,
+  retention,
+  scrapeInterval,
+  type TargetSeries,
+} from "./monitor.ts";
+import { capacityKnown, memoryCgroup, silentAgents, underVoltage } from "./nodes.ts";
+import {
+  daemonRuns,
+  type GatewayFacts,
+  gatewayLogin,
+  gatherGateway,
+  gatherTargets,
+  replicaClamp,
+  type TargetFacts,
+  targetsExist,
+} from "./platform.ts";
+import { overriddenWrites, secondScaler } from "./second-scaler.ts";
+
+export interface SetUp extends DaemonAddress {
+  readonly config: Config & Required<Pick<Config, "monitor" | "platform">>;
+  readonly host: HostFacts;
+  /** The gateway that callers use, where the daemon goes to the provider behind it. */
+  readonly callersGateway?: GatewaySettings;
+  readonly broker?: Broker;
+  readonly dockerSocket?: string;
+  /** The seconds to wait for each answer, and for the agents' reports. */
+  readonly wait: number;
+}
+
+export interface Facts extends Pick<SetUp, "config" | "host"> {
+  readonly gateway: Seen<GatewayFacts>;
+  readonly callersGateway?: Seen<GatewayFacts>;
+  readonly targets: TargetFacts;
+  readonly series: readonly TargetSeries[];
+  readonly docker: DockerFacts;
+  readonly prometheus: PrometheusFacts;
+  readonly broker: BrokerFacts;
+  readonly daemon: Seen<DaemonFacts>;
+}
+
+export async function gather({ config, host, wait, ...named }: SetUp): Promise<Facts> {
+  const { monitor, platform } = config;
+  const configured = platform.type === "swarm" ? platform : undefined;
+  const engine = named.dockerSocket === undefined ? configured : { type: "swarm" as const, socket: named.dockerSocket };
+  const found = gatherTargets(config, (configured && engine) ?? platform, wait);
+  const [gateway, targets, series, docker, prometheus, broker, daemon] = await Promise.all([
+    gatherGateway(platform, wait),
+    found,
+    config.discovery
+      ? found.then(({ all }) => gatherSeries(config, monitor, all, wait))
+      : gatherSeries(config, monitor, config.targets, wait),
+    gatherDocker(engine, wait),
+    gatherPrometheus(monitor, wait),
+    gatherBroker(named.broker, wait),
+    gatherDaemon(named, wait),
+  ]);
+  // Afterwards, since over SSH the others take all the sessions that sshd allows.
+  const callersGateway = named.callersGateway && (await gatherGateway(named.callersGateway, wait));
+  return { config, host, gateway, callersGateway, targets, series, docker, prometheus, broker, daemon };
+}
+
+export type Result = { readonly check: string } & Outcome;
+
+/** Scripts read these names: see docs/operations.md. */
+const CHECKS: Readonly<Record<string, (facts: Facts) => Outcome[]>> = {
+  "gateway-login": gatewayLogin,
+  "replica-clamp": replicaClamp,
+  docker: dockerAnswers,
+  "docker-api": apiVersion,
+  "manager-address": managerAddress,
+  targets: targetsExist,
+  capacity: capacityKnown,
+  daemon: daemonRuns,
+  "second-scaler": secondScaler,
+  prometheus: prometheusAnswers,
+  retention,
+  "scrape-interval": scrapeInterval,
+  series: missingSeries,
+  "broker-login": brokerLogin,
+  "broker-anonymous": anonymousAccess,
+  "broker-acl": brokerAcl,
+  agents: silentAgents,
+  "under-voltage": underVoltage,
+  "memory-cgroup": memoryCgroup,
+  "clock-skew": clockSkew,
+};
+
+/** One result or more for every check. */
+export function judge(facts: Facts): Result[] {
+  return Object.entries(CHECKS).flatMap(([check, run]) => run(facts).map((outcome) => ({ check, ...outcome })));
+}
+
+/** The same checks, of which only those that ask the daemon alone can run. */
+export function judgeWithoutConfig(facts: Pick<Facts, "daemon">): Result[] {
+  const unchecked = skipped({ needs: "--config" });
+  const outcomes: Readonly<Record<string, Outcome[]>> = {
+    daemon: daemonRuns(facts),
+    "second-scaler": [unchecked, ...overriddenWrites(facts)],
+  };
+  return Object.keys(CHECKS).flatMap((check) => (outcomes[check] ?? [unchecked]).map((one) => ({ check, ...one })));
+}

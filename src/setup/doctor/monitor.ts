@@ -1,0 +1,219 @@
+// The monitor: how Prometheus is set up, and whether each target's series are there.
+import * as z from "zod";
+import { absence } from "../../adapters/monitors/assess.ts";
+import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
+import type { MonitoredTarget, MonitorSettings } from "../../adapters/monitors/monitor.ts";
+import { candidatesOf } from "../../adapters/monitors/presets.ts";
+import {
+  type Ask,
+  ask,
+  ask as askServer,
+  duration,
+  expand,
+  type Point,
+} from "../../adapters/monitors/prometheus/client.ts";
+import { witnessesOf } from "../../adapters/monitors/prometheus/preset-query.ts";
+import { readCustom } from "../../adapters/monitors/prometheus/prometheus-monitor.ts";
+import type { Config } from "../../config/config.ts";
+import type { TargetConfig } from "../../config/targets.ts";
+import type { Traffic } from "../../core/observation.ts";
+import { hasPolicy } from "../../core/settings.ts";
+import { Failure } from "../../util/errors.ts";
+import { formatDuration, quote } from "../../util/format.ts";
+import { type Endpoint, exchange } from "../../util/http-client.ts";
+import { parseDuration } from "../../util/time.ts";
+import {
+  finding,
+  findingOf,
+  given,
+  isSeen,
+  look,
+  type Outcome,
+  ok,
+  orOk,
+  reached,
+  type Seen,
+  skipped,
+} from "./check.ts";
+import { type ClockReading, readClock } from "./clock.ts";
+import type { Facts } from "./doctor.ts";
+
+export interface ScrapedPage {
+  readonly job: string;
+  readonly instance: string;
+  readonly interval: number | null;
+}
+
+export interface Alerting {
+  readonly alertmanagers: number;
+  readonly rules: readonly { readonly name: string; readonly query: string }[];
+}
+
+/** Servers that only speak the query API lack the other routes, so each part stands alone. */
+export interface PrometheusFacts {
+  readonly clock: Seen<ClockReading>;
+  /** `time` is null where only `size` limits it. */
+  readonly retention: Seen<{ readonly time: number | null; readonly size: string | null }>;
+  readonly pages: Seen<readonly ScrapedPage[]>;
+  readonly alerting: Seen<Alerting>;
+  /** What the metrics function exports of the agents' reports. */
+  readonly nodeSeries: Seen<readonly Point[]>;
+}
+
+const runtimeSchema = z.object({ storageRetention: z.string() });
+const targetsSchema = z.object({
+  activeTargets: z.array(
+    z.object({
+      labels: z.object({ job: z.string().default(""), instance: z.string().default("") }),
+      scrapeInterval: z.string().default(""),
+    }),
+  ),
+});
+const rulesSchema = z.object({
+  groups: z.array(z.object({ rules: z.array(z.object({ type: z.string(), name: z.string(), query: z.string() })) })),
+});
+const alertmanagersSchema = z.object({ activeAlertmanagers: z.array(z.unknown()) });
+
+const NODE_SERIES = '{__name__=~"node_(up|memory_bytes|memory_cgroup|throttle|throttle_since_boot)", node!=""}';
+
+/** Prometheus has a year, of 365 days. */
+function secondsIn(text: string): number | null {
+  return parseDuration(text.replace(/(\d+)y/, (_, years: string) => `${365 * Number(years)}d`));
+}
+
+async function get<T>(server: Endpoint, path: string, schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
+  const { status, text } = await exchange("Prometheus", server, { path, signal });
+  try {
+    return schema.parse(JSON.parse(text).data);
+  } catch {
+    throw new Failure(`Prometheus does not serve ${path} (HTTP ${status})`);
+  }
+}
+
+export async function gatherPrometheus(server: MonitorSettings, wait: number): Promise<PrometheusFacts> {
+  const part = async <T>(work: (signal: AbortSignal) => Promise<T>, route = ""): Promise<Seen<T>> =>
+    server.type === "prometheus"
+      ? look(`Prometheus${route && ` at ${route}`}`, wait, work)
+      : { needs: "`monitor.type: prometheus`" };
+  const route = <T, Fact>(path: string, schema: z.ZodType<T>, read: (data: T) => Fact): Promise<Seen<Fact>> =>
+    part(async (signal) => read(await get(server, path, schema, signal)), path);
+  const query = async (promql: string, signal: AbortSignal): Promise<readonly Point[]> =>
+    (await ask(server, { promql, title: "the check's query" }, signal)).points;
+
+  const [clock, retention, pages, alerting, nodeSeries] = await Promise.all([
+    part((signal) => readClock(async () => (await query("time()", signal))[0]?.value ?? Number.NaN)),
+    route("/api/v1/status/runtimeinfo", runtimeSchema, ({ storageRetention }) => {
+      // "15d", "2GiB" or "15d or 2GiB".
+      const limits = storageRetention.split(" or ");
+      return { time: secondsIn(limits[0] ?? ""), size: limits.find((limit) => limit.endsWith("B")) ?? null };
+    }),
+    route("/api/v1/targets", targetsSchema, ({ activeTargets }) =>
+      activeTargets.map(({ labels, scrapeInterval }) => ({ ...labels, interval: secondsIn(scrapeInterval) })),
+    ),
+    part(async (signal): Promise<Alerting> => {
+      const { groups } = await get(server, "/api/v1/rules", rulesSchema, signal);
+      const { activeAlertmanagers } = await get(server, "/api/v1/alertmanagers", alertmanagersSchema, signal);
+      const rules = groups.flatMap((group) => group.rules).filter(({ type }) => type === "alerting");
+      return { alertmanagers: activeAlertmanagers.length, rules };
+    }, "/api/v1/rules"),
+    part((signal) => query(NODE_SERIES, signal)),
+  ]);
+  return { clock, retention, pages, alerting, nodeSeries };
+}
+
+export interface Series {
+  /** What is missing, in the words that the daemon would log. */
+  readonly gaps: readonly string[];
+  /** The `job` and `instance` of the pages that the load is read from, where a preset names the series. */
+  readonly sources: readonly Point["labels"][];
+}
+
+export interface TargetSeries {
+  readonly name: string;
+  readonly series: Seen<Series>;
+}
+
+async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<Series> {
+  const queries = target.metrics.queries ?? {};
+  const custom = await Promise.all(
+    Object.entries(queries).map(([name, promql]) => readCustom(ask, name as keyof Traffic, expand(promql, window))),
+  );
+  const gaps = custom.flatMap(({ notice }) => notice ?? []);
+  if (queries.rate !== undefined) return { gaps, sources: [] };
+  const candidates = candidatesOf(target, platform?.type === "openfaas" ? platform.namespace : undefined);
+  for (const selection of candidates) {
+    const promql = `count by (job, instance) (${witnessesOf(selection).join(" or ")})`;
+    const { points } = await ask({ promql, title: "the check's query" });
+    if (points.length > 0) return { gaps, sources: points.map(({ labels }) => labels) };
+  }
+  return { gaps: [absence(candidates, "Prometheus").text, ...gaps], sources: [] };
+}
+
+export function gatherSeries(
+  config: Config,
+  monitor: MonitorSettings,
+  targets: readonly TargetConfig[],
+  wait: number,
+): Promise<TargetSeries[]> {
+  // Never closed: closing would save a history into the daemon's state directory.
+  const pages = monitor.type === "scrape" ? monitorFor(config, monitor) : null;
+  const read = async (target: MonitoredTarget, signal: AbortSignal): Promise<Series> =>
+    pages
+      ? { gaps: (await pages.read(target, signal)).notices, sources: [] }
+      : inPrometheus((query) => askServer(monitor, query, signal), target, config);
+  return Promise.all(
+    targets.filter(hasPolicy).map(async (target) => ({
+      name: target.name,
+      series: await look("the monitor", wait, (signal) => read(target, signal)),
+    })),
+  );
+}
+
+const DAY = 86400;
+/** A rate takes two samples, and one scrape may be late or lost. */
+const SCRAPES_PER_WINDOW = 3;
+
+export function prometheusAnswers({ prometheus }: Facts): Outcome[] {
+  return reached(prometheus.clock, () => [ok("it answers queries")]);
+}
+
+export function retention({ prometheus, config }: Facts): Outcome[] {
+  const { history } = config.calibration;
+  return given(prometheus.retention, ({ time, size }) => {
+    if (time === null) return [skipped({ needs: "a retention time: how long a size limit lasts cannot be told" })];
+    const keeps = `Prometheus keeps ${formatDuration(time)}${size ? `, or less once it holds ${size}` : ""}`;
+    const message = `${keeps}, and calibration.history is ${formatDuration(history)}`;
+    if (time >= history) return [ok(message)];
+    const flag = `--storage.tsdb.retention.time=${Math.ceil(history / DAY)}d`;
+    return [finding(message, `start Prometheus with ${flag} or more, or shorten calibration.history`)];
+  });
+}
+
+export function scrapeInterval({ prometheus, series, config: { window } }: Facts): Outcome[] {
+  const sources = series.flatMap((target) => target.series.value?.sources ?? []);
+  return given(prometheus.pages, (pages) => {
+    const intervals = new Map<string, number>();
+    for (const { job, instance, interval } of pages) {
+      if (interval && sources.some((source) => source.job === job && source.instance === instance))
+        intervals.set(job, interval);
+    }
+    if (intervals.size === 0) return [skipped({ needs: "a preset's series from a page that this Prometheus scrapes" })];
+    return Array.from(intervals, ([job, interval]) => {
+      const message = `the job ${quote(job)} is scraped every ${formatDuration(interval)}, and window is ${formatDuration(window)}`;
+      if (interval * SCRAPES_PER_WINDOW <= window) return ok(message);
+      return finding(
+        `${message}, so the load will at times be unknown`,
+        `set its scrape_interval to ${duration(window / 4)} or less, or lengthen window`,
+      );
+    });
+  });
+}
+
+export function missingSeries({ series, prometheus, config }: Facts): Outcome[] {
+  if (config.monitor.type === "prometheus" && !isSeen(prometheus.clock)) return [skipped(prometheus.clock)];
+  if (series.length === 0) return [skipped({ needs: "a target with a policy" })];
+  const findings = series.flatMap(({ name, series: seen }) =>
+    (isSeen(seen) ? seen.value.gaps : [seen.fault ?? []].flat()).map((gap) => findingOf(`${name}: ${gap}`)),
+  );
+  return orOk(findings, `the monitor has the load of ${series.map(({ name }) => name).join(", ")}`);
+}

@@ -1,0 +1,155 @@
+// The nodes: their agents, power supply and memory cgroup, and whether their capacity is known.
+import { NODE_TOPICS, type NodeReport } from "../../adapters/agent/report.ts";
+import { hasPolicy, isMember } from "../../core/settings.ts";
+import { countOf, formatDuration, quote } from "../../util/format.ts";
+import { finding, type Outcome, orOk, skipped } from "./check.ts";
+import type { Facts } from "./doctor.ts";
+
+export interface NodeState {
+  /** Whether its agent reports. */
+  readonly up: boolean;
+  readonly underVoltage: boolean | null;
+  readonly underVoltageSinceBoot: boolean | null;
+  readonly memoryCgroup: boolean | null;
+}
+
+const SILENT: NodeState = { up: false, underVoltage: null, underVoltageSinceBoot: null, memoryCgroup: null };
+
+const FIELD_OF_SERIES: Readonly<Record<string, keyof NodeState>> = {
+  node_up: "up",
+  node_throttle: "underVoltage",
+  node_throttle_since_boot: "underVoltageSinceBoot",
+  node_memory_cgroup: "memoryCgroup",
+};
+
+export function nodesInPrometheus({ nodeSeries }: Facts["prometheus"]): Map<string, NodeState> {
+  const nodes = new Map<string, NodeState>();
+  for (const { labels, value } of nodeSeries.value ?? []) {
+    const { node, flag = "underVoltage", __name__: metric = "" } = labels;
+    const field = FIELD_OF_SERIES[metric];
+    if (!node || !field || flag !== "underVoltage") continue;
+    nodes.set(node, { ...(nodes.get(node) ?? SILENT), [field]: value === 1 });
+  }
+  return nodes;
+}
+
+function stateOf(report: NodeReport): NodeState {
+  if (!report.online) return SILENT;
+  return {
+    up: true,
+    underVoltage: report.throttle?.underVoltage ?? null,
+    underVoltageSinceBoot: report.throttleSinceBoot?.underVoltage ?? null,
+    memoryCgroup: report.memoryCgroup,
+  };
+}
+
+/** Every node that the swarm, Prometheus or the broker knows, by name, as the freshest of them has it. */
+export function nodeStates({ docker, prometheus, broker }: Facts): [string, NodeState][] {
+  const nodes = new Map([
+    ...(docker.swarm.value?.nodes ?? []).map(({ name }) => [name, SILENT] as const),
+    ...nodesInPrometheus(prometheus),
+    ...Array.from(broker.session.value?.reports ?? [], ([name, report]) => [name, stateOf(report)] as const),
+  ]);
+  return [...nodes].sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
+}
+
+const REPORTS = "agents' reports, through --broker or Prometheus";
+
+export function silentAgents(facts: Facts): Outcome[] {
+  const session = facts.broker.session.value;
+  if (!session && nodesInPrometheus(facts.prometheus).size === 0) return [skipped({ needs: REPORTS })];
+  const nodes = nodeStates(facts);
+  const isAnyoneHeard = session?.reports.size || nodesInPrometheus(facts.prometheus).size;
+  if (session && !isAnyoneHeard) {
+    return [
+      finding(
+        `no report came in ${formatDuration(session.listened)}: no agent reports, or an ACL drops the reports, which looks the same`,
+        `check that the agents run, that they may write ${NODE_TOPICS.filter} and this user may read it, and that --wait is above their interval`,
+      ),
+    ];
+  }
+  const findings = nodes
+    .filter(([, { up }]) => !up)
+    .map(([name]) => {
+      const state = facts.docker.swarm.value?.nodes.findLast((node) => node.name === name)?.state ?? "ready";
+      return state === "ready"
+        ? finding(
+            `the agent of ${quote(name)} is silent`,
+            "check that it runs under this --name, that its log shows no refused login, and that the ACL lets it write its topic",
+          )
+        : finding(
+            `the agent of ${quote(name)} is silent, and the swarm has the node as ${quote(state)}`,
+            "check the node's power and network, or remove it from the swarm",
+          );
+    });
+  const caveat = facts.docker.swarm.value ? "" : "; one that never did shows only with --docker-socket";
+  return orOk(findings, `${countOf(nodes.length, "node")} reporting${caveat}`);
+}
+
+export function underVoltage(facts: Facts): Outcome[] {
+  const sensed = nodeStates(facts).filter(([, node]) => (node.underVoltage ?? node.underVoltageSinceBoot) !== null);
+  if (sensed.length === 0) return [skipped({ needs: `a Pi's voltage flags in the ${REPORTS}` })];
+  const findings = sensed.flatMap(([name, node]) => {
+    const fix = "give it a stronger power supply or a shorter cable";
+    if (node.underVoltage) return finding(`${quote(name)} has under-voltage now, which slows it`, fix);
+    if (!node.underVoltageSinceBoot) return [];
+    return finding(`${quote(name)} has had under-voltage since boot, but not now`, `${fix}; a reboot clears the flag`);
+  });
+  return orOk(findings, `none on the ${countOf(sensed.length, "node")} that can tell`);
+}
+
+export function memoryCgroup(facts: Facts): Outcome[] {
+  const engine = facts.docker.engine.value;
+  const known = new Map(
+    [
+      [engine?.hostname ?? "the manager", engine?.memoryCgroup ?? null] as const,
+      ...nodeStates(facts).map(([name, node]) => [name, node.memoryCgroup] as const),
+    ].filter(([, isOn]) => isOn !== null),
+  );
+  if (known.size === 0) return [skipped({ needs: `--docker-socket, or ${REPORTS}` })];
+  const findings = [...known]
+    .filter(([, isOn]) => !isOn)
+    .map(([name]) =>
+      finding(
+        `the memory cgroup is off on ${quote(name)}, so memory limits do nothing there`,
+        "on a Pi, add cgroup_enable=memory to the one line of /boot/firmware/cmdline.txt and reboot",
+      ),
+    );
+  return orOk(findings, `it is on for the ${countOf(known.size, "node")} that can tell`);
+}
+
+/** Whether the daemon can tell how much room is left for a background target, which otherwise never moves. */
+export function capacityKnown({ config, targets, prometheus, docker }: Facts): Outcome[] {
+  const background = targets.all.filter((target) => !hasPolicy(target) && !isMember(target));
+  if (config.capacity.replicas !== undefined || background.length === 0)
+    return orOk(
+      [],
+      background.length > 0
+        ? "the config says how many replicas fit"
+        : "no target is `background`, so the cluster's size need not be known",
+    );
+  const findings = background
+    .filter(({ name, reservation }) => {
+      const { memory, cpu } = reservation ?? targets.reservations.get(name) ?? {};
+      return !memory && !cpu;
+    })
+    .map(({ name }) =>
+      finding(
+        `the background target ${name} reserves nothing, so there is no telling how many of its replicas fit`,
+        "give it and the other targets a `reservation`, or set capacity.replicas",
+      ),
+    );
+  const isListed = config.platform.type === "swarm" && docker.swarm.value !== undefined;
+  if (isListed) return orOk(findings, "the room for background targets follows from the swarm's nodes");
+  const series = prometheus.nodeSeries.value;
+  if (!series) return findings.length > 0 ? findings : [skipped({ needs: "Prometheus, or the swarm's nodes" })];
+  if (!series.some(({ labels }) => labels.__name__ === "node_memory_bytes")) {
+    findings.push(
+      finding(
+        "no agent tells its node's size, so background targets keep the replicas that they have",
+        "run this version's agent on each node and its metrics function, or set capacity.replicas",
+      ),
+    );
+  }
+  return orOk(findings, "the room for background targets follows from the agents' reports");
+}

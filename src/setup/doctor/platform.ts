@@ -1,0 +1,139 @@
+// The gateway, and the targets on the platform.
+import { CLAMP, Gateway, type GatewayInfo, isClampingRelease } from "../../adapters/platforms/openfaas/gateway.ts";
+import type { GatewaySettings, Platform, SwarmSettings } from "../../adapters/platforms/platform.ts";
+import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
+import type { Config } from "../../config/config.ts";
+import { isTarget, targetOfLabels } from "../../config/labels.ts";
+import type { TargetConfig } from "../../config/targets.ts";
+import { hasPolicy, type Reservation } from "../../core/settings.ts";
+import { countOf, quote } from "../../util/format.ts";
+import {
+  finding,
+  findingOf,
+  given,
+  isSeen,
+  look,
+  type Outcome,
+  ok,
+  orOk,
+  reached,
+  type Seen,
+  skipped,
+} from "./check.ts";
+import type { Facts } from "./doctor.ts";
+
+export interface GatewayFacts {
+  readonly info: GatewayInfo;
+  /** Whether the config has a password that the gateway does not ask for. */
+  readonly ignoresLogin: boolean;
+}
+
+export interface TargetFacts {
+  /** The config's, and those that labels describe. */
+  readonly all: readonly TargetConfig[];
+  /** What the daemon would meet in finding them and in reading their replica counts. */
+  readonly faults: readonly string[];
+  /** What the platform sets aside for a replica of each of the config's targets. */
+  readonly reservations: ReadonlyMap<string, Reservation | undefined>;
+}
+
+export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Seen<GatewayFacts>> {
+  if (settings?.type !== "openfaas") return { needs: "`platform.type: openfaas`" };
+  const info = (login: GatewaySettings): Promise<Seen<GatewayInfo>> =>
+    look("the gateway", wait, (signal) => new Gateway(login).info(signal));
+  const [ours, anonymous] = await Promise.all([
+    info(settings),
+    settings.password && info({ ...settings, password: undefined }),
+  ]);
+  if (!isSeen(ours)) return ours;
+  return { value: { info: ours.value, ignoresLogin: anonymous !== undefined && isSeen(anonymous) } };
+}
+
+async function discover(platform: Platform, config: Config, wait: number): Promise<Omit<TargetFacts, "reservations">> {
+  const { discovery, targets } = config;
+  if (!discovery) return { all: [], faults: [] };
+  const listed = await look("the platform", wait, (signal) => platform.labelled(signal));
+  if (!isSeen(listed)) return { all: [], faults: [listed.fault ?? []].flat() };
+  const described = listed.value
+    .filter((one) => isTarget(one) && !targets.some(({ name }) => name === one.name))
+    .map((one) => targetOfLabels(one, discovery.maxReplicas));
+  return {
+    all: described.filter((one) => typeof one !== "string"),
+    faults: described.filter((one) => typeof one === "string").map((problem) => `${problem}; correct the labels`),
+  };
+}
+
+export async function gatherTargets(
+  config: Config,
+  settings: GatewaySettings | SwarmSettings,
+  wait: number,
+): Promise<TargetFacts> {
+  const platform = settings.type === "swarm" ? new Swarm(settings) : new Gateway(settings);
+  const [discovered, statuses] = await Promise.all([
+    discover(platform, config, wait),
+    Promise.all(
+      config.targets.map(({ name }) => look("the platform", wait, (signal) => platform.status(name, signal))),
+    ),
+  ]);
+  const faults = statuses.flatMap((status) => (isSeen(status) ? (status.value.notices ?? []) : (status.fault ?? [])));
+  return {
+    all: [...config.targets, ...discovered.all],
+    faults: [...new Set([...faults, ...discovered.faults])],
+    reservations: new Map(config.targets.map(({ name }, index) => [name, statuses[index]?.value?.reservation])),
+  };
+}
+
+function loginAt(gateway: Facts["gateway"], platform: Facts["config"]["platform"]): Outcome[] {
+  return reached(gateway, ({ info, ignoresLogin }) => {
+    const findings: Outcome[] = [];
+    if (ignoresLogin) {
+      const message = "the gateway asks for no login, so whoever reaches it can deploy and scale functions";
+      findings.push(finding(message, "set basic_auth=true on the gateway"));
+    }
+    if (info.kind === "gateway" && !info.providerAnswers) {
+      findings.push(finding("the gateway gets no answer from its provider", "check that the provider runs"));
+    }
+    const hasLogin = platform.type === "openfaas" && platform.password;
+    return orOk(findings, `the ${info.kind} ${hasLogin ? "accepts the login" : "answers, and asks for no login"}`);
+  });
+}
+
+export function gatewayLogin({ gateway, callersGateway, config: { platform } }: Facts): Outcome[] {
+  return [gateway, callersGateway].flatMap((one) => (one ? loginAt(one, platform) : []));
+}
+
+export function targetsExist({ targets, gateway, docker, config }: Facts): Outcome[] {
+  const platform = config.platform.type === "openfaas" ? gateway : docker.swarm;
+  // A fault that the platform's own check has named is not named again.
+  if ("needs" in platform && targets.faults.length === 1 && targets.faults[0] === platform.fault)
+    return [skipped(platform)];
+  return orOk(targets.faults.map(findingOf), `the platform has ${countOf(targets.all.length, "target")}`);
+}
+
+export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
+  return given(gateway, ({ info }) => {
+    if (info.kind === "provider") return [ok("no gateway stands between the daemon and the provider")];
+    if (info.release === null) return [skipped({ needs: "a gateway that names its release" })];
+    const release = `gateway ${quote(info.release)}`;
+    if (!isClampingRelease(info.release)) return [ok(`${release} passes any count on`)];
+    if (targets.all.length === 0) return [skipped({ needs: "a target" })];
+    const clamp = `${release} keeps functions within ${CLAMP.min} to ${CLAMP.max} replicas`;
+    const findings = targets.all
+      .map((one) => (hasPolicy(one) && one.scaleToZero ? { ...one, replicas: { ...one.replicas, min: 0 } } : one))
+      .filter(({ replicas }) => replicas.min < CLAMP.min || replicas.max > CLAMP.max)
+      .map(({ name, replicas }) =>
+        finding(
+          `${clamp}, and ${name} needs ${replicas.min} to ${replicas.max}`,
+          `run gateway 0.25.5, or keep the replicas of ${name} within that range`,
+        ),
+      );
+    return orOk(findings, `${clamp}, and so do the targets`);
+  });
+}
+
+export function daemonRuns({ daemon }: Pick<Facts, "daemon">): Outcome[] {
+  return reached(daemon, ({ healthy, status }) => {
+    if (!healthy) return [finding("the daemon's loop has stalled", "see its log, and restart it")];
+    return [ok(`it is running and deciding on time${status?.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
+  });
+}
