@@ -14,7 +14,7 @@ const source = await importSource(
   "src/config/config.ts",
   "src/core/knowledge.ts",
   "src/core/step.ts",
-  "src/core/policies/fuzzy/calibration.ts",
+  "src/core/calibration.ts",
   "src/util/random.ts",
   "src/traffic/load.ts",
 );
@@ -56,11 +56,11 @@ export function* run() {
       replicas: readyAt.length,
       ready,
     };
-    const { seed } = knowledge.workshop;
+    const { seed } = knowledge.modelCache;
     const began = performance.now();
     const { decision } = source.step(settings, knowledge, { time, targets: new Map([["app", seen]]) });
     times.all.push(performance.now() - began);
-    if (knowledge.workshop.seed !== seed) times.changes.push(times.all.at(-1));
+    if (knowledge.modelCache.seed !== seed) times.changes.push(times.all.at(-1));
     readyAt = Array.from(
       { length: decision.targets.get("app").replicas },
       (_, index) => readyAt[index] ?? time + STARTUP,

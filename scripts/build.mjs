@@ -40,7 +40,7 @@ await Promise.all([
     ...common,
     entryPoints: {
       cli: "src/cli/main.ts",
-      index: "src/library/index.ts",
+      index: "src/index.ts",
       "simulate-worker": "src/analysis/simulator/worker.ts",
       "backtest-worker": "src/analysis/backtest/worker.ts",
       "stack-health": "src/setup/cluster/health/main.ts",
@@ -66,5 +66,5 @@ await Promise.all([
   }),
 ]);
 
-copyFileSync("src/library/api.ts", "dist/index.d.ts");
+copyFileSync("src/api.ts", "dist/index.d.ts");
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesOf(metafiles));

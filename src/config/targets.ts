@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { type MetricsSettings, PRESETS } from "../adapters/monitors/monitor.ts";
-import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../core/peer-settings.ts";
+import { HPA_METRICS } from "../core/policies/peers/hpa.ts";
+import { KPA_METRICS } from "../core/policies/peers/kpa.ts";
+import { USUAL_UTILISATION } from "../core/policies/peers/peer.ts";
 import {
   type BackgroundTarget,
   downstreamCap,

@@ -1,4 +1,6 @@
 // What the cluster has room for.
+
+import type { Impairment } from "./analyse.ts";
 import type { NodeObservation } from "./observation.ts";
 import type { Reservation, Settings } from "./settings.ts";
 
@@ -106,4 +108,30 @@ export function poolsOf(
 
 export function isIn({ targets }: Pool, target: string): boolean {
   return targets?.has(target) ?? true;
+}
+
+// A node that is hot or under-powered makes its replicas slower, which says nothing about the function.
+
+/** Seconds. A node that stays slow for longer is simply a slow node, and its service time is learned as it is. */
+const MAX_TRANSIENT = 1800;
+/** Sound time makes up for impaired time at this rate, so that a node which flickers also counts as lasting. */
+const RECOVERY = 0.25;
+
+export function impairmentOf(nodes: readonly NodeObservation[]): Impairment | null {
+  const live = nodes.filter(({ speed }) => speed > 0);
+  const slow = live.filter(({ speed }) => speed < 1);
+  if (slow.length === 0) return null;
+  return { nodes: slow.map(({ name }) => name), speed: live.reduce((sum, { speed }) => sum + speed, 0) / live.length };
+}
+
+/** Keeps count in `state`, and returns the impairment as long as it is a passing one. */
+export function transientImpairment(
+  state: { impairedFor: number },
+  nodes: readonly NodeObservation[],
+  elapsed: number,
+): Impairment | null {
+  const impairment = impairmentOf(nodes);
+  const change = impairment ? elapsed : -RECOVERY * elapsed;
+  state.impairedFor = Math.min(2 * MAX_TRANSIENT, Math.max(0, state.impairedFor + change));
+  return state.impairedFor > MAX_TRANSIENT ? null : impairment;
 }

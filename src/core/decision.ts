@@ -1,4 +1,4 @@
-import type { Prediction } from "./model/live-state.ts";
+import type { Prediction } from "./model/outlook.ts";
 import type { Hazard, Traffic } from "./observation.ts";
 import type { FuzzyProposal } from "./policies/fuzzy/policy.ts";
 import type { GroupProposal } from "./policies/group.ts";

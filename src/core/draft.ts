@@ -2,10 +2,10 @@
 import type { GuardChange } from "./decision.ts";
 import { applyGuards, type Guard } from "./guards.ts";
 import { requestedOf } from "./knowledge.ts";
-import type { Plan, Subject } from "./plan.ts";
+import type { Plan, TargetContext } from "./plan.ts";
 
 export interface Draft {
-  readonly subject: Subject;
+  readonly subject: TargetContext;
   readonly plan: Plan;
   /** The guards that no policy and no lack of room overrules. */
   readonly bounds: readonly Guard[];
@@ -16,9 +16,9 @@ export interface Draft {
   isRetrying: boolean;
 }
 
-export function draftOf(subject: Subject, plan: Plan, wishes: readonly Guard[], bounds: readonly Guard[]): Draft {
+export function draftOf(subject: TargetContext, plan: Plan, wishes: readonly Guard[], bounds: readonly Guard[]): Draft {
   const { replicas, changes } = applyGuards(plan.proposal.replicas, [...plan.guards, ...wishes, ...bounds]);
-  const previous = requestedOf(subject.known.recent, subject.seen);
+  const previous = requestedOf(subject.state.recent, subject.observed);
   return { subject, plan, bounds, previous, replicas, changes, isRetrying: false };
 }
 
@@ -29,6 +29,6 @@ export function amend(draft: Draft, guard: Guard): void {
 }
 
 /** The count below which the bounds would raise it again. */
-export function leastOf({ bounds, replicas }: Draft): number {
+export function minimumOf({ bounds, replicas }: Draft): number {
   return Math.min(replicas, applyGuards(0, bounds).replicas);
 }

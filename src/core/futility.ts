@@ -1,20 +1,20 @@
 // Notices when adding replicas does not mend the latency: a slow dependency, a full network, stuck connections.
-import type { Review } from "./policies/situation.ts";
+import type { SteadyWindow } from "./analyse.ts";
 
 /** A run of violations under about the same load. */
-export interface Trial {
+export interface ScaleUpTrial {
   /** How it began. */
-  readonly first: Review;
+  readonly first: SteadyWindow;
   /** Once more replicas were found not to help: the review that showed it, and how many have followed. */
-  readonly verdict: { readonly review: Review; readonly age: number } | null;
+  readonly verdict: { readonly steady: SteadyWindow; readonly age: number } | null;
 }
 
 /** Ten minutes with the default window. */
-const REVIEWS_BEFORE_RETRY = 30;
+const WINDOWS_BEFORE_RETRY = 30;
 const SAME_LOAD = 1.25;
 const CLEAR_GAIN = 1.1;
 
-function completesMore(a: Review, b: Review): boolean {
+function completesMore(a: SteadyWindow, b: SteadyWindow): boolean {
   return (a.throughput ?? 0) > (b.throughput ?? Infinity) * CLEAR_GAIN;
 }
 
@@ -22,14 +22,19 @@ function completesMore(a: Review, b: Review): boolean {
  * True if twice the replicas, enough to be idle half the time at the first service time, brought no gain.
  * Without a service time, plain overload with timeouts looks just the same, so nothing is concluded.
  */
-function broughtNoGain(first: Review, now: Review): boolean {
+function broughtNoGain(first: SteadyWindow, now: SteadyWindow): boolean {
   if (first.serviceTime === null || now.replicas < 2 * Math.max(first.replicas, now.rate * first.serviceTime))
     return false;
   const faster = now.meanLatency * CLEAR_GAIN < first.meanLatency;
   return !faster && !completesMore(now, first);
 }
 
-export function continueTrial(trial: Trial | null, rate: number, now: Review | null, objective: number): Trial | null {
+export function continueTrial(
+  trial: ScaleUpTrial | null,
+  rate: number,
+  now: SteadyWindow | null,
+  objective: number,
+): ScaleUpTrial | null {
   // What was found under one load says nothing of another, and a burst must not wait behind it.
   if (trial && (rate > trial.first.rate * SAME_LOAD || rate < trial.first.rate / SAME_LOAD)) return null;
   if (!now) return trial;
@@ -37,13 +42,13 @@ export function continueTrial(trial: Trial | null, rate: number, now: Review | n
   const fresh = { first: now, verdict: null };
   if (!trial) return fresh;
   const { first, verdict } = trial;
-  if (!verdict) return broughtNoGain(first, now) ? { first, verdict: { review: now, age: 0 } } : trial;
+  if (!verdict) return broughtNoGain(first, now) ? { first, verdict: { steady: now, age: 0 } } : trial;
   // If fewer replicas complete less, they were needed after all: the work itself has become slower.
-  if (verdict.age >= REVIEWS_BEFORE_RETRY || completesMore(verdict.review, now)) return fresh;
+  if (verdict.age >= WINDOWS_BEFORE_RETRY || completesMore(verdict.steady, now)) return fresh;
   return { first, verdict: { ...verdict, age: verdict.age + 1 } };
 }
 
 /** The count beyond which replicas have been found not to help, or null. */
-export function usefulReplicas(trial: Trial | null): number | null {
+export function usefulReplicas(trial: ScaleUpTrial | null): number | null {
   return trial?.verdict ? trial.first.replicas : null;
 }

@@ -1,9 +1,14 @@
+// Guards: the floors and ceilings that a proposal passes on its way to a decision.
+
+import type { Situation, StepContext } from "./analyse.ts";
 import type { GuardChange, GuardCode } from "./decision.ts";
 import { usefulReplicas } from "./futility.ts";
-import type { Recent, TargetKnowledge } from "./knowledge.ts";
-import { isUnplaced } from "./model/plant.ts";
+import { type Recent, requestedOf, type TargetState } from "./knowledge.ts";
+import { isUnplaced } from "./model/service-model.ts";
 import type { TargetObservation } from "./observation.ts";
-import type { Situation } from "./policies/situation.ts";
+import type { Plan, TargetContext } from "./plan.ts";
+import { scheduledRange } from "./schedule.ts";
+import { downstreamCap, hasPolicy } from "./settings.ts";
 import { hasLasted } from "./window.ts";
 
 /** A guard is a floor or a ceiling on the count. */
@@ -65,29 +70,29 @@ const RESERVE_SLACK = 1.25;
 /** On a full cluster, no more is asked for than would be this busy. */
 const PLAIN_UTILISATION = 0.6;
 /** A start is overdue after twice its usual time, if that is known, and after so many seconds at least. */
-const LEAST_OVERDUE = 20;
+const MIN_OVERDUE = 20;
 /** Seconds for which a replica that has no room stays asked for after it was last wanted. Waiting costs nothing. */
 const AWAIT_ROOM = 600;
 
 /** The guards that answer to the state of the cluster, under any policy. */
 export function clusterGuards(
-  { learned: { plant }, recent }: TargetKnowledge,
-  seen: TargetObservation,
+  { learned: { model }, recent }: TargetState,
+  observed: TargetObservation,
   situation: Situation,
   proposed: number,
 ): Guard[] {
   const { target, traffic, replicas, impairment, elapsed } = situation;
-  const busy = (traffic.rate * (plant.serviceTime ?? 0)) / (target.concurrency * plant.relief);
+  const busy = (traffic.rate * (model.serviceTime ?? 0)) / (target.concurrency * model.relief);
   const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
   const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
-  const ready = seen.ready ?? Infinity;
-  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(LEAST_OVERDUE, 2 * (plant.startup ?? 0));
-  const haveStarted = isUnplaced(plant, recent.missingFor);
-  const isFull = ready < (replicas ?? 0) && (seen.unplaced || haveStarted);
+  const ready = observed.ready ?? Infinity;
+  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(MIN_OVERDUE, 2 * (model.startup ?? 0));
+  const haveStarted = isUnplaced(model, recent.missingFor);
+  const isFull = ready < (replicas ?? 0) && (observed.unplaced || haveStarted);
   recent.sufficedFor = proposed > ready ? 0 : recent.sufficedFor + elapsed;
   const isAwaited = isFull && proposed === ready && recent.sufficedFor < AWAIT_ROOM;
   // One replica stays asked for, to show when there is room again.
-  const plainly = plant.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
+  const plainly = model.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
   // While those that have room are still starting, `ready` is too low: withdrawing to it would take away the one that
   // has none, and with it the sign that the cluster is full.
   const withdrawing = Math.min(replicas ?? Infinity, haveStarted ? plainly : Infinity);
@@ -98,5 +103,69 @@ export function clusterGuards(
     { code: "node-impaired", atLeast: impairment ? replicas : null },
     { code: "awaiting-room", atLeast: isAwaited ? ready + 1 : null },
     { code: "unplaced", atMost: isFull ? withdrawing : isOverdue ? waiting : null },
+  ];
+}
+
+// The guards on every decision, a hold included, whatever the policy.
+
+/** Seconds. */
+const MAX_BLIND_SECONDS = 30;
+
+/** A call that is still running keeps its replica, and so does one that the platform has just woken it for. */
+function isIdle(observed: TargetObservation | undefined, decided: number | null): boolean {
+  const wasWoken = decided === 0 && (observed?.replicas ?? 0) > 0;
+  return observed?.rate === 0 && !observed.throughput && observed.inFlight === 0 && !observed.rollout && !wasWoken;
+}
+
+function isAsleep(
+  { target, state: { recent }, observed }: TargetContext,
+  { proposal }: Plan,
+  elapsed: number,
+): boolean {
+  if (!hasPolicy(target) || !target.scaleToZero) return false;
+  const { after } = target.scaleToZero;
+  // Found at zero, as after a restart, it stays there unless something speaks for waking it.
+  if (observed?.replicas === 0) recent.idleFor = after;
+  // One lost reading neither wakes it nor counts as idle. For longer, nobody would notice a caller.
+  const isBlind = typeof observed?.rate !== "number";
+  // While the platform is away nothing can be woken, so the wait begins when it is back.
+  if (observed) recent.blindFor = isBlind ? recent.blindFor + elapsed : 0;
+  if (isBlind && (observed?.replicas ?? recent.decided) === 0 && recent.blindFor <= MAX_BLIND_SECONDS) return true;
+  recent.idleFor = isIdle(observed, recent.decided) ? recent.idleFor + elapsed : 0;
+  const isRushDue = proposal.kind === "predictive" && proposal.rush !== null;
+  return hasLasted(recent.idleFor, after) && !isRushDue;
+}
+
+/** Of two or more, one serves while another restarts. Going to zero is meant to leave none. */
+function hazardGuard({ hazard, replicas, ready }: TargetObservation, wantsNone: boolean): Guard[] {
+  if (!hazard || typeof replicas !== "number") return [];
+  if (hazard === "restarts-replicas") {
+    if (wantsNone || ready === 0) return [];
+    if ((ready ?? replicas) > 1) return [{ code: hazard, atLeast: Math.min(2, replicas) }];
+  }
+  return [{ code: hazard, atLeast: replicas, atMost: replicas }];
+}
+
+/** In order: a later one overrules an earlier one. */
+export function boundsOf(subject: TargetContext, plan: Plan, { time, elapsed }: StepContext): Guard[] {
+  const { target, state, observed } = subject;
+  const { replicas, schedules } = target;
+  const range = schedules && scheduledRange(schedules, time);
+  const sleeps = isAsleep(subject, plan, elapsed) && !range?.min;
+  const present = requestedOf(state.recent, observed);
+  const pinned = observed?.pinned ?? null;
+  return [
+    // Swarm would take the tasks that are not running yet, which are the new version's.
+    { code: "rollout", atLeast: observed?.rollout && observed.hazard !== "resumes-rollout" ? observed.replicas : null },
+    { code: "scheduled-minimum", atLeast: range?.min },
+    { code: "scheduled-maximum", atMost: range?.max },
+    { code: "downstream", atMost: downstreamCap(target) },
+    { code: "pinned", atLeast: pinned, atMost: pinned },
+    { code: "maximum", atMost: replicas.max },
+    { code: "platform-limit", atMost: observed?.limit },
+    { code: "minimum", atLeast: replicas.min },
+    { code: "asleep", atMost: sleeps && pinned === null ? 0 : null },
+    { code: "paused", atLeast: observed?.paused ? present : null, atMost: observed?.paused ? present : null },
+    ...(observed ? hazardGuard(observed, pinned === null ? sleeps : pinned === 0) : []),
   ];
 }

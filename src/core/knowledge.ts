@@ -1,23 +1,29 @@
 // The K of MAPE-K. But for the diary it holds durations and no dates, so a clock that jumps cannot spoil it.
 
 import type { Trace } from "../traces/trace.ts";
-import type { Trial } from "./futility.ts";
-import { type Increase, initialPlant, type Plant } from "./model/plant.ts";
-import type { Workshop } from "./model/predictor.ts";
+import {
+  type Calibration,
+  calibrate,
+  emptyLoadHistogram,
+  isUsable,
+  type LoadHistogram,
+  recordLoad,
+} from "./calibration.ts";
+import type { ScaleUpTrial } from "./futility.ts";
+import type { ModelCache } from "./model/predictor.ts";
+import { type Increase, initialModel, type ServiceModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
 import type { TargetObservation } from "./observation.ts";
-import { type Calibration, calibrate } from "./policies/fuzzy/calibration.ts";
 import { type FuzzyKnowledge, initialFuzzyKnowledge } from "./policies/fuzzy/policy.ts";
-import { emptyLoadHistogram, isUsable, type LoadHistogram, recordLoad } from "./policies/fuzzy/provisional.ts";
 import type { PeerMemory } from "./policies/peers/peer.ts";
-import { type Budget, initialBudget } from "./policies/predictive/budget.ts";
+import { type Budget, initialBudget } from "./policies/predictive/price.ts";
 import {
   addPastLoad,
-  emptyHabits,
-  type Habits,
+  emptyForecastState,
+  type ForecastState,
   initialWorking,
   type Working,
-} from "./policies/predictive/knowledge.ts";
+} from "./policies/predictive/state.ts";
 import type { Reservation } from "./settings.ts";
 import { emptyWindow, type TrafficWindow } from "./window.ts";
 
@@ -25,9 +31,9 @@ import { emptyWindow, type TrafficWindow } from "./window.ts";
 export interface Learned {
   calibration: Calibration | null;
   /** The load seen while there is no calibration. */
-  seen: LoadHistogram;
+  loadHistogram: LoadHistogram;
   fuzzy: FuzzyKnowledge;
-  plant: Plant;
+  model: ServiceModel;
   budget: Budget;
 }
 
@@ -39,7 +45,7 @@ export interface Recent {
   decided: number | null;
   /** Seconds for which every replica that we asked for has been serving, since the last review. */
   steadyFor: number;
-  trial: Trial | null;
+  trial: ScaleUpTrial | null;
   increases: Increase[];
   /** Seconds for which fewer replicas have been serving than are requested. */
   missingFor: number;
@@ -64,11 +70,11 @@ export interface Recent {
   readonly predictive: Working;
 }
 
-export interface TargetKnowledge {
+export interface TargetState {
   readonly learned: Learned;
   readonly recent: Recent;
   /** Only a target under `predictive` has any. */
-  habits?: Habits;
+  habits?: ForecastState;
 }
 
 export interface Knowledge {
@@ -76,8 +82,8 @@ export interface Knowledge {
   time: number | null;
   /** Seconds for which some node has been slow, less some for the time since. */
   impairedFor: number;
-  readonly targets: Map<string, TargetKnowledge>;
-  readonly workshop: Workshop;
+  readonly targets: Map<string, TargetState>;
+  readonly modelCache: ModelCache;
 }
 
 function initialRecent(): Recent {
@@ -104,19 +110,19 @@ function initialRecent(): Recent {
 }
 
 export function createKnowledge(learned: Iterable<readonly [string, Learned]> = []): Knowledge {
-  const targets = new Map<string, TargetKnowledge>();
+  const targets = new Map<string, TargetState>();
   for (const [name, kept] of learned) targets.set(name, { learned: kept, recent: initialRecent() });
-  return { time: null, impairedFor: 0, targets, workshop: { table: emptyTable(), seed: 1 } };
+  return { time: null, impairedFor: 0, targets, modelCache: { table: emptyTable(), seed: 1 } };
 }
 
-export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge {
+export function knowledgeOf(knowledge: Knowledge, name: string): TargetState {
   let target = knowledge.targets.get(name);
   if (!target) {
     const learned = {
       calibration: null,
-      seen: emptyLoadHistogram(),
+      loadHistogram: emptyLoadHistogram(),
       fuzzy: initialFuzzyKnowledge(),
-      plant: initialPlant(),
+      model: initialModel(),
       budget: initialBudget(),
     };
     target = { learned, recent: initialRecent() };
@@ -126,14 +132,14 @@ export function knowledgeOf(knowledge: Knowledge, name: string): TargetKnowledge
 }
 
 /** The count that is requested now: by the platform's word, or failing that by our last decision. */
-export function requestedOf({ decided }: Recent, seen: TargetObservation | undefined): number | null {
-  return seen?.replicas ?? decided;
+export function requestedOf({ decided }: Recent, observed: TargetObservation | undefined): number | null {
+  return observed?.replicas ?? decided;
 }
 
 /** For a target that is no longer watched. If it returns, it starts as after a restart, and not from a stale window. */
 export function forgetRecent({ targets }: Knowledge, name: string): void {
-  const known = targets.get(name);
-  if (known) targets.set(name, { ...known, recent: initialRecent() });
+  const state = targets.get(name);
+  if (state) targets.set(name, { ...state, recent: initialRecent() });
 }
 
 /** Flat history counts as this many seconds of load seen, enough to start from and soon outweighed. */
@@ -144,17 +150,21 @@ export function adoptCalibration(knowledge: Knowledge, name: string, calibration
   const { learned } = knowledgeOf(knowledge, name);
   if (isUsable(calibration)) {
     learned.calibration = calibration;
-    learned.seen = emptyLoadHistogram();
-  } else if (!learned.calibration && learned.seen.seconds === 0) {
-    recordLoad(learned.seen, calibration.median, Math.min(FLAT_HISTORY_WEIGHT, calibration.samples * calibration.step));
+    learned.loadHistogram = emptyLoadHistogram();
+  } else if (!learned.calibration && learned.loadHistogram.seconds === 0) {
+    recordLoad(
+      learned.loadHistogram,
+      calibration.median,
+      Math.min(FLAT_HISTORY_WEIGHT, calibration.samples * calibration.step),
+    );
   }
 }
 
 /** Gives a target the load of the last days, for its daily shape and to rehearse on. */
 export function adoptPastLoad(knowledge: Knowledge, name: string, history: Trace): void {
-  const known = knowledgeOf(knowledge, name);
-  known.habits ??= emptyHabits();
-  addPastLoad(known.habits, history);
+  const state = knowledgeOf(knowledge, name);
+  state.habits ??= emptyForecastState();
+  addPastLoad(state.habits, history);
 }
 
 /** Takes in a target's past load as its only history. */

@@ -1,10 +1,10 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../util/format.ts";
+import { SPREAD } from "./calibration.ts";
 import type { GuardChange, GuardCode, HoldCause, Proposal, TargetDecision } from "./decision.ts";
-import type { Outlook } from "./model/live-state.ts";
+import type { Outlook } from "./model/outlook.ts";
 import type { FuzzyProposal } from "./policies/fuzzy/policy.ts";
-import { SPREAD } from "./policies/fuzzy/sets.ts";
 import { alertReason, hpaReason, kpaReason } from "./policies/peers/reason.ts";
 import { predictiveReason } from "./policies/predictive/proposal.ts";
 
@@ -18,7 +18,7 @@ const HOLDS: Readonly<Record<HoldCause, string>> = {
 };
 
 const GUARDS: Readonly<Record<GuardCode, (replicas: number) => string>> = {
-  "warming-up": (replicas) => `keeping ${replicas} until a full window of load has been seen`,
+  "warming-up": (replicas) => `keeping ${replicas} until a full window of load has been observed`,
   "recent-need": (replicas) => `keeping ${replicas}, as needed a moment ago`,
   "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
   rollout: (replicas) => `keeping ${replicas} while a new version rolls out`,

@@ -27,9 +27,9 @@ interface ScheduledRange {
 
 const DAY_MINUTES = 1440;
 /** The 29th of February can be eight years away. */
-const MOST_DAYS = 8 * 366;
+const MAX_DAYS = 8 * 366;
 /** No zone sets its clocks back by more. */
-const MOST_SETBACK = 180;
+const MAX_SETBACK = 180;
 /** Days from the 1st of March of the year 0 to the 1st of January 1970. */
 const EPOCH = 719_468;
 
@@ -48,9 +48,9 @@ function offsetAt(timeZone: string, minute: number): number {
 /** The local minute since 1970. While an hour repeats in autumn it stands still, so that nothing begins twice. */
 function localMinute(timeZone: string, minute: number): number {
   const offset = offsetAt(timeZone, minute);
-  const earlier = offsetAt(timeZone, minute - MOST_SETBACK);
+  const earlier = offsetAt(timeZone, minute - MAX_SETBACK);
   if (earlier <= offset) return minute + offset;
-  let [before, after] = [minute - MOST_SETBACK, minute];
+  let [before, after] = [minute - MAX_SETBACK, minute];
   while (after - before > 1) {
     const middle = Math.floor((before + after) / 2);
     if (offsetAt(timeZone, middle) === earlier) before = middle;
@@ -82,7 +82,7 @@ function fallsOn({ days, months, weekdays }: Cron, day: number): boolean {
 /** The latest minute up to `minute` that the expression names. */
 export function latest(cron: Cron, minute: number): number {
   const today = Math.floor(minute / DAY_MINUTES);
-  for (let day = today; day > today - MOST_DAYS; day--) {
+  for (let day = today; day > today - MAX_DAYS; day--) {
     if (!fallsOn(cron, day)) continue;
     for (const hour of cron.hours.toReversed()) {
       const from = day * DAY_MINUTES + 60 * hour;

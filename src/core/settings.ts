@@ -1,4 +1,4 @@
-import type { PeerSettings } from "./peer-settings.ts";
+import type { PeerSettings } from "./policies/peers/peer.ts";
 import type { Schedule } from "./schedule.ts";
 
 export const POLICY_NAMES = ["predictive", "fuzzy", "hpa", "kpa", "openfaas-alert", "fixed"] as const;

@@ -1,12 +1,11 @@
 // Fits what all targets want into the cluster: first those with an objective, then the background.
 
-import { allocate, type Claim } from "./allocation.ts";
-import { type Amount, amountOf, isIn, type Pool, sumOf, takenBy } from "./capacity.ts";
-import { amend, type Draft, draftOf, leastOf } from "./draft.ts";
+import type { StepContext } from "./analyse.ts";
+import { type Amount, amountOf, fits, isIn, type Pool, RESOURCES, sumOf, takenBy } from "./capacity.ts";
+import { amend, type Draft, draftOf, minimumOf } from "./draft.ts";
 import { planAsFollower } from "./followers.ts";
 import { applyGuards } from "./guards.ts";
 import { proposeForGroup } from "./policies/group.ts";
-import type { Turn } from "./policies/situation.ts";
 import { hasPolicy, isBackground, isMember } from "./settings.ts";
 
 /** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
@@ -14,21 +13,21 @@ const INCUMBENCY = 1.5;
 /** So that among replicas which save nothing, each target keeps those that it has. Late requests a second. */
 const TIE_BREAK = 1e-6;
 /** Outweighs any lateness: a target that cannot be seen is not made to give way to one that can. */
-const UNSEEN = 1e15;
+const UNOBSERVED = 1e15;
 /** Windows for which room must have been free before the background takes it. */
 const WINDOWS_BEFORE_FILLING = 3;
 
 /** A target from outside the pool takes nothing of it, and so gets all that it wants. */
 function takenAt(pool: Pool, { subject }: Draft, replicas: number): Amount {
-  return takenBy(isIn(pool, subject.target.name) ? replicas : 0, subject.known.recent.reservation);
+  return takenBy(isIn(pool, subject.target.name) ? replicas : 0, subject.state.recent.reservation);
 }
 
 function harmOf(draft: Draft): Claim["harmOn"] {
   const { subject, plan, previous, replicas: wanted } = draft;
   const priority = hasPolicy(subject.target) ? (subject.target.priority ?? 1) : 1;
-  if (plan.proposal.kind === "hold") return (replicas) => UNSEEN * (wanted - replicas);
+  if (plan.proposal.kind === "hold") return (replicas) => UNOBSERVED * (wanted - replicas);
   // Without a model, each replica that is missing is taken to make its share of the requests late.
-  const lateOn = plan.lateOn ?? ((replicas: number) => ((subject.seen?.rate ?? 0) * (wanted - replicas)) / wanted);
+  const lateOn = plan.lateOn ?? ((replicas: number) => ((subject.observed?.rate ?? 0) * (wanted - replicas)) / wanted);
   const held = Math.min(wanted, previous ?? 0);
   return (replicas) => {
     const lost =
@@ -46,7 +45,7 @@ function claimOf(pool: Pool, leader: Draft, members: readonly Draft[]): Claim {
     return takenAt(pool, member, applyGuards(replicas, member.bounds).replicas);
   };
   return {
-    least: leastOf(leader),
+    min: minimumOf(leader),
     wanted: leader.replicas,
     takenBy: (scale) => sumOf([takenAt(pool, leader, scale), ...members.map((member) => memberAt(member, scale))]),
     harmOn: harmOf(leader),
@@ -79,7 +78,7 @@ function shareAmongLeaders(drafts: readonly Draft[], pool: Pool): Map<Draft, num
   const claimants = [...leaders, ...followers.filter((draft) => !following.includes(draft))];
   const membersOf = ({ subject: { target: leader } }: Draft): Draft[] =>
     following.filter(({ subject: { target } }) => isMember(target) && target.group.leader === leader.name);
-  const kept = sumOf(background.map((draft) => takenAt(pool, draft, leastOf(draft))));
+  const kept = sumOf(background.map((draft) => takenAt(pool, draft, minimumOf(draft))));
   const claims = claimants.map((draft) => claimOf(pool, draft, membersOf(draft)));
   return grant(claimants, claims, roomFor([...leaders, ...followers], pool, kept));
 }
@@ -89,7 +88,7 @@ function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap
   const background = drafts.filter(({ subject }) => isBackground(subject.target));
   const others = drafts.filter(({ subject }) => !isBackground(subject.target));
   const claims = background.map((draft) => ({
-    least: leastOf(draft),
+    min: minimumOf(draft),
     wanted: caps.get(draft) ?? draft.replicas,
     takenBy: (replicas: number) => takenAt(pool, draft, replicas),
     harmOn: (replicas: number) => -Math.log(1 + replicas),
@@ -102,24 +101,24 @@ function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap
 }
 
 /** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
-function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elapsed, window }: Turn): void {
+function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elapsed, window }: StepContext): void {
   const shares = new Map<Draft, number>();
   for (const pool of pools) {
     for (const [draft, most] of shareWhatIsLeft(drafts, pool, shares)) shares.set(draft, most);
   }
   for (const [draft, most] of shares) {
-    const { recent } = draft.subject.known;
+    const { recent } = draft.subject.state;
     const isPressed = most < draft.replicas;
     recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
     amend(draft, { code: "cluster-full", atMost: most });
     if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
-      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, leastOf(draft)) });
+      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, minimumOf(draft)) });
     }
   }
 }
 
 /** Cuts the drafts, by their targets' names, down to what the cluster holds. */
-export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[], turn: Turn): void {
+export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[], context: StepContext): void {
   for (const pool of pools) {
     for (const [draft, most] of shareAmongLeaders([...drafts.values()], pool))
       amend(draft, { code: "cluster-full", atMost: most });
@@ -130,5 +129,96 @@ export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[],
     if (proposal.kind === "group" && proposal.globalScale !== drafts.get(proposal.leader)?.replicas)
       drafts.set(name, draftOf(subject, planAsFollower(subject, drafts, pools), [], bounds));
   }
-  fillWhatIsLeft([...drafts.values()], pools, turn);
+  fillWhatIsLeft([...drafts.values()], pools, context);
+}
+
+// Shares out room that is too small for all that is wanted.
+
+export interface Claim {
+  /** Granted whether it fits or not. */
+  readonly min: number;
+  readonly wanted: number;
+  /** What so many replicas take. More never take less. */
+  takenBy(replicas: number): Amount;
+  /** The harm that is left with so many. */
+  harmOn(replicas: number): number;
+}
+
+interface Offer {
+  readonly replicas: number;
+  /** The harm saved for each share of the scarcest resource. */
+  readonly worth: number;
+}
+
+/** Each count is weighed many times over, and a harm may take a sum over a whole forecast. */
+function memoised(claim: Claim): Claim {
+  const [taken, harms]: [Amount[], number[]] = [[], []];
+  return {
+    min: claim.min,
+    wanted: claim.wanted,
+    takenBy: (replicas) => (taken[replicas] ??= claim.takenBy(replicas)),
+    harmOn: (replicas) => (harms[replicas] ??= claim.harmOn(replicas)),
+  };
+}
+
+/** The largest share of a resource that going from `before` to `after` takes. Null if that does not fit. */
+function costOf(before: Amount, after: Amount, used: Amount, room: Amount): number | null {
+  let cost = 0;
+  for (const resource of RESOURCES) {
+    const extra = after[resource] - before[resource];
+    // A resource that the minimums have used up stops only those who need more of it.
+    if (extra <= 0) continue;
+    if (!fits(used[resource] + extra, room[resource])) return null;
+    cost = Math.max(cost, extra / room[resource]);
+  }
+  return cost;
+}
+
+/**
+ * The best next count for one claim. An overloaded target gains nothing from one more replica and much from five, so
+ * the counts that fit are weighed by their average gain: the next 16 each, and those beyond an eighth apart.
+ */
+function bestOffer(claim: Claim, granted: number, used: Amount, room: Amount): Offer | null {
+  let best: Offer | null = null;
+  for (let replicas = granted + 1; replicas <= claim.wanted; replicas += Math.max(1, (replicas - granted) >> 3)) {
+    const cost = costOf(claim.takenBy(granted), claim.takenBy(replicas), used, room);
+    if (cost === null) break;
+    const worth = cost > 0 ? (claim.harmOn(granted) - claim.harmOn(replicas)) / cost : Infinity;
+    if (!best || worth >= best.worth) best = { replicas, worth };
+  }
+  return best;
+}
+
+function indexOfBest(offers: readonly (Offer | null)[]): number {
+  let best = 0;
+  for (let index = 1; index < offers.length; index++)
+    if ((offers[index]?.worth ?? -Infinity) > (offers[best]?.worth ?? -Infinity)) best = index;
+  return best;
+}
+
+function fill(claims: readonly Claim[], room: Amount): number[] {
+  const granted = claims.map(({ min }) => min);
+  let used = sumOf(claims.map((claim) => claim.takenBy(claim.min)));
+  const offers = claims.map((claim) => bestOffer(claim, claim.min, used, room));
+  for (;;) {
+    const index = indexOfBest(offers);
+    const [claim, offer, count = 0] = [claims[index], offers[index], granted[index]];
+    if (!claim || !offer) return granted;
+    const [from, to, before] = [claim.takenBy(count), claim.takenBy(offer.replicas), used];
+    // An offer that no longer fits is made again only when it comes up, since less room can only make it worse.
+    if (costOf(from, to, used, room) !== null) {
+      used = amountOf((resource) => before[resource] + to[resource] - from[resource]);
+      granted[index] = offer.replicas;
+    }
+    offers[index] = bestOffer(claim, granted[index] ?? count, used, room);
+  }
+}
+
+/** The count for each claim: its least, and then each further replica to where it saves the most harm. */
+export function allocate(claims: readonly Claim[], room: Amount): number[] {
+  const wanted = sumOf(claims.map((claim) => claim.takenBy(claim.wanted)));
+  // A resource of which there is enough for all costs nothing, or it would count against those who use much of it.
+  const scarce = amountOf((resource) => (fits(wanted[resource], room[resource]) ? Infinity : room[resource]));
+  const isAmple = RESOURCES.every((resource) => scarce[resource] === Infinity);
+  return isAmple ? claims.map((claim) => claim.wanted) : fill(claims.map(memoised), scarce);
 }

@@ -1,8 +1,8 @@
 // Under `fuzzy`, the model has a say in a decrease.
 
+import type { Situation } from "./analyse.ts";
 import type { Guard } from "./guards.ts";
 import type { Recent } from "./knowledge.ts";
-import type { Situation } from "./policies/situation.ts";
 
 /** A run from the live state is costly, and repeating it at every step would pass a decrease on its luckiest draw. */
 const WINDOWS_AFTER_REFUSAL = 3;

@@ -1,15 +1,12 @@
-import { boundsOf } from "./bounds.ts";
-import { nodesFor, poolsOf } from "./capacity.ts";
+import { rateWithoutRetries, type StepContext } from "./analyse.ts";
+import { impairmentOf, nodesFor, poolsOf, transientImpairment } from "./capacity.ts";
 import type { Decision, GuardCode, TargetDecision } from "./decision.ts";
 import { type Draft, draftOf } from "./draft.ts";
 import { planAsFollower } from "./followers.ts";
-import { clusterGuards } from "./guards.ts";
-import { impairmentOf, passingImpairment } from "./impairment.ts";
+import { boundsOf, clusterGuards } from "./guards.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
 import type { Observation } from "./observation.ts";
-import { planByPolicy, type Subject } from "./plan.ts";
-import type { Turn } from "./policies/situation.ts";
-import { rateWithoutRetries } from "./retries.ts";
+import { planByPolicy, type TargetContext } from "./plan.ts";
 import { hasPolicy, type PolicyTarget, type Settings } from "./settings.ts";
 import { shareCluster } from "./sharing.ts";
 
@@ -27,22 +24,25 @@ const OVERRULING: ReadonlySet<GuardCode> = new Set([
   "restarts-replicas",
 ]);
 
-function draftByPolicy(subject: Subject<PolicyTarget>, turn: Turn): Draft {
-  const { target, known, seen } = subject;
-  const demand = seen ? rateWithoutRetries(known.recent, seen, target.slo, turn.elapsed) : null;
-  const believed = demand === null ? subject : { target, known, seen: { ...seen, rate: demand } };
-  const plan = planByPolicy(believed, turn);
+function draftByPolicy(subject: TargetContext<PolicyTarget>, context: StepContext): Draft {
+  const { target, state, observed } = subject;
+  const demand = observed ? rateWithoutRetries(state.recent, observed, target.slo, context.elapsed) : null;
+  const believed = demand === null ? subject : { target, state, observed: { ...observed, rate: demand } };
+  const plan = planByPolicy(believed, context);
   const wishes = plan.situation
-    ? clusterGuards(known, believed.seen ?? {}, plan.situation, plan.proposal.replicas)
+    ? clusterGuards(state, believed.observed ?? {}, plan.situation, plan.proposal.replicas)
     : [];
-  const draft = draftOf(subject, plan, wishes, boundsOf(subject, plan, turn));
+  const draft = draftOf(subject, plan, wishes, boundsOf(subject, plan, context));
   draft.isRetrying = demand !== null;
   return draft;
 }
 
 /** Notes what was decided, and predicts what will come of it. */
-function conclude({ subject, plan, previous, replicas, changes, isRetrying }: Draft, turn: Turn): TargetDecision {
-  const { recent } = subject.known;
+function conclude(
+  { subject, plan, previous, replicas, changes, isRetrying }: Draft,
+  context: StepContext,
+): TargetDecision {
+  const { recent } = subject.state;
   const { proposal, situation } = plan;
   // A decrease is complete at once, so only an increase makes the review wait for a new window.
   if (replicas > (previous ?? 0)) recent.steadyFor = 0;
@@ -50,23 +50,23 @@ function conclude({ subject, plan, previous, replicas, changes, isRetrying }: Dr
   recent.isOverruled = changes.some(({ code }) => OVERRULING.has(code));
   if (situation && previous !== null && replicas > previous)
     recent.increases.push({ from: previous, replicas, age: 0 });
-  const predictor = turn.replay || replicas === 0 ? null : situation?.predictor;
+  const predictor = context.replay || replicas === 0 ? null : situation?.predictor;
   const predicted = predictor ? (replicas === previous ? predictor.unchanged() : predictor.change(replicas)) : null;
   const decision = { replicas, previous, traffic: situation?.traffic ?? null, proposal, guards: changes, predicted };
-  return isRetrying ? { ...decision, arrivals: subject.seen?.rate ?? 0 } : decision;
+  return isRetrying ? { ...decision, arrivals: subject.observed?.rate ?? 0 } : decision;
 }
 
-function turnOf(settings: Settings, knowledge: Knowledge, { time, elapsed, nodes }: Observation): Turn {
+function turnOf(settings: Settings, knowledge: Knowledge, { time, elapsed, nodes }: Observation): StepContext {
   const passed = elapsed ?? time - (knowledge.time ?? time);
   const seconds = passed > 0 ? passed : settings.interval;
   return {
-    workshop: knowledge.workshop,
+    modelCache: knowledge.modelCache,
     elapsed: seconds,
     window: settings.window,
     replay: settings.replay ?? false,
     time,
     interval: settings.interval,
-    impairment: passingImpairment(knowledge, nodes ?? [], seconds),
+    impairment: transientImpairment(knowledge, nodes ?? [], seconds),
     rehearsalTicks: Math.ceil(REHEARSAL_PACE * Math.min(5, settings.interval)),
   };
 }
@@ -80,18 +80,18 @@ export function step(
   knowledge: Knowledge,
   observation: Observation,
 ): { knowledge: Knowledge; decision: Decision } {
-  const turn = turnOf(settings, knowledge, observation);
+  const context = turnOf(settings, knowledge, observation);
   knowledge.time = observation.time;
   const nodes = observation.nodes ?? [];
-  const turnFor = (name: string): Turn =>
-    turn.impairment ? { ...turn, impairment: impairmentOf(nodesFor(name, nodes)) } : turn;
+  const turnFor = (name: string): StepContext =>
+    context.impairment ? { ...context, impairment: impairmentOf(nodesFor(name, nodes)) } : context;
   const drafts = new Map<string, Draft>();
-  const followers: Subject[] = [];
+  const followers: TargetContext[] = [];
   for (const target of settings.targets) {
-    const [known, seen] = [knowledgeOf(knowledge, target.name), observation.targets.get(target.name)];
-    known.recent.reservation = target.reservation ?? seen?.reservation ?? known.recent.reservation;
-    if (hasPolicy(target)) drafts.set(target.name, draftByPolicy({ target, known, seen }, turnFor(target.name)));
-    else followers.push({ target, known, seen });
+    const [state, observed] = [knowledgeOf(knowledge, target.name), observation.targets.get(target.name)];
+    state.recent.reservation = target.reservation ?? observed?.reservation ?? state.recent.reservation;
+    if (hasPolicy(target)) drafts.set(target.name, draftByPolicy({ target, state, observed }, turnFor(target.name)));
+    else followers.push({ target, state, observed });
   }
   const reservations = new Map(
     settings.targets.map(({ name }) => [name, knowledgeOf(knowledge, name).recent.reservation]),
@@ -99,10 +99,10 @@ export function step(
   const pools = poolsOf(settings.capacity, nodes, reservations);
   for (const subject of followers) {
     const plan = planAsFollower(subject, drafts, pools);
-    drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, turn)));
+    drafts.set(subject.target.name, draftOf(subject, plan, [], boundsOf(subject, plan, context)));
   }
-  if (pools.length > 0) shareCluster(drafts, pools, turn);
+  if (pools.length > 0) shareCluster(drafts, pools, context);
   const targets = new Map<string, TargetDecision>();
-  for (const [name, draft] of drafts) targets.set(name, conclude(draft, turn));
+  for (const [name, draft] of drafts) targets.set(name, conclude(draft, context));
   return { knowledge, decision: { time: observation.time, targets } };
 }

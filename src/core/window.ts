@@ -51,16 +51,23 @@ export function observe(
   window: TrafficWindow,
   length: number,
   elapsed: number,
-  seen: TargetObservation | undefined,
+  observed: TargetObservation | undefined,
 ): KnownTraffic | null {
-  if (seen?.rate === undefined || seen.rate === null) {
+  if (observed?.rate === undefined || observed.rate === null) {
     window.unknownFor += elapsed;
     if (hasLasted(window.unknownFor, length)) Object.assign(window, emptyWindow());
     return null;
   }
-  const { rate, throughput = null, meanLatency = null, lateShare = null, serviceTime = null, inFlight = null } = seen;
+  const {
+    rate,
+    throughput = null,
+    meanLatency = null,
+    lateShare = null,
+    serviceTime = null,
+    inFlight = null,
+  } = observed;
   const { samples } = window;
-  samples.unshift({ span: seen.span || elapsed, rate, throughput, meanLatency, lateShare, serviceTime, inFlight });
+  samples.unshift({ span: observed.span || elapsed, rate, throughput, meanLatency, lateShare, serviceTime, inFlight });
   let covered = 0;
   const last = samples.findIndex(({ span }) => {
     covered += span;

@@ -1,7 +1,7 @@
 // The error budget that the operator is shown, under any policy.
 import type { Learned } from "../core/knowledge.ts";
 import type { TargetObservation } from "../core/observation.ts";
-import { type Budget, initialBudget, spend } from "../core/policies/predictive/budget.ts";
+import { type Budget, initialBudget, spend } from "../core/policies/predictive/price.ts";
 import type { PolicyTarget } from "../core/settings.ts";
 
 /** `predictive` keeps a budget of its own. For the other policies the same account is kept here, from the start. */
@@ -16,7 +16,7 @@ export class Budgets {
     const lateShare = seen?.lateShare ?? (seen?.rate === 0 && this.#kept.has(target.name) ? 0 : null);
     if (lateShare !== null && elapsed > 0) {
       const budget = this.#kept.get(target.name) ?? initialBudget();
-      const spending = { requests, late: lateShare * requests, elapsed, isTelling: false, isRehearsing: false };
+      const spending = { requests, late: lateShare * requests, elapsed, isInformative: false, awaitsWarmStart: false };
       spend(budget, 1 - target.slo.attainment, spending);
       this.#kept.set(target.name, budget);
     }

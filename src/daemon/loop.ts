@@ -1,5 +1,5 @@
 import { forgetRecent, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
-import { forgetCapacity } from "../core/model/plant.ts";
+import { forgetCapacity } from "../core/model/service-model.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
 import { pause } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
@@ -14,19 +14,19 @@ import { Reporter, type Round, type TargetStatus } from "./status.ts";
 /** For a target whose status was just read, so that `target.concurrency` is no stand-in for what the platform tells. */
 function followConcurrency({ targets, journal, log }: Context, knowledge: Knowledge, target: PolicyTarget): void {
   const { name, concurrency } = target;
-  const { plant } = knowledgeOf(knowledge, name).learned;
-  if (plant.concurrency === concurrency) return;
+  const { model } = knowledgeOf(knowledge, name).learned;
+  if (model.concurrency === concurrency) return;
   const configured = targets.get(name);
   // A model that does not say was learned under the config's.
-  const before = plant.concurrency ?? (configured && hasPolicy(configured) ? configured.concurrency : concurrency);
-  if (before !== concurrency && plant.serviceTime !== null) {
-    forgetCapacity(plant);
+  const before = model.concurrency ?? (configured && hasPolicy(configured) ? configured.concurrency : concurrency);
+  if (before !== concurrency && model.serviceTime !== null) {
+    forgetCapacity(model);
     log.info(
       { target: name },
       `the concurrency of ${name} is now ${concurrency}, not ${before}; learning its capacity anew`,
     );
   }
-  plant.concurrency = concurrency;
+  model.concurrency = concurrency;
   journal.amend(name);
 }
 

@@ -3,20 +3,11 @@
 import manifest from "../../package.json" with { type: "json" };
 import type { Decision, TargetDecision } from "../core/decision.ts";
 import { type Knowledge, knowledgeOf } from "../core/knowledge.ts";
-import type { Plant } from "../core/model/plant.ts";
+import type { ServiceModel } from "../core/model/service-model.ts";
 import type { Observation } from "../core/observation.ts";
-import type { Calibration } from "../core/policies/fuzzy/calibration.ts";
+import type { Calibration } from "../core/calibration.ts";
 import { reasonOf } from "../core/reason.ts";
-import {
-  hasPolicy,
-  isMember,
-  isOverdue,
-  type Objective,
-  type PolicyName,
-  type ReplicaRange,
-  type Routing,
-  type TargetSettings,
-} from "../core/settings.ts";
+import { hasPolicy, isMember, isOverdue, type Objective, type PolicyName, type ReplicaRange, type Routing, type TargetSettings } from "../core/settings.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import { Budgets } from "./budgets.ts";
 import type { Conflicts } from "./conflicts.ts";
@@ -42,7 +33,7 @@ export interface TargetStatus {
   /** The late requests that the objective still allows. Negative while it is missed. */
   readonly budgetLeft: number | null;
   readonly calibration: Calibration | null;
-  readonly model: Plant | null;
+  readonly model: ServiceModel | null;
   /** The predictions whose time ran out in this round, beside what happened. */
   readonly checked: readonly CheckedPrediction[];
 }
@@ -106,7 +97,7 @@ export class Reporter {
         decision,
         budgetLeft: hasPolicy(target) ? this.#budgets.record(target, learned, seen, elapsed) : null,
         calibration: learned.calibration,
-        model: learned.plant.serviceTime ? learned.plant : null,
+        model: learned.model.serviceTime ? learned.model : null,
         checked: this.#audit.record(target.name, decision, elapsed),
       });
     }

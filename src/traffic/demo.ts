@@ -1,8 +1,8 @@
 // The demo: a day of traffic, compressed into minutes, on a local cluster.
 
 import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
-import type { Plant } from "../core/model/plant.ts";
-import { type Calibration, calibrate } from "../core/policies/fuzzy/calibration.ts";
+import type { ServiceModel } from "../core/model/service-model.ts";
+import { type Calibration, calibrate } from "../core/calibration.ts";
 import type { PolicyName } from "../core/settings.ts";
 import type { TargetStatus } from "../daemon/status.ts";
 import type { Trace } from "../traces/trace.ts";
@@ -119,7 +119,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
   return withTeardown(async (teardown) => {
     const cluster = await startLocalCluster({ ...options, messageCost: MESSAGE_COST }, teardown);
     const counts = [cluster.platform.replicas("gatherer").replicas];
-    const learned: Pick<Plant, "serviceTime" | "startup"> = { serviceTime: null, startup: null };
+    const learned: Pick<ServiceModel, "serviceTime" | "startup"> = { serviceTime: null, startup: null };
     const scaler: ScalerOptions = {
       ...options,
       ...plan,

@@ -15,7 +15,7 @@ import { Gateway } from "../adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../adapters/platforms/openfaas/stack.ts";
 import type { GatewaySettings } from "../adapters/platforms/platform.ts";
 import { type Config, configSchema } from "../config/config.ts";
-import type { Calibration } from "../core/policies/fuzzy/calibration.ts";
+import type { Calibration } from "../core/calibration.ts";
 import type { PolicyName, ReplicaRange } from "../core/settings.ts";
 import { type DaemonOptions, startDaemon } from "../daemon/daemon.ts";
 import { bundledFunction } from "../provider/local/bundled.ts";

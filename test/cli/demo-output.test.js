@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { printPlan, printRound } from "../../src/cli/commands/demo.ts";
-import { setsOf } from "../../src/core/policies/fuzzy/sets.ts";
+import { setsOf } from "../../src/core/calibration.ts";
 
 test("on 80 columns a plain change takes one line, and a longer reason folds between words", () => {
   const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);

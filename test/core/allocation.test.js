@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { allocate } from "../../src/core/allocation.ts";
 import { capacityOf, sumOf, takenBy } from "../../src/core/capacity.ts";
+import { allocate } from "../../src/core/sharing.ts";
 
 const UNLIMITED = { replicas: Infinity, memory: Infinity, cpu: Infinity };
 const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -95,7 +95,7 @@ test("a year of faults and clock jumps breaks no bound, no number and no limit o
   const config = configSchema("/").parse(CONFIG);
   const knowledge = createKnowledge();
   // Refining the table would be half of the work, and has its own tests.
-  knowledge.workshop.table.urgentCredit = -Infinity;
+  knowledge.modelCache.table.urgentCredit = -Infinity;
   const counts = new Map(config.targets.map(({ name }) => [name, 2]));
   const faults = new Map();
   const nodes = ["a", "b", "c", "d"].map((name) => ({ name, speed: 1, memory: 768 * MIB }));
@@ -147,5 +147,5 @@ test("a year of faults and clock jumps breaks no bound, no number and no limit o
   );
   expect(sizes).toHaveLength(12);
   expect(Math.max(...sizes)).toBeLessThan(1.5 * MIB);
-  expect(knowledge.workshop.table.cells.size).toBeLessThanOrEqual(2000);
+  expect(knowledge.modelCache.table.cells.size).toBeLessThanOrEqual(2000);
 });

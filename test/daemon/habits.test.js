@@ -5,8 +5,8 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
 import { adoptHistory, createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
-import { rateIn } from "../../src/core/policies/predictive/diary.ts";
-import { emptyHabits } from "../../src/core/policies/predictive/knowledge.ts";
+import { rateIn } from "../../src/core/policies/predictive/load-history.ts";
+import { emptyForecastState } from "../../src/core/policies/predictive/state.ts";
 import { step } from "../../src/core/step.ts";
 import { HabitsFiles } from "../../src/daemon/state/habits-files.ts";
 import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
@@ -127,7 +127,7 @@ test("without the price in knowledge.json, a rehearsal is owed again", async () 
 test("habits are written after a rehearsal, every six hours and at a stop, and only if they have changed", async () => {
   const directory = scratch();
   const { knowledge, clock, save } = await start(directory);
-  const habits = emptyHabits();
+  const habits = emptyForecastState();
   knowledgeOf(knowledge, "app").habits = habits;
   async function writes(hours, isStopping) {
     const inode = () => statSync(join(directory, FILE), { throwIfNoEntry: false })?.ino;
@@ -153,7 +153,7 @@ test("habits are written after a rehearsal, every six hours and at a stop, and o
 test("a file that cannot be written is a failure that spares the others, and is tried again", async () => {
   const directory = scratch({ "habits/app.json.gz.tmp/in-the-way": "" });
   const { knowledge, clock, save } = await start(directory);
-  for (const name of ["app", "other"]) knowledgeOf(knowledge, name).habits = emptyHabits();
+  for (const name of ["app", "other"]) knowledgeOf(knowledge, name).habits = emptyForecastState();
   clock.now = 6 * HOUR;
   await expect(save()).rejects.toThrow("app.json.gz: cannot save the habits");
   expect(existsSync(join(directory, "habits/other.json.gz"))).toBe(true);
@@ -165,7 +165,7 @@ test("a file that cannot be written is a failure that spares the others, and is 
 test("no name leads out of the directory", async () => {
   const directory = scratch();
   const knowledge = createKnowledge();
-  knowledgeOf(knowledge, "../app").habits = emptyHabits();
+  knowledgeOf(knowledge, "../app").habits = emptyForecastState();
   await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
   expect(readdirSync(directory, { recursive: true })).toEqual(["habits", "habits/..%2Fapp.json.gz"]);
 });

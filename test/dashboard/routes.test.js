@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { setsOf } from "../../src/core/policies/fuzzy/sets.ts";
+import { setsOf } from "../../src/core/calibration.ts";
 import { History } from "../../src/daemon/api/history.ts";
 import { loadPlot, medianError, setsPlot, withGaps } from "../../src/dashboard/charts/plots.ts";
 import { fakeCluster, runDaemon } from "../daemon/support.js";

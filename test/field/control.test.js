@@ -70,7 +70,7 @@ describe("8: a redeploy resets the replicas", () => {
     app.slow = 5;
     const counts = app.counts(60, 20, { tell: (seen) => ({ ...seen, rollout: true }) });
     expect(least(counts)).toBeGreaterThanOrEqual(app.usual);
-    expect(app.known.learned.plant).toMatchObject({ serviceTime: plant.serviceTime, variability: plant.variability });
+    expect(app.known.learned.model).toMatchObject({ serviceTime: plant.serviceTime, variability: plant.variability });
     expect(app.known.learned.budget.base).toBe(budget.base);
   });
 });
@@ -100,13 +100,13 @@ describe("10: replicas that cannot be placed", () => {
   ])("do not pass for a slow start when room comes, if the platform %s", (_, tell, factor) => {
     const app = site({ replicas: 2 });
     app.run(2 * MINUTE, 18, { tell });
-    const { startup } = app.known.learned.plant;
+    const { startup } = app.known.learned.model;
     app.room = app.counts(15, 18, { tell })[0];
     app.run(105, 60, { tell });
     app.room = Infinity;
     app.run(15, 60, { tell });
     expect(startup).toBeGreaterThan(0);
-    expect(app.known.learned.plant.startup).toBeLessThanOrEqual(factor * startup);
+    expect(app.known.learned.model.startup).toBeLessThanOrEqual(factor * startup);
   });
 
   test("are asked for again once there is room", () => {
@@ -137,7 +137,7 @@ describe("13: a node that is under-powered", () => {
 
   test("costs no replica, and stays out of the service time", () => {
     const app = settled(60);
-    const { serviceTime } = app.known.learned.plant;
+    const { serviceTime } = app.known.learned.model;
     app.slow = 2;
     const decisions = [
       ...app.run(3 * MINUTE, 60, { nodes: nodesAt(0.5) }),
@@ -146,14 +146,14 @@ describe("13: a node that is under-powered", () => {
     expect(least(decisions.map(({ replicas }) => replicas))).toBeGreaterThanOrEqual(app.usual);
     expect(decisions.at(-1).replicas).toBeGreaterThan(app.usual);
     expect(codesOf(decisions)).toContain("node-impaired");
-    expect(app.known.learned.plant.serviceTime).toBe(serviceTime);
+    expect(app.known.learned.model.serviceTime).toBe(serviceTime);
   });
 
   test("for good is learned as a slow node, so that the replicas can go again", () => {
     const app = settled(60);
     app.slow = 2;
     expect(app.counts(HOUR, 8, { nodes: nodesAt(0.5) }).at(-1)).toBeLessThan(app.usual);
-    expect(app.known.learned.plant.serviceTime).toBeGreaterThan(0.11);
+    expect(app.known.learned.model.serviceTime).toBeGreaterThan(0.11);
   });
 });
 

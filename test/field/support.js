@@ -17,7 +17,7 @@ export function site({ app = {}, replicas = 1, time = Date.UTC(2026, 0, 5) / 100
   const target = { name: "app", slo: { latency: OBJECTIVE, attainment: 0.95 }, replicas: { min: 1, max: 20 }, ...app };
   const settings = { ...configSchema("/").parse({ interval: TICK, targets: [target], ...config }), replay: true };
   const knowledge = createKnowledge();
-  knowledge.workshop.table = table;
+  knowledge.modelCache.table = table;
   const random = seededRandom(seed);
   const exponential = (mean) => -mean * Math.log(random());
   const all = Array.from({ length: replicas }, () => ({ readyAt: 0, freeAt: 0 }));

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import * as library from "../../src/library/index.ts";
+import * as library from "../../src/index.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratchFile } from "../support/files.js";
 

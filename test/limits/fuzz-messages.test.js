@@ -8,7 +8,7 @@ import { receiver } from "../../src/adapters/mqtt/messages.ts";
 import { configSchema } from "../../src/config/config.ts";
 import { createKnowledge } from "../../src/core/knowledge.ts";
 import { step } from "../../src/core/step.ts";
-import { answerOf, parseObservation } from "../../src/library/protocol.ts";
+import { answerOf, parseObservation } from "../../src/adapters/protocol.ts";
 import { Failure } from "../../src/util/errors.ts";
 import { recordingLog } from "../adapters/mqtt/support.js";
 import { damaged, numbersIn, TARGET, withOddField } from "./support.js";

@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { initialFuzzyKnowledge } from "../../src/core/policies/fuzzy/policy.ts";
-import { emptyLoadHistogram } from "../../src/core/policies/fuzzy/provisional.ts";
+import { emptyLoadHistogram } from "../../src/core/calibration.ts";
 import { startLocalCluster } from "../../src/traffic/local-cluster.ts";
 import { withTeardown } from "../../src/util/async.ts";
 import { runDaemon } from "../daemon/support.js";

@@ -1,5 +1,5 @@
+import type { Calibration } from "../../core/calibration.ts";
 import type { Traffic } from "../../core/observation.ts";
-import type { Calibration } from "../../core/policies/fuzzy/calibration.ts";
 import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";

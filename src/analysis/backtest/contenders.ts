@@ -1,6 +1,8 @@
 // The policies of a backtest, by the names that `--policy` takes: a policy's own, or POLICY:METRIC.
 
-import { HPA_METRICS, KPA_METRICS, USUAL_UTILISATION } from "../../core/peer-settings.ts";
+import { HPA_METRICS } from "../../core/policies/peers/hpa.ts";
+import { KPA_METRICS } from "../../core/policies/peers/kpa.ts";
+import { USUAL_UTILISATION } from "../../core/policies/peers/peer.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../../core/settings.ts";
 import { InputError } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";

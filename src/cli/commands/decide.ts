@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { answerOf, MAX_LINE_LENGTH, parseObservation } from "../../adapters/protocol.ts";
 import { loadConfig } from "../../config/config.ts";
 import { adoptHistory, createKnowledge } from "../../core/knowledge.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
-import { answerOf, MOST_LINE_LENGTH, parseObservation } from "../../library/protocol.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { linesOf } from "../../util/text.ts";
 import { addTraceOptions } from "../options.ts";
@@ -22,7 +22,7 @@ async function decide(options: Options): Promise<void> {
     const history = await readTrace(options.history, options);
     for (const { name } of config.targets.filter(hasPolicy)) adoptHistory(knowledge, name, history);
   }
-  for await (const line of linesOf(process.stdin.setEncoding("utf8"), MOST_LINE_LENGTH)) {
+  for await (const line of linesOf(process.stdin.setEncoding("utf8"), MAX_LINE_LENGTH)) {
     const observation = parseObservation(line);
     const answer = "error" in observation ? observation : answerOf(step(config, knowledge, observation).decision);
     if (!process.stdout.write(`${JSON.stringify(answer)}\n`)) await once(process.stdout, "drain");

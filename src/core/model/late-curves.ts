@@ -2,7 +2,7 @@
 // rests on a small difference, which the noise between the table's neighbouring cells would swamp. So a few cells far
 // apart are simulated well, and joined on a logarithmic scale, where the share is nearly a straight line.
 import type { Routing } from "../settings.ts";
-import { lookUp, type Operating, refineAll, type Table } from "./table.ts";
+import { lookUp, type OperatingPoint, refineAll, type Table } from "./table.ts";
 
 export interface Queueing {
   readonly routing: Routing;
@@ -18,27 +18,27 @@ export const TOP_UTILISATION = 0.95;
 const COUNTS = [1, 2, 4, 8, 16, 32, 128, 1024];
 const POINTS = 38;
 /** Less than a run of the net can tell from none. */
-const LEAST_SHARE = 1e-6;
-const MOST_ROWS = 256;
+const MIN_SHARE = 1e-6;
+const MAX_ROWS = 256;
 
 function between(from: number, to: number, part: number): number {
   return from * (to / from) ** part;
 }
 
 /** As much of the curves as has been asked for. It is kept without the table, which all targets share. */
-export interface Drawing {
+export interface CurveCache {
   readonly queueing: Queueing;
   /** The cells that were read. What was read of them stands, though they are refined later. */
-  readonly used: Operating[];
+  readonly used: OperatingPoint[];
   readonly knots: number[][];
   readonly rows: Map<number, Float32Array>;
 }
 
-export interface LateCurves extends Drawing {
+export interface LateCurves extends CurveCache {
   readonly table: Table;
 }
 
-export function emptyDrawing(queueing: Queueing): Drawing {
+export function emptyCurveCache(queueing: Queueing): CurveCache {
   return { queueing, used: [], knots: [], rows: new Map() };
 }
 
@@ -51,7 +51,7 @@ export function idleShareOf(curves: LateCurves): number {
 export function rowOf(curves: LateCurves, replicas: number): Float32Array {
   let row = curves.rows.get(replicas);
   if (!row) {
-    if (curves.rows.size >= MOST_ROWS) curves.rows.clear();
+    if (curves.rows.size >= MAX_ROWS) curves.rows.clear();
     row = buildRow(curves, Math.min(replicas, COUNTS.at(-1) ?? 1));
     curves.rows.set(replicas, row);
   }
@@ -83,7 +83,7 @@ function knotsAt(curves: LateCurves, index: number): number[] {
   const { routing, concurrency, variability, patience } = curves.queueing;
   if (curves.knots[index]) return curves.knots[index];
   const fewer = index > 0 ? knotsAt(curves, index - 1) : [];
-  let share = fewer[0] ?? LEAST_SHARE;
+  let share = fewer[0] ?? MIN_SHARE;
   curves.knots[index] = UTILISATIONS.map((utilisation, knot) => {
     if (knot === 0 && index > 0) return share;
     const operating = { routing, concurrency, variability, replicas: COUNTS[index] ?? 1, utilisation };

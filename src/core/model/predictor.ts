@@ -1,11 +1,20 @@
 import type { Objective } from "../settings.ts";
-import type { LiveState, Outlook, Prediction } from "./live-state.ts";
-import { operatingOf, stagedOutlook, steadyOutlook } from "./steady.ts";
+import {
+  type LiveState,
+  type Outlook,
+  operatingPointOf,
+  type Prediction,
+  type RunPlan,
+  runPlanFor,
+  simulateOutlook,
+  stagedOutlook,
+  steadyOutlook,
+  windowsFor,
+} from "./outlook.ts";
 import { refine, type Table } from "./table.ts";
-import { type Experiment, experimentFor, simulateOutlook, windowsFor } from "./transient.ts";
 
 /** What all targets' predictions share. It is rebuilt after a restart, not saved. */
-export interface Workshop {
+export interface ModelCache {
   readonly table: Table;
   /** The random state: the seed of the next simulated change. */
   seed: number;
@@ -13,7 +22,7 @@ export interface Workshop {
 
 interface Simulated {
   readonly replicas: number;
-  readonly experiment: Experiment | null;
+  readonly run: RunPlan | null;
   readonly outlook: Outlook;
 }
 
@@ -22,13 +31,13 @@ const ENDLESS_QUEUE: Outlook = { meanLatency: Infinity, lateShare: 1 };
 
 /** One target's model in one step. */
 export class Predictor {
-  readonly #workshop: Workshop;
+  readonly #cache: ModelCache;
   readonly #state: LiveState;
   readonly #slo: Objective;
   #simulated: Simulated | undefined;
 
-  constructor(workshop: Workshop, state: LiveState, slo: Objective) {
-    this.#workshop = workshop;
+  constructor(modelCache: ModelCache, state: LiveState, slo: Objective) {
+    this.#cache = modelCache;
     this.#state = state;
     this.#slo = slo;
   }
@@ -40,7 +49,7 @@ export class Predictor {
   breaks({ meanLatency, lateShare }: Outlook): boolean {
     const { latency, attainment } = this.#slo;
     if (meanLatency < latency && lateShare <= 1 - attainment) return false;
-    const idle = steadyOutlook(this.#workshop.table, { ...this.#state, rate: 0, backlog: 0 }, 1);
+    const idle = steadyOutlook(this.#cache.table, { ...this.#state, rate: 0, backlog: 0 }, 1);
     if (meanLatency >= latency) return idle.meanLatency < latency;
     // Where service takes nearly the whole budget, the table's noise would otherwise keep even idle replicas.
     return idle.lateShare < 1 - attainment && lateShare > idle.lateShare + (1 - attainment) / 2;
@@ -48,15 +57,15 @@ export class Predictor {
 
   /** By the table, the late share once so many replicas serve. */
   lateShareOn(replicas: number): number {
-    if (replicas < 1 || operatingOf(this.#state, replicas).utilisation >= 1) return 1;
-    return steadyOutlook(this.#workshop.table, this.#state, replicas).lateShare;
+    if (replicas < 1 || operatingPointOf(this.#state, replicas).utilisation >= 1) return 1;
+    return steadyOutlook(this.#cache.table, this.#state, replicas).lateShare;
   }
 
   /** By the table, whether so many serving replicas hold the objective. */
   holds(replicas: number): boolean {
     const placed = Math.min(replicas, this.#state.room);
-    const isOverloaded = operatingOf(this.#state, placed).utilisation >= 1;
-    return !this.breaks(isOverloaded ? ENDLESS_QUEUE : steadyOutlook(this.#workshop.table, this.#state, placed));
+    const isOverloaded = operatingPointOf(this.#state, placed).utilisation >= 1;
+    return !this.breaks(isOverloaded ? ENDLESS_QUEUE : steadyOutlook(this.#cache.table, this.#state, placed));
   }
 
   /** The fewest replicas from `least` that hold the objective, or `most` if no fewer do. */
@@ -73,10 +82,10 @@ export class Predictor {
 
   /** The prediction for leaving the count as it is. Replicas that are about to serve count as serving. */
   unchanged(): Prediction {
-    const { table } = this.#workshop;
+    const { table } = this.#cache;
     const { ready, starting, window } = this.#state;
     const replicas = ready + starting.filter((seconds) => seconds < window / 2).length;
-    refine(table, operatingOf(this.#state, replicas));
+    refine(table, operatingPointOf(this.#state, replicas));
     const { meanLatency, lateShare } = steadyOutlook(table, this.#state, replicas);
     return { meanLatency, lateShare, horizon: window };
   }
@@ -89,33 +98,33 @@ export class Predictor {
   /** The same as a prediction, with the outlook for not doing so. */
   change(replicas: number): Prediction {
     const { ready, starting } = this.#state;
-    const { outlook, experiment } = this.#simulate(replicas);
-    const horizon = this.#horizonOf(experiment);
+    const { outlook, run } = this.#simulate(replicas);
+    const horizon = this.#horizonOf(run);
     const present = ready + starting.length;
     // Replicas are taken from a calm state, which the table knows better than one more short run would.
     const unchanged =
       replicas < present
-        ? stagedOutlook(this.#workshop.table, this.#state, present, horizon)
-        : this.#outlook(present, experiment);
+        ? stagedOutlook(this.#cache.table, this.#state, present, horizon)
+        : this.#outlook(present, run);
     return { ...outlook, horizon, unchanged };
   }
 
   #simulate(replicas: number): Simulated {
     if (this.#simulated?.replicas !== replicas) {
       const placed = Math.min(replicas, this.#state.room);
-      const experiment = experimentFor(this.#state, placed, this.#workshop.seed++);
-      this.#simulated = { replicas, experiment, outlook: this.#outlook(placed, experiment) };
+      const run = runPlanFor(this.#state, placed, this.#cache.seed++);
+      this.#simulated = { replicas, run, outlook: this.#outlook(placed, run) };
     }
     return this.#simulated;
   }
 
-  #horizonOf(experiment: Experiment | null): number {
-    return experiment?.horizon ?? windowsFor(this.#state) * this.#state.window;
+  #horizonOf(run: RunPlan | null): number {
+    return run?.horizon ?? windowsFor(this.#state) * this.#state.window;
   }
 
   /** Where a run would not tell, the table does. */
-  #outlook(replicas: number, experiment: Experiment | null): Outlook {
-    const simulated = experiment && simulateOutlook(this.#state, replicas, experiment);
-    return simulated ?? stagedOutlook(this.#workshop.table, this.#state, replicas, this.#horizonOf(experiment));
+  #outlook(replicas: number, run: RunPlan | null): Outlook {
+    const simulated = run && simulateOutlook(this.#state, replicas, run);
+    return simulated ?? stagedOutlook(this.#cache.table, this.#state, replicas, this.#horizonOf(run));
   }
 }

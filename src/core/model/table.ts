@@ -10,11 +10,11 @@ import type { Routing } from "../settings.ts";
 import { clusterNet } from "./cluster-net.ts";
 import { nearest, rungOf, shapesOf, waitingFactor } from "./variability.ts";
 
-export interface Operating {
+export interface OperatingPoint {
   readonly routing: Routing;
   readonly concurrency: number;
   readonly replicas: number;
-  /** Above `MOST_UTILISATION` there is no steady state worth the name, and that value is used. */
+  /** Above `MAX_UTILISATION` there is no steady state worth the name, and that value is used. */
   readonly utilisation: number;
   readonly variability: number;
 }
@@ -27,7 +27,7 @@ export interface Steady {
 
 /** Sums over all runs of one cell. */
 interface Cell {
-  readonly at: Operating;
+  readonly at: OperatingPoint;
   runs: number;
   requests: number;
   seconds: number;
@@ -45,20 +45,20 @@ export interface Table {
   urgentCredit: number;
 }
 
-export const MOST_UTILISATION = 0.97;
-const LEAST_UTILISATION = 0.02;
+export const MAX_UTILISATION = 0.97;
+const MIN_UTILISATION = 0.02;
 /** Cells are 22 % apart in utilisation ÷ (1 − utilisation), to which waiting is nearly proportional. */
 const ODDS_STEP = 0.2;
 /** Beyond 32, a cell is scaled to the count. */
 const REPLICA_GRID = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32];
-const MOST_CONCURRENCY = 32;
+const MAX_CONCURRENCY = 32;
 /** So many servers on one queue hardly wait at any utilisation in the table. */
-const MOST_POOL = 1000;
-const MOST_CELLS = 2000;
+const MAX_POOL = 1000;
+const MAX_CELLS = 2000;
 
 const RUN_REQUESTS = 8000;
 const WARM_UP_REQUESTS = 1000;
-const MOST_RUNS = 12;
+const MAX_RUNS = 12;
 const CREDIT_PER_STEP = 20;
 const URGENT_CREDIT_PER_SECOND = 500;
 
@@ -104,12 +104,12 @@ function run(cell: Cell): void {
     cell.over[index] = (cell.over[index] ?? 0) + countAbove(simulation.histogram(), mark);
 }
 
-function cellFor({ cells }: Table, wanted: Operating): Cell {
+function cellFor({ cells }: Table, wanted: OperatingPoint): Cell {
   const odds = Math.round(
-    Math.log(oddsOf(Math.min(MOST_UTILISATION, Math.max(LEAST_UTILISATION, wanted.utilisation)))) / ODDS_STEP,
+    Math.log(oddsOf(Math.min(MAX_UTILISATION, Math.max(MIN_UTILISATION, wanted.utilisation)))) / ODDS_STEP,
   );
   const variability = rungOf(wanted.variability);
-  const concurrency = Math.min(MOST_CONCURRENCY, wanted.concurrency);
+  const concurrency = Math.min(MAX_CONCURRENCY, wanted.concurrency);
   // Poisson arrivals split at random are Poisson still, so then each replica is a queue of its own.
   const replicas = wanted.routing === "random" && variability >= 1 ? 1 : nearest(REPLICA_GRID, wanted.replicas);
   const key = `${wanted.routing} ${concurrency} ${replicas} ${variability} ${odds}`;
@@ -132,7 +132,7 @@ function cellFor({ cells }: Table, wanted: Operating): Cell {
       over: new Float32Array(MARKS.length),
     };
     run(cell);
-    const [oldest] = cells.size >= MOST_CELLS ? cells.keys() : [];
+    const [oldest] = cells.size >= MAX_CELLS ? cells.keys() : [];
     if (oldest !== undefined) cells.delete(oldest);
     cells.set(key, cell);
   }
@@ -154,20 +154,20 @@ function pooledWait(servers: number, utilisation: number): number {
 }
 
 /** Servers that share a queue wait less the more they are, without limit, so a cell must be scaled to their number. */
-function byPooling(wanted: Operating, cell: Operating): number {
-  const poolOf = ({ routing, replicas, concurrency }: Operating): number =>
-    Math.min(MOST_POOL, routing === "shared-queue" ? replicas * concurrency : concurrency);
+function byPooling(wanted: OperatingPoint, cell: OperatingPoint): number {
+  const poolOf = ({ routing, replicas, concurrency }: OperatingPoint): number =>
+    Math.min(MAX_POOL, routing === "shared-queue" ? replicas * concurrency : concurrency);
   if (poolOf(wanted) === poolOf(cell)) return 1;
   const simulated = pooledWait(poolOf(cell), cell.utilisation);
   return simulated > 1e-9 ? pooledWait(poolOf(wanted), cell.utilisation) / simulated : 1;
 }
 
-export function lookUp(table: Table, wanted: Operating): Steady {
+export function lookUp(table: Table, wanted: OperatingPoint): Steady {
   const cell = cellFor(table, wanted);
   const { routing, replicas, concurrency, variability } = cell.at;
   // Scaling from the utilisation that the runs really had bridges the grid, and takes out much of their noise too.
   const realised = Math.min(0.99, cell.serviceSeconds / cell.seconds / (replicas * concurrency));
-  const byLoad = oddsOf(Math.min(MOST_UTILISATION, wanted.utilisation)) / oddsOf(realised);
+  const byLoad = oddsOf(Math.min(MAX_UTILISATION, wanted.utilisation)) / oddsOf(realised);
   const byVariability =
     waitingFactor(wanted.variability, routing, wanted.replicas) / waitingFactor(variability, routing, replicas);
   const simulated = cell.waitingSeconds / cell.serviceSeconds;
@@ -176,24 +176,24 @@ export function lookUp(table: Table, wanted: Operating): Steady {
 }
 
 /** Gives a cell another run. False if it has had all that it gets. */
-export function sharpen(table: Table, wanted: Operating): boolean {
+export function sharpen(table: Table, wanted: OperatingPoint): boolean {
   const cell = cellFor(table, wanted);
-  if (cell.runs >= MOST_RUNS) return false;
+  if (cell.runs >= MAX_RUNS) return false;
   run(cell);
   return true;
 }
 
 /** Earns a step's credit and, once there is enough, spends it on another run of the cell that is in use. */
-export function refine(table: Table, wanted: Operating): void {
+export function refine(table: Table, wanted: OperatingPoint): void {
   table.credit = Math.min(RUN_REQUESTS, table.credit + CREDIT_PER_STEP);
   if (table.credit >= RUN_REQUESTS && sharpen(table, wanted)) table.credit = 0;
 }
 
 /** The same for a set of cells, of which the roughest goes first. */
-export function refineAll(table: Table, wanted: readonly Operating[], seconds: number): void {
+export function refineAll(table: Table, wanted: readonly OperatingPoint[], seconds: number): void {
   table.urgentCredit += seconds * URGENT_CREDIT_PER_SECOND;
   if (table.urgentCredit < RUN_REQUESTS) return;
   table.urgentCredit = 0;
   const [roughest] = wanted.map((operating) => cellFor(table, operating)).sort((a, b) => a.runs - b.runs);
-  if (roughest && roughest.runs < MOST_RUNS) run(roughest);
+  if (roughest && roughest.runs < MAX_RUNS) run(roughest);
 }

@@ -1,8 +1,8 @@
 // GET /targets/NAME/explain?at=SECONDS and /targets/NAME/what-if?rate=R&replicas=N
 import type { TargetConfig } from "../../config/targets.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
+import { settledState } from "../../core/analyse.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
-import { settledState } from "../../core/learning.ts";
 import { emptyTable } from "../../core/model/table.ts";
 import { type Answer, whatIf } from "../../core/model/what-if.ts";
 import { hasPolicy } from "../../core/settings.ts";
@@ -87,7 +87,7 @@ export function createWhatIf(context: Context, knowledge: Knowledge): Question {
     const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MOST_REPLICAS}`, isCount);
     if (!hasPolicy(target))
       throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
-    const plant = knowledge.targets.get(target.name)?.learned.plant;
+    const plant = knowledge.targets.get(target.name)?.learned.model;
     if (!plant?.serviceTime) throw new HttpError(409, `${target.name} has no model until it has served a request`);
     if (waiting >= MOST_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
     const { serviceTime, serviceEvidence } = plant;

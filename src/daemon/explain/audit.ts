@@ -1,6 +1,6 @@
 // Holds each prediction against what then happened.
 import type { TargetDecision } from "../../core/decision.ts";
-import type { Prediction } from "../../core/model/live-state.ts";
+import type { Prediction } from "../../core/model/outlook.ts";
 import { hasLasted } from "../../core/window.ts";
 
 export interface CheckedPrediction {

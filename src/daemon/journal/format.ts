@@ -1,7 +1,7 @@
 // The bytes of a segment: a row of batches, each a header and some gzipped parts. docs/operations.md has the layout.
 import { deserialize, serialize } from "node:v8";
 import { constants, gunzipSync, gzipSync } from "node:zlib";
-import type { Knowledge, TargetKnowledge } from "../../core/knowledge.ts";
+import type { Knowledge, TargetState } from "../../core/knowledge.ts";
 
 export const FORMAT = 1;
 const MAGIC = "FSJ";
@@ -32,7 +32,7 @@ export interface Part {
 
 /** A snapshot is cut up by target, so that it is never in memory whole, and one target can be stored again alone. */
 export type Piece =
-  { readonly shared: Omit<Knowledge, "targets"> } | { readonly name: string; readonly known: TargetKnowledge | null };
+  { readonly shared: Omit<Knowledge, "targets"> } | { readonly name: string; readonly known: TargetState | null };
 
 export function recordsPart(lines: readonly string[]): Part {
   // A copy, since what zlib returns holds on to a larger buffer.

@@ -1,7 +1,7 @@
 // Turns steps into batches. A replay must know all that goes into a step, so whatever else changed is stored before it.
 
 import type { Decision } from "../../core/decision.ts";
-import type { Knowledge, TargetKnowledge } from "../../core/knowledge.ts";
+import type { Knowledge, TargetState } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import { hasPolicy, type Settings } from "../../core/settings.ts";
 import { knowledgePart, type Part, type Piece, packBatch, recordsPart } from "./format.ts";
@@ -82,7 +82,7 @@ export class Recorder {
   #settings: Settings | null = null;
   #served = new Map<string, DecisionRecord["served"]>();
   /** The targets that a replay will have. */
-  readonly #known = new Map<string, TargetKnowledge>();
+  readonly #known = new Map<string, TargetState>();
   readonly #amended = new Set<string>();
 
   constructor(release: string) {

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { functionName } from "../../config/values.ts";
 import { type Knowledge, knowledgeOf } from "../../core/knowledge.ts";
-import type { Habits, Premises } from "../../core/policies/predictive/knowledge.ts";
+import type { ForecastState, WarmStartInputs } from "../../core/policies/predictive/state.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
 import { writeFileAtomically } from "../../util/files.ts";
 import { countOf } from "../../util/format.ts";
@@ -22,7 +22,7 @@ const MOST_BYTES = 16 * 2 ** 20;
 interface Saved {
   readonly digest: string;
   /** Each rehearsal leaves a new object. */
-  readonly rehearsed: Premises | null;
+  readonly rehearsed: WarmStartInputs | null;
 }
 
 interface Saving {
@@ -116,7 +116,7 @@ export class HabitsFiles {
   }
 
   /** False if the file was up to date. */
-  async #write(name: string, habits: Habits): Promise<boolean> {
+  async #write(name: string, habits: ForecastState): Promise<boolean> {
     const path = this.#pathOf(name);
     const text = serialiseHabits(habits);
     const saved = { digest: digestOf(text), rehearsed: habits.rehearsed };

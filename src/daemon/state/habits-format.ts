@@ -1,9 +1,9 @@
 // A target's habits as JSON. The large arrays are base64 of their bytes, which are little-endian wherever we run.
 import * as z from "zod";
-import { DIARY_MINUTES } from "../../core/policies/predictive/diary.ts";
 import { INPUTS, RULES } from "../../core/policies/predictive/forecaster.ts";
-import type { Habits } from "../../core/policies/predictive/knowledge.ts";
+import { HISTORY_MINUTES } from "../../core/policies/predictive/load-history.ts";
 import { BINS, REGIMES } from "../../core/policies/predictive/regimes.ts";
+import type { ForecastState } from "../../core/policies/predictive/state.ts";
 import type { Format } from "./stored.ts";
 
 const VERSION = 1;
@@ -25,7 +25,7 @@ function packed(bytes: number): z.ZodType<ArrayBuffer> {
 
 const diary = z.object({
   newest: z.int().nullable(),
-  minutes: packed(DIARY_MINUTES * Uint16Array.BYTES_PER_ELEMENT).transform((bytes) => new Uint16Array(bytes)),
+  minutes: packed(HISTORY_MINUTES * Uint16Array.BYTES_PER_ELEMENT).transform((bytes) => new Uint16Array(bytes)),
 });
 
 const rule = z.object({
@@ -49,12 +49,18 @@ const dynamics = z.object({
 
 const premises = z.object({ startup: amount, patience: amount, allowed: amount.max(1) });
 
-export const HABITS_FORMAT: Format<Habits> = {
+export const HABITS_FORMAT: Format<ForecastState> = {
   version: VERSION,
-  schema: z.object({ diary, dynamics, rehearsed: premises.nullable() }),
+  schema: z
+    .object({ diary, dynamics, rehearsed: premises.nullable() })
+    .transform(({ diary, ...rest }) => ({ history: diary, ...rest })),
 };
 
-export function serialiseHabits({ diary, dynamics: { rules, regimes, unfitted }, rehearsed }: Habits): string {
+export function serialiseHabits({
+  history: diary,
+  dynamics: { rules, regimes, unfitted },
+  rehearsed,
+}: ForecastState): string {
   const histograms = Array.from(regimes, ([regime, { seconds, bins }]) => [regime, { seconds, bins: pack(bins) }]);
   return JSON.stringify({
     version: VERSION,

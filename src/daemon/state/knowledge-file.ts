@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import * as z from "zod";
+import { isUsable } from "../../core/calibration.ts";
 import { createKnowledge, type Knowledge, type Learned } from "../../core/knowledge.ts";
-import { initialPlant } from "../../core/model/plant.ts";
+import { initialModel } from "../../core/model/service-model.ts";
 import { BANDS, USUAL_VARIABILITY, VARIABILITY_RANGE } from "../../core/model/variability.ts";
-import { isUsable } from "../../core/policies/fuzzy/provisional.ts";
-import { initialBudget } from "../../core/policies/predictive/budget.ts";
+import { initialBudget } from "../../core/policies/predictive/price.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
 import { writeFileAtomically } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
@@ -14,37 +14,46 @@ const VERSION = 1;
 
 const amount = z.number().min(0);
 
-const learnedSchema: z.ZodType<Learned> = z.object({
-  calibration: z
-    .object({ samples: amount, step: amount, median: amount, stddev: amount, max: amount })
-    .refine(isUsable)
-    .nullable(),
-  seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
-  fuzzy: z.object({ shift: z.number(), shiftBeforeViolation: z.number().nullable(), calmFor: amount.nullable() }),
-  plant: z
-    .object({
-      serviceTime: amount.nullable(),
-      serviceEvidence: amount,
-      recentServiceTime: amount.default(0),
-      guesses: z.array(z.object({ serviceTime: z.number().positive(), error: amount })).default([]),
-      guessed: amount.default(0),
-      relief: z.number().min(1).default(1),
-      variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max).default(USUAL_VARIABILITY),
-      fitted: amount.default(0),
-      overhead: amount,
-      bands: z
-        .array(
-          z.object({ variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max), fits: amount }),
-        )
-        .length(BANDS.length),
-      startup: amount.nullable(),
-      concurrency: z.int().min(1).optional(),
-    })
-    .default(initialPlant),
-  budget: z
-    .object({ balance: z.number(), overspent: amount, swing: amount, rate: amount, seconds: amount, base: z.number() })
-    .default(initialBudget),
-});
+const learnedSchema: z.ZodType<Learned> = z
+  .object({
+    calibration: z
+      .object({ samples: amount, step: amount, median: amount, stddev: amount, max: amount })
+      .refine(isUsable)
+      .nullable(),
+    seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
+    fuzzy: z.object({ shift: z.number(), shiftBeforeViolation: z.number().nullable(), calmFor: amount.nullable() }),
+    plant: z
+      .object({
+        serviceTime: amount.nullable(),
+        serviceEvidence: amount,
+        recentServiceTime: amount.default(0),
+        guesses: z.array(z.object({ serviceTime: z.number().positive(), error: amount })).default([]),
+        guessed: amount.default(0),
+        relief: z.number().min(1).default(1),
+        variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max).default(USUAL_VARIABILITY),
+        fitted: amount.default(0),
+        overhead: amount,
+        bands: z
+          .array(
+            z.object({ variability: z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max), fits: amount }),
+          )
+          .length(BANDS.length),
+        startup: amount.nullable(),
+        concurrency: z.int().min(1).optional(),
+      })
+      .default(initialModel),
+    budget: z
+      .object({
+        balance: z.number(),
+        overspent: amount,
+        swing: amount,
+        rate: amount,
+        seconds: amount,
+        base: z.number(),
+      })
+      .default(initialBudget),
+  })
+  .transform(({ seen, plant, ...rest }) => ({ ...rest, loadHistogram: seen, model: plant }));
 
 const FORMAT = {
   version: VERSION,
@@ -52,8 +61,8 @@ const FORMAT = {
 };
 
 /** What can change without a request. The rest then only counts the time that passes, and is not worth a write. */
-function substanceOf({ calibration, fuzzy, plant, budget }: Learned): unknown {
-  return [calibration, fuzzy.shift, plant.startup, budget.base];
+function substanceOf({ calibration, fuzzy, model, budget }: Learned): unknown {
+  return [calibration, fuzzy.shift, model.startup, budget.base];
 }
 
 /** What the daemon has learned, on disk. A target that leaves the config keeps its entry for a while, for when it returns. */
@@ -95,7 +104,17 @@ export class KnowledgeFile {
   async save(knowledge: Knowledge, { isIdle = false } = {}): Promise<void> {
     const summary = this.#summarise(knowledge);
     if (isIdle ? summary.substance === this.#saved.substance : summary.whole === this.#saved.whole) return;
-    const targets = Object.fromEntries(Array.from(knowledge.targets, ([name, { learned }]) => [name, learned]));
+    const targets = Object.fromEntries(
+      Array.from(
+        knowledge.targets,
+        ([
+          name,
+          {
+            learned: { loadHistogram, model, ...rest },
+          },
+        ]) => [name, { ...rest, seen: loadHistogram, plant: model }],
+      ),
+    );
     const text = `${JSON.stringify({ version: VERSION, targets, goneFor: Object.fromEntries(this.goneFor) })}\n`;
     try {
       await writeFileAtomically(this.path, text);

@@ -1,6 +1,6 @@
 // What each chart shows, as plain data.
 
-import type { FuzzySets, GaussianSet } from "../../core/policies/fuzzy/sets.ts";
+import type { FuzzySets, GaussianSet } from "../../core/calibration.ts";
 import type { Columns, Figure, HistoryReply } from "../../daemon/api/history.ts";
 import { durationText, numberText, rateText, timeText, wholeText } from "../words.ts";
 import type { Line, Plot } from "./chart.tsx";

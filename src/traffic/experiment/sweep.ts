@@ -1,6 +1,6 @@
 // Drives each vehicle count at a site, and watches. It sends load and reads pages, and does nothing else there.
 
-import { calibrate } from "../../core/policies/fuzzy/calibration.ts";
+import { calibrate } from "../../core/calibration.ts";
 import type { ReplicaRange } from "../../core/settings.ts";
 import { pause, withTeardown } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { RateHistory, RateTally } from "../../../src/adapters/monitors/scrape/rate-history.ts";
-import { calibrate } from "../../../src/core/policies/fuzzy/calibration.ts";
+import { calibrate } from "../../../src/core/calibration.ts";
 import { seededRandom } from "../../../src/util/random.ts";
 import { scratch } from "../../support/files.js";
 import { DAY, MIDNIGHT, manualClock, near, never } from "./support.js";

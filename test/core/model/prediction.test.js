@@ -99,7 +99,7 @@ test("with no change, a backlog and an overload still show", () => {
   expect(predicted({ rate: 200 }).meanLatency).toBeGreaterThan(10);
 });
 
-const plantOf = (line) => line.knowledge.targets.get("app").learned.plant;
+const plantOf = (line) => line.knowledge.targets.get("app").learned.model;
 
 test("the service time follows a drift, but not during a rollout", () => {
   const line = pinned(10);

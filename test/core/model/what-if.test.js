@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { settledState } from "../../../src/core/learning.ts";
-import { initialPlant } from "../../../src/core/model/plant.ts";
+import { settledState } from "../../../src/core/analyse.ts";
+import { initialModel } from "../../../src/core/model/service-model.ts";
 import { emptyTable } from "../../../src/core/model/table.ts";
 import { whatIf } from "../../../src/core/model/what-if.ts";
 
@@ -8,7 +8,7 @@ const table = emptyTable();
 
 /** With exponential service and random routing, each replica is an M/M/1 queue that serves 10 a second. */
 function ask(rate, replicas, { latency = 1 } = {}) {
-  const plant = initialPlant();
+  const plant = initialModel();
   for (const band of plant.bands) band.variability = 2;
   const target = { routing: "random", concurrency: 1, slo: { latency, attainment: 0.99 } };
   const work = whatIf(table, settledState(target, plant, { serviceTime: 0.1, rate, window: 20 }), target.slo, replicas);

@@ -6,10 +6,10 @@ import {
   limitWithoutBehavior,
   recommendForPods,
   recommendForTotal,
-} from "../../../src/core/policies/peers/hpa-rules.ts";
-import { initialPanic, scaleKpa } from "../../../src/core/policies/peers/kpa-rules.ts";
-import { emptyMean, meanAt, record } from "../../../src/core/policies/peers/moving-mean.ts";
+} from "../../../src/core/policies/peers/hpa.ts";
+import { initialPanic, scaleKpa } from "../../../src/core/policies/peers/kpa.ts";
 import { replicasAfter } from "../../../src/core/policies/peers/openfaas-alert.ts";
+import { emptyMean, meanAt, record } from "../../../src/core/policies/peers/peer.ts";
 
 test.for([
   [30, [300, 500, 700], 5],

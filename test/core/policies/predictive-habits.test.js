@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { adoptHistory } from "../../../src/core/knowledge.ts";
 import {
-  emptyDiary,
+  emptyLoadHistory,
   emptyTally,
   knownMinutes,
   minuteOf,
-  note,
   rateIn,
-} from "../../../src/core/policies/predictive/diary.ts";
+  recordRate,
+} from "../../../src/core/policies/predictive/load-history.ts";
 import { reasonOf } from "../../../src/core/reason.ts";
 import { controller, DAY, drive, HOUR, MINUTE, MONDAY, queues } from "./predictive-support.js";
 
@@ -72,13 +72,19 @@ test("history is rehearsed a little in each step, and again when the objective h
 describe("the diary", () => {
   function keep(diary, from, seconds, rateAt, interval = 5, tally = emptyTally()) {
     for (let i = 1; i <= seconds / interval; i++)
-      note(diary, tally, from + i * interval, interval, rateAt(from + (i - 0.5) * interval));
+      recordRate(diary, tally, from + i * interval, interval, rateAt(from + (i - 0.5) * interval));
     return diary;
   }
-  const aDay = () => keep(emptyDiary(), MONDAY, DAY, () => 7, 60);
+  const aDay = () => keep(emptyLoadHistory(), MONDAY, DAY, () => 7, 60);
 
   test.each([0.1, 7, 70, 300])("has every minute, each in its place, at an interval of %f s", (interval) => {
-    const diary = keep(emptyDiary(), MONDAY, 80 * MINUTE, (time) => (time < MONDAY + 35 * MINUTE ? 1 : 9), interval);
+    const diary = keep(
+      emptyLoadHistory(),
+      MONDAY,
+      80 * MINUTE,
+      (time) => (time < MONDAY + 35 * MINUTE ? 1 : 9),
+      interval,
+    );
     const rates = Array.from({ length: 70 }, (_, i) => Math.round(rateIn(diary, minuteOf(MONDAY) + i)));
     expect(rates).toEqual([...Array(35).fill(1), ...Array(35).fill(9)]);
   });

@@ -17,7 +17,7 @@ export function controller({ app = {}, interval = 2, window, table = sharedTable
   const target = { name: "app", slo: { latency: 1 }, replicas: { min: 1, max: 32 }, ...app };
   const settings = { ...configSchema("/").parse({ interval, window, targets: [target] }), replay: true };
   const knowledge = createKnowledge();
-  knowledge.workshop.table = table;
+  knowledge.modelCache.table = table;
   const self = {
     settings,
     knowledge,

@@ -16,6 +16,6 @@ test("a target that leaves and returns starts a new window, keeps what was learn
   await recorded.runAndFlush(1);
   const { recent, learned } = knowledge.targets.get("app");
   expect(recent.window.knownFor).toBeLessThan(settings.window);
-  expect(learned.seen.seconds).toBeGreaterThan(50);
+  expect(learned.loadHistogram.seconds).toBeGreaterThan(50);
   expect(await replayJournal(recorded.directory, RELEASE)).toMatchObject({ decisions: 24, different: 0, gaps: [] });
 });

@@ -1,4 +1,4 @@
-import type { Calibration } from "../../../core/policies/fuzzy/calibration.ts";
+import type { Calibration } from "../../../core/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
 import type { TimeRange } from "../monitor.ts";
 import { stepsIn } from "../monitor.ts";

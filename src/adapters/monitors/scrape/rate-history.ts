@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Calibration } from "../../../core/policies/fuzzy/calibration.ts";
+import type { Calibration } from "../../../core/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
 import { createMutex } from "../../../util/async.ts";
 import { causeOf, Failure } from "../../../util/errors.ts";

@@ -1,6 +1,6 @@
 import { and, centroidStrategy, defuzz, gaussian, invRamp, ramp, triangle, variable } from "@thi.ng/fuzzy";
+import { type Placement, SPREAD } from "../../calibration.ts";
 import type { ReplicaRange } from "../../settings.ts";
-import { type Placement, SPREAD } from "./sets.ts";
 
 // The sets keep their shape however they are placed, so inference works on z: deviations from the average centre.
 const INPUTS = {
@@ -32,6 +32,17 @@ export function centroidAt(z: number): number {
   const position = (Math.min(SPREAD, Math.max(-SPREAD, z)) + SPREAD) * POINTS_PER_DEVIATION;
   const below = centroidAtPoint(Math.floor(position));
   return below + (position % 1) * (centroidAtPoint(Math.ceil(position)) - below);
+}
+
+/** The high centre stays this many deviations above zero, so that there is always a range of load to scale over. */
+const MIN_HIGH_CENTRE = 0.05;
+
+/** The nearest shift that moves the high centre neither past the calibrated maximum nor down to zero. */
+export function clampShift({ median, stddev, max }: Placement, shift: number): number {
+  const highCentre = median / stddev + SPREAD;
+  // Load with short tails has its high centre past the maximum unshifted. It may stay there, but go no further.
+  const most = Math.max(0, max / stddev - highCentre);
+  return Math.min(most, Math.max(MIN_HIGH_CENTRE - highCentre, shift));
 }
 
 /** The centroid stretched to 0..1, from the low centre or, where that lies below zero, from zero load. */

@@ -1,9 +1,9 @@
 // The controller of Gand et al.: fuzzy inference on the load, with the sets shifted against the roundtrip objective.
 
+import type { Situation, SteadyWindow } from "../../analyse.ts";
+import { type FuzzySets, SPREAD, setsOf } from "../../calibration.ts";
 import { hasLasted } from "../../window.ts";
-import type { Review, Situation } from "../situation.ts";
-import { globalScale, levelAt } from "./inference.ts";
-import { clampShift, type FuzzySets, SPREAD, setsOf } from "./sets.ts";
+import { clampShift, globalScale, levelAt } from "./inference.ts";
 
 export interface FuzzyProposal {
   readonly kind: "fuzzy";
@@ -35,35 +35,35 @@ export function initialFuzzyKnowledge(): FuzzyKnowledge {
 
 /** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
 function adapt(
-  known: FuzzyKnowledge,
-  review: Review,
+  state: FuzzyKnowledge,
+  steady: SteadyWindow,
   { target, ceiling, futile, placement, checker }: Situation,
 ): number {
   const { adjustmentFactor } = target.fuzzy;
-  if (review.meanLatency < target.slo.latency) {
-    known.shiftBeforeViolation = null;
-    const mayShift = known.calmFor === null && review.replicas > target.replicas.min;
+  if (steady.meanLatency < target.slo.latency) {
+    state.shiftBeforeViolation = null;
+    const mayShift = state.calmFor === null && steady.replicas > target.replicas.min;
     // Shifting towards a decrease that would be refused only leaves too few replicas when the load next rises.
-    return known.shift + (mayShift && (checker?.holds(review.replicas - 1) ?? true) ? adjustmentFactor : 0);
+    return state.shift + (mayShift && (checker?.holds(steady.replicas - 1) ?? true) ? adjustmentFactor : 0);
   }
-  known.calmFor = 0;
-  known.shiftBeforeViolation ??= known.shift;
-  if (futile) return known.shiftBeforeViolation;
-  if (review.replicas >= ceiling || adjustmentFactor === 0) return known.shift;
+  state.calmFor = 0;
+  state.shiftBeforeViolation ??= state.shift;
+  if (futile) return state.shiftBeforeViolation;
+  if (steady.replicas >= ceiling || adjustmentFactor === 0) return state.shift;
   // Below the low centre a shift changes nothing, so the sets are first brought to the load.
-  return Math.min(known.shift, (review.rate - placement.median) / placement.stddev + SPREAD) - adjustmentFactor;
+  return Math.min(state.shift, (steady.rate - placement.median) / placement.stddev + SPREAD) - adjustmentFactor;
 }
 
-export function proposeFuzzy(known: FuzzyKnowledge, situation: Situation): FuzzyProposal {
-  const { target, placement, provisional, review, traffic, elapsed } = situation;
-  if (known.calmFor !== null) {
-    known.calmFor = hasLasted(known.calmFor + elapsed, target.fuzzy.calmPeriod) ? null : known.calmFor + elapsed;
+export function proposeFuzzy(state: FuzzyKnowledge, situation: Situation): FuzzyProposal {
+  const { target, placement, provisional, steady, traffic, elapsed } = situation;
+  if (state.calmFor !== null) {
+    state.calmFor = hasLasted(state.calmFor + elapsed, target.fuzzy.calmPeriod) ? null : state.calmFor + elapsed;
   }
   // A new calibration may have moved the limits.
-  const before = clampShift(placement, known.shift);
-  known.shift = before;
-  const shift = review ? clampShift(placement, adapt(known, review, situation)) : before;
-  known.shift = shift;
+  const before = clampShift(placement, state.shift);
+  state.shift = before;
+  const shift = steady ? clampShift(placement, adapt(state, steady, situation)) : before;
+  state.shift = shift;
 
   const level = levelAt(placement, shift, traffic.rate);
   const proposal: FuzzyProposal = {
@@ -75,7 +75,7 @@ export function proposeFuzzy(known: FuzzyKnowledge, situation: Situation): Fuzzy
     sets: setsOf(placement, shift),
     provisional,
   };
-  if (!review || shift === before) return proposal;
+  if (!steady || shift === before) return proposal;
   const direction = shift < before ? "left" : "right";
-  return { ...proposal, adaptation: { direction, latency: review.meanLatency, objective: target.slo.latency } };
+  return { ...proposal, adaptation: { direction, latency: steady.meanLatency, objective: target.slo.latency } };
 }

@@ -1,18 +1,107 @@
-// Kubernetes' Horizontal Pod Autoscaler with its default timing.
+// Kubernetes' Horizontal Pod Autoscaler. First its arithmetic: from a metric to a recommendation, and on to a count.
 
-import type { HpaMetric } from "../../peer-settings.ts";
-import { advance, type Clock, startClock } from "./clock.ts";
 import {
-  DEFAULT_BEHAVIOR,
-  limitWithBehavior,
-  limitWithoutBehavior,
-  recommendForPods,
-  recommendForTotal,
-  STABILISATION,
-} from "./hpa-rules.ts";
-import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
-import type { PeerMemory, PeerView } from "./peer.ts";
+  advance,
+  type Clock,
+  emptyMean,
+  type MovingMean,
+  meanAt,
+  type PeerMemory,
+  type PeerView,
+  record,
+  roundDown,
+  roundUp,
+  startClock,
+} from "./peer.ts";
 import type { HpaProposal, UnknownMetric } from "./proposals.ts";
+
+export const HPA_METRICS = ["cpu", "rate", "backlog"] as const;
+export type HpaMetric = (typeof HPA_METRICS)[number];
+
+export interface HpaSettings {
+  readonly metric: HpaMetric;
+  /** For each replica: the share of its capacity in use, requests a second, or requests in flight. */
+  readonly target: number;
+  /** False for an HPA with no `behavior` section, whose limit on an increase is lower. */
+  readonly behavior?: boolean | undefined;
+}
+
+/** Seconds for which a recommendation holds off a decrease. */
+export const STABILISATION = 300;
+
+export interface Pods {
+  /** The CPU used by the ready pods together, in pods' requests: 1.5 is three pods at 50 %. */
+  readonly usage: number;
+  readonly ready: number;
+  readonly unready: number;
+  /** Running, but without a sample. */
+  readonly missing: number;
+}
+
+function isTolerated(ratio: number): boolean {
+  return ratio >= 0.9 && ratio <= 1.1;
+}
+
+/** Utilisation is cut to a whole percentage before it is compared with the target. */
+function ratioOf(usage: number, pods: number, target: number): number {
+  return roundDown((100 * usage) / pods) / (100 * target);
+}
+
+/** The recommendation for a CPU target, a share of the request. Pods without a sample argue against the move. */
+export function recommendForPods(current: number, target: number, { usage, ready, unready, missing }: Pods): number {
+  if (ready === 0) return current;
+  const ratio = ratioOf(usage, ready, target);
+  const isUp = ratio > 1;
+  if (missing === 0 && !(isUp && unready > 0)) return isTolerated(ratio) ? current : roundUp(ratio * ready);
+
+  const pods = ready + missing + (isUp ? unready : 0);
+  const cautious = ratioOf(isUp ? usage : usage + missing * Math.max(1, target), pods, target);
+  if (isTolerated(cautious) || cautious > 1 !== isUp) return current;
+  return (isUp ? Math.max : Math.min)(current, roundUp(cautious * pods));
+}
+
+/** The recommendation for an external total with a target for each pod, which is how KEDA feeds the HPA. */
+export function recommendForTotal(current: number, target: number, total: number): number {
+  return isTolerated(total / (target * current)) ? current : roundUp(total / target);
+}
+
+/** How far a count may move in one period: by so many pods or by a percentage, whichever is more. */
+export interface ScalingRule {
+  readonly pods: number;
+  readonly percent: number;
+}
+
+export interface Behavior {
+  readonly up: ScalingRule;
+  readonly down: ScalingRule;
+}
+
+/** Its period is one sync, so no earlier change is left to count against it. */
+export const DEFAULT_BEHAVIOR: Behavior = { up: { pods: 4, percent: 100 }, down: { pods: 0, percent: 100 } };
+
+export interface Recommendations {
+  readonly latest: number;
+  /** Within the stabilisation window. */
+  readonly highest: number;
+}
+
+/** The count for an HPA that has a `behavior` section. */
+export function limitWithBehavior(
+  current: number,
+  { latest, highest }: Recommendations,
+  { up, down }: Behavior,
+): number {
+  const most = Math.max(current + up.pods, roundUp(current * (1 + up.percent / 100)));
+  const least = Math.min(current - down.pods, roundDown(current * (1 - down.percent / 100)));
+  return latest > current ? Math.min(latest, most) : Math.max(least, Math.min(current, highest));
+}
+
+/** The count for an HPA that has none. An earlier recommendation can still raise it. */
+export function limitWithoutBehavior(current: number, { highest }: Recommendations): number {
+  return Math.min(highest, Math.max(2 * current, 4));
+}
+
+// The controller around it, with its default timing.
 
 const SYNC_PERIOD = 15;
 /** Seconds. A backlog is read as it stands. */
@@ -35,13 +124,13 @@ function start(metric: HpaMetric, replicas: number): HpaMemory {
 }
 
 /** The metric, summed over the replicas. The time that they spent serving stands for their CPU. */
-function totalOf({ target, seen }: PeerView): number | UnknownMetric {
-  if (target.hpa.metric === "rate") return seen.rate ?? "unknown-load";
-  if (target.hpa.metric === "backlog") return seen.inFlight ?? "unknown-in-flight";
-  const throughput = seen.throughput ?? seen.rate ?? null;
+function totalOf({ target, observed }: PeerView): number | UnknownMetric {
+  if (target.hpa.metric === "rate") return observed.rate ?? "unknown-load";
+  if (target.hpa.metric === "backlog") return observed.inFlight ?? "unknown-in-flight";
+  const throughput = observed.throughput ?? observed.rate ?? null;
   if (throughput === null) return "unknown-load";
   if (throughput === 0) return 0;
-  return seen.serviceTime ? (throughput * seen.serviceTime) / target.concurrency : "unknown-service-time";
+  return observed.serviceTime ? (throughput * observed.serviceTime) / target.concurrency : "unknown-service-time";
 }
 
 function sync(memory: HpaMemory, total: number, view: PeerView): HpaProposal {
@@ -66,7 +155,7 @@ function sync(memory: HpaMemory, total: number, view: PeerView): HpaProposal {
 }
 
 export function proposeHpa(memories: PeerMemory, view: PeerView): HpaProposal | UnknownMetric {
-  const { target, seen, elapsed } = view;
+  const { target, observed, elapsed } = view;
   if (memories.hpa?.metric !== target.hpa.metric) memories.hpa = start(target.hpa.metric, view.replicas);
   const memory = memories.hpa;
   const { now, ticks } = advance(memory.clock, elapsed);
@@ -75,7 +164,7 @@ export function proposeHpa(memories: PeerMemory, view: PeerView): HpaProposal | 
   if (typeof value === "string") return value;
   // The HPA's sources are counters, which lose nothing in a gap, so this reading stands for the missed ones too.
   const covered = now - (memory.load.readings.at(-1)?.to ?? now - elapsed);
-  record(memory.load, { now, elapsed: covered, value, span: seen.span });
+  record(memory.load, { now, elapsed: covered, value, span: observed.span });
   memory.proposal ??= sync(memory, meanAt(memory.load, now), view);
   return memory.proposal;
 }

@@ -1,11 +1,78 @@
-// Knative's Pod Autoscaler with its default timing, and without the activator or scaling to zero.
+// Knative's Pod Autoscaler. First its arithmetic: a stable mode on a long mean, and a panic mode that only goes up.
 
-import type { KpaMetric } from "../../peer-settings.ts";
-import { advance, type Clock, startClock } from "./clock.ts";
-import { initialPanic, PANIC_WINDOW, type Panic, STABLE_WINDOW, scaleKpa } from "./kpa-rules.ts";
-import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
-import type { PeerMemory, PeerView } from "./peer.ts";
+import {
+  advance,
+  type Clock,
+  emptyMean,
+  type MovingMean,
+  meanAt,
+  type PeerMemory,
+  type PeerView,
+  record,
+  roundDown,
+  roundUp,
+  startClock,
+} from "./peer.ts";
 import type { KpaProposal, UnknownMetric } from "./proposals.ts";
+
+export const KPA_METRICS = ["concurrency", "rate"] as const;
+export type KpaMetric = (typeof KPA_METRICS)[number];
+
+export interface KpaSettings {
+  readonly metric: KpaMetric;
+  /** For each replica: requests in flight or a second. It is used as it is, with no utilisation factor. */
+  readonly target: number;
+}
+
+/** Seconds. */
+export const STABLE_WINDOW = 60;
+export const PANIC_WINDOW = 6;
+/** Panic begins when the short mean calls for this many times the ready replicas. */
+const PANIC_THRESHOLD = 2;
+
+export interface Panic {
+  /** When the threshold was last reached. */
+  readonly at: number;
+  /** The highest count since the panic began. */
+  readonly high: number;
+}
+
+export interface KpaRules {
+  /** For each replica. */
+  readonly target: number;
+  /** The factors by which one decision may exceed the ready replicas, and fall short of them. */
+  readonly upRate: number;
+  readonly downRate: number;
+}
+
+export interface KpaReading {
+  readonly now: number;
+  /** The metric's total, as a mean over each window. */
+  readonly stable: number;
+  readonly burst: number;
+  readonly ready: number;
+}
+
+/** A new process has no history, so it keeps the replicas that it finds for one stable window. */
+export function initialPanic(now: number, ready: number): Panic | null {
+  return ready > 1 ? { at: now, high: ready } : null;
+}
+
+export function scaleKpa(
+  before: Panic | null,
+  { now, stable, burst, ready }: KpaReading,
+  { target, upRate, downRate }: KpaRules,
+): { replicas: number; panic: Panic | null } {
+  const base = Math.max(1, ready);
+  const countFor = (load: number): number =>
+    Math.min(roundUp(base * upRate), Math.max(roundDown(base / downRate), roundUp(load / target)));
+  const at = roundUp(burst / target) >= PANIC_THRESHOLD * base ? now : before?.at;
+  if (at === undefined || now > at + STABLE_WINDOW) return { replicas: countFor(stable), panic: null };
+  const high = Math.max(before?.high ?? 0, countFor(stable), countFor(burst));
+  return { replicas: high, panic: { at, high } };
+}
+
+// The controller around it, with its default timing, and without the activator or scaling to zero.
 
 const TICK = 2;
 const UP_RATE = 1000;
@@ -46,16 +113,16 @@ function decide(memory: KpaMemory, now: number, { target: { kpa }, ready }: Peer
 }
 
 export function proposeKpa(memories: PeerMemory, view: PeerView): KpaProposal | UnknownMetric {
-  const { seen, elapsed } = view;
+  const { observed, elapsed } = view;
   const { metric } = view.target.kpa;
   if (memories.kpa?.metric !== metric) memories.kpa = start(metric, view.ready);
   const memory = memories.kpa;
   const { now, ticks } = advance(memory.clock, elapsed);
   if (ticks > 0) memory.proposal = null;
-  const value = metric === "rate" ? (seen.rate ?? "unknown-load") : (seen.inFlight ?? "unknown-in-flight");
+  const value = metric === "rate" ? (observed.rate ?? "unknown-load") : (observed.inFlight ?? "unknown-in-flight");
   if (typeof value === "string") return value;
   // The requests in flight are a count at one moment, whatever the other values are averaged over.
-  const reading = { now, elapsed, value, span: metric === "rate" ? seen.span : null };
+  const reading = { now, elapsed, value, span: metric === "rate" ? observed.span : null };
   record(memory.stable, reading);
   record(memory.burst, reading);
   memory.proposal ??= decide(memory, now, view);

@@ -1,10 +1,26 @@
 // OpenFaaS Community Edition: a Prometheus alert on the total rate, whose notices Alertmanager sends to the gateway.
 
 import type { ReplicaRange } from "../../settings.ts";
-import { advance, type Clock, startClock } from "./clock.ts";
-import { emptyMean, type MovingMean, meanAt, record } from "./moving-mean.ts";
-import { type PeerMemory, type PeerView, roundUp } from "./peer.ts";
+import {
+  advance,
+  type Clock,
+  emptyMean,
+  type MovingMean,
+  meanAt,
+  type PeerMemory,
+  type PeerView,
+  record,
+  roundUp,
+  startClock,
+} from "./peer.ts";
 import type { AlertProposal, AlertState, UnknownMetric } from "./proposals.ts";
+
+export interface AlertSettings {
+  /** Completions a second, of all replicas together, above which the alert fires. */
+  readonly threshold: number;
+  /** The percentage of the maximum that each notice adds. */
+  readonly factor: number;
+}
 
 // Seconds, as OpenFaaS ships Prometheus and Alertmanager. Every event falls on a multiple of the tick.
 const TICK = 5;
@@ -14,7 +30,7 @@ const GROUP_WAIT = 5;
 const GROUP_INTERVAL = 10;
 const REPEAT_INTERVAL = 30;
 /** An hour, the longest interval. More comes only from a clock that jumped. */
-const MOST_TICKS = 720;
+const MAX_TICKS = 720;
 
 type Notice = "firing" | "resolved";
 
@@ -64,18 +80,18 @@ function flush(memory: AlertMemory, at: number): Notice | null {
 }
 
 export function proposeOnAlert(memories: PeerMemory, view: PeerView): AlertProposal | UnknownMetric {
-  const { target, seen, elapsed } = view;
+  const { target, observed, elapsed } = view;
   const { threshold, factor } = target.openfaasAlert;
   memories.alert ??= start();
   const memory = memories.alert;
   const { now, ticks } = advance(memory.clock, elapsed);
-  const value = seen.throughput ?? seen.rate ?? null;
+  const value = observed.throughput ?? observed.rate ?? null;
   if (value === null) return "unknown-load";
-  record(memory.completions, { now, elapsed, value, span: seen.span });
+  record(memory.completions, { now, elapsed, value, span: observed.span });
   const rate = meanAt(memory.completions, now);
 
   let current = view.replicas;
-  for (let left = Math.min(ticks, MOST_TICKS) - 1; left >= 0; left--) {
+  for (let left = Math.min(ticks, MAX_TICKS) - 1; left >= 0; left--) {
     const at = memory.clock.tickAt - left * TICK;
     if (at % EVALUATION_PERIOD === 0) evaluate(memory, at, rate > threshold);
     const notice = flush(memory, at);

@@ -1,4 +1,5 @@
-import type { HpaMetric, KpaMetric } from "../../peer-settings.ts";
+import type { HpaMetric } from "./hpa.ts";
+import type { KpaMetric } from "./kpa.ts";
 
 export interface HpaProposal {
   readonly kind: "hpa";

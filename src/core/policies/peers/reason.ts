@@ -1,8 +1,8 @@
 // The peers' proposals in words.
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
-import { STABILISATION } from "./hpa-rules.ts";
-import { PANIC_WINDOW, STABLE_WINDOW } from "./kpa-rules.ts";
+import { STABILISATION } from "./hpa.ts";
+import { PANIC_WINDOW, STABLE_WINDOW } from "./kpa.ts";
 import type { AlertProposal, HpaProposal, KpaProposal } from "./proposals.ts";
 
 const perSecond = (rate: number): string => `${formatNumber(rate)}/s`;

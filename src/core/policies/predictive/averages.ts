@@ -1,16 +1,16 @@
 // Moving averages of the load, and the blend of them that tells best what it is now.
 
 /** How far back each average looks, in spans of the forecast: 4 s to 15 min for a span of 20 s. */
-const MEMORIES = [0.2, 0.6, 2, 7.5, 45];
-export const AVERAGES = MEMORIES.length;
+const AVERAGE_SPANS = [0.2, 0.6, 2, 7.5, 45];
+export const AVERAGES = AVERAGE_SPANS.length;
 /** The average against which the trend is taken. */
 export const TREND_BASE = 3;
 /** In spans, how long an average's errors are remembered. */
-const ERROR_MEMORY = 0.7;
+const AVERAGE_ERROR_MEMORY = 0.7;
 /** An average whose squared error is 6 % above the best one's gets half its weight. */
 const SHARPNESS = 12;
 /** Keeps the errors above zero, since they are divided by. */
-const LEAST_MISS = 1e-6;
+const MIN_MISS = 1e-6;
 
 export interface Averages {
   readonly rates: Float64Array;
@@ -30,11 +30,11 @@ export function addRate(averages: Averages, rate: number, elapsed: number, span:
   for (let i = 0; i < AVERAGES; i++) {
     const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
     // Counts vary by their root, so this weighs an error alike at any load.
-    const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + LEAST_MISS;
-    const fresh = Math.min(1, elapsed / (ERROR_MEMORY * span));
+    const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + MIN_MISS;
+    const fresh = Math.min(1, elapsed / (AVERAGE_ERROR_MEMORY * span));
     errors[i] = (1 - fresh) * error + fresh * missed;
     least = Math.min(least, errors[i] ?? 0);
-    const gain = Math.max(1 - Math.exp(-elapsed / ((MEMORIES[i] ?? 1) * span)), elapsed / averages.seconds);
+    const gain = Math.max(1 - Math.exp(-elapsed / ((AVERAGE_SPANS[i] ?? 1) * span)), elapsed / averages.seconds);
     rates[i] = before + (rate - before) * gain;
   }
   let [sum, weights] = [0, 0];

@@ -1,23 +1,88 @@
 // The count with the least cost: replicas, plus the price of the late requests, plus what the move itself costs.
+// First the risk: the late requests to expect from each count, over all the loads that the forecast allows.
 
-import { TOP_UTILISATION } from "../../model/late-curves.ts";
+import { type LateCurves, rowOf, shareIn, TOP_UTILISATION } from "../../model/late-curves.ts";
 import type { ReplicaRange } from "../../settings.ts";
-import type { Risk } from "./risk.ts";
+import type { Forecast } from "./forecaster.ts";
 
-export interface Standing {
+/** How a target serves. Loads and risks are counted in replicas' worth of work. */
+export interface Service {
+  readonly curves: LateCurves;
+  /** The requests a second that keep one replica busy. */
+  readonly capacity: number;
+  /** The seconds that a request may wait and still be in time. */
+  readonly slack: number;
+  readonly startup: number;
+}
+
+/** Seconds that it takes to notice an overload. */
+const REACTION = 10;
+/** An overload makes all late once it is so steep that the slack is used up in this share of its time. */
+const ONSET = 0.2;
+/** Each request that is left in a queue makes about this many more late while that drains. */
+const KNOCK_ON = 2;
+/** Seconds after which a request is taken to be given up, so that no queue grows longer. */
+export const MAX_WAIT = 30;
+
+export class Risk {
+  readonly service: Service;
+  readonly forecast: Forecast;
+  readonly #expected = new Map<number, number>();
+
+  constructor(service: Service, forecast: Forecast) {
+    this.service = service;
+    this.forecast = forecast;
+  }
+
+  /** The late work at a load that is known. */
+  at(load: number, replicas: number): number {
+    return load * this.#share(rowOf(this.service.curves, replicas), load / replicas);
+  }
+
+  /** The late work to expect one start-up time from now. */
+  ahead(replicas: number): number {
+    let late = this.#expected.get(replicas);
+    if (late === undefined) {
+      const { rates, chances, spike } = this.forecast;
+      const row = rowOf(this.service.curves, replicas);
+      late = spike.chance * this.at(spike.rate / this.service.capacity, replicas);
+      for (let i = 0; i < rates.length; i++) {
+        const load = (rates[i] ?? 0) / this.service.capacity;
+        late += (chances[i] ?? 0) * load * this.#share(row, load / replicas);
+      }
+      this.#expected.set(replicas, late);
+    }
+    return late;
+  }
+
+  /** An overload lasts until more replicas serve. With the requests that it delays afterwards, its share can pass 1. */
+  #share(row: Float32Array, utilisation: number): number {
+    const steady = shareIn(row, utilisation);
+    if (utilisation <= TOP_UTILISATION) return steady;
+    const lasts = this.service.startup + REACTION;
+    const absorbed = this.service.slack / lasts;
+    const overload = Math.min(1, (utilisation - TOP_UTILISATION) / (1 + absorbed / ONSET - TOP_UTILISATION));
+    const queued = Math.min(MAX_WAIT / lasts, Math.max(0, utilisation - 1 - absorbed));
+    return steady + (1 - steady) * overload + (KNOCK_ON * queued) / utilisation;
+  }
+}
+
+// The count with the least cost: replicas, plus the price of the late requests, plus what the move itself costs.
+
+export interface ReplicaState {
   readonly replicas: number;
   readonly ready: number;
   /** Replica-seconds of work that wait beyond what the objective allows for. */
   readonly backlog: number;
   /** Seconds for which a count is expected to stand, and over which a move must pay for itself. */
-  readonly tenure: number;
+  readonly dwell: number;
 }
 
 /** Seconds: the tenure when a count lasts a minute and a half. It is longer where moves are rarer. */
-const TENURE = 58;
+const USUAL_DWELL = 58;
 const USUAL_MOVES = 1 / 90;
-const TENURE_POWER = 0.4;
-const TENURES = { least: 25, most: 150 } as const;
+const DWELL_POWER = 0.4;
+const DWELL_RANGE = { min: 25, max: 150 } as const;
 const MOVES_MEMORY = 3600;
 /** Replica-seconds that any move is taken to cost, so that none is made for a small gain. */
 const MOVE_COST = 23;
@@ -27,42 +92,43 @@ const START_COST = 1.4;
 const MISSED_FOR = 20;
 
 /** How often the count has changed lately. Restless load makes moves dearer, which keeps their number down. */
-export interface Pace {
+export interface MoveRate {
   moves: number;
 }
 
-export function usualPace(): Pace {
+export function usualMoveRate(): MoveRate {
   return { moves: USUAL_MOVES };
 }
 
-export function keepPace(pace: Pace, elapsed: number, hasMoved: boolean): void {
-  pace.moves = pace.moves * Math.exp(-elapsed / MOVES_MEMORY) + (hasMoved ? 1 / MOVES_MEMORY : 0);
+export function trackMoves(moveRate: MoveRate, elapsed: number, hasMoved: boolean): void {
+  moveRate.moves = moveRate.moves * Math.exp(-elapsed / MOVES_MEMORY) + (hasMoved ? 1 / MOVES_MEMORY : 0);
 }
 
-export function tenureOf(pace: Pace): number {
-  return Math.min(TENURES.most, Math.max(TENURES.least, TENURE * (USUAL_MOVES / pace.moves) ** TENURE_POWER));
+export function expectedDwell(moveRate: MoveRate): number {
+  return Math.min(
+    DWELL_RANGE.max,
+    Math.max(DWELL_RANGE.min, USUAL_DWELL * (USUAL_MOVES / moveRate.moves) ** DWELL_POWER),
+  );
 }
 
 /** The work that a backlog makes late, per second of the tenure. It drains at the spare capacity, as more arrives. */
-function backlogRisk({ service, forecast }: Risk, { ready, backlog, tenure }: Standing, replicas: number): number {
+function backlogRisk({ service, forecast }: Risk, { ready, backlog, dwell }: ReplicaState, replicas: number): number {
   if (backlog <= 0) return 0;
   const load = forecast.now / service.capacity;
   const atStart = Math.max(0, backlog + (load - ready) * service.startup);
   const waiting = replicas > ready ? atStart : Math.max(atStart, backlog);
   const utilisation = Math.min(TOP_UTILISATION, load / replicas);
-  return Math.min((waiting * utilisation) / (1 - utilisation) / tenure, load * Math.min(1, ready / replicas));
+  return Math.min((waiting * utilisation) / (1 - utilisation) / dwell, load * Math.min(1, ready / replicas));
 }
 
 /** The late work per second that comes with going to `replicas`. */
-export function riskOf(risk: Risk, standing: Standing, replicas: number): number {
+export function riskOf(risk: Risk, current: ReplicaState, replicas: number): number {
   const { capacity, startup } = risk.service;
   const load = risk.forecast.now / capacity;
   // A replica that goes is gone at once, whatever the load does next.
-  const meanwhile = replicas < standing.ready ? risk.at(load, replicas) - risk.at(load, standing.ready) : 0;
+  const meanwhile = replicas < current.ready ? risk.at(load, replicas) - risk.at(load, current.ready) : 0;
   return (
-    risk.ahead(replicas) +
-    (meanwhile * (startup + MISSED_FOR)) / standing.tenure +
-    backlogRisk(risk, standing, replicas)
+    risk.ahead(replicas) + (meanwhile * (startup + MISSED_FOR)) / current.dwell + backlogRisk(risk, current, replicas)
   );
 }
 
@@ -71,12 +137,12 @@ function nextAfter(replicas: number, max: number): number {
 }
 
 /** `price` is the replicas that one replica's worth of late work is worth. */
-export function choose(risk: Risk, standing: Standing, price: number, { min, max }: ReplicaRange): number {
+export function choose(risk: Risk, current: ReplicaState, price: number, { min, max }: ReplicaRange): number {
   const { capacity, startup } = risk.service;
-  const present = standing.replicas;
+  const present = current.replicas;
   const costOf = (replicas: number): number => {
     const move = replicas === present ? 0 : MOVE_COST + START_COST * startup * Math.max(0, replicas - present);
-    return replicas + price * riskOf(risk, standing, replicas) + move / standing.tenure;
+    return replicas + price * riskOf(risk, current, replicas) + move / current.dwell;
   };
   // Fewer than this cannot keep up, however cheap lateness is.
   const fewest = Math.min(

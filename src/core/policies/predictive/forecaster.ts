@@ -1,11 +1,23 @@
-// Follows the load and learns how it moves. The work is done on levels, the roots of rates, since the noise of
-// counting is the same at every level.
-import { type Placement, SPREAD } from "../fuzzy/sets.ts";
+// Follows the load, learns how it moves, and forecasts it. The work is done on levels, the roots of rates, since the
+// noise of counting is the same at every level.
+
+import { type Placement, SPREAD } from "../../calibration.ts";
 import { AVERAGES, type Averages, addRate, emptyAverages, TREND_BASE } from "./averages.ts";
-import { type Diary, minuteOf } from "./diary.ts";
-import { addMiss, fade, LEAST_ERROR, type Membership, membershipOf, type Regimes } from "./regimes.ts";
+import { dailyOf, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
+import {
+  addMiss,
+  BINS,
+  fade,
+  type Membership,
+  MIN_ERROR,
+  MISSES,
+  membershipOf,
+  mixInto,
+  type RegimeName,
+  type Regimes,
+  regimeNameOf,
+} from "./regimes.ts";
 import { addCase, emptyRegression, estimate, type Regression, refit } from "./regression.ts";
-import { dailyOf, type Season, seasonAt } from "./season.ts";
 
 /** What has been learned about how the load moves. */
 export interface Dynamics {
@@ -23,20 +35,20 @@ export interface Horizon {
 }
 
 /** The rate of the `elapsed` seconds up to `time`. */
-interface Sighting {
+interface LoadSample {
   readonly rate: number;
   readonly elapsed: number;
   readonly time: number;
 }
 
 /** A jump to high load that nothing announces. Its chance is so small that only a spent budget pays to be ready. */
-export interface Jolt {
+export interface Spike {
   readonly rate: number;
   readonly chance: number;
 }
 
 /** A forecast that waits to be compared with what came. */
-interface Issued {
+interface PendingForecast {
   readonly at: number;
   /** All requests until then. */
   readonly requests: number;
@@ -63,7 +75,7 @@ const FULL_SLOPE = 2;
 /** Forecasts much closer together than their span would only repeat each other. */
 const KEPT_PER_SPAN = 20;
 /** Seconds. A few days of histograms cannot rule out what comes as rarely as this, so it is assumed. */
-const JOLT_PERIOD = 2.5 * 86400;
+const SPIKE_PERIOD = 2.5 * 86400;
 
 export function emptyDynamics(): Dynamics {
   return { rules: Array.from({ length: RULES }, () => emptyRegression(INPUTS)), regimes: new Map(), unfitted: 0 };
@@ -80,23 +92,23 @@ const degreeOf = (rule: number, slope: number): number => Math.max(0, 1 - Math.a
 /** Follows one unbroken run of load, live or replayed, and teaches `dynamics` from it. */
 export interface Forecaster {
   readonly dynamics: Dynamics;
-  readonly diary: Diary;
+  readonly history: LoadHistory;
   readonly averages: Averages;
-  readonly waiting: Issued[];
-  latest: Issued | null;
+  readonly waiting: PendingForecast[];
+  latest: PendingForecast | null;
   season: { readonly minute: number; readonly shape: Season } | null;
   seconds: number;
   requests: number;
   squaredError: number;
   comparedFor: number;
   error: number;
-  jolt: Jolt;
+  spike: Spike;
 }
 
-export function startForecaster(dynamics: Dynamics, diary: Diary): Forecaster {
+export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forecaster {
   return {
     dynamics,
-    diary,
+    history,
     averages: emptyAverages(),
     waiting: [],
     latest: null,
@@ -105,14 +117,14 @@ export function startForecaster(dynamics: Dynamics, diary: Diary): Forecaster {
     requests: 0,
     squaredError: 0,
     comparedFor: 0,
-    error: LEAST_ERROR,
-    jolt: { rate: 0, chance: 0 },
+    error: MIN_ERROR,
+    spike: { rate: 0, chance: 0 },
   };
 }
 
-export function see(
+export function observeLoad(
   forecaster: Forecaster,
-  { rate, elapsed, time }: Sighting,
+  { rate, elapsed, time }: LoadSample,
   horizon: Horizon,
   placement: Placement,
 ): void {
@@ -127,7 +139,7 @@ export function see(
   inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
 
   const untried = Math.max(0, 1 - forecaster.comparedFor / (FIRST_SPANS * horizon.span));
-  forecaster.error = LEAST_ERROR + Math.sqrt(forecaster.squaredError + untried * (FIRST_ERROR * now) ** 2);
+  forecaster.error = MIN_ERROR + Math.sqrt(forecaster.squaredError + untried * (FIRST_ERROR * now) ** 2);
   const trend = -(inputs[TREND_BASE] ?? 0) / forecaster.error;
   const slope = Math.max(-1, Math.min(1, trend / FULL_SLOPE));
   const change = forecaster.dynamics.rules.reduce(
@@ -135,9 +147,9 @@ export function see(
     0,
   );
   const level = Math.max(0, now + change);
-  forecaster.jolt = {
+  forecaster.spike = {
     rate: placement.median + SPREAD * placement.stddev,
-    chance: (horizon.lead + horizon.span) / JOLT_PERIOD,
+    chance: (horizon.lead + horizon.span) / SPIKE_PERIOD,
   };
   const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
   forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
@@ -147,7 +159,7 @@ export function see(
 
 function currentSeason(forecaster: Forecaster, minute: number, { lead, span }: Horizon): Season {
   if (forecaster.season?.minute !== minute)
-    forecaster.season = { minute, shape: seasonAt(forecaster.diary, minute, lead + span) };
+    forecaster.season = { minute, shape: seasonAt(forecaster.history, minute, lead + span) };
   return forecaster.season.shape;
 }
 
@@ -170,4 +182,74 @@ function compare(forecaster: Forecaster, { lead, span }: Horizon): void {
     dynamics.unfitted += seconds;
   }
   if (dynamics.unfitted >= FIT_PERIOD) forget(dynamics, Math.exp(-dynamics.unfitted / MEMORY));
+}
+
+// The load one start-up time ahead, as a distribution.
+
+/** Rates per second. */
+export interface Forecast {
+  readonly now: number;
+  readonly expected: number;
+  /** The rates that may come, ascending but for a rush, each with its chance. */
+  readonly rates: readonly number[];
+  readonly chances: readonly number[];
+  /** The rate of a rush that has come at this time before. */
+  readonly rush: number | null;
+  readonly spike: Spike;
+  readonly regime: RegimeName;
+}
+
+/** A rush is due some time in the next few minutes, so this is about its chance to fall within the horizon. */
+const RUSH_CHANCE = 0.2;
+const MIN_CHANCE = 1e-5;
+/** Bins that are closer than this factor are reckoned as one. */
+const SAME_RATE = 1.04;
+
+const mixture = new Float64Array(BINS);
+
+/** What follows from the load seen. */
+export function forecastOf(forecaster: Forecaster): Forecast {
+  const { now = 0, level = 0, membership = { regimes: [], degrees: [] } } = forecaster.latest ?? {};
+  mixInto(mixture, forecaster.dynamics.regimes, membership, forecaster.error);
+  const rushLevel = forecaster.season ? rushOf(forecaster.season.shape, now, forecaster.error) : null;
+  const rush = rushLevel === null ? null : rushLevel ** 2;
+  const rates: number[] = [];
+  const chances: number[] = [];
+  let [first, chance, sum] = [0, 0, 0];
+  for (let bin = 0; bin <= BINS; bin++) {
+    const rate = bin < BINS ? Math.max(0, level + (MISSES[bin] ?? 0)) ** 2 : Infinity;
+    if (rate > first * SAME_RATE) {
+      if (chance > MIN_CHANCE) {
+        rates.push(sum / chance);
+        chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
+      }
+      [first, chance, sum] = [rate, 0, 0];
+    }
+    chance += mixture[bin] ?? 0;
+    sum += (mixture[bin] ?? 0) * rate;
+  }
+  if (rush !== null) {
+    rates.push(rush);
+    chances.push(RUSH_CHANCE);
+  }
+  return {
+    now: now ** 2,
+    expected: level ** 2,
+    rates,
+    chances,
+    rush,
+    spike: forecaster.spike,
+    regime: regimeNameOf(membership),
+  };
+}
+
+/** The rate that the load stays at or below with probability `share`, a rush aside. */
+export function quantileOf({ rates, chances, rush }: Forecast, share: number): number {
+  let below = 0;
+  const wanted = share * (rush === null ? 1 : 1 - RUSH_CHANCE);
+  const index = chances.findIndex((chance) => {
+    below += chance;
+    return below >= wanted;
+  });
+  return rates.at(index) ?? 0;
 }

@@ -1,5 +1,5 @@
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
-import type { FuzzySets } from "../fuzzy/sets.ts";
+import type { FuzzySets } from "../../calibration.ts";
 import type { RegimeName } from "./regimes.ts";
 
 /** Why the objective cannot be held as things are. */
@@ -36,17 +36,17 @@ const OBSTACLES: Readonly<Record<Obstacle, string>> = {
 };
 
 /** Requests per second. Below this, a few an hour, a rate is not worth a number. */
-const LEAST_RATE = 0.001;
+const MIN_RATE = 0.001;
 /** The net cannot tell a smaller share from none. */
-const LEAST_SHARE = 1e-5;
+const MIN_SHARE = 1e-5;
 
 const percent = (share: number): string =>
-  share < LEAST_SHARE ? "almost none" : formatShare(Number(share.toPrecision(2)));
-const rateText = (rate: number): string => formatNumber(rate < LEAST_RATE ? 0 : rate);
+  share < MIN_SHARE ? "almost none" : formatShare(Number(share.toPrecision(2)));
+const rateText = (rate: number): string => formatNumber(rate < MIN_RATE ? 0 : rate);
 
 function loadText({ rate, regime, forecast: { low, high, lead } }: PredictiveProposal): string {
-  const now = rate < LEAST_RATE ? "next to no load" : `${rateText(rate)}/s is ${regime.level} load and ${regime.trend}`;
-  if (high < LEAST_RATE) return now;
+  const now = rate < MIN_RATE ? "next to no load" : `${rateText(rate)}/s is ${regime.level} load and ${regime.trend}`;
+  if (high < MIN_RATE) return now;
   const range = [...new Set([rateText(low), rateText(high)])].join(" to ");
   return `${now}, likely ${range}/s in ${formatDuration(Math.max(1, Math.round(lead)))}`;
 }

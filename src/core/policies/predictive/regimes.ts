@@ -1,18 +1,18 @@
 // Fuzzy regimes: how far the forecast is out depends on the state that the load is in. Each regime is one set of level,
 // one of trend and one of recent error, and keeps a histogram of the misses that followed it.
-import { type Placement, SPREAD } from "../fuzzy/sets.ts";
+import { type Placement, SPREAD } from "../../calibration.ts";
 
 const LEVELS = ["low", "average", "high"] as const;
 const TRENDS = ["falling fast", "falling", "steady", "rising", "rising fast"] as const;
 /** Triangles over the recent error, each centre 1.65 times the one before. */
 const ERRORS = 17;
 const ERROR_STEP = 0.5;
-export const LEAST_ERROR = 0.01;
+export const MIN_ERROR = 0.01;
 export const REGIMES = LEVELS.length * TRENDS.length * ERRORS;
 
 /** The sets overlap widely. Raised to this power ("very very"), an idle spell does not pass for a busy one. */
 const CONCENTRATION = 4;
-const LEAST_DEGREE = 0.02;
+const MIN_DEGREE = 0.02;
 
 /** Bins are 22 % wide, so that a steady load and one that bursts a thousandfold both fit. */
 export const BINS = 97;
@@ -51,10 +51,10 @@ const binOf = (miss: number): number => clamp(Math.asinh(miss / FINEST_MISS) / B
 export function membershipOf({ median, stddev }: Placement, rate: number, trend: number, error: number): Membership {
   const z = clamp((rate - median) / stddev, -SPREAD, SPREAD);
   const levels = LEVELS.map((_, index) => Math.exp((-CONCENTRATION * (z - (index - 1) * SPREAD) ** 2) / 2));
-  const least = LEAST_DEGREE * Math.max(...levels);
+  const least = MIN_DEGREE * Math.max(...levels);
   const total = levels.reduce((sum, degree) => sum + (degree < least ? 0 : degree), 0);
   const trendAt = clamp(trend + (TRENDS.length - 1) / 2, 0, TRENDS.length - 1.001);
-  const errorAt = clamp(Math.log(error / LEAST_ERROR) / ERROR_STEP, 0, ERRORS - 1.001);
+  const errorAt = clamp(Math.log(error / MIN_ERROR) / ERROR_STEP, 0, ERRORS - 1.001);
   const [up, more] = [trendAt % 1, errorAt % 1];
   const membership: Membership = { regimes: [], degrees: [] };
   for (let level = 0; level < LEVELS.length; level++) {
@@ -74,7 +74,7 @@ export interface RegimeName {
 }
 
 /** The regime that the load is most in. */
-export function nameOf({ regimes, degrees }: Membership): RegimeName {
+export function regimeNameOf({ regimes, degrees }: Membership): RegimeName {
   const cell = Math.floor((regimes[degrees.indexOf(Math.max(...degrees))] ?? 0) / ERRORS);
   return {
     level: LEVELS[Math.floor(cell / TRENDS.length)] ?? "average",
@@ -82,15 +82,15 @@ export function nameOf({ regimes, degrees }: Membership): RegimeName {
   };
 }
 
-export function addMiss(known: Regimes, { regimes, degrees }: Membership, miss: number, seconds: number): void {
+export function addMiss(histograms: Regimes, { regimes, degrees }: Membership, miss: number, seconds: number): void {
   const position = binOf(miss);
   const bin = Math.floor(position);
   for (let i = 0; i < regimes.length; i++) {
     const regime = regimes[i] ?? 0;
-    let histogram = known.get(regime);
+    let histogram = histograms.get(regime);
     if (!histogram) {
       histogram = { seconds: 0, bins: new Float32Array(BINS) };
-      known.set(regime, histogram);
+      histograms.set(regime, histogram);
     }
     const { bins } = histogram;
     const weight = seconds * (degrees[i] ?? 0);
@@ -100,20 +100,25 @@ export function addMiss(known: Regimes, { regimes, degrees }: Membership, miss: 
   }
 }
 
-export function fade(known: Regimes, kept: number): void {
-  for (const [regime, histogram] of known) {
+export function fade(histograms: Regimes, kept: number): void {
+  for (const [regime, histogram] of histograms) {
     histogram.seconds *= kept;
     for (let bin = 0; bin < BINS; bin++) histogram.bins[bin] = (histogram.bins[bin] ?? 0) * kept;
-    if (histogram.seconds < 1e-3) known.delete(regime);
+    if (histogram.seconds < 1e-3) histograms.delete(regime);
   }
 }
 
 /** Writes into `chances` the probability of each of `MISSES`: the regimes' histograms, mixed by degree. */
-export function mixInto(chances: Float64Array, known: Regimes, { regimes, degrees }: Membership, error: number): void {
+export function mixInto(
+  chances: Float64Array,
+  histograms: Regimes,
+  { regimes, degrees }: Membership,
+  error: number,
+): void {
   chances.fill(0);
   let unseen = 0;
   for (let i = 0; i < regimes.length; i++) {
-    const histogram = known.get(regimes[i] ?? 0);
+    const histogram = histograms.get(regimes[i] ?? 0);
     const weight = (degrees[i] ?? 0) / ((histogram?.seconds ?? 0) + PRIOR_SECONDS);
     unseen += weight * PRIOR_SECONDS;
     if (!histogram) continue;

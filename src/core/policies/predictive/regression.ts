@@ -9,7 +9,7 @@ export interface Regression {
 }
 
 /** As if this many seconds had shown that no input matters, so that a few odd moments cannot lead it astray. */
-const DOUBT = 20;
+const RIDGE_SECONDS = 20;
 
 const zeros = (length: number): number[] => Array.from({ length }, () => 0);
 const at = (row: number, column: number): number => (row * (row + 1)) / 2 + column;
@@ -39,7 +39,7 @@ export function refit(regression: Regression, kept: number): void {
   const { products, moments } = regression;
   for (const sums of [products, moments]) for (const [index, sum] of sums.entries()) sums[index] = sum * kept;
   const size = moments.length;
-  const ridge = DOUBT + (1e-4 / size) * moments.reduce((sum, _, row) => sum + (products[at(row, row)] ?? 0), 0);
+  const ridge = RIDGE_SECONDS + (1e-4 / size) * moments.reduce((sum, _, row) => sum + (products[at(row, row)] ?? 0), 0);
   const rows = moments.map((moment, row) => [
     ...moments.map((_, j) => (products[at(Math.max(row, j), Math.min(row, j))] ?? 0) + (j === row ? ridge : 0)),
     moment,

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { centroidAt, globalScale, levelAt } from "../../../../src/core/policies/fuzzy/inference.ts";
-import { clampShift, setsOf } from "../../../../src/core/policies/fuzzy/sets.ts";
+import { setsOf } from "../../../../src/core/calibration.ts";
+import { centroidAt, clampShift, globalScale, levelAt } from "../../../../src/core/policies/fuzzy/inference.ts";
 
 const between = (min, max) => fc.double({ min, max, noNaN: true });
 const placements = fc

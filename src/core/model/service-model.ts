@@ -1,8 +1,9 @@
 // What is learned about how a target serves its requests: the parameters of its model.
+
 import type { TargetObservation } from "../observation.ts";
 import { BANDS, type Band, USUAL_VARIABILITY } from "./variability.ts";
 
-export interface Plant {
+export interface ServiceModel {
   /** Mean seconds of processing. Null until a request has been seen. */
   serviceTime: number | null;
   /** The requests behind `serviceTime`, older ones fading. Zero if it is only inferred from the latency. */
@@ -39,7 +40,7 @@ export interface Increase {
 }
 
 /** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
-export const LEAST_SERVICE_TIME = 1e-6;
+export const MIN_SERVICE_TIME = 1e-6;
 const ASSUMED_STARTUP = 10;
 /** The service time is the mean of about this many requests, or of a window's if that is more. */
 const SERVICE_MEMORY = 10_000;
@@ -48,11 +49,11 @@ const RECENT_MEMORY = 200;
 const DRIFT = 4;
 const STARTUP_WEIGHT = 0.3;
 /** A start that took far longer than usual may have waited for room, so it counts as no more than this many times. */
-const MOST_SLOWING = 2;
+const MAX_SLOWING = 2;
 /** Seconds. A Pi may take minutes to pull an image, but what comes later than this was waiting for room. */
-const LONGEST_STARTUP = 600;
+const MAX_STARTUP = 600;
 
-export function initialPlant(): Plant {
+export function initialModel(): ServiceModel {
   const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
   return {
     serviceTime: null,
@@ -73,39 +74,44 @@ export function initialPlant(): Plant {
  * Drops what holds only under the concurrency that it was learned with. A replica that was taken to serve one request
  * at a time and found to do eight times the work would otherwise count for 64 once it is known to serve eight.
  */
-export function forgetCapacity(plant: Plant): void {
-  if (plant.serviceEvidence > 0) plant.relief = 1;
-  else Object.assign(plant, initialPlant(), { startup: plant.startup });
+export function forgetCapacity(model: ServiceModel): void {
+  if (model.serviceEvidence > 0) model.relief = 1;
+  else Object.assign(model, initialModel(), { startup: model.startup });
 }
 
-export function startupOf(plant: Plant): number {
-  return plant.startup ?? ASSUMED_STARTUP;
+export function startupOf(model: ServiceModel): number {
+  return model.startup ?? ASSUMED_STARTUP;
 }
 
 /** Replicas that have been missing this much longer than usual are not starting: there is no room for them. */
-export function isUnplaced(plant: Plant, missingFor: number): boolean {
-  return missingFor > Math.max(120, 4 * startupOf(plant));
+export function isUnplaced(model: ServiceModel, missingFor: number): boolean {
+  return missingFor > Math.max(120, 4 * startupOf(model));
 }
 
-export function learnServiceTime(plant: Plant, seen: TargetObservation, elapsed: number, window: number): void {
-  const throughput = seen.throughput ?? seen.rate ?? 0;
+export function learnServiceTime(
+  model: ServiceModel,
+  observed: TargetObservation,
+  elapsed: number,
+  window: number,
+): void {
+  const throughput = observed.throughput ?? observed.rate ?? 0;
   const requests = throughput * elapsed;
-  if (!seen.serviceTime || requests <= 0) return;
-  const kept = Math.min(plant.serviceEvidence, Math.max(SERVICE_MEMORY, throughput * window));
-  plant.serviceEvidence = kept + requests;
-  plant.serviceTime = (kept * (plant.serviceTime ?? 0) + requests * seen.serviceTime) / plant.serviceEvidence;
+  if (!observed.serviceTime || requests <= 0) return;
+  const kept = Math.min(model.serviceEvidence, Math.max(SERVICE_MEMORY, throughput * window));
+  model.serviceEvidence = kept + requests;
+  model.serviceTime = (kept * (model.serviceTime ?? 0) + requests * observed.serviceTime) / model.serviceEvidence;
   const recent = Math.min(kept, RECENT_MEMORY);
-  plant.recentServiceTime += ((seen.serviceTime - plant.recentServiceTime) * requests) / (recent + requests);
-  const standardError = plant.serviceTime * Math.sqrt(Math.max(0.1, plant.variability - 1) / (2 * recent + requests));
-  if (Math.abs(plant.recentServiceTime - plant.serviceTime) > DRIFT * standardError) {
-    plant.serviceTime = plant.recentServiceTime;
-    plant.serviceEvidence = recent + requests;
+  model.recentServiceTime += ((observed.serviceTime - model.recentServiceTime) * requests) / (recent + requests);
+  const standardError = model.serviceTime * Math.sqrt(Math.max(0.1, model.variability - 1) / (2 * recent + requests));
+  if (Math.abs(model.recentServiceTime - model.serviceTime) > DRIFT * standardError) {
+    model.serviceTime = model.recentServiceTime;
+    model.serviceEvidence = recent + requests;
   }
 }
 
 /** Times the increases, oldest first, until their replicas serve. Returns those that are still under way. */
 export function learnStartup(
-  plant: Plant,
+  model: ServiceModel,
   increases: readonly Increase[],
   { replicas, ready, unplaced }: TargetObservation,
   elapsed: number,
@@ -115,13 +121,13 @@ export function learnStartup(
     // The newest replicas are withdrawn first.
     if ((replicas ?? 0) > increase.from) increase.replicas = Math.min(increase.replicas, replicas ?? 0);
     // One that was not carried out, was withdrawn or found no room says nothing about starting.
-    const hadNoRoom = unplaced || (increase.age > LONGEST_STARTUP && isUnplaced(plant, increase.age));
+    const hadNoRoom = unplaced || (increase.age > MAX_STARTUP && isUnplaced(model, increase.age));
     if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;
     if (ready < increase.replicas) return true;
     // It became ready at some moment of the last interval. At the first look, that cannot show a longer start-up.
-    const seconds = Math.min(increase.age - elapsed / 2, increase.age > elapsed ? Infinity : startupOf(plant));
-    const usual = plant.startup ?? seconds;
-    plant.startup = usual + STARTUP_WEIGHT * (Math.min(seconds, MOST_SLOWING * Math.max(usual, elapsed)) - usual);
+    const seconds = Math.min(increase.age - elapsed / 2, increase.age > elapsed ? Infinity : startupOf(model));
+    const usual = model.startup ?? seconds;
+    model.startup = usual + STARTUP_WEIGHT * (Math.min(seconds, MAX_SLOWING * Math.max(usual, elapsed)) - usual);
     return false;
   });
 }

@@ -1,19 +1,31 @@
 // What the predictive policy knows of a target.
 
 import type { Trace } from "../../../traces/trace.ts";
-import type { Drawing } from "../../model/late-curves.ts";
-import type { Plant } from "../../model/plant.ts";
-import type { Budget } from "./budget.ts";
-import { type Pace, usualPace } from "./choice.ts";
-import { type Diary, emptyDiary, emptyTally, fillFrom, knownMinutes, type Tally } from "./diary.ts";
+import type { CurveCache } from "../../model/late-curves.ts";
+import type { ServiceModel } from "../../model/service-model.ts";
+import { type MoveRate, usualMoveRate } from "./choice.ts";
+import {
+  emptyJam,
+  emptyReliefTally,
+  initialSurprise,
+  type Jam,
+  type ReliefTally,
+  type Surprise,
+} from "./corrections.ts";
 import { type Dynamics, emptyDynamics, type Forecaster } from "./forecaster.ts";
-import { emptyJam, type Jam } from "./jam.ts";
-import type { Rehearsal } from "./rehearsal.ts";
-import { emptyReliefTally, type ReliefTally } from "./relief.ts";
-import { initialSurprise, type Surprise } from "./surprise.ts";
+import {
+  emptyLoadHistory,
+  emptyTally,
+  fillFrom,
+  knownMinutes,
+  type LoadHistory,
+  type MinuteTally,
+} from "./load-history.ts";
+import type { Budget } from "./price.ts";
+import type { WarmStart } from "./warm-start.ts";
 
 /** What the regimes and the price were made for. When these have changed much, they are rehearsed again. */
-export interface Premises {
+export interface WarmStartInputs {
   readonly startup: number;
   /** The objective, in service times. */
   readonly patience: number;
@@ -22,19 +34,19 @@ export interface Premises {
 }
 
 /** The habits of a target's load. They are large and change slowly, so they are saved apart and seldom. */
-export interface Habits {
-  readonly diary: Diary;
+export interface ForecastState {
+  readonly history: LoadHistory;
   readonly dynamics: Dynamics;
   /** Null while a rehearsal is owed. */
-  rehearsed: Premises | null;
+  rehearsed: WarmStartInputs | null;
 }
 
 /** What a restart forgets. */
 export interface Working {
-  readonly tally: Tally;
+  readonly tally: MinuteTally;
   forecaster: Forecaster | null;
-  rehearsal: Rehearsal | null;
-  curves: Drawing | null;
+  warmStart: WarmStart | null;
+  curves: CurveCache | null;
   /** Seconds since `curves` were drawn. */
   curvesAge: number;
   readonly surprise: Surprise;
@@ -42,41 +54,41 @@ export interface Working {
   readonly jam: Jam;
   /** The requests of the last minutes, older ones fading, and those that were seen to be late. */
   readonly lately: { requests: number; late: number };
-  readonly pace: Pace;
+  readonly moveRate: MoveRate;
   /** The count that was requested at the last step. */
   replicas: number | null;
 }
 
 export interface PredictiveKnowledge {
-  readonly plant: Plant;
+  readonly model: ServiceModel;
   readonly budget: Budget;
-  readonly habits: Habits;
+  readonly habits: ForecastState;
   readonly working: Working;
 }
 
-export function emptyHabits(): Habits {
-  return { diary: emptyDiary(), dynamics: emptyDynamics(), rehearsed: null };
+export function emptyForecastState(): ForecastState {
+  return { history: emptyLoadHistory(), dynamics: emptyDynamics(), rehearsed: null };
 }
 
 export function initialWorking(): Working {
   return {
     tally: emptyTally(),
     forecaster: null,
-    rehearsal: null,
+    warmStart: null,
     curves: null,
     curvesAge: 0,
     surprise: initialSurprise(),
     relief: emptyReliefTally(),
     jam: emptyJam(),
     lately: { requests: 0, late: 0 },
-    pace: usualPace(),
+    moveRate: usualMoveRate(),
     replicas: null,
   };
 }
 
 /** Fills the gaps in the diary. If that brings more than was known, it is worth a rehearsal. */
-export function addPastLoad(habits: Habits, history: Trace): void {
-  const before = knownMinutes(habits.diary);
-  fillFrom(habits.diary, history);
-  if (knownMinutes(habits.diary) > 2 * before) habits.rehearsed = null;
+export function addPastLoad(habits: ForecastState, trace: Trace): void {
+  const before = knownMinutes(habits.history);
+  fillFrom(habits.history, trace);
+  if (knownMinutes(habits.history) > 2 * before) habits.rehearsed = null;
 }

@@ -1,14 +1,16 @@
 // Observations and decisions as plain data: the JSON lines of `decide`, and the objects of the library.
 // docs/policies.md describes them.
 import * as z from "zod";
+import type * as Api from "../api.ts";
 import type { Decision } from "../core/decision.ts";
 import type { Observation } from "../core/observation.ts";
 import { reasonOf } from "../core/reason.ts";
-import type * as Api from "./api.ts";
-import type { Shape } from "./input.ts";
 
-export const MOST_LINE_LENGTH = 2 ** 20;
-const MOST_NODES = 1000;
+/** Holds a schema's keys and values to a published type, so that neither can change alone. */
+export type Shape<Type> = { readonly [Key in keyof Type]-?: z.ZodType<unknown, Type[Key]> };
+
+export const MAX_LINE_LENGTH = 2 ** 20;
+const MAX_NODES = 1000;
 const MAX_PROBLEMS = 10;
 
 // The ceiling is far above any real figure, and keeps sums and squares finite.
@@ -43,7 +45,7 @@ export const observationSchema = z
   .object({
     time: z.number().min(-1e15).max(1e15),
     elapsed: amount,
-    nodes: z.array(nodeSchema).max(MOST_NODES).nullish(),
+    nodes: z.array(nodeSchema).max(MAX_NODES).nullish(),
     targets: z.record(z.string(), targetSchema.nullish()).nullish(),
   } satisfies Shape<Api.Observation>)
   .transform(({ targets, ...rest }): Observation => {
@@ -53,7 +55,7 @@ export const observationSchema = z
 
 /** `line` is null if it was too long to keep. */
 export function parseObservation(line: string | null): Observation | { error: string } {
-  if (line === null) return { error: `the line is longer than ${MOST_LINE_LENGTH} characters, which is the limit` };
+  if (line === null) return { error: `the line is longer than ${MAX_LINE_LENGTH} characters, which is the limit` };
   let json: unknown;
   try {
     json = JSON.parse(line);

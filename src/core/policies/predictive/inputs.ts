@@ -1,17 +1,17 @@
 // From what is learned of a target to the terms in which the policy reckons.
 
-import { emptyDrawing, idleShareOf, refineCurves } from "../../model/late-curves.ts";
-import { LEAST_SERVICE_TIME, type Plant } from "../../model/plant.ts";
+import type { Situation } from "../../analyse.ts";
+import type { Placement } from "../../calibration.ts";
+import { emptyCurveCache, idleShareOf, refineCurves } from "../../model/late-curves.ts";
+import { MIN_SERVICE_TIME, type ServiceModel } from "../../model/service-model.ts";
 import type { Table } from "../../model/table.ts";
 import type { ReplicaRange } from "../../settings.ts";
-import type { Placement } from "../fuzzy/sets.ts";
-import type { Situation } from "../situation.ts";
+import type { Service } from "./choice.ts";
 import type { Horizon } from "./forecaster.ts";
-import type { Working } from "./knowledge.ts";
-import type { Service } from "./risk.ts";
+import type { Working } from "./state.ts";
 
 /** The target as it is known at the moment. */
-export interface Stage {
+export interface PlanningInputs {
   readonly service: Service;
   readonly horizon: Horizon;
   readonly placement: Placement;
@@ -26,37 +26,37 @@ const SPAN_IN_SERVICE_TIMES = 10;
 /** The span begins this share of a start-up time from now, so that it lies around the moment when a replica serves. */
 const LEAD = 0.7;
 /** Seconds, until a start has been timed. To give up a replica that proves slow to get back costs more than to keep it. */
-const FEARED_STARTUP = 45;
+const CAUTIOUS_STARTUP = 45;
 /** Seconds after which the curves are drawn again, and the drift in their terms that does so at once. */
 const CURVES_LIFETIME = 120;
 const DRIFT = 1.1;
 /** Seconds of delay that `LEAD` has room for: that of figures which cover 2 s and are read every 2 s. */
 const USUAL_DELAY = 2;
 /** In service times. An objective that leaves less is reckoned with as if it left this much. */
-const LEAST_PATIENCE = 0.01;
-const LEAST_SLACK = 0.1;
+const MIN_PATIENCE = 0.01;
+const MIN_SLACK = 0.1;
 
 /** Figures that cover `covered` seconds are half that old when read, and are acted on for an interval. */
-export function horizonOf(plant: Plant, covered: number, interval: number): Horizon {
+export function horizonOf(model: ServiceModel, covered: number, interval: number): Horizon {
   const delay = Math.max(0, (covered + interval) / 2 - USUAL_DELAY);
-  const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (plant.serviceTime ?? 0));
-  return { lead: LEAD * (plant.startup ?? FEARED_STARTUP) + delay, span };
+  const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (model.serviceTime ?? 0));
+  return { lead: LEAD * (model.startup ?? CAUTIOUS_STARTUP) + delay, span };
 }
 
 export function differ(a: number, b: number, factor: number): boolean {
   return a > b * factor || b > a * factor;
 }
 
-export function stageOf(
+export function planningInputs(
   { target, ceiling, placement, elapsed, impairment }: Situation,
-  plant: Plant,
+  model: ServiceModel,
   working: Working,
   table: Table,
   horizon: Horizon,
-): Stage {
+): PlanningInputs {
   const { routing, concurrency, slo, replicas } = target;
-  const serviceTime = Math.max(LEAST_SERVICE_TIME, plant.serviceTime ?? 0) / (impairment?.speed ?? 1);
-  const patience = Math.max(LEAST_PATIENCE, (slo.latency - plant.overhead) / serviceTime);
+  const serviceTime = Math.max(MIN_SERVICE_TIME, model.serviceTime ?? 0) / (impairment?.speed ?? 1);
+  const patience = Math.max(MIN_PATIENCE, (slo.latency - model.overhead) / serviceTime);
   working.curvesAge += elapsed;
   if (
     !working.curves ||
@@ -65,7 +65,7 @@ export function stageOf(
     concurrency !== working.curves.queueing.concurrency ||
     differ(patience, working.curves.queueing.patience, DRIFT)
   ) {
-    working.curves = emptyDrawing({ routing, concurrency, variability: plant.variability, patience });
+    working.curves = emptyCurveCache({ routing, concurrency, variability: model.variability, patience });
     working.curvesAge = 0;
   }
   const curves = { table, ...working.curves };
@@ -74,9 +74,9 @@ export function stageOf(
   return {
     service: {
       curves,
-      capacity: (concurrency * plant.relief) / serviceTime,
-      slack: Math.max(LEAST_SLACK, patience - 1) * serviceTime,
-      startup: plant.startup ?? FEARED_STARTUP,
+      capacity: (concurrency * model.relief) / serviceTime,
+      slack: Math.max(MIN_SLACK, patience - 1) * serviceTime,
+      startup: model.startup ?? CAUTIOUS_STARTUP,
     },
     horizon,
     placement,

@@ -24,24 +24,24 @@ const LIVE_SWING = 0.7;
 /** In swings. */
 const RESERVE = 2.6;
 /** In days of budget, as are the next two. */
-const LEAST_RESERVE = 0.05;
+const MIN_RESERVE = 0.05;
 /** An outage is not paid off for weeks, nor a calm month spent in one bad day. */
-const MOST_DEBT = 2;
-const MOST_CREDIT = 2;
+const MAX_DEBT = 2;
+const MAX_CREDIT = 2;
 /** The price goes with the balance to minus this power. */
 const GAIN = 0.5;
 /** In reserves, what is added to the balance for that, so that the price is finite when nothing is left. */
 const CUSHION = 0.12;
-const MOST_PRESSURE = 3.6;
+const MAX_PRESSURE = 3.6;
 /** The base moves as far as the pressure says in this share of a day's requests. */
 const SETTLING = 1.5;
 /** Seconds of load, seen or rehearsed, after which the base moves at its usual pace. */
-const SEASONED = 5 * DAY;
-const MOST_HASTE = 20;
-export const BASES = { least: Math.log(0.01), first: Math.log(0.2), most: Math.log(10) } as const;
+const MATURE_AFTER = 5 * DAY;
+const MAX_SPEED_UP = 20;
+export const BASES = { min: Math.log(0.01), initial: Math.log(0.2), max: Math.log(10) } as const;
 
 export function initialBudget(): Budget {
-  return { balance: 0, overspent: 0, swing: 0, rate: 0, seconds: 0, base: BASES.first };
+  return { balance: 0, overspent: 0, swing: 0, rate: 0, seconds: 0, base: BASES.initial };
 }
 
 /** The late requests that `allowed`, a share, comes to in a day. */
@@ -50,19 +50,19 @@ export function dailyBudget({ rate }: Budget, allowed: number): number {
 }
 
 export function reserveOf(budget: Budget, allowed: number): number {
-  return Math.max(RESERVE * budget.swing, LEAST_RESERVE * dailyBudget(budget, allowed));
+  return Math.max(RESERVE * budget.swing, MIN_RESERVE * dailyBudget(budget, allowed));
 }
 
 /** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
 function pressureOn(budget: Budget, allowed: number): number {
   const filled = budget.balance / reserveOf(budget, allowed);
   const debt = Math.max(0, -filled) / CUSHION;
-  return Math.min(MOST_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
+  return Math.min(MAX_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
 }
 
 /** The replicas that one replica's worth of late work is worth. */
 export function priceOf(budget: Budget, allowed: number): number {
-  return Math.exp(Math.max(BASES.least, budget.base + pressureOn(budget, allowed))) / allowed;
+  return Math.exp(Math.max(BASES.min, budget.base + pressureOn(budget, allowed))) / allowed;
 }
 
 /** `overspent` after `elapsed` more seconds, in which `excess` requests were late beyond their allowance. */
@@ -75,29 +75,29 @@ export interface Spending {
   readonly late: number;
   readonly elapsed: number;
   /** Whether the lateness says anything about the price. It counts against the balance either way. */
-  readonly isTelling: boolean;
+  readonly isInformative: boolean;
   /** Whether a rehearsal is about to set the base. */
-  readonly isRehearsing: boolean;
+  readonly awaitsWarmStart: boolean;
 }
 
 /** A base that rests on little history is a guess. While the objective is missed, it rises faster. */
-function haste({ balance, seconds }: Budget): number {
-  return balance >= 0 ? 1 : Math.min(MOST_HASTE, Math.max(1, SEASONED / seconds));
+function speedUp({ balance, seconds }: Budget): number {
+  return balance >= 0 ? 1 : Math.min(MAX_SPEED_UP, Math.max(1, MATURE_AFTER / seconds));
 }
 
 export function spend(
   budget: Budget,
   allowed: number,
-  { requests, late, elapsed, isTelling, isRehearsing }: Spending,
+  { requests, late, elapsed, isInformative, awaitsWarmStart }: Spending,
 ): void {
   budget.seconds = Math.min(RATE_MEMORY, budget.seconds + elapsed);
   budget.rate += (requests / elapsed - budget.rate) * Math.min(1, elapsed / budget.seconds);
   const daily = dailyBudget(budget, allowed);
   const excess = late - allowed * requests;
-  budget.balance = Math.min(MOST_CREDIT * daily, Math.max(-MOST_DEBT * daily, budget.balance - excess));
-  if (!isTelling) return;
-  budget.overspent = Math.min(MOST_DEBT * daily, overspentAfter(budget.overspent, excess, elapsed));
+  budget.balance = Math.min(MAX_CREDIT * daily, Math.max(-MAX_DEBT * daily, budget.balance - excess));
+  if (!isInformative) return;
+  budget.overspent = Math.min(MAX_DEBT * daily, overspentAfter(budget.overspent, excess, elapsed));
   const drift = (Math.max(-1, Math.min(1, pressureOn(budget, allowed))) * allowed * requests) / (SETTLING * daily);
-  budget.base = Math.min(BASES.most, Math.max(BASES.least, budget.base + drift * (isRehearsing ? 1 : haste(budget))));
+  budget.base = Math.min(BASES.max, Math.max(BASES.min, budget.base + drift * (awaitsWarmStart ? 1 : speedUp(budget))));
   budget.swing = Math.max(budget.swing * Math.exp(-elapsed / SWING_MEMORY), budget.overspent * LIVE_SWING);
 }
