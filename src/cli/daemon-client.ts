@@ -5,7 +5,7 @@ import { loadConfig } from "../config/config.ts";
 import { functionName, httpUrl } from "../config/values.ts";
 import { loadCluster } from "../setup/cluster/cluster-file.ts";
 import { withManager } from "../setup/cluster/remote.ts";
-import { containerOf, DAEMON_PORT, held, readDaemonSecret, readStackDaemon } from "../setup/cluster/stack.ts";
+import { containerOf, DAEMON_PORT, readDaemonSecret, readStackDaemon, secretInEnv } from "../setup/cluster/stack.ts";
 import { openTunnel, portOf } from "../setup/cluster/tunnel.ts";
 import type { Address } from "../util/address.ts";
 import { withDeadline } from "../util/async.ts";
@@ -45,7 +45,7 @@ export function withClusterDaemon<T>(file: string, work: (daemon: ClusterDaemon)
         url: tunnel.url,
         async token() {
           const { token } = (await readStackDaemon(manager)).config.api;
-          return token && held(await readDaemonSecret(manager, token));
+          return token && secretInEnv(await readDaemonSecret(manager, token));
         },
         explained: (error) => (error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error),
       });

@@ -1,14 +1,14 @@
 // The demo: a day of traffic, compressed into minutes, on a local cluster.
 
 import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
-import type { ServiceModel } from "../core/model/service-model.ts";
 import { type Calibration, calibrate } from "../core/calibration.ts";
+import type { ServiceModel } from "../core/model/service-model.ts";
 import type { PolicyName } from "../core/settings.ts";
 import type { TargetStatus } from "../daemon/status.ts";
 import type { Trace } from "../traces/trace.ts";
 import { withTeardown } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
-import type { Tally } from "./fleet.ts";
+import type { Totals } from "./fleet.ts";
 import { type Load, spanOf, traceLoad } from "./load.ts";
 import { type LocalClusterOptions, type ScalerOptions, startLocalCluster, startScaler } from "./local-cluster.ts";
 import { runVehicles } from "./vehicles.ts";
@@ -85,7 +85,7 @@ export interface DemoOptions extends Omit<LocalClusterOptions, "messageCost">, P
 }
 
 /** All of it is about the gatherer. */
-export interface DemoResult extends Tally {
+export interface DemoResult extends Totals {
   readonly replicas: { readonly min: number; readonly max: number };
   readonly scaleUps: number;
   readonly scaleDowns: number;
@@ -142,7 +142,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
     options.onStart(url);
 
     const { load, duration, window, interval } = plan;
-    const tally = await runVehicles({
+    const totals = await runVehicles({
       broker: { url: cluster.brokerUrl },
       load,
       duration,
@@ -155,7 +155,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
     // No round has read the last write back.
     counts.push(cluster.platform.replicas("gatherer").replicas);
     return {
-      ...tally,
+      ...totals,
       ...summarise(counts),
       replicaSeconds: cluster.platform.replicaSeconds("gatherer") - began.replicaSeconds,
       seconds: monotonicSeconds() - began.time,

@@ -1,4 +1,4 @@
-// The vehicles' side of the traffic application, without I/O: what they send, and the tally of the replies.
+// The vehicles' side of the traffic application, without I/O: what they send, and the totals of the replies.
 import { BUCKETS, bucketOfTime, quantile, TIME } from "../qpn/histogram.ts";
 import type { Random } from "../util/random.ts";
 import { MAX_BATCH, type Outcomes, type Reply, type Status } from "./messages.ts";
@@ -48,7 +48,7 @@ export class Timings {
  * The statuses that await a reply, numbered in the order of sending. When a cluster stops answering there can be a
  * million, so they lie in a ring and need no object each.
  */
-export class Awaited<Sender> {
+export class InFlight<Sender> {
   #senders = new Array<Sender | undefined>(1024);
   #times = new Float64Array(1024);
   #oldest: number;
@@ -84,7 +84,7 @@ export class Awaited<Sender> {
     return sender === undefined || time === undefined ? null : { sender, time };
   }
 
-  /** `seq` must be awaited. */
+  /** `seq` must be in flight. */
   delete(seq: number): void {
     this.#senders[seq % this.#times.length] = undefined;
     this.#size--;
@@ -112,7 +112,7 @@ export class Awaited<Sender> {
 }
 
 /** What a run has come to so far. */
-export interface Tally {
+export interface Totals {
   readonly sent: number;
   readonly answered: number;
   /** Given up on after the timeout. What is neither this nor answered is still on its way. */
@@ -148,26 +148,26 @@ export class Fleet {
   readonly #settings: FleetSettings;
   readonly #road = new Map<VehicleKey, Vehicle>();
   /**
-   * A status that never left has no sender. It is unanswered in our tally, but the cluster is not told: an hour without
+   * A status that never left has no sender. It is unanswered in our totals, but the cluster is not told: an hour without
    * a broker would otherwise reach the autoscaler as a flood of late requests, which no replica could have served.
    */
-  readonly #awaited: Awaited<Vehicle | null>;
+  readonly #inFlight: InFlight<Vehicle | null>;
   /** The next status carries the outcomes of vehicles that have left. Losing them would hide the slowest replies. */
   readonly #leftBehind: Outcomes = { roundtrips: [], unanswered: 0 };
-  readonly #totals = { sent: 0, unanswered: 0, slow: 0 };
+  readonly #counts = { sent: 0, unanswered: 0, slow: 0 };
   readonly #roundtrips = new Timings();
 
   constructor(settings: FleetSettings) {
     this.#settings = settings;
-    this.#awaited = new Awaited(settings.firstSeq);
+    this.#inFlight = new InFlight(settings.firstSeq);
   }
 
-  get awaited(): number {
-    return this.#awaited.size;
+  get inFlight(): number {
+    return this.#inFlight.size;
   }
 
-  get tally(): Tally {
-    const { sent, unanswered, slow } = this.#totals;
+  get totals(): Totals {
+    const { sent, unanswered, slow } = this.#counts;
     const answered = this.#roundtrips.count;
     return {
       sent,
@@ -196,8 +196,8 @@ export class Fleet {
     const vehicle = this.#road.get(key) ?? this.#join(key);
     // Centimetres will do, and seventeen digits cost every hop time to print and parse.
     vehicle.position = Math.round(100 * ((vehicle.position + vehicle.speed) % ROAD_METRES)) / 100;
-    const seq = this.#awaited.next;
-    this.#totals.sent++;
+    const seq = this.#inFlight.next;
+    this.#counts.sent++;
     const outcomes = { roundtrips: [], unanswered: 0 };
     moveOutcomes(vehicle.outcomes, outcomes, MAX_BATCH);
     moveOutcomes(this.#leftBehind, outcomes, MAX_BATCH);
@@ -205,19 +205,19 @@ export class Fleet {
     const { roundtrips, unanswered } = outcomes;
     const status = { seq, position, speed, x: motion?.x, y: motion?.y, roundtrips, unanswered };
     const wentOut = publish(vehicle.id, status);
-    this.#awaited.add(wentOut ? vehicle : null, now);
+    this.#inFlight.add(wentOut ? vehicle : null, now);
     if (!wentOut) moveOutcomes(outcomes, vehicle.outcomes, Infinity);
   }
 
   /** Returns the roundtrip time, or null for a reply that nobody awaits: a repeat, too late, or another fleet's. */
   receive(id: string, reply: Reply, now: number): number | null {
     if (reply.seq === null) return null;
-    const status = this.#awaited.get(reply.seq);
+    const status = this.#inFlight.get(reply.seq);
     if (status?.sender?.id !== id || now - status.time > this.#settings.timeout) return null;
-    this.#awaited.delete(reply.seq);
+    this.#inFlight.delete(reply.seq);
     const roundtrip = now - status.time;
     this.#roundtrips.add(roundtrip);
-    if (roundtrip > this.#settings.objective) this.#totals.slow++;
+    if (roundtrip > this.#settings.objective) this.#counts.slow++;
     status.sender.speed = reply.speed;
     this.#outcomesOf(status.sender).roundtrips.push(Math.round(roundtrip * 1e6) / 1e6);
     return roundtrip;
@@ -225,8 +225,8 @@ export class Fleet {
 
   /** Gives up on the statuses that have waited past the timeout. */
   expire(now: number): void {
-    for (const vehicle of this.#awaited.expire(now - this.#settings.timeout)) {
-      this.#totals.unanswered++;
+    for (const vehicle of this.#inFlight.expire(now - this.#settings.timeout)) {
+      this.#counts.unanswered++;
       if (vehicle) this.#outcomesOf(vehicle).unanswered++;
     }
   }

@@ -89,10 +89,10 @@ export function generatedTrace(days: number, seed = 1): Trace {
   const random = seededRandom(seed);
   const around1 = (spread: number): number => 1 + spread * (random() - random());
   const times = Float64Array.from({ length: (days * DAY) / GENERATED_STEP }, (_, index) => index * GENERATED_STEP);
-  let busyness = 1;
+  let dayFactor = 1;
   const rates = times.map((time) => {
-    if (time % DAY === 0) busyness = around1(0.1);
-    return GENERATED_PEAK * shareOfPeakAt((time % DAY) / 3600) * busyness * around1(0.1);
+    if (time % DAY === 0) dayFactor = around1(0.1);
+    return GENERATED_PEAK * shareOfPeakAt((time % DAY) / 3600) * dayFactor * around1(0.1);
   });
   return { times, rates, step: GENERATED_STEP };
 }
@@ -104,14 +104,14 @@ export interface LoadPlan {
   readonly peak: number;
 }
 
-export interface Shape {
+export interface ShapeFlags {
   readonly count?: number;
   readonly ramp?: readonly number[];
   readonly steps?: readonly number[];
   readonly duration?: number;
 }
 
-export interface Fit {
+export interface PlaybackFlags {
   readonly duration?: number;
   readonly speed?: number;
   readonly scale?: number;
@@ -121,13 +121,13 @@ export interface Fit {
 const DEFAULT_DURATION = 60;
 
 /** Null if no shape is given. */
-export function shapePlan({ count, ramp, steps, duration = DEFAULT_DURATION }: Shape): LoadPlan | null {
+export function shapePlan({ count, ramp, steps, duration = DEFAULT_DURATION }: ShapeFlags): LoadPlan | null {
   if (ramp) return { load: rampLoad(ramp, duration), duration, peak: Math.max(...ramp) };
   if (steps) return { load: stepLoad(steps, duration), duration, peak: Math.max(...steps) };
   return count === undefined ? null : { load: fixedLoad(count), duration, peak: count };
 }
 
-export function tracePlan(trace: Trace, name: string, fit: Fit): LoadPlan {
+export function tracePlan(trace: Trace, name: string, fit: PlaybackFlags): LoadPlan {
   const [span, peak] = [spanOf(trace), peakOf(trace)];
   if (peak === 0) throw new InputError(`${name}: every value is zero, so there is nothing to send`);
   const speed = fit.speed ?? span / (fit.duration ?? span);

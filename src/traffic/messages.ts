@@ -21,7 +21,7 @@ export const MAX_POSITION = 1e9;
 export const MAX_SPEED = 1000;
 
 /** A recorded vehicle also passes on its coordinates, which the gatherer ignores. */
-export interface Whereabouts extends Motion {
+export interface RecordedMotion extends Motion {
   readonly x?: number;
   readonly y?: number;
 }

@@ -1,6 +1,6 @@
 import type { Random } from "../util/random.ts";
 import type { Load } from "./load.ts";
-import type { Whereabouts } from "./messages.ts";
+import type { RecordedMotion } from "./messages.ts";
 
 /** A simulated vehicle's number, or a recorded one's id. */
 export type VehicleKey = number | string;
@@ -9,7 +9,7 @@ export interface Send {
   readonly vehicle: VehicleKey;
   readonly time: number;
   /** As recorded. Without it, the vehicle drives on as advised. */
-  readonly motion?: Whereabouts;
+  readonly motion?: RecordedMotion;
 }
 
 /** A second of a run, or a timestep of a recording. A vehicle joins with its first status. */

@@ -9,7 +9,7 @@ import { pause } from "../util/async.ts";
 import { type Log, throttledWarning } from "../util/plain-log.ts";
 import { seededRandom } from "../util/random.ts";
 import { monotonicSeconds } from "../util/time.ts";
-import { Fleet, type Percentiles, type Tally, Timings } from "./fleet.ts";
+import { Fleet, type Percentiles, Timings, type Totals } from "./fleet.ts";
 import type { Load } from "./load.ts";
 import { ADVICE_TOPICS, parseReply, STATUS_TOPICS, type Status } from "./messages.ts";
 import { type Arrivals, type Round, schedule } from "./schedule.ts";
@@ -33,7 +33,7 @@ const DISTORTING_SHARE = 0.25;
  * A reply waits for the event loop just as a status that is due does. So the delays in sending also estimate how much
  * of the measured roundtrip was spent in this process.
  */
-export function judgeGenerator(delays: Timings, meanRoundtrip: number | null): GeneratorReport {
+export function generatorReport(delays: Timings, meanRoundtrip: number | null): GeneratorReport {
   const [meanDelay, p99Delay] = [delays.mean, delays.percentiles.p99];
   const behind = p99Delay !== null && p99Delay > BEHIND_SECONDS;
   const distorting =
@@ -43,13 +43,13 @@ export function judgeGenerator(delays: Timings, meanRoundtrip: number | null): G
   return { bottleneck: behind || distorting, meanDelay, p99Delay };
 }
 
-export interface VehicleResult extends Tally {
+export interface VehicleResult extends Totals {
   /** Of the roundtrip time of answered messages. */
   readonly percentiles: Percentiles;
   readonly generator: GeneratorReport;
 }
 
-export interface Progress extends Tally {
+export interface Progress extends Totals {
   readonly elapsed: number;
   /** On the road during the last round. */
   readonly vehicles: number;
@@ -125,12 +125,12 @@ export async function drive(
       if (untilElapsed(end) > 0) await pause(untilElapsed(end), signal);
       if (signal.aborted) break;
       const recentLatency = recent.replies > 0 ? recent.seconds / recent.replies : null;
-      onProgress?.({ ...fleet.tally, elapsed: end, vehicles, recentLatency });
+      onProgress?.({ ...fleet.totals, elapsed: end, vehicles, recentLatency });
       recent = { replies: 0, seconds: 0 };
     }
-    while (fleet.awaited > 0 && !signal.aborted) await pause(POLL_SECONDS, signal);
-    const { tally, percentiles } = fleet;
-    return { ...tally, percentiles, generator: judgeGenerator(delays, tally.meanLatency) };
+    while (fleet.inFlight > 0 && !signal.aborted) await pause(POLL_SECONDS, signal);
+    const { totals, percentiles } = fleet;
+    return { ...totals, percentiles, generator: generatorReport(delays, totals.meanLatency) };
   } finally {
     clearInterval(expiry);
     await connection.close();

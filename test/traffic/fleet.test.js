@@ -18,13 +18,20 @@ function newFleet() {
 
 test("slow and unanswered statuses are late, and those on their way are not yet judged", () => {
   const { fleet, report, answer } = newFleet();
-  expect(fleet.tally).toMatchObject({ lateShare: null, meanLatency: null });
+  expect(fleet.totals).toMatchObject({ lateShare: null, meanLatency: null });
   const [quick, slow] = [report(0, 0), report(1, 0), report(2, 0)];
   answer(quick, 1);
   answer(slow, 3);
   report(3, 5);
   fleet.expire(11);
-  expect(fleet.tally).toEqual({ sent: 4, answered: 2, unanswered: 1, lateShare: 2 / 3, meanLatency: 2, maxLatency: 3 });
+  expect(fleet.totals).toEqual({
+    sent: 4,
+    answered: 2,
+    unanswered: 1,
+    lateShare: 2 / 3,
+    meanLatency: 2,
+    maxLatency: 3,
+  });
 });
 
 test("a repeated, foreign or overdue reply is ignored", () => {
@@ -32,7 +39,7 @@ test("a repeated, foreign or overdue reply is ignored", () => {
   const [first, second] = [report(0, 0), report(1, 0)];
   expect(answer({ ...first, id: "another-fleet-0" }, 1)).toBeNull();
   expect([answer(first, 1), answer(first, 2), answer(second, 11)]).toEqual([1, null, null]);
-  expect(fleet.tally.answered).toBe(1);
+  expect(fleet.totals.answered).toBe(1);
 });
 
 test("a vehicle follows the advice, and reports each outcome once, on its next status that goes out", () => {
@@ -63,14 +70,14 @@ test("thousands of awaited statuses each keep their own time, as older ones come
   expect(answer({ ...statuses[0], seq: statuses[0].seq + 0.5 }, 6)).toBeNull();
   expect(answer({ ...statuses[0], seq: statuses[0].seq + 8192 }, 6)).toBeNull();
   expect(statuses.map((status) => answer(status, 6))).toEqual(statuses.map((_, index) => 6 - index / 1000));
-  expect([fleet.awaited, fleet.tally.unanswered]).toEqual([0, 700]);
+  expect([fleet.inFlight, fleet.totals.unanswered]).toEqual([0, 700]);
 });
 
-test("statuses that never left are unanswered in the tally, and are not held against the cluster afterwards", () => {
+test("statuses that never left are unanswered in the totals, and are not held against the cluster afterwards", () => {
   const { fleet, report } = newFleet();
   for (let now = 0; now < 1500; now++) report(0, now, false);
   fleet.expire(2000);
-  expect([fleet.tally.unanswered, report(0, 2000).unanswered]).toEqual([1500, 0]);
+  expect([fleet.totals.unanswered, report(0, 2000).unanswered]).toEqual([1500, 0]);
 });
 
 test("a long silence is reported in statuses that are small enough to be accepted", () => {

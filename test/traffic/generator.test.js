@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Timings } from "../../src/traffic/fleet.ts";
 import { STATUS_TOPICS } from "../../src/traffic/messages.ts";
-import { judgeGenerator } from "../../src/traffic/vehicles.ts";
+import { generatorReport } from "../../src/traffic/vehicles.ts";
 import { listen, startBroker } from "../adapters/mqtt/support.js";
 import { startFunction } from "../functions/support.js";
 import { fuzzyscale } from "../support/cli.js";
@@ -29,7 +29,7 @@ test.for([
   ["falling behind with nobody answering", [0, 0.4, 0.8], null, true],
   ["sending nothing", [], null, false],
 ])("%s is judged", ([, delays, roundtrip, bottleneck]) => {
-  expect(judgeGenerator(timingsOf(delays), roundtrip).bottleneck).toBe(bottleneck);
+  expect(generatorReport(timingsOf(delays), roundtrip).bottleneck).toBe(bottleneck);
 });
 
 async function run(context, settings, flags, meanwhile = () => {}) {

@@ -33,8 +33,8 @@ test("with nobody answering, vehicles send on schedule and every message is late
   const broker = await startBroker(context);
   const [road, progress] = [await listen(broker, STATUS_TOPICS.filter), []];
   const load = (elapsed) => (elapsed < 1 ? 10 : 30);
-  const tally = await drive(broker, { load, duration: 2, timeout: 0.1, onProgress: (each) => progress.push(each) });
-  expect(tally).toMatchObject({
+  const totals = await drive(broker, { load, duration: 2, timeout: 0.1, onProgress: (each) => progress.push(each) });
+  expect(totals).toMatchObject({
     sent: 40,
     answered: 0,
     unanswered: 40,
@@ -52,8 +52,8 @@ test("with nobody answering, vehicles send on schedule and every message is late
 test("a broker that dies in mid-run makes messages late, not the run fail", async (context) => {
   const broker = await startBroker(context);
   const log = recordingLog();
-  const tally = await drive(broker, { duration: 2, timeout: 0.1, log, onProgress: () => broker.close() });
-  expect(tally).toMatchObject({ sent: 40, lateShare: 1 });
+  const totals = await drive(broker, { duration: 2, timeout: 0.1, log, onProgress: () => broker.close() });
+  expect(totals).toMatchObject({ sent: 40, lateShare: 1 });
   expect(log.warnings[0]).toContain("lost the connection");
 });
 

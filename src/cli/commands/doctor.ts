@@ -4,10 +4,16 @@ import type { Broker } from "../../adapters/mqtt/broker.ts";
 import { loadWithStatedListen, requireSection } from "../../config/config.ts";
 import { loadCluster } from "../../setup/cluster/cluster-file.ts";
 import { withManager } from "../../setup/cluster/remote.ts";
-import { reachCluster } from "../../setup/doctor/cluster.ts";
+import { tunnelToCluster } from "../../setup/doctor/cluster.ts";
 import { gatherDaemon, type Remark, remarksOn } from "../../setup/doctor/daemon.ts";
 import { thisHost } from "../../setup/doctor/docker.ts";
-import { gather, judge, judgeWithoutConfig, type Result, type SetUp } from "../../setup/doctor/doctor.ts";
+import {
+  type Deployment,
+  gatherFacts,
+  type Result,
+  runChecks,
+  runChecksWithoutConfig,
+} from "../../setup/doctor/doctor.ts";
 import { withTeardown } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
@@ -92,9 +98,9 @@ function daemonIn({ url, daemon }: Flags): string | undefined {
   return daemon === undefined ? undefined : urlIn("--daemon", daemon);
 }
 
-async function examine(setUp: SetUp): Promise<Report> {
-  const facts = await gather(setUp);
-  return { checks: judge(facts), remarks: remarksOn(facts.daemon, facts.targets.all) };
+async function examine(deployment: Deployment): Promise<Report> {
+  const facts = await gatherFacts(deployment);
+  return { checks: runChecks(facts), remarks: remarksOn(facts.daemon, facts.targets.all) };
 }
 
 async function examineDaemon(flags: Flags, wait: number): Promise<Report> {
@@ -104,7 +110,7 @@ async function examineDaemon(flags: Flags, wait: number): Promise<Report> {
   if (brokerIn(flags) || flags.dockerSocket !== undefined)
     throw new InputError("--broker and --docker-socket need --config");
   const daemon = await gatherDaemon({ daemonUrl }, wait);
-  return { checks: judgeWithoutConfig({ daemon }), remarks: remarksOn(daemon, []) };
+  return { checks: runChecksWithoutConfig({ daemon }), remarks: remarksOn(daemon, []) };
 }
 
 function examineHere(flags: Flags, wait: number): Promise<Report> {
@@ -124,11 +130,11 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Repor
   const warnings = new Set<string>();
   return withManager(loadCluster(file), (manager) =>
     withTeardown(async (teardown) => {
-      const reach = { manager, teardown, warn: (message: string) => void warnings.add(message) };
-      const { asOnCluster, ...setUp } = await reachCluster(reach, login);
-      const { checks, remarks } = await examine({ ...setUp, wait });
+      const session = { manager, teardown, warn: (message: string) => void warnings.add(message) };
+      const { withClusterAddresses, ...deployment } = await tunnelToCluster(session, login);
+      const { checks, remarks } = await examine({ ...deployment, wait });
       for (const warning of warnings) note(printable(warning));
-      return { checks: checks.map((one) => ({ ...one, message: asOnCluster(one.message) })), remarks };
+      return { checks: checks.map((one) => ({ ...one, message: withClusterAddresses(one.message) })), remarks };
     }),
   );
 }

@@ -4,10 +4,10 @@ import { httpUrl } from "../../config/values.ts";
 import type { ReplicaRange } from "../../core/settings.ts";
 import { MESSAGE_COST, OBJECTIVE, REPLICAS } from "../../traffic/demo.ts";
 import {
+  byMode,
   conclusionOf,
   csvFiles,
   plotFiles,
-  seriesOf,
   stepLine,
   tableOf,
   verdictOf,
@@ -27,7 +27,7 @@ import { durationWithin, replicaRange } from "../options.ts";
 import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
 import { liveLine, liveLog, withProgressBar } from "../progress.ts";
 
-const MOST_STEPS = 200;
+const MAX_STEPS = 200;
 
 function countsIn(part: string): number[] {
   const [, first, last = first, by = 1] = /^(\d+)(?::(\d+):(\d+))?$/.exec(part.trim()) ?? [];
@@ -43,8 +43,8 @@ function countsIn(part: string): number[] {
 /** In rising order, each once. */
 export function vehicleCounts(text: string): number[] {
   const counts = [...new Set(text.split(",").flatMap(countsIn))].sort((a, b) => a - b);
-  if (counts.length > MOST_STEPS) {
-    throw new InvalidArgumentError(`That is ${counts.length} steps, and the limit is ${MOST_STEPS}.`);
+  if (counts.length > MAX_STEPS) {
+    throw new InvalidArgumentError(`That is ${counts.length} steps, and the limit is ${MAX_STEPS}.`);
   }
   return counts;
 }
@@ -67,7 +67,7 @@ export interface Flags extends BrokerFlags {
 /** Crosses the 160 a second that the default replicas serve at the default cost. */
 const DEFAULT_COUNTS = "30:180:30";
 /** Each is a process of some 50 MB. */
-const MOST_LOCAL_REPLICAS = 64;
+const MAX_LOCAL_REPLICAS = 64;
 
 export function addExperimentOptions(command: Command): Command {
   const time = (flags: string, description: string, least: number, most: number): Option =>
@@ -91,7 +91,7 @@ export function addExperimentOptions(command: Command): Command {
       ]),
     )
     .addOption(time("--message-cost <time>", "spent waiting, per message (default: 50ms)", 0, 60))
-    .option("--replicas <min:max>", "the gatherer's range (default: 1:8)", replicaRange(MOST_LOCAL_REPLICAS))
+    .option("--replicas <min:max>", "the gatherer's range (default: 1:8)", replicaRange(MAX_LOCAL_REPLICAS))
     .optionsGroup("Against a cluster:");
   const broker = withBrokerFlags(command).options.find(({ long }) => long === "--broker");
   if (broker) broker.description += "; or embedded (the default) or mosquitto, for a local run";
@@ -208,7 +208,7 @@ async function run(flags: Flags): Promise<void> {
   const complete = steps.length === planned;
   if (!complete) note(`Stopped after ${steps.length} of ${countOf(planned, "step")}.`);
   if (flags.json) {
-    printJson({ objective, window: plan.window, complete, verdicts: seriesOf(steps).map(verdictOf), steps });
+    printJson({ objective, window: plan.window, complete, verdicts: byMode(steps).map(verdictOf), steps });
   } else if (steps.length > 0) {
     printTables([tableOf(steps), conclusionOf(steps, objective).map((line) => [line])]);
   }

@@ -87,7 +87,7 @@ function monitorOf(flags: Flags): Site["monitor"] {
   return undefined;
 }
 
-function inTermsOfFlags(error: unknown): never {
+function rewordForFlags(error: unknown): never {
   if (error instanceof Failure)
     error.message = FLAGS_FOR_KEYS.reduce((text, [key, flag]) => text.replace(key, flag), error.message);
   throw error;
@@ -112,15 +112,15 @@ async function run(flags: Flags): Promise<void> {
   const file = flags.file === "-" ? null : flags.file;
   if (file !== null && existsSync(file)) throw alreadyThere(file);
 
-  const seen = await survey(site).catch(inTermsOfFlags);
-  const first = { platform: seen.platform, monitor: seen.monitor, proposals: propose(seen), warnings: [] };
+  const found = await survey(site).catch(rewordForFlags);
+  const first = { platform: found.platform, monitor: found.monitor, proposals: propose(found), warnings: [] };
   const draft = await review(first, dirname(resolve(file ?? USUAL_CONFIG)));
   const text = schemaLine("config") + configText(draft);
   if (file === null) process.stdout.write(text);
   else await writeNewFile(file, text);
 
   for (const warning of draft.warnings) note(`warning: ${visible(warning)}`);
-  const summary = summaryOf(draft.proposals, seen.platform.type === "swarm" ? "service" : "function");
+  const summary = summaryOf(draft.proposals, found.platform.type === "swarm" ? "service" : "function");
   note(`Found ${summary}. ${file === null ? `Save the config as ${USUAL_CONFIG}` : `Wrote ${file}`}.`);
   for (const line of nextSteps(draft, file ?? USUAL_CONFIG)) note(line);
 }

@@ -2,7 +2,14 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { FcdReader, looksLikeXml } from "../../traffic/fcd/reader.ts";
 import { replayFcd } from "../../traffic/fcd/replay.ts";
-import { type Fit, generatedTrace, type LoadPlan, type Shape, shapePlan, tracePlan } from "../../traffic/load.ts";
+import {
+  generatedTrace,
+  type LoadPlan,
+  type PlaybackFlags,
+  type ShapeFlags,
+  shapePlan,
+  tracePlan,
+} from "../../traffic/load.ts";
 import { MAX_VEHICLES } from "../../traffic/messages.ts";
 import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
 import { type DriveOptions, type Progress, runVehicles, type VehicleResult } from "../../traffic/vehicles.ts";
@@ -17,7 +24,7 @@ import { examples, note, printJson } from "../output.ts";
 import { liveLine, liveLog, progressText } from "../progress.ts";
 import { MissingChoice } from "../usage-errors.ts";
 
-export interface Flags extends BrokerFlags, TraceOptions, Shape, Fit {
+export interface Flags extends BrokerFlags, TraceOptions, ShapeFlags, PlaybackFlags {
   readonly day?: true;
   readonly trace?: string;
   readonly fcd?: string;
@@ -71,7 +78,7 @@ export function addVehicleOptions(command: Command): Command {
 
 const time = (seconds: number | null): string => (seconds === null ? "unknown" : formatDuration(seconds));
 
-export function progressWords({ vehicles, recentLatency }: Progress): string {
+export function progressSummary({ vehicles, recentLatency }: Progress): string {
   return `${vehicles} driving, ${recentLatency === null ? "no replies" : formatDuration(recentLatency)}`;
 }
 
@@ -88,21 +95,21 @@ export function resultRows(result: VehicleResult, objective: number): [string, s
 }
 
 /** What a reader must know before trusting the figures. */
-export function caveatsOf({ answered, unanswered, generator }: VehicleResult): string[] {
-  const caveats = [];
+export function warningsOf({ answered, unanswered, generator }: VehicleResult): string[] {
+  const warnings = [];
   if (unanswered > 0 && answered === 0) {
-    caveats.push(
+    warnings.push(
       "nothing was answered; check that a gatherer runs on this broker and that its ACL allows traffic/vehicles/#",
     );
   }
   if (generator.bottleneck) {
-    caveats.push(
+    warnings.push(
       `the generator was the bottleneck, so the figures do not show the cluster's limit: statuses went out ` +
         `${time(generator.meanDelay)} late on average, and 1 % over ${time(generator.p99Delay)} late; ` +
         "lower the load, or send it from a less busy machine or from several",
     );
   }
-  return caveats;
+  return warnings;
 }
 
 /** The last bucket of the roundtrip histogram. */
@@ -133,7 +140,7 @@ function driveOptions(flags: Flags, shareAt: (elapsed: number) => number | null)
     drawn = monotonicSeconds();
     const share = shareAt(progress.elapsed);
     const done = share === null ? formatDuration(drawn - began) : progressText(share, drawn - began);
-    liveLine.show(`${done}; ${progressWords(progress)}`);
+    liveLine.show(`${done}; ${progressSummary(progress)}`);
   };
   const timeout = Math.max(TIMEOUT_SECONDS, objective);
   return { broker: brokerOf(flags), objective, timeout, seed, signal: stopSignal(), onProgress, log: liveLog };
@@ -161,14 +168,14 @@ async function replay(file: string, flags: Flags): Promise<VehicleResult> {
   // After an error stdout stays empty.
   liveLine.keep("up to the fault in the file:");
   for (const [label, value] of resultRows(result, flags.objective)) note(`  ${label}: ${value}`);
-  for (const caveat of caveatsOf(result)) note(caveat);
+  for (const warning of warningsOf(result)) note(warning);
   throw fault;
 }
 
 async function run(flags: Flags): Promise<void> {
   const running = flags.fcd === undefined ? generate(flags) : replay(flags.fcd, flags);
   const result = await running.finally(() => liveLine.show(""));
-  for (const caveat of caveatsOf(result)) note(caveat);
+  for (const warning of warningsOf(result)) note(warning);
   if (flags.json) printJson(result);
   else printTable(resultRows(result, flags.objective));
 }

@@ -8,7 +8,7 @@ import { readYamlFile } from "../../util/yaml-file.ts";
 import * as value from "./values.ts";
 import { addressProblem, type Subnet, subnetText } from "./values.ts";
 
-export const MOST_NODES = 50;
+export const MAX_NODES = 50;
 
 /** A cluster file that has passed its checks. docs/cluster.md describes each key. */
 export interface Cluster {
@@ -78,7 +78,7 @@ export function clusterShape(directory: string) {
           address: value.ipv4.optional(),
         }),
       )
-      .max(MOST_NODES, `a cluster has at most ${MOST_NODES} nodes`),
+      .max(MAX_NODES, `a cluster has at most ${MAX_NODES} nodes`),
     mqtt: z
       .strictObject({
         users: z.array(z.strictObject({ name: value.mqttUserName, publish: topics, subscribe: topics })),
@@ -87,10 +87,10 @@ export function clusterShape(directory: string) {
   });
 }
 
-type Written = z.infer<ReturnType<typeof clusterShape>>;
+type ClusterInput = z.infer<ReturnType<typeof clusterShape>>;
 type Problem = [path: (string | number)[], message: string];
 
-function* nodeProblems({ nodes, network }: Written): Generator<Problem> {
+function* nodeProblems({ nodes, network }: ClusterInput): Generator<Problem> {
   if (!nodes.some(({ role }) => role === "manager")) yield [["nodes"], "no manager; give one node `role: manager`"];
   for (const [i, { name, role, link }] of nodes.entries()) {
     const earlier = nodes.slice(0, i);
@@ -102,7 +102,7 @@ function* nodeProblems({ nodes, network }: Written): Generator<Problem> {
   }
 }
 
-function* addressProblems({ nodes, network: { subnet, gateway } }: Written): Generator<Problem> {
+function* addressProblems({ nodes, network: { subnet, gateway } }: ClusterInput): Generator<Problem> {
   const gatewayProblem = addressProblem(gateway, subnet);
   if (gatewayProblem) yield [["network", "gateway"], gatewayProblem];
   const owners = new Map([[gateway, "the gateway"]]);
@@ -119,7 +119,7 @@ function* addressProblems({ nodes, network: { subnet, gateway } }: Written): Gen
   }
 }
 
-function* mqttProblems({ mqtt: { users } }: Written): Generator<Problem> {
+function* mqttProblems({ mqtt: { users } }: ClusterInput): Generator<Problem> {
   for (const [i, { name, publish, subscribe }] of users.entries()) {
     if (users.findIndex((user) => user.name === name) < i)
       yield [["mqtt", "users", i, "name"], `${name} is listed twice; put its topics in one entry`];
@@ -128,7 +128,7 @@ function* mqttProblems({ mqtt: { users } }: Written): Generator<Problem> {
   }
 }
 
-function clusterOf(written: Written, context: z.RefinementCtx): Cluster {
+function clusterOf(written: ClusterInput, context: z.RefinementCtx): Cluster {
   for (const [path, message] of [...nodeProblems(written), ...addressProblems(written), ...mqttProblems(written)])
     context.addIssue({ code: "custom", path, message });
   const { user, sshKeys, timezone, network, mqtt } = written;
@@ -180,7 +180,7 @@ export const CLUSTER_KEYS: Readonly<Record<string, string>> = {
   "mqtt.users.subscribe": "The topics that it may subscribe to.",
 };
 
-export interface Starter {
+export interface StarterOptions {
   readonly sshKey: string;
   readonly subnet: Subnet;
   readonly gateway: string;
@@ -189,7 +189,7 @@ export interface Starter {
 }
 
 /** A cluster file to start from, with what is optional in comments. */
-export function starterFile({ sshKey, subnet, gateway, managerAddress, workers }: Starter): string {
+export function starterFile({ sshKey, subnet, gateway, managerAddress, workers }: StarterOptions): string {
   const workerLines = Array.from({ length: workers }, (_, i) => `  - name: worker-${i + 1}\n`).join("");
   return `# The nodes' cloud-init files and the Ansible inventory both come from this file.
 version: 1

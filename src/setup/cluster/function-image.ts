@@ -11,7 +11,7 @@ import { readYamlFile } from "../../util/yaml-file.ts";
 import type { Remote } from "./remote.ts";
 import type { Login } from "./stack.ts";
 
-export interface Recipe {
+export interface BuildSpec {
   readonly name: string;
   /** The directory that Docker builds. */
   readonly context: string;
@@ -41,8 +41,8 @@ const stackSchema = z.object({
   }),
 });
 
-/** A recipe for each function that has a handler and no `skip_build`. Paths are relative to the file. */
-export function readRecipes(file: string): Recipe[] {
+/** A spec for each function that has a handler and no `skip_build`. Paths are relative to the file. */
+export function readBuildSpecs(file: string): BuildSpec[] {
   const { configuration, functions } = readYamlFile(file, stackSchema, { scalarsAsText: true });
   const directory = dirname(resolve(file));
   return Object.entries(functions).flatMap(([name, { lang, handler, skip_build, build_args }]) => {
@@ -136,7 +136,7 @@ async function local(
   throw new Failure(`cannot ${purpose}: ${program} failed${result.stdout ? `:\n${result.stdout}` : "; see above"}`);
 }
 
-function repositoryOf({ name }: Recipe): string {
+function repositoryOf({ name }: BuildSpec): string {
   return `${REGISTRY}/${name}`;
 }
 
@@ -145,13 +145,13 @@ function tagOf(platform: string): string {
 }
 
 /** The id of the built image. */
-async function build(recipe: Recipe, platform: string): Promise<string> {
-  const purpose = `build ${recipe.name} for ${platform}`;
-  const tag = `${repositoryOf(recipe)}:${tagOf(platform)}`;
-  const values = Object.entries(recipe.buildArguments).map(([key, value]) => `--build-arg=${key}=${value}`);
+async function build(spec: BuildSpec, platform: string): Promise<string> {
+  const purpose = `build ${spec.name} for ${platform}`;
+  const tag = `${repositoryOf(spec)}:${tagOf(platform)}`;
+  const values = Object.entries(spec.buildArguments).map(([key, value]) => `--build-arg=${key}=${value}`);
   // An attestation holds the time, so each build would get a new id and restart the function.
   const env = { BUILDX_NO_DEFAULT_ATTESTATIONS: "1" };
-  await local(purpose, ["docker", "build", "--platform", platform, "--tag", tag, ...values, recipe.context], { env });
+  await local(purpose, ["docker", "build", "--platform", platform, "--tag", tag, ...values, spec.context], { env });
   return local(purpose, ["docker", "image", "inspect", "--format", "{{.Id}}", tag]);
 }
 
@@ -173,12 +173,12 @@ async function copy(image: string, node: Remote): Promise<void> {
  * Puts the function's image in the registry, and returns its name. That is the same for every CPU, as a
  * Swarm service has one image, and it follows the content, so that only a changed function is rolled out.
  */
-export async function provideImage(
-  recipe: Recipe,
+export async function buildAndPush(
+  spec: BuildSpec,
   { manager, login, platforms }: Destination,
   say: (step: string) => void,
 ): Promise<string> {
-  const { name, assembleFrom } = recipe;
+  const { name, assembleFrom } = spec;
   if (assembleFrom) {
     const assemble = [
       "faas-cli",
@@ -192,10 +192,10 @@ export async function provideImage(
   const builds: { id: string; platform: string }[] = [];
   for (const platform of platforms) {
     say(`Building ${name} for ${platform}`);
-    builds.push({ id: await build(recipe, platform), platform });
+    builds.push({ id: await build(spec, platform), platform });
   }
   const ids = builds.map(({ id }) => id).sort();
-  const image = `${repositoryOf(recipe)}:${createHash("sha256").update(ids.join()).digest("hex").slice(0, 12)}`;
+  const image = `${repositoryOf(spec)}:${createHash("sha256").update(ids.join()).digest("hex").slice(0, 12)}`;
   const parts: string[] = [];
   for (const { id, platform } of builds) {
     const part = builds.length === 1 ? image : `${image}-${tagOf(platform)}`;

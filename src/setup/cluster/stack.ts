@@ -49,16 +49,16 @@ export interface Login {
   readonly password: string;
 }
 
-let heldCount = 0;
+let envSecretCount = 0;
 
 /** A secret from the cluster as our clients take one. They read a file or the environment, and a file could be left behind. */
-export function held(secret: string): SecretSource {
-  const env = `FUZZYSCALE_CLUSTER_SECRET_${++heldCount}`;
+export function secretInEnv(secret: string): SecretSource {
+  const env = `FUZZYSCALE_CLUSTER_SECRET_${++envSecretCount}`;
   process.env[env] = secret;
   return { env };
 }
 
-async function keptSecrets(manager: Remote): Promise<Map<string, string>> {
+async function storedSecrets(manager: Remote): Promise<Map<string, string>> {
   // One line of PATH:VALUE for each file. grep's status 1, for no line at all, is no fault, and a daemon-only stack has no copies.
   const script = '[ ! -d "$1" ] || grep -r . "$1" || [ $? = 1 ]';
   const listing = await manager.run("read the secrets of `cluster up`", ["sh", "-c", script, "sh", SECRETS]);
@@ -66,13 +66,13 @@ async function keptSecrets(manager: Remote): Promise<Map<string, string>> {
   return new Map(lines.map(([, name = "", value = ""]) => [name, value]));
 }
 
-export async function keptSecret(manager: Remote, name: string): Promise<string | undefined> {
-  return (await keptSecrets(manager)).get(name);
+export async function storedSecret(manager: Remote, name: string): Promise<string | undefined> {
+  return (await storedSecrets(manager)).get(name);
 }
 
 /** The gateway's login, the broker's by name, then the registry's if the stack has one. */
 export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> {
-  const secrets = await keptSecrets(manager);
+  const secrets = await storedSecrets(manager);
   const required = (name: string): string => {
     const value = secrets.get(name);
     if (value) return value;
@@ -138,7 +138,7 @@ export async function readDaemonSecret(manager: Remote, source: SecretSource): P
   try {
     container = await containerOf(manager, "daemon");
   } catch (error) {
-    const copy = "file" in source && (await keptSecret(manager, posix.basename(source.file)));
+    const copy = "file" in source && (await storedSecret(manager, posix.basename(source.file)));
     if (copy) return copy;
     throw error;
   }

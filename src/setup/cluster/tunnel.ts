@@ -8,10 +8,10 @@ import type { Remote } from "./remote.ts";
 import { containerOf } from "./stack.ts";
 
 /** Each one is an ssh here and a docker client on a manager that may have 1 GB. A browser opens six. */
-const MOST_CONNECTIONS = 16;
+const MAX_CONNECTIONS = 16;
 
 /** Where connections lead. */
-export interface FarEnd {
+export interface TunnelTarget {
   /** For messages. */
   readonly name: string;
   /** Run on the manager for each connection, which it carries on its stdin and stdout. */
@@ -32,12 +32,12 @@ export function netcat(container: string, host: string, port: number): string[] 
 }
 
 /** A port inside a service's own container. That is looked up each time, because a restart makes a new one. */
-export function portOf(manager: Remote, service: string, port: number): FarEnd {
+export function portOf(manager: Remote, service: string, port: number): TunnelTarget {
   return { name: service, command: async () => netcat(await containerOf(manager, service), "127.0.0.1", port) };
 }
 
-async function bridge(manager: Remote, end: FarEnd, socket: Socket): Promise<void> {
-  const command = await end.command();
+async function bridge(manager: Remote, target: TunnelTarget, socket: Socket): Promise<void> {
+  const command = await target.command();
   if (socket.destroyed) return;
   const ssh = execa("ssh", manager.sshArguments(command), { buffer: { stdout: false }, reject: false });
   socket.pipe(ssh.stdin);
@@ -49,24 +49,29 @@ async function bridge(manager: Remote, end: FarEnd, socket: Socket): Promise<voi
   });
   const result = await ssh;
   // An ssh that was ended because its client left is no fault, whatever it had remarked before.
-  if (result.failed && result.stderr && !socket.destroyed) throw manager.failure(`connect to ${end.name}`, result);
+  if (result.failed && result.stderr && !socket.destroyed) throw manager.failure(`connect to ${target.name}`, result);
   // Unlike end(), this does not wait for a client that keeps its side open.
   socket.destroySoon();
 }
 
-async function listen(manager: Remote, end: FarEnd, at: ListenOptions, warn: Warn): Promise<[Server, () => void]> {
+async function listen(
+  manager: Remote,
+  target: TunnelTarget,
+  at: ListenOptions,
+  warn: Warn,
+): Promise<[Server, () => void]> {
   const sockets = new Set<Socket>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
     sockets.add(socket);
     socket.on("error", () => socket.destroy()).on("close", () => sockets.delete(socket));
-    bridge(manager, end, socket).catch((error: unknown) => {
+    bridge(manager, target, socket).catch((error: unknown) => {
       if (server.listening) warn(messageOf(error));
       socket.destroy();
     });
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(at), "listening").catch((error: unknown) => {
-    throw new Failure(`cannot listen on ${at.path ?? `port ${at.port}`} for ${end.name}: ${causeOf(error)}`);
+    throw new Failure(`cannot listen on ${at.path ?? `port ${at.port}`} for ${target.name}: ${causeOf(error)}`);
   });
   function close(): void {
     server.close();
@@ -75,14 +80,19 @@ async function listen(manager: Remote, end: FarEnd, at: ListenOptions, warn: War
   return [server, close];
 }
 
-/** Serves `end` on this machine's loopback, by default on any free port. */
-export async function openTunnel(manager: Remote, end: FarEnd, warn: Warn, localPort = 0): Promise<Tunnel> {
-  const [server, close] = await listen(manager, end, { host: "127.0.0.1", port: localPort }, warn);
+/** Serves `target` on this machine's loopback, by default on any free port. */
+export async function openTunnel(manager: Remote, target: TunnelTarget, warn: Warn, localPort = 0): Promise<Tunnel> {
+  const [server, close] = await listen(manager, target, { host: "127.0.0.1", port: localPort }, warn);
   const { port } = server.address() as AddressInfo;
   return { port, url: `http://127.0.0.1:${port}`, close };
 }
 
-/** Serves `end` on a socket file, for what other users of this machine must not reach. Returns how to close it. */
-export async function openSocketTunnel(manager: Remote, end: FarEnd, warn: Warn, path: string): Promise<() => void> {
-  return (await listen(manager, end, { path }, warn))[1];
+/** Serves `target` on a socket file, for what other users of this machine must not reach. Returns how to close it. */
+export async function openSocketTunnel(
+  manager: Remote,
+  target: TunnelTarget,
+  warn: Warn,
+  path: string,
+): Promise<() => void> {
+  return (await listen(manager, target, { path }, warn))[1];
 }

@@ -7,9 +7,8 @@ import { fieldsOf, Malformed } from "../../adapters/mqtt/messages.ts";
 import { pause } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
-import { finding, given, isSeen, look, type Outcome, ok, reached, type Seen } from "./check.ts";
-import type { Facts } from "./doctor.ts";
-import { nodesInPrometheus } from "./nodes.ts";
+import { finding, hasValue, type Outcome, ok, type Probe, probe, requireAnswer, skipUnless } from "./check.ts";
+import { nodesInPrometheus, type PrometheusFacts } from "./monitor.ts";
 
 export interface Session {
   readonly user: string | null;
@@ -21,8 +20,8 @@ export interface Session {
 }
 
 export interface BrokerFacts {
-  readonly admitsAnonymous: Seen<boolean>;
-  readonly session: Seen<Session>;
+  readonly admitsAnonymous: Probe<boolean>;
+  readonly session: Probe<Session>;
 }
 
 const ECHO_SECONDS = 2;
@@ -90,22 +89,27 @@ async function openSession(broker: Broker, wait: number): Promise<Session> {
 export async function gatherBroker(broker: Broker | undefined, wait: number): Promise<BrokerFacts> {
   if (!broker) return { admitsAnonymous: { needs: "--broker" }, session: { needs: "--broker" } };
   const [anonymous, session] = await Promise.all([
-    look("the broker", wait, () => admitsAnonymous(broker)),
-    look("the broker", wait, () => openSession(broker, wait)),
+    probe("the broker", wait, () => admitsAnonymous(broker)),
+    probe("the broker", wait, () => openSession(broker, wait)),
   ]);
   // A broker that asks for a login which we were not given is as it should be.
-  const lacksLogin = broker.user === undefined && anonymous.value === false && !isSeen(session);
+  const lacksLogin = broker.user === undefined && anonymous.value === false && !hasValue(session);
   return { admitsAnonymous: anonymous, session: lacksLogin ? { needs: "--user and --password-file" } : session };
+}
+
+interface Facts {
+  readonly broker: BrokerFacts;
+  readonly prometheus: PrometheusFacts;
 }
 
 const nameOf = (user: string | null): string => (user === null ? "an anonymous client" : `the user ${quote(user)}`);
 
 export function brokerLogin({ broker }: Facts): Outcome[] {
-  return reached(broker.session, ({ user }) => [ok(`the broker admits ${nameOf(user)}`)]);
+  return requireAnswer(broker.session, ({ user }) => [ok(`the broker admits ${nameOf(user)}`)]);
 }
 
 export function anonymousAccess({ broker }: Facts): Outcome[] {
-  return given(broker.admitsAnonymous, (admitted) => [
+  return skipUnless(broker.admitsAnonymous, (admitted) => [
     admitted
       ? finding("the broker admits clients without a login", "set allow_anonymous false and a password_file")
       : ok("the broker refuses clients without a login"),
@@ -113,20 +117,20 @@ export function anonymousAccess({ broker }: Facts): Outcome[] {
 }
 
 export function brokerAcl({ broker, prometheus }: Facts): Outcome[] {
-  return given(broker.session, ({ user, echoed, reports, listened }) => {
-    const stray = echoed
+  return skipUnless(broker.session, ({ user, echoed, reports, listened }) => {
+    const confinement = echoed
       ? finding(
           `${nameOf(user)} can publish and read on a topic that nothing uses, so no ACL confines it`,
           "set an acl_file that lists each user's topics, or, if this user is meant to do anything, check with another",
         )
       : ok(`${nameOf(user)} is kept from a topic that nothing uses; other users' rights cannot be seen`);
-    // Silence alone could be the agents'. It takes a second witness to lay it on the ACL.
+    // The agents may be down. Only if Prometheus has their reports is the ACL to blame.
     const reporting = [...nodesInPrometheus(prometheus).values()].filter(({ up }) => up).length;
-    if (reports.size > 0 || reporting === 0) return [stray];
-    const deaf = finding(
+    if (reports.size > 0 || reporting === 0) return [confinement];
+    const unreadable = finding(
       `${nameOf(user)} heard no report in ${formatDuration(listened)}, though Prometheus has ${countOf(reporting, "node")} reporting`,
       `allow it \`topic read ${NODE_TOPICS.filter}\`, or give a --wait above the agents' interval`,
     );
-    return [stray, deaf];
+    return [confinement, unreadable];
   });
 }

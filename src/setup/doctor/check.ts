@@ -1,22 +1,27 @@
 // What every check is made of. A probe does the I/O and yields plain data; a check judges that, and does no I/O.
+
+import type { Config } from "../../config/config.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 
-/** Something that was looked for. Without a value, `needs` says what it would take, and `fault` what went wrong. */
-export type Seen<T> = { readonly value: T } | Unseen;
+/** A config with the sections that a running daemon needs. */
+export type FullConfig = Config & Required<Pick<Config, "monitor" | "platform">>;
 
-export interface Unseen {
+/** What a probe found. Without a value, `needs` says what it would take, and `fault` what went wrong. */
+export type Probe<T> = { readonly value: T } | Unavailable;
+
+export interface Unavailable {
   readonly value?: undefined;
   readonly needs: string;
   readonly fault?: string;
 }
 
 /** Runs `work` against `service` for at most `seconds`. An outside fault is a fact like any other. */
-export async function look<T>(
+export async function probe<T>(
   service: string,
   seconds: number,
   work: (signal: AbortSignal) => Promise<T>,
-): Promise<Seen<T>> {
+): Promise<Probe<T>> {
   try {
     return { value: await withDeadline(seconds, undefined, work) };
   } catch (error) {
@@ -25,8 +30,8 @@ export async function look<T>(
   }
 }
 
-export function isSeen<T>(seen: Seen<T>): seen is { readonly value: T } {
-  return !("needs" in seen);
+export function hasValue<T>(result: Probe<T>): result is { readonly value: T } {
+  return !("needs" in result);
 }
 
 export type Outcome =
@@ -35,7 +40,7 @@ export type Outcome =
 
 export const ok = (message: string): Outcome => ({ status: "ok", message });
 export const finding = (message: string, fix: string): Outcome => ({ status: "finding", message, fix });
-export const skipped = ({ needs }: Unseen): Outcome => ({ status: "skipped", message: `needs ${needs}` });
+export const skipped = ({ needs }: Unavailable): Outcome => ({ status: "skipped", message: `needs ${needs}` });
 
 /** The clients word a fault as "cause; fix". The cause may quote a server's own semicolons. */
 export function findingOf(fault: string): Outcome {
@@ -43,14 +48,14 @@ export function findingOf(fault: string): Outcome {
   return cause && fix ? finding(cause, fix) : finding(fault, "correct that, and run doctor again");
 }
 
-/** For the one check that answers for a service being there. The checks that build on it skip instead. */
-export function reached<T>(seen: Seen<T>, judge: (value: T) => Outcome[]): Outcome[] {
-  if (isSeen(seen)) return judge(seen.value);
-  return [seen.fault === undefined ? skipped(seen) : findingOf(seen.fault)];
+/** A service that does not answer is a finding in one check. Those that build on it use `skipUnless`. */
+export function requireAnswer<T>(result: Probe<T>, check: (value: T) => Outcome[]): Outcome[] {
+  if (hasValue(result)) return check(result.value);
+  return [result.fault === undefined ? skipped(result) : findingOf(result.fault)];
 }
 
-export function given<T>(seen: Seen<T>, judge: (value: T) => Outcome[]): Outcome[] {
-  return isSeen(seen) ? judge(seen.value) : [skipped(seen)];
+export function skipUnless<T>(result: Probe<T>, check: (value: T) => Outcome[]): Outcome[] {
+  return hasValue(result) ? check(result.value) : [skipped(result)];
 }
 
 export function orOk(outcomes: Outcome[], message: string): Outcome[] {

@@ -2,8 +2,7 @@
 
 import { formatDuration } from "../../util/format.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
-import { finding, given, type Outcome, ok } from "./check.ts";
-import type { Facts } from "./doctor.ts";
+import { finding, type Outcome, ok, type Probe, skipUnless } from "./check.ts";
 
 /** Another clock's time, and ours before and after asking for it. All in seconds since 1970. */
 export interface ClockReading {
@@ -23,19 +22,24 @@ const TOLERANCE = 2;
 
 /** The other clock was read at some moment between ours, so a slow answer is never taken for skew. */
 function compare(service: string, { before, theirs, after }: ClockReading): Outcome[] {
-  const least = Math.max(theirs - after, before - theirs);
-  if (least <= TOLERANCE) return [ok(`this host and ${service} agree on the time`)];
+  const skew = Math.max(theirs - after, before - theirs);
+  if (skew <= TOLERANCE) return [ok(`this host and ${service} agree on the time`)];
   return [
     finding(
-      `the clock of ${service} is ${formatDuration(least)} ${theirs > after ? "ahead of" : "behind"} this host's`,
+      `the clock of ${service} is ${formatDuration(skew)} ${theirs > after ? "ahead of" : "behind"} this host's`,
       "give both hosts the same time server, and check them with timedatectl",
     ),
   ];
 }
 
+interface Facts {
+  readonly prometheus: { readonly clock: Probe<ClockReading> };
+  readonly docker: { readonly engine: Probe<{ readonly clock: ClockReading }> };
+}
+
 export function clockSkew({ prometheus, docker }: Facts): Outcome[] {
   return [
-    ...given(prometheus.clock, (clock) => compare("Prometheus", clock)),
-    ...given(docker.engine, ({ clock }) => compare("Docker", clock)),
+    ...skipUnless(prometheus.clock, (clock) => compare("Prometheus", clock)),
+    ...skipUnless(docker.engine, ({ clock }) => compare("Docker", clock)),
   ];
 }

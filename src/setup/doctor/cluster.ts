@@ -10,10 +10,17 @@ import type { Teardown } from "../../util/async.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import type { SecretSource } from "../../util/secret.ts";
 import type { Remote } from "../cluster/remote.ts";
-import { containerOf, DAEMON_PORT, held, keptSecret, readDaemonSecret, readStackDaemon } from "../cluster/stack.ts";
-import { type FarEnd, netcat, openSocketTunnel, openTunnel, portOf } from "../cluster/tunnel.ts";
+import {
+  containerOf,
+  DAEMON_PORT,
+  readDaemonSecret,
+  readStackDaemon,
+  secretInEnv,
+  storedSecret,
+} from "../cluster/stack.ts";
+import { netcat, openSocketTunnel, openTunnel, portOf, type TunnelTarget } from "../cluster/tunnel.ts";
 import type { HostFacts } from "./docker.ts";
-import type { SetUp } from "./doctor.ts";
+import type { Deployment } from "./doctor.ts";
 
 /** A certificate would not fit a tunnel's address, so what has TLS is asked directly. */
 const PLAIN_PORTS: Readonly<Record<string, number>> = { "http:": 80, "mqtt:": 1883 };
@@ -23,26 +30,26 @@ const BROKER_USER = "traffic";
 const CONNECTIONS_TO_EACH = 2;
 const STACK = { provider: "provider:8080", gateway: "http://gateway:8080" };
 
-export interface ClusterSetUp extends Omit<SetUp, "wait"> {
+export interface TunnelledDeployment extends Omit<Deployment, "wait"> {
   /** Puts the cluster's own addresses back into a message that names the tunnels'. */
-  asOnCluster(message: string): string;
+  withClusterAddresses(message: string): string;
 }
 
-export interface Reach {
+export interface SshSession {
   readonly manager: Remote;
   readonly teardown: Teardown;
   /** Told why a connection failed on the cluster's side. */
   warn(message: string): void;
 }
 
-async function hostOf(manager: Remote): Promise<HostFacts> {
+async function readHost(manager: Remote): Promise<HostFacts> {
   const text = await manager.run("read its addresses", ["sh", "-c", "hostname && hostname -I"]);
   const [name = "", ...addresses] = text.trim().split(/\s+/);
   return { name, addresses, inContainer: false };
 }
 
 /** Whoever can use it is root on the manager, so it lies in a folder of this user's alone. */
-async function dockerSocketOf({ manager, teardown, warn }: Reach): Promise<string> {
+async function dockerSocketOf({ manager, teardown, warn }: SshSession): Promise<string> {
   const directory = await mkdtemp(join(tmpdir(), "fuzzyscale-"));
   teardown.add(() => rm(directory, { recursive: true, force: true }));
   const path = process.platform === "win32" ? `\\\\.\\pipe\\${basename(directory)}` : join(directory, "docker");
@@ -53,60 +60,66 @@ async function dockerSocketOf({ manager, teardown, warn }: Reach): Promise<strin
 }
 
 /** `login` overrules the stack's own at the broker. */
-export async function reachCluster(reach: Reach, login: Omit<Broker, "url"> | undefined): Promise<ClusterSetUp> {
-  const { manager, teardown, warn } = reach;
+export async function tunnelToCluster(
+  session: SshSession,
+  login: Omit<Broker, "url"> | undefined,
+): Promise<TunnelledDeployment> {
+  const { manager, teardown, warn } = session;
   const { config, brokerUrl } = await readStackDaemon(manager);
   const names = new Map<string, string>();
   globalAgent.maxSockets = CONNECTIONS_TO_EACH;
 
-  async function localHostOf(end: FarEnd): Promise<string> {
-    const { port, close } = await openTunnel(manager, end, warn);
+  async function forward(target: TunnelTarget): Promise<string> {
+    const { port, close } = await openTunnel(manager, target, warn);
     teardown.add(async () => close());
-    names.set(`127.0.0.1:${port}`, end.name);
+    names.set(`127.0.0.1:${port}`, target.name);
     return `127.0.0.1:${port}`;
   }
-  let vantage: Promise<string> | undefined;
-  async function tunnelled(address: string): Promise<string> {
+  let jumpContainer: Promise<string> | undefined;
+  async function forwardUrl(address: string): Promise<string> {
     const { protocol, hostname, host, port } = new URL(address);
     const usual = PLAIN_PORTS[protocol];
     if (usual === undefined) return address;
     const remotePort = Number(port) || usual;
     async function command(): Promise<string[]> {
       // The agent's first, since the daemon has less memory to spare, and may be what is broken.
-      vantage ??= containerOf(manager, "agent").catch(() => containerOf(manager, "daemon"));
-      return netcat(await vantage, hostname, remotePort);
+      jumpContainer ??= containerOf(manager, "agent").catch(() => containerOf(manager, "daemon"));
+      return netcat(await jumpContainer, hostname, remotePort);
     }
-    return Object.assign(new URL(address), { host: await localHostOf({ name: host, command }) }).href;
+    return Object.assign(new URL(address), { host: await forward({ name: host, command }) }).href;
   }
-  async function secretHere(source: SecretSource | undefined): Promise<SecretSource | undefined> {
-    return source && held(await readDaemonSecret(manager, source));
+  async function fetchSecret(source: SecretSource | undefined): Promise<SecretSource | undefined> {
+    return source && secretInEnv(await readDaemonSecret(manager, source));
   }
-  async function here<Settings extends Endpoint>(settings: Settings): Promise<Settings> {
-    const [password, token] = [await secretHere(settings.password), await secretHere(settings.token)];
-    return { ...settings, url: await tunnelled(settings.url), password, token };
+  async function forwardEndpoint<Settings extends Endpoint>(settings: Settings): Promise<Settings> {
+    const [password, token] = [await fetchSecret(settings.password), await fetchSecret(settings.token)];
+    return { ...settings, url: await forwardUrl(settings.url), password, token };
   }
-  async function brokerHere(url: string): Promise<Broker> {
+  async function forwardBroker(url: string): Promise<Broker> {
     addressOf(url, "the daemon's MQTT_URL");
-    const password = login ? null : await keptSecret(manager, `mqtt-${BROKER_USER}-password`);
-    return { url: await tunnelled(url), ...(password ? { user: BROKER_USER, password: held(password) } : login) };
+    const password = login ? null : await storedSecret(manager, `mqtt-${BROKER_USER}-password`);
+    return {
+      url: await forwardUrl(url),
+      ...(password ? { user: BROKER_USER, password: secretInEnv(password) } : login),
+    };
   }
 
   const file = `${manager.name}: the daemon's config`;
   const [monitor, platform] = [requireSection(config, "monitor", file), requireSection(config, "platform", file)];
-  const dockerSocket = await dockerSocketOf(reach);
+  const dockerSocket = await dockerSocketOf(session);
   const skipsGateway = platform.type === "openfaas" && new URL(platform.url).host === STACK.provider;
   return {
     config: {
       ...config,
-      monitor: await here(monitor),
-      platform: platform.type === "swarm" ? platform : await here(platform),
+      monitor: await forwardEndpoint(monitor),
+      platform: platform.type === "swarm" ? platform : await forwardEndpoint(platform),
     },
-    callersGateway: skipsGateway ? await here({ ...platform, url: STACK.gateway }) : undefined,
-    host: await hostOf(manager),
-    broker: brokerUrl === null ? undefined : await brokerHere(brokerUrl),
+    callersGateway: skipsGateway ? await forwardEndpoint({ ...platform, url: STACK.gateway }) : undefined,
+    host: await readHost(manager),
+    broker: brokerUrl === null ? undefined : await forwardBroker(brokerUrl),
     dockerSocket,
-    daemonUrl: `http://${await localHostOf(portOf(manager, "daemon", DAEMON_PORT))}`,
-    asOnCluster: (message) =>
+    daemonUrl: `http://${await forward(portOf(manager, "daemon", DAEMON_PORT))}`,
+    withClusterAddresses: (message) =>
       message.replaceAll(dockerSocket, manager.name).replace(/127\.0\.0\.1:\d+/g, (local) => names.get(local) ?? local),
   };
 }

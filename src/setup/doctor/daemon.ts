@@ -6,8 +6,7 @@ import { isLate } from "../../daemon/status-words.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { exchange } from "../../util/http-client.ts";
-import { isSeen, look, type Seen } from "./check.ts";
-import type { Facts } from "./doctor.ts";
+import { finding, hasValue, type Outcome, ok, type Probe, probe, requireAnswer } from "./check.ts";
 
 export interface DaemonFacts {
   readonly healthy: boolean;
@@ -51,14 +50,25 @@ export interface DaemonAddress {
   readonly listenUrl?: string;
 }
 
-export async function gatherDaemon({ daemonUrl, listenUrl }: DaemonAddress, wait: number): Promise<Seen<DaemonFacts>> {
+export async function gatherDaemon({ daemonUrl, listenUrl }: DaemonAddress, wait: number): Promise<Probe<DaemonFacts>> {
   const url = daemonUrl ?? listenUrl;
   if (url === undefined) return { needs: "--url, or a port in the config's `api.listen`" };
-  const seen = await look("the daemon", wait, (signal) => readDaemon(url, signal));
-  if (isSeen(seen) || daemonUrl !== undefined) return seen;
+  const daemon = await probe("the daemon", wait, (signal) => readDaemon(url, signal));
+  if (hasValue(daemon) || daemonUrl !== undefined) return daemon;
   return { needs: `a running daemon, and none answers at ${url}, the config's \`api.listen\`` };
 }
 
+export function daemonRuns({ daemon }: { readonly daemon: Probe<DaemonFacts> }): Outcome[] {
+  return requireAnswer(daemon, ({ healthy, status }) => {
+    if (!healthy) return [finding("the daemon's loop has stalled", "see its log, and restart it")];
+    return [ok(`it is running and deciding on time${status?.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
+  });
+}
+
+/**
+ * What is worth knowing, but need not be a mistake in the set-up. A burst makes a target late, and a fault may be
+ * nearly over, so a script that reads doctor's exit code must not fail on these.
+ */
 export interface Remark {
   /** Scripts read these names: see docs/operations.md. */
   readonly kind: "late" | "fault" | "unit";
@@ -80,7 +90,7 @@ function lateness(name: string, target: TargetStatus): string[] {
   return [`${name} is missing its objective of ${formatDuration(slo.latency)}: ${figures.join(", and ")}; ${advice}`];
 }
 
-export function remarksOn(daemon: Facts["daemon"], targets: readonly TargetConfig[]): Remark[] {
+export function remarksOn(daemon: Probe<DaemonFacts>, targets: readonly TargetConfig[]): Remark[] {
   const status = daemon.value?.status;
   const as = (kind: Remark["kind"], messages: readonly string[]): Remark[] =>
     messages.map((message) => ({ kind, message }));

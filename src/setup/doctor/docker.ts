@@ -6,9 +6,18 @@ import * as z from "zod";
 import type { SwarmSettings } from "../../adapters/platforms/platform.ts";
 import { Engine } from "../../adapters/platforms/swarm/engine.ts";
 import { countOf, quote } from "../../util/format.ts";
-import { finding, given, look, type Outcome, ok, reached, type Seen, skipped } from "./check.ts";
+import {
+  type FullConfig,
+  finding,
+  type Outcome,
+  ok,
+  type Probe,
+  probe,
+  requireAnswer,
+  skipped,
+  skipUnless,
+} from "./check.ts";
 import { type ClockReading, readClock } from "./clock.ts";
-import type { Facts } from "./doctor.ts";
 
 /** The machine on which doctor runs. */
 export interface HostFacts {
@@ -77,8 +86,8 @@ export interface SwarmFacts {
 
 /** The engine answers for itself even when the swarm is broken, which is when its address matters most. */
 export interface DockerFacts {
-  readonly engine: Seen<EngineFacts>;
-  readonly swarm: Seen<SwarmFacts>;
+  readonly engine: Probe<EngineFacts>;
+  readonly swarm: Probe<SwarmFacts>;
 }
 
 async function readEngine(engine: Engine, signal: AbortSignal): Promise<EngineFacts> {
@@ -119,19 +128,25 @@ async function readSwarm(engine: Engine, signal: AbortSignal): Promise<SwarmFact
 }
 
 /** A socket proxy that allows only what the daemon needs is no fault. */
-function unlessProxied<T>(seen: Seen<T>): Seen<T> {
-  const isRefused = "needs" in seen && seen.fault?.includes("refuses the request");
-  return isRefused ? { needs: "--docker-socket, or a socket proxy that allows info and nodes" } : seen;
+function unlessProxied<T>(result: Probe<T>): Probe<T> {
+  const isRefused = "needs" in result && result.fault?.includes("refuses the request");
+  return isRefused ? { needs: "--docker-socket, or a socket proxy that allows info and nodes" } : result;
 }
 
 export async function gatherDocker(settings: SwarmSettings | undefined, wait: number): Promise<DockerFacts> {
   if (!settings) return { engine: { needs: "--docker-socket" }, swarm: { needs: "--docker-socket" } };
   const client = new Engine(settings);
   const [engine, swarm] = await Promise.all([
-    look("Docker", wait, (signal) => readEngine(client, signal)),
-    look("a swarm manager", wait, (signal) => readSwarm(client, signal)),
+    probe("Docker", wait, (signal) => readEngine(client, signal)),
+    probe("a swarm manager", wait, (signal) => readSwarm(client, signal)),
   ]);
   return { engine: unlessProxied(engine), swarm: unlessProxied(swarm) };
+}
+
+interface Facts {
+  readonly config: FullConfig;
+  readonly host: HostFacts;
+  readonly docker: DockerFacts;
 }
 
 /** faas-swarm does not negotiate. This is the one version that Engines 25 to 29 all accept. */
@@ -141,13 +156,13 @@ const PROVIDER_DEFAULT_API = "1.39";
 const isBelow = (version: string, other: string): boolean => version.localeCompare(other, "en", { numeric: true }) < 0;
 
 export function dockerAnswers({ docker: { engine, swarm } }: Facts): Outcome[] {
-  return reached(engine, () =>
-    reached(swarm, ({ nodes }) => [ok(`it manages a swarm of ${countOf(nodes.length, "node")}`)]),
+  return requireAnswer(engine, () =>
+    requireAnswer(swarm, ({ nodes }) => [ok(`it manages a swarm of ${countOf(nodes.length, "node")}`)]),
   );
 }
 
 export function apiVersion({ docker: { engine, swarm }, config }: Facts): Outcome[] {
-  return given(engine, ({ oldest, newest }) => {
+  return skipUnless(engine, ({ oldest, newest }) => {
     const provider = swarm.value?.services.find(({ image }) => image.includes("faas-swarm"));
     if (config.platform.type === "swarm" || (swarm.value && !provider))
       return [ok(`fuzzyscale speaks the engine's own version, ${quote(newest)}`)];
@@ -167,7 +182,7 @@ export function apiVersion({ docker: { engine, swarm }, config }: Facts): Outcom
 }
 
 export function managerAddress({ docker, host }: Facts): Outcome[] {
-  return given(docker.engine, ({ advertised, hostname }) => {
+  return skipUnless(docker.engine, ({ advertised, hostname }) => {
     if (advertised === null) return [skipped({ needs: "an engine that is part of a swarm" })];
     // The engine does not tell which addresses its node has now.
     if (host.inContainer || host.name !== hostname) {

@@ -1,11 +1,10 @@
 // Gathers the facts about a deployment, and runs every check on them.
 import type { Broker } from "../../adapters/mqtt/broker.ts";
 import type { GatewaySettings } from "../../adapters/platforms/platform.ts";
-import type { Config } from "../../config/config.ts";
 import { anonymousAccess, type BrokerFacts, brokerAcl, brokerLogin, gatherBroker } from "./broker.ts";
-import { type Outcome, type Seen, skipped } from "./check.ts";
+import { type FullConfig, type Outcome, type Probe, skipped } from "./check.ts";
 import { clockSkew } from "./clock.ts";
-import { type DaemonAddress, type DaemonFacts, gatherDaemon } from "./daemon.ts";
+import { type DaemonAddress, type DaemonFacts, daemonRuns, gatherDaemon } from "./daemon.ts";
 import { apiVersion, type DockerFacts, dockerAnswers, gatherDocker, type HostFacts, managerAddress } from "./docker.ts";
 import {
   gatherPrometheus,
@@ -19,7 +18,6 @@ import {
 } from "./monitor.ts";
 import { capacityKnown, memoryCgroup, silentAgents, underVoltage } from "./nodes.ts";
 import {
-  daemonRuns,
   type GatewayFacts,
   gatewayLogin,
   gatherGateway,
@@ -30,8 +28,8 @@ import {
 } from "./platform.ts";
 import { overriddenWrites, secondScaler } from "./second-scaler.ts";
 
-export interface SetUp extends DaemonAddress {
-  readonly config: Config & Required<Pick<Config, "monitor" | "platform">>;
+export interface Deployment extends DaemonAddress {
+  readonly config: FullConfig;
   readonly host: HostFacts;
   /** The gateway that callers use, where the daemon goes to the provider behind it. */
   readonly callersGateway?: GatewaySettings;
@@ -41,18 +39,19 @@ export interface SetUp extends DaemonAddress {
   readonly wait: number;
 }
 
-export interface Facts extends Pick<SetUp, "config" | "host"> {
-  readonly gateway: Seen<GatewayFacts>;
-  readonly callersGateway?: Seen<GatewayFacts>;
+/** Each check names the part of these that it reads. */
+export interface Facts extends Pick<Deployment, "config" | "host"> {
+  readonly gateway: Probe<GatewayFacts>;
+  readonly callersGateway?: Probe<GatewayFacts>;
   readonly targets: TargetFacts;
   readonly series: readonly TargetSeries[];
   readonly docker: DockerFacts;
   readonly prometheus: PrometheusFacts;
   readonly broker: BrokerFacts;
-  readonly daemon: Seen<DaemonFacts>;
+  readonly daemon: Probe<DaemonFacts>;
 }
 
-export async function gather({ config, host, wait, ...named }: SetUp): Promise<Facts> {
+export async function gatherFacts({ config, host, wait, ...named }: Deployment): Promise<Facts> {
   const { monitor, platform } = config;
   const configured = platform.type === "swarm" ? platform : undefined;
   const engine = named.dockerSocket === undefined ? configured : { type: "swarm" as const, socket: named.dockerSocket };
@@ -100,12 +99,12 @@ const CHECKS: Readonly<Record<string, (facts: Facts) => Outcome[]>> = {
 };
 
 /** One result or more for every check. */
-export function judge(facts: Facts): Result[] {
+export function runChecks(facts: Facts): Result[] {
   return Object.entries(CHECKS).flatMap(([check, run]) => run(facts).map((outcome) => ({ check, ...outcome })));
 }
 
 /** The same checks, of which only those that ask the daemon alone can run. */
-export function judgeWithoutConfig(facts: Pick<Facts, "daemon">): Result[] {
+export function runChecksWithoutConfig(facts: Pick<Facts, "daemon">): Result[] {
   const unchecked = skipped({ needs: "--config" });
   const outcomes: Readonly<Record<string, Outcome[]>> = {
     daemon: daemonRuns(facts),

@@ -23,20 +23,20 @@ import { formatDuration, quote } from "../../util/format.ts";
 import { type Endpoint, exchange } from "../../util/http-client.ts";
 import { parseDuration } from "../../util/time.ts";
 import {
+  type FullConfig,
   finding,
   findingOf,
-  given,
-  isSeen,
-  look,
+  hasValue,
   type Outcome,
   ok,
   orOk,
-  reached,
-  type Seen,
+  type Probe,
+  probe,
+  requireAnswer,
   skipped,
+  skipUnless,
 } from "./check.ts";
 import { type ClockReading, readClock } from "./clock.ts";
-import type { Facts } from "./doctor.ts";
 
 export interface ScrapedPage {
   readonly job: string;
@@ -51,13 +51,13 @@ export interface Alerting {
 
 /** Servers that only speak the query API lack the other routes, so each part stands alone. */
 export interface PrometheusFacts {
-  readonly clock: Seen<ClockReading>;
+  readonly clock: Probe<ClockReading>;
   /** `time` is null where only `size` limits it. */
-  readonly retention: Seen<{ readonly time: number | null; readonly size: string | null }>;
-  readonly pages: Seen<readonly ScrapedPage[]>;
-  readonly alerting: Seen<Alerting>;
+  readonly retention: Probe<{ readonly time: number | null; readonly size: string | null }>;
+  readonly pages: Probe<readonly ScrapedPage[]>;
+  readonly alerting: Probe<Alerting>;
   /** What the metrics function exports of the agents' reports. */
-  readonly nodeSeries: Seen<readonly Point[]>;
+  readonly nodeSeries: Probe<readonly Point[]>;
 }
 
 const runtimeSchema = z.object({ storageRetention: z.string() });
@@ -91,11 +91,11 @@ async function get<T>(server: Endpoint, path: string, schema: z.ZodType<T>, sign
 }
 
 export async function gatherPrometheus(server: MonitorSettings, wait: number): Promise<PrometheusFacts> {
-  const part = async <T>(work: (signal: AbortSignal) => Promise<T>, route = ""): Promise<Seen<T>> =>
+  const part = async <T>(work: (signal: AbortSignal) => Promise<T>, route = ""): Promise<Probe<T>> =>
     server.type === "prometheus"
-      ? look(`Prometheus${route && ` at ${route}`}`, wait, work)
+      ? probe(`Prometheus${route && ` at ${route}`}`, wait, work)
       : { needs: "`monitor.type: prometheus`" };
-  const route = <T, Fact>(path: string, schema: z.ZodType<T>, read: (data: T) => Fact): Promise<Seen<Fact>> =>
+  const route = <T, Fact>(path: string, schema: z.ZodType<T>, read: (data: T) => Fact): Promise<Probe<Fact>> =>
     part(async (signal) => read(await get(server, path, schema, signal)), path);
   const query = async (promql: string, signal: AbortSignal): Promise<readonly Point[]> =>
     (await ask(server, { promql, title: "the check's query" }, signal)).points;
@@ -121,7 +121,40 @@ export async function gatherPrometheus(server: MonitorSettings, wait: number): P
   return { clock, retention, pages, alerting, nodeSeries };
 }
 
-export interface Series {
+export interface NodeState {
+  /** Whether its agent reports. */
+  readonly up: boolean;
+  readonly underVoltage: boolean | null;
+  readonly underVoltageSinceBoot: boolean | null;
+  readonly memoryCgroup: boolean | null;
+}
+
+export const SILENT_NODE: NodeState = {
+  up: false,
+  underVoltage: null,
+  underVoltageSinceBoot: null,
+  memoryCgroup: null,
+};
+
+const FIELD_OF_SERIES: Readonly<Record<string, keyof NodeState>> = {
+  node_up: "up",
+  node_throttle: "underVoltage",
+  node_throttle_since_boot: "underVoltageSinceBoot",
+  node_memory_cgroup: "memoryCgroup",
+};
+
+export function nodesInPrometheus({ nodeSeries }: PrometheusFacts): Map<string, NodeState> {
+  const nodes = new Map<string, NodeState>();
+  for (const { labels, value } of nodeSeries.value ?? []) {
+    const { node, flag = "underVoltage", __name__: metric = "" } = labels;
+    const field = FIELD_OF_SERIES[metric];
+    if (!node || !field || flag !== "underVoltage") continue;
+    nodes.set(node, { ...(nodes.get(node) ?? SILENT_NODE), [field]: value === 1 });
+  }
+  return nodes;
+}
+
+export interface SeriesFacts {
   /** What is missing, in the words that the daemon would log. */
   readonly gaps: readonly string[];
   /** The `job` and `instance` of the pages that the load is read from, where a preset names the series. */
@@ -130,10 +163,10 @@ export interface Series {
 
 export interface TargetSeries {
   readonly name: string;
-  readonly series: Seen<Series>;
+  readonly series: Probe<SeriesFacts>;
 }
 
-async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<Series> {
+async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<SeriesFacts> {
   const queries = target.metrics.queries ?? {};
   const custom = await Promise.all(
     Object.entries(queries).map(([name, promql]) => readCustom(ask, name as keyof Traffic, expand(promql, window))),
@@ -157,16 +190,22 @@ export function gatherSeries(
 ): Promise<TargetSeries[]> {
   // Never closed: closing would save a history into the daemon's state directory.
   const pages = monitor.type === "scrape" ? monitorFor(config, monitor) : null;
-  const read = async (target: MonitoredTarget, signal: AbortSignal): Promise<Series> =>
+  const read = async (target: MonitoredTarget, signal: AbortSignal): Promise<SeriesFacts> =>
     pages
       ? { gaps: (await pages.read(target, signal)).notices, sources: [] }
       : inPrometheus((query) => askServer(monitor, query, signal), target, config);
   return Promise.all(
     targets.filter(hasPolicy).map(async (target) => ({
       name: target.name,
-      series: await look("the monitor", wait, (signal) => read(target, signal)),
+      series: await probe("the monitor", wait, (signal) => read(target, signal)),
     })),
   );
+}
+
+interface Facts {
+  readonly config: FullConfig;
+  readonly prometheus: PrometheusFacts;
+  readonly series: readonly TargetSeries[];
 }
 
 const DAY = 86400;
@@ -174,12 +213,12 @@ const DAY = 86400;
 const SCRAPES_PER_WINDOW = 3;
 
 export function prometheusAnswers({ prometheus }: Facts): Outcome[] {
-  return reached(prometheus.clock, () => [ok("it answers queries")]);
+  return requireAnswer(prometheus.clock, () => [ok("it answers queries")]);
 }
 
 export function retention({ prometheus, config }: Facts): Outcome[] {
   const { history } = config.calibration;
-  return given(prometheus.retention, ({ time, size }) => {
+  return skipUnless(prometheus.retention, ({ time, size }) => {
     if (time === null) return [skipped({ needs: "a retention time: how long a size limit lasts cannot be told" })];
     const keeps = `Prometheus keeps ${formatDuration(time)}${size ? `, or less once it holds ${size}` : ""}`;
     const message = `${keeps}, and calibration.history is ${formatDuration(history)}`;
@@ -191,7 +230,7 @@ export function retention({ prometheus, config }: Facts): Outcome[] {
 
 export function scrapeInterval({ prometheus, series, config: { window } }: Facts): Outcome[] {
   const sources = series.flatMap((target) => target.series.value?.sources ?? []);
-  return given(prometheus.pages, (pages) => {
+  return skipUnless(prometheus.pages, (pages) => {
     const intervals = new Map<string, number>();
     for (const { job, instance, interval } of pages) {
       if (interval && sources.some((source) => source.job === job && source.instance === instance))
@@ -210,10 +249,10 @@ export function scrapeInterval({ prometheus, series, config: { window } }: Facts
 }
 
 export function missingSeries({ series, prometheus, config }: Facts): Outcome[] {
-  if (config.monitor.type === "prometheus" && !isSeen(prometheus.clock)) return [skipped(prometheus.clock)];
+  if (config.monitor.type === "prometheus" && !hasValue(prometheus.clock)) return [skipped(prometheus.clock)];
   if (series.length === 0) return [skipped({ needs: "a target with a policy" })];
-  const findings = series.flatMap(({ name, series: seen }) =>
-    (isSeen(seen) ? seen.value.gaps : [seen.fault ?? []].flat()).map((gap) => findingOf(`${name}: ${gap}`)),
+  const findings = series.flatMap(({ name, series: found }) =>
+    (hasValue(found) ? found.value.gaps : [found.fault ?? []].flat()).map((gap) => findingOf(`${name}: ${gap}`)),
   );
   return orOk(findings, `the monitor has the load of ${series.map(({ name }) => name).join(", ")}`);
 }

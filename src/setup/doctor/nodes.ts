@@ -2,39 +2,22 @@
 import { NODE_TOPICS, type NodeReport } from "../../adapters/agent/report.ts";
 import { hasPolicy, isMember } from "../../core/settings.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
-import { finding, type Outcome, orOk, skipped } from "./check.ts";
-import type { Facts } from "./doctor.ts";
+import type { BrokerFacts } from "./broker.ts";
+import { type FullConfig, finding, type Outcome, orOk, skipped } from "./check.ts";
+import type { DockerFacts } from "./docker.ts";
+import { type NodeState, nodesInPrometheus, type PrometheusFacts, SILENT_NODE } from "./monitor.ts";
+import type { TargetFacts } from "./platform.ts";
 
-export interface NodeState {
-  /** Whether its agent reports. */
-  readonly up: boolean;
-  readonly underVoltage: boolean | null;
-  readonly underVoltageSinceBoot: boolean | null;
-  readonly memoryCgroup: boolean | null;
-}
-
-const SILENT: NodeState = { up: false, underVoltage: null, underVoltageSinceBoot: null, memoryCgroup: null };
-
-const FIELD_OF_SERIES: Readonly<Record<string, keyof NodeState>> = {
-  node_up: "up",
-  node_throttle: "underVoltage",
-  node_throttle_since_boot: "underVoltageSinceBoot",
-  node_memory_cgroup: "memoryCgroup",
-};
-
-export function nodesInPrometheus({ nodeSeries }: Facts["prometheus"]): Map<string, NodeState> {
-  const nodes = new Map<string, NodeState>();
-  for (const { labels, value } of nodeSeries.value ?? []) {
-    const { node, flag = "underVoltage", __name__: metric = "" } = labels;
-    const field = FIELD_OF_SERIES[metric];
-    if (!node || !field || flag !== "underVoltage") continue;
-    nodes.set(node, { ...(nodes.get(node) ?? SILENT), [field]: value === 1 });
-  }
-  return nodes;
+interface Facts {
+  readonly config: FullConfig;
+  readonly targets: TargetFacts;
+  readonly docker: DockerFacts;
+  readonly prometheus: PrometheusFacts;
+  readonly broker: BrokerFacts;
 }
 
 function stateOf(report: NodeReport): NodeState {
-  if (!report.online) return SILENT;
+  if (!report.online) return SILENT_NODE;
   return {
     up: true,
     underVoltage: report.throttle?.underVoltage ?? null,
@@ -46,7 +29,7 @@ function stateOf(report: NodeReport): NodeState {
 /** Every node that the swarm, Prometheus or the broker knows, by name, as the freshest of them has it. */
 export function nodeStates({ docker, prometheus, broker }: Facts): [string, NodeState][] {
   const nodes = new Map([
-    ...(docker.swarm.value?.nodes ?? []).map(({ name }) => [name, SILENT] as const),
+    ...(docker.swarm.value?.nodes ?? []).map(({ name }) => [name, SILENT_NODE] as const),
     ...nodesInPrometheus(prometheus),
     ...Array.from(broker.session.value?.reports ?? [], ([name, report]) => [name, stateOf(report)] as const),
   ]);
@@ -59,8 +42,8 @@ export function silentAgents(facts: Facts): Outcome[] {
   const session = facts.broker.session.value;
   if (!session && nodesInPrometheus(facts.prometheus).size === 0) return [skipped({ needs: REPORTS })];
   const nodes = nodeStates(facts);
-  const isAnyoneHeard = session?.reports.size || nodesInPrometheus(facts.prometheus).size;
-  if (session && !isAnyoneHeard) {
+  const hasReports = session?.reports.size || nodesInPrometheus(facts.prometheus).size;
+  if (session && !hasReports) {
     return [
       finding(
         `no report came in ${formatDuration(session.listened)}: no agent reports, or an ACL drops the reports, which looks the same`,
@@ -87,15 +70,15 @@ export function silentAgents(facts: Facts): Outcome[] {
 }
 
 export function underVoltage(facts: Facts): Outcome[] {
-  const sensed = nodeStates(facts).filter(([, node]) => (node.underVoltage ?? node.underVoltageSinceBoot) !== null);
-  if (sensed.length === 0) return [skipped({ needs: `a Pi's voltage flags in the ${REPORTS}` })];
-  const findings = sensed.flatMap(([name, node]) => {
+  const withFlags = nodeStates(facts).filter(([, node]) => (node.underVoltage ?? node.underVoltageSinceBoot) !== null);
+  if (withFlags.length === 0) return [skipped({ needs: `a Pi's voltage flags in the ${REPORTS}` })];
+  const findings = withFlags.flatMap(([name, node]) => {
     const fix = "give it a stronger power supply or a shorter cable";
     if (node.underVoltage) return finding(`${quote(name)} has under-voltage now, which slows it`, fix);
     if (!node.underVoltageSinceBoot) return [];
     return finding(`${quote(name)} has had under-voltage since boot, but not now`, `${fix}; a reboot clears the flag`);
   });
-  return orOk(findings, `none on the ${countOf(sensed.length, "node")} that can tell`);
+  return orOk(findings, `none on the ${countOf(withFlags.length, "node")} that can tell`);
 }
 
 export function memoryCgroup(facts: Facts): Outcome[] {
@@ -147,7 +130,7 @@ export function capacityKnown({ config, targets, prometheus, docker }: Facts): O
     findings.push(
       finding(
         "no agent tells its node's size, so background targets keep the replicas that they have",
-        "run this version's agent on each node and its metrics function, or set capacity.replicas",
+        "run the agent on each node and the metrics function, or set capacity.replicas",
       ),
     );
   }

@@ -8,19 +8,20 @@ import type { TargetConfig } from "../../config/targets.ts";
 import { hasPolicy, type Reservation } from "../../core/settings.ts";
 import { countOf, quote } from "../../util/format.ts";
 import {
+  type FullConfig,
   finding,
   findingOf,
-  given,
-  isSeen,
-  look,
+  hasValue,
   type Outcome,
   ok,
   orOk,
-  reached,
-  type Seen,
+  type Probe,
+  probe,
+  requireAnswer,
   skipped,
+  skipUnless,
 } from "./check.ts";
-import type { Facts } from "./doctor.ts";
+import type { DockerFacts } from "./docker.ts";
 
 export interface GatewayFacts {
   readonly info: GatewayInfo;
@@ -37,23 +38,23 @@ export interface TargetFacts {
   readonly reservations: ReadonlyMap<string, Reservation | undefined>;
 }
 
-export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Seen<GatewayFacts>> {
+export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Probe<GatewayFacts>> {
   if (settings?.type !== "openfaas") return { needs: "`platform.type: openfaas`" };
-  const info = (login: GatewaySettings): Promise<Seen<GatewayInfo>> =>
-    look("the gateway", wait, (signal) => new Gateway(login).info(signal));
+  const info = (login: GatewaySettings): Promise<Probe<GatewayInfo>> =>
+    probe("the gateway", wait, (signal) => new Gateway(login).info(signal));
   const [ours, anonymous] = await Promise.all([
     info(settings),
     settings.password && info({ ...settings, password: undefined }),
   ]);
-  if (!isSeen(ours)) return ours;
-  return { value: { info: ours.value, ignoresLogin: anonymous !== undefined && isSeen(anonymous) } };
+  if (!hasValue(ours)) return ours;
+  return { value: { info: ours.value, ignoresLogin: anonymous !== undefined && hasValue(anonymous) } };
 }
 
 async function discover(platform: Platform, config: Config, wait: number): Promise<Omit<TargetFacts, "reservations">> {
   const { discovery, targets } = config;
   if (!discovery) return { all: [], faults: [] };
-  const listed = await look("the platform", wait, (signal) => platform.labelled(signal));
-  if (!isSeen(listed)) return { all: [], faults: [listed.fault ?? []].flat() };
+  const listed = await probe("the platform", wait, (signal) => platform.labelled(signal));
+  if (!hasValue(listed)) return { all: [], faults: [listed.fault ?? []].flat() };
   const described = listed.value
     .filter((one) => isTarget(one) && !targets.some(({ name }) => name === one.name))
     .map((one) => targetOfLabels(one, discovery.maxReplicas));
@@ -72,10 +73,10 @@ export async function gatherTargets(
   const [discovered, statuses] = await Promise.all([
     discover(platform, config, wait),
     Promise.all(
-      config.targets.map(({ name }) => look("the platform", wait, (signal) => platform.status(name, signal))),
+      config.targets.map(({ name }) => probe("the platform", wait, (signal) => platform.status(name, signal))),
     ),
   ]);
-  const faults = statuses.flatMap((status) => (isSeen(status) ? (status.value.notices ?? []) : (status.fault ?? [])));
+  const faults = statuses.flatMap((status) => (hasValue(status) ? (status.value.notices ?? []) : (status.fault ?? [])));
   return {
     all: [...config.targets, ...discovered.all],
     faults: [...new Set([...faults, ...discovered.faults])],
@@ -83,8 +84,16 @@ export async function gatherTargets(
   };
 }
 
+interface Facts {
+  readonly config: FullConfig;
+  readonly gateway: Probe<GatewayFacts>;
+  readonly callersGateway?: Probe<GatewayFacts>;
+  readonly targets: TargetFacts;
+  readonly docker: DockerFacts;
+}
+
 function loginAt(gateway: Facts["gateway"], platform: Facts["config"]["platform"]): Outcome[] {
-  return reached(gateway, ({ info, ignoresLogin }) => {
+  return requireAnswer(gateway, ({ info, ignoresLogin }) => {
     const findings: Outcome[] = [];
     if (ignoresLogin) {
       const message = "the gateway asks for no login, so whoever reaches it can deploy and scale functions";
@@ -111,7 +120,7 @@ export function targetsExist({ targets, gateway, docker, config }: Facts): Outco
 }
 
 export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
-  return given(gateway, ({ info }) => {
+  return skipUnless(gateway, ({ info }) => {
     if (info.kind === "provider") return [ok("no gateway stands between the daemon and the provider")];
     if (info.release === null) return [skipped({ needs: "a gateway that names its release" })];
     const release = `gateway ${quote(info.release)}`;
@@ -128,12 +137,5 @@ export function replicaClamp({ gateway, targets }: Facts): Outcome[] {
         ),
       );
     return orOk(findings, `${clamp}, and so do the targets`);
-  });
-}
-
-export function daemonRuns({ daemon }: Pick<Facts, "daemon">): Outcome[] {
-  return reached(daemon, ({ healthy, status }) => {
-    if (!healthy) return [finding("the daemon's loop has stalled", "see its log, and restart it")];
-    return [ok(`it is running and deciding on time${status?.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
   });
 }

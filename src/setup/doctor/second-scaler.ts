@@ -1,8 +1,20 @@
 // Whether something besides the daemon scales a target.
 import { hasPolicy } from "../../core/settings.ts";
 import { countOf, quote } from "../../util/format.ts";
-import { finding, given, type Outcome, ok, orOk, skipped } from "./check.ts";
-import type { Facts } from "./doctor.ts";
+import { type FullConfig, finding, type Outcome, ok, orOk, type Probe, skipped, skipUnless } from "./check.ts";
+import type { DaemonFacts } from "./daemon.ts";
+import type { DockerFacts } from "./docker.ts";
+import type { PrometheusFacts } from "./monitor.ts";
+import { type GatewayFacts, type TargetFacts } from "./platform.ts";
+
+interface Facts {
+  readonly config: FullConfig;
+  readonly gateway: Probe<GatewayFacts>;
+  readonly targets: TargetFacts;
+  readonly docker: DockerFacts;
+  readonly prometheus: PrometheusFacts;
+  readonly daemon: Probe<DaemonFacts>;
+}
 
 const STOCK_RULE = "APIHighInvocationRate";
 const LOAD_SERIES = /gateway_function_invocation|fuzzyscale_router_(arrivals|calls)_total/;
@@ -29,7 +41,7 @@ function isAboutLoad(query: string): boolean {
 
 function alertRules({ prometheus, targets, config: { platform } }: Facts): Outcome[] {
   const suffix = platform.type === "openfaas" && platform.namespace ? `.${platform.namespace}` : "";
-  return given(prometheus.alerting, ({ rules, alertmanagers }) => {
+  return skipUnless(prometheus.alerting, ({ rules, alertmanagers }) => {
     if (targets.all.length === 0) return [skipped({ needs: "a target" })];
     const route = alertmanagers > 0 ? "through Alertmanager" : "as soon as an Alertmanager is added";
     const findings = rules
@@ -49,11 +61,11 @@ function alertRules({ prometheus, targets, config: { platform } }: Facts): Outco
 function scaleFromZero({ docker, targets, gateway }: Facts): Outcome[] {
   // The gateway's own waking then does only what the router would have done.
   if (gateway.value?.info.providerName?.startsWith("fuzzyscale-")) return [ok("the router wakes what is at zero")];
-  const sleepers = targets.all.filter((one) => hasPolicy(one) && one.scaleToZero).map(({ name }) => name);
-  return given(docker.swarm, ({ services }) => {
-    if (sleepers.length > 0) {
+  const scaledToZero = targets.all.filter((one) => hasPolicy(one) && one.scaleToZero).map(({ name }) => name);
+  return skipUnless(docker.swarm, ({ services }) => {
+    if (scaledToZero.length > 0) {
       if (services.some(({ scalesFromZero }) => scalesFromZero)) return [ok("the gateway wakes what scales to zero")];
-      const message = `calls to ${sleepers.join(", ")} fail while at zero, until the daemon has seen them and started a replica`;
+      const message = `calls to ${scaledToZero.join(", ")} fail while at zero, until the daemon has seen them and started a replica`;
       return [finding(message, "set scale_from_zero=true on the gateway, or leave out `scaleToZero`")];
     }
     const findings = services
@@ -69,7 +81,7 @@ function scaleFromZero({ docker, targets, gateway }: Facts): Outcome[] {
 }
 
 export function overriddenWrites({ daemon }: Pick<Facts, "daemon">): Outcome[] {
-  return given(daemon, ({ overridden }) => {
+  return skipUnless(daemon, ({ overridden }) => {
     const findings = overridden.map(({ target, writes }) =>
       finding(
         `something overrode ${countOf(writes, "replica count")} that the daemon set for ${quote(target)}`,

@@ -5,17 +5,17 @@ import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
 import { countOf, quote } from "../../util/format.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import type { SecretSource } from "../../util/secret.ts";
-import type { Figure } from "./objective.ts";
+import type { Suggestion } from "./objective.ts";
 import { isActive, type Proposal, type ProposedTarget } from "./proposal.ts";
 import type { Site } from "./survey.ts";
 
 /** Whatever some parser, editor or terminal takes for a line end, refuses, or does not show. */
-const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
+const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
 const WIDTH = 116;
 
 /** On one line, with escapes that YAML reads back within double quotes. */
 export function visible(text: string): string {
-  return text.replace(UNSEEN, (found) => {
+  return text.replace(INVISIBLE, (found) => {
     const code = found.codePointAt(0) ?? 0;
     return code > 0xffff ? `\\U${code.toString(16).padStart(8, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
   });
@@ -34,8 +34,8 @@ export function comment(text: string, indent = ""): string[] {
 export interface Draft extends Site {
   readonly proposals: readonly Proposal[];
   /** Where Prometheus, as it is set up, does not suit the defaults. */
-  readonly window?: Figure;
-  readonly history?: Figure;
+  readonly window?: Suggestion;
+  readonly history?: Suggestion;
   readonly warnings: readonly string[];
 }
 
@@ -96,8 +96,8 @@ function metricsLines({ preset }: ProposedTarget, { monitor, platform }: Site): 
 }
 
 function targetLines(target: ProposedTarget, site: Site): string[] {
-  const { name, replicas, latency, min, max, sleeps, objection } = target;
-  const figure = (key: string, text: string | number, { origin }: Figure): string[] => {
+  const { name, replicas, latency, min, max, scalesToZero, exclusion } = target;
+  const figure = (key: string, text: string | number, { origin }: Suggestion): string[] => {
     const [first = "", ...more] = comment(origin, "      ");
     return more.length === 0 && origin.length < 80
       ? [`      ${key}: ${text} ${first.trim()}`]
@@ -111,11 +111,11 @@ function targetLines(target: ProposedTarget, site: Site): string[] {
     ...figure("min", min.value, min),
     ...figure("max", max.value, max),
     ...metricsLines(target, site),
-    ...(sleeps
+    ...(scalesToZero
       ? ["    # scaleToZero: { after: 15m } # as its label com.openfaas.scale.zero asks; the time is a guess"]
       : []),
   ];
-  return objection === null ? lines : [...comment(`Left out, because ${objection}:`, "  "), ...disabled(lines)];
+  return exclusion === null ? lines : [...comment(`Left out, because ${exclusion}:`, "  "), ...disabled(lines)];
 }
 
 function proposalLines(proposal: Proposal, site: Site): string[] {

@@ -8,7 +8,7 @@ import { Page } from "../../adapters/monitors/scrape/scrape-monitor.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 
-export interface SeenMetrics {
+export interface FunctionMetrics {
   /** The router's need no setting, and so are no preset. */
   readonly preset: PresetName | "router";
   readonly latencies: Latencies;
@@ -17,18 +17,18 @@ export interface SeenMetrics {
 }
 
 /** A monitor, as far as a single look needs it. */
-export interface Source {
+export interface SeriesSource {
   /** The present values of a function's series of one metric. */
   now(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
   /** Their growth over the last `SPAN`, where there is a history. */
-  lately?(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
+  recent?(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
 }
 
 /** A day holds both the rush and the night. */
 const SPAN = 86400;
 
 /** Fails if the monitor does not answer like one. */
-export async function openSource(monitor: MonitorSettings, signal: AbortSignal): Promise<Source> {
+export async function openSource(monitor: MonitorSettings, signal: AbortSignal): Promise<SeriesSource> {
   if (monitor.type === "scrape") {
     const { samples } = await new Page(monitor, 0, SYSTEM_CLOCK).read("init", signal);
     return {
@@ -43,7 +43,7 @@ export async function openSource(monitor: MonitorSettings, signal: AbortSignal):
   await summed("up", "up", signal);
   return {
     now: (metric, selection, signal) => summed(metric, selector(metric, selection), signal),
-    lately: (metric, selection, signal) =>
+    recent: (metric, selection, signal) =>
       summed(metric, `increase(${selector(metric, selection)}[${duration(SPAN)}])`, signal),
   };
 }
@@ -58,10 +58,10 @@ function presetsFor(name: string): (PresetName | undefined)[] {
 
 /** Null if no preset has series for the function. */
 export async function metricsOf(
-  source: Source,
+  source: SeriesSource,
   { name, namespace }: { readonly name: string; readonly namespace?: string },
   signal: AbortSignal,
-): Promise<SeenMetrics | null> {
+): Promise<FunctionMetrics | null> {
   const choices = presetsFor(name).flatMap((stated) =>
     candidatesOf({ name, metrics: { preset: stated } }, namespace).map((selection) => ({ stated, selection })),
   );
@@ -76,11 +76,11 @@ export async function metricsOf(
 
     // A call that was refused at once says nothing of how long the work takes.
     const served = (samples: readonly Sample[]): Latencies => latenciesOf(samples.filter((one) => !failed(one)));
-    const ever = served(buckets);
-    const lately = served((await source.lately?.(metric, selection, signal)) ?? []);
-    return lately.calls >= ENOUGH_CALLS || lately.calls > ever.calls
-      ? { preset, latencies: lately, span: SPAN }
-      : { preset, latencies: ever, span: null };
+    const allTime = served(buckets);
+    const recent = served((await source.recent?.(metric, selection, signal)) ?? []);
+    return recent.calls >= MIN_CALLS || recent.calls > allTime.calls
+      ? { preset, latencies: recent, span: SPAN }
+      : { preset, latencies: allTime, span: null };
   }
   return null;
 }
@@ -92,21 +92,21 @@ export interface Latencies {
 }
 
 /** A proposed value, and where it came from. The word "guess" marks one that rests on nothing that was seen. */
-export interface Figure {
+export interface Suggestion {
   readonly value: number;
   readonly origin: string;
 }
 
 /** The default of `slo.attainment`. */
-const SHARE = 0.99;
+const ATTAINMENT = 0.99;
 /** With fewer, the slowest hundredth is not even one call. */
-export const ENOUGH_CALLS = 100;
+export const MIN_CALLS = 100;
 /** An objective at the present latency leaves no room for a queue, and so none for saving replicas. */
 const HEADROOM = 2;
 /** Below this, jitter in the network breaks an objective, and no replica mends that. */
-const LEAST = 0.1;
+const MIN_OBJECTIVE = 0.1;
 /** It is a bucket's bound under both presets. */
-const GUESS = 1;
+const DEFAULT_OBJECTIVE = 1;
 
 export function latenciesOf(buckets: readonly Sample[]): Latencies {
   const boundOf = ({ labels }: Sample): number => parseNumber(labels.le ?? "");
@@ -118,22 +118,25 @@ export function latenciesOf(buckets: readonly Sample[]): Latencies {
 }
 
 /** Always a bucket's bound, because only there is the late share exact. */
-export function objectiveFor(seen: { readonly latencies: Latencies; readonly span: number | null } | null): Figure {
-  const last = seen?.latencies.buckets.at(-1);
-  if (!seen || !last || seen.latencies.calls < 1) return { value: GUESS, origin: "guess: no call was seen" };
-  const { calls, buckets } = seen.latencies;
-  const period = seen.span === null ? "since the counters began" : `in the last ${formatDuration(seen.span)}`;
+export function objectiveFor(
+  metrics: { readonly latencies: Latencies; readonly span: number | null } | null,
+): Suggestion {
+  const last = metrics?.latencies.buckets.at(-1);
+  if (!metrics || !last || metrics.latencies.calls < 1)
+    return { value: DEFAULT_OBJECTIVE, origin: "guess: no call was seen" };
+  const { calls, buckets } = metrics.latencies;
+  const period = metrics.span === null ? "since the counters began" : `in the last ${formatDuration(metrics.span)}`;
   const sample = `${countOf(Math.round(calls), "call")} ${period}`;
-  const usual = buckets.find(({ within }) => within >= SHARE * calls);
-  if (!usual) {
+  const p99 = buckets.find(({ within }) => within >= ATTAINMENT * calls);
+  if (!p99) {
     const slow = `${formatShare(1 - last.within / calls)} of ${sample} took longer than ${formatDuration(last.bound)}`;
     return { value: last.bound, origin: `guess: ${slow}, the last bucket, so they all count as late` };
   }
-  const roomy = buckets.find(({ bound }) => bound >= Math.max(LEAST, HEADROOM * usual.bound));
-  const doubt = calls < ENOUGH_CALLS ? "guess, from so few: " : "";
-  const fact = `${formatShare(SHARE)} or more of ${sample} took at most ${formatDuration(usual.bound)}`;
-  const rule = roomy
-    ? `the first bucket of at least twice that, and at least ${formatDuration(LEAST)}`
+  const withHeadroom = buckets.find(({ bound }) => bound >= Math.max(MIN_OBJECTIVE, HEADROOM * p99.bound));
+  const doubt = calls < MIN_CALLS ? "guess, from so few: " : "";
+  const fact = `${formatShare(ATTAINMENT)} or more of ${sample} took at most ${formatDuration(p99.bound)}`;
+  const rule = withHeadroom
+    ? `the first bucket of at least twice that, and at least ${formatDuration(MIN_OBJECTIVE)}`
     : "the last bucket";
-  return { value: (roomy ?? last).bound, origin: `${doubt}${fact}; this is ${rule}` };
+  return { value: (withHeadroom ?? last).bound, origin: `${doubt}${fact}; this is ${rule}` };
 }

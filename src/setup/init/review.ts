@@ -3,14 +3,14 @@ import { parse } from "yaml";
 import { type Config, configSchema } from "../../config/config.ts";
 import { formatDuration } from "../../util/format.ts";
 import { thisHost } from "../doctor/docker.ts";
-import { type Facts, gather, judge } from "../doctor/doctor.ts";
+import { type Facts, gatherFacts, runChecks } from "../doctor/doctor.ts";
 import { configText, type Draft } from "./config-text.ts";
 import { pageBeside, WAIT } from "./survey.ts";
 
 const SCRAPES_PER_WINDOW = 4;
-const LONGEST_WINDOW = 3600;
+const MAX_WINDOW = 3600;
 /** One cause, such as a page that is not scraped, may be found for every target. */
-const MOST_PER_CHECK = 5;
+const MAX_WARNINGS_PER_CHECK = 5;
 
 function loaded(draft: Draft, directory: string): Config {
   return configSchema(directory).parse(parse(configText(draft)));
@@ -21,7 +21,7 @@ function fitToPrometheus({ config, prometheus, series }: Facts): Pick<Draft, "wi
   const slowest = (prometheus.pages.value ?? [])
     .filter(({ job, instance }) => sources.some((source) => source.job === job && source.instance === instance))
     .reduce((most, { interval }) => Math.max(most, interval ?? 0), 0);
-  const window = Math.min(SCRAPES_PER_WINDOW * slowest, LONGEST_WINDOW);
+  const window = Math.min(SCRAPES_PER_WINDOW * slowest, MAX_WINDOW);
   const kept = prometheus.retention.value?.time ?? Infinity;
   const scrapes = `Prometheus scrapes every ${formatDuration(slowest)}, and a window needs ${SCRAPES_PER_WINDOW} scrapes. Quicker scrapes allow a shorter one, and quicker scaling.`;
   return {
@@ -31,12 +31,14 @@ function fitToPrometheus({ config, prometheus, series }: Facts): Pick<Draft, "wi
 }
 
 function warningsOf(facts: Facts, hasMonitor: boolean): string[] {
-  const findings = judge(facts).filter((result) => result.status === "finding");
+  const findings = runChecks(facts).filter((result) => result.status === "finding");
   return [...new Set(findings.map(({ check }) => check))].flatMap((check) => {
     if (check === "series" && !hasMonitor) return [];
     const all = findings.filter((one) => one.check === check).map(({ message, fix }) => `${message}; ${fix}`);
-    const more = all.length - MOST_PER_CHECK;
-    return more > 0 ? [...all.slice(0, MOST_PER_CHECK), `and ${more} more like it; \`doctor\` lists them`] : all;
+    const more = all.length - MAX_WARNINGS_PER_CHECK;
+    return more > 0
+      ? [...all.slice(0, MAX_WARNINGS_PER_CHECK), `and ${more} more like it; \`doctor\` lists them`]
+      : all;
   });
 }
 
@@ -47,7 +49,7 @@ export async function review(draft: Draft, directory: string): Promise<Draft> {
   const monitor = draft.monitor ?? (platform.type === "openfaas" ? pageBeside(platform) : undefined);
   const config = loaded(draft, directory);
   if (!monitor) return draft;
-  const facts = await gather({ config: { ...config, platform, monitor }, host: thisHost(), wait: WAIT });
+  const facts = await gatherFacts({ config: { ...config, platform, monitor }, host: thisHost(), wait: WAIT });
   const fitted = { ...draft, ...fitToPrometheus(facts) };
   const final = { ...facts, config: { ...loaded(fitted, directory), platform, monitor } };
   return { ...fitted, warnings: warningsOf(final, draft.monitor !== undefined) };

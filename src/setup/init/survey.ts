@@ -8,20 +8,20 @@ import { MOST_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
-import { isSeen, look } from "../doctor/check.ts";
-import { metricsOf, openSource, type SeenMetrics, type Source } from "./objective.ts";
+import { hasValue, probe } from "../doctor/check.ts";
+import { type FunctionMetrics, metricsOf, openSource, type SeriesSource } from "./objective.ts";
 
 export interface Site {
   readonly platform: GatewaySettings | SwarmSettings;
   readonly monitor?: MonitorSettings;
 }
 
-export interface Readable extends Labelled {
+export interface Workload extends Labelled {
   readonly replicas: number;
-  readonly metrics: SeenMetrics | null;
+  readonly metrics: FunctionMetrics | null;
 }
 
-export type Found = Readable | (Labelled & { readonly fault: string });
+export type Found = Workload | (Labelled & { readonly fault: string });
 
 export interface Survey extends Site {
   /** By name. */
@@ -33,26 +33,26 @@ export interface Survey extends Site {
 /** Seconds for each answer. */
 export const WAIT = 15;
 /** A gateway on a Pi also has its callers to serve. */
-const AT_ONCE = 4;
+const CONCURRENCY = 4;
 
 /** The local platform has its metrics beside its API. A gateway has them on another port, which nobody named. */
 export function pageBeside({ url }: GatewaySettings): MonitorSettings {
   return { type: "scrape", url: `${url.replace(/\/+$/, "")}/metrics` };
 }
 
-async function findSource({ platform, monitor }: Site): Promise<{ monitor?: MonitorSettings; source?: Source }> {
+async function findSource({ platform, monitor }: Site): Promise<{ monitor?: MonitorSettings; source?: SeriesSource }> {
   if (monitor) return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, signal)) };
   if (platform.type === "swarm") return {};
   const beside = pageBeside(platform);
-  const source = await look("the gateway", WAIT, (signal) => openSource(beside, signal));
-  return isSeen(source) ? { monitor: beside, source: source.value } : {};
+  const source = await probe("the gateway", WAIT, (signal) => openSource(beside, signal));
+  return hasValue(source) ? { monitor: beside, source: source.value } : {};
 }
 
-async function examine(one: Labelled, platform: Platform, source?: Source, namespace?: string): Promise<Found> {
+async function examine(one: Labelled, platform: Platform, source?: SeriesSource, namespace?: string): Promise<Found> {
   const { name } = one;
   if (!functionName.safeParse(name).success) return { ...one, fault: "a target cannot have this name" };
-  const status = await look("the platform", WAIT, (signal) => platform.status(name, signal));
-  if (!isSeen(status)) return { ...one, fault: status.fault ?? status.needs };
+  const status = await probe("the platform", WAIT, (signal) => platform.status(name, signal));
+  if (!hasValue(status)) return { ...one, fault: status.fault ?? status.needs };
   const metrics = source && withDeadline(WAIT, undefined, (signal) => metricsOf(source, { name, namespace }, signal));
   return { ...one, replicas: status.value.replicas, metrics: (await metrics) ?? null };
 }
@@ -69,8 +69,8 @@ export async function survey(site: Site): Promise<Survey> {
 
   const { monitor, source } = await findSource(site);
   const found: Found[] = [];
-  for (let from = 0; from < listed.length; from += AT_ONCE) {
-    const some = listed.slice(from, from + AT_ONCE);
+  for (let from = 0; from < listed.length; from += CONCURRENCY) {
+    const some = listed.slice(from, from + CONCURRENCY);
     found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
   }
   const release = info && info.kind === "gateway" ? info.release : null;

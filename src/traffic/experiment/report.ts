@@ -3,10 +3,10 @@
 import { type Cell, toCsv } from "../../util/csv.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { type Line, lineChart } from "../../util/line-chart.ts";
-import { type Iteration, LATE_ALLOWANCE, MARKS, type Step } from "./step.ts";
+import { type Iteration, MARKS, MAX_LATE_SHARE, type Step } from "./step.ts";
 
 /** The steps of one decision mode, by rising vehicle count. */
-export interface Series {
+export interface ModeSteps {
   readonly decision: Step["decision"];
   readonly steps: readonly Step[];
 }
@@ -20,14 +20,14 @@ export interface Verdict {
   readonly summary: string;
 }
 
-export function seriesOf(steps: readonly Step[]): Series[] {
+export function byMode(steps: readonly Step[]): ModeSteps[] {
   return [...new Set(steps.map(({ decision }) => decision))].map((decision) => ({
     decision,
     steps: steps.filter((step) => step.decision === decision),
   }));
 }
 
-export function verdictOf({ decision, steps }: Series): Verdict {
+export function verdictOf({ decision, steps }: ModeSteps): Verdict {
   const counts = (wanted: Step["outcome"]): number[] =>
     steps.filter(({ outcome }) => outcome === wanted).map(({ vehicles }) => vehicles);
   const [held, failed, unproven] = [counts("holds"), counts("fails"), counts("unproven")];
@@ -81,8 +81,8 @@ export function conclusionOf(steps: readonly Step[], objective: number): string[
   const marks = new Set(steps.flatMap((step) => step.marks));
   return [
     ...Array.from(marks, (mark) => `${mark}: ${MARKS[mark]}.`),
-    `A count holds if ${formatShare(1 - LATE_ALLOWANCE)} of its messages are answered within ${formatDuration(objective)} and the backlog does not grow.`,
-    ...seriesOf(steps).map((series) => `Decision ${modeOf(series)}: ${verdictOf(series).summary}.`),
+    `A count holds if ${formatShare(1 - MAX_LATE_SHARE)} of its messages are answered within ${formatDuration(objective)} and the backlog does not grow.`,
+    ...byMode(steps).map((mode) => `Decision ${modeOf(mode)}: ${verdictOf(mode).summary}.`),
   ];
 }
 
@@ -120,7 +120,7 @@ interface NumberedIteration extends Iteration, Pick<Step, "decision" | "vehicles
   readonly iteration: number;
 }
 
-function numbered({ steps }: Series): NumberedIteration[] {
+function numbered({ steps }: ModeSteps): NumberedIteration[] {
   return steps
     .flatMap(({ decision, vehicles, iterations }) => iterations.map((one) => ({ decision, vehicles, ...one })))
     .map((one, index) => ({ ...one, iteration: index + 1 }));
@@ -131,7 +131,7 @@ const rounded = (cell: Cell): Cell => (typeof cell === "number" ? Number(cell.to
 
 export function csvFiles(steps: readonly Step[]): Record<string, string> {
   const stepRows = steps.map((step) => [...STEP_COLUMNS.map((column) => rounded(step[column])), step.marks.join(" ")]);
-  const iterationRows = seriesOf(steps)
+  const iterationRows = byMode(steps)
     .flatMap(numbered)
     .map((iteration) => ITERATION_COLUMNS.map((column) => rounded(iteration[column])));
   return {
@@ -141,8 +141,8 @@ export function csvFiles(steps: readonly Step[]): Record<string, string> {
 }
 
 export function plotFiles(steps: readonly Step[], objective: number): Record<string, string> {
-  const linesOf = (key: string, pointsOf: (series: Series) => Line["points"]): Line[] => {
-    const lines = seriesOf(steps).map((one) => ({ name: one.decision ?? "mode unknown", points: pointsOf(one) }));
+  const linesOf = (key: string, pointsOf: (mode: ModeSteps) => Line["points"]): Line[] => {
+    const lines = byMode(steps).map((one) => ({ name: one.decision ?? "mode unknown", points: pointsOf(one) }));
     if (key !== "roundtrip") return lines;
     const xs = lines.flatMap(({ points }) => points.map(({ x }) => x)).sort((a, b) => a - b);
     const ends = [...xs.slice(0, 1), ...xs.slice(-1)];
@@ -155,8 +155,8 @@ export function plotFiles(steps: readonly Step[], objective: number): Record<str
       title: `${title} by vehicle count`,
       x: { label: "vehicles" },
       y: { label: unit },
-      lines: linesOf(key, (series) =>
-        series.steps.map((step) => {
+      lines: linesOf(key, (mode) =>
+        mode.steps.map((step) => {
           const value = step[key];
           return { x: step.vehicles, y: value === null ? null : value * factor, flagged: isUnproven(step) };
         }),
@@ -170,7 +170,7 @@ export function plotFiles(steps: readonly Step[], objective: number): Record<str
       title: `${title} by iteration`,
       x: { label: "iteration (one window of the controller)" },
       y: { label: unit },
-      lines: linesOf(key, (series) => numbered(series).map((one) => ({ x: one.iteration, y: one[key] }))),
+      lines: linesOf(key, (mode) => numbered(mode).map((one) => ({ x: one.iteration, y: one[key] }))),
     }),
   ]);
   return Object.fromEntries([...byVehicles, ...byIteration]);

@@ -13,7 +13,7 @@ export interface Reading {
 }
 
 /** The scaler has to stand still for this many windows: one to notice a change, one to act on it. */
-const QUIET_WINDOWS = 2;
+const STABLE_WINDOWS = 2;
 /** A backlog that moves by less than this share of the messages sent meanwhile is steady. */
 const STEADY_SHARE = 0.02;
 
@@ -49,7 +49,7 @@ export function hasSettled(
   readings: readonly Reading[],
   { vehicles, window, objective }: { readonly vehicles: number; readonly window: number; readonly objective: number },
 ): boolean {
-  const from = (readings.at(-1)?.time ?? 0) - QUIET_WINDOWS * window;
+  const from = (readings.at(-1)?.time ?? 0) - STABLE_WINDOWS * window;
   // In its first window the scaler still sees some of the previous count.
   if (from < window) return false;
   const recent = readings.filter(({ time }) => time >= from);
@@ -82,7 +82,7 @@ export function iterationsOf(readings: readonly Reading[], window: number): Iter
 }
 
 /** The share of messages that may be late or unanswered in a step that holds. */
-export const LATE_ALLOWANCE = 0.01;
+export const MAX_LATE_SHARE = 0.01;
 
 export const MARKS = {
   generator: "the vehicles could not send on time, so the step proves nothing about the cluster",
@@ -94,13 +94,13 @@ export const MARKS = {
 } as const;
 export type Mark = keyof typeof MARKS;
 
-export interface Evidence {
+export interface Measurement {
   readonly vehicles: number;
   readonly inherited: boolean;
   /** Of the whole step. The rest is about the part from `measuredFrom` on. */
   readonly readings: readonly Reading[];
   readonly measuredFrom: number;
-  readonly tally: VehicleResult;
+  readonly totals: VehicleResult;
   /** Calls of the decision function that the gateway counted. */
   readonly decisionCalls: number | null;
 }
@@ -148,38 +148,38 @@ function decisionOf(calls: number | null, invocations: number | null): DecisionM
 
 function outcomeOf(lateShare: number | null, marks: readonly Mark[]): Step["outcome"] {
   if (lateShare === null || marks.includes("generator")) return "unproven";
-  const hadNoFairChance = marks.includes("inherited") || marks.includes("unsettled");
-  if (lateShare > LATE_ALLOWANCE) return hadNoFairChance ? "unproven" : "fails";
+  const wasDisturbed = marks.includes("inherited") || marks.includes("unsettled");
+  if (lateShare > MAX_LATE_SHARE) return wasDisturbed ? "unproven" : "fails";
   // In time so far, but only because the measurement ended.
   return marks.includes("growing") ? "unproven" : "holds";
 }
 
-export function stepOf(evidence: Evidence, window: number): Step {
-  const { vehicles, inherited, readings, measuredFrom, tally, decisionCalls } = evidence;
+export function stepOf(measurement: Measurement, window: number): Step {
+  const { vehicles, inherited, readings, measuredFrom, totals, decisionCalls } = measurement;
   const measured = readings.filter(({ time }) => time >= measuredFrom);
   const series = (key: keyof Application): number[] => knownValues(measured, ({ application }) => application?.[key]);
   const [invocations, seconds] = [increaseOf(series("invocations")), increaseOf(series("invocationSeconds"))];
   const trend = backlogTrend(measured, vehicles);
   const applies: Record<Mark, boolean> = {
-    generator: tally.generator.bottleneck,
+    generator: totals.generator.bottleneck,
     inherited,
     unsettled: isScaling(measured) || trend === "shrinking",
     growing: trend === "growing",
-    "other-traffic": (increaseOf(series("messages")) ?? 0) > 1.1 * tally.sent + 2,
+    "other-traffic": (increaseOf(series("messages")) ?? 0) > 1.1 * totals.sent + 2,
     gaps: measured.some(({ application, controller }) => !application || !controller),
   };
   const marks = (Object.keys(MARKS) as Mark[]).filter((mark) => applies[mark]);
   return {
     decision: decisionOf(decisionCalls, invocations),
     vehicles,
-    outcome: outcomeOf(tally.lateShare, marks),
+    outcome: outcomeOf(totals.lateShare, marks),
     marks,
-    sent: tally.sent,
-    answered: tally.answered,
-    lateShare: tally.lateShare,
-    roundtrip: tally.meanLatency,
-    roundtripP50: tally.percentiles.p50,
-    roundtripP99: tally.percentiles.p99,
+    sent: totals.sent,
+    answered: totals.answered,
+    lateShare: totals.lateShare,
+    roundtrip: totals.meanLatency,
+    roundtripP50: totals.percentiles.p50,
+    roundtripP99: totals.percentiles.p99,
     invocation: invocations && seconds !== null ? seconds / invocations : null,
     cpu: meanOf(series("cpu")),
     memory: meanOf(series("memory")),

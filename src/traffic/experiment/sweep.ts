@@ -10,7 +10,7 @@ import { fixedLoad } from "../load.ts";
 import { type LocalClusterOptions, startLocalCluster, startScaler } from "../local-cluster.ts";
 import { runVehicles } from "../vehicles.ts";
 import { readApplication, readController, readDecisionCalls, type Site } from "./site.ts";
-import { type Evidence, hasSettled, increaseOf, type Reading, type Step, stepOf } from "./step.ts";
+import { hasSettled, increaseOf, type Measurement, type Reading, type Step, stepOf } from "./step.ts";
 
 export interface SweepOptions {
   readonly counts: readonly number[];
@@ -26,7 +26,7 @@ export interface SweepOptions {
 }
 
 /** At the default 0.1 a window, the sets need 40 to cross the range of load, and the backlog must drain after that. */
-const MOST_SETTLING_WINDOWS = 90;
+const MAX_SETTLING_WINDOWS = 90;
 const MEASURED_WINDOWS = 3;
 /** A full queue of 1,000 statuses at 50 ms each takes 50 s. */
 const DRAIN_TIMEOUT = 60;
@@ -50,12 +50,12 @@ async function drain(site: Site, { signal, log }: SweepOptions): Promise<boolean
   return false;
 }
 
-async function holdCount(site: Site, vehicles: number, options: SweepOptions): Promise<Evidence> {
+async function holdCount(site: Site, vehicles: number, options: SweepOptions): Promise<Measurement> {
   const { hold, window, objective, log, signal } = options;
   const inherited = !(await drain(site, options));
   // Whole seconds, so that every vehicle reports equally often.
   const measuring = Math.round(hold === null ? MEASURED_WINDOWS * window : hold / 3);
-  const settling = hold === null ? MOST_SETTLING_WINDOWS * window : hold - measuring;
+  const settling = hold === null ? MAX_SETTLING_WINDOWS * window : hold - measuring;
   const began = monotonicSeconds();
   const elapsed = (): number => monotonicSeconds() - began;
   const readings: Reading[] = [];
@@ -79,11 +79,11 @@ async function holdCount(site: Site, vehicles: number, options: SweepOptions): P
 
   // The measured fleet takes over from the settling one at once, so that the scaler and the queues see no pause.
   const handOver = new AbortController();
-  const settlers = runVehicles({ ...fleet, duration: settling + timeout, signal: handOver.signal });
+  const warmUp = runVehicles({ ...fleet, duration: settling + timeout, signal: handOver.signal });
   const isSettled = (): boolean => hold === null && hasSettled(readings, { vehicles, window, objective });
   const calls: (number | null)[] = [];
   try {
-    await Promise.race([settlers, watch(settling, () => handOver.signal.aborted || isSettled())]);
+    await Promise.race([warmUp, watch(settling, () => handOver.signal.aborted || isSettled())]);
     calls.push(await orUnknown(readDecisionCalls(site, signal)));
   } finally {
     handOver.abort();
@@ -91,16 +91,16 @@ async function holdCount(site: Site, vehicles: number, options: SweepOptions): P
 
   const measuredFrom = elapsed();
   let hasFailed = false;
-  const [tally] = await Promise.all([
+  const [totals] = await Promise.all([
     runVehicles({ ...fleet, duration: measuring, signal }).catch((error: unknown) => {
       hasFailed = true;
       throw error;
     }),
     watch(measuring, () => hasFailed).then(async () => calls.push(await orUnknown(readDecisionCalls(site, signal)))),
-    settlers,
+    warmUp,
   ]);
   const decisionCalls = increaseOf(calls.filter((count) => count !== null));
-  return { vehicles, inherited, readings, measuredFrom, tally, decisionCalls };
+  return { vehicles, inherited, readings, measuredFrom, totals, decisionCalls };
 }
 
 /** Every page is read, and the broker connected to, before the first message is sent. */
@@ -110,9 +110,9 @@ export async function sweep(site: Site, options: SweepOptions): Promise<void> {
   for (const warning of warnings) log.warn(`the daemon says: ${warning}`);
   await readDecisionCalls(site, signal);
   for (const vehicles of counts) {
-    const evidence = await holdCount(site, vehicles, options);
+    const measurement = await holdCount(site, vehicles, options);
     if (signal.aborted) return;
-    await onStep(stepOf(evidence, window));
+    await onStep(stepOf(measurement, window));
   }
 }
 

@@ -46,7 +46,7 @@ export interface Point {
 }
 
 /** Three centuries, which leaves room for times since 1970. */
-const MOST_SECONDS = 1e10;
+const MAX_SECONDS = 1e10;
 
 /** `Number` alone would take a blank for 0 and 0x10 for 16. */
 function decimalOf(text: string): number {
@@ -67,7 +67,7 @@ export function timeOf({ time = "" }: Attributes): number {
   const clock = /^(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/.exec(time);
   const [days = 0, hours = 0, minutes = 0, seconds = 0] = clock?.slice(1).map((part) => Number(part ?? 0)) ?? [];
   const total = clock ? ((days * 24 + hours) * 60 + minutes) * 60 + seconds : decimalOf(time);
-  if (Math.abs(total) <= MOST_SECONDS) return total;
+  if (Math.abs(total) <= MAX_SECONDS) return total;
   throw new Malformed(`the timestep's time is ${quote(time)}; expected seconds or HH:MM:SS`);
 }
 
@@ -98,8 +98,8 @@ export interface Timestep {
 }
 
 /** SUMO nests three deep, and its longest stretch without a tag is a header of a few thousand characters. */
-const MOST_DEPTH = 64;
-const MOST_TAG_LENGTH = 2 ** 20;
+const MAX_DEPTH = 64;
+const MAX_TAG_LENGTH = 2 ** 20;
 
 /** Streams SUMO's floating-car XML. The public fields describe what has been read so far. */
 export class FcdReader {
@@ -139,10 +139,8 @@ export class FcdReader {
       for await (const { text, share } of xmlOf(this.file)) {
         this.#sinceTag += text.length;
         this.#parser.write(text);
-        if (this.#sinceTag > MOST_TAG_LENGTH) {
-          throw new Malformed(
-            `a tag, comment or text is longer than ${MOST_TAG_LENGTH} characters, which is the limit`,
-          );
+        if (this.#sinceTag > MAX_TAG_LENGTH) {
+          throw new Malformed(`a tag, comment or text is longer than ${MAX_TAG_LENGTH} characters, which is the limit`);
         }
         this.share = share;
         yield* this.#complete.splice(0);
@@ -162,7 +160,7 @@ export class FcdReader {
         `the root element is ${quote(name)}, not "fcd-export"; write the file with sumo --fcd-output`,
       );
     }
-    if (++this.#depth > MOST_DEPTH) throw new Malformed(`nested more than ${MOST_DEPTH} deep, which is the limit`);
+    if (++this.#depth > MAX_DEPTH) throw new Malformed(`nested more than ${MAX_DEPTH} deep, which is the limit`);
     this.#rootSeen = true;
     this.#sinceTag = 0;
     if (name === "timestep") this.#timestep(timeOf(attributes));

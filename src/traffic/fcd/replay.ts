@@ -3,16 +3,16 @@
 import { idFrom } from "../../adapters/mqtt/messages.ts";
 import { InputError } from "../../util/errors.ts";
 import { type Random, seededRandom } from "../../util/random.ts";
-import { MAX_POSITION, MAX_SPEED, type Whereabouts } from "../messages.ts";
+import { MAX_POSITION, MAX_SPEED, type RecordedMotion } from "../messages.ts";
 import type { Round, Send } from "../schedule.ts";
 import { type DriveOptions, drive, type VehicleResult } from "../vehicles.ts";
 import type { FcdReader, Point, VehicleRecord } from "./reader.ts";
 
 /** A vehicle's previous record, and what it reported from it. */
-export interface Sighting {
+export interface LastRecord {
   readonly time: number;
   readonly record: VehicleRecord;
-  readonly motion: Whereabouts;
+  readonly motion: RecordedMotion;
 }
 
 const METRES_PER_DEGREE = 111_195;
@@ -25,7 +25,7 @@ function metresBetween(from: Point, to: Point, degrees: boolean): number {
     : Math.hypot(east, north);
 }
 
-function speedSince(last: Sighting, { point, position }: VehicleRecord, seconds: number, degrees: boolean): number {
+function speedSince(last: LastRecord, { point, position }: VehicleRecord, seconds: number, degrees: boolean): number {
   if (point && last.record.point) return metresBetween(last.record.point, point, degrees) / seconds;
   const advance = position === null ? -1 : position - last.motion.position;
   // On a new lane the position starts afresh, and says nothing about the speed.
@@ -36,9 +36,9 @@ function speedSince(last: Sighting, { point, position }: VehicleRecord, seconds:
 export function motionOf(
   record: VehicleRecord,
   time: number,
-  last: Sighting | undefined,
+  last: LastRecord | undefined,
   degrees: boolean,
-): Whereabouts {
+): RecordedMotion {
   const seconds = time - (last?.time ?? time);
   const derived = (): number => (last && seconds > 0 ? speedSince(last, record, seconds, degrees) : 0);
   const speed = Math.min(MAX_SPEED, Math.abs(record.speed ?? derived()));
@@ -54,7 +54,7 @@ export interface ReplaySettings {
   readonly random: Random;
 }
 
-interface Track extends Sighting {
+interface Track extends LastRecord {
   readonly vehicle: string;
   readonly phase: number;
 }

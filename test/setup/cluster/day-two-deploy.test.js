@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { readRecipes } from "../../../src/setup/cluster/function-image.ts";
+import { readBuildSpecs } from "../../../src/setup/cluster/function-image.ts";
 import { localPlatform, soon, TINY_FUNCTION } from "../../adapters/platforms/support.js";
 import { scratchFile } from "../../support/files.js";
 import { server } from "../../support/servers.js";
@@ -168,5 +168,5 @@ test.each([
   [{ tiny: { ...TINY, build_options: ["dev"] } }, /stack.yml:\d+:\d+: functions.tiny.build_options: is not supported/],
   [{ tiny: { ...TINY, build_args: { A: `\${A}` } } }, /build_args.A: variables are not filled in/],
 ])("a function that cannot be built as written is refused (%#)", (functions, message) => {
-  expect(() => readRecipes(scratchFile("stack.yml", stringify({ functions })))).toThrow(message);
+  expect(() => readBuildSpecs(scratchFile("stack.yml", stringify({ functions })))).toThrow(message);
 });

@@ -30,7 +30,9 @@ describe("on a real engine's records", () => {
     const swarm = await workerLost();
     // That one was still starting.
     expect(stackFaults(swarm).map(({ subject }) => subject)).toEqual(["fuzzyscale_registry"]);
-    expect(nodeFaults(swarm)).toEqual([{ subject: "worker-1", cause: expect.stringMatching(/down/), kind: "apart" }]);
+    expect(nodeFaults(swarm)).toEqual([
+      { subject: "worker-1", cause: expect.stringMatching(/down/), kind: "external" },
+    ]);
   });
 
   test("a task of the release before does not count, and a rollback is final", async () => {
@@ -42,7 +44,7 @@ describe("on a real engine's records", () => {
     swarm.tasks.push({ ServiceID: service("daemon").ID, Spec: {}, DesiredState: "shutdown", Status });
     expect(stackFaults(swarm).slice(1)).toEqual([
       { subject: "fuzzyscale_agent", cause: "is not running on manager: Swarm starts no task" },
-      { subject: "fuzzyscale_daemon", cause: "Swarm rolled its update back: the latest", kind: "final" },
+      { subject: "fuzzyscale_daemon", cause: "Swarm rolled its update back: the latest", kind: "permanent" },
     ]);
   });
 
@@ -60,7 +62,10 @@ describe("on a real engine's records", () => {
       gatherer: expect.stringContaining("no suitable node"),
       metrics: expect.stringContaining("no replica is running"),
     });
-    expect(faults.filter(({ kind }) => kind !== "apart").map(({ subject }) => subject)).toEqual(["absent", "metrics"]);
+    expect(faults.filter(({ kind }) => kind !== "external").map(({ subject }) => subject)).toEqual([
+      "absent",
+      "metrics",
+    ]);
   });
 });
 
@@ -129,13 +134,13 @@ describe("through the gateway", () => {
 });
 
 const [WELL, ILL] = [[], [{ subject: "a", cause: "ill" }]];
-const [FINAL, APART] = ["final", "apart"].map((kind) => [{ ...ILL[0], kind }]);
+const [PERMANENT, EXTERNAL] = ["permanent", "external"].map((kind) => [{ ...ILL[0], kind }]);
 
 test.each([
   ["three good checks in a row", [WELL, WELL, ILL, WELL], WELL, 6],
   ["the last try", [ILL], ILL, 50],
-  ["a fault that cannot pass", [ILL, FINAL], FINAL, 2],
-  ["24 checks with only faults outside the stack", [ILL, APART], APART, 25],
+  ["a fault that cannot pass", [ILL, PERMANENT], PERMANENT, 2],
+  ["24 checks with only faults outside the stack", [ILL, EXTERNAL], EXTERNAL, 25],
 ])("the wait ends with %s", async (_name, script, outcome, count) => {
   let checks = 0;
   const faults = await waitForHealth(async () => script[checks++] ?? script.at(-1), 50, 0);

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from "vitest";
 import { runAgent } from "../../../src/adapters/agent/agent.ts";
 import { hostAt } from "../../../src/adapters/agent/sensors.ts";
 import { configSchema } from "../../../src/config/config.ts";
-import { gather, judge } from "../../../src/setup/doctor/doctor.ts";
+import { gatherFacts, runChecks } from "../../../src/setup/doctor/doctor.ts";
 import { freePort } from "../../../src/util/address.ts";
 import { startServerProcess } from "../../../src/util/processes.ts";
 import { recordingLog, startLockedBroker } from "../../adapters/mqtt/support.js";
@@ -150,7 +150,7 @@ export async function configWith(changes = {}) {
 export async function examine(changes, { docker, ...named } = {}) {
   const config = configSchema(scratch()).parse(await configWith(changes));
   const wait = named.broker ? 1 : 10;
-  const results = judge(await gather({ config, host: HOST, wait, dockerSocket: docker?.socket, ...named }));
+  const results = runChecks(await gatherFacts({ config, host: HOST, wait, dockerSocket: docker?.socket, ...named }));
   return {
     findings: results.filter(({ status }) => status === "finding"),
     of: (check) => results.filter((result) => result.check === check).map((one) => `${one.status}: ${one.message}`),

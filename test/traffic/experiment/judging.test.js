@@ -11,8 +11,8 @@ function readingsOf(seconds, at = () => ({})) {
   });
 }
 
-function judge({ at, late = 0, bottleneck = false, ...evidence } = {}) {
-  const tally = {
+function judge({ at, late = 0, bottleneck = false, ...measurement } = {}) {
+  const totals = {
     sent: 600,
     answered: 600,
     lateShare: late,
@@ -20,8 +20,8 @@ function judge({ at, late = 0, bottleneck = false, ...evidence } = {}) {
     percentiles: {},
     generator: { bottleneck },
   };
-  const rest = { vehicles: 100, inherited: false, measuredFrom: 6, decisionCalls: 0, ...evidence };
-  return stepOf({ readings: readingsOf(12, at), tally, ...rest }, 2);
+  const rest = { vehicles: 100, inherited: false, measuredFrom: 6, decisionCalls: 0, ...measurement };
+  return stepOf({ readings: readingsOf(12, at), totals, ...rest }, 2);
 }
 
 test.for([
@@ -50,8 +50,8 @@ test.for([
   ["scaled meanwhile", { at: (time) => ({ replicas: time > 9 ? 5 : 4 }) }, "holds", ["unsettled"]],
   ["among other vehicles", { at: (time) => ({ messages: 150 * time }) }, "holds", ["other-traffic"]],
   ["with a page unread", { at: (time) => ({ unread: time === 12 }) }, "holds", ["gaps"]],
-])("the outcome of a step: %s", ([, evidence, outcome, marks]) => {
-  expect(judge(evidence)).toMatchObject({ outcome, marks });
+])("the outcome of a step: %s", ([, measurement, outcome, marks]) => {
+  expect(judge(measurement)).toMatchObject({ outcome, marks });
 });
 
 test("only the settled part is measured", () => {

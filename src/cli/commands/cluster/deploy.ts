@@ -5,15 +5,15 @@ import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../../../adapters/platforms/openfaas/stack.ts";
 import { type Cluster, loadCluster } from "../../../setup/cluster/cluster-file.ts";
 import {
+  type BuildSpec,
+  buildAndPush,
   encodeLogin,
   platformsOf,
-  provideImage,
-  type Recipe,
-  readRecipes,
+  readBuildSpecs,
 } from "../../../setup/cluster/function-image.ts";
 import { Remote, withManager } from "../../../setup/cluster/remote.ts";
 import { awaitFunction } from "../../../setup/cluster/rollout.ts";
-import { containerOf, held, type Login, readLogins, stackServices } from "../../../setup/cluster/stack.ts";
+import { containerOf, type Login, readLogins, secretInEnv, stackServices } from "../../../setup/cluster/stack.ts";
 import { openTunnel, portOf } from "../../../setup/cluster/tunnel.ts";
 import { withDeadline } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
@@ -25,7 +25,7 @@ const DEPLOY_SECONDS = 90;
 async function deployAll(manager: Remote, { user, password }: Login, specs: readonly FunctionSpec[]): Promise<void> {
   const tunnel = await openTunnel(manager, portOf(manager, "gateway", 8080), note);
   try {
-    const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: held(password) });
+    const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: secretInEnv(password) });
     const accepted = [];
     for (const spec of specs) {
       const outcome = await withDeadline(DEPLOY_SECONDS, undefined, (signal) => ensureDeployed(gateway, spec, signal));
@@ -59,18 +59,18 @@ async function buildAll(
   cluster: Cluster,
   manager: Remote,
   logins: readonly Login[],
-  recipes: readonly Recipe[],
+  buildSpecs: readonly BuildSpec[],
 ): Promise<Map<string, Source>> {
   const sources = new Map<string, Source>();
-  if (recipes.length === 0) return sources;
+  if (buildSpecs.length === 0) return sources;
   const login = logins.find(({ service }) => service === "registry");
   if (!login) throw new Failure(`${manager.name} has no login for the registry; run \`fuzzyscale cluster up\``);
   await containerOf(manager, "registry");
   const nodes = cluster.nodes.map((node) => (node.role === "manager" ? manager : new Remote(cluster, node)));
   const destination = { manager, login, platforms: await platformsOf(nodes) };
-  for (const recipe of recipes) {
-    sources.set(recipe.name, {
-      image: await provideImage(recipe, destination, note),
+  for (const spec of buildSpecs) {
+    sources.set(spec.name, {
+      image: await buildAndPush(spec, destination, note),
       registryAuth: encodeLogin(login),
     });
   }
@@ -80,7 +80,7 @@ async function buildAll(
 async function run(stackFile: string, { file }: { file: string }): Promise<void> {
   const cluster = loadCluster(file);
   const specs = readStack(stackFile, process.env);
-  const recipes = readRecipes(stackFile);
+  const buildSpecs = readBuildSpecs(stackFile);
   if (specs.length === 0) throw new InputError(`${stackFile}: functions: is empty; add a function`);
 
   await withManager(cluster, async (manager) => {
@@ -95,7 +95,7 @@ async function run(stackFile: string, { file }: { file: string }): Promise<void>
       );
     }
 
-    const sources = await buildAll(cluster, manager, others, recipes);
+    const sources = await buildAll(cluster, manager, others, buildSpecs);
     const built = specs.map((spec) => ({ ...spec, ...sources.get(spec.service) }));
     await deployAll(manager, login, built);
   });

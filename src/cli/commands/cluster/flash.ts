@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
 import { hostOf, loadCluster } from "../../../setup/cluster/cluster-file.ts";
-import { checkImage, mountedPartition, plantSeed } from "../../../setup/cluster/flash/boot-partition.ts";
+import { checkImage, mountedPartition, writeSeed } from "../../../setup/cluster/flash/boot-partition.ts";
 import { deviceTarget, fileTarget, type Progress } from "../../../setup/cluster/flash/flash.ts";
 import { openImage } from "../../../setup/cluster/flash/image.ts";
 import { toolPath } from "../../../setup/cluster/flash/tools.ts";
@@ -59,7 +59,7 @@ async function run(name: string, flags: Flags): Promise<void> {
     throw new InputError(`${flags.file}: no node is named ${quote(name)}; there is ${names}`);
   }
   const seed = seedOf(cluster, node);
-  if (flags.boot) await plantSeed(mountedPartition(flags.boot), seed, flags.boot);
+  if (flags.boot) await writeSeed(mountedPartition(flags.boot), seed, flags.boot);
   else await flashImage(flags, seed);
   note(`${name} is ready.${flags.boot ? " Eject the card before you pull it out." : ""}`);
   note(`Once the Pi has booted from it: ssh ${cluster.user}@${hostOf(node)}`);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { MOST_NODES, type Starter, starterFile } from "../../../setup/cluster/cluster-file.ts";
+import { MAX_NODES, type StarterOptions, starterFile } from "../../../setup/cluster/cluster-file.ts";
 import { addressProblem, parseCidr, parseIpv4, publicKeyProblem } from "../../../setup/cluster/values.ts";
 import { causeOf, InputError } from "../../../util/errors.ts";
 import { writeNewFile } from "../../../util/files.ts";
@@ -18,7 +18,7 @@ interface Flags {
   readonly sshKey?: string;
 }
 
-function networkOf({ manager, gateway }: Flags): Pick<Starter, "subnet" | "gateway" | "managerAddress"> {
+function networkOf({ manager, gateway }: Flags): Pick<StarterOptions, "subnet" | "gateway" | "managerAddress"> {
   const cidr = parseCidr(manager);
   if (!cidr) throw new InputError("--manager: expected an address with its prefix length, such as 192.168.1.50/24");
   if (!parseIpv4(gateway))
@@ -31,7 +31,7 @@ function networkOf({ manager, gateway }: Flags): Pick<Starter, "subnet" | "gatew
   return { subnet: cidr.subnet, gateway, managerAddress: cidr.address };
 }
 
-function usualKeyFile(): string {
+function defaultKeyFile(): string {
   const directory = join(homedir(), ".ssh");
   const file = ["ed25519", "ecdsa", "rsa"].map((type) => join(directory, `id_${type}.pub`)).find(existsSync);
   if (!file) throw new InputError(`found no public key in ${directory}; make one with ssh-keygen, or give --ssh-key`);
@@ -53,7 +53,7 @@ function readKey(file: string): string {
 async function run(flags: Flags): Promise<void> {
   const { file, workers } = flags;
   const network = networkOf(flags);
-  const keyFile = flags.sshKey ?? usualKeyFile();
+  const keyFile = flags.sshKey ?? defaultKeyFile();
   const text = schemaLine("cluster") + starterFile({ ...network, workers, sshKey: readKey(keyFile) });
   await writeNewFile(file, text);
   note(`Wrote ${file}: a manager and ${countOf(workers, "worker")}, with the key ${keyFile}.`);
@@ -65,7 +65,7 @@ export function defineInit(command: Command): void {
     .description("write a cluster file to start from")
     .requiredOption("--manager <address/prefix>", "the manager's fixed address, outside the router's DHCP range")
     .requiredOption("--gateway <address>", "your router's address, not an OpenFaaS gateway's")
-    .option("--workers <count>", "nodes besides the manager", wholeNumber(0, MOST_NODES - 1), 2)
+    .option("--workers <count>", "nodes besides the manager", wholeNumber(0, MAX_NODES - 1), 2)
     .option("--ssh-key <file>", "your public key (default: the usual one in ~/.ssh)")
     .addHelpText("after", examples("fuzzyscale cluster init --manager 192.168.1.50/24 --gateway 192.168.1.1"))
     .action(run);

@@ -70,7 +70,7 @@ export async function checkPartition(partition: BootPartition, source: string): 
 }
 
 /** Writes the node's files and reads them back. */
-export async function plantSeed(partition: BootPartition, seed: Seed, source: string): Promise<void> {
+export async function writeSeed(partition: BootPartition, seed: Seed, source: string): Promise<void> {
   const cmdline = await checkPartition(partition, source);
   const files = { ...seed.files, [cmdline]: withKernelArguments(await partition.read(cmdline), seed.kernelArguments) };
   for (const [name, content] of Object.entries(files)) {

@@ -5,7 +5,7 @@ import { type FileHandle, open, readFile, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { causeOf, codeOf, Failure, InputError } from "../../../util/errors.ts";
 import type { Seed } from "../seed.ts";
-import { fatPartition, plantSeed } from "./boot-partition.ts";
+import { fatPartition, writeSeed } from "./boot-partition.ts";
 import { describeDisk, diskRefusal, LSBLK_COLUMNS, parseLsblk } from "./disk-guard.ts";
 import { CHUNK, type Image } from "./image.ts";
 import { runTool, toolPath } from "./tools.ts";
@@ -105,7 +105,7 @@ export function fileTarget(path: string, image: Image): Target {
       });
       await writing(file, path, existing ? "is unchanged" : "was not written", progress.signal, async () => {
         await readBack(file, image.size, await writeImage(image, file, progress), progress);
-        await plantSeed(fatPartition(partial, image.bootOffset), seed, image.path);
+        await writeSeed(fatPartition(partial, image.bootOffset), seed, image.path);
         await file.sync();
         await rename(partial, destination);
       }).finally(() => rm(partial, { force: true }));
@@ -149,7 +149,7 @@ export async function deviceTarget(path: string, image: Image): Promise<Target> 
         // Otherwise the check would read the kernel's cache, and not the card.
         await runTool("blockdev", ["--flushbufs", device], "cannot empty the disk's cache");
         await readBack(disk, image.size, digest, progress);
-        await plantSeed(fatPartition(device, image.bootOffset), seed, image.path);
+        await writeSeed(fatPartition(device, image.bootOffset), seed, image.path);
         await disk.sync();
       });
     },

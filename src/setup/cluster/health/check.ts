@@ -53,8 +53,8 @@ async function whyNoLogin({ gatewayUrl: url, login }: Site): Promise<string | nu
   const list = (as: Site["login"]) =>
     inTime((signal) => exchange("the gateway", { url, ...as }, { path: "/system/functions", signal }));
   try {
-    const stranger = await list(null);
-    if (stranger.status !== 401) return `its login does not work: a request without one got ${replyText(stranger)}`;
+    const anonymous = await list(null);
+    if (anonymous.status !== 401) return `its login does not work: a request without one got ${replyText(anonymous)}`;
     if (!login) return null;
     const reply = await list(login);
     if (reply.status === 401) return "it refuses the login that the manager keeps in /var/lib/fuzzyscale/secrets";
@@ -97,32 +97,33 @@ export async function findFaults(site: Site, only?: string): Promise<Fault[]> {
     if (noLogin) return [...faults, { subject: GATEWAY, cause: noLogin }, ...reviewFunctions(swarm, bundled).faults];
     return [...faults, ...(await functionFaults(site, swarm, bundled))];
   } catch (error) {
-    if (error instanceof InputError) return [{ subject: DAEMON, cause: error.message, kind: "final" }];
+    if (error instanceof InputError) return [{ subject: DAEMON, cause: error.message, kind: "permanent" }];
     if (error instanceof Failure) return [{ subject: "the swarm", cause: error.message }];
     throw error;
   }
 }
 
 /** A task without a health check counts as running in the moment before it fails. */
-const GOOD_IN_A_ROW = 3;
-/** Once the stack is well, a lost node or a user's function gets this many checks to come back. */
-const PATIENCE = 24;
+const SUCCESS_THRESHOLD = 3;
+/** Once the stack is healthy, a lost node or a user's function gets this many checks to come back. */
+const EXTERNAL_FAULT_TRIES = 24;
 
-export function isApart(faults: readonly Fault[]): boolean {
-  return faults.every(({ kind }) => kind === "apart");
+export function areExternal(faults: readonly Fault[]): boolean {
+  return faults.every(({ kind }) => kind === "external");
 }
 
 /** The faults that remain after waiting; none if the cluster has become healthy. */
 export async function waitForHealth(check: () => Promise<Fault[]>, tries: number, interval: number): Promise<Fault[]> {
   // Checks that time out must not stretch the wait.
   const end = interval > 0 ? monotonicSeconds() + tries * interval : Infinity;
-  let [good, stackWell] = [0, 0];
+  let [passes, stackPasses] = [0, 0];
   for (let tried = 1; ; tried++) {
     const faults = await check();
-    good = faults.length === 0 ? good + 1 : 0;
-    stackWell = isApart(faults) ? stackWell + 1 : 0;
-    if (good === GOOD_IN_A_ROW || faults.some(({ kind }) => kind === "final")) return faults;
-    if (good === 0 && (tried >= tries || stackWell >= PATIENCE || monotonicSeconds() >= end)) return faults;
+    passes = faults.length === 0 ? passes + 1 : 0;
+    stackPasses = areExternal(faults) ? stackPasses + 1 : 0;
+    if (passes === SUCCESS_THRESHOLD || faults.some(({ kind }) => kind === "permanent")) return faults;
+    if (passes === 0 && (tried >= tries || stackPasses >= EXTERNAL_FAULT_TRIES || monotonicSeconds() >= end))
+      return faults;
     await pause(interval);
   }
 }

@@ -64,8 +64,8 @@ export interface Fault {
   /** A service, a function or a node. */
   readonly subject: string;
   readonly cause: string;
-  /** `final` will not pass by waiting. `apart` is not the stack's doing, so a rollback would not help. */
-  readonly kind?: "final" | "apart";
+  /** `permanent` will not pass by waiting. `external` is not the stack's doing, so a rollback would not help. */
+  readonly kind?: "permanent" | "external";
 }
 
 /** The image of each function that the daemon deploys, by name. */
@@ -111,7 +111,7 @@ function stackServiceFault(swarm: Swarm, service: Service): Omit<Fault, "subject
   if (update.startsWith("rollback")) {
     const error = latestError(tasks);
     const cause = `Swarm rolled its update back${error ? `: ${error}` : ""}`;
-    return update === "rollback_started" ? { cause } : { cause, kind: "final" };
+    return update === "rollback_started" ? { cause } : { cause, kind: "permanent" };
   }
   // Just after a deployment, the old tasks still run.
   const isCurrent = ({ Spec }: Task): boolean => isDeepStrictEqual(Spec, service.Spec.TaskTemplate);
@@ -145,7 +145,7 @@ export function nodeFaults({ nodes }: Swarm): Fault[] {
     .map((node) => ({
       subject: nameOf(node),
       cause: `this node is ${node.Status.State} in the swarm${node.Status.Message ? ` (${node.Status.Message})` : ""}`,
-      kind: "apart",
+      kind: "external",
     }));
 }
 
@@ -175,7 +175,7 @@ export function reviewFunctions(swarm: Swarm, bundled: Bundled): FunctionReview 
     else if (Mode.Replicated?.Replicas === 0) continue;
     else if (runningTasks(swarm, service).length === 0) {
       const cause = `no replica is running: ${whyNot(swarm, tasksOf(swarm, service))}`;
-      faults.push(image ? { subject, cause } : { subject, cause, kind: "apart" });
+      faults.push(image ? { subject, cause } : { subject, cause, kind: "external" });
     } else if (image && /^(updating|rollback_started)$/.test(service.UpdateStatus?.State ?? "")) {
       faults.push({ subject, cause: "Swarm is still updating it" });
     } else toCall.push(subject);

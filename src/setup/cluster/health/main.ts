@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Engine } from "../../../adapters/platforms/swarm/engine.ts";
 import { readSecret } from "../../../util/secret.ts";
-import { findFaults, isApart, type Site, waitForHealth } from "./check.ts";
+import { areExternal, findFaults, type Site, waitForHealth } from "./check.ts";
 
 /** deploy.sh does not roll back on this exit status. */
 const NOT_THE_STACK = 3;
@@ -19,4 +19,4 @@ const site: Site = {
 
 const faults = await waitForHealth(() => findFaults(site, only), Number(tries), Number(interval));
 for (const { subject, cause } of faults) process.stdout.write(`${subject}: ${cause}\n`);
-if (faults.length > 0) process.exitCode = isApart(faults) ? NOT_THE_STACK : 1;
+if (faults.length > 0) process.exitCode = areExternal(faults) ? NOT_THE_STACK : 1;
