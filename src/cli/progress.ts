@@ -1,12 +1,14 @@
 // Progress on stderr: a line that is redrawn in place, and a bar.
 import { canRedraw, paint } from "../util/colour.ts";
 import { formatDuration } from "../util/format.ts";
+import { clip, widthOf } from "../util/terminal.ts";
 import { monotonicSeconds } from "../util/time.ts";
 
 /** A line on stderr that a terminal redraws in place. In a pipe only the lines that are kept appear. */
 export const liveLine = {
   show(text: string): void {
-    if (canRedraw(process.stderr)) process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
+    // The last column stays free, or the cursor would go on to the next line.
+    if (canRedraw(process.stderr)) process.stderr.write(`\r\x1b[K${clip(text, widthOf(process.stderr) - 1)}`);
   },
   keep(text: string): void {
     liveLine.show("");

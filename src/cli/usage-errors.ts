@@ -32,10 +32,11 @@ function missingFrom(command: Command): { term: string; description: string }[] 
 
 export function missingText(command: Command): string {
   const missing = missingFrom(command);
+  const help = command.createHelp();
   const width = Math.max(...missing.map(({ term }) => term.length));
   return [
     `${missing.length > 1 ? "these are" : "this is"} required, and missing:`,
-    ...missing.map(({ term, description }) => `  ${term.padEnd(width)}  ${description}`),
+    ...missing.map(({ term, description }) => help.formatItem(term, width, description, help)),
   ].join("\n");
 }
 

@@ -16,7 +16,7 @@ export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
     hideObject: true,
     translateTime: "SYS:HH:MM:ss",
   });
-  const { wrap } = await import("./terminal.ts");
-  const fitted = (line: string): string => wrap(line, process.stderr.columns || Infinity).join("\n");
+  const { widthOf, wrap } = await import("./terminal.ts");
+  const fitted = (line: string): string => wrap(line, widthOf(process.stderr)).join("\n");
   return pino(options, { write: (entry) => process.stderr.write(prettify(entry).replace(/.+/g, fitted)) });
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { remark, textOf, widthOf } from "../../util/terminal.ts";
 import { examples, printJson, writeFiles } from "../output.ts";
 import { addBacktestOptions, type Options } from "./backtest/options.ts";
 import { ofCluster, ofOneTarget } from "./backtest/replays.ts";
-import { remark, textOf, widthOf } from "./backtest/screen.ts";
 import { watchForSlips } from "./backtest/slips.ts";
 
 async function run(options: Options): Promise<void> {

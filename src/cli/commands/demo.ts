@@ -23,25 +23,14 @@ import { toCsv } from "../../util/csv.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
 import { createLogger } from "../../util/log.ts";
-import { printTable, wrap } from "../../util/terminal.ts";
+import { printTable, remark, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { address, addTraceOptions, positiveDuration } from "../options.ts";
 import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
 import { liveLine } from "../progress.ts";
 
-/** A pipe gets each line whole. */
-const width = (): number => (process.stderr.columns || Infinity) - 1;
-
-function say(text: string): void {
-  note(
-    wrap(text, width())
-      .map((line) => line.trimStart())
-      .join("\n"),
-  );
-}
-
 export function printPlan({ replayed, duration, peak }: DemoPlan, source: string, policy: PolicyName): void {
-  say(
+  remark(
     `Replaying the last ${formatDuration(replayed)} of ${source} in ${formatDuration(duration)}. ` +
       `Up to ${formatNumber(peak)} vehicles each send a message a second to a function, the gatherer. ` +
       `The ${policy} policy scales it from ${REPLICAS.min} to ${REPLICAS.max} replicas (█ serving, ▒ starting) ` +
@@ -86,7 +75,7 @@ function figuresOf(elapsed: number, { decision, ready }: TargetStatus): string {
 export function printRound(elapsed: number, status: TargetStatus): void {
   const [figures, reason] = [figuresOf(elapsed, status), briefReason(status)];
   if (status.decision.replicas === status.replicas) liveLine.show(figures + reason);
-  else liveLine.keep(figures + wrap(reason, width() - figures.length).join(`\n${" ".repeat(figures.length)}`));
+  else liveLine.keep(wrap(reason, widthOf(process.stderr), figures).join("\n"));
 }
 
 export function printSummary(result: DemoResult): void {

@@ -65,7 +65,7 @@ export function printReport({ checks, remarks }: Report): void {
   ];
   const remarkRows = remarks.map(({ kind, message }) => ["REMARK", kind, message]);
   const tables = [checks.flatMap(rowsOf), skipRows(checks), remarkRows, [[counts.join(", ")]]];
-  printTables(tables.map((rows) => rows.map((row) => row.map(printable))));
+  printTables(tables);
 }
 
 interface Flags extends Partial<BrokerFlags> {

@@ -7,7 +7,7 @@ import { journalDirectory } from "../../daemon/journal/segments.ts";
 import { paint } from "../../util/colour.ts";
 import { InputError } from "../../util/errors.ts";
 import { Unreachable } from "../../util/http-client.ts";
-import { printable, screenWidth, wrap } from "../../util/terminal.ts";
+import { printable, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { localTime, parseSpan, type Span } from "../at-option.ts";
 import { addDaemonOptions, type DaemonAddressOptions, targetPath, withDaemon } from "../daemon-client.ts";
@@ -65,7 +65,7 @@ async function find(target: string, options: Options): Promise<Explanation> {
 }
 
 function linesOf({ time, headline, sections, lastChange }: Explanation): string[] {
-  const width = screenWidth();
+  const width = widthOf(process.stdout);
   const ago = roughly(Math.max(0, Math.round(SYSTEM_CLOCK.wall() - time)));
   const lines = [
     paint("bold", printable(headline)),

@@ -11,7 +11,7 @@ import { pause, stopSignal } from "../../util/async.ts";
 import { canRedraw, paint, type Style } from "../../util/colour.ts";
 import { Failure } from "../../util/errors.ts";
 import { formatDuration, formatNumber, formatShare } from "../../util/format.ts";
-import { aligned, clip, printable, screenWidth, wrap } from "../../util/terminal.ts";
+import { aligned, clip, printable, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { localTime } from "../at-option.ts";
 import { addDaemonOptions, type DaemonAddressOptions, withDaemon } from "../daemon-client.ts";
@@ -39,8 +39,6 @@ function shown(value: number | null | undefined, format: (value: number) => stri
 }
 
 const percent = (share: number): string => `${Math.round(100 * share)} %`;
-
-const tableOf = (rows: readonly (readonly string[])[]): string[] => aligned(rows.map((row) => row.map(printable)));
 
 function headLines({ version, dryRun, interval, time, age, stalled }: Status, width: number): Line[] {
   const round = time === null ? "no round yet" : `round of ${localTime(time)}`;
@@ -76,7 +74,7 @@ function withoutOverride(decision: TargetDecision): string {
 function targetLines({ targets, overrides, dryRun }: Status, width: number): Line[] {
   const entries = Object.entries(targets);
   if (entries.length === 0) return [{ text: "no target yet" }];
-  const [head = "", ...rows] = tableOf([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
+  const [head = "", ...rows] = aligned([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
   const remark = (text: string, style: Style): Line => ({ text: clip(`  ${printable(text)}`, width), style });
   const lines = entries.flatMap(([name, target], index): Line[] => {
     const { previous, replicas } = target.decision;
@@ -109,7 +107,7 @@ function nodeLines({ nodes }: Status): Line[] {
     "bold",
     ...nodes.map(({ state }) => (state === "sound" ? undefined : "yellow")),
   ];
-  return tableOf([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
+  return aligned([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
 }
 
 function capacityLines(status: Status, width: number): Line[] {
@@ -139,12 +137,12 @@ interface View {
 }
 
 function noticeLines({ notice }: View): Line[] {
-  return notice ? paragraph(notice.text, screenWidth(), notice.isAway ? "red" : "yellow") : [];
+  return notice ? paragraph(notice.text, widthOf(process.stdout), notice.isAway ? "red" : "yellow") : [];
 }
 
 /** Draws over the last frame from the top, so nothing flickers, and Ctrl-C leaves no mode to undo. */
 function redraw(view: View): void {
-  const [width, height] = [screenWidth(), Math.max(2, (process.stdout.rows || Infinity) - 1)];
+  const [width, height] = [widthOf(process.stdout), Math.max(2, (process.stdout.rows || Infinity) - 1)];
   const report = reportOf(view.status, width);
   const faded = view.notice?.isAway ? report.map(({ text }): Line => ({ text, style: "dim" })) : report;
   const lines = [...noticeLines(view), ...faded];
@@ -159,7 +157,7 @@ function append(view: View, before: View | null): void {
   const isNew = status.time !== before?.status.time || status.stalled !== before.status.stalled;
   const lines = [
     ...(notice === before?.notice ? [] : noticeLines(view)),
-    ...(isNew ? reportOf(status, screenWidth()) : []),
+    ...(isNew ? reportOf(status, widthOf(process.stdout)) : []),
   ];
   if (lines.length > 0) process.stdout.write(`${lines.map(render).join("\n")}\n\n`);
 }
@@ -213,7 +211,7 @@ function run(options: Options): Promise<void> {
     if (stop) return watch(() => read().then(showable), stop);
     const status = await read();
     if (options.json) return printJson(status);
-    process.stdout.write(`${reportOf(showable(status), screenWidth()).map(render).join("\n")}\n`);
+    process.stdout.write(`${reportOf(showable(status), widthOf(process.stdout)).map(render).join("\n")}\n`);
   });
 }
 

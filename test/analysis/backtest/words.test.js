@@ -5,7 +5,7 @@ import { verdicts } from "../../../src/analysis/backtest/output/verdicts.ts";
 import { briefSetting } from "../../../src/analysis/backtest/output/words.ts";
 import { shareDone, workOf } from "../../../src/analysis/backtest/progress.ts";
 import { premisesOf } from "../../../src/analysis/backtest/report.ts";
-import { textOf } from "../../../src/cli/commands/backtest/screen.ts";
+import { textOf } from "../../../src/util/terminal.ts";
 import { scenarioFor, WAVES } from "./support.js";
 
 /** An hour, on 1 to 12 replicas. */

@@ -18,10 +18,10 @@ import { briefSetting, whoIsWho } from "../../../analysis/backtest/output/words.
 import { reportOf } from "../../../analysis/backtest/report.ts";
 import { configuredBy, loadFor } from "../../../analysis/backtest/source.ts";
 import { InputError } from "../../../util/errors.ts";
+import { type Block, remark } from "../../../util/terminal.ts";
 import { prepareDirectory } from "../../output.ts";
 import { withProgressBar } from "../../progress.ts";
 import type { Options } from "./options.ts";
-import { type Block, remark } from "./screen.ts";
 import { metricsLeftOut } from "./slips.ts";
 
 export interface Output {

@@ -1,7 +1,7 @@
 // What a newcomer is likely to type for something else.
 import type { Command } from "commander";
 import { CONTENDER_NAMES } from "../../../analysis/backtest/contenders.ts";
-import { remark } from "./screen.ts";
+import { remark } from "../../../util/terminal.ts";
 
 /** From so many seconds, a number without a unit was more likely meant as milliseconds. */
 const IMPLAUSIBLE = { "service-time": 10, objective: 50, startup: 1000, timeout: 1000 } as const;
