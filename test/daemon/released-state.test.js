@@ -1,0 +1,105 @@
+// What users stored with the last release opens whole. See test/fixtures/released/README.txt.
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { pino } from "pino";
+import { expect, test } from "vitest";
+import { replayJournal } from "../../src/daemon/journal/replay.ts";
+import { State } from "../../src/daemon/state/state.ts";
+import { fuzzyscale } from "../support/cli.js";
+import { scratch } from "../support/files.js";
+import { fakeCluster, runDaemon, target } from "./support.js";
+
+const RELEASED = "test/fixtures/released";
+const STATE = join(RELEASED, "state");
+const jsonIn = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
+const learned = jsonIn(STATE, "knowledge.json").targets;
+
+/** A daemon on a copy of the state. Its monitor has no history and no latency, so it can only know what was stored. */
+async function upgraded() {
+  const directory = scratch();
+  cpSync(STATE, join(directory, "fuzzyscale-state"), { recursive: true });
+  const cluster = await fakeCluster({
+    replicas: { app: 13, web: 11, held: 1, resting: 2 },
+    history: false,
+    latency: null,
+  });
+  const targets = [target("app"), { ...target("web"), policy: "predictive" }, target("held"), target("resting")];
+  const daemon = await runDaemon(directory, { ...cluster.config, interval: "1s", window: "2s", targets });
+  await expect.poll(async () => (await daemon.status()).targets.web?.decision.predicted).toBeTruthy();
+  return { cluster, daemon, directory };
+}
+
+/** Such as "targets.app.model.startup". */
+function keyPaths(value, path = []) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return [path.join(".")];
+  return Object.entries(value).flatMap(([key, inner]) => keyPaths(inner, [...path, key]));
+}
+
+test("a daemon goes on with the pins, pauses and learned values, and shows them under the same keys", async () => {
+  const { cluster, daemon } = await upgraded();
+  await expect.poll(() => cluster.replicas.held).toBe(3);
+  await expect.poll(async () => (await daemon.status()).targets.app.decision.predicted).toBeTruthy();
+  const status = await daemon.status();
+  expect(daemon.said(/damaged/)).toEqual([]);
+  expect(cluster.replicas.resting).toBe(2);
+  expect(status.overrides).toMatchObject({
+    held: { kind: "pin", replicas: 3, seconds: null },
+    resting: { kind: "pause", seconds: null },
+  });
+  const { app, web } = learned;
+  expect(status.targets.app).toMatchObject({
+    calibration: app.calibration,
+    model: app.plant,
+    decision: { proposal: { shift: app.fuzzy.shift, provisional: false } },
+  });
+  expect(status.targets.web).toMatchObject({
+    calibration: web.calibration,
+    model: { serviceTime: web.plant.serviceTime, variability: web.plant.variability },
+    budgetLeft: web.budget.balance,
+  });
+
+  const shown = keyPaths(jsonIn(RELEASED, "status.json")).filter(
+    // A change's prediction has more keys than a hold's, and the fuzzy sets do not move in every round.
+    (path) => !/^targets\.(held|resting|idle)|^overrides\.idle|\.(unchanged|adaptation|alternative)\b/.test(path),
+  );
+  expect(keyPaths(status)).toEqual(expect.arrayContaining(shown));
+});
+
+test("what is read can be written again without loss", async () => {
+  const open = (directory) => new State(directory, pino({ level: "silent" }), () => 0);
+  const copy = scratch();
+  await open(copy).save(await open(STATE).load({ readOnly: true }), { isStopping: true });
+  expect(jsonIn(copy, "knowledge.json")).toMatchObject(jsonIn(STATE, "knowledge.json"));
+  const [before, after] = [STATE, copy].map((directory) => readFileSync(join(directory, "habits/web.json.gz")));
+  expect(JSON.parse(gunzipSync(after))).toMatchObject(JSON.parse(gunzipSync(before)));
+});
+
+test("the journal is listed and explained as it was, also after today's daemon has added to it", async () => {
+  const { daemon, directory } = await upgraded();
+  const explained = jsonIn(RELEASED, "explain.json");
+  const { target, time, observation, decision, outcome, sections, gaps } = explained;
+  const explanation = await (await daemon.get(`/targets/web/explain?at=${time}`)).json();
+  expect(explanation).toMatchObject({ target, time, observation, decision, gaps });
+  expect(explanation.outcome).toMatchObject({ write: outcome.write, ready: outcome.ready, check: outcome.check });
+  expect(explanation.sections[1].lines).toHaveLength(sections[1].lines.length);
+  expect(explanation.sections[1].lines.join()).toContain("50/s is high load");
+  await daemon.stop();
+
+  expect(readdirSync(join(directory, "fuzzyscale-state/journal"))).toHaveLength(3);
+  const listed = JSON.parse(
+    (await fuzzyscale(["journal", "--json", "--config", join(directory, "config.yml")])).stdout,
+  );
+  const entries = jsonIn(RELEASED, "journal.json").entries.map(({ reason: _, ...entry }) => entry);
+  expect(listed.gaps).toEqual([]);
+  expect(listed.entries.slice(0, entries.length)).toMatchObject(entries);
+});
+
+test("the journal replays to the same decisions", async () => {
+  expect(await replayJournal(join(STATE, "journal"), "0.1.0")).toEqual({
+    decisions: 105,
+    different: 0,
+    differences: [],
+    gaps: [],
+  });
+});
