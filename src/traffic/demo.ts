@@ -11,7 +11,7 @@ import { monotonicSeconds } from "../util/time.ts";
 import type { Totals } from "./fleet.ts";
 import { type Load, spanOf, traceLoad } from "./load.ts";
 import { type LocalClusterOptions, type ScalerOptions, startLocalCluster, startScaler } from "./local-cluster.ts";
-import { runVehicles } from "./vehicles.ts";
+import { REPLY_TIMEOUT, runVehicles } from "./vehicles.ts";
 
 export const REPLICAS = { min: 1, max: 8 } as const;
 export const OBJECTIVE = 2;
@@ -100,9 +100,6 @@ export interface DemoResult extends Totals {
   readonly serviceTime: number | null;
   readonly startup: number | null;
 }
-
-/** Seconds that a vehicle waits for a reply. */
-const REPLY_TIMEOUT = 10;
 
 function summarise(counts: readonly number[]): Pick<DemoResult, "replicas" | "scaleUps" | "scaleDowns"> {
   const changes = counts.slice(1).map((count, index) => count - (counts[index] ?? count));

@@ -46,9 +46,9 @@ export class Timings {
 
 /**
  * The statuses that await a reply, numbered in the order of sending. When a cluster stops answering there can be a
- * million, so they lie in a ring and need no object each.
+ * million, which take 17 MB in this ring buffer and 85 MB in a Map.
  */
-export class InFlight<Sender> {
+class InFlight<Sender> {
   #senders = new Array<Sender | undefined>(1024);
   #times = new Float64Array(1024);
   #oldest: number;
@@ -148,7 +148,7 @@ export class Fleet {
   readonly #settings: FleetSettings;
   readonly #road = new Map<VehicleKey, Vehicle>();
   /**
-   * A status that never left has no sender. It is unanswered in our totals, but the cluster is not told: an hour without
+   * A status that never left has no sender. It counts as unanswered, but the cluster is not told: an hour without
    * a broker would otherwise reach the autoscaler as a flood of late requests, which no replica could have served.
    */
   readonly #inFlight: InFlight<Vehicle | null>;

@@ -71,6 +71,9 @@ export interface DriveOptions {
   readonly log: Log;
 }
 
+/** The usual `timeout`: the last bucket of the roundtrip histogram. */
+export const REPLY_TIMEOUT = 10;
+
 /** Replies must be read even while we are behind with sending, or our delay would be measured as the cluster's. */
 const SENDS_PER_TURN = 100;
 const POLL_SECONDS = 0.01;

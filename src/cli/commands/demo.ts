@@ -38,7 +38,7 @@ export function printPlan({ replayed, duration, peak }: DemoPlan, source: string
   );
 }
 
-export function printStart(url: string): void {
+function printStart(url: string): void {
   note(`\nDashboard: ${paint("bold", `${url}/`, process.stderr)}`);
   note(`In a terminal: fuzzyscale explain gatherer --url ${url}\n`);
   note("  time    load  replicas    roundtrip  reason");
@@ -78,7 +78,7 @@ export function printRound(elapsed: number, status: TargetStatus): void {
   else liveLine.keep(wrap(reason, widthOf(process.stderr), figures).join("\n"));
 }
 
-export function printSummary(result: DemoResult): void {
+function printSummary(result: DemoResult): void {
   const { sent, answered, lateShare, meanLatency, replicas, replicaSeconds, seconds } = result;
   const lateness = `took over ${formatDuration(OBJECTIVE)}${answered < sent ? " or had no answer" : ""}`;
   const moves = `${countOf(result.scaleUps, "step")} up and ${result.scaleDowns} down`;
@@ -97,7 +97,7 @@ export function printSummary(result: DemoResult): void {
   ]);
 }
 
-export function printNextSteps(): void {
+function printNextSteps(): void {
   note(
     [
       "\nNext, after `npm link` if this is a checkout:",

@@ -30,7 +30,7 @@ export interface Report {
   readonly remarks: readonly Remark[];
 }
 
-export const countWith = (wanted: Result["status"], checks: readonly Result[]): number =>
+const countWith = (wanted: Result["status"], checks: readonly Result[]): number =>
   checks.filter(({ status }) => status === wanted).length;
 
 function rowsOf(result: Result): string[][] {
@@ -56,7 +56,7 @@ function skipRows(checks: readonly Result[]): string[][] {
 }
 
 /** Remarks come last, beside the count, where the eye lands. */
-export function printReport({ checks, remarks }: Report): void {
+function printReport({ checks, remarks }: Report): void {
   const counts = [
     countOf(countWith("finding", checks), "finding"),
     ...(remarks.length > 0 ? [countOf(remarks.length, "remark")] : []),

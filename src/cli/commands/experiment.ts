@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { httpUrl } from "../../config/values.ts";
 import type { ReplicaRange } from "../../core/settings.ts";
 import { MESSAGE_COST, OBJECTIVE, REPLICAS } from "../../traffic/demo.ts";
 import {
@@ -23,6 +22,7 @@ import { countOf, formatDuration } from "../../util/format.ts";
 import { createLogger } from "../../util/log.ts";
 import { printTables } from "../../util/terminal.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
+import { urlIn } from "../daemon-client.ts";
 import { durationWithin, replicaRange } from "../options.ts";
 import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
 import { liveLine, liveLog, withProgressBar } from "../progress.ts";
@@ -69,9 +69,9 @@ const DEFAULT_COUNTS = "30:180:30";
 /** Each is a process of some 50 MB. */
 const MAX_LOCAL_REPLICAS = 64;
 
-export function addExperimentOptions(command: Command): Command {
-  const time = (flags: string, description: string, least: number, most: number): Option =>
-    new Option(flags, description).argParser(durationWithin(least, most));
+function addExperimentOptions(command: Command): Command {
+  const time = (flags: string, description: string, min: number, max: number): Option =>
+    new Option(flags, description).argParser(durationWithin(min, max));
   command
     .requiredOption("--out <directory>", "where the CSV files and plots go")
     .addOption(
@@ -136,11 +136,9 @@ function localPlan(flags: Flags, broker: keyof typeof BROKERS): Plan {
   };
 }
 
-/** A refused URL is not repeated, because it may hold a password. */
-function urlOf(flag: string, text: string | undefined): string {
+function requiredUrl(flag: string, text: string | undefined): string {
   if (text === undefined) throw new InputError(`against a cluster, ${flag} URL is needed too; see --help`);
-  if (httpUrl.safeParse(text).success) return text;
-  throw new InputError(`${flag} must start with http:// or https://, and hold no login`);
+  return urlIn(flag, text);
 }
 
 function clusterPlan(flags: Flags): Plan {
@@ -154,9 +152,10 @@ function clusterPlan(flags: Flags): Plan {
     { "--message-cost": flags.messageCost, "--replicas": flags.replicas },
     "is for local runs; on a cluster the stack sets the cost, and the daemon's config the replicas",
   );
-  const metrics = urlOf("--metrics", flags.metrics);
-  const status = urlOf("--status", flags.status).replace(/(\/status)?\/*$/, "/status");
-  const gatewayMetrics = flags.gatewayMetrics === undefined ? null : urlOf("--gateway-metrics", flags.gatewayMetrics);
+  const metrics = requiredUrl("--metrics", flags.metrics);
+  const status = requiredUrl("--status", flags.status).replace(/(\/status)?\/*$/, "/status");
+  const gatewayMetrics =
+    flags.gatewayMetrics === undefined ? null : requiredUrl("--gateway-metrics", flags.gatewayMetrics);
   return {
     where: `at ${broker.url}${gatewayMetrics ? "" : " (the decision mode is unknown without --gateway-metrics)"}`,
     window: flags.window ?? WINDOWS.cluster,
@@ -164,7 +163,7 @@ function clusterPlan(flags: Flags): Plan {
   };
 }
 
-export function planOf(flags: Flags): Plan {
+function planOf(flags: Flags): Plan {
   return isLocalBroker(flags.broker) ? localPlan(flags, flags.broker) : clusterPlan(flags);
 }
 

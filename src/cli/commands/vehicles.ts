@@ -12,7 +12,13 @@ import {
 } from "../../traffic/load.ts";
 import { MAX_VEHICLES } from "../../traffic/messages.ts";
 import { ARRIVALS, type Arrivals } from "../../traffic/schedule.ts";
-import { type DriveOptions, type Progress, runVehicles, type VehicleResult } from "../../traffic/vehicles.ts";
+import {
+  type DriveOptions,
+  type Progress,
+  REPLY_TIMEOUT,
+  runVehicles,
+  type VehicleResult,
+} from "../../traffic/vehicles.ts";
 import { stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
@@ -40,7 +46,7 @@ function counts(text: string): number[] {
   throw new InvalidArgumentError("Expected two or more numbers of vehicles, such as 0,200, not all zero.");
 }
 
-export function addVehicleOptions(command: Command): Command {
+function addVehicleOptions(command: Command): Command {
   const number = (flags: string, description: string): Option =>
     new Option(flags, description).argParser(positiveNumber);
   const shapes = ["count", "ramp", "steps"];
@@ -78,11 +84,11 @@ export function addVehicleOptions(command: Command): Command {
 
 const time = (seconds: number | null): string => (seconds === null ? "unknown" : formatDuration(seconds));
 
-export function progressSummary({ vehicles, recentLatency }: Progress): string {
+function progressSummary({ vehicles, recentLatency }: Progress): string {
   return `${vehicles} driving, ${recentLatency === null ? "no replies" : formatDuration(recentLatency)}`;
 }
 
-export function resultRows(result: VehicleResult, objective: number): [string, string][] {
+function resultRows(result: VehicleResult, objective: number): [string, string][] {
   return [
     ["sent", String(result.sent)],
     ["answered", String(result.answered)],
@@ -95,7 +101,7 @@ export function resultRows(result: VehicleResult, objective: number): [string, s
 }
 
 /** What a reader must know before trusting the figures. */
-export function warningsOf({ answered, unanswered, generator }: VehicleResult): string[] {
+function warningsOf({ answered, unanswered, generator }: VehicleResult): string[] {
   const warnings = [];
   if (unanswered > 0 && answered === 0) {
     warnings.push(
@@ -112,8 +118,6 @@ export function warningsOf({ answered, unanswered, generator }: VehicleResult): 
   return warnings;
 }
 
-/** The last bucket of the roundtrip histogram. */
-const TIMEOUT_SECONDS = 10;
 const REDRAW_SECONDS = 0.25;
 
 async function planOf(flags: Flags): Promise<LoadPlan> {
@@ -142,7 +146,7 @@ function driveOptions(flags: Flags, shareAt: (elapsed: number) => number | null)
     const done = share === null ? formatDuration(drawn - began) : progressText(share, drawn - began);
     liveLine.show(`${done}; ${progressSummary(progress)}`);
   };
-  const timeout = Math.max(TIMEOUT_SECONDS, objective);
+  const timeout = Math.max(REPLY_TIMEOUT, objective);
   return { broker: brokerOf(flags), objective, timeout, seed, signal: stopSignal(), onProgress, log: liveLog };
 }
 

@@ -11,6 +11,7 @@ import { readYamlFile } from "../../util/yaml-file.ts";
 import type { Remote } from "./remote.ts";
 import type { Login } from "./stack.ts";
 
+/** How a function's image is built, from the keys of faas-cli's stack.yml. */
 export interface BuildSpec {
   readonly name: string;
   /** The directory that Docker builds. */
@@ -65,10 +66,11 @@ export function readBuildSpecs(file: string): BuildSpec[] {
   });
 }
 
+/** From the stack's registry, Swarm gives a function's image to any node, also to one that joins later. */
 export const REGISTRY_PORT = 5000;
 
 /** Swarm's routing mesh answers here on every node, and Docker asks no TLS of a loopback address. */
-export const REGISTRY = `127.0.0.1:${REGISTRY_PORT}`;
+const REGISTRY = `127.0.0.1:${REGISTRY_PORT}`;
 
 /** The login arrives on stdin and lasts for this script alone, where `docker login` would leave it with root. */
 const PUSH = `

@@ -30,7 +30,7 @@ export function inventoryOf(cluster: Cluster): string {
 }
 
 /** Ansible would run a topic or a path with {{ or {% in it as a template. */
-export function variablesYaml(variables: object): string {
+function variablesYaml(variables: object): string {
   return pythonYaml(variables, (text) => (text.includes("{") ? "!unsafe" : undefined));
 }
 

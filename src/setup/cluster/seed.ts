@@ -29,7 +29,7 @@ function template(name: string, values: Values): Record<string, unknown> {
 }
 
 /** The node's `user-data`: the common template, with the lists of the others appended to its own. */
-export function userData(cluster: Cluster, node: ClusterNode): string {
+function userData(cluster: Cluster, node: ClusterNode): string {
   const values = {
     hostname: node.name,
     user: cluster.user,
@@ -74,7 +74,7 @@ function addressing({ subnet, gateway, dns }: Network, { address }: ClusterNode)
 }
 
 /** The node's `network-config`, in netplan's format. */
-export function networkConfig(network: Network, node: ClusterNode): string {
+function networkConfig(network: Network, node: ClusterNode): string {
   const wifi = node.link === "wifi" ? network.wifi : undefined;
   const link = { ...addressing(network, node), optional: false };
   if (!wifi) return pythonYaml({ network: { version: 2, ethernets: { eth0: link } } });

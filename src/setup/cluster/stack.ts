@@ -92,6 +92,8 @@ export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> 
   ];
 }
 
+// What follows holds for a daemon-only stack too.
+
 /** The stack's health check and its Prometheus count on this port, whatever the config. */
 export const DAEMON_PORT = 9470;
 
@@ -102,7 +104,10 @@ const containerSchema = z.object({
   Configs: z.array(z.object({ ConfigName: z.string(), File: z.object({ Name: z.string() }) })),
 });
 const serviceSchema = z.object({ Spec: z.object({ TaskTemplate: z.object({ ContainerSpec: containerSchema }) }) });
-const storedSchema = z.object({ Spec: z.object({ Data: z.base64() }) });
+/** The text of a Swarm config. */
+export const swarmConfigText = z
+  .object({ Spec: z.object({ Data: z.base64() }) })
+  .transform(({ Spec }) => Buffer.from(Spec.Data, "base64").toString());
 
 export interface StackDaemon {
   readonly config: Config;
@@ -125,7 +130,7 @@ export async function readStackDaemon(manager: Remote): Promise<StackDaemon> {
   const { Env, Configs } = service.Spec.TaskTemplate.ContainerSpec;
   const name = Configs.find(({ File }) => File.Name === CONFIG_FILE)?.ConfigName;
   if (!name) throw new Failure(`${manager.name}: the daemon has no ${CONFIG_FILE}; run \`fuzzyscale cluster up\``);
-  const text = Buffer.from((await inspect(manager, "config", name, storedSchema)).Spec.Data, "base64").toString();
+  const text = await inspect(manager, "config", name, swarmConfigText);
   return {
     config: parseYaml(`${manager.name}:${CONFIG_FILE}`, text, configSchema(posix.dirname(CONFIG_FILE))),
     brokerUrl: Env.find((line) => line.startsWith("MQTT_URL="))?.slice("MQTT_URL=".length) || null,

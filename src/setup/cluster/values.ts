@@ -1,6 +1,7 @@
 // The kinds of value that a cluster file holds.
 
 import { isIPv4 } from "node:net";
+import { Address4 } from "ip-address";
 import * as z from "zod";
 import { parsed } from "../../config/values.ts";
 
@@ -9,10 +10,6 @@ export interface Subnet {
   readonly address: string;
   readonly prefix: number;
 }
-
-const numberOf = (address: string): number => address.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
-const addressOf = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
-const sizeOf = (prefix: number): number => 2 ** (32 - prefix);
 
 /** Loopback, multicast and 0.x.x.x are addresses too, but no machine on a network has one. */
 export function parseIpv4(text: string): string | null {
@@ -25,8 +22,7 @@ export function parseCidr(text: string): { address: string; subnet: Subnet } | n
   const [, address = "", length] = /^(.*)\/(\d\d?)$/.exec(text) ?? [];
   const prefix = Number(length);
   if (parseIpv4(address) === null || prefix < 8 || prefix > 30) return null;
-  const value = numberOf(address);
-  return { address, subnet: { address: addressOf(value - (value % sizeOf(prefix))), prefix } };
+  return { address, subnet: { address: new Address4(`${address}/${prefix}`).startAddress().correctForm(), prefix } };
 }
 
 export function subnetText({ address, prefix }: Subnet): string {
@@ -35,14 +31,15 @@ export function subnetText({ address, prefix }: Subnet): string {
 
 /** Why no machine in `subnet` can have this address, or null if one can. */
 export function addressProblem(address: string, subnet: Subnet): string | null {
-  const start = numberOf(subnet.address);
-  const [first, last] = [start + 1, start + sizeOf(subnet.prefix) - 2];
-  if (numberOf(address) >= first && numberOf(address) <= last) return null;
-  return `${address} is outside ${subnetText(subnet)}, whose machines have ${addressOf(first)} to ${addressOf(last)}`;
+  const network = new Address4(subnetText(subnet));
+  const [first, last] = [network.startAddressExclusive(), network.endAddressExclusive()];
+  const value = new Address4(address).bigInt();
+  if (value >= first.bigInt() && value <= last.bigInt()) return null;
+  return `${address} is outside ${subnetText(subnet)}, whose machines have ${first.correctForm()} to ${last.correctForm()}`;
 }
 
 /** How many length-prefixed fields a key of each type has, the type's own name included (RFC 4253, 5656, 8709). */
-const FIELDS = new Map([
+const SSH_KEY_FIELDS = new Map([
   ["ssh-ed25519", 2],
   ["ssh-rsa", 3],
   ["ecdsa-sha2-nistp256", 3],
@@ -67,9 +64,10 @@ function fieldsOf(blob: Buffer): Buffer[] | null {
 export function publicKeyProblem(line: string): string | null {
   if (line.includes("PRIVATE KEY")) return "this is a private key; use the public one, from the file that ends in .pub";
   const [, type = "", base64 = ""] = /^(\S+) +([A-Za-z0-9+/]+=*)(?: [^\p{C}\p{Zl}\p{Zp}]*)?$/u.exec(line) ?? [];
-  if (!FIELDS.has(type)) return "expected a public SSH key: the one line of a file such as ~/.ssh/id_ed25519.pub";
+  if (!SSH_KEY_FIELDS.has(type))
+    return "expected a public SSH key: the one line of a file such as ~/.ssh/id_ed25519.pub";
   const fields = base64.length % 4 === 0 ? fieldsOf(Buffer.from(base64, "base64")) : null;
-  const isWhole = fields !== null && fields.length === FIELDS.get(type) && fields[0]?.toString() === type;
+  const isWhole = fields !== null && fields.length === SSH_KEY_FIELDS.get(type) && fields[0]?.toString() === type;
   return isWhole ? null : "the key is damaged or cut short; copy the whole line again";
 }
 
@@ -142,10 +140,10 @@ export const topicFilter = parsed(
   "an MQTT topic on one line, with + only as a whole level and # as the last",
   (text) => {
     const levels = text.split("/");
-    const hasSoundWildcards = levels.every(
+    const hasValidWildcards = levels.every(
       (level, i) => !/[+#]/.test(level) || level === "+" || (level === "#" && i === levels.length - 1),
     );
     // An ACL file drops the spaces around a topic.
-    return text !== "" && text === text.trim() && isOneLine(text) && hasSoundWildcards ? text : null;
+    return text !== "" && text === text.trim() && isOneLine(text) && hasValidWildcards ? text : null;
   },
 );

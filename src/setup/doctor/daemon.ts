@@ -5,42 +5,33 @@ import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { isLate } from "../../daemon/status-words.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
-import { exchange } from "../../util/http-client.ts";
+import { exchange, type HttpReply } from "../../util/http-client.ts";
 import { finding, hasValue, type Outcome, ok, type Probe, probe, requireAnswer } from "./check.ts";
 
 export interface DaemonFacts {
   readonly healthy: boolean;
   /** The writes since it started that were read back as some other count. */
   readonly overridden: readonly { readonly target: string; readonly writes: number }[];
-  /** Null if it is not in the form that this version knows. */
-  readonly status: Status | null;
+  readonly status: Status;
 }
 
 const STEPS = "fuzzyscale_steps_total";
 const WRITES = "fuzzyscale_scalings_total";
 
-function statusIn(text: string): Status | null {
-  try {
-    const status: Status = JSON.parse(text);
-    const isKnown =
-      Array.isArray(status.faults) && Object.values(status.targets).every((one) => one.settings && one.decision);
-    return isKnown ? status : null;
-  } catch {
-    return null;
-  }
-}
-
 async function readDaemon(url: string, signal: AbortSignal): Promise<DaemonFacts> {
-  const { status, text } = await exchange("the daemon", { url }, { path: "/metrics", signal });
-  if (status !== 200 || !text.includes(STEPS)) {
-    throw new Failure(`${url} does not answer like the daemon; give --url the address of its api.listen`);
-  }
-  const health = await exchange("the daemon", { url }, { path: "/healthz", signal });
-  const report = await exchange("the daemon", { url }, { path: "/status", signal });
-  const overridden = named(parseExposition(text, new Set([WRITES]), url), WRITES)
+  const get = (path: string): Promise<HttpReply> => exchange("the daemon", { url }, { path, signal });
+  const wrongAddress = new Failure(`${url} does not answer like the daemon; give --url the address of its api.listen`);
+  const metrics = await get("/metrics");
+  if (metrics.status !== 200 || !metrics.text.includes(STEPS)) throw wrongAddress;
+  const [health, report] = [await get("/healthz"), await get("/status")];
+  const overridden = named(parseExposition(metrics.text, new Set([WRITES]), url), WRITES)
     .filter(({ labels, value }) => labels.result === "overridden" && value > 0)
     .map(({ labels, value }) => ({ target: labels.target ?? "", writes: value }));
-  return { healthy: health.status === 200, overridden, status: statusIn(report.text) };
+  try {
+    return { healthy: health.status === 200, overridden, status: JSON.parse(report.text) };
+  } catch {
+    throw wrongAddress;
+  }
 }
 
 export interface DaemonAddress {
@@ -61,7 +52,7 @@ export async function gatherDaemon({ daemonUrl, listenUrl }: DaemonAddress, wait
 export function daemonRuns({ daemon }: { readonly daemon: Probe<DaemonFacts> }): Outcome[] {
   return requireAnswer(daemon, ({ healthy, status }) => {
     if (!healthy) return [finding("the daemon's loop has stalled", "see its log, and restart it")];
-    return [ok(`it is running and deciding on time${status?.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
+    return [ok(`it is running and deciding on time${status.dryRun ? ", but as a dry run it scales nothing" : ""}`)];
   });
 }
 

@@ -27,7 +27,7 @@ function stateOf(report: NodeReport): NodeState {
 }
 
 /** Every node that the swarm, Prometheus or the broker knows, by name, as the freshest of them has it. */
-export function nodeStates({ docker, prometheus, broker }: Facts): [string, NodeState][] {
+function nodeStates({ docker, prometheus, broker }: Facts): [string, NodeState][] {
   const nodes = new Map([
     ...(docker.swarm.value?.nodes ?? []).map(({ name }) => [name, SILENT_NODE] as const),
     ...nodesInPrometheus(prometheus),

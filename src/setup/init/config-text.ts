@@ -1,4 +1,5 @@
 // The commented config.
+import wrapAnsi from "wrap-ansi";
 import { stringify } from "yaml";
 import { duration } from "../../adapters/monitors/prometheus/client.ts";
 import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
@@ -11,7 +12,8 @@ import type { Site } from "./survey.ts";
 
 /** Whatever some parser, editor or terminal takes for a line end, refuses, or does not show. */
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Noncharacter_Code_Point}]/gu;
-const WIDTH = 116;
+/** Of a line of comment, without its `# `. */
+const WIDTH = 117;
 
 /** On one line, with escapes that YAML reads back within double quotes. */
 export function visible(text: string): string {
@@ -22,12 +24,12 @@ export function visible(text: string): string {
 }
 
 /** Text that reads back as the same text, within braces too: `007` and `true` get quotes. */
-export function scalar(text: string): string {
+function scalar(text: string): string {
   return /^[\w./][\w./-]*$/.test(text) && stringify(text) === `${text}\n` ? text : visible(JSON.stringify(text));
 }
 
-export function comment(text: string, indent = ""): string[] {
-  const lines = visible(text).match(new RegExp(`\\S.{0,${WIDTH - indent.length}}(?= |$)|\\S+`, "gu")) ?? [];
+function comment(text: string, indent = ""): string[] {
+  const lines = wrapAnsi(visible(text), WIDTH - indent.length).split("\n");
   return lines.map((line) => `${indent}# ${line}`);
 }
 

@@ -16,7 +16,7 @@ export interface FunctionMetrics {
   readonly span: number | null;
 }
 
-/** A monitor, as far as a single look needs it. */
+/** A monitor, reduced to what one reading needs. */
 export interface SeriesSource {
   /** The present values of a function's series of one metric. */
   now(metric: string, selection: Selection, signal: AbortSignal): Promise<readonly Sample[]>;
@@ -100,15 +100,15 @@ export interface Suggestion {
 /** The default of `slo.attainment`. */
 const ATTAINMENT = 0.99;
 /** With fewer, the slowest hundredth is not even one call. */
-export const MIN_CALLS = 100;
+const MIN_CALLS = 100;
 /** An objective at the present latency leaves no room for a queue, and so none for saving replicas. */
 const HEADROOM = 2;
-/** Below this, jitter in the network breaks an objective, and no replica mends that. */
+/** Below this, jitter in the network breaks an objective, and no replica fixes that. */
 const MIN_OBJECTIVE = 0.1;
 /** It is a bucket's bound under both presets. */
 const DEFAULT_OBJECTIVE = 1;
 
-export function latenciesOf(buckets: readonly Sample[]): Latencies {
+function latenciesOf(buckets: readonly Sample[]): Latencies {
   const boundOf = ({ labels }: Sample): number => parseNumber(labels.le ?? "");
   const bounds = [...new Set(buckets.map(boundOf))].filter(Number.isFinite).sort((a, b) => a - b);
   return {

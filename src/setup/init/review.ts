@@ -1,4 +1,4 @@
-// Puts a draft before `doctor`, mends what the config itself can, and keeps the rest as warnings.
+// Runs `doctor` on a draft, fixes what the config itself can, and keeps the rest as warnings.
 import { parse } from "yaml";
 import { type Config, configSchema } from "../../config/config.ts";
 import { formatDuration } from "../../util/format.ts";

@@ -17,12 +17,12 @@ const STABLE_WINDOWS = 2;
 /** A backlog that moves by less than this share of the messages sent meanwhile is steady. */
 const STEADY_SHARE = 0.02;
 
-export function knownValues(readings: readonly Reading[], read: (one: Reading) => number | null | undefined): number[] {
+function knownValues(readings: readonly Reading[], read: (one: Reading) => number | null | undefined): number[] {
   return readings.flatMap((reading) => read(reading) ?? []);
 }
 
 /** Whether replicas were added, removed or starting, or the sets moved left, which is a call for more. */
-export function isScaling(readings: readonly Reading[]): boolean {
+function isScaling(readings: readonly Reading[]): boolean {
   const counts = [
     ...knownValues(readings, ({ controller }) => controller?.replicas),
     ...knownValues(readings, ({ controller }) => controller?.ready),
@@ -32,7 +32,7 @@ export function isScaling(readings: readonly Reading[]): boolean {
 }
 
 /** Compares the lowest backlog of each half, because a queue that keeps up has bursts but always comes down again. */
-export function backlogTrend(readings: readonly Reading[], vehicles: number): "growing" | "shrinking" | null {
+function backlogTrend(readings: readonly Reading[], vehicles: number): "growing" | "shrinking" | null {
   const backlogs = knownValues(readings, ({ application }) => application?.backlog);
   if (backlogs.length < 2) return null;
   const lowest = (values: readonly number[]): number => values.reduce((least, value) => Math.min(least, value));
@@ -138,7 +138,7 @@ function meanOf(values: readonly number[]): number | null {
   return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
 }
 
-/** Behind the gateway every answer takes a call, and inline none does. Anything between is a rollout, or strangers. */
+/** Behind the gateway every answer takes a call, and inline none does. Anything between is a rollout, or other callers. */
 function decisionOf(calls: number | null, invocations: number | null): DecisionMode | null {
   if (calls === null || !invocations) return null;
   if (calls < 0.1 * invocations) return "inline";

@@ -8,7 +8,7 @@ import type { Log } from "../../util/plain-log.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import { fixedLoad } from "../load.ts";
 import { type LocalClusterOptions, startLocalCluster, startScaler } from "../local-cluster.ts";
-import { runVehicles } from "../vehicles.ts";
+import { REPLY_TIMEOUT, runVehicles } from "../vehicles.ts";
 import { readApplication, readController, readDecisionCalls, type Site } from "./site.ts";
 import { hasSettled, increaseOf, type Measurement, type Reading, type Step, stepOf } from "./step.ts";
 
@@ -30,8 +30,6 @@ const MAX_SETTLING_WINDOWS = 90;
 const MEASURED_WINDOWS = 3;
 /** A full queue of 1,000 statuses at 50 ms each takes 50 s. */
 const DRAIN_TIMEOUT = 60;
-/** The last bucket of the roundtrip histogram. */
-const REPLY_TIMEOUT = 10;
 
 /** Within a step a page may fail because of the very load, and that is a gap and not the end. */
 function orUnknown<T>(reading: Promise<T>): Promise<T | null> {

@@ -11,7 +11,7 @@ import { MAX_POSITION, MAX_SPEED, MAX_VEHICLES } from "../messages.ts";
 const PIECE_BYTES = 16 * 1024;
 
 /** A file's text, with the share of it that has been read, which is null for a pipe. */
-export async function* xmlOf(file: string): AsyncGenerator<{ text: string; share: number | null }> {
+async function* xmlOf(file: string): AsyncGenerator<{ text: string; share: number | null }> {
   const { size } = await stat(file);
   // The parser names the line at which a cut-off archive ends.
   for await (const { text, bytesRead } of piecesOf(file, { pieceBytes: PIECE_BYTES, mayBeCut: true }))
@@ -63,7 +63,7 @@ function numberOf(attributes: Attributes, name: string, limit = Number.MAX_VALUE
 }
 
 /** Seconds, or `[DAYS:]HH:MM:SS` as `--human-readable-time` writes them. */
-export function timeOf({ time = "" }: Attributes): number {
+function timeOf({ time = "" }: Attributes): number {
   const clock = /^(?:(\d+):)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/.exec(time);
   const [days = 0, hours = 0, minutes = 0, seconds = 0] = clock?.slice(1).map((part) => Number(part ?? 0)) ?? [];
   const total = clock ? ((days * 24 + hours) * 60 + minutes) * 60 + seconds : decimalOf(time);
@@ -71,7 +71,7 @@ export function timeOf({ time = "" }: Attributes): number {
   throw new Malformed(`the timestep's time is ${quote(time)}; expected seconds or HH:MM:SS`);
 }
 
-export function recordOf(attributes: Attributes): VehicleRecord {
+function recordOf(attributes: Attributes): VehicleRecord {
   const { id } = attributes;
   if (!id) throw new Malformed("a vehicle has no id");
   const along = (name: string): number | null => numberOf(attributes, name, MAX_POSITION);
@@ -86,7 +86,7 @@ export function recordOf(attributes: Attributes): VehicleRecord {
 }
 
 /** For a file without SUMO's header. SUMO writes degrees to six places and metres to two. */
-export function looksLikeDegrees({ x = "", y = "" }: Attributes): boolean {
+function looksLikeDegrees({ x = "", y = "" }: Attributes): boolean {
   return [x, y].every((text) => /\.\d{5}/.test(text)) && Math.abs(Number(x)) <= 180 && Math.abs(Number(y)) <= 90;
 }
 

@@ -33,12 +33,7 @@ function speedSince(last: LastRecord, { point, position }: VehicleRecord, second
 }
 
 /** A status needs a position and a speed. What the record lacks follows from the one before, starting at rest at 0. */
-export function motionOf(
-  record: VehicleRecord,
-  time: number,
-  last: LastRecord | undefined,
-  degrees: boolean,
-): RecordedMotion {
+function motionOf(record: VehicleRecord, time: number, last: LastRecord | undefined, degrees: boolean): RecordedMotion {
   const seconds = time - (last?.time ?? time);
   const derived = (): number => (last && seconds > 0 ? speedSince(last, record, seconds, degrees) : 0);
   const speed = Math.min(MAX_SPEED, Math.abs(record.speed ?? derived()));

@@ -32,7 +32,7 @@ test.for([
   ["--broker mqtt://HERE --metrics http://HERE", "--status URL is needed"],
   ["--broker mqtt://HERE --decision gateway", "deploy the gatherer with DECISION_MODE"],
   ["--broker mqtt://HERE --replicas 1:4", "--replicas is for local runs"],
-  ["--broker mqtt://HERE --metrics http://me:hush@HERE", "hold no login"],
+  ["--broker mqtt://HERE --metrics http://me:hush@HERE", "with no login"],
 ])("%s is bad usage, and nothing is started or written", async ([flags, message]) => {
   const cwd = scratch();
   const args = flags.replaceAll("HERE", `127.0.0.1:${await freePort()}`).split(" ");

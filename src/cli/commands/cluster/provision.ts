@@ -8,7 +8,7 @@ import { causeOf, InputError } from "../../../util/errors.ts";
 import { examples } from "../../output.ts";
 
 /** The absolute path of a file that Ansible will read, which would look for a relative one beside its playbooks. */
-export function readablePath(file: string): string {
+function readablePath(file: string): string {
   let length: number;
   try {
     const descriptor = openSync(file, "r");

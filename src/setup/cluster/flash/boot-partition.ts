@@ -57,7 +57,7 @@ async function findCmdline(partition: BootPartition): Promise<string | null> {
 }
 
 /** Refuses a partition that cannot become a node's, and names its cmdline.txt. `source` is what the user called it. */
-export async function checkPartition(partition: BootPartition, source: string): Promise<string> {
+async function checkPartition(partition: BootPartition, source: string): Promise<string> {
   const cmdline = await findCmdline(partition);
   if (cmdline === null)
     throw new InputError(`${source}: found no cmdline.txt; a Pi's boot partition is named bootfs or system-boot`);

@@ -1,7 +1,6 @@
 // The health of the whole cluster: Swarm's records, the gateway's login, and a call to each function.
 
 import { posix } from "node:path";
-import * as z from "zod";
 import { Gateway } from "../../../adapters/platforms/openfaas/gateway.ts";
 import type { Engine } from "../../../adapters/platforms/swarm/engine.ts";
 import { configSchema } from "../../../config/config.ts";
@@ -14,7 +13,7 @@ import type { SecretSource } from "../../../util/secret.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
 import { parseYaml } from "../../../util/yaml-file.ts";
 import { replyText, whyNoAnswer } from "../rollout.ts";
-import { CONFIG_FILE, STACK_PREFIX } from "../stack.ts";
+import { CONFIG_FILE, STACK_PREFIX, swarmConfigText } from "../stack.ts";
 import { type Bundled, type Fault, nodeFaults, readSwarm, reviewFunctions, type Swarm, stackFaults } from "./faults.ts";
 
 export interface Site {
@@ -29,8 +28,6 @@ const GATEWAY = `${STACK_PREFIX}gateway`;
 const BUNDLED_STACK = "functions/stack.yml";
 const ANSWER_SECONDS = 20;
 
-const storedConfig = z.object({ Spec: z.object({ Data: z.base64() }) });
-
 const inTime = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
   withDeadline(ANSWER_SECONDS, undefined, work);
 
@@ -39,8 +36,7 @@ async function bundledFunctions(engine: Engine, { services }: Swarm): Promise<Bu
   const daemon = services.find(({ Spec }) => Spec.Name === DAEMON)?.Spec.TaskTemplate.ContainerSpec;
   const id = daemon?.Configs?.find(({ File }) => File?.Name === CONFIG_FILE)?.ConfigID;
   if (!id) throw new Failure(`there is no ${DAEMON} with a ${CONFIG_FILE}`);
-  const { Spec } = await inTime((signal) => engine.get(`/configs/${id}`, undefined, storedConfig, signal));
-  const text = Buffer.from(Spec.Data, "base64").toString();
+  const text = await inTime((signal) => engine.get(`/configs/${id}`, undefined, swarmConfigText, signal));
   const { deploy } = parseYaml("its config", text, configSchema(posix.dirname(CONFIG_FILE)));
   if (deploy?.stack !== `/app/${BUNDLED_STACK}`) return new Map();
   const environment = Object.fromEntries((daemon?.Env ?? []).map((line) => line.split(/=(.*)/s, 2)));
