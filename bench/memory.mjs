@@ -7,6 +7,9 @@ import { firstLine, fuzzyscale, importSource, scratch, stop } from "./support.mj
 
 const TARGETS = 10;
 const SECONDS = 60;
+const MAX_DAEMON_MEGABYTES = 110;
+/** Times the memory of idle Node. */
+const MAX_AGENT_RATIO = 1.6;
 
 export const method = `Resident memory by ps, sampled each second: the highest of the last 20 s of a ${SECONDS} s run.
 The daemon scales ${TARGETS} functions of the local platform under \`predictive\`, all under load, stepping 10 times a second
@@ -79,11 +82,11 @@ export async function* run() {
   const idle = await warmMegabytes(idleNode, 3);
   await stop(idleNode);
   yield { label: "idle Node", figure: `${idle.toFixed(1)} MB` };
-  const row = (label, megabytes, limit) => ({
+  const row = (label, megabytes, limit = MAX_DAEMON_MEGABYTES) => ({
     label,
     figure: `${megabytes.toFixed(1)} MB, ${(megabytes / idle).toFixed(2)} × idle`,
-    target: `under ${limit} ×`,
-    met: megabytes < limit * idle,
+    target: `under ${limit.toFixed(0)} MB`,
+    met: megabytes < limit,
   });
 
   const platform = fuzzyscale(["local", "--listen", "0"], { env });
@@ -93,7 +96,6 @@ export async function* run() {
     yield row(
       `daemon, ${TARGETS} targets, direct scrape`,
       await daemonMegabytes(gateway, { type: "scrape", url: page }),
-      2.5,
     );
     const label = `daemon, ${TARGETS} targets, Prometheus`;
     if (findProgram("prometheus")) {
@@ -101,7 +103,7 @@ export async function* run() {
       const megabytes = await daemonMegabytes(gateway, { type: "prometheus", url: prometheus.url }).finally(
         prometheus.close,
       );
-      yield row(label, megabytes, 2.5);
+      yield row(label, megabytes);
     } else {
       yield { label, figure: "skipped: needs the program prometheus" };
     }
@@ -112,7 +114,7 @@ export async function* run() {
   const broker = await startEmbeddedBroker();
   const agent = fuzzyscale(["agent", "--broker", broker.url, "--interval", "50ms"]);
   try {
-    yield row("agent", await warmMegabytes(agent), 1.6);
+    yield row("agent", await warmMegabytes(agent), MAX_AGENT_RATIO * idle);
   } finally {
     await stop(agent);
     await broker.close();

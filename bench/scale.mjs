@@ -14,6 +14,8 @@ const SETTLING = 30;
 const INTERVAL = 5;
 /** Linux counts CPU time in hundredths of a second. */
 const TICKS = 100;
+/** With 10 targets. */
+const MAX_MEGABYTES = 110;
 
 export const method = `Four daemons side by side for ${MINUTES} min (FUZZYSCALE_BENCH_MINUTES) after ${SETTLING} s of settling, with 10 and 100
 \`predictive\` targets on each monitor, at the default interval and window. Each target starts with the most habits that
@@ -145,7 +147,7 @@ function rowsOf(type, ten, hundred, idle) {
   const drift = ({ middle, end }) => `${middle.toFixed(1)} MB, then ${end.toFixed(1)} MB`;
   const times = hundred.share / ten.share;
   return [
-    row("10 targets: peak memory", memory(ten), "under 2.5 ×", ten.peak < 2.5 * idle),
+    row("10 targets: peak memory", memory(ten), `under ${MAX_MEGABYTES} MB`, ten.peak < MAX_MEGABYTES),
     row("10 targets: drift", drift(ten), "under 3 % more", ten.end < 1.03 * ten.middle),
     row("10 targets: CPU", `${percent(ten.share)} of a core`, "under 1 %", ten.share < 0.01),
     row("100 targets: CPU", `${percent(hundred.share)}, ${times.toFixed(1)} × that of 10`, "at most 10 ×", times <= 10),

@@ -5,12 +5,12 @@ import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import { formatDuration, formatNumber } from "../util/format.ts";
 import { SYSTEM_CLOCK } from "../util/time.ts";
-import { alarmFor } from "./alarm.ts";
+import { type ScheduledTask, schedule } from "node-cron";
 import type { Context } from "./context.ts";
 
 const INTERVALS_BEFORE_RETRY = 12;
-/** Seconds by which a scheduled calibration may be late. */
-const LONGEST_PAUSE = 60;
+/** Seconds. */
+const MAX_RETRY_DELAY = 60;
 /** Seconds. Each day of the week twice, and what Prometheus keeps by default. */
 const PAST_LOAD = 15 * 86400;
 
@@ -86,6 +86,19 @@ async function fetchPastLoad(
   }
 }
 
+/** Null if the schedule names a day that never comes, such as "0 0 31W 2 *". */
+function onSchedule({ config, log }: Context, run: () => void): ScheduledTask | null {
+  try {
+    const task = schedule(config.calibration.schedule, run);
+    // A time that passes while the process is busy, or that the clock jumps over, is made up for.
+    task.on("execution:missed", run);
+    return task;
+  } catch (error) {
+    log.warn(`\`calibration.schedule\` never comes due, so targets are calibrated only at first: ${messageOf(error)}`);
+    return null;
+  }
+}
+
 /** Calibrates every target now and on the config's schedule, one at a time, until the daemon stops. */
 export function startCalibrating(context: Context, knowledge: Knowledge): Calibrating {
   const { config, targets, stopping } = context;
@@ -120,16 +133,20 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     for (const name of targets.keys()) request(name);
     return work();
   }
-  async function keepTrying(): Promise<void> {
-    const hasComeDue = alarmFor(config.calibration.schedule, SYSTEM_CLOCK.wall());
-    while (!stopping.aborted) {
-      await pause(Math.min(LONGEST_PAUSE, INTERVALS_BEFORE_RETRY * config.interval), stopping);
-      await (hasComeDue(SYSTEM_CLOCK.wall()) ? calibrateAll() : work());
+  async function keepCalibrating(): Promise<void> {
+    const task = onSchedule(context, () => void calibrateAll());
+    try {
+      while (!stopping.aborted) {
+        await pause(Math.min(MAX_RETRY_DELAY, INTERVALS_BEFORE_RETRY * config.interval), stopping);
+        await work();
+      }
+    } finally {
+      await task?.destroy();
     }
   }
   return {
     firstPass: calibrateAll(),
-    stopped: keepTrying(),
+    stopped: keepCalibrating(),
     add(name) {
       request(name);
       void work();

@@ -2,15 +2,15 @@
 //
 // Two daemons need no other channel to settle on one writer. Whoever writes last is not overwritten, so it goes on.
 // The other stands by for as long as it sees the count change, and tries again no sooner than the winner has
-// forgotten the quarrel: the winner then puts that one write right, and the other stands by for twice as long.
+// forgotten the conflict: the winner then puts that one write right, and the other stands by for twice as long.
 import type { Faults } from "./faults.ts";
 
 const OVERWRITES = 3;
 /** Seconds without an overwrite after which the earlier ones are forgotten. Some scalers write every five minutes. */
 const MEMORY = 360;
-const LONGEST_STANDBY = 8 * MEMORY;
+const MAX_STANDBY = 8 * MEMORY;
 
-interface Quarrel {
+interface Contention {
   overwrites: number;
   /** Seconds from the last overwrite to our next write. */
   standby: number;
@@ -27,7 +27,7 @@ export interface Conflict {
 export class Conflicts {
   readonly #faults: Faults;
   readonly #now: () => number;
-  readonly #quarrels = new Map<string, Quarrel>();
+  readonly #contended = new Map<string, Contention>();
 
   constructor(faults: Faults, now: () => number) {
     this.#faults = faults;
@@ -38,28 +38,28 @@ export class Conflicts {
   overwritten(name: string): void {
     this.expire();
     const now = this.#now();
-    const quarrel = this.#quarrels.get(name) ?? { overwrites: 0, standby: 0, until: now };
-    this.#quarrels.set(name, quarrel);
-    quarrel.overwrites++;
-    if (quarrel.overwrites >= OVERWRITES) {
-      if (now >= quarrel.until) quarrel.standby = Math.min(LONGEST_STANDBY, 2 * quarrel.standby || MEMORY);
+    const contention = this.#contended.get(name) ?? { overwrites: 0, standby: 0, until: now };
+    this.#contended.set(name, contention);
+    contention.overwrites++;
+    if (contention.overwrites >= OVERWRITES) {
+      if (now >= contention.until) contention.standby = Math.min(MAX_STANDBY, 2 * contention.standby || MEMORY);
       this.#faults.set(
         `conflict over ${name}`,
         `conflict: something else keeps changing the replicas of ${name}, so this daemon stands by; ` +
           `stop the other writer, such as a second daemon or an Alertmanager rule, and run \`fuzzyscale resume ${name}\` or wait`,
       );
     }
-    quarrel.until = now + quarrel.standby;
+    contention.until = now + contention.standby;
   }
 
   get(name: string): Conflict | null {
-    const quarrel = this.#quarrels.get(name);
-    if (!quarrel || quarrel.overwrites < OVERWRITES) return null;
-    return { overwrites: quarrel.overwrites, standby: Math.max(0, quarrel.until - this.#now()) };
+    const contention = this.#contended.get(name);
+    if (!contention || contention.overwrites < OVERWRITES) return null;
+    return { overwrites: contention.overwrites, standby: Math.max(0, contention.until - this.#now()) };
   }
 
   all(): Record<string, Conflict> {
-    const entries = [...this.#quarrels.keys()].map((name) => [name, this.get(name)] as const);
+    const entries = [...this.#contended.keys()].map((name) => [name, this.get(name)] as const);
     return Object.fromEntries(entries.flatMap(([name, conflict]) => (conflict ? [[name, conflict]] : [])));
   }
 
@@ -70,12 +70,12 @@ export class Conflicts {
   /** Starts afresh. False if there was no conflict. */
   clear(name: string): boolean {
     const had = this.get(name) !== null;
-    this.#quarrels.delete(name);
+    this.#contended.delete(name);
     this.#faults.set(`conflict over ${name}`);
     return had;
   }
 
   expire(): void {
-    for (const [name, { until }] of this.#quarrels) if (this.#now() - until >= MEMORY) this.clear(name);
+    for (const [name, { until }] of this.#contended) if (this.#now() - until >= MEMORY) this.clear(name);
   }
 }

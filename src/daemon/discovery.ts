@@ -36,7 +36,7 @@ function describedBy(
   const found = described.filter((target) => {
     if (!isMember(target) || leaders.has(target.group.leader)) return true;
     problems.push(
-      `the labels of ${target.name} name the leader ${target.group.leader}, which is no target with a policy`,
+      `the labels of ${target.name} name the leader ${target.group.leader}, but no target with a policy has that name`,
     );
     return false;
   });

@@ -20,7 +20,7 @@ export const WRITE_RESULTS = ["applied", "clamped", "overridden", "failed"] as c
 export type WriteResult = (typeof WRITE_RESULTS)[number];
 
 /** What we know of a target's count, to tell our own changes from another writer's. */
-interface Ledger {
+interface WriteState {
   held: number;
   /** Counts that we asked for and have not seen. A write whose reply was lost may land all the same. */
   readonly unconfirmed: Set<number>;
@@ -29,7 +29,7 @@ interface Ledger {
 }
 
 /** Seconds: two intervals, within these. */
-const TIMEOUT = { least: 2, most: 10 } as const;
+const TIMEOUT = { min: 2, max: 10 } as const;
 /** From the start of a write that failed again: the next round is left out, and the one after it is not. */
 const INTERVALS_BEFORE_RETRY = 1.5;
 /** Seconds after which a clamp is tried again, in case the gateway was replaced. */
@@ -41,18 +41,18 @@ export function createExecutor(
   count: (name: string, result: WriteResult) => void,
 ): Executor {
   const { config, platform, log, faults, overrides, conflicts, stopping } = context;
-  const timeout = Math.min(TIMEOUT.most, Math.max(TIMEOUT.least, 2 * config.interval));
-  const ledgers = new Map<string, Ledger>();
+  const timeout = Math.min(TIMEOUT.max, Math.max(TIMEOUT.min, 2 * config.interval));
+  const states = new Map<string, WriteState>();
   const writes = new Map<string, Promise<void>>();
   const limits = new Map<string, { replicas: number; until: number }>();
 
-  async function write(name: string, decision: TargetDecision, ledger: Ledger): Promise<WriteResult> {
+  async function write(name: string, decision: TargetDecision, state: WriteState): Promise<WriteResult> {
     const { previous, replicas } = decision;
-    ledger.unconfirmed.add(replicas);
+    state.unconfirmed.add(replicas);
     const outcome = await withDeadline(timeout, stopping, (signal) => platform.scale(name, replicas, signal));
-    ledger.unconfirmed.clear();
+    state.unconfirmed.clear();
     // If it did not hold, the next round tells an overwrite from a platform that was slow to show it.
-    ledger.held = outcome.kind === "overridden" ? replicas : outcome.replicas;
+    state.held = outcome.kind === "overridden" ? replicas : outcome.replicas;
     if (outcome.kind === "clamped" && outcome.replicas < replicas) {
       limits.set(name, { replicas: outcome.replicas, until: now() + LIMIT_LIFETIME });
       faults.set(`limit of ${name}`, outcome.message);
@@ -69,33 +69,33 @@ export function createExecutor(
   }
 
   /** The round's read may have begun before our last write ended, so only a fresh one can accuse anybody. */
-  async function recount(name: string, ledger: Ledger): Promise<number> {
+  async function recount(name: string, state: WriteState): Promise<number> {
     const { replicas, rollout } = await withDeadline(timeout, stopping, (signal) => platform.status(name, signal));
-    const isOurs = replicas === ledger.held || ledger.unconfirmed.delete(replicas);
+    const isOurs = replicas === state.held || state.unconfirmed.delete(replicas);
     // A gateway wakes a function for its caller, and whoever pauses a target may scale it by hand.
-    const isExpected = rollout || ledger.held === 0 || overrides.get(name)?.kind === "pause";
+    const isExpected = rollout || state.held === 0 || overrides.get(name)?.kind === "pause";
     if (!isOurs && !isExpected) {
       if (conflicts.mayWrite(name))
-        log.info({ target: name }, `something else has set ${name} from ${ledger.held} to ${replicas}`);
+        log.info({ target: name }, `something else has set ${name} from ${state.held} to ${replicas}`);
       conflicts.overwritten(name);
     }
-    ledger.held = replicas;
+    state.held = replicas;
     return replicas;
   }
 
-  async function carryOut(name: string, decision: TargetDecision, ledger: Ledger): Promise<void> {
+  async function execute(name: string, decision: TargetDecision, state: WriteState): Promise<void> {
     const { previous, replicas } = decision;
     const began = now();
     try {
-      if (previous !== ledger.held && (await recount(name, ledger)) !== previous) return;
+      if (previous !== state.held && (await recount(name, state)) !== previous) return;
       if (replicas === previous || !conflicts.mayWrite(name)) faults.set(`scaling ${name}`);
-      else if (began < ledger.retryAt) return;
-      else count(name, await write(name, decision, ledger));
-      ledger.failures = 0;
+      else if (began < state.retryAt) return;
+      else count(name, await write(name, decision, state));
+      state.failures = 0;
     } catch (error) {
       if (!stopping.aborted) faults.set(`scaling ${name}`, messageOf(error));
       if (replicas !== previous) count(name, "failed");
-      if (++ledger.failures > 1) ledger.retryAt = began + INTERVALS_BEFORE_RETRY * config.interval;
+      if (++state.failures > 1) state.retryAt = began + INTERVALS_BEFORE_RETRY * config.interval;
     } finally {
       if (!context.targets.has(name)) faults.forget(name);
     }
@@ -104,15 +104,15 @@ export function createExecutor(
   return {
     apply(name, decision) {
       if (writes.has(name) || decision.previous === null) return;
-      const ledger = ledgers.get(name) ?? { held: decision.previous, unconfirmed: new Set(), failures: 0, retryAt: 0 };
-      ledgers.set(name, ledger);
+      const state = states.get(name) ?? { held: decision.previous, unconfirmed: new Set(), failures: 0, retryAt: 0 };
+      states.set(name, state);
       writes.set(
         name,
-        carryOut(name, decision, ledger).finally(() => writes.delete(name)),
+        execute(name, decision, state).finally(() => writes.delete(name)),
       );
     },
     forget(name) {
-      ledgers.delete(name);
+      states.delete(name);
       limits.delete(name);
       conflicts.clear(name);
     },

@@ -30,7 +30,7 @@ export class Faults {
     for (const [message, entry] of this.#logged) {
       if (!entry.ended && !current.has(subjectOf(message))) {
         entry.ended = true;
-        this.#log.info(`no longer so: ${message.split(";", 1)[0]}`);
+        this.#log.info(`resolved: ${message.split(";", 1)[0]}`);
       }
       if (!entry.ended) named.add(subjectOf(message));
       if (entry.ended && this.#now() - entry.at > QUIET_PERIOD) this.#logged.delete(message);

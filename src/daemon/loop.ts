@@ -4,6 +4,7 @@ import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
 import { pause } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import { expireOverrides } from "./api/overrides.ts";
+import { step } from "../core/step.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
@@ -37,7 +38,7 @@ export async function runLoop(
   executor: Executor,
   onRound: (round: Round) => void,
 ): Promise<void> {
-  const { config, targets, routings, log, stopping } = context;
+  const { config, targets, routings, journal, log, stopping } = context;
   const observer = new Observer(context);
   const objectives = new Objectives(context, monotonicSeconds);
   const cluster = new Nodes(context, monotonicSeconds);
@@ -68,7 +69,9 @@ export async function runLoop(
       objectives.tell(target);
       followConcurrency(context, knowledge, target);
     }
-    const { decision } = context.journal.step(settings, knowledge, observation);
+    journal.beforeStep(settings, knowledge, observation.time);
+    const { decision } = step(settings, knowledge, observation);
+    journal.afterStep(knowledge, observation, decision);
     const statuses = reporter.report(settings.targets, observation, decision, knowledge);
     for (const [name, status] of statuses) {
       const { proposal } = status.decision;

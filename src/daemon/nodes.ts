@@ -34,7 +34,7 @@ interface Agent {
 }
 
 /** Seconds after which a node that is away is taken to be gone for good. */
-const REMEMBER = 86400;
+const FORGET_AFTER = 86400;
 const SOUND: Condition = { state: "sound", speed: 1 };
 
 /** A throttled Pi runs at about half its clock. It begins at 80 °C and is full at 85; a 3B+'s soft limit is 1.2 of 1.4 GHz. */
@@ -48,14 +48,14 @@ function conditionOf({ throttle, temperature }: NodeHealth): Condition {
 export class NodeRoster {
   #listed = new Map<string, { readonly node: PlatformNode; readonly awaySince: number | null }>();
   readonly #agents = new Map<string, Agent>();
-  #deafSince: number | null = null;
+  #allSilentSince: number | null = null;
   /** After an outage the agents return one by one, and until then silence means nothing. */
   #settledAt = -Infinity;
   #completeAt = -Infinity;
 
   /** Whether agents were heard, and now none is. */
-  get isDeaf(): boolean {
-    return this.#deafSince !== null && this.#agents.size > 0;
+  get isAllSilent(): boolean {
+    return this.#allSilentSince !== null && this.#agents.size > 0;
   }
 
   /** Takes in the platform's list. A node that has left it is gone for good. */
@@ -84,9 +84,9 @@ export class NodeRoster {
       const agent = this.#agents.get(name);
       const isHeard = agent?.silentSince === null;
       const { state, speed } = away ? { state: away, speed: 0 } : isHeard ? agent.slowdown : SOUND;
-      return { name, state, speed, listed, health: agent?.health ?? null, isFresh: isHeard && !this.isDeaf };
+      return { name, state, speed, listed, health: agent?.health ?? null, isFresh: isHeard && !this.isAllSilent };
     };
-    const counts = (awaySince: number | null): boolean => now - (awaySince ?? now) <= REMEMBER;
+    const counts = (awaySince: number | null): boolean => now - (awaySince ?? now) <= FORGET_AFTER;
     if (this.#listed.size > 0) {
       return [...this.#listed.values()]
         .filter(({ awaySince }) => counts(awaySince))
@@ -101,18 +101,18 @@ export class NodeRoster {
   }
 
   #hearSome(reports: readonly NodeHealth[], now: number, window: number): void {
-    if (this.#deafSince !== null) {
+    if (this.#allSilentSince !== null) {
       this.#settledAt = now + window;
       if (this.#agents.size === 0) this.#completeAt = this.#settledAt;
     }
-    this.#deafSince = null;
+    this.#allSilentSince = null;
     const isUp = new Map(reports.map(({ name, up }) => [name, up]));
     for (const report of reports) this.#note(report, now, window);
     for (const [name, agent] of this.#agents) {
       // A metrics function that has restarted lists only those that it has heard since.
       const isSilent = isUp.has(name) ? !isUp.get(name) : now - agent.heardAt > window;
       if (isSilent && now >= this.#settledAt) agent.silentSince ??= now;
-      if (!isUp.has(name) && now - (agent.silentSince ?? now) > REMEMBER) this.#agents.delete(name);
+      if (!isUp.has(name) && now - (agent.silentSince ?? now) > FORGET_AFTER) this.#agents.delete(name);
     }
   }
 
@@ -128,14 +128,14 @@ export class NodeRoster {
 
   /** That all nodes fail at once is less likely than that the broker has, so what was known stands. */
   #hearNothing(now: number, window: number): void {
-    if (this.#deafSince === null) {
+    if (this.#allSilentSince === null) {
       // Behind a broker that hangs they fall silent one by one, and the first looked like lost nodes.
       for (const agent of this.#agents.values()) {
         if (agent.health && now - (agent.silentSince ?? now) <= window) agent.silentSince = null;
       }
     }
-    this.#deafSince ??= now;
-    if (now - this.#deafSince > REMEMBER) this.#agents.clear();
+    this.#allSilentSince ??= now;
+    if (now - this.#allSilentSince > FORGET_AFTER) this.#agents.clear();
   }
 }
 
@@ -163,9 +163,9 @@ export interface ClusterStatus {
 }
 
 /** Seconds that a round waits for the nodes at most. A later answer counts for the next. */
-const PATIENCE = 0.5;
+const MAX_WAIT = 0.5;
 
-const DEAF = "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
+const ALL_SILENT = "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
 const TROUBLES: Partial<Record<Condition["state"], string>> = {
   lost: "is lost, and counts for nothing; check its power, its network and its agent",
   hot: "is hot, and counts for less; cool it",
@@ -205,7 +205,7 @@ export class Nodes {
 
   /** Null if nothing is known of them. */
   async observe(
-    patience: number = Math.min(PATIENCE, this.#context.config.interval / 2),
+    maxWait: number = Math.min(MAX_WAIT, this.#context.config.interval / 2),
   ): Promise<NodeObservation[] | null> {
     const { config, faults, stopping } = this.#context;
     const reads = this.#sources
@@ -215,7 +215,7 @@ export class Nodes {
         await withDeadline(Math.max(2, 2 * config.interval), stopping, source.read);
         source.isPending = false;
       });
-    await withDeadline(patience, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
+    await withDeadline(maxWait, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
     const known = this.#roster.at(this.#now()).sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     faults.set("node-health", ...known.flatMap(faultsOf));
     this.#nodes = known.map((node) => this.#statusOf(node));
@@ -251,7 +251,7 @@ export class Nodes {
 
   async #readAgents(signal: AbortSignal): Promise<void> {
     const { config, targets, monitor, faults, stopping } = this.#context;
-    let cause = DEAF;
+    let cause = ALL_SILENT;
     const reports = await monitor.nodes?.([...targets.values()].filter(hasPolicy), signal).catch((error: unknown) => {
       cause = messageOf(error);
       return [];
@@ -259,7 +259,7 @@ export class Nodes {
     if (stopping.aborted) return;
     this.#roster.hear(reports ?? [], this.#now(), config.window);
     // Agents are optional, so it is no fault that none was ever heard.
-    faults.set("node-agents", ...(this.#roster.isDeaf ? [cause] : []));
+    faults.set("node-agents", ...(this.#roster.isAllSilent ? [cause] : []));
   }
 
   /** Room comes from reservations and never from use, which a node without the memory cgroup cannot measure. */

@@ -6,7 +6,9 @@ import type { PolicyTarget } from "../core/settings.ts";
 import { hasPolicy, type Routing } from "../core/settings.ts";
 import { withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
-import type { Context } from "./context.ts";
+import type { Conflicts } from "./conflicts.ts";
+import type { Faults } from "./faults.ts";
+import type { Platform } from "../adapters/platforms/platform.ts";
 
 interface Entry {
   readonly told: { readonly routing: Routing; readonly concurrency: number | null };
@@ -50,13 +52,25 @@ const OBJECTIVE_TIMEOUT = 10;
 /** Seconds until a platform that has no route for objectives, such as a gateway, is asked again. */
 const RETRY_AFTER = 300;
 
+/** The part of the daemon's context that is needed here. */
+interface ObjectivesContext {
+  readonly dryRun: boolean;
+  readonly targets: ReadonlyMap<string, TargetConfig>;
+  readonly routings: Routings;
+  readonly platform: Platform;
+  readonly faults: Faults;
+  readonly conflicts: Conflicts;
+  readonly stopping: AbortSignal;
+}
+
+/** Tells the router each target's objective, so that it counts late calls exactly. It forgets them when it restarts. */
 export class Objectives {
-  readonly #context: Context;
+  readonly #context: ObjectivesContext;
   readonly #now: () => number;
   /** No request for a target before this time. It is Infinity while one is under way. */
   readonly #notBefore = new Map<string, number>();
 
-  constructor(context: Context, now: () => number) {
+  constructor(context: ObjectivesContext, now: () => number) {
     this.#context = context;
     this.#now = now;
   }

@@ -1,4 +1,4 @@
-// What the daemon says of itself at /status.
+// What the daemon says of itself at /status. These keys are released: see docs/operations.md.
 
 import manifest from "../../package.json" with { type: "json" };
 import type { Decision, TargetDecision } from "../core/decision.ts";
@@ -10,11 +10,16 @@ import { reasonOf } from "../core/reason.ts";
 import { hasPolicy, isMember, isOverdue, type Objective, type PolicyName, type ReplicaRange, type Routing, type TargetSettings } from "../core/settings.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import { Budgets } from "./budgets.ts";
-import type { Conflicts } from "./conflicts.ts";
+import type { Conflict } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { Audit, type CheckedPrediction } from "./explain/audit.ts";
 import type { ClusterStatus } from "./nodes.ts";
-import type { Overrides } from "./state/overrides.ts";
+import type { Override } from "./state/overrides.ts";
+
+/** What is shown of a target's model. The rest is its estimators' own business. */
+export type ModelStatus = Readonly<
+  Pick<ServiceModel, "serviceTime" | "serviceEvidence" | "variability" | "bands" | "overhead" | "startup">
+>;
 
 export interface TargetStatus {
   readonly settings: {
@@ -33,7 +38,7 @@ export interface TargetStatus {
   /** The late requests that the objective still allows. Negative while it is missed. */
   readonly budgetLeft: number | null;
   readonly calibration: Calibration | null;
-  readonly model: ServiceModel | null;
+  readonly model: ModelStatus | null;
   /** The predictions whose time ran out in this round, beside what happened. */
   readonly checked: readonly CheckedPrediction[];
 }
@@ -55,8 +60,8 @@ export interface Status extends Omit<Round, "time"> {
   /** Whether rounds have stopped coming. */
   readonly stalled: boolean;
   readonly faults: readonly string[];
-  readonly overrides: ReturnType<Overrides["all"]>;
-  readonly conflicts: ReturnType<Conflicts["all"]>;
+  readonly overrides: Readonly<Record<string, Override>>;
+  readonly conflicts: Readonly<Record<string, Conflict>>;
 }
 
 function settingsOf(target: TargetSettings): TargetStatus["settings"] {
@@ -65,6 +70,16 @@ function settingsOf(target: TargetSettings): TargetStatus["settings"] {
     return { policy: isMember(target) ? "group" : "background", replicas, slo: null, routing: null, concurrency: null };
   const { policy, slo, routing, concurrency } = target;
   return { policy, replicas, slo, routing, concurrency };
+}
+
+function calibrationOf({ samples, step, median, stddev, max }: Calibration): Calibration {
+  return { samples, step, median, stddev, max };
+}
+
+function modelOf(model: ServiceModel): ModelStatus {
+  const { serviceTime, serviceEvidence, variability, overhead, startup } = model;
+  const bands = model.bands.map(({ variability, fits }) => ({ variability, fits }));
+  return { serviceTime, serviceEvidence, variability, bands, overhead, startup };
 }
 
 /** Turns each step's decisions into statuses, and keeps the accounts that run from one to the next. */
@@ -96,8 +111,8 @@ export class Reporter {
         reason: reasonOf(decision),
         decision,
         budgetLeft: hasPolicy(target) ? this.#budgets.record(target, learned, seen, elapsed) : null,
-        calibration: learned.calibration,
-        model: learned.model.serviceTime ? learned.model : null,
+        calibration: learned.calibration && calibrationOf(learned.calibration),
+        model: learned.model.serviceTime ? modelOf(learned.model) : null,
         checked: this.#audit.record(target.name, decision, elapsed),
       });
     }

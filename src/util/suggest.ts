@@ -48,7 +48,7 @@ export function didYouMean(word: string, known: Iterable<string>): string {
   return best ? `; did you mean ${JSON.stringify(best.name)}?` : "";
 }
 
-/** `noSuch("target", "ap", ["app"])` is `"ap" is no target; did you mean "app"?`. With no near name, it lists them all. */
+/** `noSuch("target", "ap", ["app"])` is `unknown target "ap"; did you mean "app"?`. With no near name, it lists them all. */
 export function noSuch(noun: string, name: string, known: readonly string[]): string {
-  return `${quote(name)} is no ${noun}${didYouMean(name, known) || `; there are: ${known.join(", ") || "none"}`}`;
+  return `unknown ${noun} ${quote(name)}${didYouMean(name, known) || `; there are: ${known.join(", ") || "none"}`}`;
 }

@@ -14,14 +14,14 @@ test("a fault that ten targets share is logged once, and ends with the last of t
   for (const source of sources.slice(1)) faults.set(source);
   expect(lines).toEqual(["it is down; start it"]);
   faults.set(sources[0]);
-  expect(lines).toEqual(["it is down; start it", "no longer so: it is down"]);
+  expect(lines).toEqual(["it is down; start it", "resolved: it is down"]);
   expect(faults.current()).toEqual([]);
 });
 
 test("a fault that comes and goes is logged once in five minutes", () => {
   const state = watched();
   for (; state.now < 590; state.now++) state.faults.set("gateway", ...(state.now % 2 ? [] : ["down"]));
-  expect(state.lines).toEqual(["down", "no longer so: down", "down", "no longer so: down"]);
+  expect(state.lines).toEqual(["down", "resolved: down", "down", "resolved: down"]);
 });
 
 test("an outage whose cause changes is one fault, and the status has the latest cause", () => {
@@ -32,5 +32,5 @@ test("an outage whose cause changes is one fault, and the status has the latest 
   faults.set("other", other);
   expect(faults.current()).toEqual([refused, other]);
   faults.set("gateway");
-  expect(lines).toEqual([reset, other, "no longer so: cannot reach it at http://a:1: reset"]);
+  expect(lines).toEqual([reset, other, "resolved: cannot reach it at http://a:1: reset"]);
 });

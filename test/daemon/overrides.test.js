@@ -54,7 +54,7 @@ test("a pin holds, outlives a kill and ends on time; a pause leaves the count al
   await expect.poll(() => cluster.replicas.app).toBe(11);
 
   expect(await post(daemon, "app/pause", {}, "wrong")).toMatch(/^401/);
-  expect(await post(daemon, "ap/pause")).toMatch(/^404 "ap" is no target; did you mean "app"/);
+  expect(await post(daemon, "ap/pause")).toMatch(/^404 unknown target "ap"; did you mean "app"/);
   expect(await post(daemon, "app/pin", { replicas: 22 })).toMatch(/^400 app may have 1 to 21/);
   expect(await post(daemon, "app/pause", { for: "soon" })).toMatch(/^400 for: expected a duration/);
   expect((await daemon.get("/targets/app/pause")).status).toBe(405);

@@ -48,9 +48,10 @@ test("a daemon goes on with the pins, pauses and learned values, and shows them 
     resting: { kind: "pause", seconds: null },
   });
   const { app, web } = learned;
+  const { serviceTime, serviceEvidence, variability, bands, overhead, startup } = app.plant;
   expect(status.targets.app).toMatchObject({
     calibration: app.calibration,
-    model: app.plant,
+    model: { serviceTime, serviceEvidence, variability, bands, overhead, startup },
     decision: { proposal: { shift: app.fuzzy.shift, provisional: false } },
   });
   expect(status.targets.web).toMatchObject({
@@ -59,10 +60,11 @@ test("a daemon goes on with the pins, pauses and learned values, and shows them 
     budgetLeft: web.budget.balance,
   });
 
-  const shown = keyPaths(jsonIn(RELEASED, "status.json")).filter(
-    // A change's prediction has more keys than a hold's, and the fuzzy sets do not move in every round.
-    (path) => !/^targets\.(held|resting|idle)|^overrides\.idle|\.(unchanged|adaptation|alternative)\b/.test(path),
-  );
+  // These keys come and go with the round.
+  const passing = /^targets\.(held|resting|idle)|^overrides\.idle|\.(unchanged|adaptation|alternative)\b/;
+  // The manual never named these of the estimators' workings.
+  const internal = /\.model\.(recentServiceTime|guesses|guessed|relief|fitted)$/;
+  const shown = keyPaths(jsonIn(RELEASED, "status.json")).filter((path) => !passing.test(path) && !internal.test(path));
   expect(keyPaths(status)).toEqual(expect.arrayContaining(shown));
 });
 

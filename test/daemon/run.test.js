@@ -71,7 +71,7 @@ test.for([
 
   cluster.down = [];
   await expect.poll(() => cluster.replicas.app).toBe(1);
-  expect(daemon.said(new RegExp(`^no longer so: cannot reach ${service}`))).toHaveLength(1);
+  expect(daemon.said(new RegExp(`^resolved: cannot reach ${service}`))).toHaveLength(1);
 });
 
 test("a target whose replies hang does not hold up another, nor the stop", async () => {

@@ -82,6 +82,6 @@ test("the daemon answers a what-if once it has a model, and says what is wrong w
   for (const replicas of [0, 1.5, 10001])
     expect(await ask(`app/what-if?rate=1&replicas=${replicas}`)).toMatch(/^400 rep/);
   expect(await ask("app/history?span=year")).toMatch(/^400 span: expected recent or day/);
-  expect(await ask("ap/history")).toMatch(/^404 "ap" is no target; did you mean "app"/);
+  expect(await ask("ap/history")).toMatch(/^404 unknown target "ap"; did you mean "app"/);
   expect(await ask("%zz/history")).toMatch(/^400/);
 });

@@ -198,20 +198,14 @@ interface Options extends DaemonAddressOptions {
   readonly json?: boolean;
 }
 
-/** A laptop is often upgraded before its cluster. */
-function showable(status: Status): Status {
-  if (typeof status.age === "number") return status;
-  throw new Failure("the daemon is older than this command; upgrade it, or give --json to print what it says");
-}
-
 function run(options: Options): Promise<void> {
   return withDaemon(options, async (ask) => {
     const stop = options.watch ? stopSignal() : undefined;
     const read = (): Promise<Status> => ask<Status>({ path: "/status", expected: "dryRun", signal: stop });
-    if (stop) return watch(() => read().then(showable), stop);
+    if (stop) return watch(read, stop);
     const status = await read();
     if (options.json) return printJson(status);
-    process.stdout.write(`${reportOf(showable(status), widthOf(process.stdout)).map(render).join("\n")}\n`);
+    process.stdout.write(`${reportOf(status, widthOf(process.stdout)).map(render).join("\n")}\n`);
   });
 }
 

@@ -101,7 +101,7 @@ export type Span = "recent" | "day";
 const RECENT_ROUNDS = 360;
 const DAY = 86400;
 const BUCKET = 300;
-const MOST_DECISIONS = 50;
+const MAX_DECISIONS = 50;
 /** These apply to most steps down, or all night, and would crowd the rest out of the list. */
 const ROUTINE: ReadonlySet<GuardCode> = new Set(["warming-up", "recent-need", "minimum"]);
 
@@ -168,7 +168,7 @@ class TargetHistory {
     const hasNewGuard = guards.some((code) => !ROUTINE.has(code) && !this.decisions[0]?.guards.includes(code));
     if (!isNewChange && !hasNewGuard) return;
     const reason = previous === replicas ? decision.guards.map(guardReason).join("; ") : status.reason;
-    if (this.decisions.unshift({ time, previous, replicas, guards, reason }) > MOST_DECISIONS) this.decisions.pop();
+    if (this.decisions.unshift({ time, previous, replicas, guards, reason }) > MAX_DECISIONS) this.decisions.pop();
   }
 }
 

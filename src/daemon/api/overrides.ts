@@ -16,11 +16,11 @@ export interface OverrideReply {
   readonly target: string;
   readonly override: Override | null;
   readonly message: string;
-  /** Why the order may not do all that is expected of it. */
+  /** Why the request may not do all that is expected of it. */
   readonly warning: string | null;
 }
 
-const MOST_BYTES = 1024;
+const MAX_BYTES = 1024;
 const lasting = { for: duration(0.001, 366 * 86400).optional() };
 const BODIES = {
   pause: z.strictObject(lasting),
@@ -54,7 +54,7 @@ function authorise(request: IncomingMessage, source: SecretSource | undefined): 
 
 async function bodyOf<Body>(request: IncomingMessage, schema: z.ZodType<Body>): Promise<Body> {
   const hasBody = request.headers["transfer-encoding"] || Number(request.headers["content-length"]);
-  const result = schema.safeParse(hasBody ? await readJson(request, MOST_BYTES) : {}, { reportInput: true });
+  const result = schema.safeParse(hasBody ? await readJson(request, MAX_BYTES) : {}, { reportInput: true });
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap(problemsOf);
   throw new HttpError(400, problems.map(({ path, message }) => `${path.join(".") || "body"}: ${message}`).join("; "));

@@ -18,7 +18,7 @@ import type { Context } from "../context.ts";
 import type { Health } from "../status.ts";
 import type { History } from "./history.ts";
 import { applyOverride } from "./overrides.ts";
-import { createExplainer, createWhatIf, knownTarget, type Question } from "./targets.ts";
+import { createExplainer, createWhatIf, knownTarget, type TargetRoute } from "./targets.ts";
 
 export interface PageFile {
   readonly name: string;
@@ -43,7 +43,7 @@ export async function sendPageFile(response: ServerResponse, { name, type }: Pag
 
 const REQUESTS_PER_SECOND = 100;
 const TARGET_PATH = /^\/targets\/([^/]+)\/([^/]+)$/;
-const ORDERS: readonly string[] = ["pause", "pin", "resume"];
+const OVERRIDE_ROUTES: readonly string[] = ["pause", "pin", "resume"];
 
 interface ApiSources {
   readonly knowledge: Knowledge;
@@ -61,7 +61,7 @@ function nameIn(encoded: string): string {
 }
 
 export function serveApi(context: Context, { knowledge, health, history, registry }: ApiSources): Promise<HttpServer> {
-  const questions = new Map<string, Question>([
+  const readRoutes = new Map<string, TargetRoute>([
     ["explain", createExplainer(context)],
     ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
     ["what-if", createWhatIf(context, knowledge)],
@@ -69,16 +69,16 @@ export function serveApi(context: Context, { knowledge, health, history, registr
   const routes: Handler = async (request, response) => {
     const path = pathOf(request);
     const [, name = "", kind = ""] = TARGET_PATH.exec(path) ?? [];
-    if (ORDERS.includes(kind)) {
+    if (OVERRIDE_ROUTES.includes(kind)) {
       if (request.method !== "POST") throw new HttpError(405, "only POST is served here");
       response.setHeader("www-authenticate", "Bearer");
       return sendJson(response, 200, await applyOverride(context, request, nameIn(name), kind));
     }
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
-    const question = questions.get(kind);
-    if (question) {
+    const route = readRoutes.get(kind);
+    if (route) {
       const query = new URLSearchParams(request.url?.slice(path.length));
-      return sendJson(response, 200, await question(nameIn(name), query));
+      return sendJson(response, 200, await route(nameIn(name), query));
     }
     const file = PAGE_FILES.get(path);
     if (file) return sendPageFile(response, file);
@@ -93,7 +93,7 @@ export function serveApi(context: Context, { knowledge, health, history, registr
       case "/status":
         return sendJson(response, 200, health.status());
       default: {
-        const kinds = [...questions.keys(), ...ORDERS].join(", ");
+        const kinds = [...readRoutes.keys(), ...OVERRIDE_ROUTES].join(", ");
         throw new HttpError(404, `no such route; there are /, /status, /metrics, /healthz and /targets/NAME/${kinds}`);
       }
     }

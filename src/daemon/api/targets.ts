@@ -14,7 +14,7 @@ import type { Context } from "../context.ts";
 import { lookUp, whyUnexplained } from "../explain/explanation.ts";
 
 /** Answers GET /targets/NAME/KIND?QUERY. */
-export type Question = (target: string, query: URLSearchParams) => object | Promise<object>;
+export type TargetRoute = (target: string, query: URLSearchParams) => object | Promise<object>;
 
 /** The target that a route names, or a 404. */
 export function knownTarget({ targets, routings }: Context, name: string): TargetConfig {
@@ -34,7 +34,7 @@ function timeIn(query: URLSearchParams): number {
   return Number(at);
 }
 
-export function createExplainer(context: Context): Question {
+export function createExplainer(context: Context): TargetRoute {
   let running = 0;
   return async (target, query) => {
     const time = timeIn(query);
@@ -56,8 +56,8 @@ export interface WhatIfReply extends Answer {
   readonly measured: boolean;
 }
 
-const MOST_RATE = 1e6;
-const MOST_WAITING = 4;
+const MAX_RATE = 1e6;
+const MAX_WAITING = 4;
 
 function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (value: number) => boolean): number {
   const value = Number(query.get(key)?.trim() || Number.NaN);
@@ -66,7 +66,7 @@ function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (v
 }
 
 /** Rests as long as it works, so that questions take half a core at most and no round waits for more than one run. */
-async function atLeisure<Result>(work: Generator<void, Result>, stopping: AbortSignal): Promise<Result> {
+async function runThrottled<Result>(work: Generator<void, Result>, stopping: AbortSignal): Promise<Result> {
   for (;;) {
     const began = monotonicSeconds();
     const next = work.next();
@@ -75,26 +75,26 @@ async function atLeisure<Result>(work: Generator<void, Result>, stopping: AbortS
   }
 }
 
-export function createWhatIf(context: Context, knowledge: Knowledge): Question {
+export function createWhatIf(context: Context, knowledge: Knowledge): TargetRoute {
   // Not the controller's table: no decision may depend on what somebody asked, or the journal would not replay.
   const table = emptyTable();
   const inTurn = createMutex();
   let waiting = 0;
   return async (name, query): Promise<WhatIfReply> => {
     const target = knownTarget(context, name);
-    const rate = numberIn(query, "rate", `requests a second, 0 to ${MOST_RATE}`, (n) => n >= 0 && n <= MOST_RATE);
+    const rate = numberIn(query, "rate", `requests a second, 0 to ${MAX_RATE}`, (n) => n >= 0 && n <= MAX_RATE);
     const isCount = (n: number): boolean => Number.isInteger(n) && n >= 1 && n <= MOST_REPLICAS;
     const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MOST_REPLICAS}`, isCount);
     if (!hasPolicy(target))
       throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
     const plant = knowledge.targets.get(target.name)?.learned.model;
     if (!plant?.serviceTime) throw new HttpError(409, `${target.name} has no model until it has served a request`);
-    if (waiting >= MOST_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
+    if (waiting >= MAX_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
     const { serviceTime, serviceEvidence } = plant;
     const state = settledState(target, plant, { serviceTime, rate, window: context.config.window });
     const work = whatIf(table, state, target.slo, replicas);
     waiting++;
-    const answer = await inTurn(() => atLeisure(work, context.stopping)).finally(() => waiting--);
+    const answer = await inTurn(() => runThrottled(work, context.stopping)).finally(() => waiting--);
     return { target: target.name, rate, ...answer, serviceTime, measured: serviceEvidence > 0 };
   };
 }

@@ -5,7 +5,7 @@ import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/r
 import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
 import type { DecisionRecord } from "../journal/records.ts";
 
-const MOST_NODES = 5;
+const MAX_NODES = 5;
 
 /** Another release may have written a proposal or a guard that this one has no words for. */
 function wordsOr(code: string, words: () => string | undefined): string {
@@ -49,15 +49,15 @@ export function trafficText({ rate, meanLatency, lateShare }: Partial<Traffic>):
 function nodeLines(nodes: readonly NodeObservation[]): string[] {
   const impaired = nodes.filter(({ speed }) => speed < 1);
   const lines = impaired
-    .slice(0, MOST_NODES)
+    .slice(0, MAX_NODES)
     .map(({ name, speed }) => `the node ${quote(name)} was ${speed === 0 ? "lost" : "hot or under-powered"}`);
-  return impaired.length > MOST_NODES ? [...lines, `and so were ${impaired.length - MOST_NODES} more`] : lines;
+  return impaired.length > MAX_NODES ? [...lines, `and so were ${impaired.length - MAX_NODES} more`] : lines;
 }
 
 function constraintLines(target: string, nodes: readonly NodeObservation[]): string[] {
   const names = nodes.filter(({ excludes }) => excludes?.includes(target)).map(({ name }) => quote(name));
-  const more = names.length > MOST_NODES ? ` and ${names.length - MOST_NODES} more` : "";
-  const which = `${names.slice(0, MOST_NODES).join(", ")}${more}`;
+  const more = names.length > MAX_NODES ? ` and ${names.length - MAX_NODES} more` : "";
+  const which = `${names.slice(0, MAX_NODES).join(", ")}${more}`;
   return names.length > 0 ? [`its placement constraints ruled out ${countOf(names.length, "node")}: ${which}`] : [];
 }
 

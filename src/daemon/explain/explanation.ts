@@ -9,7 +9,7 @@ import { type DecisionRecord, isChange } from "../journal/records.ts";
 import { recordsAround, searchBack } from "../journal/search.ts";
 import { segmentPaths } from "../journal/segments.ts";
 import { guardLines, predictionLines, proposalLines, recordedReason, seenLines } from "./decision-lines.ts";
-import { type Outcome, outcomeLines, outcomeOf, roughly, type Sequel } from "./outcome.ts";
+import { type Outcome, outcomeLines, outcomeOf, roughly, type FollowUp } from "./outcome.ts";
 
 export interface Section {
   readonly title: string;
@@ -37,7 +37,7 @@ export interface Explanation {
   readonly gaps: readonly string[];
 }
 
-export interface Story extends Sequel {
+export interface Evidence extends FollowUp {
   readonly record: DecisionRecord;
   readonly nodes: readonly NodeObservation[];
   readonly change: DecisionRecord | null;
@@ -46,7 +46,7 @@ export interface Story extends Sequel {
   readonly gaps: readonly string[];
 }
 
-function headlineOf({ record: { target, decision }, dryRun }: Story, { write }: Outcome): string {
+function headlineOf({ record: { target, decision }, dryRun }: Evidence, { write }: Outcome): string {
   const { previous, replicas } = decision;
   const count = countOf(replicas, "replica");
   if (previous === null) return `${target} was left alone, as its count could not be read`;
@@ -56,7 +56,7 @@ function headlineOf({ record: { target, decision }, dryRun }: Story, { write }: 
   return dryRun ? `${target} would have been scaled ${move} (dry run)` : `${target} was scaled ${move}`;
 }
 
-function lastChangeLines({ record, change, since, dryRun }: Story): string[] {
+function lastChangeLines({ record, change, since, dryRun }: Evidence): string[] {
   if (!change) return [since < record.time ? `none in the ${roughly(record.time - since)} before` : "none is recorded"];
   const { previous, replicas } = change.decision;
   const now = record.decision.previous;
@@ -69,18 +69,18 @@ function lastChangeLines({ record, change, since, dryRun }: Story): string[] {
   ];
 }
 
-export function explanationOf(story: Story): Explanation {
-  const { record, nodes, change, dryRun, gaps } = story;
+export function explanationOf(evidence: Evidence): Explanation {
+  const { record, nodes, change, dryRun, gaps } = evidence;
   const { target, time, observation, decision } = record;
-  const outcome = outcomeOf(record, story);
+  const outcome = outcomeOf(record, evidence);
   const sections = [
-    { title: "What was seen", lines: seenLines(record, nodes, story.window) },
+    { title: "What was seen", lines: seenLines(record, nodes, evidence.window) },
     { title: "What was proposed", lines: proposalLines(decision) },
     { title: "Which guard changed it", lines: guardLines(decision) },
     { title: "What was predicted", lines: predictionLines(record) },
-    { title: "What then happened", lines: outcomeLines(record, outcome, story.isGrowing) },
+    { title: "What then happened", lines: outcomeLines(record, outcome, evidence.isGrowing) },
     // Whoever looks at a hold most likely wants to know how the count came about.
-    ...(isChange(decision) ? [] : [{ title: "The last change", lines: lastChangeLines(story) }]),
+    ...(isChange(decision) ? [] : [{ title: "The last change", lines: lastChangeLines(evidence) }]),
   ];
   const lastChange = change && {
     time: change.time,
@@ -88,7 +88,7 @@ export function explanationOf(story: Story): Explanation {
     replicas: change.decision.replicas,
     reason: recordedReason(change.decision),
   };
-  const headline = headlineOf(story, outcome);
+  const headline = headlineOf(evidence, outcome);
   return { target, time, headline, sections, dryRun, observation, decision, outcome, lastChange, gaps };
 }
 

@@ -39,7 +39,7 @@ export interface Outcome {
   readonly events: readonly Pick<EventRecord, "time" | "event" | "text">[];
 }
 
-export interface Sequel {
+export interface FollowUp {
   /** The target's next decisions, and what the operator did meanwhile. */
   readonly later: readonly DecisionRecord[];
   readonly events: readonly EventRecord[];
@@ -54,7 +54,7 @@ export interface Sequel {
 /** A write may take two rounds to show, or be tried again in them. */
 const ROUNDS_FOR_A_WRITE = 3;
 
-function writeOf({ time, decision }: DecisionRecord, { later, dryRun, isGrowing }: Sequel): Outcome["write"] {
+function writeOf({ time, decision }: DecisionRecord, { later, dryRun, isGrowing }: FollowUp): Outcome["write"] {
   if (!isChange(decision)) return null;
   if (dryRun) return { result: "dry-run" };
   const readings = later.flatMap((round) => {
@@ -82,7 +82,7 @@ function readyOf({ time, decision }: DecisionRecord, later: readonly DecisionRec
   return last;
 }
 
-function checkOf({ target, time, decision }: DecisionRecord, { later, window, isGrowing }: Sequel): Outcome["check"] {
+function checkOf({ target, time, decision }: DecisionRecord, { later, window, isGrowing }: FollowUp): Outcome["check"] {
   if (!decision.predicted) return null;
   const audit = new Audit(window);
   // It is a whole number of windows, but the journal has rounded it, and a hair more would wait for another window.
@@ -100,7 +100,7 @@ function checkOf({ target, time, decision }: DecisionRecord, { later, window, is
   return { result: isGrowing ? "too-early" : "unmeasured" };
 }
 
-function trafficOf({ time }: DecisionRecord, { later, window }: Sequel): Outcome["traffic"] {
+function trafficOf({ time }: DecisionRecord, { later, window }: FollowUp): Outcome["traffic"] {
   const round = later.find((one) => hasLasted(one.time - time, window));
   if (!round) return null;
   const { rate, meanLatency, lateShare } = round.decision.traffic ?? round.observation ?? {};
@@ -108,40 +108,40 @@ function trafficOf({ time }: DecisionRecord, { later, window }: Sequel): Outcome
 }
 
 /** A dry run, or a write that fails, asks for the same change in every round. */
-function changesOf(record: DecisionRecord, sequel: Sequel): Outcome["changes"] {
-  const { later } = sequel;
+function changesOf(record: DecisionRecord, followUp: FollowUp): Outcome["changes"] {
+  const { later } = followUp;
   return later.flatMap((round, index) => {
     const { previous, replicas } = round.decision;
     const before = (later[index - 1] ?? record).decision;
     if (!isChange(round.decision) || (before.previous === previous && before.replicas === replicas)) return [];
     const next = later.slice(index + 1, index + 1 + ROUNDS_FOR_A_WRITE);
-    return { time: round.time, previous, replicas, write: writeOf(round, { ...sequel, later: next }) };
+    return { time: round.time, previous, replicas, write: writeOf(round, { ...followUp, later: next }) };
   });
 }
 
-function silencesOf(record: DecisionRecord, { later, interval }: Sequel): Outcome["silences"] {
+function silencesOf(record: DecisionRecord, { later, interval }: FollowUp): Outcome["silences"] {
   return later.flatMap((round, index) => {
     const { time } = later[index - 1] ?? record;
     return isOverdue(round.time - time, interval) ? { time, seconds: round.time - time } : [];
   });
 }
 
-export function outcomeOf(record: DecisionRecord, sequel: Sequel): Outcome {
-  const { later, events } = sequel;
-  const write = writeOf(record, sequel);
+export function outcomeOf(record: DecisionRecord, followUp: FollowUp): Outcome {
+  const { later, events } = followUp;
+  const write = writeOf(record, followUp);
   return {
     followed: (later.at(-1) ?? record).time - record.time,
     write,
     ready: write?.result === "took" ? readyOf(record, later) : null,
-    check: checkOf(record, sequel),
-    traffic: trafficOf(record, sequel),
-    changes: changesOf(record, sequel),
-    silences: silencesOf(record, sequel),
+    check: checkOf(record, followUp),
+    traffic: trafficOf(record, followUp),
+    changes: changesOf(record, followUp),
+    silences: silencesOf(record, followUp),
     events: events.map(({ time, event, text }) => ({ time, event, text })),
   };
 }
 
-const MOST_LISTED = 5;
+const MAX_LISTED = 5;
 
 /** Rounds jitter, and "5.01 s" would claim more than is known. */
 export const roughly = (seconds: number): string => formatDuration(Number(seconds.toPrecision(2)));
@@ -212,8 +212,8 @@ function laterLines(outcome: Outcome, { time: since, decision }: DecisionRecord)
     })),
     ...events,
   ].sort((a, b) => a.time - b.time);
-  const lines = all.slice(0, MOST_LISTED).map(({ time, text }) => `after ${roughly(time - since)}: ${text}`);
-  return all.length > MOST_LISTED ? [...lines, `and ${all.length - MOST_LISTED} more`] : lines;
+  const lines = all.slice(0, MAX_LISTED).map(({ time, text }) => `after ${roughly(time - since)}: ${text}`);
+  return all.length > MAX_LISTED ? [...lines, `and ${all.length - MAX_LISTED} more`] : lines;
 }
 
 export function outcomeLines(record: DecisionRecord, outcome: Outcome, isGrowing: boolean): string[] {

@@ -8,7 +8,7 @@ const MAGIC = "FSJ";
 export const HEADER_BYTES = 24;
 const PART_HEADER_BYTES = 5;
 /** Far above any part that is written, so that a damaged one cannot take all memory. */
-const MOST_PART_BYTES = 64 * 2 ** 20;
+const MAX_PART_BYTES = 64 * 2 ** 20;
 
 export const RECORDS = 1;
 export const KNOWLEDGE = 2;
@@ -44,7 +44,7 @@ export function knowledgePart(piece: Piece): Part {
   return { kind: KNOWLEDGE, zipped: gzipSync(serialize(piece), { level: constants.Z_BEST_SPEED }) };
 }
 
-const unzip = ({ zipped }: Part): Buffer => gunzipSync(zipped, { maxOutputLength: MOST_PART_BYTES });
+const unzip = ({ zipped }: Part): Buffer => gunzipSync(zipped, { maxOutputLength: MAX_PART_BYTES });
 
 /** Null if the part is damaged. */
 export function linesIn(part: Part): string[] | null {

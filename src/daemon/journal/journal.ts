@@ -2,7 +2,7 @@ import type { JournalLimits } from "../../config/config.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Settings } from "../../core/settings.ts";
-import { step } from "../../core/step.ts";
+import type { Decision } from "../../core/decision.ts";
 import { createMutex, pause } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
 import type { Clock } from "../../util/time.ts";
@@ -10,7 +10,7 @@ import type { Part } from "./format.ts";
 import type { Batch } from "./recorder.ts";
 import { Recorder } from "./recorder.ts";
 import type { EventRecord } from "./records.ts";
-import { type Around, gather, type Latest, type Question, searchBack } from "./search.ts";
+import { type Around, gather, type Latest, type AroundQuery, searchBack } from "./search.ts";
 import { SegmentWriter, segmentPaths } from "./segments.ts";
 
 export type Note = Omit<EventRecord, "kind" | "time">;
@@ -32,7 +32,7 @@ const SEGMENTS = 8;
 /** Compressed records that are written without waiting for the next flush. 100 targets make this in 5 minutes. */
 const BATCH_BYTES = 2 ** 20;
 /** So many batches wait for a disk that hangs. */
-const MOST_WAITING = 4;
+const MAX_WAITING = 4;
 /** Seconds. A failed write is not tried again sooner, since each try costs a snapshot. */
 const FLUSH_PERIOD = 300;
 
@@ -55,16 +55,16 @@ export class Journal {
     this.#writer = new SegmentWriter(options.directory);
   }
 
-  /** Takes the real step, and records it. */
-  step(settings: Settings, knowledge: Knowledge, observation: Observation): ReturnType<typeof step> {
-    if (!this.#options.dryRun) {
-      if (this.#isSnapshotDue()) this.#openSegment(knowledge, observation.time);
-      this.#recorder.beforeStep(settings, knowledge, observation.time);
-    }
-    const result = step(settings, knowledge, observation);
-    this.#recorder.afterStep(knowledge, observation, result.decision);
+  /** Records what a step at `time` starts from, since the step then changes the knowledge in place. */
+  beforeStep(settings: Settings, knowledge: Knowledge, time: number): void {
+    if (this.#options.dryRun) return;
+    if (this.#isSnapshotDue()) this.#openSegment(knowledge, time);
+    this.#recorder.beforeStep(settings, knowledge, time);
+  }
+
+  afterStep(knowledge: Knowledge, observation: Observation, decision: Decision): void {
+    this.#recorder.afterStep(knowledge, observation, decision);
     this.#boundMemory();
-    return result;
   }
 
   /** To be called when something other than the step has changed what is known of a target, as a calibration does. */
@@ -96,8 +96,8 @@ export class Journal {
   }
 
   /** As `recordsAround`, with what has not been written yet. */
-  around(question: Question): Promise<Around> {
-    return this.#read((paths, unwritten) => gather(paths, unwritten, question));
+  around(query: AroundQuery): Promise<Around> {
+    return this.#read((paths, unwritten) => gather(paths, unwritten, query));
   }
 
   /** As `searchBack`, with what has not been written yet. */
@@ -109,7 +109,7 @@ export class Journal {
     const { directory, dryRun } = this.#options;
     return this.#inTurn(async () => {
       const unwritten = [...this.#unwritten, ...this.#recorder.batches].flatMap((batch) => batch.parts());
-      // What is on disk in a dry run is another daemon's story.
+      // What is on disk in a dry run is another daemon's.
       return reader(dryRun ? [] : await segmentPaths(directory), unwritten);
     });
   }
@@ -127,7 +127,7 @@ export class Journal {
 
   #boundMemory(): void {
     const waiting = this.#recorder.batches.reduce((sum, { recordBytes }) => sum + recordBytes, 0);
-    if (waiting > MOST_WAITING * BATCH_BYTES) {
+    if (waiting > MAX_WAITING * BATCH_BYTES) {
       this.#recorder.take();
       this.#lose("the disk does not keep up");
     } else if (waiting >= Math.min(BATCH_BYTES, this.#options.limits().size / SEGMENTS)) void this.flush();

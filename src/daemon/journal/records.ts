@@ -110,11 +110,11 @@ export function encode(value: unknown): string {
 }
 
 /** Seconds. No date lies further from 1970. */
-const MOST_TIME = 8.64e12;
+const MAX_TIME = 8.64e12;
 
 /** Whether it has what a listing reads. A replay answers for the rest. */
 function isListable(record: JournalRecord): boolean {
-  if (typeof record.time !== "number" || !(Math.abs(record.time) <= MOST_TIME)) return false;
+  if (typeof record.time !== "number" || !(Math.abs(record.time) <= MAX_TIME)) return false;
   if (record.kind === "event") return typeof record.text === "string";
   if (record.kind !== "decision") return true;
   const { proposal, guards } = record.decision;

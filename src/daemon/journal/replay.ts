@@ -32,7 +32,7 @@ interface RecordedStep {
 }
 
 /** One difference is carried on in the knowledge, so those after the first few tell nothing new. */
-const MOST_DIFFERENCES = 20;
+const MAX_DIFFERENCES = 20;
 
 function restore(knowledge: Knowledge, piece: Piece): void {
   if ("shared" in piece) Object.assign(knowledge, piece.shared);
@@ -47,7 +47,7 @@ function retake({ settings, cluster, records }: RecordedStep, knowledge: Knowled
     const replayed = rounded(decision.targets.get(target) ?? null);
     replay.decisions++;
     if (encode(replayed) === encode(recorded)) continue;
-    if (++replay.different <= MOST_DIFFERENCES) replay.differences.push({ time, target, recorded, replayed });
+    if (++replay.different <= MAX_DIFFERENCES) replay.differences.push({ time, target, recorded, replayed });
   }
 }
 

@@ -6,7 +6,7 @@ import type { DecisionRecord, EventRecord, StepRecord } from "./records.ts";
 import { isChange, type JournalRecord } from "./records.ts";
 import { type Gap, readParts, recordsIn, segmentPaths } from "./segments.ts";
 
-export interface Question {
+export interface AroundQuery {
   readonly target: string;
   /** Of the round. */
   readonly time: number;
@@ -25,21 +25,21 @@ export interface Around {
 }
 
 /** Of each list, so many are kept: those nearest to the time. At the default interval it is over an hour. */
-const MOST_RECORDS = 1000;
+const MAX_RECORDS = 1000;
 
 function keep<Item>(items: Item[], item: Item): void {
-  if (items.length < MOST_RECORDS) items.push(item);
+  if (items.length < MAX_RECORDS) items.push(item);
 }
 
 /** From the files alone. A running daemon's `Journal.around` also has the last minutes. */
-export async function recordsAround(directory: string, question: Question): Promise<Around> {
-  return gather(await segmentPaths(directory), [], question);
+export async function recordsAround(directory: string, query: AroundQuery): Promise<Around> {
+  return gather(await segmentPaths(directory), [], query);
 }
 
 export async function gather(
   paths: readonly string[],
   unwritten: readonly Part[],
-  { target, time, after }: Question,
+  { target, time, after }: AroundQuery,
 ): Promise<Around> {
   const period = { from: time, to: time + after };
   const around: Around = { nodes: [], later: [], events: [], gaps: [] };
@@ -70,7 +70,7 @@ export interface Latest {
 }
 
 /** 32 MB of text: days of one target, or about an hour of a hundred. More would keep a Pi busy for too long. */
-const MOST_PARTS = 512;
+const MAX_PARTS = 512;
 
 async function* partsBack(
   paths: readonly string[],
@@ -89,7 +89,7 @@ export async function searchBack(
   time: number,
 ): Promise<Latest> {
   const latest: Latest = { decision: null, change: null, since: null, gaps: [] };
-  let left = MOST_PARTS;
+  let left = MAX_PARTS;
   for await (const [part, path] of partsBack(paths, unwritten, time)) {
     // Lets the control loop have its turn.
     await setImmediate();

@@ -47,7 +47,7 @@ const overrideSchema: z.ZodType<Override> = z.union([
 const FORMAT = { version: 1, schema: z.object({ at: momentSchema, targets: z.record(z.string(), overrideSchema) }) };
 
 /** Seconds by which the wall clock may jump before the saved date is put right. */
-const MOST_DRIFT = 60;
+const MAX_DRIFT = 60;
 
 export function describeOverride(name: string, override: Override): string {
   const state = override.kind === "pin" ? `pinned at ${countOf(override.replicas, "replica")}` : "paused";
@@ -144,6 +144,6 @@ export class Overrides {
   #isMisdated(now: Moment): boolean {
     const saved = this.#savedAt;
     if (!saved || Object.values(this.all()).every((override) => override.seconds === null)) return false;
-    return saved.boot !== now.boot || Math.abs(now.wall - saved.wall - (now.uptime - saved.uptime)) > MOST_DRIFT;
+    return saved.boot !== now.boot || Math.abs(now.wall - saved.wall - (now.uptime - saved.uptime)) > MAX_DRIFT;
   }
 }

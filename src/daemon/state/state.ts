@@ -85,7 +85,7 @@ export class State {
       knowledge.targets.delete(name);
       goneFor.delete(name);
       this.#busy.delete(name);
-      this.#log.info({ target: name }, `${name} has been no target for 30 days; forgetting what was learned of it`);
+      this.#log.info({ target: name }, `${name} has not been a target for 30 days; forgetting what was learned of it`);
       await this.#habits.remove(name);
     }
     return names;

@@ -17,12 +17,12 @@ export interface Opening {
 }
 
 /** A target takes a few kilobytes of the largest file. */
-const MOST_BYTES = 32 * 2 ** 20;
+const MAX_BYTES = 32 * 2 ** 20;
 
 /** Empty, and so damaged, if the file is far larger than any that the daemon writes. */
 export async function readStored(path: string): Promise<Buffer> {
-  const bytes = await buffer(createReadStream(path, { end: MOST_BYTES }));
-  return bytes.length > MOST_BYTES ? Buffer.alloc(0) : bytes;
+  const bytes = await buffer(createReadStream(path, { end: MAX_BYTES }));
+  return bytes.length > MAX_BYTES ? Buffer.alloc(0) : bytes;
 }
 
 function parseJson(text: string): unknown {

@@ -8,13 +8,13 @@ import type { Line, Plot } from "./chart.tsx";
 export type Figures = Columns<Figure>;
 
 /** Rows that are more than so many steps apart have a gap between them, which no line may cross. */
-const MOST_STEPS = 3;
+const MAX_STEPS = 3;
 const CURVE_POINTS = 120;
 
 /** Adds a row of unknowns wherever rounds are missing. */
 export function withGaps({ series, step }: HistoryReply): Figures {
   const { time, ...figures } = series;
-  const isBeforeGap = time.map((at, row) => (time[row + 1] ?? at) - at > MOST_STEPS * step);
+  const isBeforeGap = time.map((at, row) => (time[row + 1] ?? at) - at > MAX_STEPS * step);
   const columns = Object.entries(figures).map(([name, values]) => [
     name,
     values.flatMap((value, row) => (isBeforeGap[row] ? [value, null] : [value])),

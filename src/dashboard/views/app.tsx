@@ -11,7 +11,7 @@ import { Target } from "./target.tsx";
 import { TargetList } from "./target-list.tsx";
 
 /** An outage can be one fault for each target, which would push all else off the screen. */
-const MOST_SHOWN = 3;
+const MAX_SHOWN = 3;
 
 const listOf = (faults: readonly string[]): JSX.Element => (
   <ul>
@@ -22,10 +22,10 @@ const listOf = (faults: readonly string[]): JSX.Element => (
 );
 
 export function Faults({ faults }: { readonly faults: readonly string[] }): JSX.Element {
-  const rest = faults.slice(MOST_SHOWN);
+  const rest = faults.slice(MAX_SHOWN);
   return (
     <section class="banner warn faults" aria-label="Faults">
-      {listOf(faults.slice(0, MOST_SHOWN))}
+      {listOf(faults.slice(0, MAX_SHOWN))}
       {rest.length > 0 && (
         <details>
           <summary>and {rest.length} more</summary>
@@ -37,7 +37,7 @@ export function Faults({ faults }: { readonly faults: readonly string[] }): JSX.
 }
 
 /** Seconds between requests: the daemon's interval, within these. */
-const PACE = { least: 1, most: 5 } as const;
+const PACE = { min: 1, max: 5 } as const;
 
 function Body({ status, every }: { readonly status: Status; readonly every: number }): JSX.Element {
   const linked = useLinkedTarget();
@@ -60,11 +60,11 @@ function Body({ status, every }: { readonly status: Status; readonly every: numb
 
 export function App(): JSX.Element {
   const [theme, chooseTheme] = useTheme();
-  const [every, setEvery] = useState<number>(PACE.least);
+  const [every, setEvery] = useState<number>(PACE.min);
   const fetched = useFetched<Status>("status", { every });
   const status = fetched.reply;
   const interval = status?.interval ?? 0;
-  useEffect(() => setEvery(Math.min(PACE.most, Math.max(PACE.least, interval))), [interval]);
+  useEffect(() => setEvery(Math.min(PACE.max, Math.max(PACE.min, interval))), [interval]);
   const stale = stalenessOf(fetched, useNow());
   const otherTheme = theme === "dark" ? "light" : "dark";
   return (

@@ -22,7 +22,7 @@ test("the route explains exactly the round asked for, also after a restart", asy
   expect(change.outcome).toMatchObject({ write: { result: "took" }, ready: { isReached: true, replicas: 11 } });
 
   const refusals = {
-    "/targets/ap/explain": [404, '"ap" is no target; did you mean "app"?\n'],
+    "/targets/ap/explain": [404, 'unknown target "ap"; did you mean "app"?\n'],
     "/targets/app/explain?at=5": [404, "no decision about app is recorded up to that time\n"],
     "/targets/app/explain?at=noon": [400, "at: expected seconds since 1970\n"],
     "/targets/%zz/explain": [400, "the target's name is not properly percent-encoded\n"],

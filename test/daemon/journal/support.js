@@ -3,6 +3,7 @@ import { join } from "node:path";
 import manifest from "../../../package.json" with { type: "json" };
 import { configSchema } from "../../../src/config/config.ts";
 import { createKnowledge } from "../../../src/core/knowledge.ts";
+import { step } from "../../../src/core/step.ts";
 import { Journal } from "../../../src/daemon/journal/journal.ts";
 import { seededRandom } from "../../../src/util/random.ts";
 
@@ -50,7 +51,9 @@ export function recording(state, { targets = [target("app")], served = false, li
     self.elapsed += 5;
     const seen = new Map(self.settings.targets.map(({ name }) => observe(name)));
     const observation = { time: self.time(), elapsed: 5, targets: seen, nodes: [{ name: "pi", speed: 1 }] };
-    const { decision } = self.journal.step(self.settings, self.knowledge, observation);
+    self.journal.beforeStep(self.settings, self.knowledge, observation.time);
+    const { decision } = step(self.settings, self.knowledge, observation);
+    self.journal.afterStep(self.knowledge, observation, decision);
     for (const [name, { replicas }] of decision.targets) counts.set(name, replicas);
   }
   self.journal = new Journal({
