@@ -8,14 +8,14 @@ const DAY = 86400;
 const PEAK_BUSY_REPLICAS = 16;
 
 const source = await importSource(
-  "src/analysis/backtest/assumptions.ts",
-  "src/analysis/backtest/demand.ts",
-  "src/analysis/backtest/contenders.ts",
+  "src/analysis/backtest/target-scenario.ts",
+  "src/analysis/backtest/scenario.ts",
+  "src/analysis/backtest/policies.ts",
   "src/analysis/backtest/replay.ts",
-  "src/analysis/backtest/source.ts",
+  "src/analysis/backtest/load.ts",
   "src/traffic/load.ts",
 );
-const [POLICY] = source.CONTENDER_NAMES;
+const [POLICY] = source.POLICY_CHOICES;
 
 export const method = `The ${POLICY} policy replays generated road traffic after ${HISTORY_DAYS} days of history, deciding every 2 s, on 1 to 32
 round-robin replicas of which the peak keeps about ${PEAK_BUSY_REPLICAS} busy. Times are the processor time of one replay. Memory is the heap
@@ -40,15 +40,18 @@ function measure(days, meanRate) {
   const scale = (meanRate * parts.scored.rates.length) / parts.scored.rates.reduce((sum, rate) => sum + rate);
   const serviceTime = PEAK_BUSY_REPLICAS / (scale * source.peakOf(parts.scored));
   const stated = { scale, serviceTime, interval: 2, replicas: { min: 1, max: 32 }, seed: 1 };
-  const course = source.courseOf(source.scenarioOf(parts, stated, null).scenario);
+  const inputs = source.withDemand(source.inputsOf(parts, stated, null));
+  const scenario = source.alone(inputs, source.policyNamed(POLICY, inputs.target, inputs.service));
   let bytes = null;
   const began = process.cpuUsage();
-  const { requests } = source.replay(course, source.contenderNamed(POLICY, course.target, course.plant), (share) => {
-    if (share > 0.99) bytes ??= liveBytes();
-    return true;
+  const { targets } = source.replay(scenario, {
+    proceed(share) {
+      if (share > 0.99) bytes ??= liveBytes();
+      return true;
+    },
   });
   const { user, system } = process.cpuUsage(began);
-  return { requests, seconds: (user + system) / 1e6, megabytes: bytes / 2 ** 20 };
+  return { requests: targets[0].score.requests, seconds: (user + system) / 1e6, megabytes: bytes / 2 ** 20 };
 }
 
 const millions = ({ requests }) => `${(requests / 1e6).toFixed(1)} M requests`;

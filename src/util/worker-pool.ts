@@ -1,10 +1,8 @@
 // Jobs on all cores. Jobs and results are plain data, so a result cannot depend on the thread that made it.
-import { once } from "node:events";
 import { availableParallelism } from "node:os";
-import { parentPort, Worker } from "node:worker_threads";
+// Unlike tinypool and piscina, it starts no script of its own in the thread, so it works from the bundle.
+import workerpool from "workerpool";
 import { Failure, InputError, messageOf } from "./errors.ts";
-
-type Reply<Result> = { readonly result: Result } | { readonly fault: string; readonly isInput: boolean };
 
 export interface PoolOptions {
   /** By default, one for each core. */
@@ -17,23 +15,13 @@ export interface PoolOptions {
 
 /** The worker's half: answers each job that `runInWorkers` sends. */
 export function serveJobs<Job, Result>(perform: (job: Job) => Result): void {
-  const reply = (job: Job): Reply<Result> => {
-    try {
-      return { result: perform(job) };
-    } catch (error) {
-      return { fault: messageOf(error), isInput: error instanceof InputError };
-    }
-  };
-  parentPort?.on("message", (job: Job) => parentPort?.postMessage(reply(job)));
+  workerpool.worker({ perform });
 }
 
-async function ask<Result>(worker: Worker, job: unknown): Promise<Reply<Result>> {
-  worker.postMessage(job);
-  try {
-    return (await once(worker, "message"))[0];
-  } catch (error) {
-    return { fault: `a worker thread failed: ${messageOf(error)}`, isInput: false };
-  }
+/** An error loses its class on the way from a thread, and keeps its name. */
+function failureOf(error: unknown): Failure {
+  const Kind = error instanceof Error && error.name === "InputError" ? InputError : Failure;
+  return new Kind(messageOf(error));
 }
 
 /** The results in the order of `jobs`. If some fail, the first of them in that order is thrown. */
@@ -42,22 +30,25 @@ export async function runInWorkers<Job, Result>(
   jobs: readonly Job[],
   { workers = availableParallelism(), onProgress, blame }: PoolOptions,
 ): Promise<Result[]> {
-  const replies: Reply<Result>[] = [];
-  let [next, done, failed] = [0, 0, false];
-  async function work(): Promise<void> {
-    const worker = new Worker(script);
-    while (next < jobs.length && !failed) {
-      const index = next++;
-      const reply = await ask<Result>(worker, jobs[index]);
-      replies[index] = reply;
-      failed ||= "fault" in reply;
+  const pool = workerpool.pool(script, { maxWorkers: workers, workerType: "thread" });
+  let done = 0;
+  const replies = jobs.map(async (job, index) => {
+    try {
+      const result: Result = await pool.exec("perform", [job]);
       onProgress?.(++done / jobs.length);
+      return { result };
+    } catch (error) {
+      return { error: blame(failureOf(error), index) };
     }
-    await worker.terminate();
-  }
-  await Promise.all(Array.from({ length: Math.min(workers, jobs.length) }, work));
-  return replies.map((reply, index) => {
-    if ("result" in reply) return reply.result;
-    throw blame(reply.isInput ? new InputError(reply.fault) : new Failure(reply.fault), index);
   });
+  try {
+    const results: Result[] = [];
+    for await (const reply of replies) {
+      if ("error" in reply) throw reply.error;
+      results.push(reply.result);
+    }
+    return results;
+  } finally {
+    await pool.terminate(true);
+  }
 }

@@ -1,11 +1,15 @@
+// Replays a scenario in each of its variants, on all cores: one target under each policy, or a cluster under each
+// arrangement.
 import { availableParallelism } from "node:os";
-import type { PolicyTarget } from "../../core/settings.ts";
-import { nameOf } from "./contenders.ts";
+import { Failure } from "../../util/errors.ts";
+import { packagePath } from "../../util/files.ts";
+import { runInWorkers } from "../../util/worker-pool.ts";
 import { levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";
-import { shareDone, workOf } from "./progress.ts";
-import type { Course } from "./scenario.ts";
-import { onThreads, reporting, sharedProgress, type ThreadOptions } from "./threads.ts";
+import { BASELINE, policyNamed } from "./policies.ts";
+import { sharedProgress, watchProgress } from "./progress.ts";
+import { ARRANGEMENTS, alone, type Scenario } from "./scenario.ts";
+import type { TargetScenario } from "./target-scenario.ts";
 
 /** What stands in the way of the objective, whichever the policy. */
 export type Obstacle =
@@ -17,69 +21,62 @@ export type Obstacle =
   | { readonly cause: "bursts"; readonly share: number };
 
 export interface Backtest {
-  readonly course: Course;
+  readonly scenario: Scenario;
   readonly outcomes: readonly Outcome[];
-  /** The replicas that the load needs. `fixed` is the least count that holds without scaling, if the range has one. */
+  /** The replicas that a lone target needs. `fixed` is the least count that holds without scaling, if its range has one. */
   readonly need: { readonly peak: number; readonly typical: number; readonly fixed: number | null } | null;
   readonly obstacle: Obstacle | null;
 }
 
-export interface BacktestOptions extends ThreadOptions {
+export interface BacktestOptions {
+  /** For a lone target, by their full names. On a cluster, each target keeps its own. */
+  readonly policies: readonly string[];
   readonly tune: boolean;
+  readonly workers?: number | undefined;
+  readonly onProgress: (share: number) => void;
 }
 
-function obstacleOf(course: Course, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
-  const { load, demand, duration, plant, target } = course;
-  const holding = outcomes.filter(({ score }) => score.holds);
+function obstacleOf(scenario: TargetScenario, fixed: number | null, outcomes: readonly Outcome[]): Obstacle | null {
+  const { load, demand, duration, service, target } = scenario;
+  const holding = outcomes.flatMap(({ targets }) => targets).filter(({ score }) => score.holds);
   // The tests below are estimates, and a policy that holds on the stated minimum refutes them.
   const isRefuted = holding.some((run) => run.target.replicas.min === target.replicas.min);
   if (isRefuted || holding.length === outcomes.length) return null;
-  if (!demand) return { cause: "service-time", lateShare: unavoidableLateShare(plant, target.slo) };
+  if (!demand) return { cause: "service-time", lateShare: unavoidableLateShare(service, target.slo) };
   if (fixed === null) return { cause: "maximum" };
-  const share = suddenShare(load, demand, duration, plant, target.replicas.min);
+  const share = suddenShare(load, demand, duration, service, target.replicas.min);
   return share > 1 - target.slo.attainment ? { cause: "bursts", share } : null;
 }
 
-/** Replays a course under each of `contenders`, on all cores. */
-export async function backtest(
-  course: Course,
-  contenders: readonly PolicyTarget[],
-  { tune, workers, onProgress }: BacktestOptions,
-): Promise<Backtest> {
-  const { target, demand, duration } = course;
-  const jobOf = (contender: PolicyTarget): Omit<Job, "mostMinimum"> => ({
-    course,
-    target: contender,
-    tune,
-    progress: sharedProgress(),
-  });
-  const fixedJob = jobOf({ ...target, policy: "fixed" });
-  const scalingJobs = contenders.filter(({ policy }) => policy !== "fixed").map(jobOf);
-  const perform = (jobs: typeof scalingJobs, mostMinimum: number | null): Promise<Outcome[]> =>
-    onThreads<Job, Outcome>(
-      jobs.map((job) => ({ ...job, mostMinimum })),
-      jobs.map((job) => nameOf(job.target)),
-      workers,
+export async function backtest(scenario: Scenario, options: BacktestOptions): Promise<Backtest> {
+  const { policies, tune, workers, onProgress } = options;
+  const [first] = scenario.targets;
+  const { target, demand, duration } = first;
+  const jobOf = (name: string, variant: Scenario) => ({ name, scenario: variant, tune, progress: sharedProgress() });
+  const jobUnder = (name: string) => jobOf(name, alone(first, policyNamed(name, target, first.service)));
+  const [baseline, variants] = scenario.cluster
+    ? [[], ARRANGEMENTS.map((arrangement) => jobOf(arrangement, { ...scenario, arrangement }))]
+    : [[jobUnder(BASELINE)], policies.filter((name) => name !== BASELINE).map(jobUnder)];
+  const perform = (jobs: typeof variants, maxMinimum: number | null): Promise<Outcome[]> =>
+    runInWorkers<Job, Outcome>(
+      packagePath("dist", "backtest-worker.js"),
+      jobs.map((job) => ({ ...job, maxMinimum })),
+      { workers, blame: (error, index) => new Failure(`${jobs[index]?.name}: ${error.message}`) },
     );
 
-  const stages = [[fixedJob], scalingJobs].map((jobs) => jobs.map(workOf));
-  const threads = Math.min(workers ?? Infinity, availableParallelism());
-  let share = 0;
-  const report = (): void => {
-    const work = stages.map((jobs) => jobs.map((read) => read()));
-    // A miss adds replays, and the bar must not run backward for it.
-    share = Math.max(share, shareDone(work, threads));
-    onProgress(share);
-  };
-  return reporting(report, async () => {
+  const stop = watchProgress([baseline, variants], Math.min(workers ?? Infinity, availableParallelism()), onProgress);
+  try {
     // The fixed count comes first: no policy needs a higher minimum, and without one no search can succeed.
-    const unscaled = await perform([fixedJob], demand && target.replicas.max);
-    const holding = unscaled.flatMap((run) => (run.score.holds ? run : (run.mended ?? [])));
-    const fixed = holding[0]?.target.replicas.min ?? null;
+    const [unscaled] = await perform(baseline, demand && target.replicas.max);
+    const holding = unscaled?.targets.find(({ score }) => score.holds) ?? unscaled?.raised;
+    const fixed = holding?.target.replicas.min ?? null;
     // One more, since chance may fail a policy on the count with which `fixed` only just holds.
-    const all = [...(await perform(scalingJobs, fixed && Math.min(target.replicas.max, fixed + 1))), ...unscaled];
-    const outcomes = contenders.flatMap((one) => all.find((run) => nameOf(run.target) === nameOf(one)) ?? []);
+    const scaled = await perform(variants, fixed && Math.min(target.replicas.max, fixed + 1));
+    if (!unscaled) return { scenario, outcomes: scaled, need: null, obstacle: null };
+    const outcomes = policies.map((name) => scaled.find((outcome) => outcome.name === name) ?? unscaled);
     const need = demand && { ...levelsOf(demand, duration), fixed };
-    return { course, outcomes, need, obstacle: obstacleOf(course, fixed, outcomes) };
-  });
+    return { scenario, outcomes, need, obstacle: obstacleOf(first, fixed, outcomes) };
+  } finally {
+    stop();
+  }
 }

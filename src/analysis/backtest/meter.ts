@@ -1,6 +1,5 @@
 import type { TargetObservation } from "../../core/observation.ts";
-import { type Counters, meanLatencyOf, NO_COUNTS } from "./counters.ts";
-import type { SimulatedTarget } from "./simulated-target.ts";
+import { type Counters, meanLatencyOf, NO_COUNTS, type SimulatedTarget } from "./simulated-target.ts";
 
 /** What a policy is told of the traffic. */
 export interface Metering {

@@ -1,36 +1,40 @@
 // How far a backtest is, as a share of its time, so that the time left can be told from it.
 import { areaOf } from "../../qpn/net.ts";
 import type { Job } from "./job.ts";
-import { isPeer, PEER_INTERVALS } from "./peers.ts";
+import { BASELINE, peerOf } from "./policies.ts";
 
 /** A decision takes about as long as simulating so many requests. */
 const DECISION = { ours: 250, peer: 6 } as const;
 /** The replays that a job usually comes to. Until its first has ended, it may or may not need a search. */
-const REPLAYS = { tuning: 16, mending: 3, peer: 1.8, ours: 1.2 } as const;
+const REPLAYS = { tuning: 16, raising: 3, peer: 1.8, ours: 1.2 } as const;
 
-export interface Work {
+interface Work {
   readonly done: number;
   readonly left: number;
 }
 
 /** Returns a function that reads the job's work, in requests simulated. */
-export function workOf({ course, target: { policy }, tune, progress }: Omit<Job, "mostMinimum">): () => Work {
-  const decisions = course.duration / (PEER_INTERVALS[policy] ?? course.interval);
-  const cost = areaOf(course.load, course.duration) + decisions * (isPeer(policy) ? DECISION.peer : DECISION.ours);
-  const isTuned = tune && isPeer(policy) && policy !== "fixed";
-  const atFirst = isPeer(policy) ? REPLAYS.peer : REPLAYS.ours;
+function workOf({ scenario, tune, progress }: Omit<Job, "maxMinimum">): () => Work {
+  const cost = scenario.targets.reduce(
+    (sum, { target, load, duration, interval }) =>
+      sum + areaOf(load, duration) + (duration / interval) * (peerOf(target) ? DECISION.peer : DECISION.ours),
+    0,
+  );
+  const [{ target }] = scenario.targets;
+  const isTuned = tune && peerOf(target) && target.policy !== BASELINE;
+  const atFirst = scenario.cluster ? 1 : peerOf(target) ? REPLAYS.peer : REPLAYS.ours;
   let replays = 0;
   return () => {
     const [now = 0] = progress;
     if (now === Infinity) return { done: cost * Math.max(1, replays), left: 0 };
     replays = now;
-    const usual = isTuned ? REPLAYS.tuning : replays > 1 ? REPLAYS.mending : atFirst;
+    const usual = isTuned ? REPLAYS.tuning : replays > 1 ? REPLAYS.raising : atFirst;
     return { done: cost * replays, left: cost * Math.max(usual - replays, usual / 8) };
   };
 }
 
 /** The stages run one after the other, and the jobs of each share the threads. */
-export function shareDone(stages: readonly (readonly Work[])[], threads: number): number {
+function shareDone(stages: readonly (readonly Work[])[], threads: number): number {
   let [done, left] = [0, 0];
   for (const jobs of stages) {
     const mean = (key: keyof Work): number =>
@@ -39,4 +43,28 @@ export function shareDone(stages: readonly (readonly Work[])[], threads: number)
     left += Math.max(mean("left"), ...jobs.map((job) => job.left));
   }
   return done / (done + left);
+}
+
+const REPORT_MILLISECONDS = 200;
+
+/** One number that a thread writes and the main thread reads. */
+export function sharedProgress(): Float64Array {
+  return new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
+}
+
+/** Reports the share done now and then. Returns a function that stops it. */
+export function watchProgress(
+  stages: readonly (readonly Omit<Job, "maxMinimum">[])[],
+  threads: number,
+  onProgress: (share: number) => void,
+): () => void {
+  const readers = stages.map((jobs) => jobs.map(workOf));
+  let share = 0;
+  const timer = setInterval(() => {
+    const work = readers.map((jobs) => jobs.map((read) => read()));
+    // A miss adds replays, and the bar must not run backward for it.
+    share = Math.max(share, shareDone(work, threads));
+    onProgress(share);
+  }, REPORT_MILLISECONDS);
+  return () => clearInterval(timer);
 }

@@ -1,17 +1,18 @@
-// A backtest as the data that every output shows. Without the series, `tune` and `shown`, it is the `--json` document.
+// A backtest as the data that every output shows: the policies side by side for one target, or the arrangements for a
+// cluster. The keys are those of the `--json` document.
 
 import type { Objective, ReplicaRange } from "../../core/settings.ts";
 import { areaOf } from "../../qpn/net.ts";
-import type { Assumed } from "./assumptions.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";
-import { nameOf } from "./contenders.ts";
 import type { Outcome } from "./job.ts";
 import { highest } from "./load.ts";
 import type { Metering } from "./meter.ts";
-import { dialOf } from "./peers.ts";
-import type { Plant } from "./plant.ts";
-import type { Course } from "./scenario.ts";
+import { BASELINE, dialOf, nameOf } from "./policies.ts";
+import type { Run } from "./replay.ts";
+import type { Cluster } from "./scheduler.ts";
 import type { Score } from "./scorecard.ts";
+import type { Service } from "./simulated-target.ts";
+import type { Assumed, TargetInputs } from "./target-scenario.ts";
 
 export interface PolicyReport extends Score {
   readonly policy: string;
@@ -27,7 +28,8 @@ export interface Size {
   readonly nodes: number;
 }
 
-export interface Report {
+/** What was replayed for one target. */
+export interface InputsReport {
   readonly load: {
     readonly source: string;
     readonly start: number;
@@ -41,10 +43,13 @@ export interface Report {
   };
   readonly objective: Objective;
   readonly replicas: ReplicaRange;
-  readonly plant: Plant;
+  readonly plant: Service;
   readonly metrics: Metering & { readonly interval: number };
   readonly seed: number;
   readonly assumed: Assumed;
+}
+
+export interface Report extends InputsReport {
   readonly tune: boolean;
   readonly policies: readonly PolicyReport[];
   /** `policies` for people. That `fixed` misses on the minimum tells them nothing, so it has the least count that holds. */
@@ -58,32 +63,32 @@ export interface Report {
   readonly obstacle: Obstacle | null;
 }
 
-function policyReport({ target, score, tuned, mended }: Outcome, plant: Plant): PolicyReport {
-  const dial = dialOf(target, plant, 0);
-  return {
-    policy: nameOf(target),
-    settings: { ...(dial && { [dial.key]: dial.value }), "replicas.min": target.replicas.min },
-    tuned,
-    ...score,
-    leastMinimum: mended && {
-      replicas: mended.target.replicas.min,
-      lateShare: mended.score.lateShare,
-      replicaHours: mended.score.replicaHours,
-    },
-  };
+function policyReports({ name, targets, tuned, raised }: Outcome, service: Service): PolicyReport[] {
+  return targets.map(({ target, score }) => {
+    const dial = dialOf(target, service, 0);
+    return {
+      policy: name,
+      settings: { ...(dial && { [dial.key]: dial.value }), "replicas.min": target.replicas.min },
+      tuned,
+      ...score,
+      leastMinimum: raised && {
+        replicas: raised.target.replicas.min,
+        lateShare: raised.score.lateShare,
+        replicaHours: raised.score.replicaHours,
+      },
+    };
+  });
 }
 
 function asShown(outcome: Outcome): Outcome {
-  return outcome.target.policy === "fixed" && outcome.mended
-    ? { ...outcome, ...outcome.mended, mended: null }
+  return outcome.name === BASELINE && outcome.raised
+    ? { ...outcome, targets: [outcome.raised], raised: null }
     : outcome;
 }
 
-/** What was replayed for one target. */
-export type Premises = Omit<Report, "tune" | "policies" | "shown" | "plan" | "obstacle">;
-
-export function premisesOf(course: Course, source: string, assumed: Assumed): Premises {
-  const { start, duration, missing, load, history, target, plant, metering, interval, seed } = course;
+export function inputsReportOf(inputs: TargetInputs): InputsReport {
+  const { source, start, duration, missing, load, history, target, service, metering, interval, seed, assumed } =
+    inputs;
   return {
     load: {
       source,
@@ -96,7 +101,7 @@ export function premisesOf(course: Course, source: string, assumed: Assumed): Pr
     },
     objective: target.slo,
     replicas: target.replicas,
-    plant,
+    plant: service,
     metrics: { interval, ...metering },
     seed,
     assumed,
@@ -104,20 +109,16 @@ export function premisesOf(course: Course, source: string, assumed: Assumed): Pr
 }
 
 export function reportOf(
-  { course, outcomes, need, obstacle }: Backtest,
-  {
-    source,
-    assumed,
-    replicasPerNode,
-    tune,
-  }: { source: string; assumed: Assumed; replicasPerNode: number; tune: boolean },
+  { scenario, outcomes, need, obstacle }: Backtest,
+  { replicasPerNode, tune }: { replicasPerNode: number; tune: boolean },
 ): Report {
+  const [first] = scenario.targets;
   const sizeOf = (replicas: number): Size => ({ replicas, nodes: Math.ceil(replicas / replicasPerNode) });
   return {
-    ...premisesOf(course, source, assumed),
+    ...inputsReportOf(first),
     tune,
-    policies: outcomes.map((outcome) => policyReport(outcome, course.plant)),
-    shown: outcomes.map((outcome) => policyReport(asShown(outcome), course.plant)),
+    policies: outcomes.flatMap((outcome) => policyReports(outcome, first.service)),
+    shown: outcomes.flatMap((outcome) => policyReports(asShown(outcome), first.service)),
     plan: need && {
       replicasPerNode,
       peak: sizeOf(need.peak),
@@ -126,4 +127,57 @@ export function reportOf(
     },
     obstacle,
   };
+}
+
+interface TargetScore extends Score {
+  readonly name: string;
+  readonly priority: number;
+  readonly late: number;
+  readonly weightedLate: number;
+}
+
+export interface ArrangementReport {
+  readonly arrangement: string;
+  /** Each target's late requests times its priority, summed. */
+  readonly weightedLate: number;
+  readonly targets: readonly TargetScore[];
+  readonly followers: Run["followers"];
+}
+
+export interface ClusterReport {
+  readonly cluster: {
+    readonly nodes: number;
+    readonly replicas: number;
+    /** Seconds. Failures count from the start, and end with the run at the latest. */
+    readonly duration: number;
+    readonly failures: Cluster["outages"];
+  };
+  readonly targets: readonly (InputsReport & {
+    readonly name: string;
+    readonly policy: string;
+    readonly priority: number;
+  })[];
+  readonly arrangements: readonly ArrangementReport[];
+}
+
+function arrangementReportOf({ name, targets, followers }: Outcome): ArrangementReport {
+  const rows = targets.map(({ target: { name, priority = 1 }, score }) => {
+    const late = Math.round(score.lateShare * score.requests);
+    return { name, priority, late, weightedLate: priority * late, ...score };
+  });
+  const weightedLate = rows.reduce((sum, row) => sum + row.weightedLate, 0);
+  return { arrangement: name, weightedLate, targets: rows, followers };
+}
+
+export function clusterReportOf(
+  { scenario, outcomes }: Backtest,
+  { nodes, replicas, outages }: Cluster,
+): ClusterReport {
+  const [{ duration }] = scenario.targets;
+  const failures = outages.map((outage) => ({ ...outage, to: Math.min(duration, outage.to) }));
+  const targets = scenario.targets.map((inputs) => {
+    const { name, priority = 1 } = inputs.target;
+    return { name, policy: nameOf(inputs.target), priority, ...inputsReportOf(inputs) };
+  });
+  return { cluster: { nodes, replicas, duration, failures }, targets, arrangements: outcomes.map(arrangementReportOf) };
 }

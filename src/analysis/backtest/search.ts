@@ -1,21 +1,15 @@
 // Searches over replays. Both rest on more replicas making fewer requests late, which holds but for chance.
 import type { PolicyTarget } from "../../core/settings.ts";
-import { withMinimum } from "./contenders.ts";
-import type { Dial } from "./peers.ts";
-import type { Score } from "./scorecard.ts";
-
-export interface Run {
-  readonly target: PolicyTarget;
-  readonly score: Score;
-}
+import { type Dial, withMinimum } from "./policies.ts";
+import type { TargetResult } from "./replay.ts";
 
 /** Replays a setting. Null if it misses the objective. */
-export type Attempt = (target: PolicyTarget) => Run | null;
+export type Attempt = (target: PolicyTarget) => TargetResult | null;
 
-/** The run with the least minimum that holds, above the target's own and up to `most`. */
-export function leastMinimum(target: PolicyTarget, most: number, attempt: Attempt): Run | null {
-  let best: Run | null = null;
-  let [low, high] = [target.replicas.min, most + 1];
+/** The run with the least minimum that holds, above the target's own and up to `max`. */
+export function leastMinimum(target: PolicyTarget, max: number, attempt: Attempt): TargetResult | null {
+  let best: TargetResult | null = null;
+  let [low, high] = [target.replicas.min, max + 1];
   while (high - low > 1) {
     // Erring low is cheap, because a run that misses ends early.
     const minimum = Math.min(high - 1, Math.max(low + 1, Math.floor(Math.sqrt(low * high))));
@@ -34,8 +28,8 @@ const RETREAT = 4;
 
 interface Range {
   /** Of the minimum. */
-  readonly least: number;
-  readonly most: number;
+  readonly min: number;
+  readonly max: number;
   /** The length of a run. */
   readonly hours: number;
 }
@@ -44,7 +38,7 @@ interface Range {
 const nextMinimum = (last: number): number => Math.max(last + 1, Math.round(1.25 * last));
 
 class Tuning {
-  best: (Run & { readonly notch: number }) | null = null;
+  best: (TargetResult & { readonly notch: number }) | null = null;
   /** Notches up to this one hold, or cannot be the cheapest. It carries over, since a higher minimum holds more. */
   #passed = -1;
   readonly #costs = new Map<string, number>();
@@ -73,11 +67,11 @@ class Tuning {
   }
 
   /** A peer that flaps is cheaper some way below the highest target that holds, and then with a higher minimum. */
-  retreat(most: number): void {
+  retreat(max: number): void {
     const isBelowEdge = (): boolean => (this.best?.notch ?? Infinity) + RETREAT <= this.#passed;
     while (this.#improves(-RETREAT, 0));
     while (isBelowEdge() && this.#improves(RETREAT, 0));
-    while (isBelowEdge() && (this.best?.target.replicas.min ?? most) < most && this.#improves(0, 1));
+    while (isBelowEdge() && (this.best?.target.replicas.min ?? max) < max && this.#improves(0, 1));
   }
 
   #improves(notches: number, replicas: number): boolean {
@@ -101,15 +95,15 @@ class Tuning {
 }
 
 /** The cheapest target and minimum that were found to hold. */
-export function cheapestSetting(dial: Dial, { least, most, hours }: Range, attempt: Attempt): Run | null {
+export function cheapestSetting(dial: Dial, { min, max, hours }: Range, attempt: Attempt): TargetResult | null {
   const tuning = new Tuning(dial, attempt);
-  let first: Run | null = null;
-  for (let minimum = least; minimum * hours < tuning.cost; minimum = Math.min(most, nextMinimum(minimum))) {
+  let first: TargetResult | null = null;
+  for (let minimum = min; minimum * hours < tuning.cost; minimum = Math.min(max, nextMinimum(minimum))) {
     tuning.climb(minimum);
-    if (!first) tuning.retreat(most);
+    if (!first) tuning.retreat(max);
     first ??= tuning.best;
-    if (minimum >= most) break;
+    if (minimum >= max) break;
   }
-  if (tuning.best !== first) tuning.retreat(most);
+  if (tuning.best !== first) tuning.retreat(max);
   return tuning.best;
 }

@@ -1,18 +1,94 @@
 import type { Command } from "commander";
-import { remark, textOf, widthOf } from "../../util/terminal.ts";
-import { examples, printJson, writeFiles } from "../output.ts";
-import { addBacktestOptions, type Options } from "./backtest/options.ts";
-import { ofCluster, ofOneTarget } from "./backtest/replays.ts";
-import { watchForSlips } from "./backtest/slips.ts";
+import { type Backtest, backtest } from "../../analysis/backtest/backtest.ts";
+import {
+  assumptionWarnings,
+  briefInputRows,
+  clusterInputRows,
+  policyLegend,
+} from "../../analysis/backtest/output/inputs.ts";
+import { clusterPage, pageOf } from "../../analysis/backtest/output/page.ts";
+import {
+  clusterDocument,
+  clusterScoresCsv,
+  clusterSeriesCsv,
+  documentOf,
+  scoresCsv,
+  seriesCsv,
+} from "../../analysis/backtest/output/records.ts";
+import { briefClusterTables, briefScoreTable, CLUSTER_LEGEND, LEGEND } from "../../analysis/backtest/output/tables.ts";
+import { clusterVerdicts, verdicts } from "../../analysis/backtest/output/verdicts.ts";
+import { nameOf, POLICY_CHOICES, policyNamed } from "../../analysis/backtest/policies.ts";
+import { type ClusterReport, clusterReportOf, type Report, reportOf } from "../../analysis/backtest/report.ts";
+import { scenarioOf, USUAL_REPLICAS_PER_NODE } from "../../analysis/backtest/scenario.ts";
+import { type Block, remark, textOf, widthOf } from "../../util/terminal.ts";
+import { examples, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { withProgressBar } from "../progress.ts";
+import { addBacktestOptions, metricsLeftOut, type Options, warnOfTypos } from "./backtest/options.ts";
+
+interface Output {
+  /** The verdict comes last, where it stays on the screen. */
+  readonly blocks: readonly Block[];
+  readonly document: object;
+  readonly csv: string;
+  readonly files: () => Record<string, string>;
+}
+
+function policiesOutput(report: Report): Output {
+  const csv = scoresCsv(report);
+  return {
+    blocks: [
+      { labels: briefInputRows(report) },
+      { table: briefScoreTable(report) },
+      { prose: [LEGEND, policyLegend(report)] },
+      { prose: verdicts(report) },
+    ],
+    document: documentOf(report),
+    csv,
+    files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
+  };
+}
+
+function clusterOutput(report: ClusterReport): Output {
+  const csv = clusterScoresCsv(report);
+  return {
+    blocks: [
+      ...clusterInputRows(report, briefInputRows).map((labels) => ({ labels })),
+      ...briefClusterTables(report).map((table) => ({ table })),
+      { prose: [CLUSTER_LEGEND] },
+      { prose: clusterVerdicts(report) },
+    ],
+    document: clusterDocument(report),
+    csv,
+    files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": clusterSeriesCsv(report) }),
+  };
+}
+
+function outputOf(result: Backtest, { tune = false, replicasPerNode = USUAL_REPLICAS_PER_NODE }: Options): Output {
+  const { cluster } = result.scenario;
+  return cluster
+    ? clusterOutput(clusterReportOf(result, cluster))
+    : policiesOutput(reportOf(result, { tune, replicasPerNode }));
+}
 
 async function run(options: Options): Promise<void> {
-  const output = await (options.nodes === undefined ? ofOneTarget(options) : ofCluster(options, options.nodes));
-  if (options.out !== undefined) await writeFiles(options.out, output.files());
+  const { out, workers, tune = false, policy: asked = POLICY_CHOICES } = options;
+  const scenario = await scenarioOf(options, Date.now() / 1000, remark);
+  const [first] = scenario.targets;
+  const policies = [...new Set(asked.map((name) => nameOf(policyNamed(name, first.target, first.service))))];
+  const warnings = scenario.targets.flatMap(({ assumed, target }) =>
+    assumptionWarnings(assumed, scenario.cluster ? target.name : undefined),
+  );
+  for (const text of [...warnings, ...metricsLeftOut(asked, policies)]) remark(text);
+  if (out !== undefined) await prepareDirectory(out);
+
+  const result = await withProgressBar((onProgress) => backtest(scenario, { policies, tune, workers, onProgress }));
+  const output = outputOf(result, options);
+  if (out !== undefined) await writeFiles(out, output.files());
   if (options.json) printJson(output.document);
   else if (options.csv) process.stdout.write(output.csv);
   else {
     process.stdout.write(textOf(output.blocks, widthOf(process.stdout)));
-    if (options.out === undefined) remark("For charts and more figures, add --out DIRECTORY.");
+    if (out === undefined) remark("For charts and more figures, add --out DIRECTORY.");
   }
 }
 
@@ -32,5 +108,5 @@ export function define(command: Command): void {
       ),
     )
     .action(() => run(command.opts<Options>()));
-  watchForSlips(command);
+  warnOfTypos(command);
 }

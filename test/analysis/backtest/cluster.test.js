@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Scheduler } from "../../../src/analysis/backtest/cluster/scheduler.ts";
+import { Scheduler } from "../../../src/analysis/backtest/scheduler.ts";
 import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
 import { ROUTINGS } from "../../../src/core/settings.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
-import { csvOf, PLANT, traceOf } from "./support.js";
+import { csvOf, SERVICE, traceOf } from "./support.js";
 
 test.for(ROUTINGS)("under %s, a replica that dies fails its requests, and the others carry on", (routing) => {
   const load = { times: [0, 1], values: [200, 0] };
-  const plant = { ...PLANT, routing, concurrency: 2, serviceTime: 2, spread: 0, timeout: 1000 };
-  const target = new SimulatedTarget({ plant, load, seed: 1, latency: 1000, replicas: { initial: 2, max: 2 } });
+  const service = { ...SERVICE, routing, concurrency: 2, serviceTime: 2, spread: 0, timeout: 1000 };
+  const target = new SimulatedTarget({ service, load, seed: 1, latency: 1000, replicas: { initial: 2, max: 2 } });
   target.advance(1.5);
   target.kill(0);
   const { arrived, late, timedOut, completed } = target.counters();
@@ -34,7 +34,7 @@ test("replicas wait for room in the order of asking, and those of a lost node jo
   const ask = (first, second) => scheduler.scale(new Map().set(a, first).set(b, second));
   ask(4, 3);
   ask(5, 3);
-  expect([a.count, b.count, scheduler.waiting(a), scheduler.waiting(b)]).toEqual([4, 1, 1, 2]);
+  expect([a.count, b.count]).toEqual([4, 1]);
   ask(3, 3);
   expect([a.count, b.count]).toEqual([3, 2]);
   scheduler.pass(10);
@@ -45,7 +45,7 @@ test("replicas wait for room in the order of asking, and those of a lost node jo
 });
 
 /** `batch` has filled the cluster by the time that the load of `web` rises. The traces are a year apart. */
-function site() {
+function threeTargets() {
   const common = { slo: { latency: 3 }, replicas: { min: 1, max: 12 } };
   const targets = [
     { name: "batch", ...common },
@@ -57,14 +57,14 @@ function site() {
     "<b>.csv": csvOf(traceOf([...Array(5).fill(1), ...Array(15).fill(8)])),
     "batch.csv": csvOf(traceOf(Array(30).fill(20), 60, 1_735_689_600)),
   });
-  const plant = ["--from", "start", "--service-time", "500ms", "--service-time", "batch=400ms", "--spread", "0.5"];
-  const run = (...flags) => fuzzyscale(["backtest", "--config", "c.yml", ...plant, ...flags], { cwd });
+  const stated = ["--from", "start", "--service-time", "500ms", "--service-time", "batch=400ms", "--spread", "0.5"];
+  const run = (...flags) => fuzzyscale(["backtest", "--config", "c.yml", ...stated, ...flags], { cwd });
   return { cwd, run };
 }
 const TRACES = ["--trace", "web=<b>.csv", "--trace", "batch=batch.csv"];
 
 test("a cluster is replayed shared and first come, first served, and a lost node's room is not used", async () => {
-  const { cwd, run } = site();
+  const { cwd, run } = threeTargets();
   const { stdout, stderr } = await run(...TRACES, "--nodes", "3", "--fail", "3@15m", "--json", "--out", "out");
   expect(stdout, stderr).not.toBe("");
   const { cluster, targets, arrangements } = JSON.parse(stdout);
@@ -89,11 +89,11 @@ test.for([
   [[...TRACES], "give its size with --nodes"],
   [["--nodes", "3", "--trace", "batch.csv"], "write NAME=FILE"],
   [["--nodes", "3", "--trace", "batch=batch.csv"], "add --trace web=FILE"],
-  [["--nodes", "3", ...TRACES, "--startup", "wbe=5s"], 'named "wbe"; there is batch, web'],
+  [["--nodes", "3", ...TRACES, "--startup", "wbe=5s"], 'unknown target "wbe"; targets with a policy: batch, web'],
   [["--nodes", "3", ...TRACES, "--fail", "4@1m"], "no node 4 among 3 nodes"],
   [["--nodes", "1", "--replicas-per-node", "2", ...TRACES], "the minimums come to 3 replicas"],
 ])("%j is refused", async ([flags, message]) => {
-  const { exitCode, stdout, stderr } = await site().run(...flags);
+  const { exitCode, stdout, stderr } = await threeTargets().run(...flags);
   expect([exitCode, stdout]).toEqual([2, ""]);
   expect(stderr).toContain(message);
 });

@@ -7,7 +7,7 @@ import { scratch, scratchFile } from "../../support/files.js";
 import { messagesUnder, prometheusHolding } from "../../support/prometheus.js";
 import { csvOf, traceOf, WAVES } from "./support.js";
 
-const PLANT = ["--service-time", "500ms", "--spread", "0.5", "--objective", "3s", "--replicas", "1:12"];
+const SERVICE = ["--service-time", "500ms", "--spread", "0.5", "--objective", "3s", "--replicas", "1:12"];
 const traceFlag = (rates, name = "load.csv") => ["--trace", scratchFile(name, csvOf(traceOf(rates)))];
 
 async function backtest(...args) {
@@ -33,7 +33,7 @@ test("a trace alone runs every policy, says what it assumed, and gives a page in
 
 test("a tuned setting, put in a config, gives the tuned result", async () => {
   const trace = traceFlag(WAVES.map((rate) => rate / 2));
-  const { policies, plan } = await backtest(...trace, ...PLANT, "--policy", "hpa:rate,fixed", "--tune", "--json");
+  const { policies, plan } = await backtest(...trace, ...SERVICE, "--policy", "hpa:rate,fixed", "--tune", "--json");
   const [tuned, fixed] = policies;
   expect(tuned).toMatchObject({ policy: "hpa:rate", tuned: true, holds: true });
   expect(fixed).toMatchObject({ tuned: true, holds: true, replicaHours: plan.fixed.replicas });
@@ -50,13 +50,13 @@ test("a tuned setting, put in a config, gives the tuned result", async () => {
     { ...target, name: "app" },
   ];
   const config = ["--config", scratchFile("c.yml", JSON.stringify({ targets })), "--target", "app"];
-  const again = await backtest(...trace, ...config, ...PLANT.slice(0, 4), "--policy", "hpa", "--json");
+  const again = await backtest(...trace, ...config, ...SERVICE.slice(0, 4), "--policy", "hpa", "--json");
   expect(again.policies).toEqual([{ ...tuned, tuned: false }]);
 });
 
 test("on bursts from idle it blames the start-up, and names the least minimum that holds", async () => {
   const spikes = Array.from({ length: 120 }, (_, minute) => (minute % 15 === 7 ? 5 : 0));
-  const flags = [...traceFlag(spikes), ...PLANT, "--policy", "hpa"];
+  const flags = [...traceFlag(spikes), ...SERVICE, "--policy", "hpa"];
   const text = await backtest(...flags);
   expect(text).toContain("quicker than the start-up of 10 s");
   const least = Number(/^hpa:cpu +no .* min (\d+), at cost/m.exec(text)[1]);
@@ -70,8 +70,8 @@ test("a policy that holds on the stated minimum leaves no obstacle, and a thin o
     (step) => `${10 * step},${step < 5 ? 0.5 : step === 5 ? 8 : 4}\n`,
   );
   const trace = ["--trace", scratchFile("load.csv", `time,rate\n${rows.join("")}`), "--from", "start"];
-  const plant = ["--service-time", "500ms", "--spread", "0", "--objective", "50s", "--replicas", "1:12"];
-  const text = await backtest(...trace, ...plant, "--policy", "kpa,fixed");
+  const service = ["--service-time", "500ms", "--spread", "0", "--objective", "50s", "--replicas", "1:12"];
+  const text = await backtest(...trace, ...service, "--policy", "kpa,fixed");
   expect(text).toMatch(/^kpa:concurrency +yes /m);
   expect(text).not.toMatch(/Nothing can hold|Scaling alone/);
   expect(text).toMatch(/^Gaps +100 s \(47.6 %\)/m);
@@ -82,7 +82,7 @@ test.for([
   [["--objective", "600ms"], /the service time alone makes 2\d(\.\d)? % of the requests/],
   [["--replicas", "1:3"], /the maximum of 3 replicas misses it .* The peak needs [67]\./],
 ])("with %j it says why nothing holds", async ([flags, reason]) => {
-  expect(await backtest(...traceFlag(WAVES), ...PLANT, ...flags, "--policy", "hpa", "--tune")).toMatch(reason);
+  expect(await backtest(...traceFlag(WAVES), ...SERVICE, ...flags, "--policy", "hpa", "--tune")).toMatch(reason);
 });
 
 test("it replays the load in a real Prometheus, scaled, as the config's monitor would show it", async (context) => {
@@ -111,7 +111,7 @@ test("bad input is refused with its cause, and leaves stdout empty", async () =>
   const trace = traceFlag(WAVES);
   const cases = [
     [[], "give --trace FILE"],
-    [[...trace, "--policy", "kpa:cpu"], 'there is no "kpa:cpu"'],
+    [[...trace, "--policy", "kpa:cpu"], 'unknown policy "kpa:cpu"'],
     [[...trace, "--from", "2026-02-30"], "Expected a time such as"],
     [[...trace, "--from", "2031-01-01"], "the load runs from 2026-01-01T00:00Z to 2026-01-01T02:00Z"],
     [[...trace, "--objective", "5s", "--timeout", "1s"], "below the objective"],
@@ -125,20 +125,20 @@ test("bad input is refused with its cause, and leaves stdout empty", async () =>
   );
 });
 
-test("what is made up, mistyped or left out is said before the run, on stderr", async () => {
+test("what is assumed, mistyped or left out is said before the run, on stderr", async () => {
   // The directory cannot be made, so the run never starts.
   const out = join(scratchFile("file", ""), "out");
   const flags = [...traceFlag([0.1, 0.1, 0.2, 0.2]), "--from", "start", "--policy", "hpa", "--out", out];
-  const [bare, slip, slo] = await Promise.all(
+  const [bare, typo, slo] = await Promise.all(
     [[], ["--service-time", "50", "--objective", "600s"], ["--slo", "1s"]].map((more) =>
       fuzzyscale(["backtest", ...flags, ...more]),
     ),
   );
   expect(bare.stdout).toBe("");
-  expect(bare.stderr).toMatch(/makes up the service time, 1s \(.*objective, 10s \(.*--service-time and --objective/);
+  expect(bare.stderr).toMatch(/No --service-time given; assuming 1s \(.*No --objective given; assuming 10s \(/);
   expect(bare.stderr).toContain("only hpa:cpu of hpa; for the rest, add hpa:rate,hpa:backlog");
-  expect(slip.stderr).toMatch(/^--service-time 50 means 50 seconds; did you mean 50ms\?\n.*only hpa:cpu/s);
-  expect(slip.stderr).not.toMatch(/makes up|600ms/);
+  expect(typo.stderr).toMatch(/^--service-time 50 means 50 seconds; did you mean 50ms\?\n.*only hpa:cpu/s);
+  expect(typo.stderr).not.toMatch(/assuming|600ms/);
   expect(slo).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('did you mean "--objective"?') });
 });
 

@@ -1,17 +1,16 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { contenderNamed, withConcurrency, withMinimum } from "../../../src/analysis/backtest/contenders.ts";
-import { NO_COUNTS } from "../../../src/analysis/backtest/counters.ts";
 import { sizing, unavoidableLateShare } from "../../../src/analysis/backtest/demand.ts";
-import { ElasticityTally, elasticSpeedup } from "../../../src/analysis/backtest/elasticity.ts";
 import { runJob } from "../../../src/analysis/backtest/job.ts";
-import { loadOf } from "../../../src/analysis/backtest/load.ts";
+import { loadOf, split } from "../../../src/analysis/backtest/load.ts";
+import { Meter } from "../../../src/analysis/backtest/meter.ts";
+import { policyNamed, withConcurrency, withMinimum } from "../../../src/analysis/backtest/policies.ts";
 import { replay } from "../../../src/analysis/backtest/replay.ts";
-import { Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
+import { alone } from "../../../src/analysis/backtest/scenario.ts";
+import { ElasticityTally, elasticSpeedup, Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
 import { cheapestSetting, leastMinimum } from "../../../src/analysis/backtest/search.ts";
-import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
-import { split } from "../../../src/analysis/backtest/source.ts";
+import { NO_COUNTS } from "../../../src/analysis/backtest/simulated-target.ts";
 import { areaOf } from "../../../src/qpn/net.ts";
-import { PLANT, scenarioFor, traceOf, WAVES } from "./support.js";
+import { SERVICE, scenarioFor, traceOf, WAVES } from "./support.js";
 
 function elasticityOf(demand, supply) {
   const tally = new ElasticityTally();
@@ -39,9 +38,9 @@ test("demand is what queueing theory gives for random routing", () => {
   const objective = { latency: 5, attainment: 0.95 };
   // In M/M/1, e^(−(μ − λ) t) of the requests take longer than t.
   const perReplica = 2 + Math.log(0.05) / 5;
-  const replicasFor = sizing({ ...PLANT, routing: "random" }, objective);
+  const replicasFor = sizing({ ...SERVICE, routing: "random" }, objective);
   expect([0, 0.8, 2.5].map((busy) => replicasFor(busy * perReplica))).toEqual([1, 1, 3]);
-  expect(unavoidableLateShare(PLANT, { latency: 1 })).toBeCloseTo(Math.exp(-2), 2);
+  expect(unavoidableLateShare(SERVICE, { latency: 1 })).toBeCloseTo(Math.exp(-2), 2);
 });
 
 test("ramps keep the number of requests, and a gap keeps the last rate", () => {
@@ -60,13 +59,13 @@ test("history ends where scoring begins", () => {
   expect(parts({ from: { at: trace.times[4] }, history: 0 })).toEqual(["", "56"]);
 });
 
-const courseFor = (rates, stated) => ({ ...scenarioFor(rates, stated), demand: null, typical: 0 });
-const named = (course, name) => contenderNamed(name, course.target, course.plant);
+const scoreOf = (scenario, target, proceed) => replay(alone(scenario, target), { proceed })?.targets[0].score ?? null;
+const named = (scenario, name) => policyNamed(name, scenario.target, scenario.service);
 
 test("an overloaded hour shows in the worst hour and the windows, and less in the whole", () => {
   const hours = (...rates) => rates.flatMap((rate) => Array(60).fill(rate));
-  const course = courseFor(hours(1, 1, 1, 1, 1, 1, 1, 8), { spread: 0 });
-  const score = replay(course, withMinimum(named(course, "fixed"), 3));
+  const scenario = scenarioFor(hours(1, 1, 1, 1, 1, 1, 1, 8), { spread: 0 });
+  const score = scoreOf(scenario, withMinimum(named(scenario, "fixed"), 3));
   expect(score).toMatchObject({ holds: false, replicaHours: 12, changesPerHour: 0, peakReplicas: 3 });
   expect(score.worstHour).toBeGreaterThan(0.99);
   expect(score.windowsOver).toBeCloseTo(1 / 4, 2);
@@ -76,8 +75,8 @@ test("an overloaded hour shows in the worst hour and the windows, and less in th
 });
 
 test("history and degraded figures reach our policies, and leave the peers alone", () => {
-  const course = courseFor(WAVES.slice(0, 20), { replicas: { min: 1, max: 5 } });
-  const cost = (changes, name) => replay({ ...course, ...changes }, named(course, name)).replicaHours;
+  const scenario = scenarioFor(WAVES.slice(0, 20), { replicas: { min: 1, max: 5 } });
+  const cost = (changes, name) => scoreOf({ ...scenario, ...changes }, named(scenario, name)).replicaHours;
   const others = [{ metering: { averaging: 60, lag: 30, hasServiceTime: false } }, { history: traceOf([]) }];
   const [ours, theirs] = [cost({}, "fuzzy"), cost({}, "hpa:cpu")];
   for (const changes of others) {
@@ -88,9 +87,9 @@ test("history and degraded figures reach our policies, and leave the peers alone
 
 test("predictive follows the load within the objective, and makes use of its history", () => {
   const rates = WAVES.map((rate) => rate / 3);
-  const course = { ...courseFor(rates, { replicas: { min: 1, max: 4 } }), duration: 1800 };
-  const [informed, fresh] = [course.history, traceOf([])].map((history) =>
-    replay({ ...course, history }, named(course, "predictive")),
+  const scenario = { ...scenarioFor(rates, { replicas: { min: 1, max: 4 } }), duration: 1800 };
+  const [informed, fresh] = [scenario.history, traceOf([])].map((history) =>
+    scoreOf({ ...scenario, history }, named(scenario, "predictive")),
   );
   expect(informed.holds).toBe(true);
   expect(informed.replicaHours).toBeLessThan(0.8 * 4 * 0.5);
@@ -98,51 +97,51 @@ test("predictive follows the load within the objective, and makes use of its his
 });
 
 test("the KPA is given a reading every second, whatever our own interval", () => {
-  const scale = vi.spyOn(SimulatedTarget.prototype, "scale");
-  onTestFinished(() => scale.mockRestore());
-  const course = courseFor([2, 2], { interval: 30 });
-  replay(course, named(course, "kpa"));
-  // Once at the start, and after each second but the last.
-  expect(scale).toHaveBeenCalledTimes(60);
+  const read = vi.spyOn(Meter.prototype, "read");
+  onTestFinished(() => read.mockRestore());
+  const scenario = scenarioFor([2, 2], { interval: 30 });
+  scoreOf(scenario, named(scenario, "kpa"));
+  // After each second but the last.
+  expect(read).toHaveBeenCalledTimes(59);
 });
 
 test("a peer's default target fits the replica that is replayed, whatever else the config says", () => {
-  const { target, plant } = courseFor([2, 2]);
+  const { target, service } = scenarioFor([2, 2]);
   const onRate = { ...target, hpa: { metric: "rate", target: 3 } };
-  expect(contenderNamed("hpa:cpu", onRate, plant).hpa).toEqual(target.hpa);
-  expect(withConcurrency(target, 8).kpa).toEqual(courseFor([2, 2], { concurrency: 8 }).target.kpa);
+  expect(policyNamed("hpa:cpu", onRate, service).hpa).toEqual(target.hpa);
+  expect(withConcurrency(target, 8).kpa).toEqual(scenarioFor([2, 2], { concurrency: 8 }).target.kpa);
   expect(withConcurrency({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
 });
 
 test("a late share that is exactly the budget holds", () => {
   const holdsWith = (late) => {
     const target = { counters: () => ({ ...NO_COUNTS, completed: 100, late }) };
-    return new Scorecard(target, courseFor([2, 2], { attainment: 0.93 })).score().holds;
+    return new Scorecard(target, scenarioFor([2, 2], { attainment: 0.93 })).score().holds;
   };
   expect([7, 8].map(holdsWith)).toEqual([true, false]);
 });
 
 test("tuning never leaves a peer dearer than it was", () => {
   // A target beyond the top of the dial, which so lax an objective allows.
-  const course = courseFor([3, 3, 3, 3], { objective: 100, spread: 0 });
-  const target = { ...named(course, "hpa"), hpa: { metric: "rate", target: 50 } };
-  const tuned = runJob({ course, target, tune: true, mostMinimum: 1, progress: [0] });
-  expect(tuned.score.replicaHours).toBe(replay(course, target).replicaHours);
+  const scenario = scenarioFor([3, 3, 3, 3], { objective: 100, spread: 0 });
+  const target = { ...named(scenario, "hpa"), hpa: { metric: "rate", target: 50 } };
+  const tuned = runJob({ scenario: alone(scenario, target), tune: true, maxMinimum: 1, progress: [0] });
+  expect(tuned.targets[0].score.replicaHours).toBe(scoreOf(scenario, target).replicaHours);
 });
 
 test("a replay repeats under its seed, and ends when told to", () => {
-  const course = courseFor(WAVES);
-  const target = named(course, "kpa:rate");
-  expect(replay(course, target)).toEqual(replay(course, target));
-  expect(replay({ ...course, seed: 2 }, target).requests).not.toBe(replay(course, target).requests);
-  expect(replay(course, target, (share) => share < 0.5)).toBeNull();
+  const scenario = scenarioFor(WAVES);
+  const target = named(scenario, "kpa:rate");
+  expect(scoreOf(scenario, target)).toEqual(scoreOf(scenario, target));
+  expect(scoreOf({ ...scenario, seed: 2 }, target).requests).not.toBe(scoreOf(scenario, target).requests);
+  expect(scoreOf(scenario, target, (share) => share < 0.5)).toBeNull();
 });
 
 /** A search on a made-up peer. Returns its result, the true optimum and the number of runs. */
 function tuneOn(cost, holds) {
   let runs = 0;
   const dial = { top: 1, turn: (value) => ({ value, replicas: {} }) };
-  const best = cheapestSetting(dial, { least: 1, most: 12, hours: 1 }, (target) => {
+  const best = cheapestSetting(dial, { min: 1, max: 12, hours: 1 }, (target) => {
     runs++;
     const setting = [target.value, target.replicas.min];
     return holds(...setting) ? { target, score: { replicaHours: cost(...setting) } } : null;

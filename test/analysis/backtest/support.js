@@ -1,7 +1,14 @@
-import { scenarioOf } from "../../../src/analysis/backtest/assumptions.ts";
-import { split } from "../../../src/analysis/backtest/source.ts";
+import { split } from "../../../src/analysis/backtest/load.ts";
+import { inputsOf } from "../../../src/analysis/backtest/target-scenario.ts";
 
-export const PLANT = { routing: "round-robin", concurrency: 1, serviceTime: 0.5, spread: 1, startup: 20, timeout: 30 };
+export const SERVICE = {
+  routing: "round-robin",
+  concurrency: 1,
+  serviceTime: 0.5,
+  spread: 1,
+  startup: 20,
+  timeout: 30,
+};
 
 export function traceOf(rates, step = 60, start = 1_767_225_600) {
   return { times: Float64Array.from(rates, (_, i) => start + i * step), rates: Float64Array.from(rates), step };
@@ -18,5 +25,6 @@ export function csvOf({ times, rates }) {
 /** The second half of `rates` is scored. */
 export function scenarioFor(rates, stated = {}) {
   const flags = { seed: 1, serviceTime: 0.5, spread: 0.5, objective: 3, replicas: { min: 1, max: 12 }, ...stated };
-  return scenarioOf(split(traceOf(rates), { history: Infinity }), flags, null).scenario;
+  const parts = { ...split(traceOf(rates), { history: Infinity }), source: "load.csv" };
+  return { ...inputsOf(parts, flags, null), demand: null, typical: 0 };
 }

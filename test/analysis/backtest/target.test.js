@@ -3,10 +3,16 @@ import { expect, test } from "vitest";
 import { EXACT, Meter } from "../../../src/analysis/backtest/meter.ts";
 import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
 import { ROUTINGS } from "../../../src/core/settings.ts";
-import { PLANT } from "./support.js";
+import { SERVICE } from "./support.js";
 
-function targetOn(plant, load, initial, { max = 8, latency = 2 } = {}) {
-  return new SimulatedTarget({ plant: { ...PLANT, ...plant }, load, seed: 1, latency, replicas: { initial, max } });
+function targetOn(service, load, initial, { max = 8, latency = 2 } = {}) {
+  return new SimulatedTarget({
+    service: { ...SERVICE, ...service },
+    load,
+    seed: 1,
+    latency,
+    replicas: { initial, max },
+  });
 }
 
 const burst = (rate, seconds) => ({ times: [0, seconds], values: [rate, 0] });

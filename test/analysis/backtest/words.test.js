@@ -1,15 +1,13 @@
 import { expect, test } from "vitest";
-import { contenderNamed } from "../../../src/analysis/backtest/contenders.ts";
+import { briefInputRows } from "../../../src/analysis/backtest/output/inputs.ts";
 import { briefScoreTable, worstHourText } from "../../../src/analysis/backtest/output/tables.ts";
 import { verdicts } from "../../../src/analysis/backtest/output/verdicts.ts";
-import { briefSetting } from "../../../src/analysis/backtest/output/words.ts";
-import { shareDone, workOf } from "../../../src/analysis/backtest/progress.ts";
-import { premisesOf } from "../../../src/analysis/backtest/report.ts";
+import { inputsReportOf } from "../../../src/analysis/backtest/report.ts";
 import { textOf } from "../../../src/util/terminal.ts";
 import { scenarioFor, WAVES } from "./support.js";
 
 /** An hour, on 1 to 12 replicas. */
-const course = scenarioFor(WAVES);
+const scenario = scenarioFor(WAVES);
 const size = (replicas) => ({ replicas, nodes: Math.ceil(replicas / 4) });
 
 function row(policy, replicaHours, more = {}) {
@@ -19,14 +17,14 @@ function row(policy, replicaHours, more = {}) {
 
 function reportOf(policies, fixed, more = {}) {
   const plan = { replicasPerNode: 4, peak: size(9), typical: size(4), fixed: size(fixed) };
-  return { ...premisesOf(course, "load.csv", {}), policies, shown: policies, plan, obstacle: null, ...more };
+  return { ...inputsReportOf(scenario), policies, shown: policies, plan, obstacle: null, ...more };
 }
 
-const mended = { holds: false, leastMinimum: { replicas: 2, replicaHours: 4 } };
+const raised = { holds: false, leastMinimum: { replicas: 2, replicaHours: 4 } };
 
 test.for([
   [[row("predictive", 5), row("hpa:cpu", 6)], 8, /^predictive holds .* fewest replica-hours, 5. Next is hpa:cpu, on 6/],
-  [[row("predictive", 5), row("hpa:cpu", 3, mended)], 8, /^hpa:cpu with replicas.min 2 holds .* fewest .*, 4\./],
+  [[row("predictive", 5), row("hpa:cpu", 3, raised)], 8, /^hpa:cpu with replicas.min 2 holds .* fewest .*, 4\./],
   [[row("predictive", 5), row("hpa:cpu", 5.02), row("fuzzy", 6)], 8, /^A tie: predictive and hpa:cpu hold .* fuzzy/],
   [[row("predictive", 5)], 3, /^Scaling saved nothing here: a fixed count of 3 replicas .* on 3 replica-hours.$/],
   [[row("predictive", 1), row("fuzzy", 2), row("fixed", 1)], 1, /^No autoscaler is needed.* ties with predictive.$/],
@@ -34,12 +32,12 @@ test.for([
   expect(verdicts(reportOf(policies, fixed))[0]).toMatch(verdict);
 });
 
-test("the verdict owns up to made-up values, to untuned peers and to a peak above the maximum", () => {
+test("the verdict owns up to assumed values, to untuned peers and to a peak above the maximum", () => {
   const said = (fixed, more) => verdicts(reportOf([row("hpa:cpu", 5)], fixed, more)).join("\n");
   expect(said(8)).toMatch(/untuned.*--tune/);
-  expect(said(8)).not.toMatch(/made-up|maximum/);
+  expect(said(8)).not.toMatch(/assumed|maximum/);
   expect(said(8, { tune: true }) + said(1)).not.toContain("--tune");
-  expect(said(8, { assumed: { "--objective": "5s" } })).toContain("rests on a made-up objective;");
+  expect(said(8, { assumed: { "--objective": "5s" } })).toContain("rests on an assumed objective;");
   expect(said(8, { replicas: { min: 1, max: 8 } })).toContain("above the maximum of 8");
 });
 
@@ -51,23 +49,10 @@ test("at 80 columns nothing is lost or too long, and in a pipe no line is broken
   const tuned = { tuned: true, settings: { "openfaasAlert.threshold": 0.0123, "replicas.min": 12 } };
   const policies = [row("kpa:concurrency", 1234, { lateShare: 0.000123 }), row("openfaas-alert", 5, tuned)];
   const report = reportOf(policies, 8, { assumed: { "--service-time": "1s", "--objective": "10s" } });
-  const labels = [...briefSetting(report), ["Gaps", "a long remark ".repeat(9).trim()]];
+  const labels = [...briefInputRows(report), ["Gaps", "a long remark ".repeat(9).trim()]];
   const blocks = [{ labels }, { table: briefScoreTable(report) }, { prose: verdicts(report) }];
   const [screen, pipe] = [80, Infinity].map((width) => textOf(blocks, width));
   expect(screen.split("\n").filter((line) => line.length > 80)).toEqual([]);
   expect(screen.split(/\s+/)).toEqual(pipe.split(/\s+/));
   expect(pipe.split("\n")).toEqual(expect.arrayContaining(verdicts(report)));
-});
-
-test("progress weighs a job by its cost, and a stage by the threads that it can use", () => {
-  const progress = [0.5];
-  const [ours, peer] = ["predictive", "hpa"].map((name) =>
-    workOf({ course, target: contenderNamed(name, course.target, course.plant), tune: false, progress }),
-  );
-  expect(ours().done).toBeGreaterThan(2 * peer().done);
-  const half = peer().done;
-  progress[0] = Infinity;
-  expect(peer()).toEqual({ done: 2 * half, left: 0 });
-  const stages = [[{ done: 1, left: 0 }], Array(4).fill({ done: 0, left: 1 })];
-  expect([1, 4, 16].map((threads) => shareDone(stages, threads))).toEqual([1 / 5, 1 / 2, 1 / 2]);
 });

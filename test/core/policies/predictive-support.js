@@ -43,7 +43,15 @@ export function cluster({ plant = {}, load, initial = 1, metering = EXACT, tell 
   let simulated, meter, ticks;
   function replace(changes, count = simulated.replicas) {
     simulated = new SimulatedTarget({
-      plant: { routing, concurrency, serviceTime: 0.1, spread: 1, startup: 10, timeout: 30 * slo.latency, ...changes },
+      service: {
+        routing,
+        concurrency,
+        serviceTime: 0.1,
+        spread: 1,
+        startup: 10,
+        timeout: 30 * slo.latency,
+        ...changes,
+      },
       load,
       seed: 1,
       latency: slo.latency,

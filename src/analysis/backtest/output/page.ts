@@ -1,9 +1,77 @@
-import { formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
-import type { PolicyReport, Report } from "../report.ts";
-import { definitions, htmlPage, plotter, runningTotals, table, tag } from "./html.ts";
-import { elasticityTable, scoreTable } from "./tables.ts";
-import { verdicts } from "./verdicts.ts";
-import { setting, whoIsWho } from "./words.ts";
+// A report as a page that needs nothing else: no script, and charts as inline SVG.
+
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
+import type { ArrangementReport, ClusterReport, PolicyReport, Report } from "../report.ts";
+import { clusterInputRows, inputRows, policyLegend } from "./inputs.ts";
+import { clusterTable, elasticityTable, scoreTable } from "./tables.ts";
+import { clusterVerdicts, verdicts } from "./verdicts.ts";
+
+const STYLE = `
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margin-top: 2rem }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dt { color: #666 } dd { margin: 0; overflow-wrap: anywhere }
+.wide { overflow-x: auto } svg { display: block; margin: .5rem 0 }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right } tr > :first-child { text-align: left; padding-left: 0 }
+code { white-space: nowrap } .missed { color: #b3400a } small { color: #666 }`;
+
+/** With its value. A line must not break at its hyphens. */
+const FLAG = /(?<!\S)--[a-z-]+ \S+/g;
+const PLOT = { width: 800, height: 150 };
+const TIME_UNITS = [
+  ["days", 86400],
+  ["hours", 3600],
+  ["minutes", 60],
+] as const;
+
+const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
+const wide = (markup: string): string => `<div class="wide">${markup}</div>`;
+
+function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
+  const cells = (name: string, row: readonly string[]): string => row.map((cell) => tag(name, cell)).join("");
+  const body = rows.map((row, i) => `<tr${isMissed(i) ? ' class="missed"' : ""}>${cells("td", row)}</tr>`);
+  return wide(`<table><tr>${cells("th", heading)}</tr>\n${body.join("\n")}</table>`);
+}
+
+function runningTotals(values: readonly number[]): number[] {
+  let total = 0;
+  return values.map((value) => {
+    total += value;
+    return total;
+  });
+}
+
+/** Draws series with a point for each `step` seconds, on one time axis. */
+function plotter(duration: number, step: number) {
+  const [unit, seconds] = TIME_UNITS.find(([, length]) => duration > 3 * length) ?? ["seconds", 1];
+  const line = (name: string, values: readonly (number | null)[]): Line => ({
+    name,
+    points: values.map((y, i) => ({ x: Math.min(duration, (i + 1) * step) / seconds, y })),
+  });
+  const chart = (title: string, y: Chart["y"], lines: Line[], height = PLOT.height): string =>
+    wide(lineChart({ title, x: { label: unit, end: duration / seconds }, y, lines, plot: { ...PLOT, height } }));
+  return { line, chart };
+}
+
+function definitions(rows: readonly [string, string][]): string {
+  const entries = rows.map(
+    ([label, value]) => `${tag("dt", label)}<dd>${escaped(value).replace(FLAG, "<code>$&</code>")}</dd>`,
+  );
+  return `<dl>${entries.join("\n")}</dl>`;
+}
+
+function htmlPage(title: string, body: readonly string[]): string {
+  return [
+    '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    tag("title", title),
+    `<style>${STYLE}</style>`,
+    tag("h1", title),
+    ...body,
+    "</html>\n",
+  ].join("\n");
+}
 
 const SCORE_TERMS: [string, string][] = [
   ["late", "Requests that were slower than the objective, or timed out"],
@@ -36,12 +104,12 @@ function charts({ shown: policies, load, objective }: Report): string[] {
   const { step, rate, demand } = first.series;
   const { line, chart } = plotter(load.duration, step);
   // A policy that misses by far would press the others flat, so its line leaves the chart.
-  const mostSpent = 200;
+  const maxSpent = 200;
   const spent = policies.map((row) => {
     const values = budgetSpent(row, objective.attainment);
     return line(
       row.policy,
-      values.map((value, i) => ((values[i - 1] ?? 0) > mostSpent ? null : Math.min(mostSpent, value))),
+      values.map((value, i) => ((values[i - 1] ?? 0) > maxSpent ? null : Math.min(maxSpent, value))),
     );
   });
   const most = Math.max(...policies.flatMap(({ series }) => series.replicas), ...demand.map((value) => value ?? 0));
@@ -70,13 +138,62 @@ export function pageOf(report: Report): string {
       .map((verdict) => tag("li", verdict))
       .join("\n")}</ul>`,
     table(scoreTable(report), (row) => !report.shown[row]?.holds),
-    `<p>${tag("small", whoIsWho(report))}</p>`,
+    `<p>${tag("small", policyLegend(report))}</p>`,
     definitions(SCORE_TERMS),
     tag("h2", "What was replayed"),
-    definitions(setting(report)),
+    definitions(inputRows(report)),
     ...charts(report),
     ...(elasticity.length > 0
       ? [tag("h2", "Elasticity"), tag("p", explanation), table(elasticity), definitions(ELASTICITY_TERMS)]
       : []),
   ]);
+}
+
+function weightedLateSoFar({ targets }: ArrangementReport): number[] {
+  const points = targets[0]?.series.late ?? [];
+  return runningTotals(
+    points.map((_, i) => targets.reduce((sum, { priority, series }) => sum + priority * (series.late[i] ?? 0), 0)),
+  );
+}
+
+function clusterCharts({ cluster, arrangements }: ClusterReport): string[] {
+  const targets = arrangements[0]?.targets ?? [];
+  const step = targets[0]?.series.step ?? cluster.duration;
+  const { line, chart } = plotter(cluster.duration, step);
+  return [
+    tag("h2", "Over time"),
+    `<p>${tag("small", `Each point is the mean of ${formatDuration(step)}.`)}</p>`,
+    chart(
+      "Load",
+      { label: "requests a second", reach: 0 },
+      targets.map(({ name, series }) => line(name, series.rate)),
+    ),
+    chart(
+      "Late requests so far",
+      { label: "weighted by priority", reach: 0 },
+      arrangements.map((one) => line(one.arrangement, weightedLateSoFar(one))),
+    ),
+    ...arrangements.map((one) =>
+      chart(
+        `Replicas: ${one.arrangement}`,
+        { label: "replicas", reach: 0 },
+        one.targets.map(({ name, series }) => line(name, series.replicas)),
+      ),
+    ),
+  ];
+}
+
+export function clusterPage(report: ClusterReport): string {
+  const rows = clusterTable(report);
+  const holds = rows[0]?.indexOf("holds") ?? 0;
+  return htmlPage(
+    `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`,
+    [
+      table(rows, (row) => rows[row + 1]?.[holds] === "no"),
+      ...clusterVerdicts(report).map((verdict) => tag("p", verdict)),
+      ...clusterCharts(report),
+      tag("h2", "What was replayed"),
+      ...clusterInputRows(report).map(definitions),
+    ],
+  );
 }

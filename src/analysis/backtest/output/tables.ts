@@ -1,6 +1,8 @@
-import { type Cell, toCsv } from "../../../util/csv.ts";
+// A report as rows of text, for a person to read.
+
 import { countOf, formatNumber, formatShare } from "../../../util/format.ts";
-import type { PolicyReport, Report } from "../report.ts";
+import { BASELINE } from "../policies.ts";
+import type { ClusterReport, PolicyReport, Report } from "../report.ts";
 import type { Score } from "../scorecard.ts";
 
 function settingsText({ settings }: PolicyReport): string {
@@ -43,7 +45,7 @@ export function scoreTable({ shown }: Report): string[][] {
 /** The same within 80 columns. */
 export function briefScoreTable({ shown }: Report): string[][] {
   const holdsWith = (row: PolicyReport): string => {
-    if (row.holds && row.policy === "fixed") return countOf(row.peakReplicas, "replica");
+    if (row.holds && row.policy === BASELINE) return countOf(row.peakReplicas, "replica");
     return row.tuned ? settingsText(row) : remedyText(row);
   };
   return [
@@ -65,52 +67,33 @@ export function elasticityTable({ shown }: Report): string[][] {
   return rows.length > 0 ? [heading, ...rows] : [];
 }
 
-export const SCORES = [
-  "requests",
-  "lateShare",
-  "timeoutShare",
-  "meanLatency",
-  "worstHour",
-  "windowsOver",
-  "replicaHours",
-  "peakReplicas",
-  "changesPerHour",
-] as const;
-const ELASTICITY = [
-  "underAccuracy",
-  "overAccuracy",
-  "underTimeshare",
-  "overTimeshare",
-  "instability",
-  "jitter",
-  "speedup",
-] as const;
-
-export function scoresCsv({ policies }: Report): string {
-  const rows = policies.map((row): Cell[] => {
-    const { "replicas.min": minimum, ...dial } = row.settings;
+/** The first row is the heading. */
+export function clusterTable({ arrangements }: ClusterReport): string[][] {
+  const rows = arrangements.flatMap(({ arrangement, targets, followers, weightedLate }) => {
+    const hours = [...targets, ...followers].reduce((sum, { replicaHours }) => sum + replicaHours, 0);
     return [
-      ...[row.policy, Object.values(dial)[0], minimum, row.tuned, row.holds, row.leastMinimum?.replicas],
-      ...SCORES.map((key) => row[key]),
-      ...ELASTICITY.map((key) => row.elasticity?.[key]),
+      ...targets.map((row) => [
+        ...[arrangement, row.name, row.holds ? "yes" : "no"],
+        ...[formatShare(row.lateShare), worstHourText(row)],
+        ...[row.weightedLate, row.replicaHours, row.changesPerHour].map(formatNumber),
+      ]),
+      ...followers.map(({ name, replicaHours }) => [arrangement, name, "", "", "", "", formatNumber(replicaHours), ""]),
+      [arrangement, "(all)", "", "", "", formatNumber(weightedLate), formatNumber(hours), ""],
     ];
   });
-  return toCsv([
-    ["policy", "peerTarget", "minimum", "tuned", "holds", "leastMinimum", ...SCORES, ...ELASTICITY],
+  return [
+    ["arrangement", "target", "holds", "late", "worst hour", "weighted late", "replica-hours", "changes/h"],
     ...rows,
+  ];
+}
+
+/** The same within 80 columns: a table for each arrangement, without the changes. */
+export function briefClusterTables(report: ClusterReport): string[][][] {
+  const [heading = [], ...rows] = clusterTable(report);
+  return report.arrangements.map(({ arrangement }) => [
+    [arrangement, ...heading.slice(2, -1)],
+    ...rows.filter(([name]) => name === arrangement).map((row) => row.slice(1, -1)),
   ]);
 }
 
-export const SERIES = ["rate", "demand", "replicas", "requests", "late", "meanLatency"] as const;
-
-export function seriesCsv({ policies, load }: Report): string {
-  const rows = policies.flatMap(({ policy, series }) =>
-    series.rate.map((_, i) => [policy, load.start + i * series.step, ...SERIES.map((key) => series[key][i])]),
-  );
-  return toCsv([["policy", "time", ...SERIES], ...rows]);
-}
-
-/** The `--json` document. */
-export function documentOf({ tune: _tune, shown: _shown, ...report }: Report): object {
-  return { ...report, policies: report.policies.map(({ series: _, ...row }) => row) };
-}
+export const CLUSTER_LEGEND = "late: requests slower than the objective; weighted late: their number × priority";

@@ -1,8 +1,66 @@
 // A report's conclusions, for the terminal and the page alike.
-import { countOf, formatDuration, formatShare } from "../../../util/format.ts";
-import type { Report, Size } from "../report.ts";
-import { madeUpCaveat } from "./made-up.ts";
-import { isMinimumEnough, winnerOf } from "./winner.ts";
+
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import { BASELINE } from "../policies.ts";
+import type { ClusterReport, Report, Size } from "../report.ts";
+import { assumptionCaveat } from "./inputs.ts";
+
+/** Costs within 1 % are no ground for choosing a policy. */
+const TIE = 1.01;
+
+/** A way to hold the objective. */
+interface Entry {
+  readonly policy: string;
+  readonly minimum: number;
+  readonly hours: number;
+}
+
+/** Cheapest first. A policy that misses enters with the minimum with which it holds, and the fixed count always enters. */
+function entriesOf({ policies, plan, load, replicas }: Report): Entry[] {
+  const entries = policies.flatMap(({ policy, holds, settings, replicaHours, leastMinimum: least }) => {
+    if (holds) return { policy, minimum: settings["replicas.min"] ?? replicas.min, hours: replicaHours };
+    return least ? { policy, minimum: least.replicas, hours: least.replicaHours } : [];
+  });
+  const count = plan?.fixed?.replicas;
+  if (count && !entries.some(({ policy }) => policy === BASELINE))
+    entries.push({ policy: BASELINE, minimum: count, hours: (count * load.duration) / 3600 });
+  return entries.sort((a, b) => a.hours - b.hours);
+}
+
+function listOf(names: readonly string[]): string {
+  return [names.slice(0, -1).join(", "), ...names.slice(-1)].filter(Boolean).join(" and ");
+}
+
+/** No policy can cost less than the minimum, so there is then nothing to compare or to tune. */
+function isMinimumEnough({ plan, replicas }: Report): boolean {
+  return plan?.fixed?.replicas === replicas.min;
+}
+
+function winnerOf(report: Report): string[] {
+  const entries = entriesOf(report);
+  const [best] = entries;
+  if (!best) return [];
+  const tied = entries.filter(({ hours }) => hours <= TIE * best.hours);
+  const nameOf = ({ policy, minimum }: Entry): string =>
+    minimum === report.replicas.min ? policy : `${policy} with replicas.min ${minimum}`;
+  const cost = ({ hours }: Entry): string => `${formatNumber(hours)} replica-hours`;
+
+  const fixed = tied.find(({ policy }) => policy === BASELINE);
+  if (fixed) {
+    const count = countOf(fixed.minimum, "replica");
+    const lead = isMinimumEnough(report)
+      ? `No autoscaler is needed: the minimum of ${count}`
+      : `Scaling saved nothing here: a fixed count of ${count}`;
+    const others = tied.filter((entry) => entry !== fixed).map(nameOf);
+    const tie = others.length > 0 ? ` It ties with ${listOf(others)}.` : "";
+    return [`${lead} holds the objective, on ${cost(fixed)}.${tie}`];
+  }
+  const next = entries[tied.length];
+  const then = next ? ` Next is ${nameOf(next)}, on ${formatNumber(next.hours)}.` : "";
+  if (tied.length > 1) return [`A tie: ${listOf(tied.map(nameOf))} hold the objective on about ${cost(best)}.${then}`];
+  if (!next) return [`${nameOf(best)} holds the objective, on ${cost(best)}.`];
+  return [`${nameOf(best)} holds the objective on the fewest replica-hours, ${formatNumber(best.hours)}.${then}`];
+}
 
 function obstacleOf({ obstacle, plant, objective, replicas, plan }: Report): string[] {
   switch (obstacle?.cause) {
@@ -50,11 +108,11 @@ function fairnessOf(report: Report): string[] {
 }
 
 /** With a budget of fewer late requests than this, one or two of them decide the result. */
-const LEAST_BUDGET = 10;
+const MIN_BUDGET = 10;
 
 function doubtOf({ load, objective }: Report): string[] {
   const requests = load.meanRate * load.duration;
-  if ((1 - objective.attainment) * requests >= LEAST_BUDGET) return [];
+  if ((1 - objective.attainment) * requests >= MIN_BUDGET) return [];
   return [
     `About ${Math.round(requests)} requests are too few to judge this objective, so another --seed may give another result. Score a longer part.`,
   ];
@@ -65,9 +123,21 @@ export function verdicts(report: Report): string[] {
   return [
     ...winnerOf(report),
     ...obstacleOf(report),
-    ...madeUpCaveat([report.assumed]),
+    ...assumptionCaveat([report.assumed]),
     ...doubtOf(report),
     ...fairnessOf(report),
     ...planOf(report),
+  ];
+}
+
+export function clusterVerdicts({ targets, arrangements: [shared, firstCome] }: ClusterReport): string[] {
+  if (!shared || !firstCome) return [];
+  const missing = shared.targets.filter(({ holds }) => !holds).map(({ name }) => name);
+  return [
+    `Weighted by priority, ${formatNumber(shared.weightedLate)} requests are late when the cluster is shared, and ${formatNumber(firstCome.weightedLate)} under first come, first served.`,
+    missing.length === 0
+      ? "Shared, every target holds its objective."
+      : `Shared, the objective is missed by ${missing.join(", ")}. Try more nodes; to see if a target can hold it at all, replay it alone with --target.`,
+    ...assumptionCaveat(targets.map(({ assumed }) => assumed)),
   ];
 }

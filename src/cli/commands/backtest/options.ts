@@ -1,8 +1,12 @@
-import { type Command, Option } from "commander";
-import { CONTENDER_NAMES } from "../../../analysis/backtest/contenders.ts";
-import { type Flags, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/flags.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Moment } from "../../../analysis/backtest/load.ts";
+import { POLICY_CHOICES } from "../../../analysis/backtest/policies.ts";
+import { type Flags, type PerTarget, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/scenario.ts";
+import type { Outage } from "../../../analysis/backtest/scheduler.ts";
 import { MOST_REPLICAS } from "../../../config/targets.ts";
 import { ROUTINGS } from "../../../core/settings.ts";
+import { remark } from "../../../util/terminal.ts";
+import { parseDuration } from "../../../util/time.ts";
 import {
   addTraceOptions,
   durationWithin,
@@ -13,12 +17,38 @@ import {
   replicaRange,
   wholeNumber,
 } from "../../options.ts";
-import { moment, outages, perTarget } from "./values.ts";
+
+function moment(text: string): Moment {
+  const back = text === "start" ? Infinity : /[a-z]$/.test(text) ? parseDuration(text) : null;
+  if (back !== null) return { back };
+  const [, day, clock = "00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:]+))?(Z|[+-]\d\d:\d\d)?$/.exec(text) ?? [];
+  const at = Date.parse(`${day}T${clock}${zone}`) / 1000;
+  // Date.parse takes 30 February for a day in March.
+  if (Number.isFinite(at) && new Date(`${day}`).toISOString().startsWith(`${day}`)) return { at };
+  throw new InvalidArgumentError(
+    "Expected a time such as 2026-01-31T08:00Z, a time before the end such as 2d, or start.",
+  );
+}
+
+/** `--fail 2@6h+30m` loses node 2 six hours into the run, for half an hour. */
+function outages(text: string, earlier: readonly Outage[] = []): Outage[] {
+  const [, node = "0", at = "", length] = /^(\d+)@([^+]+)(?:\+(.+))?$/.exec(text) ?? [];
+  const [from, seconds] = [parseDuration(at), length === undefined ? Infinity : parseDuration(length)];
+  if (Number(node) >= 1 && from !== null && seconds)
+    return [...earlier, { node: Number(node), from, to: from + seconds }];
+  throw new InvalidArgumentError("Expected NODE@TIME or NODE@TIME+LENGTH, such as 2@6h+30m. The first node is 1.");
+}
+
+/** A flag that may be given for each target of a cluster, as NAME=VALUE. */
+function perTarget(parse: (text: string) => number): (text: string, earlier?: PerTarget<number>) => PerTarget<number> {
+  return (text, earlier = new Map()) => {
+    const at = text.lastIndexOf("=");
+    return new Map(earlier).set(at < 0 ? null : text.slice(0, at), parse(text.slice(at + 1)));
+  };
+}
 
 export interface Options extends Flags {
-  readonly config?: string;
-  readonly target?: string;
-  readonly nodes?: number;
   readonly policy?: readonly string[];
   readonly tune?: boolean;
   readonly workers?: number;
@@ -28,7 +58,7 @@ export interface Options extends Flags {
 }
 
 const DAY = 86400;
-const MOST_NODES = 1000;
+const MAX_NODES = 1000;
 
 export function addBacktestOptions(command: Command): Command {
   const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1, such as 0.99");
@@ -49,7 +79,7 @@ export function addBacktestOptions(command: Command): Command {
         .argParser(perTarget(positiveNumber))
         .conflicts("scale"),
     )
-    .optionsGroup("The target (a flag overrules the config):")
+    .optionsGroup("The target (a flag overrides the config):")
     .option("--config <file>", "take the objective, the range and the policies' settings from a config")
     .option("--target <name>", "the config's target (default: the first)")
     .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
@@ -81,7 +111,7 @@ export function addBacktestOptions(command: Command): Command {
     .option("--lag <time>", "the age of the figures", durationWithin(0, 3600))
     .option("--hide-service-time", "give no service time, as an OpenFaaS gateway does not")
     .optionsGroup("The run:")
-    .option("--policy <names>", `any of ${CONTENDER_NAMES.join(", ")} (default: all)`, nameList)
+    .option("--policy <names>", `any of ${POLICY_CHOICES.join(", ")} (default: all)`, nameList)
     .option("--tune", "give each peer the cheapest target and minimum that hold the objective")
     .option("--seed <n>", "the same seed gives the same result", wholeNumber(0), 1)
     .option("--workers <n>", "threads (default: one for each core)", wholeNumber(1, 256))
@@ -90,7 +120,7 @@ export function addBacktestOptions(command: Command): Command {
     )
     .addOption(
       new Option("--nodes <n>", "replay all of the config's targets together, on so many nodes")
-        .argParser(wholeNumber(1, MOST_NODES))
+        .argParser(wholeNumber(1, MAX_NODES))
         .conflicts(["target", "policy", "tune", "replicas"]),
     )
     .option("--replicas-per-node <n>", `what a node holds (default: ${USUAL_REPLICAS_PER_NODE})`, wholeNumber(1))
@@ -100,4 +130,26 @@ export function addBacktestOptions(command: Command): Command {
     .option("--json", "print one JSON document")
     .addOption(new Option("--csv", "print CSV").conflicts("json"));
   return addTraceOptions(command);
+}
+
+/** From so many seconds, a number without a unit was more likely meant as milliseconds. */
+const IMPLAUSIBLE = { "service-time": 10, objective: 50, startup: 1000, timeout: 1000 } as const;
+
+export function warnOfTypos(command: Command): void {
+  for (const [flag, min] of Object.entries(IMPLAUSIBLE))
+    command.on(`option:${flag}`, (text: string) => {
+      const value = text.slice(text.lastIndexOf("=") + 1).trim();
+      if (Number(value) >= min) remark(`--${flag} ${text} means ${value} seconds; did you mean ${value}ms?`);
+    });
+}
+
+/** `hpa` alone is one of its metrics, and reads as if it were all of them. */
+export function metricsLeftOut(asked: readonly string[], run: readonly string[]): string[] {
+  return [...new Set(asked)].flatMap((name) => {
+    const kin = POLICY_CHOICES.filter((one) => one.startsWith(`${name}:`));
+    const [taken, left] = [kin.filter((one) => run.includes(one)), kin.filter((one) => !run.includes(one))];
+    return left.length > 0
+      ? `--policy runs only ${taken.join(", ")} of ${name}; for the rest, add ${left.join(",")}.`
+      : [];
+  });
 }

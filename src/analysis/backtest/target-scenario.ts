@@ -1,20 +1,19 @@
-// From flags, a config and a trace to a scenario. What none of them states is assumed, and listed.
-
+// From flags, a config and a trace to one target's part of a scenario. What none of them states is assumed, and listed.
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import { type Config, configSchema } from "../../config/config.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../../core/settings.ts";
-import { areaOf } from "../../qpn/net.ts";
+import { areaOf, type Profile } from "../../qpn/net.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, formatNumber } from "../../util/format.ts";
-import { withConcurrency } from "./contenders.ts";
-import { endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
+import { demandOf, levelsOf } from "./demand.ts";
+import { type Configured, endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
 import type { Metering } from "./meter.ts";
-import type { Course, Scenario } from "./scenario.ts";
-import type { Configured } from "./source.ts";
+import { withConcurrency } from "./policies.ts";
+import type { Service } from "./simulated-target.ts";
 
-/** Each is a flag, and overrules the config. */
+/** Each is a flag, and overrides the config. */
 export interface Stated {
   readonly scale?: number | undefined;
   readonly peak?: number | undefined;
@@ -37,21 +36,50 @@ export interface Stated {
 /** What was assumed, as the flags that would state it. */
 export type Assumed = Record<string, string>;
 
+export interface TargetInputs {
+  /** The objective, the range and each policy's settings. */
+  readonly target: PolicyTarget;
+  readonly interval: number;
+  readonly window: number;
+  readonly service: Service;
+  readonly metering: Metering;
+  /** What a report calls the load. */
+  readonly source: string;
+  /** The load before `start` that the policies know. */
+  readonly history: Trace;
+  /** Seconds since 1970. `load` counts from here. */
+  readonly start: number;
+  readonly duration: number;
+  readonly load: Profile;
+  /** The seconds of `load` that fill gaps in the trace. */
+  readonly missing: number;
+  readonly seed: number;
+  readonly assumed: Assumed;
+}
+
+/** The inputs, with the yardstick for their replays. */
+export interface TargetScenario extends TargetInputs {
+  /** The replicas needed over time. Null if no number of them would hold the objective. */
+  readonly demand: Profile | null;
+  /** The demand's median: the count of the system without scaling that the speed-up is measured against. */
+  readonly typical: number;
+}
+
 export const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTimesInObjective: 10 } as const;
 /** What a function plausibly takes. A load that is too light to need scaling at the most is shown as just that. */
-export const SERVICE_TIMES = { least: 0.001, most: 1 } as const;
+export const SERVICE_TIMES = { min: 0.001, max: 1 } as const;
 /** Requests at once. The engine holds twice as many. */
-const MOST_IN_FLIGHT = 2e6;
+const MAX_IN_FLIGHT = 2e6;
 /** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
-const LEAST_REQUESTS = 20;
+const MIN_REQUESTS = 20;
 
 const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
 const asRange = ({ min, max }: ReplicaRange): string => `${min}:${max}`;
 
 /** The peak then keeps about half of the range busy, so that there is something to scale. */
 function plausibleServiceTime(servers: number, peakRate: number, latency = Infinity): number {
-  const time = Math.min(servers / 2 / peakRate, latency / USUAL.serviceTimesInObjective, SERVICE_TIMES.most);
-  return Number(Math.max(SERVICE_TIMES.least, time).toPrecision(1));
+  const time = Math.min(servers / 2 / peakRate, latency / USUAL.serviceTimesInObjective, SERVICE_TIMES.max);
+  return Number(Math.max(SERVICE_TIMES.min, time).toPrecision(1));
 }
 
 /** A config with nothing but defaults. Its objective and range are never used. */
@@ -75,29 +103,29 @@ function meteringOf(stated: Stated, configured: Configured | null): Metering {
   };
 }
 
-function check({ plant, target, load, duration }: Scenario): void {
+function check({ service, target, load, duration }: TargetInputs): void {
   const { latency } = target.slo;
-  if (plant.timeout < latency) {
-    const times = `${formatDuration(plant.timeout)} is below the objective of ${formatDuration(latency)}`;
+  if (service.timeout < latency) {
+    const times = `${formatDuration(service.timeout)} is below the objective of ${formatDuration(latency)}`;
     throw new InputError(`--timeout: ${times}; raise it, or lower --objective`);
   }
   const requests = areaOf(load, duration);
-  if (requests < LEAST_REQUESTS)
+  if (requests < MIN_REQUESTS)
     throw new InputError(
-      `the part to be scored has fewer than ${LEAST_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
+      `the part to be scored has fewer than ${MIN_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
     );
   const peak = highest(load.values);
-  if (peak * (plant.timeout + plant.serviceTime) > MOST_IN_FLIGHT)
+  if (peak * (service.timeout + service.serviceTime) > MAX_IN_FLIGHT)
     throw new InputError(
       `a peak of ${formatNumber(peak)} requests a second is too much to simulate; replay a share of the load with --scale, or check --unit`,
     );
 }
 
-export function scenarioOf(
-  parts: { readonly history: Trace; readonly scored: Trace },
+export function inputsOf(
+  parts: { readonly history: Trace; readonly scored: Trace; readonly source: string },
   stated: Stated,
   configured: Configured | null,
-): { scenario: Scenario; assumed: Assumed } {
+): TargetInputs {
   const assumed: Assumed = {};
   function assume<Value>(flag: string, value: Value, format: (value: Value) => string = String): Value {
     assumed[flag] = format(value);
@@ -120,7 +148,7 @@ export function scenarioOf(
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
   const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
   const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, asRange);
-  const plant = {
+  const service = {
     routing,
     concurrency,
     serviceTime,
@@ -129,31 +157,36 @@ export function scenarioOf(
     timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
   };
   const [start = 0] = scored.times;
-  const scenario = {
+  const inputs = {
     target: { ...withConcurrency(base, concurrency), routing, replicas, slo: { latency, attainment } },
     interval: stated.interval ?? config.interval,
     window: config.window,
-    plant,
+    service,
     metering: meteringOf(stated, configured),
+    source: parts.source,
     history: scaled(parts.history, factor),
     start,
     duration: endOfTrace(scored) - start,
     load: loadOf(scored),
     missing: missingSeconds(scored),
     seed: stated.seed,
+    assumed,
   };
-  check(scenario);
-  return { scenario, assumed };
+  check(inputs);
+  return inputs;
 }
 
 /** An assumed range grows to what the peak needs, which under a tight objective is over twice what it keeps busy. */
-export function withRoomForPeak(course: Course, assumed: Assumed): { course: Course; assumed: Assumed } {
-  const { target, demand } = course;
+function withRoomForPeak(scenario: TargetScenario): TargetScenario {
+  const { target, demand, assumed } = scenario;
   const max = Math.min(MOST_REPLICAS, highest(demand?.values ?? []));
-  if (!("--replicas" in assumed) || max <= target.replicas.max) return { course, assumed };
+  if (!("--replicas" in assumed) || max <= target.replicas.max) return scenario;
   const replicas = { ...target.replicas, max };
-  return {
-    course: { ...course, target: { ...target, replicas } },
-    assumed: { ...assumed, "--replicas": asRange(replicas) },
-  };
+  return { ...scenario, target: { ...target, replicas }, assumed: { ...assumed, "--replicas": asRange(replicas) } };
+}
+
+/** Measures the demand, which takes some short simulations. */
+export function withDemand(inputs: TargetInputs): TargetScenario {
+  const demand = demandOf(inputs.load, inputs.service, inputs.target.slo);
+  return withRoomForPeak({ ...inputs, demand, typical: demand ? levelsOf(demand, inputs.duration).typical : 0 });
 }

@@ -1,6 +1,20 @@
 // The platform's side of a cluster: which replica is on which node, and which wait for room.
-import type { NodeObservation } from "../../../core/observation.ts";
-import type { Site } from "./scenario.ts";
+import type { NodeObservation } from "../../core/observation.ts";
+
+/** Times are seconds from the start of the scored part. */
+export interface Outage {
+  /** Counted from 1. */
+  readonly node: number;
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface Cluster {
+  readonly nodes: number;
+  /** The replicas that all nodes hold together. */
+  readonly replicas: number;
+  readonly outages: readonly Outage[];
+}
 
 interface Node {
   readonly name: string;
@@ -20,13 +34,13 @@ const freeOn = ({ size, used, isUp }: Node): number => (isUp ? size - used : 0);
 /** As in Swarm, a replica goes to the emptiest node, waits its turn if all are full, and is never moved or evicted. */
 export class Scheduler {
   readonly #nodes: readonly Node[];
-  readonly #outages: Site["outages"];
+  readonly #outages: Cluster["outages"];
   readonly #homes = new Map<Tenant, Node[]>();
   /** One entry for each replica without a node, in the order in which they were asked for. */
   #waiting: Tenant[] = [];
   #due = 0;
 
-  constructor({ nodes, replicas, outages }: Site) {
+  constructor({ nodes, replicas, outages }: Cluster) {
     this.#nodes = Array.from({ length: nodes }, (_, index) => ({
       name: `node-${index + 1}`,
       size: Math.ceil((replicas - index) / nodes),
@@ -47,10 +61,6 @@ export class Scheduler {
 
   placed(tenant: Tenant): number {
     return this.#homes.get(tenant)?.length ?? 0;
-  }
-
-  waiting(tenant: Tenant): number {
-    return this.#waiting.filter((other) => other === tenant).length;
   }
 
   /** Takes all the counts of one decision, so that the room which one gives up is there for another. */

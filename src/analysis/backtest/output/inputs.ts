@@ -1,0 +1,105 @@
+// What was replayed and what was assumed, in words.
+
+import { POLICY_NAMES } from "../../../core/settings.ts";
+import { MIN_EPOCH } from "../../../traces/time-text.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import { formatTime } from "../load.ts";
+import { peerOf } from "../policies.ts";
+import type { ClusterReport, InputsReport, Report } from "../report.ts";
+import { type Assumed, SERVICE_TIMES, USUAL } from "../target-scenario.ts";
+
+/** No trace holds these two, and every figure rests on them. */
+const KEY_ASSUMPTIONS = {
+  "--service-time": {
+    noun: "service time",
+    rule: `enough for the peak to need scaling, but within ${formatDuration(SERVICE_TIMES.min)} to ${formatDuration(SERVICE_TIMES.max)} and well under the objective`,
+  },
+  "--objective": { noun: "objective", rule: `${USUAL.serviceTimesInObjective} service times` },
+} as const;
+
+const keyAssumptionsIn = (all: readonly Assumed[]) =>
+  Object.entries(KEY_ASSUMPTIONS).filter(([flag]) => all.some((assumed) => flag in assumed));
+
+/** To be said before the run, while there is time to stop it. `name` tells the targets of a cluster apart. */
+export function assumptionWarnings(assumed: Assumed, name?: string): string[] {
+  const warnings = keyAssumptionsIn([assumed]).map(
+    ([flag, { rule }]) => `No ${flag} given${name ? ` for ${name}` : ""}; assuming ${assumed[flag]} (${rule}).`,
+  );
+  return warnings.length > 0 ? [`${warnings.join(" ")} The result will not describe your service.`] : [];
+}
+
+/** To stand beside the verdict. */
+export function assumptionCaveat(all: readonly Assumed[]): string[] {
+  const assumed = keyAssumptionsIn(all);
+  if (assumed.length === 0) return [];
+  const [nouns, flags] = [assumed.map(([, { noun }]) => noun), assumed.map(([flag]) => flag)];
+  return [`This rests on an assumed ${nouns.join(" and ")}; give yours with ${flags.join(" and ")}.`];
+}
+
+/** What was replayed, as labels and values. */
+export function inputRows(
+  { load, objective, replicas, plant, metrics, assumed }: InputsReport,
+  remark: string | null = "hpa, kpa and openfaas-alert decide as often as their originals, on exact figures",
+): [string, string][] {
+  const from = load.start >= MIN_EPOCH ? ` from ${formatTime(load.start)}` : "";
+  const history = load.history > 0 ? `after ${formatDuration(load.history)} of history` : "with no history";
+  const figures = [
+    `a decision every ${formatDuration(metrics.interval)}`,
+    metrics.averaging > metrics.interval ? `means over ${formatDuration(metrics.averaging)}` : [],
+    metrics.lag > 0 ? `${formatDuration(metrics.lag)} late` : [],
+    metrics.hasServiceTime ? [] : "no service time",
+  ];
+  const flags = Object.entries(assumed).map(([flag, value]) => `${flag} ${value}`);
+  const filled = `${formatDuration(load.missing)} (${formatShare(load.missing / load.duration)}) with no figures, replayed at the last rate before each`;
+  const gaps: [string, string][] = load.missing > 0 ? [["Gaps", filled]] : [];
+  const rows: [string, string][] = [
+    ["Load", `${load.source}: ${formatDuration(load.duration)}${from}, ${history}`],
+    ...gaps,
+    ["Rate", `mean ${formatNumber(load.meanRate)}/s, peak ${formatNumber(load.peakRate)}/s`],
+    [
+      "Objective",
+      `${Number((100 * objective.attainment).toPrecision(10))} % within ${formatDuration(objective.latency)}, on ${replicas.min} to ${countOf(replicas.max, "replica")}`,
+    ],
+    [
+      "Replica",
+      `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (standard deviation ${formatDuration(plant.spread * plant.serviceTime)}), ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
+    ],
+    ["Controller", `${figures.flat().join(", ")}${remark === null ? "" : `; ${remark}`}`],
+  ];
+  return flags.length > 0 ? [...rows, ["Assumed", flags.join(" ")]] : rows;
+}
+
+/** The same for a screen, which leaves the finer points to the page. */
+export function briefInputRows(inputs: InputsReport): [string, string][] {
+  const { plant, metrics, assumed } = inputs;
+  const isExact = metrics.averaging <= metrics.interval && metrics.lag === 0 && metrics.hasServiceTime;
+  const shown = Object.entries(assumed).filter(([flag]) => flag in KEY_ASSUMPTIONS || flag === "--replicas");
+  const replica = `${formatDuration(plant.serviceTime)} a request, ${plant.concurrency} at a time, ${formatDuration(plant.startup)} to start; ${plant.routing}`;
+  return inputRows({ ...inputs, assumed: Object.fromEntries(shown) }, null)
+    .filter(([label]) => label !== "Controller" || !isExact)
+    .map(([label, value]) => [label, label === "Replica" ? replica : value]);
+}
+
+/** Who the policies are. */
+export function policyLegend({ policies }: Report): string {
+  const run = POLICY_NAMES.filter((name) => policies.some(({ policy }) => policy.split(":")[0] === name));
+  return `${run.map((policy) => `${policy}: ${peerOf({ policy })?.about ?? "ours"}`).join("; ")}.`;
+}
+
+/** What was replayed, as labels and values: the cluster, then each target. */
+export function clusterInputRows(
+  { cluster, targets }: ClusterReport,
+  describe = (target: InputsReport) => inputRows(target, null),
+): [string, string][][] {
+  const failures = cluster.failures.map(({ node, from, to }): [string, string] => [
+    "Failure",
+    `node ${node} after ${formatDuration(from)}, for ${formatDuration(to - from)}`,
+  ]);
+  return [
+    [["Cluster", `${countOf(cluster.replicas, "replica")} on ${countOf(cluster.nodes, "node")}`], ...failures],
+    ...targets.map((target): [string, string][] => [
+      ["Target", `${target.name}, under ${target.policy}, priority ${formatNumber(target.priority)}`],
+      ...describe(target),
+    ]),
+  ];
+}
