@@ -1,6 +1,7 @@
 // Moments as people type and read them, in this computer's time zone.
 import { InvalidArgumentError } from "commander";
-import { MIN_EPOCH, parseClock, parseDate } from "../traces/time-text.ts";
+import { DateTime } from "luxon";
+import { MIN_EPOCH, momentsOf, parseClock, parseDate } from "../traces/times.ts";
 import { parseDuration } from "../util/time.ts";
 
 /** All that was meant, in seconds since 1970: `14:32` is a whole minute. Both ends are included. */
@@ -18,12 +19,8 @@ const HINT =
 /** Rounds are timed to the millisecond. */
 const lasting = (from: number, seconds: number): Span => ({ from, to: from + Math.max(0, seconds - 0.0005) });
 
-const offsetAt = (time: number): number => -60 * new Date(1000 * time).getTimezoneOffset();
-
-/** The moment at which the local clock shows what UTC's shows at `written`. */
-function fromLocal(written: number): number {
-  return written - offsetAt(written - offsetAt(written));
-}
+/** The first moment at which the local clock shows what UTC's shows at `written`. */
+const fromLocal = (written: number): number => Math.min(...momentsOf(written, "system"));
 
 function precisionOf(text: string): number {
   const [clock, seconds, fraction] = /\d:\d\d(:\d\d([.,]\d)?)?/.exec(text) ?? [];
@@ -35,7 +32,7 @@ function precisionOf(text: string): number {
 function startOf(text: string, now: number): number {
   const clock = parseClock(text);
   if (clock !== null) {
-    const today = DAY * Math.floor((now + offsetAt(now)) / DAY) + clock;
+    const today = DateTime.fromSeconds(now).setZone("utc", { keepLocalTime: true }).startOf("day").toSeconds() + clock;
     return fromLocal(today) <= now + MAX_AHEAD ? fromLocal(today) : fromLocal(today - DAY);
   }
   // Only the year first is the same day in every country, and a zone's abbreviation is not unique either.
@@ -60,5 +57,5 @@ export function parseSpan(text: string, now: number): Span {
 
 /** 2026-12-25 14:32:05, which `parseSpan` reads back. */
 export function localTime(time: number): string {
-  return new Date(1000 * (Math.floor(time) + offsetAt(time))).toISOString().slice(0, 19).replace("T", " ");
+  return DateTime.fromSeconds(time, { locale: "en" }).toFormat("yyyy-MM-dd HH:mm:ss");
 }

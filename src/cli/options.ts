@@ -1,7 +1,7 @@
 // Options that several commands share, and parsers of their values. Commander adds the flag's name to their messages.
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ReplicaRange } from "../core/settings.ts";
-import { DATE_ORDERS, DECIMALS, isTimeZone, TIME_ZONE_HINT, UNITS } from "../traces/options.ts";
+import { DATE_ORDERS, DECIMALS, isTimeZone, TIME_ZONE_HINT, UNITS } from "../traces/trace.ts";
 import { ADDRESS_HINT, type Address, parseAddress } from "../util/address.ts";
 import { formatDuration } from "../util/format.ts";
 import { fileOrVariable, type SecretSource } from "../util/secret.ts";

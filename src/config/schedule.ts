@@ -1,7 +1,7 @@
 import { parse } from "node-cron";
 import * as z from "zod";
 import { type Cron, latest, type Schedule } from "../core/schedule.ts";
-import { isTimeZone } from "../traces/options.ts";
+import { isTimeZone } from "../traces/trace.ts";
 import { isCron } from "./cron.ts";
 import { parsed } from "./values.ts";
 

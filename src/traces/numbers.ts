@@ -13,7 +13,7 @@ const MAGNITUDES: Readonly<Record<string, number>> = { m: 1e-3, k: 1e3, mil: 1e6
 const SECONDS_IN: Readonly<Record<string, number>> = { m: 60, min: 60, h: 3600 };
 
 /** Far above any real figure, and low enough to keep sums of squares finite. */
-const MOST_VALUE = 1e15;
+const MAX_VALUE = 1e15;
 
 type Convention = keyof typeof CONVENTIONS;
 
@@ -44,7 +44,7 @@ export function isNumber(text: string): boolean {
   return PLAIN.test(text) || written(text) !== null;
 }
 
-interface Witness {
+interface Example {
   readonly text: string;
   readonly line: number | undefined;
 }
@@ -55,7 +55,7 @@ export class Numbers {
   isPerSecond = false;
   readonly #reading: Reading;
   readonly #decimal: Convention | undefined;
-  readonly #witnesses: Partial<Record<Convention | "either" | "whole", Witness>> = {};
+  readonly #examples: Partial<Record<Convention | "either" | "whole", Example>> = {};
   readonly #undecided: { readonly values: number[]; readonly index: number; readonly comma: number }[] = [];
 
   constructor(reading: Reading, decimal = reading.options.decimal) {
@@ -66,7 +66,7 @@ export class Numbers {
   /** Appends a cell's value to `values`; NaN if it is missing. */
   read(text: string, line: number | undefined, values: number[]): void {
     if (PLAIN.test(text) && text.length < 15) {
-      this.#witnesses.whole ??= { text, line };
+      this.#examples.whole ??= { text, line };
       values.push(Number(text));
     } else if (isMissing(text)) {
       values.push(Number.NaN);
@@ -77,7 +77,7 @@ export class Numbers {
 
   /** Call it after the last value. Semicolons, tabs and dates such as 13.03.2024 hint that a point may part thousands. */
   settle(delimiter: string, hasDottedDates = false): void {
-    const { point, comma, either, whole } = this.#witnesses;
+    const { point, comma, either, whole } = this.#examples;
     if (point && comma) {
       const [first, second] = (point.line ?? 0) <= (comma.line ?? 0) ? [point, comma] : [comma, point];
       throw this.#reading.error(
@@ -110,12 +110,12 @@ export class Numbers {
         `${quote(text)} is not a number of zero or more${decimal ? ` with a decimal ${decimal}` : ""}; a missing value is empty or -1`,
       );
     }
-    if (value > MOST_VALUE)
+    if (value > MAX_VALUE)
       throw this.#reading.error(line, `${quote(text)} is too large to be a load; a missing value is empty or -1`);
     this.isPerSecond ||= number.isPerSecond;
     if (decimal || number.point === number.comma) return value;
     const kind = Number.isNaN(number.point) ? "comma" : Number.isNaN(number.comma) ? "point" : "either";
-    this.#witnesses[kind] ??= { text, line };
+    this.#examples[kind] ??= { text, line };
     if (kind === "either") this.#undecided.push({ values, index: values.length, comma: number.comma });
     return value;
   }

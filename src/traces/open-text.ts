@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
+import { DecodeStream } from "encoding-sniffer";
 import { causeOf, codeOf, InputError } from "../util/errors.ts";
 import { formatBytes } from "../util/format.ts";
-import { encodingOf } from "../util/text.ts";
 
 /** The first `size` of a stream or a little more, and then the whole stream, that start included. */
 export async function peek<Chunk extends { readonly length: number }>(
@@ -31,19 +31,13 @@ export async function peek<Chunk extends { readonly length: number }>(
 }
 
 /** Real data packs 5 to 30 times. A short file may pack far better, as one of zeros does. */
-const MOST_EXPANSION = 200;
+const MAX_EXPANSION = 200;
 const FREELY_UNPACKED_BYTES = 32 * 2 ** 20;
 
 export interface Piece {
   readonly text: string;
   /** How many of the file's bytes it took to get this far. */
   readonly bytesRead: number;
-}
-
-/** Without a byte order mark, UTF-16 shows in the zero byte of a Latin character. */
-function encodingOfStart(start: Buffer): string {
-  if (start[0] && start[1] === 0) return "utf-16le";
-  return start[0] === 0 && start[1] ? "utf-16be" : encodingOf(start);
 }
 
 /**
@@ -59,24 +53,21 @@ export async function* piecesOf(
     const stored = await peek<Buffer>(stream, 2);
     const isGzip = Buffer.concat(stored.start).subarray(0, 2).toString("hex") === "1f8b";
     const gunzip = isGzip ? createGunzip(mayBeCut ? { finishFlush: constants.Z_SYNC_FLUSH } : {}) : null;
+    // A byte order mark, of three bytes at most, overrules the option.
+    const decoder = new DecodeStream({ userEncoding: "utf-8", maxBytes: 3 });
+    const source = Readable.from(stored.all, { objectMode: false });
     // A fault in the pipeline also ends the iteration of its last stream, so the callback has nothing to do.
-    const bytes = await peek<Buffer>(
-      gunzip ? pipeline(Readable.from(stored.all, { objectMode: false }), gunzip, () => {}) : stored.all,
-      2,
-    );
-    const decoder = new TextDecoder(encodingOfStart(Buffer.concat(bytes.start)));
-    const piece = (text: string): Piece => ({ text, bytesRead: gunzip?.bytesWritten ?? stream.bytesRead });
+    pipeline(gunzip ? [source, gunzip, decoder] : [source, decoder], () => {});
     let unpacked = 0;
-    for await (const chunk of bytes.all) {
-      unpacked += chunk.length;
-      if (gunzip && unpacked > Math.max(FREELY_UNPACKED_BYTES, MOST_EXPANSION * gunzip.bytesWritten)) {
+    for await (const text of decoder as AsyncIterable<string>) {
+      unpacked += text.length;
+      if (gunzip && unpacked > Math.max(FREELY_UNPACKED_BYTES, MAX_EXPANSION * gunzip.bytesWritten)) {
         throw new InputError(
-          `${file}: it unpacks to over ${formatBytes(FREELY_UNPACKED_BYTES)} and ${MOST_EXPANSION} times its size, which is the limit; if it is the right file, unpack it first`,
+          `${file}: it unpacks to over ${formatBytes(FREELY_UNPACKED_BYTES)} and ${MAX_EXPANSION} times its size, which is the limit; if it is the right file, unpack it first`,
         );
       }
-      yield piece(decoder.decode(chunk, { stream: true }));
+      yield { text, bytesRead: gunzip?.bytesWritten ?? stream.bytesRead };
     }
-    yield piece(decoder.decode());
   } finally {
     stream.destroy();
   }

@@ -1,14 +1,13 @@
 import { countOf, formatDuration } from "../util/format.ts";
-import { assemble, type Intervals } from "./assemble.ts";
+import { assemble, type Intervals } from "./intervals.ts";
 import { bareLayoutOf, readBare } from "./layouts/bare.ts";
 import { readPrometheus } from "./layouts/prometheus.ts";
 import { sniff } from "./layouts/rows.ts";
 import { readTable } from "./layouts/table.ts";
 import { readWide, wideHeaderOf } from "./layouts/wide.ts";
 import { peek, textOf } from "./open-text.ts";
-import type { TraceOptions } from "./options.ts";
 import { Reading, type Samples } from "./reading.ts";
-import type { Trace } from "./trace.ts";
+import type { Trace, TraceOptions } from "./trace.ts";
 
 export type { TraceOptions };
 
@@ -20,7 +19,10 @@ function readSamples(head: string, text: AsyncIterable<string>, reading: Reading
   if (head.startsWith("PK\x03\x04"))
     throw reading.error(undefined, "this is a spreadsheet or a zip archive; save the data as CSV");
   if (head.includes("\0"))
-    throw reading.error(undefined, "this is not text; a trace is CSV or JSON, in UTF-8 or UTF-16");
+    throw reading.error(
+      undefined,
+      "this is not text; a trace is CSV or JSON, in UTF-8, or in UTF-16 with a byte order mark",
+    );
   if (/^\s*<([?!]|[\w-]+(\s|>\s*(<|$)))/.test(head))
     throw reading.error(
       undefined,

@@ -1,9 +1,9 @@
 import { InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
-import type { TraceOptions, Unit } from "./options.ts";
+import type { TraceOptions, Unit } from "./trace.ts";
 
 /** Values as a file has them, in any order. NaN is a value that is missing. */
-export interface Series {
+export interface LabelledValues {
   readonly label: string;
   readonly times: readonly number[];
   readonly values: readonly number[];
@@ -13,7 +13,7 @@ export interface Series {
 
 /** What a layout's reader makes of a file. */
 export interface Samples {
-  readonly series: readonly Series[];
+  readonly series: readonly LabelledValues[];
   readonly unit: Unit;
   /** The interval, if the layout fixes it. */
   readonly step?: number;
@@ -24,7 +24,7 @@ export interface Samples {
 }
 
 /** Twenty years by the minute, in about half a gigabyte. */
-const MOST_VALUES = 10_000_000;
+const MAX_VALUES = 10_000_000;
 
 /** One reading of one file: how it is refused, and what is said about how it was read. */
 export class Reading {
@@ -48,11 +48,8 @@ export class Reading {
 
   /** Counts a value that is kept in memory. */
   keep(): void {
-    if (++this.#values > MOST_VALUES)
-      throw this.error(
-        undefined,
-        `over ${MOST_VALUES} values; export a shorter time, fewer series or longer intervals`,
-      );
+    if (++this.#values > MAX_VALUES)
+      throw this.error(undefined, `over ${MAX_VALUES} values; export a shorter time, fewer series or longer intervals`);
   }
 
   /** Whether labels, as pairs of a name and a value, belong to the series that is wanted. */

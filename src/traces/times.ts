@@ -1,7 +1,108 @@
-import { tzOffset } from "@date-fns/tz";
+// The ways in which a moment is written, and the reading of a file's column of them.
+import { DateTime } from "luxon";
 import { quote } from "../util/format.ts";
 import type { Reading } from "./reading.ts";
-import { MIN_EPOCH, parseClock, parseCompactDate, parseDate, parseNumericTime, type WrittenTime } from "./time-text.ts";
+
+/** Seconds since 1970 as if the clock were UTC's, by each order of day and month; NaN where that is no date. */
+export interface WrittenTime {
+  readonly dayFirst: number;
+  readonly monthFirst: number;
+  /** Seconds ahead of UTC. Null if no zone is named, and text if it is an abbreviation, since those are not unique. */
+  readonly offset: number | string | null;
+}
+
+const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTH = `(?<name>${MONTHS.join("|")})[a-z]*\\.?`;
+const CLOCK = String.raw`(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?(?: ?(?<half>[ap])\.?m\.?)?`;
+const ZONE = String.raw`(?: ?(?:(?:utc|gmt)?(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?(?: \(.*\)| [a-z]{3,5})?|(?<zone>z|[a-z]{3,5})))?`;
+
+const FORMS = [
+  String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`,
+  // Nobody puts the month first between points.
+  String.raw`(?<day>\d\d?)\.(?<month>\d\d?)\.(?<year>\d{4}|\d\d)`,
+  String.raw`(?<first>\d\d?)[-/](?<other>\d\d?)[-/](?<year>\d{4}|\d\d)`,
+  String.raw`(?<day>\d\d?)[-/ ]${MONTH}[-/ ](?<year>\d{4}|\d\d)`,
+  String.raw`${MONTH} (?<day>\d\d?),? (?<year>\d{4})`,
+].map(
+  (date) =>
+    new RegExp(
+      String.raw`^\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?${date}(?:(?:[t_:]|,? +(?:@ )?)${CLOCK}${ZONE})?\]?$`,
+      "i",
+    ),
+);
+const CLOCK_ALONE = new RegExp(`^${CLOCK}$`, "i");
+/** As in Finland and Denmark. */
+const DOTTED_CLOCK = / \d\d?\.\d\d(\.\d\d)?$/;
+const COMPACT =
+  /^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)(?:T?(?<hour>\d\d)(?<minute>\d\d)?(?<second>\d\d)?(?<zone>Z)?)?$/;
+
+type Fields = Readonly<Record<string, string | undefined>>;
+
+function secondsOfDay({ hour = "0", minute = "0", second = "0", half }: Fields): number {
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hour);
+  const seconds = Number(second.replace(",", "."));
+  const total = 3600 * hours + 60 * Number(minute) + seconds;
+  return Number(minute) < 60 && seconds < 61 && total <= 86400 && (!half || Number(hour) <= 12) ? total : Number.NaN;
+}
+
+/** NaN if there is no such day. */
+function midnight(year: number, month: number, day: number): number {
+  return DateTime.utc(year < 100 ? year + (year < 70 ? 2000 : 1900) : year, month, day).toSeconds();
+}
+
+/** The moments at which a clock in `zone` shows what UTC's shows at `wall`: two in the hour that autumn repeats. */
+export function momentsOf(wall: number, zone: string): number[] {
+  const local = DateTime.fromSeconds(wall, { zone: "utc" }).setZone(zone, { keepLocalTime: true });
+  return local.getPossibleOffsets().map((moment) => moment.toSeconds());
+}
+
+function offsetOf({ sign, hours, minutes = "0", zone }: Fields): WrittenTime["offset"] {
+  if (sign) return (sign === "-" ? -1 : 1) * (3600 * Number(hours) + 60 * Number(minutes));
+  if (zone === undefined) return null;
+  return /^(z|utc|gmt)$/i.test(zone) ? 0 : zone;
+}
+
+function timeOf(fields: Fields): WrittenTime {
+  const { year, name, first, other } = fields;
+  const clock = secondsOfDay(fields);
+  const at = (month: number, day: string | undefined): number => midnight(Number(year), month, Number(day)) + clock;
+  const offset = offsetOf(fields);
+  if (first) return { dayFirst: at(Number(other), first), monthFirst: at(Number(first), other), offset };
+  const time = at(name ? MONTHS.indexOf(name.toLowerCase()) + 1 : Number(fields.month), fields.day);
+  return { dayFirst: time, monthFirst: time, offset };
+}
+
+/** Null unless the text has the form of a date. It may still name a day that does not exist. */
+export function parseDate(text: string): WrittenTime | null {
+  // Some programs put a narrow no-break space before AM.
+  const plain = text.replace(/[\u00a0\u202f]/g, " ").replace(DOTTED_CLOCK, (clock) => clock.replaceAll(".", ":"));
+  for (const form of FORMS) {
+    const fields = form.exec(plain)?.groups;
+    if (fields) return timeOf(fields);
+  }
+  return plain.includes("T") ? parseCompactDate(plain) : null;
+}
+
+/** 20240301, 2024030107 and the like, which are also numbers. Null unless that day exists. */
+export function parseCompactDate(text: string): WrittenTime | null {
+  const fields = COMPACT.exec(text)?.groups;
+  const time = fields && timeOf(fields);
+  return time && !Number.isNaN(time.dayFirst) ? time : null;
+}
+
+/** The seconds since midnight in a time with no date, or null. */
+export function parseClock(text: string): number | null {
+  const fields = CLOCK_ALONE.exec(text)?.groups;
+  return fields ? secondsOfDay(fields) : null;
+}
+
+/** A time that is a bare number, or null. */
+export function parseNumericTime(text: string): number | null {
+  return /^\d+([.,]\d+)?(e\+?\d+)?$/i.test(text) ? Number(text.replace(",", ".")) : null;
+}
+
+/** 1990 in epoch seconds. Smaller numbers count from some start of the file's own. */
+export const MIN_EPOCH = 631_152_000;
 
 const DAY = 86400;
 const HINT = "write it as 2024-03-01T12:00:00Z or in epoch seconds";
@@ -73,10 +174,10 @@ export class Times {
   readonly #form: TimeForm;
   readonly #as: Record<Order, number[]> = { dayFirst: [], monthFirst: [] };
   /** The first cell that rules an order out, and the first in which the orders differ. */
-  readonly #witnesses: Partial<Record<Order | "either", { readonly text: string; readonly line: number }>> = {};
+  readonly #examples: Partial<Record<Order | "either", { readonly text: string; readonly line: number }>> = {};
   /** Local times of the hour that autumn repeats, as they are met. */
   readonly #repeatable = new Set<string>();
-  readonly #offsets = new Map<number, number>();
+  readonly #offsets = new Map<number, readonly number[]>();
   #isZoneless = false;
   #firstSeries: string | undefined;
   #isOneSeries = true;
@@ -124,7 +225,7 @@ export class Times {
       );
     }
     if (dayFirst !== monthFirst) {
-      this.#witnesses[Number.isNaN(dayFirst) ? "dayFirst" : Number.isNaN(monthFirst) ? "monthFirst" : "either"] ??= {
+      this.#examples[Number.isNaN(dayFirst) ? "dayFirst" : Number.isNaN(monthFirst) ? "monthFirst" : "either"] ??= {
         text,
         line,
       };
@@ -150,7 +251,7 @@ export class Times {
   }
 
   #order(): Order {
-    const { dayFirst: notDayFirst, monthFirst: notMonthFirst, either } = this.#witnesses;
+    const { dayFirst: notDayFirst, monthFirst: notMonthFirst, either } = this.#examples;
     const { dateOrder } = this.#reading.options;
     if (!notDayFirst && !notMonthFirst && !either) return "dayFirst";
     const stated = dateOrder && (dateOrder === "day-first" ? "dayFirst" : "monthFirst");
@@ -163,7 +264,7 @@ export class Times {
       );
     }
     const name = order === "dayFirst" ? "day-first" : "month-first";
-    const against = this.#witnesses[order];
+    const against = this.#examples[order];
     if (against)
       throw this.#reading.error(
         against.line,
@@ -182,23 +283,26 @@ export class Times {
   }
 
   #fromLocal(wall: number, series: string): number {
-    if (!this.#reading.options.timezone || Number.isNaN(wall)) return wall;
-    const [before, after] = [this.#offsetAt(wall - DAY), this.#offsetAt(wall + DAY)];
-    if (before === after) return wall - before;
-    const fitting = [before, after].filter((offset) => this.#offsetAt(wall - offset) === offset);
-    if (fitting.length < 2) return wall - (fitting[0] ?? before);
+    const { timezone } = this.#reading.options;
+    if (!timezone || Number.isNaN(wall)) return wall;
+    const [first = 0, second] = this.#offsetsAt(wall, timezone);
+    if (second === undefined) return wall - first;
     const key = `${wall} ${series}`;
     const isSecond = this.#repeatable.has(key);
     this.#repeatable.add(key);
-    return wall - (isSecond ? after : before);
+    return wall - (isSecond ? second : first);
   }
 
-  /** Asking the zone database is slow, and clocks change only on a quarter of an hour. */
-  #offsetAt(time: number): number {
-    const quarter = Math.floor(time / 900);
-    const offset =
-      this.#offsets.get(quarter) ?? 60 * tzOffset(this.#reading.options.timezone, new Date(quarter * 900_000));
-    this.#offsets.set(quarter, offset);
-    return offset;
+  /** Asking the zone database is slow, so it is asked once a day, and only a day on which the clocks change is looked into. */
+  #offsetsAt(wall: number, zone: string): readonly number[] {
+    const at = (time: number): readonly number[] => {
+      const offsets = this.#offsets.get(time) ?? momentsOf(time, zone).map((moment) => time - moment);
+      this.#offsets.set(time, offsets);
+      return offsets;
+    };
+    const day = DAY * Math.floor(wall / DAY);
+    const start = at(day);
+    // Clocks change only on a quarter of an hour.
+    return start.length === 1 && start[0] === at(day + DAY)[0] ? start : at(900 * Math.floor(wall / 900));
   }
 }

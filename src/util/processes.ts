@@ -6,7 +6,7 @@ import { execa } from "execa";
 import { pause, withDeadline } from "./async.ts";
 import { causeOf, Failure } from "./errors.ts";
 import { quote } from "./format.ts";
-import { linesOf } from "./text.ts";
+import { linesOf } from "./lines.ts";
 
 /** The path of an installed program, or null. Debian puts servers in /usr/sbin, which a user's PATH lacks. */
 export function findProgram(name: string): string | null {

@@ -1,5 +1,6 @@
 // Reads YAML against a schema, within limits that keep a small file from taking all the stack, the memory or the time.
 
+import { decodeBuffer } from "encoding-sniffer";
 import {
   type Document,
   isAlias,
@@ -13,15 +14,15 @@ import {
   Parser,
   parseDocument,
   type SchemaOptions,
+  visit,
 } from "yaml";
 import type * as z from "zod";
 import { causeOf, InputError, messageOf } from "./errors.ts";
 import { readSmallFile } from "./files.ts";
 import { check, MAX_PROBLEMS, type Path, type Problem, problemsOf } from "./problems.ts";
 import { didYouMean } from "./suggest.ts";
-import { encodingOf } from "./text.ts";
 
-export const MAX_YAML_BYTES = 2 ** 20;
+const MAX_YAML_BYTES = 2 ** 20;
 const MAX_DEPTH = 64;
 const MAX_ALIASES = 5000;
 const MAX_VALUES = 500_000;
@@ -29,7 +30,7 @@ const MAX_VALUES = 500_000;
 const TOO_DEEP = `nested more than ${MAX_DEPTH} deep, which is the limit; check the brackets and the indentation`;
 
 /** Thrown with the place in the text. */
-export class YamlFault extends Error {
+class YamlFault extends Error {
   readonly offset: number;
 
   constructor(offset: number, message: string) {
@@ -39,7 +40,7 @@ export class YamlFault extends Error {
 }
 
 /** Comes before the document is built, since that is done by recursion. */
-export function checkNesting(text: string): void {
+function checkNesting(text: string): void {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
     Array.from(parser.next(lexeme));
@@ -57,7 +58,7 @@ interface Extent {
  * Measures the document as it will be once its aliases are written out, and finds repeated keys.
  * The library's own checks refuse a hundred uses of one anchor, and compare every key with every other.
  */
-export function checkExtent(document: Document): void {
+function checkExtent(document: Document): void {
   /** Null while the anchor's own value is being measured. */
   const anchors = new Map<string, { extent: Extent | null }>();
   let aliases = 0;
@@ -123,6 +124,16 @@ function syntaxProblem(error: unknown): string {
   return `not valid YAML: ${messageOf(error).split(": ", 1)[0]}`;
 }
 
+/** A comment in a Windows code page does no harm, but a name or a path would silently become another. */
+function checkCharacters(document: Document, text: string): void {
+  visit(document, {
+    Scalar(_, { range }) {
+      if (range && text.slice(range[0], range[1]).includes("\ufffd"))
+        throw new YamlFault(range[0], "a character here is not in UTF-8; save the file as UTF-8");
+    },
+  });
+}
+
 function documentOf(text: string, tags: SchemaOptions): Document {
   checkNesting(text);
   // The library's warnings quote the file.
@@ -136,6 +147,7 @@ function documentOf(text: string, tags: SchemaOptions): Document {
     throw new YamlFault(syntaxError.pos[0], syntaxProblem(syntaxError) + hint);
   }
   checkExtent(document);
+  checkCharacters(document, text);
   return document;
 }
 
@@ -170,7 +182,8 @@ export function readYamlText(file: string): string {
   } catch (error) {
     throw new InputError(`${file}: cannot read it: ${causeOf(error)}`);
   }
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+  // A byte order mark overrules the option.
+  return decodeBuffer(bytes, { userEncoding: "utf-8" });
 }
 
 /** As `readYamlFile`, for text that was read elsewhere. `file` is its name in messages. */

@@ -52,6 +52,12 @@ test("a target is a whole config; the rest has defaults, and paths start at the 
   });
 });
 
+test("in a Windows code page a comment is passed over, and a value that would be garbled is refused", () => {
+  const load = (text) => loadConfig(scratchFile("c.yml", Buffer.from(text, "latin1")));
+  expect(load(`# Größe\n${APP}`).targets).toEqual(load(APP).targets);
+  expect(() => load(`state: { directory: /srv/zähler }\n${APP}`)).toThrow(/c\.yml:1:21: .*save the file as UTF-8/);
+});
+
 test("a file saved on Windows, as UTF-16, reads the same", () => {
   const bytes = Buffer.from(`\ufeff${APP.replaceAll("\n", "\r\n")}`, "utf16le");
   expect(loadConfig(scratchFile("c.yml", bytes)).targets).toEqual(loadConfig(scratchFile("c.yml", APP)).targets);

@@ -7,7 +7,7 @@ import { schedule } from "../../src/config/schedule.ts";
 import { bytes } from "../../src/config/values.ts";
 import { parseAddress } from "../../src/util/address.ts";
 import { InputError } from "../../src/util/errors.ts";
-import { linesOf } from "../../src/util/text.ts";
+import { linesOf } from "../../src/util/lines.ts";
 import { parseDuration } from "../../src/util/time.ts";
 import { damaged, numbersIn } from "./support.js";
 

@@ -21,10 +21,10 @@ test.for([
   ["InfluxDB's field name", hourly("_time,_value,_field", (_, n) => `${iso(n - 3600)},${n / 3600},rate`)],
   ["a speed beside the flow", hourly("time,speed,flow", (_, n) => `${iso(n - 3600)},88,${n}`)],
   [
-    "unmarked UTF-16",
+    "a Windows code page",
     Buffer.from(
-      hourly("time,cars", (_, n) => `${iso(n - 3600)},${n}`),
-      "utf16le",
+      hourly("Zeit;Zähler", (_, n) => `${iso(n - 3600)};${n}`),
+      "latin1",
     ),
   ],
   ["numbered lanes", hourly("time,1,2,3", (_, n) => `${iso(n - 3600)},${n / 2},0,${n / 2}`), { sum: true }],

@@ -139,3 +139,7 @@ test("a command takes the flags, and keeps the line about the file off stdout", 
   expect(JSON.parse(stdout)).toMatchObject({ samples: 2, max: 3 });
   expect(stderr).toMatch(/^t\.csv: 2 values, 60 s apart from 2024-01-31T15:00:00Z.*$/);
 });
+
+test("UTF-16 without its byte order mark is refused, with the encodings that are read", async () => {
+  await expect(read(Buffer.from("time,cars\n0,1\n60,2\n", "utf16le"))).rejects.toThrow(/UTF-16 with a byte order mark/);
+});

@@ -6,7 +6,7 @@ import { adoptHistory, createKnowledge } from "../../core/knowledge.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
-import { linesOf } from "../../util/text.ts";
+import { linesOf } from "../../util/lines.ts";
 import { addTraceOptions } from "../options.ts";
 import { examples } from "../output.ts";
 

@@ -2,9 +2,9 @@
 import { quote } from "../../util/format.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
-import { MIN_EPOCH, parseCompactDate, parseNumericTime } from "../time-text.ts";
+import { MIN_EPOCH, parseCompactDate, parseNumericTime } from "../times.ts";
+import { TIME_WORD } from "./columns.ts";
 import { unitOfName } from "./table.ts";
-import { TIME_WORD } from "./time-columns.ts";
 
 export interface BareLayout {
   readonly firstLine: number;
@@ -15,7 +15,7 @@ export interface BareLayout {
 
 const LINE_END = /\r\n|\n|\r/;
 /** Longer than any value, so that a file without separators is refused before it fills the memory. */
-const MOST_VALUE_LENGTH = 4096;
+const MAX_VALUE_LENGTH = 4096;
 
 const isValue = (text: string): boolean => isNumber(text) || isMissing(text);
 const isAside = (line: string): boolean => line === "" || /^(#|```)/.test(line);
@@ -94,7 +94,7 @@ export async function readBare(
     rest = parts.pop() ?? "";
     if (rest === "" && parts.at(-1) === "\r") rest = parts.splice(-2).join("");
     for (let i = 0; i < parts.length; i += 2) take(parts[i] ?? "", LINE_END.test(parts[i + 1] ?? ""));
-    if (rest.length > MOST_VALUE_LENGTH) throw reading.error(line, "the line is too long to be a value");
+    if (rest.length > MAX_VALUE_LENGTH) throw reading.error(line, "the line is too long to be a value");
   }
   take(rest, true);
 

@@ -4,7 +4,7 @@ import { quote } from "../../util/format.ts";
 import { Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 
-const MOST_CHARACTERS = 64 << 20;
+const MAX_CHARACTERS = 64 << 20;
 
 const results = z.array(
   z.object({
@@ -21,7 +21,7 @@ async function jsonOf(text: AsyncIterable<string>, reading: Reading): Promise<un
   let whole = "";
   for await (const chunk of text) {
     whole += chunk;
-    if (whole.length > MOST_CHARACTERS)
+    if (whole.length > MAX_CHARACTERS)
       throw reading.error(undefined, "the JSON is over 64 MB; export the sum of the series, or CSV");
   }
   try {

@@ -5,7 +5,7 @@ import { parse as parseAtOnce } from "csv-parse/sync";
 import { formatBytes } from "../../util/format.ts";
 import { isNumber } from "../numbers.ts";
 import type { Reading } from "../reading.ts";
-import { parseClock, parseDate, parseNumericTime } from "../time-text.ts";
+import { parseClock, parseDate, parseNumericTime } from "../times.ts";
 
 export interface Row {
   readonly cells: readonly string[];
@@ -16,7 +16,7 @@ export interface Row {
 export const DELIMITERS = { ",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space" } as const;
 export type Delimiter = keyof typeof DELIMITERS;
 
-const MOST_ROW_BYTES = 8 << 20;
+const MAX_ROW_BYTES = 8 << 20;
 const SAMPLED_ROWS = 300;
 
 interface Parsed {
@@ -32,7 +32,7 @@ function optionsFor(delimiter: Delimiter): Options {
     relax_quotes: true,
     relax_column_count: true,
     record_delimiter: ["\r\n", "\n", "\r"],
-    max_record_size: MOST_ROW_BYTES,
+    max_record_size: MAX_ROW_BYTES,
   };
 }
 
@@ -91,8 +91,8 @@ async function* withShortLines(text: AsyncIterable<string>, reading: Reading): A
     const end = 1 + Math.max(chunk.lastIndexOf("\n"), chunk.lastIndexOf("\r"));
     if (end > 0) yield unfinished + chunk.slice(0, end);
     unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
-    if (unfinished.length > MOST_ROW_BYTES)
-      throw reading.error(undefined, `a row is too long: the limit is ${formatBytes(MOST_ROW_BYTES)}`);
+    if (unfinished.length > MAX_ROW_BYTES)
+      throw reading.error(undefined, `a row is too long: the limit is ${formatBytes(MAX_ROW_BYTES)}`);
   }
   yield unfinished;
 }

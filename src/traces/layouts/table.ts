@@ -1,14 +1,14 @@
 // The usual layout: a time and a value in each row, perhaps with labels; or a row for each event.
 import { countOf, quote } from "../../util/format.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
-import type { Unit } from "../options.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { Times } from "../times.ts";
+import type { Unit } from "../trace.ts";
 import { type Columns, columnsOf, LOAD_NAME, VALUE_REMEDY } from "./columns.ts";
 import { DELIMITERS, type Delimiter, eachRow, isComment, type Row } from "./rows.ts";
 
 /** More distinct labels than this are free text, such as URLs, and tell no series apart. */
-const MOST_SERIES = 1000;
+const MAX_SERIES = 1000;
 const DOTTED_DATE = /^\d\d?\.\d\d?\.\d\d/;
 const SUMMARY_ROW = /^(grand )?(total|sum|average|mean|min|max|summe|gesamt)\b/i;
 
@@ -93,7 +93,7 @@ export async function readTable(
   let field: string | undefined;
 
   function seriesOf(label: string): Gathered {
-    const key = gathered.has(label) || gathered.size < MOST_SERIES ? label : "";
+    const key = gathered.has(label) || gathered.size < MAX_SERIES ? label : "";
     const series = gathered.get(key) ?? { times: [], values: [], lines: [] };
     gathered.set(key, series);
     return series;

@@ -2,11 +2,11 @@
 import { countOf, quote } from "../../util/format.ts";
 import { isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
-import { parseClock, parseDate } from "../time-text.ts";
+import { parseClock, parseDate } from "../times.ts";
+import { TIME_NAME } from "./columns.ts";
 import { type Delimiter, eachRow, isComment, type Row } from "./rows.ts";
-import { TIME_NAME } from "./time-columns.ts";
 
-const LEAST_MINUTES = 3;
+const MIN_MINUTES = 3;
 /** So many numbers in a row are no accident, whatever else the row holds. */
 const CONVINCING_MINUTES = 30;
 
@@ -27,7 +27,7 @@ function isTimed(head: readonly Row[], header: Row, first: number): boolean {
 
 /** The header, if the table has one of this kind: names, then whole numbers that count up by one. */
 export function wideHeaderOf(head: readonly Row[], reading: Reading): WideHeader | null {
-  const row = head.find((one) => !isComment(one) && one.cells.slice(1).filter(isNumber).length >= LEAST_MINUTES);
+  const row = head.find((one) => !isComment(one) && one.cells.slice(1).filter(isNumber).length >= MIN_MINUTES);
   const first = row?.cells.findIndex(isNumber) ?? 0;
   if (!row || first === 0 || isTimed(head, row, first)) return null;
   const texts = row.cells.slice(first).filter(Boolean);

@@ -1,7 +1,7 @@
 // What was replayed and what was assumed, in words.
 
 import { POLICY_NAMES } from "../../../core/settings.ts";
-import { MIN_EPOCH } from "../../../traces/time-text.ts";
+import { MIN_EPOCH } from "../../../traces/times.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { formatTime } from "../load.ts";
 import { peerOf } from "../policies.ts";

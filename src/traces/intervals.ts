@@ -1,8 +1,84 @@
 // From what a file holds to one rate for each interval.
+
 import { countOf, formatDuration, quote } from "../util/format.ts";
-import { binned, type Points, ratesOfTotal, sortedPoints, spacingOf } from "./grid.ts";
-import type { Unit } from "./options.ts";
-import { listOf, type Reading, type Samples, type Series } from "./reading.ts";
+import { type LabelledValues, listOf, type Reading, type Samples } from "./reading.ts";
+import type { Unit } from "./trace.ts";
+
+/** Times in ascending order, with their values. */
+interface Points {
+  readonly times: readonly number[];
+  readonly values: readonly number[];
+}
+
+const toMilliseconds = (seconds: number): number => Math.round(seconds * 1000) / 1000;
+
+function sortedPoints({ times, values, lines }: Omit<LabelledValues, "label">): Points & Pick<LabelledValues, "lines"> {
+  if (times.every((time, index) => time >= (times[index - 1] ?? time))) return { times, values, lines };
+  const order = Array.from(times.keys()).sort((a, b) => (times[a] ?? 0) - (times[b] ?? 0));
+  const pick = (list: readonly number[]): number[] => order.map((index) => list[index] ?? Number.NaN);
+  return { times: pick(times), values: pick(values), lines: lines && pick(lines) };
+}
+
+interface Spacing {
+  readonly step: number;
+  /** The share of the distances that are a whole number of steps, give or take a tenth of one. */
+  readonly regularity: number;
+  readonly shortest: number;
+}
+
+/** The commonest distance between ascending times; longer ones are gaps. Where they jitter, the median. Null for one time. */
+function spacingOf(times: readonly number[]): Spacing | null {
+  const distances = Float64Array.from(times, (time, index) => toMilliseconds(time - (times[index - 1] ?? time)))
+    .filter((distance) => distance > 0)
+    .sort();
+  const [shortest] = distances;
+  if (shortest === undefined) return null;
+  let [mode, most] = [shortest, 0];
+  for (let from = 0, to = 0; from < distances.length; from = to) {
+    while (distances[to] === distances[from]) to++;
+    if (to - from > most) [mode, most] = [distances[from] ?? mode, to - from];
+  }
+  const median = distances[(distances.length - 1) >> 1] ?? mode;
+  const isJitter =
+    2 * most <= distances.length && (Math.abs(mode / median - 1) < 0.2 || 10 * most < distances.length || most === 1);
+  const step = !isJitter ? mode : median >= 10 ? Math.round(median) : Number(median.toPrecision(2));
+  const fitting = distances.filter(
+    (distance) => distance > step / 2 && Math.abs(distance / step - Math.round(distance / step)) <= 0.1,
+  );
+  return { step, regularity: fitting.length / distances.length, shortest };
+}
+
+/** Adds up or averages the values of each interval from `origin`. An interval with only missing values is missing. */
+function binned({ times, values }: Points, origin: number, step: number, combine: "sum" | "mean"): Points {
+  const [starts, sums, counts]: [number[], number[], number[]] = [[], [], []];
+  for (const [index, time] of times.entries()) {
+    const start = origin + step * Math.floor((time - origin) / step + 1e-6);
+    if (start !== starts.at(-1)) {
+      starts.push(start);
+      sums.push(0);
+      counts.push(0);
+    }
+    const value = values[index] ?? Number.NaN;
+    if (Number.isNaN(value)) continue;
+    sums.push((sums.pop() ?? 0) + value);
+    counts.push((counts.pop() ?? 0) + 1);
+  }
+  return {
+    times: starts,
+    values: sums.map((sum, index) => (counts[index] ? sum / (combine === "sum" ? 1 : counts[index]) : Number.NaN)),
+  };
+}
+
+/** The rate between readings of a running total. Where it falls, it was reset, and what came in between is unknown. */
+function ratesOfTotal({ times, values }: Points): Points {
+  const known = Array.from(times.keys()).filter((index) => !Number.isNaN(values[index]));
+  const rates = known.slice(1).map((index, before) => {
+    const previous = known[before] ?? 0;
+    const growth = (values[index] ?? 0) - (values[previous] ?? 0);
+    return growth < 0 ? Number.NaN : growth / ((times[index] ?? 0) - (times[previous] ?? 0));
+  });
+  return { times: known.slice(0, -1).map((index) => times[index] ?? 0), values: rates };
+}
 
 /** NaN is an interval that the file marks as missing. */
 export interface Intervals extends Points {
@@ -10,14 +86,14 @@ export interface Intervals extends Points {
   readonly unit: "count" | "rate";
 }
 
-const MOST_EVENT_INTERVALS = 10_000_000;
+const MAX_EVENT_INTERVALS = 10_000_000;
 /** Below this share of regular distances, rows look like events and not like readings. */
 const REGULAR = 0.5;
 /** Fewer events than this may be a second apart by chance. */
-const LEAST_CLOCKWORK = 30;
+const MIN_PERIODIC_ROWS = 30;
 const LONG_CLIMB = 50;
 
-function joined(series: readonly Omit<Series, "label">[]): Points & Pick<Series, "lines"> {
+function joined(series: readonly Omit<LabelledValues, "label">[]): Points & Pick<LabelledValues, "lines"> {
   const lines = series.flatMap((one) => one.lines ?? []);
   return sortedPoints({
     times: series.flatMap(({ times }) => times),
@@ -27,7 +103,7 @@ function joined(series: readonly Omit<Series, "label">[]): Points & Pick<Series,
 }
 
 /** Labels make series only if these run side by side. A column of remarks or weekdays merely cuts one series up. */
-function runSideBySide(series: readonly Series[]): boolean {
+function runSideBySide(series: readonly LabelledValues[]): boolean {
   if (series.length < 2) return false;
   const { times } = joined(series);
   const distinct = series.reduce((sum, one) => sum + new Set(one.times).size, 0);
@@ -39,7 +115,7 @@ function runSideBySide(series: readonly Series[]): boolean {
 }
 
 /** A row that repeats another exactly is dropped, as where exports overlap. Different values at one time are a fault. */
-function withoutRepeats(points: Points & Pick<Series, "lines">, reading: Reading): Points {
+function withoutRepeats(points: Points & Pick<LabelledValues, "lines">, reading: Reading): Points {
   const { times, values, lines } = points;
   const kept = Array.from(times.keys()).filter((index) => {
     if (times[index] !== times[index - 1]) return true;
@@ -62,13 +138,13 @@ function countEvents(points: Points, reading: Reading): Intervals {
   const spacing = spacingOf(times);
   // Several series of readings put the same number of rows at every time.
   const rowsEach = spacing && spacing.step > 1 ? values[0] : 1;
-  const isClockwork =
+  const isPeriodic =
     spacing &&
-    (spacing.step > 1 || times.length > LEAST_CLOCKWORK) &&
+    (spacing.step > 1 || times.length > MIN_PERIODIC_ROWS) &&
     spacing.regularity > 0.95 &&
     spacing.shortest === spacing.step &&
     values.filter((count) => count === rowsEach).length > 0.95 * values.length;
-  if (isClockwork && reading.options.unit === undefined) {
+  if (isPeriodic && reading.options.unit === undefined) {
     throw reading.error(
       undefined,
       `the times are ${formatDuration(spacing.step)} apart but have no values; add a value column or name it with --column, or count the rows with --unit event`,
@@ -77,7 +153,7 @@ function countEvents(points: Points, reading: Reading): Intervals {
   const { step = last - first < 7200 ? 1 : 60 } = reading.options;
   const origin = step * Math.floor(first / step);
   const length = Math.floor((last - origin) / step + 1e-6) + 1;
-  if (length > MOST_EVENT_INTERVALS)
+  if (length > MAX_EVENT_INTERVALS)
     throw reading.error(
       undefined,
       `the events span ${formatDuration(last - first)}; check the times, or give a longer --step`,
@@ -97,7 +173,7 @@ const UNIT_REMARKS: Readonly<Record<Exclude<Unit, "event">, string>> = {
 };
 
 /** Whether times come at random, or the same one row after row, as those of a log do even when cut to whole seconds. */
-function lookLikeEvents(series: readonly Series[], addsRepeats = false): boolean {
+function lookLikeEvents(series: readonly LabelledValues[], addsRepeats = false): boolean {
   const longest = series.reduce((a, b) => (b.times.length > a.times.length ? b : a));
   const { times } = sortedPoints(longest);
   const spacing = spacingOf(times);
@@ -109,7 +185,7 @@ function lookLikeEvents(series: readonly Series[], addsRepeats = false): boolean
 }
 
 /** Too long a climb for load, but a ramp is possible, so it is only remarked on. */
-function onlyRises({ values }: Series): boolean {
+function onlyRises({ values }: LabelledValues): boolean {
   const falls = values.some((value, index) => value < (values[index - 1] ?? value));
   return !falls && values.filter((value, index) => value > (values[index - 1] ?? value)).length >= LONG_CLIMB;
 }
