@@ -74,7 +74,7 @@ interface Request<Reply> {
 export type AskDaemon = <Reply extends object>(request: Request<Reply>) => Promise<Reply>;
 
 const TOKEN_VARIABLE = "FUZZYSCALE_TOKEN";
-/** Seconds. An order is saved before it is answered, and an SD card can stall. */
+/** Seconds. An override is saved before it is answered, and an SD card can stall. */
 const TIMEOUT = 15;
 const LOOPBACK_FOR: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
@@ -103,7 +103,7 @@ export function urlOf({ host, port }: Address, file: string): string {
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }
 
-/** A flag overrules the config. There is no default address, so that no order reaches a daemon by accident. */
+/** A flag wins over the config. There is no default address, so that no override reaches a daemon by accident. */
 export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOptions): Endpoint {
   if (url !== undefined) urlIn("--url", url);
   const api = file === undefined ? undefined : loadConfig(file).api;
@@ -155,7 +155,7 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
   }
   return withClusterDaemon(cluster, (daemon) =>
     work(async (request) => {
-      // The token is fetched only for an order.
+      // The token is fetched only for an override.
       const token = request.body && (tokenFile === undefined ? await daemon.token() : { file: tokenFile });
       return askDaemon({ url: daemon.url, token }, request).catch((error) => Promise.reject(daemon.explained(error)));
     }),

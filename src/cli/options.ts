@@ -13,12 +13,12 @@ export function positiveDuration(text: string): number {
   return seconds;
 }
 
-export function durationWithin(least: number, most: number): (text: string) => number {
+export function durationWithin(min: number, max: number): (text: string) => number {
   return (text) => {
     const seconds = parseDuration(text);
     if (seconds === null) throw new InvalidArgumentError(`Expected ${DURATION_HINT}.`);
-    if (seconds >= least && seconds <= most) return seconds;
-    throw new InvalidArgumentError(`Expected ${formatDuration(least)} to ${formatDuration(most)}.`);
+    if (seconds >= min && seconds <= max) return seconds;
+    throw new InvalidArgumentError(`Expected ${formatDuration(min)} to ${formatDuration(max)}.`);
   };
 }
 
@@ -32,21 +32,21 @@ export function numberWhere(isValid: (value: number) => boolean, expected: strin
 
 export const positiveNumber = numberWhere((value) => value > 0, "a number above zero");
 
-export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
-  const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
   return (text) => {
     const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
-    if (!(value >= least && value <= most)) throw new InvalidArgumentError(`Expected a whole number ${range}.`);
+    if (!(value >= min && value <= max)) throw new InvalidArgumentError(`Expected a whole number ${range}.`);
     return value;
   };
 }
 
-export function replicaRange(most: number): (text: string) => ReplicaRange {
+export function replicaRange(limit: number): (text: string) => ReplicaRange {
   return (text) => {
     const [, from, to = from] = /^(\d+)(?::(\d+))?$/.exec(text) ?? [];
     const [min, max] = [Number(from), Number(to)];
-    if (min >= 1 && min <= max && max <= most) return { min, max };
-    throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${most}.`);
+    if (min >= 1 && min <= max && max <= limit) return { min, max };
+    throw new InvalidArgumentError(`Expected MIN:MAX or one number, from 1 to ${limit}.`);
   };
 }
 

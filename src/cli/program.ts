@@ -9,10 +9,10 @@ import { SuggestingCommand } from "./usage-errors.ts";
 /** The headings of the help, in the order that a newcomer needs them. */
 export const GROUPS = {
   start: "Start here:",
-  operate: "Run it, and see why it scaled:",
-  overrule: "Overrule it:",
+  operate: "Run and inspect:",
+  override: "Override:",
   study: "Study and test:",
-  parts: "Parts of a cluster:",
+  parts: "Cluster components:",
 } as const;
 
 interface LazyCommand {
@@ -30,7 +30,7 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
   },
   init: {
     group: "start",
-    summary: "look at a running gateway or swarm, and write a config for it",
+    summary: "write a config for a running gateway or swarm",
     load: () => import("./commands/init.ts"),
   },
   run: {
@@ -45,27 +45,27 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
   },
   explain: {
     group: "operate",
-    summary: "say why a target was scaled, and what came of it",
+    summary: "explain a scaling decision and its outcome",
     load: () => import("./commands/explain.ts"),
   },
   pause: {
-    group: "overrule",
-    summary: "have the daemon leave a target's replicas alone",
+    group: "override",
+    summary: "stop scaling a target",
     load: () => import("./commands/overrides.ts"),
   },
   pin: {
-    group: "overrule",
-    summary: "have the daemon keep a target at a number of replicas",
+    group: "override",
+    summary: "hold a target at a number of replicas",
     load: () => import("./commands/overrides.ts"),
   },
   resume: {
-    group: "overrule",
+    group: "override",
     summary: "hand a paused or pinned target back to its policy",
     load: () => import("./commands/overrides.ts"),
   },
   doctor: {
     group: "operate",
-    summary: "check a running set-up, and say how to mend what is wrong",
+    summary: "diagnose a deployment",
     load: () => import("./commands/doctor.ts"),
   },
   journal: {
@@ -75,7 +75,7 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
   },
   calibrate: {
     group: "study",
-    summary: "place the fuzzy sets on past load",
+    summary: "fit the fuzzy sets to past load",
     load: () => import("./commands/calibrate.ts"),
   },
   decide: {

@@ -1,10 +1,12 @@
-// The router's limits, as flags of the commands that run it.
+// The flags of the two commands that run the router: where it listens, and its limits.
 import { type Command, Option } from "commander";
 import { DEFAULT_LIMITS, type RouterLimits } from "../provider/router/router.ts";
+import type { Address } from "../util/address.ts";
 import { formatDuration } from "../util/format.ts";
-import { durationWithin, wholeNumber } from "./options.ts";
+import { address, durationWithin, wholeNumber } from "./options.ts";
 
 export interface RouterOptions {
+  readonly listen: Address;
   readonly maxWait: number;
   readonly callTimeout: number;
   readonly maxCalls: number;
@@ -17,6 +19,11 @@ function duration(flags: string, help: string, seconds: number): Option {
 export function addRouterOptions(command: Command): Command {
   const { waitSeconds, callSeconds, maxCalls } = DEFAULT_LIMITS;
   return command
+    .addOption(
+      new Option("--listen <address>", "where to serve; port 0 takes a free one")
+        .argParser(address)
+        .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
+    )
     .addOption(duration("--max-wait <duration>", "how long a call may wait for a replica", waitSeconds))
     .addOption(duration("--call-timeout <duration>", "how long a replica may take over a call", callSeconds))
     .option("--max-calls <count>", "the open calls of one function, queued or not", wholeNumber(1), maxCalls);

@@ -51,7 +51,7 @@ export function withConfig(command: Command, typed: readonly string[]): string[]
   return [...typed.slice(0, place), "--config", ...typed.slice(place)];
 }
 
-/** Words that are no slip, but a fair guess at the name of a command or a flag. */
+/** Words that are no typo, but a fair guess at the name of a command or a flag. */
 const MEANT = new Map([
   ["unpin", "resume"],
   ["unpause", "resume"],

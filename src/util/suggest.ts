@@ -25,8 +25,8 @@ function editsBetween(from: string, to: string): number {
 /** `dry_run`, `dryRun` and `--dry-run` are one word. */
 const bare = (word: string): string => word.toLowerCase().replace(/[-_ ]/g, "");
 
-/** How far `typed` is from `name`, or null if it is too far to be a slip: a wrong guess is worse than none. */
-function slipOf(typed: string, name: string): number | null {
+/** How far `typed` is from `name`, or null if it is too far to be a typo: a wrong guess is worse than none. */
+function distanceOf(typed: string, name: string): number | null {
   const allowed = Math.min(2, Math.floor(Math.max(typed.length, name.length) / 3));
   // The lengths alone rule out most names, and keep a huge word from costing time.
   if (Math.abs(typed.length - name.length) <= allowed) {
@@ -40,10 +40,10 @@ function slipOf(typed: string, name: string): number | null {
 /** The end of an error message about `word`: `; did you mean "x"?`, or nothing if no known word is close. */
 export function didYouMean(word: string, known: Iterable<string>): string {
   const typed = bare(word);
-  let best: { readonly name: string; readonly slip: number } | undefined;
+  let best: { readonly name: string; readonly distance: number } | undefined;
   for (const name of known) {
-    const slip = name === word ? null : slipOf(typed, bare(name));
-    if (slip !== null && (!best || slip < best.slip)) best = { name, slip };
+    const distance = name === word ? null : distanceOf(typed, bare(name));
+    if (distance !== null && (!best || distance < best.distance)) best = { name, distance };
   }
   return best ? `; did you mean ${JSON.stringify(best.name)}?` : "";
 }

@@ -17,7 +17,7 @@ interface Options extends Selection {
   readonly json?: boolean;
 }
 
-const MOST_ENTRIES = 100_000;
+const MAX_ENTRIES = 100_000;
 
 const timeText = (time: number): string => `${new Date(1000 * time).toISOString().slice(0, 19)}Z`;
 
@@ -69,7 +69,7 @@ export function define(command: Command): void {
     .requiredOption("--config <file>", "the daemon's config, which says where the journal is")
     .option("--target <name>", "list only this target")
     .option("--all", "also list the decisions that changed nothing")
-    .option("--last <count>", "how many entries to list", wholeNumber(1, MOST_ENTRIES), 100)
+    .option("--last <count>", "how many entries to list", wholeNumber(1, MAX_ENTRIES), 100)
     .addOption(
       new Option("--replay", "take every step again, and report any difference").conflicts(["target", "all", "last"]),
     )

@@ -1,20 +1,18 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { parseCommandString } from "execa";
 import { bundledFunction } from "../../provider/local/bundled.ts";
 import { startLocalPlatform } from "../../provider/local/platform.ts";
-import type { Address } from "../../util/address.ts";
 import { aborted, stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
-import { address, gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
+import { gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
 import { examples } from "../output.ts";
 import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;
 
 interface Options extends RouterOptions {
-  readonly listen: Address;
   readonly passwordFile?: string;
   readonly image?: Commands;
 }
@@ -54,11 +52,6 @@ async function run(options: Options): Promise<void> {
 
 export function define(command: Command): void {
   command
-    .addOption(
-      new Option("--listen <address>", "where to serve; port 0 takes a free one")
-        .argParser(address)
-        .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
-    )
     .option("--password-file <file>", `holds the password of the user ${USER}; or set ${PASSWORD_VARIABLE}`)
     .option("--image <image=command>", "run this command for this image; may be repeated", addImage);
   addRouterOptions(command)

@@ -17,7 +17,7 @@ const EXAMPLES: Readonly<Record<string, string>> = {
   resume: "gatherer --url http://HOST:9470 --token-file api-token",
 };
 
-async function order(command: Command): Promise<void> {
+async function override(command: Command): Promise<void> {
   const [target, replicas] = command.processedArgs as [string, number?];
   const options = command.opts<Options>();
   const path = targetPath(target, command.name());
@@ -36,5 +36,5 @@ export function define(command: Command): void {
   addDaemonOptions(command, { needsToken: true })
     .option("--json", "print the daemon's reply as JSON")
     .addHelpText("after", examples(`fuzzyscale ${name} ${EXAMPLES[name]}`))
-    .action(() => order(command));
+    .action(() => override(command));
 }

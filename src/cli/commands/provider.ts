@@ -1,15 +1,12 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { startSwarmProvider } from "../../provider/swarm/platform.ts";
-import type { Address } from "../../util/address.ts";
 import { aborted, stopSignal } from "../../util/async.ts";
 import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
-import { address } from "../options.ts";
 import { examples } from "../output.ts";
 import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
 
 interface Options extends RouterOptions {
-  readonly listen: Address;
   readonly socket: string;
   readonly userFile?: string;
   readonly passwordFile: string;
@@ -32,11 +29,6 @@ async function run(options: Options): Promise<void> {
 
 export function define(command: Command): void {
   command
-    .addOption(
-      new Option("--listen <address>", "where to serve; port 0 takes a free one")
-        .argParser(address)
-        .default({ host: "127.0.0.1", port: 8080 }, "127.0.0.1:8080"),
-    )
     .option("--socket <file>", "the Docker socket of a manager", "/var/run/docker.sock")
     .option("--user-file <file>", "holds the gateway's user name, if that is not admin")
     .requiredOption("--password-file <file>", "holds the gateway's password");

@@ -15,7 +15,7 @@ interface Options {
   readonly dryRun?: boolean;
 }
 
-/** A missing secret is a mistake in the set-up, which no amount of retrying would mend. */
+/** A missing secret is a mistake in the set-up, which no amount of retrying would fix. */
 function loadWithSecrets(file: string): Config {
   const config = loadConfig(file);
   const { monitor, platform, api } = config;
@@ -38,7 +38,7 @@ async function run({ config: file, ...flags }: Options): Promise<void> {
   const platformSettings = requireSection(config, "platform", file);
   const isSwarm = platformSettings.type === "swarm";
   const log = await createLogger(config.log.level);
-  const specs = config.deploy ? functionsToDeploy(config.deploy, process.env, (slip) => log.warn(slip)) : [];
+  const specs = config.deploy ? functionsToDeploy(config.deploy, process.env, (typo) => log.warn(typo)) : [];
   const platform = isSwarm ? new Swarm(platformSettings) : new Gateway(platformSettings);
   const daemon = await startDaemon(
     {
