@@ -1,19 +1,19 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../support/files.js";
-import { fakeCluster, runDaemon, target } from "./support.js";
+import { fakeCluster, released, runDaemon, target } from "./support.js";
 
-const DAY = "2026-01-05.v1.jsonl";
-const fixture = (name) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
+const DAY = "2026-12-29.v1.jsonl";
+const RATES = released(`history/app/${DAY}`);
 
 test("the scrape history of a target that is forgotten goes too, but for a later release's files", async () => {
-  const { app } = JSON.parse(fixture("knowledge-v1.json")).targets;
+  const { app } = JSON.parse(released("knowledge.json")).targets;
   const targets = { app, away: app, gone: app, newer: app };
   const goneFor = { away: 29 * 86400, gone: 30 * 86400, newer: 30 * 86400 };
   const directory = scratch({
     "knowledge.json": JSON.stringify({ version: 1, targets, goneFor }),
-    ...Object.fromEntries(Object.keys(targets).map((name) => [`history/${name}/${DAY}`, fixture(`history-v1/${DAY}`)])),
+    ...Object.fromEntries(Object.keys(targets).map((name) => [`history/${name}/${DAY}`, RATES])),
     "history/newer/2026-01-05.v2.jsonl": "",
   });
   const { config } = await fakeCluster();

@@ -13,9 +13,9 @@ import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
 import { generatedTrace } from "../../src/traffic/load.ts";
 import { fakeDocker } from "../adapters/platforms/docker.js";
 import { scratch } from "../support/files.js";
-import { fakeCluster, runDaemon, target } from "./support.js";
+import { fakeCluster, released, runDaemon, target } from "./support.js";
 
-const V1 = readFileSync(new URL("../fixtures/habits-v1.json.gz", import.meta.url));
+const V1 = released("habits/web.json.gz");
 const FILE = "habits/app.json.gz";
 const HOUR = 3600;
 const log = pino({ level: "silent" });
@@ -108,11 +108,18 @@ test("a daemon saves its habits at a stop and finds them for a target that it di
 });
 
 test("format 1 opens whole", async () => {
-  const knowledge = readFileSync(new URL("../fixtures/knowledge-v1.json", import.meta.url));
+  const knowledge = released("knowledge.json");
   const { habits } = (await start(scratch({ [FILE]: V1, "knowledge.json": knowledge }))).knowledge.targets.get("app");
   const json = JSON.parse(gunzipSync(V1));
-  expect(rateIn(habits.diary, 30)).toBeCloseTo(40, 1);
-  expect(habits.rehearsed).toEqual({ startup: 15, patience: expect.any(Number), allowed: expect.closeTo(0.01) });
+  // The load that the release was given as its history.
+  const seconds = 60 * (json.diary.newest - 30) + 30;
+  const rate = 40 + 20 * Math.sin(seconds / 1100) + 5 * Math.sin(seconds / 431);
+  expect(Math.abs(rateIn(habits.diary, json.diary.newest - 30) - rate)).toBeLessThan(2);
+  expect(habits.rehearsed).toEqual({
+    startup: 9.5046807729,
+    patience: expect.closeTo(10),
+    allowed: expect.closeTo(0.01),
+  });
   expect(habits.dynamics.rules).toEqual(json.dynamics.rules);
   expect(habits.dynamics.regimes.size).toBeGreaterThan(10);
   for (const { seconds, bins } of habits.dynamics.regimes.values())

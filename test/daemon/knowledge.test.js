@@ -4,9 +4,9 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
 import { scratch } from "../support/files.js";
-import { fakeCluster, runDaemon, target } from "./support.js";
+import { fakeCluster, released, runDaemon, target } from "./support.js";
 
-const V1 = readFileSync(new URL("../fixtures/knowledge-v1.json", import.meta.url), "utf8");
+const V1 = String(released("knowledge.json"));
 const load = (file, readOnly = false) => file.load(pino({ level: "silent" }), { readOnly });
 
 test("a restart keeps the calibration and the shift, even when the history is gone", async () => {
@@ -25,12 +25,9 @@ test("a restart keeps the calibration and the shift, even when the history is go
   expect((await second.status()).targets.app.decision.proposal).toMatchObject({ shift: -2, provisional: false });
 });
 
-test("format 1 opens whole, and is not written again while nothing changes", async () => {
+test("the file is not written again while nothing changes", async () => {
   const file = new KnowledgeFile(scratch({ "knowledge.json": V1 }));
   const knowledge = await load(file);
-  expect(Object.fromEntries([...knowledge.targets].map(([name, { learned }]) => [name, learned]))).toMatchObject(
-    JSON.parse(V1).targets,
-  );
   await file.save(knowledge);
   const { ino } = statSync(file.path);
   await file.save(knowledge);

@@ -9,7 +9,7 @@ import { Overrides } from "../../src/daemon/state/overrides.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
-import { fakeCluster, runDaemon, target } from "./support.js";
+import { fakeCluster, released, runDaemon, target } from "./support.js";
 
 const TOKEN = "only-for-operators";
 const api = { listen: 0, token: { file: "token" } };
@@ -121,21 +121,24 @@ test("SIGHUP takes in all of a config or none of it", async () => {
 });
 
 test.for([
-  ["a restart with the clock 14 days behind", { wall: -14 * 86400, boot: "a", uptime: 700 }, 3000],
-  ["a restart with the clock 6 hours ahead", { wall: 6 * 3600, boot: "a", uptime: 700 }, 3000],
-  ["a reboot", { wall: 600, boot: "b", uptime: 5 }, 3000],
-  ["a reboot with the clock behind", { wall: -14 * 86400, boot: "b", uptime: 5 }, 3600],
-])("a pin of format 1 ends on time after %s", async ([, moment, left]) => {
-  const saved = readFileSync(new URL("../fixtures/overrides-v1.json", import.meta.url), "utf8");
+  ["a restart with the clock 14 days behind", { wall: -14 * 86400, isRebooted: false }, 3000],
+  ["a restart with the clock 6 hours ahead", { wall: 6 * 3600, isRebooted: false }, 3000],
+  ["a reboot", { wall: 600, isRebooted: true }, 3000],
+  ["a reboot with the clock behind", { wall: -14 * 86400, isRebooted: true }, 3600],
+])("the last release's pin for an hour ends on time after %s", async ([, { wall, isRebooted }, left]) => {
+  const saved = released("overrides.json");
+  const { at } = JSON.parse(saved);
+  const boot = isRebooted ? { boot: "another", uptime: 5 } : { boot: at.boot, uptime: at.uptime + 600 };
+  const moment = { wall: at.wall + wall, ...boot };
   let now = 0;
   const directory = scratch({ "overrides.json": saved });
   const overrides = new Overrides(directory, { monotonic: () => now, moment: () => moment });
   await overrides.load(pino({ level: "silent" }), { readOnly: false });
   moment.wall += 86400;
   now = left - 1;
-  expect([overrides.expire(), overrides.observe("app")]).toEqual([[], { pinned: 3 }]);
+  expect([overrides.expire(), overrides.observe("idle")]).toEqual([[], { pinned: 2 }]);
   now = left;
-  expect([overrides.expire(), overrides.observe("app")]).toEqual([["app"], {}]);
+  expect([overrides.expire(), overrides.observe("idle")]).toEqual([["idle"], {}]);
 });
 
 test("the daemon is found from its config, and never by default", () => {

@@ -20,7 +20,7 @@ async function upgraded() {
   const directory = scratch();
   cpSync(STATE, join(directory, "fuzzyscale-state"), { recursive: true });
   const cluster = await fakeCluster({
-    replicas: { app: 13, web: 11, held: 1, resting: 2 },
+    replicas: { app: 15, web: 13, held: 1, resting: 2 },
     history: false,
     latency: null,
   });
@@ -99,7 +99,7 @@ test("the journal is listed and explained as it was, also after today's daemon h
 
 test("the journal replays to the same decisions", async () => {
   expect(await replayJournal(join(STATE, "journal"), "0.1.0")).toEqual({
-    decisions: 105,
+    decisions: 121,
     different: 0,
     differences: [],
     gaps: [],

@@ -6,11 +6,11 @@ import { isTarget, targetOfLabels } from "../../src/config/labels.ts";
 import { withPlatformRouting } from "../../src/config/targets.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
-import { fakeCluster, runDaemon } from "./support.js";
+import { fakeCluster, released, runDaemon } from "./support.js";
 
 const LIMITED = { routing: "shared-queue", concurrency: 8 };
 const OBJECTIVE = { "fuzzyscale.slo.latency": "2s" };
-const V1 = JSON.parse(readFileSync(new URL("../fixtures/knowledge-v1.json", import.meta.url), "utf8"));
+const V1 = JSON.parse(released("knowledge.json"));
 
 test.for([
   ["nothing", {}, ["shared-queue", 8, 5.6]],
@@ -97,7 +97,9 @@ test.for([
 ])("a limit that is new drops the capacity learned with %s, once, and keeps all else", async ([, evidence, kept]) => {
   const { app } = V1.targets;
   const stored = (plant) => {
-    const targets = { app: { ...app, plant: { ...app.plant, serviceEvidence: evidence, relief: 6, ...plant } } };
+    const targets = {
+      app: { ...app, plant: { ...app.plant, serviceTime: 0.21, serviceEvidence: evidence, relief: 6, ...plant } },
+    };
     return scratch({ "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets }) });
   };
   async function after(directory, router) {

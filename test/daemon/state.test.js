@@ -13,9 +13,10 @@ import { emptyForecastState } from "../../src/core/policies/predictive/state.ts"
 import { step } from "../../src/core/step.ts";
 import { SAVE_PERIOD, State } from "../../src/daemon/state/state.ts";
 import { scratch } from "../support/files.js";
+import { released } from "./support.js";
 
 const DAY = 86400;
-const V1 = readFileSync(new URL("../fixtures/knowledge-v1.json", import.meta.url), "utf8");
+const V1 = String(released("knowledge.json"));
 
 async function open(directory) {
   const clock = { now: 0 };

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { json, text } from "node:stream/consumers";
 import { expect } from "vitest";
@@ -7,6 +7,9 @@ import { spawnDaemon } from "../support/daemon.js";
 import { server } from "../support/servers.js";
 
 export const PASSWORD = "not-for-the-log";
+
+/** The bytes of a file in the state directory that the last release wrote. */
+export const released = (path) => readFileSync(join("test/fixtures/released/state", path));
 
 /**
  * A gateway and a Prometheus in one server, whose state the test sets: `rate`, `latency` and `history` are the

@@ -108,8 +108,8 @@ test("a damaged day of history keeps its whole lines, and gives only real rates"
 });
 
 test.each([
-  ["knowledge.json", fixture("knowledge-v1.json"), String],
-  ["habits/app.json.gz", gunzipSync(fixture("habits-v1.json.gz")), gzipSync],
+  ["knowledge.json", fixture("released/state/knowledge.json"), String],
+  ["habits/app.json.gz", gunzipSync(fixture("released/state/habits/web.json.gz")), gzipSync],
 ])("%s with an odd field is passed over, or holds only finite numbers", (path, text, pack) => {
   const directory = scratch({ [path]: "" });
   async function load(given) {

@@ -233,13 +233,11 @@ test("rates from another window are shared among the steps that they cover", asy
   ]);
 });
 
-test("a day file of format 1 opens whole", async () => {
-  const history = new RateHistory("test/fixtures/history-v1", 20, manualClock(MIDNIGHT + DAY));
-  const { rows } = listed(await history.trace({ from: MIDNIGHT, to: MIDNIGHT + DAY }, never));
-  expect(rows.map(([time]) => time)).toEqual([3600, 3620, 3640, 3780, 3800, 3820, 3840]);
-  expect(rows.map(([, rate]) => rate)).toEqual(
-    [12.5, 13.05, 11.9, 0, 0, 1e-7, 1250].map((rate) => expect.closeTo(rate, 10)),
-  );
-  expect(await history.calibrate(DAY, never)).toMatchObject({ samples: 7, step: 20, median: 11.9, max: 1250 });
+test("a day file of the last release opens whole", async () => {
+  const start = 1798556044;
+  const history = new RateHistory("test/fixtures/released/state/history/app", 2, manualClock(start + 60));
+  const { rates } = await history.trace({ from: start, to: start + 4 }, never);
+  expect([...rates]).toEqual([expect.closeTo(39.98, 10), expect.closeTo(40.7, 10)]);
+  expect(await history.calibrate(DAY, never)).toMatchObject({ samples: 2, step: 2, max: 40.7 });
   expect(history.notices).toEqual([]);
 });

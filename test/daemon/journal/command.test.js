@@ -13,7 +13,7 @@ const site = () => scratch({ "config.yml": JSON.stringify({ state: { directory: 
 
 function released() {
   const directory = site();
-  cpSync("test/fixtures/journal-v1", join(directory, "journal"), { recursive: true });
+  cpSync("test/fixtures/released/state/journal", join(directory, "journal"), { recursive: true });
   return directory;
 }
 
@@ -51,19 +51,19 @@ test("a replay that differs exits with 1", async () => {
   expect([exitCode, JSON.parse(stdout)]).toMatchObject([1, { decisions: 5, different: 2 }]);
 });
 
-test("format 1 from another release is listed, and its replay is declined", async () => {
-  const directory = released();
+test("a journal from another release is listed, and its replay is declined", async () => {
+  const directory = site();
+  await recording(directory, { release: "0.0.0" }).runAndFlush(3);
   const [listed, replayed] = await Promise.all([journal(directory, "--all", "--json"), journal(directory, "--replay")]);
   const { entries, gaps } = JSON.parse(listed.stdout);
-  expect([entries.length, gaps]).toEqual([13, []]);
+  expect([entries.length, gaps]).toEqual([3, []]);
   expect(entries[0]).toMatchObject({ time: 1704067205, target: "app", reason: expect.stringContaining("/s is") });
-  expect(entries[6]).toMatchObject({ event: "pin", text: "app was pinned at 2 replicas for 10 min" });
   expect(replayed).toMatchObject({ exitCode: 1, stdout: "", stderr: expect.stringContaining('only release "0.0.0"') });
 });
 
 test("a newer format is named, and the rest is listed", async () => {
   const directory = join(released(), "journal");
-  writeFileSync(join(directory, "0000000002.fsj"), readFileSync(join(directory, "0000000001.fsj")).fill(2, 3, 4));
+  writeFileSync(join(directory, "0000000003.fsj"), readFileSync(join(directory, "0000000001.fsj")).fill(2, 3, 4));
   const { entries, gaps } = await lastEntries(directory, { all: true, last: 5 });
   expect([entries.length, gaps]).toEqual([5, [expect.stringContaining("format 2 is from a newer fuzzyscale")]]);
 });
