@@ -1,7 +1,8 @@
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
-import type { GatewaySettings, SwarmSettings } from "../adapters/platforms/platform.ts";
+import type { PlatformSettings } from "../adapters/platforms/platform.ts";
+import { capabilitiesOf, platformSchema } from "../adapters/platforms/platforms.ts";
 import { hasPolicy, type Settings } from "../core/settings.ts";
 import type { Address } from "../util/address.ts";
 import { InputError } from "../util/errors.ts";
@@ -12,7 +13,6 @@ import { isCron } from "./cron.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, oneOf, pathFrom, secretFrom } from "./values.ts";
 
-/** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface JournalLimits {
   /** Bytes, of all segments together. */
   readonly size: number;
@@ -20,12 +20,13 @@ export interface JournalLimits {
   readonly age: number;
 }
 
+/** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface Config extends Settings {
   readonly dryRun: boolean;
   readonly targets: readonly TargetConfig[];
   readonly capacity: { readonly replicas?: number | undefined; readonly keepFree: number };
   readonly monitor?: MonitorSettings;
-  readonly platform?: GatewaySettings | SwarmSettings;
+  readonly platform?: PlatformSettings;
   readonly discovery?: { readonly interval: number; readonly maxReplicas: number };
   readonly deploy?: { readonly stack: string; readonly functions?: readonly string[] };
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };
@@ -65,7 +66,7 @@ function checkWhole({ monitor, platform, deploy, discovery, targets }: Config, c
   const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
   if (targets.length === 0 && !discovery)
     refuse(["targets"], "is required, with at least one target, unless there is `discovery`");
-  if (deploy && platform?.type === "swarm")
+  if (deploy && platform && !capabilitiesOf(platform).gateway)
     refuse(["deploy"], "functions can only be deployed on `platform.type: openfaas`");
   for (const [index, target] of targets.entries()) {
     const problem = metricsProblem(target, monitor);
@@ -76,7 +77,7 @@ function checkWhole({ monitor, platform, deploy, discovery, targets }: Config, c
 /** The schema of a config file in `directory`. */
 export function configSchema(directory: string): z.ZodType<Config> {
   const path = pathFrom(directory);
-  const secret = secretFrom(directory).optional();
+  const secret = secretFrom(directory);
   return z
     .strictObject({
       dryRun: z.boolean().default(false),
@@ -97,30 +98,11 @@ export function configSchema(directory: string): z.ZodType<Config> {
           type: oneOf(["prometheus", "scrape"]),
           url: httpUrl,
           user: z.string().optional(),
-          password: secret,
-          token: secret,
+          password: secret.optional(),
+          token: secret.optional(),
         })
         .optional(),
-      platform: z
-        .discriminatedUnion(
-          "type",
-          [
-            z.strictObject({
-              type: z.literal("openfaas"),
-              url: httpUrl,
-              user: z.string().default("admin"),
-              password: secret,
-              namespace: functionName.optional(),
-            }),
-            z.strictObject({
-              type: z.literal("swarm"),
-              socket: path.prefault("/var/run/docker.sock"),
-              url: httpUrl.optional(),
-            }),
-          ],
-          "expected the type openfaas or swarm",
-        )
-        .optional(),
+      platform: platformSchema({ url: httpUrl, name: functionName, path, secret }).optional(),
       deploy: z.strictObject({ stack: path, functions: z.array(functionName).min(1).optional() }).optional(),
       calibration: z
         .strictObject({
@@ -144,7 +126,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
           age: duration(3600, 3660 * DAY).prefault("14d"),
         })
         .prefault({}),
-      api: z.strictObject({ listen: address.prefault(DEFAULT_LISTEN), token: secret }).prefault({}),
+      api: z.strictObject({ listen: address.prefault(DEFAULT_LISTEN), token: secret.optional() }).prefault({}),
       log: z.strictObject({ level: oneOf(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });

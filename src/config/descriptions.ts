@@ -62,7 +62,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   "group.inverse": "Follow what the leader leaves of its maximum instead.",
 };
 
-/** What an editor shows for each key of the config. */
+/** What an editor shows for each key of the config. A platform describes its own keys. */
 export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   dryRun: "Decide and log, but deploy, scale and learn nothing. A change needs a restart.",
   interval: "The time between steps.",
@@ -82,13 +82,6 @@ export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   "monitor.password": "Where the password of a Basic login is kept.",
   "monitor.token": "Where a Bearer token is kept.",
   platform: "What runs the replicas. The daemon needs it.",
-  "platform.type": "openfaas scales functions through a gateway; swarm scales plain services through Docker.",
-  "platform.url":
-    "The URL of the gateway or the provider, or under swarm that of a socket proxy to use instead of the socket.",
-  "platform.user": "The gateway's user.",
-  "platform.password": "Where the gateway's password is kept.",
-  "platform.namespace": "The functions' namespace; leave it out on Swarm.",
-  "platform.socket": "The socket of a swarm manager's engine.",
   deploy: "Functions to deploy at the start, if they are missing or have changed.",
   "deploy.stack": "The path of a stack.yml, relative to this file.",
   "deploy.functions": "The names to take from it; all if left out.",

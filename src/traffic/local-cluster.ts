@@ -13,7 +13,7 @@ import { startEmbeddedBroker, startMosquitto } from "../adapters/mqtt/local-brok
 import { ensureDeployed } from "../adapters/platforms/openfaas/deploy.ts";
 import { Gateway } from "../adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../adapters/platforms/openfaas/stack.ts";
-import type { GatewaySettings } from "../adapters/platforms/platform.ts";
+import type { GatewaySettings, PlatformSettings } from "../adapters/platforms/platform.ts";
 import { type Config, configSchema } from "../config/config.ts";
 import type { Calibration } from "../core/calibration.ts";
 import type { PolicyName, ReplicaRange } from "../core/settings.ts";
@@ -44,7 +44,7 @@ export interface LocalClusterOptions {
 export interface LocalCluster {
   readonly brokerUrl: string;
   readonly platform: LocalPlatform;
-  readonly gateway: GatewaySettings;
+  readonly gateway: PlatformSettings & GatewaySettings;
   /** The application's metrics page. */
   readonly metricsUrl: string;
   /** For files that end with the cluster. */
@@ -80,7 +80,12 @@ export async function startLocalCluster(options: LocalClusterOptions, teardown: 
   });
   teardown.add(() => platform.close());
 
-  const gateway: GatewaySettings = { type: "openfaas", url: platform.url, user: credentials.user, password };
+  const gateway: PlatformSettings & GatewaySettings = {
+    type: "openfaas",
+    url: platform.url,
+    user: credentials.user,
+    password,
+  };
   const specs = readStack(packagePath("functions", "stack.yml"), {
     MQTT_URL: broker.url,
     GATEWAY_URL: platform.url,

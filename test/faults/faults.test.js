@@ -62,7 +62,7 @@ const FAULTS = {
 
   "the gateway is killed"(run) {
     const { kill, start } = run.site.gateway;
-    return endure(run, { inflict: kill, named: /^cannot reach the gateway.*connection/, mend: start });
+    return endure(run, { inflict: kill, named: /^cannot reach OpenFaaS.*connection/, mend: start });
   },
 
   async "a replica is killed"({ site, daemon }) {
@@ -76,7 +76,7 @@ const FAULTS = {
 
   "the gateway's replies hang"(run) {
     const { signal } = run.site.gateway;
-    const named = /^cannot reach the gateway.*no answer in time/;
+    const named = /^cannot reach OpenFaaS.*no answer in time/;
     return endure(run, { inflict: () => signal("SIGSTOP"), named, mend: () => signal("SIGCONT") });
   },
 

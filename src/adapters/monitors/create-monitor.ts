@@ -1,4 +1,5 @@
 import { Failure } from "../../util/errors.ts";
+import type { PlatformSettings } from "../platforms/platform.ts";
 import type { Monitor, MonitorContext, MonitorSettings } from "./monitor.ts";
 import { createPrometheusMonitor } from "./prometheus/prometheus-monitor.ts";
 import { createScrapeMonitor } from "./scrape/scrape-monitor.ts";
@@ -13,7 +14,7 @@ export function createMonitor(settings: MonitorSettings, context: MonitorContext
 /** The keys of a config that a monitor depends on. */
 interface MonitorConfig extends Pick<MonitorContext, "window" | "interval"> {
   readonly state: { readonly directory: string };
-  readonly platform?: { readonly type: string; readonly namespace?: string };
+  readonly platform?: PlatformSettings;
 }
 
 export function monitorFor({ window, interval, state, platform }: MonitorConfig, settings: MonitorSettings): Monitor {

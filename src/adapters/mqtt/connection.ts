@@ -8,7 +8,6 @@ import type { Random } from "../../util/random.ts";
 import { readSecret } from "../../util/secret.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import { addressOf, type Broker, type BrokerAddress } from "./broker.ts";
-import { publishPacket, writeSoon } from "./publish.ts";
 
 export interface ConnectionOptions {
   readonly clientId: string;
@@ -146,7 +145,7 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     },
     publish(topic, message) {
       if (!client.connected || closing || socket.writableLength > MAX_UNSENT_BYTES) return false;
-      writeSoon(socket, publishPacket(topic, JSON.stringify(message)));
+      client.publish(topic, JSON.stringify(message));
       return true;
     },
     async unsubscribe() {

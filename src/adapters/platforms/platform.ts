@@ -1,19 +1,57 @@
+import type * as z from "zod";
 import type { Hazard } from "../../core/observation.ts";
 import type { Reservation, Routing } from "../../core/settings.ts";
 import { Failure } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import type { Endpoint } from "../../util/http-client.ts";
+import type { SecretSource } from "../../util/secret.ts";
 
-export interface GatewaySettings extends Endpoint {
-  readonly type: "openfaas";
+/** The config's `platform` section. A platform takes whichever of these keys it needs, and may add its own. */
+export interface PlatformSettings extends Partial<Endpoint> {
+  readonly type: string;
+  /** What the functions' names are qualified with in their metrics. */
   readonly namespace?: string;
 }
 
-export interface SwarmSettings {
-  readonly type: "swarm";
+/** Where the OpenFaaS API is: at a gateway, or at a provider that is asked directly. */
+export interface GatewaySettings extends Endpoint {
+  readonly namespace?: string;
+}
+
+/** Where a Docker engine is. */
+export interface EngineSettings {
   readonly socket: string;
   /** A socket proxy, used instead of the socket. */
   readonly url?: string;
+}
+
+/** What is known of a platform before it is contacted. The optional methods of `Platform` tell the rest. */
+export interface Capabilities {
+  /** What it scales, in messages. */
+  readonly noun: string;
+  /** Its OpenFaaS API, if it has one. Functions can then be deployed, and their calls show in its metrics. */
+  readonly gateway?: GatewaySettings;
+  /** Its swarm manager, if it talks to one. */
+  readonly engine?: EngineSettings;
+}
+
+/** The kinds of value that a config file holds. A path is relative to that file. */
+export interface ValueSchemas {
+  readonly url: z.ZodType<string>;
+  readonly name: z.ZodType<string>;
+  readonly path: z.ZodType<string>;
+  readonly secret: z.ZodType<SecretSource>;
+}
+
+/** An entry of the table in platforms.ts. */
+export interface PlatformDefinition<Settings extends PlatformSettings = PlatformSettings> {
+  /** What an editor shows for its `type`. */
+  readonly description: string;
+  /** The keys of its section besides `type`, each with a description for editors. */
+  keys(values: ValueSchemas): z.ZodRawShape;
+  capabilities(settings: Settings): Capabilities;
+  /** Whatever reads a config loads every definition, so a heavy client is imported only here. */
+  create(settings: Settings): Promise<Platform>;
 }
 
 /** A function or service, with its labels. */

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { functionName } from "../../config/values.ts";
 import { configText, type Draft, visible } from "../../setup/init/config-text.ts";
 import { propose, summaryOf } from "../../setup/init/proposal.ts";
@@ -120,7 +121,7 @@ async function run(flags: Flags): Promise<void> {
   else await writeNewFile(file, text);
 
   for (const warning of draft.warnings) note(`warning: ${visible(warning)}`);
-  const summary = summaryOf(draft.proposals, found.platform.type === "swarm" ? "service" : "function");
+  const summary = summaryOf(draft.proposals, capabilitiesOf(found.platform).noun);
   note(`Found ${summary}. ${file === null ? `Save the config as ${USUAL_CONFIG}` : `Wrote ${file}`}.`);
   for (const line of nextSteps(draft, file ?? USUAL_CONFIG)) note(line);
 }

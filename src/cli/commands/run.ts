@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { monitorFor, NO_MONITOR } from "../../adapters/monitors/create-monitor.ts";
-import { Gateway } from "../../adapters/platforms/openfaas/gateway.ts";
-import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
+import { canDeploy } from "../../adapters/platforms/openfaas/deploy.ts";
+import { createPlatform } from "../../adapters/platforms/platforms.ts";
 import { type Config, loadConfig, requireSection } from "../../config/config.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
@@ -19,8 +19,8 @@ interface Options {
 function loadWithSecrets(file: string): Config {
   const config = loadConfig(file);
   const { monitor, platform, api } = config;
-  const ofGateway = platform?.type === "openfaas" ? platform.password : undefined;
-  for (const secret of [monitor?.password, monitor?.token, ofGateway, api.token]) if (secret) readSecret(secret);
+  for (const secret of [monitor?.password, monitor?.token, platform?.password, api.token])
+    if (secret) readSecret(secret);
   return config;
 }
 
@@ -36,10 +36,9 @@ async function run({ config: file, ...flags }: Options): Promise<void> {
   const dryRun = flags.dryRun || config.dryRun;
   const monitorSettings = dryRun ? config.monitor : requireSection(config, "monitor", file);
   const platformSettings = requireSection(config, "platform", file);
-  const isSwarm = platformSettings.type === "swarm";
   const log = await createLogger(config.log.level);
   const specs = config.deploy ? functionsToDeploy(config.deploy, process.env, (typo) => log.warn(typo)) : [];
-  const platform = isSwarm ? new Swarm(platformSettings) : new Gateway(platformSettings);
+  const platform = await createPlatform(platformSettings);
   const daemon = await startDaemon(
     {
       config,
@@ -47,7 +46,7 @@ async function run({ config: file, ...flags }: Options): Promise<void> {
       platform,
       log,
       dryRun,
-      prepare: platform instanceof Gateway ? (context) => deployAll(context, platform, specs) : undefined,
+      prepare: canDeploy(platform) ? (context) => deployAll(context, platform, specs) : undefined,
     },
     stop,
   );

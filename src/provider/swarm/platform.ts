@@ -35,7 +35,7 @@ const FIRST_PROBES_SECONDS = 5;
 export async function startSwarmProvider(options: SwarmProviderOptions): Promise<SwarmProvider> {
   const { socket, limits, log, replicaPort = 8080 } = options;
   const graceSeconds = limits.callSeconds + GRACE_MARGIN_SECONDS;
-  const shared = { docker: new Docker(new Engine({ type: "swarm", socket })), replicaPort, graceSeconds, log };
+  const shared = { docker: new Docker(new Engine({ socket })), replicaPort, graceSeconds, log };
   const registry = new Registry();
   const router = new Router(limits, [routerMetrics(registry)]);
   const watcher = new Watcher(shared, router);

@@ -1,10 +1,12 @@
 // What doctor examines on a cluster, brought to this computer over SSH. The config's addresses, such as
 // http://prometheus:9090, mean something only on the stack's network, so each is dialled from a container there.
+
 import { mkdtemp, rm } from "node:fs/promises";
 import { globalAgent } from "node:http";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { addressOf, type Broker } from "../../adapters/mqtt/broker.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { requireSection } from "../../config/config.ts";
 import type { Teardown } from "../../util/async.ts";
 import type { Endpoint } from "../../util/http-client.ts";
@@ -107,14 +109,15 @@ export async function tunnelToCluster(
   const file = `${manager.name}: the daemon's config`;
   const [monitor, platform] = [requireSection(config, "monitor", file), requireSection(config, "platform", file)];
   const dockerSocket = await dockerSocketOf(session);
-  const skipsGateway = platform.type === "openfaas" && new URL(platform.url).host === STACK.provider;
+  const { gateway } = capabilitiesOf(platform);
+  const skipsGateway = gateway && new URL(gateway.url).host === STACK.provider;
   return {
     config: {
       ...config,
       monitor: await forwardEndpoint(monitor),
-      platform: platform.type === "swarm" ? platform : await forwardEndpoint(platform),
+      platform: gateway ? { ...platform, ...(await forwardEndpoint(gateway)) } : platform,
     },
-    callersGateway: skipsGateway ? await forwardEndpoint({ ...platform, url: STACK.gateway }) : undefined,
+    callersGateway: skipsGateway ? await forwardEndpoint({ ...gateway, url: STACK.gateway }) : undefined,
     host: await readHost(manager),
     broker: brokerUrl === null ? undefined : await forwardBroker(brokerUrl),
     dockerSocket,

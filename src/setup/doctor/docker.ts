@@ -3,7 +3,8 @@
 import { existsSync } from "node:fs";
 import { hostname, networkInterfaces } from "node:os";
 import * as z from "zod";
-import type { SwarmSettings } from "../../adapters/platforms/platform.ts";
+import type { EngineSettings } from "../../adapters/platforms/platform.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { Engine } from "../../adapters/platforms/swarm/engine.ts";
 import { countOf, quote } from "../../util/format.ts";
 import {
@@ -133,7 +134,7 @@ function unlessProxied<T>(result: Probe<T>): Probe<T> {
   return isRefused ? { needs: "--docker-socket, or a socket proxy that allows info and nodes" } : result;
 }
 
-export async function gatherDocker(settings: SwarmSettings | undefined, wait: number): Promise<DockerFacts> {
+export async function gatherDocker(settings: EngineSettings | undefined, wait: number): Promise<DockerFacts> {
   if (!settings) return { engine: { needs: "--docker-socket" }, swarm: { needs: "--docker-socket" } };
   const client = new Engine(settings);
   const [engine, swarm] = await Promise.all([
@@ -164,7 +165,7 @@ export function dockerAnswers({ docker: { engine, swarm } }: Facts): Outcome[] {
 export function apiVersion({ docker: { engine, swarm }, config }: Facts): Outcome[] {
   return skipUnless(engine, ({ oldest, newest }) => {
     const provider = swarm.value?.services.find(({ image }) => image.includes("faas-swarm"));
-    if (config.platform.type === "swarm" || (swarm.value && !provider))
+    if (capabilitiesOf(config.platform).engine || (swarm.value && !provider))
       return [ok(`fuzzyscale speaks the engine's own version, ${quote(newest)}`)];
     if (!provider) return [skipped({ needs: "the swarm's services" })];
     const accepts = (version: string): boolean => !isBelow(newest, version) && !isBelow(version, oldest ?? version);

@@ -1,6 +1,8 @@
 // Gathers the facts about a deployment, and runs every check on them.
+
 import type { Broker } from "../../adapters/mqtt/broker.ts";
 import type { GatewaySettings } from "../../adapters/platforms/platform.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { anonymousAccess, type BrokerFacts, brokerAcl, brokerLogin, gatherBroker } from "./broker.ts";
 import { type FullConfig, type Outcome, type Probe, skipped } from "./check.ts";
 import { clockSkew } from "./clock.ts";
@@ -53,11 +55,12 @@ export interface Facts extends Pick<Deployment, "config" | "host"> {
 
 export async function gatherFacts({ config, host, wait, ...named }: Deployment): Promise<Facts> {
   const { monitor, platform } = config;
-  const configured = platform.type === "swarm" ? platform : undefined;
-  const engine = named.dockerSocket === undefined ? configured : { type: "swarm" as const, socket: named.dockerSocket };
-  const found = gatherTargets(config, (configured && engine) ?? platform, wait);
+  const { gateway: api, engine: configured } = capabilitiesOf(platform);
+  // --docker-socket overrides the config's engine.
+  const engine = named.dockerSocket === undefined ? configured : { socket: named.dockerSocket, url: undefined };
+  const found = gatherTargets(config, configured ? { ...platform, ...engine } : platform, wait);
   const [gateway, targets, series, docker, prometheus, broker, daemon] = await Promise.all([
-    gatherGateway(platform, wait),
+    gatherGateway(api, wait),
     found,
     config.discovery
       ? found.then(({ all }) => gatherSeries(config, monitor, all, wait))

@@ -173,7 +173,7 @@ async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platfor
   );
   const gaps = custom.flatMap(({ notice }) => notice ?? []);
   if (queries.rate !== undefined) return { gaps, sources: [] };
-  const candidates = candidatesOf(target, platform?.type === "openfaas" ? platform.namespace : undefined);
+  const candidates = candidatesOf(target, platform?.namespace);
   for (const selection of candidates) {
     const promql = `count by (job, instance) (${witnessesOf(selection).join(" or ")})`;
     const { points } = await ask({ promql, title: "the check's query" });

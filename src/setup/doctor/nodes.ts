@@ -1,5 +1,7 @@
 // The nodes: their agents, power supply and memory cgroup, and whether their capacity is known.
+
 import { NODE_TOPICS, type NodeReport } from "../../adapters/agent/report.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { hasPolicy, isMember } from "../../core/settings.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
 import type { BrokerFacts } from "./broker.ts";
@@ -122,7 +124,7 @@ export function capacityKnown({ config, targets, prometheus, docker }: Facts): O
         "give it and the other targets a `reservation`, or set capacity.replicas",
       ),
     );
-  const isListed = config.platform.type === "swarm" && docker.swarm.value !== undefined;
+  const isListed = capabilitiesOf(config.platform).engine && docker.swarm.value !== undefined;
   if (isListed) return orOk(findings, "the room for background targets follows from the swarm's nodes");
   const series = prometheus.nodeSeries.value;
   if (!series) return findings.length > 0 ? findings : [skipped({ needs: "Prometheus, or the swarm's nodes" })];

@@ -1,7 +1,8 @@
 // The gateway, and the targets on the platform.
+
 import { CLAMP, Gateway, type GatewayInfo, isClampingRelease } from "../../adapters/platforms/openfaas/gateway.ts";
-import type { GatewaySettings, Platform, SwarmSettings } from "../../adapters/platforms/platform.ts";
-import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
+import type { GatewaySettings, Platform, PlatformSettings } from "../../adapters/platforms/platform.ts";
+import { capabilitiesOf, createPlatform } from "../../adapters/platforms/platforms.ts";
 import type { Config } from "../../config/config.ts";
 import { isTarget, targetOfLabels } from "../../config/labels.ts";
 import type { TargetConfig } from "../../config/targets.ts";
@@ -38,8 +39,8 @@ export interface TargetFacts {
   readonly reservations: ReadonlyMap<string, Reservation | undefined>;
 }
 
-export async function gatherGateway(settings: Config["platform"], wait: number): Promise<Probe<GatewayFacts>> {
-  if (settings?.type !== "openfaas") return { needs: "`platform.type: openfaas`" };
+export async function gatherGateway(settings: GatewaySettings | undefined, wait: number): Promise<Probe<GatewayFacts>> {
+  if (!settings) return { needs: "`platform.type: openfaas`" };
   const info = (login: GatewaySettings): Promise<Probe<GatewayInfo>> =>
     probe("the gateway", wait, (signal) => new Gateway(login).info(signal));
   const [ours, anonymous] = await Promise.all([
@@ -64,12 +65,8 @@ async function discover(platform: Platform, config: Config, wait: number): Promi
   };
 }
 
-export async function gatherTargets(
-  config: Config,
-  settings: GatewaySettings | SwarmSettings,
-  wait: number,
-): Promise<TargetFacts> {
-  const platform = settings.type === "swarm" ? new Swarm(settings) : new Gateway(settings);
+export async function gatherTargets(config: Config, settings: PlatformSettings, wait: number): Promise<TargetFacts> {
+  const platform = await createPlatform(settings);
   const [discovered, statuses] = await Promise.all([
     discover(platform, config, wait),
     Promise.all(
@@ -102,8 +99,10 @@ function loginAt(gateway: Facts["gateway"], platform: Facts["config"]["platform"
     if (info.kind === "gateway" && !info.providerAnswers) {
       findings.push(finding("the gateway gets no answer from its provider", "check that the provider runs"));
     }
-    const hasLogin = platform.type === "openfaas" && platform.password;
-    return orOk(findings, `the ${info.kind} ${hasLogin ? "accepts the login" : "answers, and asks for no login"}`);
+    return orOk(
+      findings,
+      `the ${info.kind} ${platform.password ? "accepts the login" : "answers, and asks for no login"}`,
+    );
   });
 }
 
@@ -112,7 +111,7 @@ export function gatewayLogin({ gateway, callersGateway, config: { platform } }: 
 }
 
 export function targetsExist({ targets, gateway, docker, config }: Facts): Outcome[] {
-  const platform = config.platform.type === "openfaas" ? gateway : docker.swarm;
+  const platform = capabilitiesOf(config.platform).gateway ? gateway : docker.swarm;
   // A fault that the platform's own check has named is not named again.
   if ("needs" in platform && targets.faults.length === 1 && targets.faults[0] === platform.fault)
     return [skipped(platform)];

@@ -1,4 +1,5 @@
 // Whether something besides the daemon scales a target.
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { countOf, quote } from "../../util/format.ts";
 import { type FullConfig, finding, type Outcome, ok, orOk, type Probe, skipped, skipUnless } from "./check.ts";
@@ -40,7 +41,7 @@ function isAboutLoad(query: string): boolean {
 }
 
 function alertRules({ prometheus, targets, config: { platform } }: Facts): Outcome[] {
-  const suffix = platform.type === "openfaas" && platform.namespace ? `.${platform.namespace}` : "";
+  const suffix = platform.namespace ? `.${platform.namespace}` : "";
   return skipUnless(prometheus.alerting, ({ rules, alertmanagers }) => {
     if (targets.all.length === 0) return [skipped({ needs: "a target" })];
     const route = alertmanagers > 0 ? "through Alertmanager" : "as soon as an Alertmanager is added";
@@ -93,6 +94,8 @@ export function overriddenWrites({ daemon }: Pick<Facts, "daemon">): Outcome[] {
 }
 
 export function secondScaler(facts: Facts): Outcome[] {
-  const ofGateway = facts.config.platform.type === "openfaas" ? [...alertRules(facts), ...scaleFromZero(facts)] : [];
+  const ofGateway = capabilitiesOf(facts.config.platform).gateway
+    ? [...alertRules(facts), ...scaleFromZero(facts)]
+    : [];
   return [...ofGateway, ...overriddenWrites(facts)];
 }

@@ -1,7 +1,9 @@
 // The commented config.
+
 import wrapAnsi from "wrap-ansi";
 import { stringify } from "yaml";
 import { duration } from "../../adapters/monitors/prometheus/client.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
 import { countOf, quote } from "../../util/format.ts";
 import type { Endpoint } from "../../util/http-client.ts";
@@ -62,20 +64,20 @@ function secretText(secret: SecretSource): string {
 
 const key = (name: string, text: string | undefined): string[] => (text ? [`  ${name}: ${scalar(text)}`] : []);
 
-function loginLines({ user, password, token }: Endpoint): string[] {
+function loginLines({ user, password, token }: Partial<Endpoint>): string[] {
   if (token) return [`  token: ${secretText(token)}`];
   return password ? [...key("user", user), `  password: ${secretText(password)}`] : [];
 }
 
 function platformLines(platform: Site["platform"]): string[] {
-  const head = ["platform:", ...key("type", platform.type), ...key("url", platform.url)];
-  if (platform.type === "swarm") return platform.url ? head : [...head, ...key("socket", platform.socket)];
-  return [...head, ...loginLines(platform), ...key("namespace", platform.namespace)];
+  const { type, url, socket, namespace } = platform;
+  const address = url ? key("url", url) : key("socket", socket);
+  return ["platform:", ...key("type", type), ...address, ...loginLines(platform), ...key("namespace", namespace)];
 }
 
 function monitorLines({ monitor, platform }: Site): string[] {
   if (monitor) return ["monitor:", ...key("type", monitor.type), ...key("url", monitor.url), ...loginLines(monitor)];
-  const page = platform.type === "openfaas" ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
+  const page = capabilitiesOf(platform).gateway ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
   return [
     "# No metrics were found. A dry run starts without them, but knows no load. Scaling needs one of these:",
     '# monitor: { type: prometheus, url: "http://HOST:9090" }',
@@ -87,7 +89,7 @@ function metricsLines({ preset }: ProposedTarget, { monitor, platform }: Site): 
   if (preset === "router") return ["    # The monitor has the router's metrics for it, which need no setting."];
   if (preset) return [`    metrics: { preset: ${preset} } # the monitor has its series`];
   const lack = monitor ? ["    # No preset has series for it. While its load is unknown, its replicas hold."] : [];
-  if (platform.type === "openfaas" || monitor?.type === "scrape") return lack;
+  if (capabilitiesOf(platform).gateway || monitor?.type === "scrape") return lack;
   return [
     ...lack,
     "    # metrics:",

@@ -1,6 +1,7 @@
 // What to make of each function that was found.
 
 import { CLAMP } from "../../adapters/platforms/openfaas/gateway.ts";
+import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { isTarget, SCALE_LABELS } from "../../config/labels.ts";
 import { MOST_REPLICAS } from "../../config/targets.ts";
 import { countOf, quote } from "../../util/format.ts";
@@ -75,7 +76,7 @@ function exclusionOf({ replicas, labels, metrics }: Workload, { platform, monito
   if (labels["com.openfaas.scale.factor"] === "0") return "its label com.openfaas.scale.factor turns scaling off";
   if (replicas === 0) return "as a target it would be started";
   // Most services of a swarm are databases, proxies and the like.
-  if (platform.type === "swarm" && monitor && !metrics) return "its load is unknown";
+  if (!capabilitiesOf(platform).gateway && monitor && !metrics) return "its load is unknown";
   return null;
 }
 

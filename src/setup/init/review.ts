@@ -46,7 +46,7 @@ function warningsOf(facts: Facts, hasMonitor: boolean): string[] {
 export async function review(draft: Draft, directory: string): Promise<Draft> {
   const { platform } = draft;
   // The checks want a monitor. The page that was tried will do, since what they say of it is dropped.
-  const monitor = draft.monitor ?? (platform.type === "openfaas" ? pageBeside(platform) : undefined);
+  const monitor = draft.monitor ?? pageBeside(platform);
   const config = loaded(draft, directory);
   if (!monitor) return draft;
   const facts = await gatherFacts({ config: { ...config, platform, monitor }, host: thisHost(), wait: WAIT });

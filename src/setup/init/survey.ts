@@ -2,8 +2,8 @@
 
 import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
 import { Gateway, isClampingRelease } from "../../adapters/platforms/openfaas/gateway.ts";
-import type { GatewaySettings, Labelled, Platform, SwarmSettings } from "../../adapters/platforms/platform.ts";
-import { Swarm } from "../../adapters/platforms/swarm/swarm.ts";
+import type { Labelled, Platform, PlatformSettings } from "../../adapters/platforms/platform.ts";
+import { capabilitiesOf, createPlatform } from "../../adapters/platforms/platforms.ts";
 import { MOST_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
@@ -12,7 +12,7 @@ import { hasValue, probe } from "../doctor/check.ts";
 import { type FunctionMetrics, metricsOf, openSource, type SeriesSource } from "./objective.ts";
 
 export interface Site {
-  readonly platform: GatewaySettings | SwarmSettings;
+  readonly platform: PlatformSettings;
   readonly monitor?: MonitorSettings;
 }
 
@@ -36,14 +36,15 @@ export const WAIT = 15;
 const CONCURRENCY = 4;
 
 /** The local platform has its metrics beside its API. A gateway has them on another port, which nobody named. */
-export function pageBeside({ url }: GatewaySettings): MonitorSettings {
-  return { type: "scrape", url: `${url.replace(/\/+$/, "")}/metrics` };
+export function pageBeside(platform: PlatformSettings): MonitorSettings | undefined {
+  const { gateway } = capabilitiesOf(platform);
+  return gateway && { type: "scrape", url: `${gateway.url.replace(/\/+$/, "")}/metrics` };
 }
 
 async function findSource({ platform, monitor }: Site): Promise<{ monitor?: MonitorSettings; source?: SeriesSource }> {
   if (monitor) return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, signal)) };
-  if (platform.type === "swarm") return {};
   const beside = pageBeside(platform);
+  if (!beside) return {};
   const source = await probe("the gateway", WAIT, (signal) => openSource(beside, signal));
   return hasValue(source) ? { monitor: beside, source: source.value } : {};
 }
@@ -59,9 +60,9 @@ async function examine(one: Labelled, platform: Platform, source?: SeriesSource,
 
 export async function survey(site: Site): Promise<Survey> {
   const settings = site.platform;
-  const platform = settings.type === "swarm" ? new Swarm(settings) : new Gateway(settings);
-  const namespace = settings.type === "openfaas" ? settings.namespace : undefined;
-  const info = platform instanceof Gateway && (await withDeadline(WAIT, undefined, (signal) => platform.info(signal)));
+  const platform = await createPlatform(settings);
+  const { gateway } = capabilitiesOf(settings);
+  const info = gateway && (await withDeadline(WAIT, undefined, (signal) => new Gateway(gateway).info(signal)));
   const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal));
   if (listed.length > MOST_TARGETS)
     throw new Failure(`${listed.length} functions are more than the ${MOST_TARGETS} of one daemon; label the targets`);
@@ -71,7 +72,7 @@ export async function survey(site: Site): Promise<Survey> {
   const found: Found[] = [];
   for (let from = 0; from < listed.length; from += CONCURRENCY) {
     const some = listed.slice(from, from + CONCURRENCY);
-    found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
+    found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, settings.namespace)))));
   }
   const release = info && info.kind === "gateway" ? info.release : null;
   return { platform: settings, monitor, found, clamps: release !== null && isClampingRelease(release) };

@@ -161,7 +161,7 @@ test("the callers' gateway is checked too, where the daemon goes to the provider
   const callersGateway = { ...(await fakeGateway()).platform, user: "admin", password: platform.password };
   expect((await examine({ platform }, { callersGateway })).of("gateway-login")).toEqual([
     "ok: the provider accepts the login",
-    expect.stringContaining(`finding: the gateway at ${callersGateway.url} refused the login`),
+    expect.stringContaining(`finding: OpenFaaS at ${callersGateway.url} refused the login`),
   ]);
 });
 

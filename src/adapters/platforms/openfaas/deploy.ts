@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { pause } from "../../../util/async.ts";
+import type { Platform } from "../platform.ts";
 import { UPDATE_LABEL } from "./faas-swarm.ts";
 import { UnknownFunction } from "./faults.ts";
 import type { DeployedFunction, FunctionSpec } from "./function.ts";
@@ -19,6 +20,11 @@ function sortKeys(_key: string, value: unknown): unknown {
 /** Changing how this is computed would restart every deployed function once. */
 function digestOf(spec: FunctionSpec): string {
   return `v1:${createHash("sha256").update(JSON.stringify(spec, sortKeys)).digest("hex")}`;
+}
+
+/** True of every platform that states the capability `gateway`. */
+export function canDeploy(platform: Platform): platform is Gateway {
+  return "deploy" in platform;
 }
 
 function clientFor(gateway: Gateway, { namespace }: FunctionSpec): Gateway {

@@ -1,8 +1,11 @@
-// What the gateway's refusals mean. The daemon logs each distinct message once, so one fault must always read the same.
+// What the refusals of the OpenFaaS API mean. The daemon logs each distinct message once, so one fault must always read the same.
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import type { HttpReply } from "../../../util/http-client.ts";
 import type { GatewaySettings } from "../platform.ts";
+
+/** In messages. The URL may be a gateway's or a provider's, and one that does not answer cannot tell us which. */
+export const API_NAME = "OpenFaaS";
 
 export class UnknownFunction extends Failure {}
 
@@ -13,16 +16,16 @@ export class PassingFault extends Failure {}
 
 export function notAGateway({ url }: GatewaySettings): Failure {
   return new UnknownRoute(
-    `${url} does not answer like an OpenFaaS gateway; set platform.url to the gateway's API address`,
+    `${url} does not answer like an OpenFaaS gateway or provider; set platform.url to its API address`,
   );
 }
 
 function refusedLogin({ url, user, password, token }: GatewaySettings): Failure {
-  if (token) return new Failure(`the gateway at ${url} refused the token; check that it is current`);
-  if (!password) return new Failure(`the gateway at ${url} needs a login; set platform.user and platform.password`);
+  if (token) return new Failure(`${API_NAME} at ${url} refused the token; check that it is current`);
+  if (!password) return new Failure(`${API_NAME} at ${url} needs a login; set platform.user and platform.password`);
   const source = "file" in password ? password.file : `the environment variable ${password.env}`;
   return new Failure(
-    `the gateway at ${url} refused the login of ${quote(user ?? "")}; check platform.user and the password in ${source}`,
+    `${API_NAME} at ${url} refused the login of ${quote(user ?? "")}; check platform.user and the password in ${source}`,
   );
 }
 
@@ -38,23 +41,23 @@ function explanationIn({ status, text }: HttpReply): string {
 /** The meaning of a reply outside 2xx to a request about the function `name`. */
 export function faultOf(reply: HttpReply, settings: GatewaySettings, name: string): Failure {
   const { status, text } = reply;
-  const gateway = `the gateway at ${settings.url}`;
+  const api = `${API_NAME} at ${settings.url}`;
   if (status === 401 || status === 403) return refusedLogin(settings);
   if (status < 400) {
-    return new Failure(`${gateway} answers with a redirect; set platform.url to the address that it leads to`);
+    return new Failure(`${api} answers with a redirect; set platform.url to the address that it leads to`);
   }
   // The first is how Go's router, and so the gateway's metrics port, refuses a path. Web servers send a page.
   if (status === 405 || (status === 404 && /^(404 page not found|\s*<)/.test(text))) return notAGateway(settings);
   // faas-swarm passes Docker's "no such service" on as a 500.
   if (status === 404 || /no such service/i.test(text)) {
     const place = settings.namespace ? ` in the namespace ${quote(settings.namespace)}` : "";
-    return new UnknownFunction(`${gateway} has no function ${quote(name)}${place}; deploy it, or correct the name`);
+    return new UnknownFunction(`${api} has no function ${quote(name)}${place}; deploy it, or correct the name`);
   }
   if (status === 502 || status === 503 || status === 504) {
-    return new PassingFault(`${gateway} gets no answer from its provider; check that the provider runs`);
+    return new PassingFault(`${api} is unavailable; check that its provider runs, and see the provider's log`);
   }
   if (status === 500 && text.includes("/validate")) {
-    return new PassingFault(`${gateway} cannot reach its authentication plugin; check that the plugin runs`);
+    return new PassingFault(`${api} cannot reach its authentication plugin; check that the plugin runs`);
   }
   if (status === 409 || text.includes("update out of sequence")) {
     return new PassingFault(
@@ -62,9 +65,9 @@ export function faultOf(reply: HttpReply, settings: GatewaySettings, name: strin
     );
   }
   if (status >= 500 || status === 408 || status === 429) {
-    return new PassingFault(`${gateway} failed on ${quote(name)} (${explanationIn(reply)}); see the provider's log`);
+    return new PassingFault(`${api} failed on ${quote(name)} (${explanationIn(reply)}); see the provider's log`);
   }
   return new Failure(
-    `${gateway} rejected the request for ${quote(name)} (${explanationIn(reply)}); correct the function's settings`,
+    `${api} rejected the request for ${quote(name)} (${explanationIn(reply)}); correct the function's settings`,
   );
 }

@@ -13,7 +13,7 @@ import {
   type ScaleOutcome,
 } from "../platform.ts";
 import { FaasSwarmHistory } from "./faas-swarm.ts";
-import { faultOf, notAGateway, PassingFault, UnknownFunction, UnknownRoute } from "./faults.ts";
+import { API_NAME, faultOf, notAGateway, PassingFault, UnknownFunction, UnknownRoute } from "./faults.ts";
 import {
   type DeployedFunction,
   FUNCTION_NAME,
@@ -58,7 +58,7 @@ function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
   }
 }
 
-/** A client of the OpenFaaS gateway's management routes. */
+/** A client of the OpenFaaS management API, at a gateway or directly at a provider. */
 export class Gateway implements Platform {
   readonly #settings: GatewaySettings;
   readonly #faasSwarm: FaasSwarmHistory;
@@ -167,7 +167,7 @@ export class Gateway implements Platform {
 
   /** On an older gateway, 5 is just the first step of Alertmanager's scaler. A build from source names no release. */
   async #mayClamp(signal: AbortSignal): Promise<boolean> {
-    const reply = await exchange("the gateway", this.#settings, { path: "/system/info", signal }).catch(() => null);
+    const reply = await exchange(API_NAME, this.#settings, { path: "/system/info", signal }).catch(() => null);
     const release = reply && parseReply(infoSchema, reply.text)?.version.release;
     return !release || isClampingRelease(release);
   }
@@ -182,7 +182,7 @@ export class Gateway implements Platform {
     for (let attempt = 0; ; attempt++) {
       try {
         const query = namespace ? { namespace } : undefined;
-        const reply = await exchange("the gateway", this.#settings, { ...request, query });
+        const reply = await exchange(API_NAME, this.#settings, { ...request, query });
         if (reply.status >= 200 && reply.status < 300) return reply.text;
         throw faultOf(reply, this.#settings, name);
       } catch (error) {

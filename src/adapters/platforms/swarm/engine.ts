@@ -4,7 +4,7 @@ import * as z from "zod";
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../../util/http-client.ts";
-import type { SwarmSettings } from "../platform.ts";
+import type { EngineSettings } from "../platform.ts";
 
 // Requests to a Docker engine, in the API version that it speaks.
 
@@ -46,7 +46,7 @@ export class Engine {
   readonly #endpoint: Endpoint;
   #version: string | undefined;
 
-  constructor({ url, socket }: SwarmSettings) {
+  constructor({ url, socket }: EngineSettings) {
     this.#endpoint = url === undefined ? { url: "http://docker", socket } : { url };
     this.name = `Docker at ${url ?? socket}`;
   }

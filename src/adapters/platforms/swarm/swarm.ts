@@ -6,13 +6,13 @@ import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
 import {
+  type EngineSettings,
   type Labelled,
   type Platform,
   type PlatformNode,
   type ReplicaStatus,
   rolloutRefusal,
   type ScaleOutcome,
-  type SwarmSettings,
   unplacedNotice,
 } from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
@@ -61,7 +61,7 @@ export class Swarm implements Platform {
   readonly #engine: Engine;
   readonly #nodes: NodeList;
 
-  constructor(settings: SwarmSettings) {
+  constructor(settings: EngineSettings) {
     this.#engine = new Engine(settings);
     this.#nodes = new NodeList(this.#engine, monotonicSeconds);
   }

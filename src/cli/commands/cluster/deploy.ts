@@ -25,7 +25,7 @@ const DEPLOY_SECONDS = 90;
 async function deployAll(manager: Remote, { user, password }: Login, specs: readonly FunctionSpec[]): Promise<void> {
   const tunnel = await openTunnel(manager, portOf(manager, "gateway", 8080), note);
   try {
-    const gateway = new Gateway({ type: "openfaas", url: tunnel.url, user, password: secretInEnv(password) });
+    const gateway = new Gateway({ url: tunnel.url, user, password: secretInEnv(password) });
     const accepted = [];
     for (const spec of specs) {
       const outcome = await withDeadline(DEPLOY_SECONDS, undefined, (signal) => ensureDeployed(gateway, spec, signal));

@@ -61,7 +61,7 @@ async function whyNoLogin({ gatewayUrl: url, login }: Site): Promise<string | nu
 }
 
 async function functionFaults({ gatewayUrl: url, login }: Site, swarm: Swarm, bundled: Bundled): Promise<Fault[]> {
-  const gateway = login && new Gateway({ type: "openfaas", url, ...login });
+  const gateway = login && new Gateway({ url, ...login });
   const { faults, toCall, outdated } = reviewFunctions(swarm, bundled);
   const whyOld = async (subject: string): Promise<Fault> => {
     const status = await inTime(async (signal) => gateway?.describe(subject, signal)).catch(() => null);

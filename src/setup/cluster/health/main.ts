@@ -12,7 +12,7 @@ const NOT_THE_STACK = 3;
 const [secrets = "", tries, interval, only] = process.argv.slice(2);
 const [user, password] = [{ file: join(secrets, "basic-auth-user") }, { file: join(secrets, "basic-auth-password") }];
 const site: Site = {
-  engine: new Engine({ type: "swarm", socket: "/var/run/docker.sock" }),
+  engine: new Engine({ socket: "/var/run/docker.sock" }),
   gatewayUrl: "http://127.0.0.1:8080",
   login: existsSync(password.file) ? { user: existsSync(user.file) ? readSecret(user) : "admin", password } : null,
 };
