@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
 import { importSource } from "./support.mjs";
 
-const { createKnowledge, adoptPastLoad, generatedTrace, HabitsFiles, BINS, REGIMES } = await importSource(
+const { createKnowledge, adoptPastLoad, generatedTrace, PolicyFiles, BINS, REGIMES } = await importSource(
   "src/core/knowledge.ts",
-  "src/daemon/state/habits-files.ts",
+  "src/daemon/state/policy-files.ts",
   "src/core/policies/predictive/regimes.ts",
   "src/traffic/load.ts",
 );
@@ -15,11 +15,11 @@ export async function saveFullHabits(directory, targets) {
   const knowledge = createKnowledge();
   for (const name of targets) {
     adoptPastLoad(knowledge, name, { ...trace, times: trace.times.map((time) => start + time) });
-    const { regimes } = knowledge.targets.get(name).habits.dynamics;
+    const { regimes } = knowledge.targets.get(name).large.predictive.dynamics;
     for (let regime = 0; regime < REGIMES; regime++)
       regimes.set(regime, { seconds: 1, bins: new Float32Array(BINS).fill(1 / BINS) });
   }
-  await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
+  await new PolicyFiles(directory, () => 0).save(knowledge, { isStopping: true });
 }
 
 export async function urlOf(daemon) {

@@ -8,10 +8,11 @@ import type { Address } from "../util/address.ts";
 import { InputError } from "../util/errors.ts";
 import { LOG_LEVELS, type LogLevel } from "../util/log.ts";
 import type { SecretSource } from "../util/secret.ts";
+import { oneOf } from "../util/values.ts";
 import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
-import { isCron } from "./cron.ts";
+import { isCron } from "./schedule.ts";
 import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
-import { address, bytes, duration, functionName, httpUrl, oneOf, pathFrom, secretFrom } from "./values.ts";
+import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 
 export interface JournalLimits {
   /** Bytes, of all segments together. */

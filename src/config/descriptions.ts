@@ -1,8 +1,11 @@
+import { ALL_POLICIES } from "../core/policies/index.ts";
+
+const PEERS = ALL_POLICIES.filter(({ isPeer }) => isPeer).map(({ name }) => name);
 const QUERY = "PromQL that gives one number; $window stands for the window.";
 
 const TARGET_KEYS: Readonly<Record<string, string>> = {
   name: "The function's or service's name.",
-  policy: "How the count is chosen. hpa, kpa, openfaas-alert and fixed follow other autoscalers, for comparison.",
+  policy: `How the count is chosen. These follow other autoscalers, for comparison: ${PEERS.join(", ")}.`,
   slo: "The objective.",
   "slo.latency":
     "A request that takes longer is late. The late share is exact behind the router, or where this is a bucket's bound.",
@@ -17,21 +20,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   reserve: "Replicas to keep beyond those that the load keeps busy; none if left out.",
   scaleToZero: "Lets the target sleep with no replicas.",
   "scaleToZero.after": "The idle time after which it sleeps.",
-  fuzzy: "Settings of the fuzzy policy.",
-  "fuzzy.adjustmentFactor": "How far one adaptation shifts the sets, in deviations; 0 switches adaptation off.",
-  "fuzzy.calmPeriod": "The time without a violation after which the sets may shift right again.",
-  "fuzzy.checkStepDown": "Refuse a decrease that is predicted to break the objective.",
-  hpa: "Settings of the hpa policy, after Kubernetes.",
-  "hpa.metric": "What it tracks.",
-  "hpa.target":
-    "For each replica: the share of its capacity in use (0.8 if left out), requests a second, or requests in flight.",
-  "hpa.behavior": "false is an HPA with no behavior section, which goes up more slowly; true if left out.",
-  kpa: "Settings of the kpa policy, after Knative.",
-  "kpa.metric": "What it tracks.",
-  "kpa.target": "For each replica: requests in flight (0.7 × concurrency if left out), or requests a second.",
-  openfaasAlert: "Settings of the openfaas-alert policy, after OpenFaaS's own scaler.",
-  "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",
-  "openfaasAlert.factor": "The percentage of replicas.max that each notice adds.",
+  ...Object.fromEntries(ALL_POLICIES.flatMap(({ settings }) => Object.entries(settings?.descriptions ?? {}))),
   metrics: "Where its load and latency come from.",
   "metrics.preset":
     "openfaas reads the gateway's metrics, traffic the traffic application's. If left out, the router's where there are any, or else the gateway's.",

@@ -1,9 +1,23 @@
-import { parse } from "node-cron";
+// Cron expressions, and the schedules of a target.
+
+import { parse, validate } from "node-cron";
 import * as z from "zod";
 import { type Cron, latest, type Schedule } from "../core/schedule.ts";
 import { isTimeZone } from "../traces/trace.ts";
-import { isCron } from "./cron.ts";
-import { parsed } from "./values.ts";
+import { parsed } from "../util/values.ts";
+
+const NAMES = [
+  ..."january february march april may june july august september october november december".split(" "),
+  ..."monday tuesday wednesday thursday friday saturday sunday".split(" "),
+].flatMap((name) => [name, name.slice(0, 3)]);
+const WORD = new RegExp(`^(\\d{1,4}[lw]?|lw?|(${NAMES.join("|")})l?|@[a-z]+)$`, "i");
+const MAX_LENGTH = 500;
+
+/** The library alone would count out the range 0-999999999 before refusing it, and take "jan1" for November. */
+export function isCron(text: string): boolean {
+  const words = text.match(/[@a-z\d]+/gi) ?? [];
+  return text.length <= MAX_LENGTH && words.every((word) => WORD.test(word)) && validate(text);
+}
 
 /** Any minute will do to see whether a date ever comes. This one is in 2030. */
 const SOME_MINUTE = 31_557_600;

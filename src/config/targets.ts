@@ -1,8 +1,6 @@
 import * as z from "zod";
 import { type MetricsSettings, PRESETS } from "../adapters/monitors/monitor.ts";
-import { HPA_METRICS } from "../core/policies/peers/hpa.ts";
-import { KPA_METRICS } from "../core/policies/peers/kpa.ts";
-import { USUAL_UTILISATION } from "../core/policies/peers/peer.ts";
+import { ALL_POLICIES, POLICIES } from "../core/policies/index.ts";
 import {
   type BackgroundTarget,
   downstreamCap,
@@ -10,6 +8,7 @@ import {
   hasPolicy,
   isMember,
   POLICY_NAMES,
+  type PolicySettings,
   type PolicyTarget,
   ROUTINGS,
   type Routing,
@@ -17,14 +16,14 @@ import {
 import { formatDuration } from "../util/format.ts";
 import { check } from "../util/problems.ts";
 import { didYouMean } from "../util/suggest.ts";
-import { DURATION_HINT, parseDuration } from "../util/time.ts";
+import { oneOf } from "../util/values.ts";
 import { schedule } from "./schedule.ts";
-import { bytes, duration, functionName, httpUrl, oneOf, parsed } from "./values.ts";
+import { bytes, duration, functionName, httpUrl } from "./values.ts";
 
 export interface PolicyConfig extends PolicyTarget {
   readonly metrics: MetricsSettings;
   /** Which keys the target states itself. The others hold defaults, which give way to what the platform tells. */
-  readonly stated: { readonly routing: boolean; readonly concurrency: boolean; readonly kpaTarget: boolean };
+  readonly stated: { readonly routing: boolean; readonly concurrency: boolean; readonly policies: object };
 }
 
 export type TargetConfig = PolicyConfig | GroupMember | BackgroundTarget;
@@ -42,27 +41,6 @@ function replicas(least: number, why?: string): z.ZodType<{ min: number; max: nu
 
 const query = z.string().trim().min(1).optional();
 const ATTAINMENT = "expected a share between 0 and 1, such as 0.99";
-
-const perReplica = z.number().min(0.001).max(1e6).optional();
-
-const hpa = z
-  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
-  .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
-    path: ["target"],
-    error: "is required for this metric: the requests a second, or in flight, that one replica should have",
-  })
-  .transform((given) => ({ ...given, target: given.target ?? USUAL_UTILISATION.cpu }))
-  .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
-    path: ["target"],
-    error: "expected a share of a replica's capacity, such as 0.8",
-  });
-
-const kpa = z
-  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
-  .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
-    path: ["target"],
-    error: "is required for this metric: the requests a second that one replica should have",
-  });
 
 const MOST_SCHEDULES = 50;
 
@@ -96,12 +74,15 @@ export function unitWarning(target: TargetConfig): string | null {
   return `the slo.latency of ${target.name} is ${formatDuration(target.slo.latency)}, so hardly any call will count as late; if you meant milliseconds, write ms, as in 500ms: a bare number is seconds, and m is minutes`;
 }
 
+/** The keys that the policies add to a target. */
+const policyShape = Object.fromEntries(ALL_POLICIES.flatMap(({ settings }) => Object.entries(settings?.shape ?? {})));
+
 const policyKeys = z.strictObject({
   ...commonKeys,
   priority: z.number().min(0.001).max(1e6).optional(),
   reserve: z.int().min(0).max(MOST_REPLICAS).optional(),
   scaleToZero: z.strictObject({ after: duration(1, 366 * 86400) }).optional(),
-  policy: oneOf(POLICY_NAMES).default("predictive"),
+  policy: oneOf(POLICY_NAMES).default(POLICIES[0].name),
   routing: oneOf(ROUTINGS).optional(),
   concurrency: z.int().min(1).max(10_000).optional(),
   slo: z.strictObject({
@@ -109,20 +90,7 @@ const policyKeys = z.strictObject({
     attainment: z.number(ATTAINMENT).gt(0, ATTAINMENT).lt(1, ATTAINMENT).default(0.99),
   }),
   replicas: replicas(1, "must be at least 1: to let an idle function go to zero, add `scaleToZero: { after: 15m }`"),
-  fuzzy: z
-    .strictObject({
-      checkStepDown: z.boolean().default(true),
-      adjustmentFactor: z.number().min(0).max(4).default(0.1),
-      calmPeriod: parsed(`${DURATION_HINT}, or never`, (text) =>
-        text === "never" ? Infinity : parseDuration(text),
-      ).prefault("1h"),
-    })
-    .prefault({}),
-  hpa: hpa.prefault({}),
-  kpa: kpa.prefault({}),
-  openfaasAlert: z
-    .strictObject({ threshold: z.number().min(0).default(5), factor: z.number().min(0).max(100).default(20) })
-    .prefault({}),
+  ...(policyShape as object),
   metrics: z
     .strictObject({
       preset: oneOf(PRESETS).optional(),
@@ -141,19 +109,22 @@ const policyKeys = z.strictObject({
     .prefault({}),
 });
 
-const usualKpaTarget = (concurrency: number): number => USUAL_UTILISATION.other * concurrency;
+/** The policies' keys, from what the target gives of them, for replicas that serve so many requests at once. */
+function policySettingsOf(given: object, concurrency: number): PolicySettings {
+  const resolved = ALL_POLICIES.map(({ settings }) => settings?.withConcurrency?.(given, concurrency));
+  return Object.assign({}, given, ...resolved);
+}
 
-const policyTarget = policyKeys.transform(({ routing, concurrency, kpa, ...given }) => ({
-  ...given,
-  routing: routing ?? "round-robin",
-  concurrency: concurrency ?? 1,
-  kpa: { ...kpa, target: kpa.target ?? usualKpaTarget(concurrency ?? 1) },
-  stated: {
-    routing: routing !== undefined,
-    concurrency: concurrency !== undefined,
-    kpaTarget: kpa.target !== undefined,
-  },
-}));
+const policyTarget = policyKeys.transform(({ routing, concurrency, ...given }) => {
+  const policies = Object.fromEntries(Object.entries(given).filter(([key]) => key in policyShape));
+  return {
+    ...given,
+    routing: routing ?? "round-robin",
+    concurrency: concurrency ?? 1,
+    ...policySettingsOf(policies, concurrency ?? 1),
+    stated: { routing: routing !== undefined, concurrency: concurrency !== undefined, policies },
+  };
+});
 
 /** The target with the platform's routing and limit per replica, where it states none of its own. */
 export function withPlatformRouting(
@@ -162,13 +133,13 @@ export function withPlatformRouting(
 ): PolicyConfig {
   // The gatherer's load comes from the broker, which deals it out in turn whatever the router does.
   if (target.metrics.preset === "traffic") return target;
-  const { stated, kpa } = target;
+  const { stated } = target;
   const concurrency = stated.concurrency ? target.concurrency : (platform.concurrency ?? target.concurrency);
   return {
     ...target,
     routing: stated.routing ? target.routing : platform.routing,
     concurrency,
-    kpa: stated.kpaTarget ? kpa : { ...kpa, target: usualKpaTarget(concurrency) },
+    ...policySettingsOf(stated.policies, concurrency),
   };
 }
 

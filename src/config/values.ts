@@ -1,35 +1,17 @@
 // The kinds of value that a config file holds.
+
 import { resolve } from "node:path";
 import * as z from "zod";
 import { ADDRESS_HINT, type Address, parseAddress } from "../util/address.ts";
 import { formatDuration } from "../util/format.ts";
 import type { SecretSource } from "../util/secret.ts";
 import { DURATION_HINT, parseDuration } from "../util/time.ts";
-
-/** Text or a number that `parse` understands; it returns null for anything else. */
-export function parsed<T>(hint: string, parse: (text: string) => T | null): z.ZodType<T> {
-  // The JSON Schema for editors learns the kind of value from this.
-  return z
-    .unknown()
-    .register(z.globalRegistry, { description: hint })
-    .transform((input, context) => {
-      const value = typeof input === "string" || typeof input === "number" ? parse(String(input)) : null;
-      if (value !== null) return value;
-      context.addIssue({ code: "custom", message: input === undefined ? `is required: ${hint}` : `expected ${hint}` });
-      return z.NEVER;
-    });
-}
+import { parsed } from "../util/values.ts";
 
 export function duration(least: number, most: number): z.ZodType<number> {
   return parsed(DURATION_HINT, parseDuration).refine((seconds) => seconds >= least && seconds <= most, {
     error: `expected ${formatDuration(least)} to ${formatDuration(most)}`,
   });
-}
-
-export function oneOf<const Names extends readonly string[]>(
-  names: Names,
-): z.ZodEnum<z.core.util.ToEnum<Names[number]>> {
-  return z.enum(names, `expected one of: ${names.join(", ")}`);
 }
 
 export const address: z.ZodType<Address> = parsed(ADDRESS_HINT, parseAddress);

@@ -1,39 +1,28 @@
 // The A of MAPE-K: takes an observation into a target's state, and says where the target stands.
 
 import { type Placement, provisionalPlacement, recordLoad } from "./calibration.ts";
+import type { Impairment } from "./capacity.ts";
 import { continueTrial, usefulReplicas } from "./futility.ts";
-import { type Recent, requestedOf, type TargetState } from "./knowledge.ts";
 import { fitQueueing, guessService, inferServiceTime } from "./model/fit.ts";
 import type { LiveState } from "./model/outlook.ts";
 import { type ModelCache, Predictor } from "./model/predictor.ts";
-import {
-  isUnplaced,
-  learnServiceTime,
-  learnStartup,
-  MIN_SERVICE_TIME,
-  type ServiceModel,
-  startupOf,
-} from "./model/service-model.ts";
+import { learnServiceTime, MIN_SERVICE_TIME, type ServiceModel } from "./model/service-model.ts";
+import { isUnplaced, learnStartup, startupOf } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
-import type { Objective, PolicyTarget } from "./settings.ts";
-import { hasLasted, type KnownTraffic, observe } from "./window.ts";
+import { type Recent, requestedOf, type TargetState } from "./state.ts";
+import type { Objective, ScaledTarget } from "./target.ts";
+import { hasLasted, type KnownTraffic, observe, type SteadyWindow } from "./window.ts";
 
-/** A full window of traffic on the replicas that we asked for: the only evidence from which anything is learned. */
-export interface SteadyWindow extends KnownTraffic {
-  readonly meanLatency: number;
-  readonly replicas: number;
+/** One target's part of a step. */
+export interface TargetContext<Target> {
+  readonly target: Target;
+  readonly state: TargetState;
+  readonly observed: TargetObservation | undefined;
 }
 
-/** Nodes that are hot or under-powered for the moment. */
-export interface Impairment {
-  readonly nodes: readonly string[];
-  /** The mean speed of the live nodes. */
-  readonly speed: number;
-}
-
-/** The A of MAPE-K: what a policy is told about its target. */
+/** What a policy is told about its target. */
 export interface Situation {
-  readonly target: PolicyTarget;
+  readonly target: ScaledTarget;
   /** Seconds since the previous step. */
   readonly elapsed: number;
   /** The seconds that `traffic` covers once it is full. */
@@ -58,11 +47,6 @@ export interface Situation {
   readonly futile: boolean;
   /** The target's model, once a request has been seen. */
   readonly predictor: Predictor | null;
-  /**
-   * The same, where it may overrule the policy. That takes a measured service time: one that is inferred from the
-   * latency would make any slow dependency, or a concurrency that was not stated, look like a need for replicas.
-   */
-  readonly checker: Predictor | null;
 }
 
 /** What all targets share in one step. */
@@ -72,8 +56,8 @@ export interface StepContext extends Pick<Situation, "elapsed" | "window" | "imp
   /** Wall time, for the time of day alone. */
   readonly time: number;
   readonly interval: number;
-  /** How much rehearsing is left to do in this step, for whichever target first needs it. */
-  rehearsalTicks: number;
+  /** A step has time for one target's long computation. The policy that takes it sets this to false. */
+  hasSpareTime: boolean;
 }
 
 // Callers retry what fails, and retries look like popularity. More replicas would then fail more, and be asked for more.
@@ -83,7 +67,7 @@ const FAILING = 0.5;
 /** Replicas that refuse work for want of room succeed more when there are more, so demand may still double on that. */
 const GROWTH = 2;
 /** Seconds over which the load before the failures is remembered. */
-const MEMORY = 60;
+const CALM_MEMORY = 60;
 /** Fewer failures than this may be chance. */
 const MIN_FAILURES = 5;
 
@@ -100,7 +84,7 @@ export function rateWithoutRetries(
   const isFailing = (lateShare ?? 0) > FAILING && (meanLatency ?? Infinity) < FAILING * slo.latency;
   if (!isFailing || (lateShare ?? 0) * throughput * (observed.span || elapsed) < MIN_FAILURES) {
     recent.calmRate +=
-      (rate - recent.calmRate) * Math.min(1, elapsed / Math.min(MEMORY, recent.window.knownFor + elapsed));
+      (rate - recent.calmRate) * Math.min(1, elapsed / Math.min(CALM_MEMORY, recent.window.knownFor + elapsed));
     return null;
   }
   const demand = Math.max(recent.calmRate, GROWTH * throughput * (1 - (lateShare ?? 0)));
@@ -112,7 +96,7 @@ export function rateWithoutRetries(
  * cannot be placed, a rollout runs, the load stays unknown, or the platform holds a count that is not ours (a dry run,
  * a failed write, another scaler): latency at such times says nothing about the count that we chose.
  */
-export function steadyWindowOf(
+function steadyWindowOf(
   recent: Recent,
   length: number,
   elapsed: number,
@@ -151,7 +135,7 @@ function startingTimes({ learned, recent }: TargetState, ready: number, replicas
 
 /** The model under a load, with no request waiting and no replica on its way. */
 export function settledState(
-  target: PolicyTarget,
+  target: ScaledTarget,
   model: ServiceModel,
   { serviceTime, rate, window }: Pick<LiveState, "serviceTime" | "rate" | "window">,
 ): LiveState {
@@ -189,7 +173,7 @@ function liveState(state: TargetState, observed: TargetObservation, facts: Facts
 }
 
 /** Keeps count of the replicas that are asked for and not serving, and times their start. */
-export function followStarts({ learned, recent }: TargetState, observed: TargetObservation, elapsed: number): void {
+function followStarts({ learned, recent }: TargetState, observed: TargetObservation, elapsed: number): void {
   // Replicas that a rollout is replacing are not missing for want of room, and their wait is not that of a start.
   const isMissing = !observed.rollout && (observed.ready ?? Infinity) < (observed.replicas ?? 0);
   recent.missingFor = isMissing ? recent.missingFor + elapsed : 0;
@@ -197,7 +181,7 @@ export function followStarts({ learned, recent }: TargetState, observed: TargetO
 }
 
 /** Learns from an observation, and returns the model as it stands. Null until a request has been seen. */
-export function updateModel(
+function updateModel(
   modelCache: ModelCache,
   state: TargetState,
   observed: TargetObservation,
@@ -225,9 +209,7 @@ export function updateModel(
 
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */
 export function analyse(
-  target: PolicyTarget,
-  state: TargetState,
-  observed: TargetObservation | undefined,
+  { target, state, observed }: TargetContext<ScaledTarget>,
   { elapsed, window, impairment, modelCache }: StepContext,
 ): Situation | null {
   const { learned, recent } = state;
@@ -272,6 +254,5 @@ export function analyse(
     provisional: !learned.calibration,
     futile: usefulReplicas(recent.trial) !== null,
     predictor,
-    checker: target.fuzzy.checkStepDown && learned.model.serviceEvidence > 0 ? predictor : null,
   };
 }

@@ -1,8 +1,8 @@
 // What the cluster has room for.
 
-import type { Impairment } from "./analyse.ts";
 import type { NodeObservation } from "./observation.ts";
-import type { Reservation, Settings } from "./settings.ts";
+import type { Settings } from "./settings.ts";
+import type { Reservation } from "./target.ts";
 
 /** Replicas, bytes and cores. As room, what is not known to be limited is Infinity. */
 export interface Amount {
@@ -116,6 +116,13 @@ export function isIn({ targets }: Pool, target: string): boolean {
 const MAX_TRANSIENT = 1800;
 /** Sound time makes up for impaired time at this rate, so that a node which flickers also counts as lasting. */
 const RECOVERY = 0.25;
+
+/** Nodes that are hot or under-powered for the moment. */
+export interface Impairment {
+  readonly nodes: readonly string[];
+  /** The mean speed of the live nodes. */
+  readonly speed: number;
+}
 
 export function impairmentOf(nodes: readonly NodeObservation[]): Impairment | null {
   const live = nodes.filter(({ speed }) => speed > 0);

@@ -1,52 +1,52 @@
+// A decision is plain data. The journal stores it and `decide` prints it, so its keys are released.
+import type { FuzzySets } from "./calibration.ts";
 import type { Prediction } from "./model/outlook.ts";
-import type { Hazard, Traffic } from "./observation.ts";
-import type { FuzzyProposal } from "./policies/fuzzy/policy.ts";
-import type { GroupProposal } from "./policies/group.ts";
-import type { PeerProposal, UnknownMetric } from "./policies/peers/proposals.ts";
-import type { PredictiveProposal } from "./policies/predictive/proposal.ts";
+import type { Traffic } from "./observation.ts";
 
-export interface BackgroundProposal {
-  readonly kind: "background";
+/**
+ * What is proposed before the guards. A policy adds whatever its reason needs. The optional keys are those that the
+ * log, the gauges and the dashboard show, whichever policy gives them.
+ */
+export interface Proposal {
+  /** A policy's name, or "group", "background" or "hold". */
+  readonly kind: string;
   readonly replicas: number;
+  /** The load that the policy goes by. */
+  readonly rate?: number;
+  readonly sets?: FuzzySets;
+  /** In deviations, negative to the left. `sets` includes it. */
+  readonly shift?: number;
+  /** Whether the sets stand on the safe default, for want of history. */
+  readonly provisional?: boolean;
+  /** Present in the step that moved the sets. */
+  readonly adaptation?: { readonly direction: "left" | "right"; readonly latency: number; readonly objective: number };
+  /** The load `lead` seconds from now. Nine times in ten it lies between `low` and `high`. */
+  readonly forecast?: { readonly lead: number; readonly rate: number; readonly low: number; readonly high: number };
+  /** The replica-seconds that one late request is worth. */
+  readonly price?: number;
+  /** In late requests. `left` is negative while the objective is missed; the price keeps it near `reserve`. */
+  readonly budget?: { readonly left: number; readonly reserve: number; readonly daily: number };
+  /** Why the objective cannot be held as things are. */
+  readonly obstacle?: string | null;
 }
 
-export type HoldCause = "no-observation" | UnknownMetric | "unknown-capacity" | "leader-holds";
+export interface GroupProposal extends Proposal {
+  readonly kind: "group";
+  readonly leader: string;
+  readonly globalScale: number;
+  readonly inverse: boolean;
+}
 
-export interface HoldProposal {
+export interface HoldProposal extends Proposal {
   readonly kind: "hold";
-  readonly replicas: number;
-  readonly cause: HoldCause;
+  readonly cause: string;
 }
 
-export type Proposal =
-  PredictiveProposal | FuzzyProposal | PeerProposal | GroupProposal | BackgroundProposal | HoldProposal;
-
-export type GuardCode =
-  | "warming-up"
-  | "recent-need"
-  | "objective-broken"
-  | "rollout"
-  | "no-gain"
-  | "unexplained-lateness"
-  | "predicted-violation"
-  | "reserve"
-  | "node-impaired"
-  | "unplaced"
-  | "awaiting-room"
-  | Hazard
-  | "scheduled-minimum"
-  | "scheduled-maximum"
-  | "downstream"
-  | "cluster-full"
-  | "asleep"
-  | "pinned"
-  | "paused"
-  | "minimum"
-  | "maximum"
-  | "platform-limit";
+export const isForGroup = (proposal: Proposal): proposal is GroupProposal => proposal.kind === "group";
+export const isHold = (proposal: Proposal): proposal is HoldProposal => proposal.kind === "hold";
 
 export interface GuardChange {
-  readonly code: GuardCode;
+  readonly code: string;
   readonly before: number;
   readonly after: number;
 }

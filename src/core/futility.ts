@@ -1,5 +1,5 @@
 // Notices when adding replicas does not mend the latency: a slow dependency, a full network, stuck connections.
-import type { SteadyWindow } from "./analyse.ts";
+import type { SteadyWindow } from "./window.ts";
 
 /** A run of violations under about the same load. */
 export interface ScaleUpTrial {

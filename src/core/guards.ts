@@ -1,25 +1,72 @@
 // Guards: the floors and ceilings that a proposal passes on its way to a decision.
 
-import type { Situation, StepContext } from "./analyse.ts";
-import type { GuardChange, GuardCode } from "./decision.ts";
+import type { Situation, StepContext, TargetContext } from "./analyse.ts";
+import type { GuardChange } from "./decision.ts";
 import { usefulReplicas } from "./futility.ts";
-import { type Recent, requestedOf, type TargetState } from "./knowledge.ts";
-import { isUnplaced } from "./model/service-model.ts";
+import { isStartOverdue, isUnplaced } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
-import type { Plan, TargetContext } from "./plan.ts";
 import { scheduledRange } from "./schedule.ts";
-import { downstreamCap, hasPolicy } from "./settings.ts";
+import { type Recent, requestedOf, type TargetState } from "./state.ts";
+import { type AnyTarget, downstreamCap, type ScaledTarget } from "./target.ts";
 import { hasLasted } from "./window.ts";
 
+export type GuardWording = Readonly<Record<string, (replicas: number) => string>>;
+
+/** Each guard's code, and what it says of the count that it leaves. A policy may have more of its own. */
+export const GUARD_WORDING = {
+  "warming-up": (replicas) => `keeping ${replicas} until a full window of load has been seen`,
+  "recent-need": (replicas) => `keeping ${replicas}, as needed a moment ago`,
+  "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
+  rollout: (replicas) => `keeping ${replicas} while a new version rolls out`,
+  "no-gain": (replicas) =>
+    `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
+  reserve: (replicas) => `raised to ${replicas} to keep the warm reserve`,
+  "node-impaired": (replicas) => `keeping ${replicas} while a node is hot or under-powered`,
+  unplaced: (replicas) => `capped at ${replicas}, as those asked for before have found no room: the cluster is full`,
+  "awaiting-room": (replicas) => `keeping ${replicas}, so that the replica which has no room starts once there is some`,
+  "spoils-rollback": (replicas) =>
+    `keeping ${replicas} until the rollout ends, as scaling would spoil Swarm's rollback`,
+  "resumes-rollout": (replicas) => `keeping ${replicas}, as scaling would resume a paused rollout`,
+  "restarts-replicas": (replicas) =>
+    `keeping ${replicas}, as faas-swarm restarts the replicas when it first scales them, and none would be left serving`,
+  "scheduled-minimum": (replicas) => `raised to the scheduled minimum of ${replicas}`,
+  "scheduled-maximum": (replicas) => `capped at the scheduled maximum of ${replicas}`,
+  downstream: (replicas) => `capped at ${replicas}, all that the downstream limit allows`,
+  "cluster-full": (replicas) => `capped at ${replicas}, its share of the cluster`,
+  asleep: () => "asleep until the next request",
+  pinned: (replicas) => `pinned at ${replicas}`,
+  paused: (replicas) => `paused at ${replicas}`,
+  minimum: (replicas) => `raised to the minimum of ${replicas}`,
+  maximum: (replicas) => `capped at the maximum of ${replicas}`,
+  "platform-limit": (replicas) => `capped at ${replicas}, all that the platform grants`,
+} satisfies GuardWording;
+
+export type GuardCode = keyof typeof GUARD_WORDING;
+
+/** Under these, the count says nothing of the policy, which therefore learns nothing of its price or its shift. */
+export const OVERRULING: ReadonlySet<string> = new Set<GuardCode>([
+  "scheduled-maximum",
+  "downstream",
+  "pinned",
+  "paused",
+  "cluster-full",
+  "spoils-rollback",
+  "resumes-rollout",
+  "restarts-replicas",
+]);
+
 /** A guard is a floor or a ceiling on the count. */
-export interface Guard {
-  readonly code: GuardCode;
+export interface Guard<Code extends string = GuardCode> {
+  readonly code: Code;
   readonly atLeast?: number | null | undefined;
   readonly atMost?: number | null | undefined;
 }
 
 /** Applies guards in order, so a later one overrules an earlier one. */
-export function applyGuards(proposed: number, guards: readonly Guard[]): { replicas: number; changes: GuardChange[] } {
+export function applyGuards(
+  proposed: number,
+  guards: readonly Guard<string>[],
+): { replicas: number; changes: GuardChange[] } {
   const changes: GuardChange[] = [];
   let replicas = proposed;
   for (const { code, atLeast, atMost } of guards) {
@@ -38,21 +85,16 @@ function recentNeed(recent: Recent, proposed: number, { elapsed, window }: Situa
   return recent.needs[0]?.replicas ?? proposed;
 }
 
-function warmingUp(recent: Recent, { replicas, window }: Situation): Guard {
+export function warmingUp(recent: Recent, { replicas, window }: Situation): Guard {
   return { code: "warming-up", atLeast: hasLasted(recent.window.knownFor, window) ? null : replicas };
 }
 
-/** `predictive` prices its own moves and its backlog, so it is guarded only where its model is wrong. */
-export function predictiveGuards(recent: Recent, situation: Situation): Guard[] {
-  return [
-    warmingUp(recent, situation),
-    { code: "unexplained-lateness", atLeast: recent.predictive.surprise.floor },
-    { code: "no-gain", atMost: usefulReplicas(recent.trial) },
-  ];
+export function noGain(recent: Recent): Guard {
+  return { code: "no-gain", atMost: usefulReplicas(recent.trial) };
 }
 
-/** The guards on what any other policy proposes. They slow a decrease and never an increase, unless it is known not to help. */
-export function policyGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
+/** For a policy that does not price its own moves. They slow a decrease, and an increase only if it is known not to help. */
+export function stabilisingGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
   const { replicas, traffic, target } = situation;
   const need = recentNeed(recent, proposed, situation);
   const isBroken = traffic.meanLatency !== null && traffic.meanLatency >= target.slo.latency;
@@ -61,7 +103,7 @@ export function policyGuards(recent: Recent, proposed: number, situation: Situat
     // Otherwise load that hovers at a rounding edge would start and stop a replica every few seconds.
     { code: "recent-need", atLeast: Math.min(need, replicas ?? 0) },
     { code: "objective-broken", atLeast: isBroken ? replicas : null },
-    { code: "no-gain", atMost: usefulReplicas(recent.trial) },
+    noGain(recent),
   ];
 }
 
@@ -69,8 +111,6 @@ export function policyGuards(recent: Recent, proposed: number, situation: Situat
 const RESERVE_SLACK = 1.25;
 /** On a full cluster, no more is asked for than would be this busy. */
 const PLAIN_UTILISATION = 0.6;
-/** A start is overdue after twice its usual time, if that is known, and after so many seconds at least. */
-const MIN_OVERDUE = 20;
 /** Seconds for which a replica that has no room stays asked for after it was last wanted. Waiting costs nothing. */
 const AWAIT_ROOM = 600;
 
@@ -86,7 +126,7 @@ export function clusterGuards(
   const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
   const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
   const ready = observed.ready ?? Infinity;
-  const isOverdue = (recent.increases[0]?.age ?? 0) > Math.max(MIN_OVERDUE, 2 * (model.startup ?? 0));
+  const isOverdue = isStartOverdue(model, recent.increases);
   const haveStarted = isUnplaced(model, recent.missingFor);
   const isFull = ready < (replicas ?? 0) && (observed.unplaced || haveStarted);
   recent.sufficedFor = proposed > ready ? 0 : recent.sufficedFor + elapsed;
@@ -106,9 +146,10 @@ export function clusterGuards(
   ];
 }
 
-// The guards on every decision, a hold included, whatever the policy.
+// The bounds: the guards on every decision, a hold included, whatever the policy.
 
-/** Seconds. */
+type Bounded = TargetContext<AnyTarget & Pick<ScaledTarget, "scaleToZero">>;
+
 const MAX_BLIND_SECONDS = 30;
 
 /** A call that is still running keeps its replica, and so does one that the platform has just woken it for. */
@@ -117,12 +158,8 @@ function isIdle(observed: TargetObservation | undefined, decided: number | null)
   return observed?.rate === 0 && !observed.throughput && observed.inFlight === 0 && !observed.rollout && !wasWoken;
 }
 
-function isAsleep(
-  { target, state: { recent }, observed }: TargetContext,
-  { proposal }: Plan,
-  elapsed: number,
-): boolean {
-  if (!hasPolicy(target) || !target.scaleToZero) return false;
+function isAsleep({ target, state: { recent }, observed }: Bounded, expectsLoad: boolean, elapsed: number): boolean {
+  if (!target.scaleToZero) return false;
   const { after } = target.scaleToZero;
   // Found at zero, as after a restart, it stays there unless something speaks for waking it.
   if (observed?.replicas === 0) recent.idleFor = after;
@@ -132,8 +169,7 @@ function isAsleep(
   if (observed) recent.blindFor = isBlind ? recent.blindFor + elapsed : 0;
   if (isBlind && (observed?.replicas ?? recent.decided) === 0 && recent.blindFor <= MAX_BLIND_SECONDS) return true;
   recent.idleFor = isIdle(observed, recent.decided) ? recent.idleFor + elapsed : 0;
-  const isRushDue = proposal.kind === "predictive" && proposal.rush !== null;
-  return hasLasted(recent.idleFor, after) && !isRushDue;
+  return hasLasted(recent.idleFor, after) && !expectsLoad;
 }
 
 /** Of two or more, one serves while another restarts. Going to zero is meant to leave none. */
@@ -147,11 +183,11 @@ function hazardGuard({ hazard, replicas, ready }: TargetObservation, wantsNone: 
 }
 
 /** In order: a later one overrules an earlier one. */
-export function boundsOf(subject: TargetContext, plan: Plan, { time, elapsed }: StepContext): Guard[] {
-  const { target, state, observed } = subject;
+export function boundsOf(bounded: Bounded, expectsLoad: boolean, { time, elapsed }: StepContext): Guard[] {
+  const { target, state, observed } = bounded;
   const { replicas, schedules } = target;
   const range = schedules && scheduledRange(schedules, time);
-  const sleeps = isAsleep(subject, plan, elapsed) && !range?.min;
+  const sleeps = isAsleep(bounded, expectsLoad, elapsed) && !range?.min;
   const present = requestedOf(state.recent, observed);
   const pinned = observed?.pinned ?? null;
   return [

@@ -1,81 +1,14 @@
-// The K of MAPE-K. But for the diary it holds durations and no dates, so a clock that jumps cannot spoil it.
-
+// The K of MAPE-K: what the step knows of all targets, and how their history gets into it.
 import type { Trace } from "../traces/trace.ts";
-import {
-  type Calibration,
-  calibrate,
-  emptyLoadHistogram,
-  isUsable,
-  type LoadHistogram,
-  recordLoad,
-} from "./calibration.ts";
-import type { ScaleUpTrial } from "./futility.ts";
+import { initialBudget } from "./budget.ts";
+import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad } from "./calibration.ts";
 import type { ModelCache } from "./model/predictor.ts";
-import { type Increase, initialModel, type ServiceModel } from "./model/service-model.ts";
+import { initialModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
-import type { TargetObservation } from "./observation.ts";
-import { type FuzzyKnowledge, initialFuzzyKnowledge } from "./policies/fuzzy/policy.ts";
-import type { PeerMemory } from "./policies/peers/peer.ts";
-import { type Budget, initialBudget } from "./policies/predictive/price.ts";
-import {
-  addPastLoad,
-  emptyForecastState,
-  type ForecastState,
-  initialWorking,
-  type Working,
-} from "./policies/predictive/state.ts";
-import type { Reservation } from "./settings.ts";
-import { emptyWindow, type TrafficWindow } from "./window.ts";
-
-/** What is worth keeping across a restart. Plain JSON. */
-export interface Learned {
-  calibration: Calibration | null;
-  /** The load seen while there is no calibration. */
-  loadHistogram: LoadHistogram;
-  fuzzy: FuzzyKnowledge;
-  model: ServiceModel;
-  budget: Budget;
-}
-
-/** The last moments. A restart forgets them, and so waits a full window before it scales down. */
-export interface Recent {
-  window: TrafficWindow;
-  /** The proposals of the last window that no later one has reached, oldest and highest first. */
-  needs: { replicas: number; age: number }[];
-  decided: number | null;
-  /** Seconds for which every replica that we asked for has been serving, since the last review. */
-  steadyFor: number;
-  trial: ScaleUpTrial | null;
-  increases: Increase[];
-  /** Seconds for which fewer replicas have been serving than are requested. */
-  missingFor: number;
-  /** Seconds since the policy last wanted more replicas than were serving. */
-  sufficedFor: number;
-  /** Seconds until a decrease that was simulated and refused is looked at again. */
-  refusedFor: number;
-  /** Whether the last count was not the policy's to choose. */
-  isOverruled: boolean;
-  /** Seconds without a request, and without a reading of the load. */
-  idleFor: number;
-  blindFor: number;
-  /** Seconds for which a background target could have had more. */
-  roomyFor: number;
-  /** The load while requests were last succeeding. */
-  calmRate: number;
-  /** The load in the reading before. */
-  lastRate: number;
-  /** The last that was known. */
-  reservation: Reservation;
-  readonly peer: PeerMemory;
-  readonly predictive: Working;
-}
-
-export interface TargetState {
-  readonly learned: Learned;
-  readonly recent: Recent;
-  /** Only a target under `predictive` has any. */
-  habits?: ForecastState;
-}
+import { ALL_POLICIES, policyNamed } from "./policies/index.ts";
+import { largeStateOf } from "./policies/policy.ts";
+import type { PolicyTarget } from "./settings.ts";
+import { initialRecent, type Learned, type TargetState } from "./state.ts";
 
 export interface Knowledge {
   /** The wall time of the previous observation. */
@@ -86,54 +19,35 @@ export interface Knowledge {
   readonly modelCache: ModelCache;
 }
 
-function initialRecent(): Recent {
+function initialLearned(): Learned {
+  const policies = Object.fromEntries(
+    ALL_POLICIES.flatMap(({ name, learned }) => (learned ? [[name, learned.initial()]] : [])),
+  );
   return {
-    window: emptyWindow(),
-    needs: [],
-    decided: null,
-    steadyFor: 0,
-    trial: null,
-    increases: [],
-    missingFor: 0,
-    sufficedFor: 0,
-    refusedFor: 0,
-    isOverruled: false,
-    idleFor: 0,
-    blindFor: 0,
-    roomyFor: 0,
-    calmRate: 0,
-    lastRate: 0,
-    reservation: {},
-    peer: {},
-    predictive: initialWorking(),
+    calibration: null,
+    loadHistogram: emptyLoadHistogram(),
+    model: initialModel(),
+    budget: initialBudget(),
+    policies,
   };
 }
 
-export function createKnowledge(learned: Iterable<readonly [string, Learned]> = []): Knowledge {
-  const targets = new Map<string, TargetState>();
-  for (const [name, kept] of learned) targets.set(name, { learned: kept, recent: initialRecent() });
+function stateFrom(learned: Learned): TargetState {
+  return { learned, recent: initialRecent(), large: {} };
+}
+
+export function createKnowledge(kept: Iterable<readonly [string, Learned]> = []): Knowledge {
+  const targets = new Map(Array.from(kept, ([name, learned]) => [name, stateFrom(learned)]));
   return { time: null, impairedFor: 0, targets, modelCache: { table: emptyTable(), seed: 1 } };
 }
 
-export function knowledgeOf(knowledge: Knowledge, name: string): TargetState {
-  let target = knowledge.targets.get(name);
-  if (!target) {
-    const learned = {
-      calibration: null,
-      loadHistogram: emptyLoadHistogram(),
-      fuzzy: initialFuzzyKnowledge(),
-      model: initialModel(),
-      budget: initialBudget(),
-    };
-    target = { learned, recent: initialRecent() };
-    knowledge.targets.set(name, target);
+export function knowledgeOf({ targets }: Knowledge, name: string): TargetState {
+  let state = targets.get(name);
+  if (!state) {
+    state = stateFrom(initialLearned());
+    targets.set(name, state);
   }
-  return target;
-}
-
-/** The count that is requested now: by the platform's word, or failing that by our last decision. */
-export function requestedOf({ decided }: Recent, observed: TargetObservation | undefined): number | null {
-  return observed?.replicas ?? decided;
+  return state;
 }
 
 /** For a target that is no longer watched. If it returns, it starts as after a restart, and not from a stale window. */
@@ -160,11 +74,15 @@ export function adoptCalibration(knowledge: Knowledge, name: string, calibration
   }
 }
 
-/** Gives a target the load of the last days, for its daily shape and to rehearse on. */
+/** Whether it is worth fetching the target's load of the last days. */
+export function usesPastLoad({ policy }: PolicyTarget): boolean {
+  return policyNamed(policy).large?.addPastLoad !== undefined;
+}
+
+/** Gives a target's load of the last days to each policy that has a use for it. */
 export function adoptPastLoad(knowledge: Knowledge, name: string, history: Trace): void {
   const state = knowledgeOf(knowledge, name);
-  state.habits ??= emptyForecastState();
-  addPastLoad(state.habits, history);
+  for (const policy of ALL_POLICIES) policy.large?.addPastLoad?.(largeStateOf(policy, state), history);
 }
 
 /** Takes in a target's past load as its only history. */

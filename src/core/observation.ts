@@ -1,4 +1,4 @@
-import type { Reservation } from "./settings.ts";
+import type { Reservation } from "./target.ts";
 
 /** What was measured of a target's requests. Null means unknown, never zero. Times are seconds, rates per second. */
 export interface Traffic {

@@ -1,121 +1,115 @@
-// The P of MAPE-K: what each policy proposes, and the guards that it runs under.
+// The P of MAPE-K: a target's proposal, and its guards. What comes out is a draft, until the cluster is shared out.
+import { analyse, rateWithoutRetries, type Situation, type StepContext, type TargetContext } from "./analyse.ts";
+import { spendAsObserved } from "./budget.ts";
+import { isIn, type Pool } from "./capacity.ts";
+import { type GroupProposal, type GuardChange, type HoldProposal, isHold } from "./decision.ts";
+import { applyGuards, boundsOf, clusterGuards, type Guard } from "./guards.ts";
+import { policyNamed } from "./policies/index.ts";
+import { largeStateOf, type Plan, type Policy } from "./policies/policy.ts";
+import { isMember, type PolicyTarget, type TargetSettings } from "./settings.ts";
+import { requestedOf } from "./state.ts";
+import type { GroupMember, ReplicaRange } from "./target.ts";
 
-import { analyse, type Situation, type StepContext } from "./analyse.ts";
-import type { HoldCause, Proposal } from "./decision.ts";
-import { applyGuards, type Guard, policyGuards, predictiveGuards } from "./guards.ts";
-import { type Recent, requestedOf, type TargetState } from "./knowledge.ts";
-import type { TargetObservation } from "./observation.ts";
-import { proposeFuzzy } from "./policies/fuzzy/policy.ts";
-import { proposeFixed } from "./policies/peers/fixed.ts";
-import { proposeHpa } from "./policies/peers/hpa.ts";
-import { proposeKpa } from "./policies/peers/kpa.ts";
-import { proposeOnAlert } from "./policies/peers/openfaas-alert.ts";
-import type { Peer } from "./policies/peers/peer.ts";
-import { proposePredictive } from "./policies/predictive/policy.ts";
-import { emptyForecastState } from "./policies/predictive/state.ts";
-import type { PolicyName, PolicyTarget, TargetSettings } from "./settings.ts";
-import { stepDownGuard } from "./step-down.ts";
-
-/** One target's part of a step. */
-export interface TargetContext<Target extends TargetSettings = TargetSettings> {
-  readonly target: Target;
-  readonly state: TargetState;
-  readonly observed: TargetObservation | undefined;
-}
-
-export interface Plan {
-  readonly proposal: Proposal;
-  /** The bounds come after these. */
-  readonly guards: readonly Guard[];
-  /** Null if the policy did without the analysis and the model. */
+export interface Draft extends TargetContext<TargetSettings> {
+  readonly plan: Plan;
+  /** Null for a hold, for a follower, and for a peer in a replay. */
   readonly situation: Situation | null;
-  /** The late requests a second to expect on so many replicas, where there is a model. */
-  readonly lateOn?: ((replicas: number) => number) | undefined;
+  /** The guards that no policy and no lack of room overrules. */
+  readonly bounds: readonly Guard[];
+  readonly previous: number | null;
+  replicas: number;
+  readonly changes: GuardChange[];
+  /** Whether some of the arrivals were taken for retries. */
+  isRetrying: boolean;
 }
 
-type Planner = (subject: TargetContext<PolicyTarget>, context: StepContext) => Plan | HoldCause;
+function draftOf(
+  { target, state, observed }: TargetContext<TargetSettings>,
+  plan: Plan,
+  situation: Situation | null,
+  bounds: readonly Guard[],
+): Draft {
+  const cluster = situation ? clusterGuards(state, observed ?? {}, situation, plan.proposal.replicas) : [];
+  const { replicas, changes } = applyGuards(plan.proposal.replicas, [...plan.guards, ...cluster, ...bounds]);
+  const previous = requestedOf(state.recent, observed);
+  return { target, state, observed, plan, situation, bounds, previous, replicas, changes, isRetrying: false };
+}
 
-export function holding({ target, state, observed }: TargetContext, cause: HoldCause): Plan {
+export function amend(draft: Draft, guard: Guard): void {
+  const { replicas, changes } = applyGuards(draft.replicas, [guard]);
+  draft.replicas = replicas;
+  draft.changes.push(...changes);
+}
+
+/** The count below which the bounds would raise it again. */
+export function minimumOf({ bounds, replicas }: Draft): number {
+  return Math.min(replicas, applyGuards(0, bounds).replicas);
+}
+
+function holding({ target, state, observed }: TargetContext<TargetSettings>, cause: string): Plan<HoldProposal> {
   const replicas = requestedOf(state.recent, observed) ?? target.replicas.min;
-  return {
-    proposal: { kind: "hold", replicas, cause: observed ? cause : "no-observation" },
-    guards: [],
-    situation: null,
-  };
+  return { proposal: { kind: "hold", replicas, cause: observed ? cause : "no-observation" }, guards: [] };
 }
 
-function lateOnIn(situation: Situation | null): Plan["lateOn"] {
-  const predictor = situation?.predictor;
-  return predictor ? (replicas) => situation.traffic.rate * predictor.lateShareOn(replicas) : undefined;
+function planBy(
+  policy: Policy,
+  own: TargetContext<PolicyTarget>,
+  situation: Situation | null,
+  context: StepContext,
+): Plan {
+  const { target, state, observed } = own;
+  state.recent.policies[policy.name] ??= policy.initialRecent?.();
+  const [learned, recent] = [state.learned.policies[policy.name], state.recent.policies[policy.name]];
+  const large = (): unknown => largeStateOf(policy, state);
+  const plan = policy.plan({ target, state, observed, learned, recent, large, situation, context });
+  if (typeof plan === "string") return holding(own, plan);
+  return plan ?? (policy.fallback ? planBy(policy.fallback, own, situation, context) : holding(own, "unknown-load"));
 }
 
-function fuzzyPlan(state: TargetState, situation: Situation): Plan {
-  const proposal = proposeFuzzy(state.learned.fuzzy, situation);
-  const guards = policyGuards(state.recent, proposal.replicas, situation);
-  const stepDown = stepDownGuard(state.recent, applyGuards(proposal.replicas, guards).replicas, situation);
-  return { proposal, guards: [...guards, stepDown], situation, lateOn: lateOnIn(situation) };
+export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepContext): Draft {
+  const { target, state, observed } = own;
+  const policy = policyNamed(target.policy);
+  if (observed && !policy.chargesBudget) spendAsObserved(state.learned.budget, target.slo, observed, context.elapsed);
+  const demand = observed ? rateWithoutRetries(state.recent, observed, target.slo, context.elapsed) : null;
+  const adjusted = demand === null ? own : { target, state, observed: { ...observed, rate: demand } };
+  const situation = context.replay && policy.isPeer ? null : analyse(adjusted, context);
+  const plan = planBy(policy, adjusted, situation, context);
+  const bounds = boundsOf(own, plan.expectsLoad ?? false, context);
+  const draft = draftOf(own, plan, isHold(plan.proposal) ? null : situation, bounds);
+  draft.isRetrying = demand !== null;
+  return draft;
 }
 
-const planFuzzy: Planner = ({ target, state, observed }, context) => {
-  const situation = analyse(target, state, observed, context);
-  return situation ? fuzzyPlan(state, situation) : "unknown-load";
-};
+// Followers are the targets with no policy of their own: the members of a group, and background work.
 
-/** One long reading moves a forecast far, and a low one may be a counter that was reset. So a fall must be seen twice. */
-function confirmed(recent: Recent, observed: TargetObservation, { elapsed, window }: Situation): TargetObservation {
-  const before = recent.lastRate;
-  recent.lastRate = observed.rate ?? 0;
-  return (observed.span || elapsed) >= window / 2 && recent.lastRate < before / 2
-    ? { ...observed, rate: before }
-    : observed;
+/** Default scale × global scale; an inverse member gets what the global scale leaves of the leader's range. */
+export function proposeForGroup({ group }: GroupMember, leaderRange: ReplicaRange, globalScale: number): GroupProposal {
+  const { leader, defaultScale, inverse } = group;
+  const share = inverse ? leaderRange.max - globalScale : globalScale;
+  return { kind: "group", replicas: Math.round(defaultScale * share), leader, globalScale, inverse };
 }
 
-const planPredictive: Planner = ({ target, state, observed }, context) => {
-  const situation = analyse(target, state, observed, context);
-  if (!situation || !observed) return "unknown-load";
-  state.habits ??= emptyForecastState();
-  const { learned, recent, habits } = state;
-  const knowledge = { model: learned.model, budget: learned.budget, habits, working: recent.predictive };
-  const proposed = proposePredictive(knowledge, confirmed(recent, observed, situation), situation, context);
-  // Until a latency has shown what a replica can do there is no model, but the sets need none.
-  if (!proposed) return fuzzyPlan(state, situation);
-  return {
-    proposal: proposed.proposal,
-    lateOn: proposed.lateOn,
-    guards: predictiveGuards(recent, situation),
-    situation,
-  };
-};
-
-function planAs(peer: Peer): Planner {
-  return ({ target, state, observed }, context) => {
-    const { recent } = state;
-    const replicas = requestedOf(recent, observed) ?? target.replicas.min;
-    const ready = Math.min(replicas, observed?.ready ?? replicas);
-    // The peer and the analysis both see every step, a hold included, or their clocks would stop.
-    const proposal = peer(recent.peer, { target, observed: observed ?? {}, elapsed: context.elapsed, replicas, ready });
-    const situation = context.replay ? null : analyse(target, state, observed, context);
-    if (!context.replay && !situation) return "unknown-load";
-    if (typeof proposal === "string") return proposal;
-    return {
-      proposal,
-      guards: situation ? policyGuards(recent, proposal.replicas, situation) : [],
-      situation,
-      lateOn: lateOnIn(situation),
-    };
-  };
+function planAsFollower(
+  own: TargetContext<TargetSettings>,
+  drafts: ReadonlyMap<string, Draft>,
+  pools: readonly Pool[],
+): Plan {
+  const { target, observed } = own;
+  if (!isMember(target)) {
+    if (!observed || !pools.some((pool) => isIn(pool, target.name))) return holding(own, "unknown-capacity");
+    return { proposal: { kind: "background", replicas: target.replicas.max }, guards: [] };
+  }
+  const leader = drafts.get(target.group.leader);
+  if (!observed || !leader || isHold(leader.plan.proposal)) return holding(own, "leader-holds");
+  return { proposal: proposeForGroup(target, leader.target.replicas, leader.replicas), guards: [] };
 }
 
-const PLANNERS: Readonly<Record<PolicyName, Planner>> = {
-  predictive: planPredictive,
-  fuzzy: planFuzzy,
-  hpa: planAs(proposeHpa),
-  kpa: planAs(proposeKpa),
-  "openfaas-alert": planAs(proposeOnAlert),
-  fixed: planAs(proposeFixed),
-};
-
-export function planByPolicy(subject: TargetContext<PolicyTarget>, context: StepContext): Plan {
-  const planned = PLANNERS[subject.target.policy](subject, context);
-  return typeof planned === "string" ? holding(subject, planned) : planned;
+/** `drafts` must hold the leaders'. */
+export function draftAsFollower(
+  own: TargetContext<TargetSettings>,
+  drafts: ReadonlyMap<string, Draft>,
+  pools: readonly Pool[],
+  context: StepContext,
+): Draft {
+  return draftOf(own, planAsFollower(own, drafts, pools), null, boundsOf(own, false, context));
 }

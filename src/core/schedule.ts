@@ -30,8 +30,6 @@ const DAY_MINUTES = 1440;
 const MAX_DAYS = 8 * 366;
 /** No zone sets its clocks back by more. */
 const MAX_SETBACK = 180;
-/** Days from the 1st of March of the year 0 to the 1st of January 1970. */
-const EPOCH = 719_468;
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
@@ -59,24 +57,12 @@ function localMinute(timeZone: string, minute: number): number {
   return Math.max(minute + offset, before + earlier);
 }
 
-/** The month and its day, for a day since 1970. Years are counted from March, which puts the leap day last. */
-function dateOf(day: number): { month: number; date: number } {
-  const startOf = (year: number): number =>
-    365 * year + Math.floor(year / 4) - Math.floor(year / 100) + Math.floor(year / 400);
-  const near = Math.floor((day + EPOCH) / 365.2425) + 1;
-  const year = [near, near - 1].find((one) => startOf(one) <= day + EPOCH) ?? near - 2;
-  const inYear = day + EPOCH - startOf(year);
-  const fromMarch = Math.floor((5 * inYear + 2) / 153);
-  return { month: ((fromMarch + 2) % 12) + 1, date: inYear - Math.floor((153 * fromMarch + 2) / 5) + 1 };
-}
-
 /** As in cron, either the date or the weekday will do where both are restricted. */
 function fallsOn({ days, months, weekdays }: Cron, day: number): boolean {
-  const { month, date } = dateOf(day);
-  const [isDate, isWeekday] = [days.includes(date), weekdays.includes((((day + 4) % 7) + 7) % 7)];
-  return (
-    months.includes(month) && (days.length < 31 && weekdays.length < 7 ? isDate || isWeekday : isDate && isWeekday)
-  );
+  const date = new Date(day * DAY_MINUTES * 60_000);
+  if (!months.includes(date.getUTCMonth() + 1)) return false;
+  const [isDate, isWeekday] = [days.includes(date.getUTCDate()), weekdays.includes(date.getUTCDay())];
+  return days.length < 31 && weekdays.length < 7 ? isDate || isWeekday : isDate && isWeekday;
 }
 
 /** The latest minute up to `minute` that the expression names. */

@@ -2,137 +2,10 @@
 
 import type { StepContext } from "./analyse.ts";
 import { type Amount, amountOf, fits, isIn, type Pool, RESOURCES, sumOf, takenBy } from "./capacity.ts";
-import { amend, type Draft, draftOf, minimumOf } from "./draft.ts";
-import { planAsFollower } from "./followers.ts";
+import { isForGroup } from "./decision.ts";
 import { applyGuards } from "./guards.ts";
-import { proposeForGroup } from "./policies/group.ts";
+import { amend, type Draft, draftAsFollower, minimumOf, proposeForGroup } from "./plan.ts";
 import { hasPolicy, isBackground, isMember } from "./settings.ts";
-
-/** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
-const INCUMBENCY = 1.5;
-/** So that among replicas which save nothing, each target keeps those that it has. Late requests a second. */
-const TIE_BREAK = 1e-6;
-/** Outweighs any lateness: a target that cannot be seen is not made to give way to one that can. */
-const UNOBSERVED = 1e15;
-/** Windows for which room must have been free before the background takes it. */
-const WINDOWS_BEFORE_FILLING = 3;
-
-/** A target from outside the pool takes nothing of it, and so gets all that it wants. */
-function takenAt(pool: Pool, { subject }: Draft, replicas: number): Amount {
-  return takenBy(isIn(pool, subject.target.name) ? replicas : 0, subject.state.recent.reservation);
-}
-
-function harmOf(draft: Draft): Claim["harmOn"] {
-  const { subject, plan, previous, replicas: wanted } = draft;
-  const priority = hasPolicy(subject.target) ? (subject.target.priority ?? 1) : 1;
-  if (plan.proposal.kind === "hold") return (replicas) => UNOBSERVED * (wanted - replicas);
-  // Without a model, each replica that is missing is taken to make its share of the requests late.
-  const lateOn = plan.lateOn ?? ((replicas: number) => ((subject.observed?.rate ?? 0) * (wanted - replicas)) / wanted);
-  const held = Math.min(wanted, previous ?? 0);
-  return (replicas) => {
-    const lost =
-      replicas < held ? (INCUMBENCY - 1) * (lateOn(replicas) - lateOn(held)) + TIE_BREAK * (held - replicas) : 0;
-    return priority * (lateOn(replicas) + lost);
-  };
-}
-
-/** A leader's replica brings its members' with it. */
-function claimOf(pool: Pool, leader: Draft, members: readonly Draft[]): Claim {
-  const memberAt = (member: Draft, scale: number): Amount => {
-    const { target } = member.subject;
-    if (!isMember(target)) return takenAt(pool, member, member.replicas);
-    const { replicas } = proposeForGroup(target, leader.subject.target.replicas, scale);
-    return takenAt(pool, member, applyGuards(replicas, member.bounds).replicas);
-  };
-  return {
-    min: minimumOf(leader),
-    wanted: leader.replicas,
-    takenBy: (scale) => sumOf([takenAt(pool, leader, scale), ...members.map((member) => memberAt(member, scale))]),
-    harmOn: harmOf(leader),
-  };
-}
-
-function grant(drafts: readonly Draft[], claims: readonly Claim[], room: Amount): Map<Draft, number> {
-  const counts = allocate(claims, room);
-  return new Map(drafts.map((draft, index) => [draft, counts[index] ?? draft.replicas]));
-}
-
-/** A slow node takes no room from replicas that are there already: with fewer, things would only get worse. */
-function roomFor(drafts: readonly Draft[], pool: Pool, kept: Amount): Amount {
-  const [most, sound] = [without(pool.most, kept), without(pool.sound, kept)];
-  const present = sumOf(drafts.map((draft) => takenAt(pool, draft, draft.previous ?? 0)));
-  return amountOf((resource) => Math.max(sound[resource], Math.min(most[resource], present[resource])));
-}
-
-function without(room: Amount, taken: Amount): Amount {
-  return amountOf((resource) => Math.max(0, room[resource] - taken[resource]));
-}
-
-/** The most that each target that is no follower can have. The background keeps only its minimums against them. */
-function shareAmongLeaders(drafts: readonly Draft[], pool: Pool): Map<Draft, number> {
-  const leaders = drafts.filter(({ subject }) => hasPolicy(subject.target));
-  const background = drafts.filter(({ subject }) => isBackground(subject.target));
-  const followers = drafts.filter(({ subject }) => isMember(subject.target) && !isBackground(subject.target));
-  const following = followers.filter(({ plan }) => plan.proposal.kind !== "hold");
-  // A member that holds follows nobody, so it claims for itself.
-  const claimants = [...leaders, ...followers.filter((draft) => !following.includes(draft))];
-  const membersOf = ({ subject: { target: leader } }: Draft): Draft[] =>
-    following.filter(({ subject: { target } }) => isMember(target) && target.group.leader === leader.name);
-  const kept = sumOf(background.map((draft) => takenAt(pool, draft, minimumOf(draft))));
-  const claims = claimants.map((draft) => claimOf(pool, draft, membersOf(draft)));
-  return grant(claimants, claims, roomFor([...leaders, ...followers], pool, kept));
-}
-
-/** The most that each background target can have of what the others leave, in equal parts. */
-function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap<Draft, number>): Map<Draft, number> {
-  const background = drafts.filter(({ subject }) => isBackground(subject.target));
-  const others = drafts.filter(({ subject }) => !isBackground(subject.target));
-  const claims = background.map((draft) => ({
-    min: minimumOf(draft),
-    wanted: caps.get(draft) ?? draft.replicas,
-    takenBy: (replicas: number) => takenAt(pool, draft, replicas),
-    harmOn: (replicas: number) => -Math.log(1 + replicas),
-  }));
-  return grant(
-    background,
-    claims,
-    without(pool.sound, sumOf(others.map((draft) => takenAt(pool, draft, draft.replicas)))),
-  );
-}
-
-/** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
-function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elapsed, window }: StepContext): void {
-  const shares = new Map<Draft, number>();
-  for (const pool of pools) {
-    for (const [draft, most] of shareWhatIsLeft(drafts, pool, shares)) shares.set(draft, most);
-  }
-  for (const [draft, most] of shares) {
-    const { recent } = draft.subject.state;
-    const isPressed = most < draft.replicas;
-    recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
-    amend(draft, { code: "cluster-full", atMost: most });
-    if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
-      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, minimumOf(draft)) });
-    }
-  }
-}
-
-/** Cuts the drafts, by their targets' names, down to what the cluster holds. */
-export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[], context: StepContext): void {
-  for (const pool of pools) {
-    for (const [draft, most] of shareAmongLeaders([...drafts.values()], pool))
-      amend(draft, { code: "cluster-full", atMost: most });
-  }
-  for (const [name, { subject, plan, bounds }] of drafts) {
-    // Members follow what their leader got, not what it wanted.
-    const { proposal } = plan;
-    if (proposal.kind === "group" && proposal.globalScale !== drafts.get(proposal.leader)?.replicas)
-      drafts.set(name, draftOf(subject, planAsFollower(subject, drafts, pools), [], bounds));
-  }
-  fillWhatIsLeft([...drafts.values()], pools, context);
-}
-
-// Shares out room that is too small for all that is wanted.
 
 export interface Claim {
   /** Granted whether it fits or not. */
@@ -214,11 +87,141 @@ function fill(claims: readonly Claim[], room: Amount): number[] {
   }
 }
 
-/** The count for each claim: its least, and then each further replica to where it saves the most harm. */
+/** The count for each claim: its minimum, and then each further replica to where it saves the most harm. */
 export function allocate(claims: readonly Claim[], room: Amount): number[] {
   const wanted = sumOf(claims.map((claim) => claim.takenBy(claim.wanted)));
   // A resource of which there is enough for all costs nothing, or it would count against those who use much of it.
   const scarce = amountOf((resource) => (fits(wanted[resource], room[resource]) ? Infinity : room[resource]));
   const isAmple = RESOURCES.every((resource) => scarce[resource] === Infinity);
   return isAmple ? claims.map((claim) => claim.wanted) : fill(claims.map(memoised), scarce);
+}
+
+/** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
+const INCUMBENCY = 1.5;
+/** So that among replicas which save nothing, each target keeps those that it has. Late requests a second. */
+const TIE_BREAK = 1e-6;
+/** Outweighs any lateness: a target that cannot be seen is not made to give way to one that can. */
+const UNOBSERVED = 1e15;
+/** Windows for which room must have been free before the background takes it. */
+const WINDOWS_BEFORE_FILLING = 3;
+
+/** A target from outside the pool takes nothing of it, and so gets all that it wants. */
+function takenAt(pool: Pool, { target, state }: Draft, replicas: number): Amount {
+  return takenBy(isIn(pool, target.name) ? replicas : 0, state.recent.reservation);
+}
+
+/** By the model. Without one, each replica that is missing is taken to make its share of the requests late. */
+function lateByDefault({ situation, observed, replicas: wanted }: Draft): (replicas: number) => number {
+  const predictor = situation?.predictor;
+  if (predictor) return (replicas) => situation.traffic.rate * predictor.lateShareOn(replicas);
+  return (replicas) => ((observed?.rate ?? 0) * (wanted - replicas)) / wanted;
+}
+
+function harmOf(draft: Draft): Claim["harmOn"] {
+  const { target, plan, previous, replicas: wanted } = draft;
+  const priority = hasPolicy(target) ? (target.priority ?? 1) : 1;
+  if (plan.proposal.kind === "hold") return (replicas) => UNOBSERVED * (wanted - replicas);
+  const lateOn = plan.lateOn ?? lateByDefault(draft);
+  const held = Math.min(wanted, previous ?? 0);
+  return (replicas) => {
+    const lost =
+      replicas < held ? (INCUMBENCY - 1) * (lateOn(replicas) - lateOn(held)) + TIE_BREAK * (held - replicas) : 0;
+    return priority * (lateOn(replicas) + lost);
+  };
+}
+
+/** A leader's replica brings its members' with it. */
+function claimOf(pool: Pool, leader: Draft, members: readonly Draft[]): Claim {
+  const memberAt = (member: Draft, scale: number): Amount => {
+    const { target } = member;
+    if (!isMember(target)) return takenAt(pool, member, member.replicas);
+    const { replicas } = proposeForGroup(target, leader.target.replicas, scale);
+    return takenAt(pool, member, applyGuards(replicas, member.bounds).replicas);
+  };
+  return {
+    min: minimumOf(leader),
+    wanted: leader.replicas,
+    takenBy: (scale) => sumOf([takenAt(pool, leader, scale), ...members.map((member) => memberAt(member, scale))]),
+    harmOn: harmOf(leader),
+  };
+}
+
+function grant(drafts: readonly Draft[], claims: readonly Claim[], room: Amount): Map<Draft, number> {
+  const counts = allocate(claims, room);
+  return new Map(drafts.map((draft, index) => [draft, counts[index] ?? draft.replicas]));
+}
+
+/** A slow node takes no room from replicas that are there already: with fewer, things would only get worse. */
+function roomFor(drafts: readonly Draft[], pool: Pool, kept: Amount): Amount {
+  const [most, sound] = [without(pool.most, kept), without(pool.sound, kept)];
+  const present = sumOf(drafts.map((draft) => takenAt(pool, draft, draft.previous ?? 0)));
+  return amountOf((resource) => Math.max(sound[resource], Math.min(most[resource], present[resource])));
+}
+
+function without(room: Amount, taken: Amount): Amount {
+  return amountOf((resource) => Math.max(0, room[resource] - taken[resource]));
+}
+
+/** The most that each target that is no follower can have. The background keeps only its minimums against them. */
+function shareAmongLeaders(drafts: readonly Draft[], pool: Pool): Map<Draft, number> {
+  const leaders = drafts.filter(({ target }) => hasPolicy(target));
+  const background = drafts.filter(({ target }) => isBackground(target));
+  const followers = drafts.filter(({ target }) => isMember(target) && !isBackground(target));
+  const following = followers.filter(({ plan }) => plan.proposal.kind !== "hold");
+  // A member that holds follows nobody, so it claims for itself.
+  const claimants = [...leaders, ...followers.filter((draft) => !following.includes(draft))];
+  const membersOf = ({ target: leader }: Draft): Draft[] =>
+    following.filter(({ target }) => isMember(target) && target.group.leader === leader.name);
+  const kept = sumOf(background.map((draft) => takenAt(pool, draft, minimumOf(draft))));
+  const claims = claimants.map((draft) => claimOf(pool, draft, membersOf(draft)));
+  return grant(claimants, claims, roomFor([...leaders, ...followers], pool, kept));
+}
+
+/** The most that each background target can have of what the others leave, in equal parts. */
+function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap<Draft, number>): Map<Draft, number> {
+  const background = drafts.filter(({ target }) => isBackground(target));
+  const others = drafts.filter(({ target }) => !isBackground(target));
+  const claims = background.map((draft) => ({
+    min: minimumOf(draft),
+    wanted: caps.get(draft) ?? draft.replicas,
+    takenBy: (replicas: number) => takenAt(pool, draft, replicas),
+    harmOn: (replicas: number) => -Math.log(1 + replicas),
+  }));
+  return grant(
+    background,
+    claims,
+    without(pool.sound, sumOf(others.map((draft) => takenAt(pool, draft, draft.replicas)))),
+  );
+}
+
+/** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
+function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elapsed, window }: StepContext): void {
+  const shares = new Map<Draft, number>();
+  for (const pool of pools) {
+    for (const [draft, most] of shareWhatIsLeft(drafts, pool, shares)) shares.set(draft, most);
+  }
+  for (const [draft, most] of shares) {
+    const { recent } = draft.state;
+    const isPressed = most < draft.replicas;
+    recent.roomyFor = most > (draft.previous ?? most) ? recent.roomyFor + elapsed : 0;
+    amend(draft, { code: "cluster-full", atMost: most });
+    if (isPressed && recent.roomyFor < WINDOWS_BEFORE_FILLING * window) {
+      amend(draft, { code: "cluster-full", atMost: Math.max(draft.previous ?? most, minimumOf(draft)) });
+    }
+  }
+}
+
+/** Cuts the drafts, by their targets' names, down to what the cluster holds. */
+export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[], context: StepContext): void {
+  for (const pool of pools) {
+    for (const [draft, most] of shareAmongLeaders([...drafts.values()], pool))
+      amend(draft, { code: "cluster-full", atMost: most });
+  }
+  for (const [name, draft] of drafts) {
+    // Members follow what their leader got, not what it wanted.
+    const { proposal } = draft.plan;
+    if (isForGroup(proposal) && proposal.globalScale !== drafts.get(proposal.leader)?.replicas)
+      drafts.set(name, draftAsFollower(draft, drafts, pools, context));
+  }
+  fillWhatIsLeft([...drafts.values()], pools, context);
 }

@@ -1,8 +1,15 @@
+// The traffic of the last seconds, as means over a sliding window.
 import type { TargetObservation, Traffic } from "./observation.ts";
 
 /** Traffic whose load is known. */
 export interface KnownTraffic extends Traffic {
   readonly rate: number;
+}
+
+/** A full window on the replicas that we asked for, all serving: the only evidence from which anything is learned. */
+export interface SteadyWindow extends KnownTraffic {
+  readonly meanLatency: number;
+  readonly replicas: number;
 }
 
 interface Sample extends KnownTraffic {

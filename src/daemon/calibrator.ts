@@ -1,11 +1,11 @@
+import { type ScheduledTask, schedule } from "node-cron";
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../adapters/monitors/monitor.ts";
-import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
+import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf, usesPastLoad } from "../core/knowledge.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
 import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import { formatDuration, formatNumber } from "../util/format.ts";
 import { SYSTEM_CLOCK } from "../util/time.ts";
-import { type ScheduledTask, schedule } from "node-cron";
 import type { Context } from "./context.ts";
 
 const INTERVALS_BEFORE_RETRY = 12;
@@ -108,8 +108,8 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
 
   const fetching: Job = (target) => fetchPastLoad(context, knowledge, target);
   const calibrating: Job = (target) => {
-    const { name, policy } = target;
-    if (policy === "predictive") due.set(`fetch ${name}`, { name, job: fetching });
+    const { name } = target;
+    if (usesPastLoad(target)) due.set(`fetch ${name}`, { name, job: fetching });
     return calibrateTarget(context, knowledge, target);
   };
   function request(name: string): void {

@@ -1,10 +1,10 @@
 import { forgetRecent, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
 import { forgetCapacity } from "../core/model/service-model.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
+import { step } from "../core/step.ts";
 import { pause } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import { expireOverrides } from "./api/overrides.ts";
-import { step } from "../core/step.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
@@ -75,7 +75,7 @@ export async function runLoop(
     const statuses = reporter.report(settings.targets, observation, decision, knowledge);
     for (const [name, status] of statuses) {
       const { proposal } = status.decision;
-      const hasAdapted = proposal.kind === "fuzzy" && proposal.adaptation !== undefined;
+      const hasAdapted = proposal.adaptation !== undefined;
       log[hasAdapted ? "info" : "debug"]({ target: name }, `${name}: ${status.reason}`);
       if (seen.has(name)) executor.apply(name, status.decision);
     }

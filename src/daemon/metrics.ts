@@ -1,17 +1,11 @@
 // The daemon's own metrics. Their names are released: see docs/operations.md.
 
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { GuardCode } from "../core/decision.ts";
-import type { PredictiveProposal } from "../core/policies/predictive/proposal.ts";
 import type { Context } from "./context.ts";
 import { WRITE_RESULTS, type WriteResult } from "./executor.ts";
 import type { Health, Round, TargetStatus } from "./status.ts";
 
 type Reader = (status: TargetStatus, target: string, context: Context) => number | null | undefined;
-
-function predictive(read: (proposal: PredictiveProposal) => number): Reader {
-  return ({ decision: { proposal } }) => (proposal.kind === "predictive" ? read(proposal) : null);
-}
 
 /** The background always wants more than is left, so it is never said to lack room. */
 function lacksRoom({ decision: { proposal, guards } }: TargetStatus): number {
@@ -39,11 +33,7 @@ export const TARGET_GAUGES: readonly (readonly [name: string, help: string, read
     "Share of completions that failed or were late, over the window.",
     ({ decision }) => decision.traffic?.lateShare,
   ],
-  [
-    "fuzzy_shift_deviations",
-    "Shift of the fuzzy sets; negative is left.",
-    ({ decision: { proposal } }) => (proposal.kind === "fuzzy" ? proposal.shift : null),
-  ],
+  ["fuzzy_shift_deviations", "Shift of the fuzzy sets; negative is left.", ({ decision }) => decision.proposal.shift],
   [
     "predicted_latency_seconds",
     "Mean latency that the last decision predicts.",
@@ -65,23 +55,23 @@ export const TARGET_GAUGES: readonly (readonly [name: string, help: string, read
   [
     "error_budget_daily_requests",
     "Late requests that the objective allows in a day.",
-    predictive(({ budget }) => budget.daily),
+    ({ decision }) => decision.proposal.budget?.daily,
   ],
-  ["price_replica_seconds", "What one late request is worth.", predictive(({ price }) => price)],
+  ["price_replica_seconds", "What one late request is worth.", ({ decision }) => decision.proposal.price],
   [
     "forecast_request_rate",
     "Arrivals per second, one start-up time ahead.",
-    predictive(({ forecast }) => forecast.rate),
+    ({ decision }) => decision.proposal.forecast?.rate,
   ],
   [
     "forecast_low_request_rate",
     "The lower end of the forecast's 90 % band.",
-    predictive(({ forecast }) => forecast.low),
+    ({ decision }) => decision.proposal.forecast?.low,
   ],
   [
     "forecast_high_request_rate",
     "The upper end of the forecast's 90 % band.",
-    predictive(({ forecast }) => forecast.high),
+    ({ decision }) => decision.proposal.forecast?.high,
   ],
   ["cluster_full", "1 while the target gets fewer replicas than it wants, for lack of room.", lacksRoom],
   [
@@ -135,7 +125,7 @@ export function createMetrics(context: Context, health: Pick<Health, "round" | "
       this.reset();
       for (const [target, { decision }] of Object.entries(health.round?.targets ?? {})) {
         const { proposal } = decision;
-        if (proposal.kind === "predictive" && proposal.obstacle) this.set({ target, obstacle: proposal.obstacle }, 1);
+        if (proposal.obstacle) this.set({ target, obstacle: proposal.obstacle }, 1);
       }
     },
   });
@@ -179,7 +169,7 @@ export function createMetrics(context: Context, health: Pick<Health, "round" | "
   );
 
   let counted: string[] = [];
-  const guardsSeen = new Set<GuardCode>();
+  const guardsSeen = new Set<string>();
   function forget(target: string): void {
     for (const guard of guardsSeen) guarded.remove({ target, guard });
     for (const result of WRITE_RESULTS) writes.remove({ target, result });

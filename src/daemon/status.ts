@@ -1,15 +1,24 @@
 // What the daemon says of itself at /status. These keys are released: see docs/operations.md.
 
 import manifest from "../../package.json" with { type: "json" };
+import { budgetLeft } from "../core/budget.ts";
+import type { Calibration } from "../core/calibration.ts";
 import type { Decision, TargetDecision } from "../core/decision.ts";
 import { type Knowledge, knowledgeOf } from "../core/knowledge.ts";
 import type { ServiceModel } from "../core/model/service-model.ts";
 import type { Observation } from "../core/observation.ts";
-import type { Calibration } from "../core/calibration.ts";
 import { reasonOf } from "../core/reason.ts";
-import { hasPolicy, isMember, isOverdue, type Objective, type PolicyName, type ReplicaRange, type Routing, type TargetSettings } from "../core/settings.ts";
+import {
+  hasPolicy,
+  isMember,
+  isOverdue,
+  type Objective,
+  type PolicyName,
+  type ReplicaRange,
+  type Routing,
+  type TargetSettings,
+} from "../core/settings.ts";
 import { monotonicSeconds } from "../util/time.ts";
-import { Budgets } from "./budgets.ts";
 import type { Conflict } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { Audit, type CheckedPrediction } from "./explain/audit.ts";
@@ -82,10 +91,9 @@ function modelOf(model: ServiceModel): ModelStatus {
   return { serviceTime, serviceEvidence, variability, bands, overhead, startup };
 }
 
-/** Turns each step's decisions into statuses, and keeps the accounts that run from one to the next. */
+/** Turns each step's decisions into statuses, and checks their predictions. */
 export class Reporter {
   readonly #audit: Audit;
-  readonly #budgets = new Budgets();
 
   constructor(window: number) {
     this.#audit = new Audit(window);
@@ -110,7 +118,7 @@ export class Reporter {
         ready: seen?.ready ?? null,
         reason: reasonOf(decision),
         decision,
-        budgetLeft: hasPolicy(target) ? this.#budgets.record(target, learned, seen, elapsed) : null,
+        budgetLeft: hasPolicy(target) ? budgetLeft(learned.budget) : null,
         calibration: learned.calibration && calibrationOf(learned.calibration),
         model: learned.model.serviceTime ? modelOf(learned.model) : null,
         checked: this.#audit.record(target.name, decision, elapsed),
@@ -121,7 +129,6 @@ export class Reporter {
 
   forget(name: string): void {
     this.#audit.forget(name);
-    this.#budgets.forget(name);
   }
 }
 

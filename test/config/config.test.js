@@ -42,7 +42,7 @@ test("a target is a whole config; the rest has defaults, and paths start at the 
         kpa: { metric: "concurrency", target: 0.7 },
         openfaasAlert: { threshold: 5, factor: 20 },
         metrics: {},
-        stated: { routing: false, concurrency: false, kpaTarget: false },
+        stated: { routing: false, concurrency: false, policies: expect.any(Object) },
       },
     ],
     calibration: { history: 90 * 86400, minimum: 86400, schedule: "17 3 * * *" },

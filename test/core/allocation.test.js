@@ -6,13 +6,13 @@ import { allocate } from "../../src/core/sharing.ts";
 const UNLIMITED = { replicas: Infinity, memory: Infinity, cpu: Infinity };
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** `gains[i]` is the harm that the i-th replica above the least saves. */
-function claim(gains, { least = 0, reservation } = {}) {
+/** `gains[i]` is the harm that the i-th replica above the minimum saves. */
+function claim(gains, { min = 0, reservation } = {}) {
   return {
-    least,
-    wanted: least + gains.length,
+    min,
+    wanted: min + gains.length,
     takenBy: (replicas) => takenBy(replicas, reservation),
-    harmOn: (replicas) => sum(gains.slice(replicas - least)),
+    harmOn: (replicas) => sum(gains.slice(replicas - min)),
   };
 }
 
@@ -20,17 +20,17 @@ const harmOf = (claims, counts) => sum(claims.map((one, i) => one.harmOn(counts[
 
 function leastHarm([first, ...rest], room) {
   if (!first) return room >= 0 ? 0 : Infinity;
-  const counts = Array.from({ length: first.wanted - first.least + 1 }, (_, i) => first.least + i);
+  const counts = Array.from({ length: first.wanted - first.min + 1 }, (_, i) => first.min + i);
   return Math.min(...counts.map((count) => first.harmOn(count) + leastHarm(rest, room - count)));
 }
 
 const gains = fc.array(fc.nat(100), { maxLength: 6 });
 const claimsOf = (shape) =>
   fc.array(
-    fc.tuple(gains, fc.nat(2)).map(([values, least]) => claim(shape(values), { least })),
+    fc.tuple(gains, fc.nat(2)).map(([values, min]) => claim(shape(values), { min })),
     { minLength: 1, maxLength: 4 },
   );
-const roomOver = (claims, spare) => sum(claims.map(({ least }) => least)) + spare;
+const roomOver = (claims, spare) => sum(claims.map(({ min }) => min)) + spare;
 
 test("where each replica saves less than the one before, no other allocation does better", () => {
   const diminishing = claimsOf((values) => values.toSorted((a, b) => b - a));
@@ -47,26 +47,26 @@ test("whatever the shape of the gains, the best allocation saves at most one tar
     fc.property(claimsOf(Array.from), fc.nat(12), (claims, spare) => {
       const replicas = roomOver(claims, spare);
       const shortfall = harmOf(claims, allocate(claims, { ...UNLIMITED, replicas })) - leastHarm(claims, replicas);
-      expect(shortfall).toBeLessThanOrEqual(Math.max(...claims.map((one) => one.harmOn(one.least))));
+      expect(shortfall).toBeLessThanOrEqual(Math.max(...claims.map((one) => one.harmOn(one.min))));
     }),
   );
 });
 
 test("with any reservations, only minimums exceed the room, and no replica that would fit is refused", () => {
   const reservation = fc.record({ memory: fc.nat(4), cpu: fc.nat(4) });
-  const claims = fc.array(fc.tuple(gains, fc.record({ least: fc.nat(2), reservation })), { maxLength: 5 });
+  const claims = fc.array(fc.tuple(gains, fc.record({ min: fc.nat(2), reservation })), { maxLength: 5 });
   const limit = fc.oneof(fc.nat(30), fc.constant(Infinity));
   fc.assert(
     fc.property(claims, fc.record({ replicas: limit, memory: limit, cpu: limit }), (specs, room) => {
       const all = specs.map((spec) => claim(...spec));
       const counts = allocate(all, room);
       const used = sumOf(all.map((one, i) => one.takenBy(counts[i])));
-      const least = sumOf(all.map((one) => one.takenBy(one.least)));
-      for (const key in room) expect(used[key]).toBeLessThanOrEqual(Math.max(room[key], least[key]));
+      const min = sumOf(all.map((one) => one.takenBy(one.min)));
+      for (const key in room) expect(used[key]).toBeLessThanOrEqual(Math.max(room[key], min[key]));
       for (const [i, one] of all.entries()) {
         const next = one.takenBy(1);
         const isBlocked = Object.keys(room).some((key) => next[key] > 0 && used[key] + next[key] > room[key]);
-        expect(counts[i] >= one.least && (counts[i] === one.wanted || (counts[i] < one.wanted && isBlocked))).toBe(
+        expect(counts[i] >= one.min && (counts[i] === one.wanted || (counts[i] < one.wanted && isBlocked))).toBe(
           true,
         );
       }

@@ -71,11 +71,11 @@ describe("a downstream limit", () => {
   test("caps the count, and the price does not wind up behind it", () => {
     const app = site({ app: { downstream: { limit: 100, perReplica: 21 } }, replicas: 4 });
     app.run(MINUTE, 60);
-    const { base } = app.known.learned.budget;
+    const { base } = app.known.learned.policies.predictive;
     const decisions = app.run(10 * MINUTE, 60);
     expect(Math.max(...decisions.map(({ replicas }) => replicas))).toBe(4);
     expect(codesOf(decisions)).toContain("downstream");
-    expect(app.known.learned.budget.base).toBe(base);
+    expect(app.known.learned.policies.predictive.base).toBe(base);
   });
 
   test("below the minimum is refused", () => {

@@ -5,11 +5,11 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
 import { adoptHistory, createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
+import { FORECAST_STATE } from "../../src/core/policies/predictive/forecast-state.ts";
 import { rateIn } from "../../src/core/policies/predictive/load-history.ts";
-import { emptyForecastState } from "../../src/core/policies/predictive/state.ts";
 import { step } from "../../src/core/step.ts";
-import { HabitsFiles } from "../../src/daemon/state/habits-files.ts";
 import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
+import { PolicyFiles } from "../../src/daemon/state/policy-files.ts";
 import { generatedTrace } from "../../src/traffic/load.ts";
 import { fakeDocker } from "../adapters/platforms/docker.js";
 import { scratch } from "../support/files.js";
@@ -23,7 +23,7 @@ const log = pino({ level: "silent" });
 /** What a daemon finds in `directory` when it starts, and how it saves. */
 async function start(directory, { readOnly = false } = {}) {
   const clock = { now: 0 };
-  const [file, files] = [new KnowledgeFile(directory), new HabitsFiles(directory, () => clock.now)];
+  const [file, files] = [new KnowledgeFile(directory), new PolicyFiles(directory, () => clock.now)];
   const knowledge = await file.load(log, { readOnly });
   await files.load(knowledge, log, { readOnly });
   async function save(isStopping = false) {
@@ -52,7 +52,7 @@ function play(knowledge, time, replicas, rates) {
   });
 }
 
-test("after a restart nothing is rehearsed again, and the decisions are those of a daemon that never stopped", async () => {
+test("after a restart there is no second warm start, and the decisions are those of a daemon that never stopped", async () => {
   const directory = scratch();
   const history = generatedTrace(1);
   const first = await start(directory);
@@ -62,7 +62,9 @@ test("after a restart nothing is rehearsed again, and the decisions are those of
   await first.save(true);
 
   const second = await start(directory);
-  expect(second.knowledge.targets.get("app").habits).toEqual(first.knowledge.targets.get("app").habits);
+  expect(second.knowledge.targets.get("app").large.predictive).toEqual(
+    first.knowledge.targets.get("app").large.predictive,
+  );
   adoptHistory(second.knowledge, "app", history);
   const [unbroken, restarted] = [first, second].map(({ knowledge }) =>
     play(knowledge, 24 * HOUR + 1000, before.at(-1).replicas, [...new Array(60).fill(40), ...new Array(20).fill(90)]),
@@ -92,9 +94,9 @@ test("a daemon saves its habits at a stop and finds them for a target that it di
   const first = await runDaemon(directory, config);
   await expect.poll(async () => (await proposalOf(first))?.rehearsed).toBeGreaterThan(0);
   await first.stop();
-  const saved = async () => (await start(state.directory)).knowledge.targets.get("app").habits;
-  const { diary } = await saved();
-  expect(rateIn(diary, diary.newest - 1000)).toBeCloseTo(50, 1);
+  const saved = async () => (await start(state.directory)).knowledge.targets.get("app").large.predictive;
+  const { history } = await saved();
+  expect(rateIn(history, history.newest - 1000)).toBeCloseTo(50, 1);
 
   // With the monitor's history gone, only the saved diary leaves anything to rehearse on.
   cluster.history = false;
@@ -109,13 +111,14 @@ test("a daemon saves its habits at a stop and finds them for a target that it di
 
 test("format 1 opens whole", async () => {
   const knowledge = released("knowledge.json");
-  const { habits } = (await start(scratch({ [FILE]: V1, "knowledge.json": knowledge }))).knowledge.targets.get("app");
+  const { large } = (await start(scratch({ [FILE]: V1, "knowledge.json": knowledge }))).knowledge.targets.get("app");
+  const habits = large.predictive;
   const json = JSON.parse(gunzipSync(V1));
   // The load that the release was given as its history.
   const seconds = 60 * (json.diary.newest - 30) + 30;
   const rate = 40 + 20 * Math.sin(seconds / 1100) + 5 * Math.sin(seconds / 431);
-  expect(Math.abs(rateIn(habits.diary, json.diary.newest - 30) - rate)).toBeLessThan(2);
-  expect(habits.rehearsed).toEqual({
+  expect(Math.abs(rateIn(habits.history, json.diary.newest - 30) - rate)).toBeLessThan(2);
+  expect(habits.warmedFor).toEqual({
     startup: 9.5046807729,
     patience: expect.closeTo(10),
     allowed: expect.closeTo(0.01),
@@ -126,16 +129,19 @@ test("format 1 opens whole", async () => {
     expect(bins.reduce((sum, bin) => sum + bin) / seconds).toBeCloseTo(1, 3);
 });
 
-test("without the price in knowledge.json, a rehearsal is owed again", async () => {
+test("without the price in knowledge.json, a warm start is due again", async () => {
   const { knowledge } = await start(scratch({ [FILE]: V1 }));
-  expect(knowledge.targets.get("app").habits).toMatchObject({ rehearsed: null, diary: { newest: expect.any(Number) } });
+  expect(knowledge.targets.get("app").large.predictive).toMatchObject({
+    warmedFor: null,
+    history: { newest: expect.any(Number) },
+  });
 });
 
-test("habits are written after a rehearsal, every six hours and at a stop, and only if they have changed", async () => {
+test("habits are written after a warm start, every six hours and at a stop, and only if they have changed", async () => {
   const directory = scratch();
   const { knowledge, clock, save } = await start(directory);
-  const habits = emptyForecastState();
-  knowledgeOf(knowledge, "app").habits = habits;
+  const habits = FORECAST_STATE.initial();
+  knowledgeOf(knowledge, "app").large.predictive = habits;
   async function writes(hours, isStopping) {
     const inode = () => statSync(join(directory, FILE), { throwIfNoEntry: false })?.ino;
     const before = inode();
@@ -144,7 +150,7 @@ test("habits are written after a rehearsal, every six hours and at a stop, and o
     return inode() !== before;
   }
   expect(await writes(1)).toBe(false);
-  habits.rehearsed = { startup: 15, patience: 10, allowed: 0.01 };
+  habits.warmedFor = { startup: 15, patience: 10, allowed: 0.01 };
   expect(await writes(1)).toBe(true);
   habits.dynamics.unfitted++;
   expect([await writes(5.9), await writes(6), await writes(12), await writes(13, true)]).toEqual([
@@ -160,7 +166,7 @@ test("habits are written after a rehearsal, every six hours and at a stop, and o
 test("a file that cannot be written is a failure that spares the others, and is tried again", async () => {
   const directory = scratch({ "habits/app.json.gz.tmp/in-the-way": "" });
   const { knowledge, clock, save } = await start(directory);
-  for (const name of ["app", "other"]) knowledgeOf(knowledge, name).habits = emptyForecastState();
+  for (const name of ["app", "other"]) knowledgeOf(knowledge, name).large.predictive = FORECAST_STATE.initial();
   clock.now = 6 * HOUR;
   await expect(save()).rejects.toThrow("app.json.gz: cannot save the habits");
   expect(existsSync(join(directory, "habits/other.json.gz"))).toBe(true);
@@ -172,8 +178,8 @@ test("a file that cannot be written is a failure that spares the others, and is 
 test("no name leads out of the directory", async () => {
   const directory = scratch();
   const knowledge = createKnowledge();
-  knowledgeOf(knowledge, "../app").habits = emptyForecastState();
-  await new HabitsFiles(directory, () => 0).save(knowledge, { isStopping: true });
+  knowledgeOf(knowledge, "../app").large.predictive = FORECAST_STATE.initial();
+  await new PolicyFiles(directory, () => 0).save(knowledge, { isStopping: true });
   expect(readdirSync(directory, { recursive: true })).toEqual(["habits", "habits/..%2Fapp.json.gz"]);
 });
 

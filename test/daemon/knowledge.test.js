@@ -33,7 +33,7 @@ test("the file is not written again while nothing changes", async () => {
   await file.save(knowledge);
   expect(statSync(file.path).ino).toBe(ino);
 
-  knowledge.targets.get("app").learned.fuzzy.shift = 1;
+  knowledge.targets.get("app").learned.policies.fuzzy.shift = 1;
   await file.save(knowledge);
   expect((await load(new KnowledgeFile(join(file.path, "..")))).targets).toEqual(knowledge.targets);
 });

@@ -9,7 +9,7 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
 import { knowledgeOf } from "../../src/core/knowledge.ts";
-import { emptyForecastState } from "../../src/core/policies/predictive/state.ts";
+import { FORECAST_STATE } from "../../src/core/policies/predictive/forecast-state.ts";
 import { step } from "../../src/core/step.ts";
 import { SAVE_PERIOD, State } from "../../src/daemon/state/state.ts";
 import { scratch } from "../support/files.js";
@@ -83,7 +83,8 @@ test("a target that has been gone for 30 days of running is forgotten, and so ar
     await state.save(knowledge, { isStopping: true });
     return Object.keys(JSON.parse(readFileSync(join(directory, "knowledge.json"), "utf8")).targets);
   }
-  const addGone = (knowledge) => Object.assign(knowledgeOf(knowledge, "gone"), { habits: emptyForecastState() });
+  const addGone = (knowledge) =>
+    Object.assign(knowledgeOf(knowledge, "gone"), { large: { predictive: FORECAST_STATE.initial() } });
   expect(await runWithout(20, addGone)).toContain("gone");
   expect(await runWithout(9)).toContain("gone");
   expect(existsSync(join(directory, "habits/gone.json.gz"))).toBe(true);

@@ -66,12 +66,12 @@ describe("8: a redeploy resets the replicas", () => {
 
   test("nothing is learned from the rollout's latency, and no replica is taken during it", () => {
     const app = settled(60);
-    const { plant, budget } = structuredClone(app.known.learned);
+    const { model, policies } = structuredClone(app.known.learned);
     app.slow = 5;
     const counts = app.counts(60, 20, { tell: (seen) => ({ ...seen, rollout: true }) });
     expect(least(counts)).toBeGreaterThanOrEqual(app.usual);
-    expect(app.known.learned.model).toMatchObject({ serviceTime: plant.serviceTime, variability: plant.variability });
-    expect(app.known.learned.budget.base).toBe(budget.base);
+    expect(app.known.learned.model).toMatchObject({ serviceTime: model.serviceTime, variability: model.variability });
+    expect(app.known.learned.policies.predictive.base).toBe(policies.predictive.base);
   });
 });
 
@@ -85,12 +85,12 @@ describe("10: replicas that cannot be placed", () => {
     const app = site({ replicas: 4 });
     app.room = 4;
     const first = app.run(3 * MINUTE, 60, { tell });
-    const { base } = app.known.learned.budget;
+    const { base } = app.known.learned.policies.predictive;
     const full = app.run(10 * MINUTE, 60, { tell });
     expect(most(first.map(({ replicas }) => replicas))).toBeLessThan(20);
     expect(most(full.map(({ replicas }) => replicas))).toBeLessThanOrEqual(12);
     expect(reasonOf(full.at(-1))).toMatch(/the cluster is full/);
-    expect(app.known.learned.budget.base).toBe(base);
+    expect(app.known.learned.policies.predictive.base).toBe(base);
     expect([2, 3]).toContain(app.counts(20 * MINUTE, 8, { tell }).at(-1));
   });
 

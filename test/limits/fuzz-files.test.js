@@ -6,8 +6,8 @@ import { expect, test } from "vitest";
 import { readDay } from "../../src/adapters/monitors/scrape/day-file.ts";
 import { openNetFile } from "../../src/analysis/simulator/net-file.ts";
 import { loadConfig } from "../../src/config/config.ts";
-import { HabitsFiles } from "../../src/daemon/state/habits-files.ts";
 import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
+import { PolicyFiles } from "../../src/daemon/state/policy-files.ts";
 import { InputError } from "../../src/util/errors.ts";
 import { recordingLog } from "../adapters/mqtt/support.js";
 import { scratch, scratchFile } from "../support/files.js";
@@ -116,8 +116,11 @@ test.each([
     writeFileSync(join(directory, path), pack(given));
     const log = recordingLog();
     const knowledge = await new KnowledgeFile(directory).load(log, { readOnly: true });
-    await new HabitsFiles(directory, () => 0).load(knowledge, log, { readOnly: true });
-    return { log, kept: Array.from(knowledge.targets.values(), ({ learned, habits }) => [learned, habits?.dynamics]) };
+    await new PolicyFiles(directory, () => 0).load(knowledge, log, { readOnly: true });
+    return {
+      log,
+      kept: Array.from(knowledge.targets.values(), ({ learned, large }) => [learned, large.predictive?.dynamics]),
+    };
   }
   const check = ({ log, kept }) => {
     allFinite(kept);

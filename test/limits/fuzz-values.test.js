@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { addressOf } from "../../src/adapters/mqtt/broker.ts";
-import { isCron } from "../../src/config/cron.ts";
 import { targetOfLabels } from "../../src/config/labels.ts";
-import { schedule } from "../../src/config/schedule.ts";
+import { isCron, schedule } from "../../src/config/schedule.ts";
 import { bytes } from "../../src/config/values.ts";
 import { parseAddress } from "../../src/util/address.ts";
 import { InputError } from "../../src/util/errors.ts";

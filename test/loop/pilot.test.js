@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { initialFuzzyKnowledge } from "../../src/core/policies/fuzzy/policy.ts";
-import { emptyLoadHistogram } from "../../src/core/calibration.ts";
+import { createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
+import { toStored } from "../../src/core/stored.ts";
 import { startLocalCluster } from "../../src/traffic/local-cluster.ts";
 import { withTeardown } from "../../src/util/async.ts";
 import { runDaemon } from "../daemon/support.js";
@@ -22,7 +22,7 @@ test("from an optimistic calibration the objective breaks, the sets shift left, 
       { broker: "embedded", decision: "inline", messageCost: 0.05, log, signal },
       teardown,
     );
-    const learned = { calibration: OPTIMISTIC, seen: emptyLoadHistogram(), fuzzy: initialFuzzyKnowledge() };
+    const learned = toStored({ ...knowledgeOf(createKnowledge(), "gatherer").learned, calibration: OPTIMISTIC });
     const directory = scratch({
       "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets: { gatherer: learned } }),
     });

@@ -19,7 +19,7 @@ export function timeline({ app = {}, others = [], calibration = CALIBRATION, rep
     knowledge,
     replicas,
     get shift() {
-      return knowledge.targets.get("app").learned.fuzzy.shift;
+      return knowledge.targets.get("app").learned.policies.fuzzy.shift;
     },
     run(seconds, seen) {
       return Array.from({ length: seconds / 2 }, () => {

@@ -1,12 +1,14 @@
 // The form of a net file. Any value may be written as $NAME, which stands for a parameter. What makes a net sound is
 // left to `checkNet`.
+
 import * as z from "zod";
-import { parsed, pathFrom } from "../../config/values.ts";
+import { pathFrom } from "../../config/values.ts";
 import type { Distribution } from "../../qpn/net.ts";
 import { DATE_ORDERS, DECIMALS, isTimeZone, TIME_ZONE_HINT, UNITS } from "../../traces/trace.ts";
 import { quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { DURATION_HINT } from "../../util/time.ts";
+import { parsed } from "../../util/values.ts";
 import { type Assignments, parseAmount, parseNumber, RUN_SETTINGS } from "./settings.ts";
 
 const TYPES = ["exponential", "poisson", "h2", "erlang", "lognormal", "deterministic", "empirical"] as const;

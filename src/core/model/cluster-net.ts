@@ -2,7 +2,7 @@
 
 import { ARRIVING, fixed, netOf, resource, source, stock, upTo, type Workload } from "../../qpn/models/parts.ts";
 import type { Distribution, Net, Transition } from "../../qpn/net.ts";
-import type { Routing } from "../settings.ts";
+import type { Routing } from "../target.ts";
 
 export interface Replicas {
   readonly routing: Routing;

@@ -1,7 +1,7 @@
 // The share of late requests as a smooth function of replicas and utilisation. A choice between n and n + 1 replicas
 // rests on a small difference, which the noise between the table's neighbouring cells would swamp. So a few cells far
 // apart are simulated well, and joined on a logarithmic scale, where the share is nearly a straight line.
-import type { Routing } from "../settings.ts";
+import type { Routing } from "../target.ts";
 import { lookUp, type OperatingPoint, refineAll, type Table } from "./table.ts";
 
 export interface Queueing {

@@ -5,7 +5,7 @@ import { Simulation } from "../../qpn/engine/simulation.ts";
 import { countAbove } from "../../qpn/histogram.ts";
 import { REQUEST } from "../../qpn/net.ts";
 import { RandomStream } from "../../util/random.ts";
-import type { Routing } from "../settings.ts";
+import type { Routing } from "../target.ts";
 import { backlogPlaces, type Cluster, clusterNet } from "./cluster-net.ts";
 import { lookUp, type OperatingPoint, type Table } from "./table.ts";
 import { type Band, bandAt, shapesOf } from "./variability.ts";

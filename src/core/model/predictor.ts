@@ -1,4 +1,4 @@
-import type { Objective } from "../settings.ts";
+import type { Objective } from "../target.ts";
 import {
   type LiveState,
   type Outlook,

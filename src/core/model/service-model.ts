@@ -29,29 +29,13 @@ export interface ServiceModel {
   concurrency?: number | undefined;
 }
 
-/** An increase whose replicas are not all serving yet. */
-export interface Increase {
-  /** The count before. */
-  readonly from: number;
-  /** The count that was asked for, or what is left of it. */
-  replicas: number;
-  /** Seconds since then. */
-  age: number;
-}
-
 /** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
 export const MIN_SERVICE_TIME = 1e-6;
-const ASSUMED_STARTUP = 10;
 /** The service time is the mean of about this many requests, or of a window's if that is more. */
 const SERVICE_MEMORY = 10_000;
 /** When the mean of this many is off by so many standard errors, the service time has moved and the rest are dropped. */
 const RECENT_MEMORY = 200;
 const DRIFT = 4;
-const STARTUP_WEIGHT = 0.3;
-/** A start that took far longer than usual may have waited for room, so it counts as no more than this many times. */
-const MAX_SLOWING = 2;
-/** Seconds. A Pi may take minutes to pull an image, but what comes later than this was waiting for room. */
-const MAX_STARTUP = 600;
 
 export function initialModel(): ServiceModel {
   const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
@@ -79,15 +63,6 @@ export function forgetCapacity(model: ServiceModel): void {
   else Object.assign(model, initialModel(), { startup: model.startup });
 }
 
-export function startupOf(model: ServiceModel): number {
-  return model.startup ?? ASSUMED_STARTUP;
-}
-
-/** Replicas that have been missing this much longer than usual are not starting: there is no room for them. */
-export function isUnplaced(model: ServiceModel, missingFor: number): boolean {
-  return missingFor > Math.max(120, 4 * startupOf(model));
-}
-
 export function learnServiceTime(
   model: ServiceModel,
   observed: TargetObservation,
@@ -107,27 +82,4 @@ export function learnServiceTime(
     model.serviceTime = model.recentServiceTime;
     model.serviceEvidence = recent + requests;
   }
-}
-
-/** Times the increases, oldest first, until their replicas serve. Returns those that are still under way. */
-export function learnStartup(
-  model: ServiceModel,
-  increases: readonly Increase[],
-  { replicas, ready, unplaced }: TargetObservation,
-  elapsed: number,
-): Increase[] {
-  return increases.filter((increase) => {
-    increase.age += elapsed;
-    // The newest replicas are withdrawn first.
-    if ((replicas ?? 0) > increase.from) increase.replicas = Math.min(increase.replicas, replicas ?? 0);
-    // One that was not carried out, was withdrawn or found no room says nothing about starting.
-    const hadNoRoom = unplaced || (increase.age > MAX_STARTUP && isUnplaced(model, increase.age));
-    if ((replicas ?? 0) < increase.replicas || hadNoRoom || typeof ready !== "number") return false;
-    if (ready < increase.replicas) return true;
-    // It became ready at some moment of the last interval. At the first look, that cannot show a longer start-up.
-    const seconds = Math.min(increase.age - elapsed / 2, increase.age > elapsed ? Infinity : startupOf(model));
-    const usual = model.startup ?? seconds;
-    model.startup = usual + STARTUP_WEIGHT * (Math.min(seconds, MAX_SLOWING * Math.max(usual, elapsed)) - usual);
-    return false;
-  });
 }

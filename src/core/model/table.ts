@@ -6,7 +6,7 @@ import { Simulation } from "../../qpn/engine/simulation.ts";
 import { countAbove } from "../../qpn/histogram.ts";
 import { since } from "../../qpn/measures.ts";
 import { RandomStream } from "../../util/random.ts";
-import type { Routing } from "../settings.ts";
+import type { Routing } from "../target.ts";
 import { clusterNet } from "./cluster-net.ts";
 import { nearest, rungOf, shapesOf, waitingFactor } from "./variability.ts";
 

@@ -3,7 +3,7 @@
 // Up to 1, service is constant and arrivals run from clockwork to Poisson. Beyond 1, it is service that varies.
 
 import type { Shape } from "../../qpn/models/parts.ts";
-import type { Routing } from "../settings.ts";
+import type { Routing } from "../target.ts";
 
 /** Poisson arrivals and exponential service, assumed until something is known. */
 export const USUAL_VARIABILITY = 2;

@@ -1,5 +1,5 @@
 // An operator's question to a target's model: what would this load do on so many replicas, once it has settled?
-import type { Objective } from "../settings.ts";
+import type { Objective } from "../target.ts";
 import { type LiveState, type Outlook, operatingPointOf } from "./outlook.ts";
 import { lookUp, MAX_UTILISATION, type OperatingPoint, oddsOf, sharpen, type Table } from "./table.ts";
 

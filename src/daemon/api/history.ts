@@ -1,5 +1,5 @@
 // What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
-import type { GuardCode } from "../../core/decision.ts";
+import type { GuardCode } from "../../core/guards.ts";
 import { guardReason } from "../../core/reason.ts";
 import { HttpError } from "../../util/http-server.ts";
 import { isChange } from "../journal/records.ts";
@@ -82,7 +82,7 @@ export interface ListedDecision {
   readonly time: number;
   readonly previous: number | null;
   readonly replicas: number;
-  readonly guards: readonly GuardCode[];
+  readonly guards: readonly string[];
   /** Where the count stayed, that of the guards alone. */
   readonly reason: string;
 }
@@ -103,11 +103,11 @@ const DAY = 86400;
 const BUCKET = 300;
 const MAX_DECISIONS = 50;
 /** These apply to most steps down, or all night, and would crowd the rest out of the list. */
-const ROUTINE: ReadonlySet<GuardCode> = new Set(["warming-up", "recent-need", "minimum"]);
+const ROUTINE: ReadonlySet<string> = new Set<GuardCode>(["warming-up", "recent-need", "minimum"]);
 
 function rowOf({ decision, replicas, ready, budgetLeft, checked }: TargetStatus): Row<Figure> {
   const { proposal, traffic, arrivals } = decision;
-  const forecast = proposal.kind === "predictive" ? proposal.forecast : null;
+  const { forecast } = proposal;
   const check = checked.find(({ kind }) => kind === "change") ?? checked.at(-1);
   return {
     rate: arrivals ?? traffic?.rate ?? null,

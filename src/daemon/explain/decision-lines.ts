@@ -1,5 +1,5 @@
 // A decision in words: what was seen, proposed, changed by a guard, and predicted.
-import type { TargetDecision } from "../../core/decision.ts";
+import { isHold, type TargetDecision } from "../../core/decision.ts";
 import type { NodeObservation, Traffic } from "../../core/observation.ts";
 import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/reason.ts";
 import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
@@ -34,7 +34,7 @@ function known(value: number | null | undefined, words: (value: number) => strin
 
 /** A member of a group and background work are scaled without a look at their load, so none is missed. */
 export function goesByLoad({ proposal }: TargetDecision): boolean {
-  if (proposal.kind === "hold") return proposal.cause !== "leader-holds" && proposal.cause !== "unknown-capacity";
+  if (isHold(proposal)) return proposal.cause !== "leader-holds" && proposal.cause !== "unknown-capacity";
   return proposal.kind !== "group" && proposal.kind !== "background";
 }
 
@@ -100,8 +100,8 @@ export function proposalLines({ proposal, traffic }: TargetDecision): string[] {
   const reasons = wordsOr(proposal.kind, () => proposalReason(proposal)).split("; ");
   if (proposal.kind === "hold") return reasons;
   const source = proposal.kind === "group" ? "its group" : `the ${proposal.kind} policy`;
-  const isSmoothed =
-    proposal.kind === "predictive" && Math.abs(proposal.rate - (traffic?.rate ?? 0)) > proposal.rate / 10;
+  const { forecast, rate = 0 } = proposal;
+  const isSmoothed = forecast && Math.abs(rate - (traffic?.rate ?? 0)) > rate / 10;
   const smoothing = isSmoothed
     ? ["it goes by a blend of moving averages of the load, and not by the last window alone"]
     : [];

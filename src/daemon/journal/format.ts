@@ -1,7 +1,10 @@
 // The bytes of a segment: a row of batches, each a header and some gzipped parts. docs/operations.md has the layout.
+
 import { deserialize, serialize } from "node:v8";
 import { constants, gunzipSync, gzipSync } from "node:zlib";
-import type { Knowledge, TargetState } from "../../core/knowledge.ts";
+import type { Knowledge } from "../../core/knowledge.ts";
+import { upgradeSnapshot } from "../../core/policies/snapshot-v1.ts";
+import type { TargetState } from "../../core/state.ts";
 
 export const FORMAT = 1;
 const MAGIC = "FSJ";
@@ -56,7 +59,9 @@ export function linesIn(part: Part): string[] | null {
 }
 
 export function pieceIn(part: Part): Piece {
-  return deserialize(unzip(part));
+  const piece: Piece = deserialize(unzip(part));
+  upgradeSnapshot(piece);
+  return piece;
 }
 
 export function packBatch(parts: readonly Part[], { from, to }: Period): Buffer[] {

@@ -1,9 +1,10 @@
 // Turns steps into batches. A replay must know all that goes into a step, so whatever else changed is stored before it.
 
 import type { Decision } from "../../core/decision.ts";
-import type { Knowledge, TargetState } from "../../core/knowledge.ts";
+import type { Knowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import { hasPolicy, type Settings } from "../../core/settings.ts";
+import type { TargetState } from "../../core/state.ts";
 import { knowledgePart, type Part, type Piece, packBatch, recordsPart } from "./format.ts";
 import {
   type DecisionRecord,

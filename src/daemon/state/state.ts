@@ -11,11 +11,11 @@ import { codeOf, Failure, messageOf } from "../../util/errors.ts";
 import type { Logger } from "../../util/log.ts";
 import type { Context } from "../context.ts";
 import type { Round } from "../status.ts";
-import { HabitsFiles } from "./habits-files.ts";
 import { KnowledgeFile } from "./knowledge-file.ts";
+import { PolicyFiles } from "./policy-files.ts";
 import type { Opening } from "./stored.ts";
 
-/** Seconds between saves. Each writes the knowledge and one target's habits at most: 192 writes a day. */
+/** Seconds between saves. Each writes the knowledge and one of the policies' files at most: 192 writes a day. */
 export const SAVE_PERIOD = 900;
 /** Seconds of running without a target, after which it is forgotten. */
 const KEPT_WHEN_GONE = 30 * 86400;
@@ -31,14 +31,14 @@ async function removeTemporaryFiles(directory: string, pattern: RegExp): Promise
   await Promise.allSettled(names.filter((name) => pattern.test(name)).map((name) => rm(join(directory, name))));
 }
 
-/** The knowledge and the habits on disk. `now` is a monotonic clock. */
+/** The knowledge and the policies' files on disk. `now` is a monotonic clock. */
 export class State {
   readonly #directory: string;
   readonly #log: Logger;
   readonly #now: () => number;
   readonly #file: KnowledgeFile;
-  readonly #habits: HabitsFiles;
-  /** The targets that have had requests since their habits were written. */
+  readonly #policyFiles: PolicyFiles;
+  /** The targets that have had requests since their policy's file was written. */
   readonly #busy = new Set<string>();
   /** Not at first, so that the first save tries the disk. */
   #isIdle = false;
@@ -50,16 +50,16 @@ export class State {
     this.#log = log;
     this.#now = now;
     this.#file = new KnowledgeFile(directory);
-    this.#habits = new HabitsFiles(directory, now);
+    this.#policyFiles = new PolicyFiles(directory, now);
     this.#prunedAt = now();
   }
 
   async load(opening: Opening): Promise<Knowledge> {
     const knowledge = await this.#file.load(this.#log, opening);
-    await this.#habits.load(knowledge, this.#log, opening);
+    await this.#policyFiles.load(knowledge, this.#log, opening);
     if (opening.readOnly) return knowledge;
     await removeTemporaryFiles(this.#directory, /^(knowledge|overrides)\.json\.tmp$/);
-    await removeTemporaryFiles(join(this.#directory, "habits"), /\.json\.gz\.tmp$/);
+    for (const directory of this.#policyFiles.directories) await removeTemporaryFiles(directory, /\.json\.gz\.tmp$/);
     return knowledge;
   }
 
@@ -86,13 +86,13 @@ export class State {
       goneFor.delete(name);
       this.#busy.delete(name);
       this.#log.info({ target: name }, `${name} has not been a target for 30 days; forgetting what was learned of it`);
-      await this.#habits.remove(name);
+      await this.#policyFiles.remove(name);
     }
     return names;
   }
 
   async save(knowledge: Knowledge, { isStopping }: { readonly isStopping: boolean }): Promise<void> {
-    // In this order, so that no crash leaves a rehearsal marked as done without the price that it found.
+    // In this order, so that no crash leaves a checkpoint without the learned state that goes with it.
     const now = this.#now();
     if (isStopping || isDue(this.#savedAt, now)) {
       await this.#file.save(knowledge, { isIdle: this.#isIdle });
@@ -100,7 +100,7 @@ export class State {
       this.#isIdle = true;
     }
     const isIdle = (name: string): boolean => !this.#busy.has(name);
-    for (const name of await this.#habits.save(knowledge, { isStopping, isIdle })) this.#busy.delete(name);
+    for (const name of await this.#policyFiles.save(knowledge, { isStopping, isIdle })) this.#busy.delete(name);
   }
 }
 

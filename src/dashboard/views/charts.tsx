@@ -24,19 +24,19 @@ interface Props {
 }
 
 function loadNote({ decision: { proposal }, settings }: TargetStatus): string {
-  if (settings.policy !== "predictive") return "No band: only the predictive policy forecasts";
-  if (proposal.kind !== "predictive") return "There is no forecast at the moment";
-  return `The band: 90 % likely, as forecast ${durationText(Math.ceil(proposal.forecast.lead))} before`;
+  const { forecast, kind } = proposal;
+  if (forecast) return `The band: 90 % likely, as forecast ${durationText(Math.ceil(forecast.lead))} before`;
+  return kind === settings.policy ? "No band: this policy does not forecast" : "There is no forecast at the moment";
 }
 
 function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
   const title = "Fuzzy sets";
-  if (proposal.kind === "predictive") {
+  const { sets, shift, rate = 0, provisional } = proposal;
+  if (sets && shift === undefined) {
     const note = "Not shifted: this policy adapts its price instead";
-    return <Chart title={title} note={note} plot={setsPlot(proposal.sets, 0, proposal.rate, "smoothed load")} />;
+    return <Chart title={title} note={note} plot={setsPlot(sets, 0, rate, "smoothed load")} />;
   }
-  if (proposal.kind === "fuzzy") {
-    const { sets, shift, rate, provisional } = proposal;
+  if (sets && shift !== undefined) {
     const moved = `Shifted ${numberText(Math.abs(shift))} σ to the ${shift < 0 ? "left" : "right"} of the dashed sets`;
     const note = `${Math.abs(shift) < 1e-6 ? "Not shifted" : moved}${provisional ? "; no history yet" : ""}`;
     return <Chart title={title} note={note} plot={setsPlot(sets, shift, rate)} />;

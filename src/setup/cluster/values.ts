@@ -3,7 +3,7 @@
 import { isIPv4 } from "node:net";
 import { Address4 } from "ip-address";
 import * as z from "zod";
-import { parsed } from "../../config/values.ts";
+import { parsed } from "../../util/values.ts";
 
 export interface Subnet {
   /** The network's own address, such as 192.168.1.0. */

@@ -50,7 +50,7 @@ test("whatever is observed, the count is in range, and no number that is kept or
           expect(reasonOf(decision)).not.toMatch(/NaN|Infinity|undefined|null/);
         }
       }
-      expect(brokenIn([known.learned, known.habits, known.recent.predictive.surprise])).toEqual([]);
+      expect(brokenIn([known.learned, known.large.predictive, known.recent.policies.predictive.surprise])).toEqual([]);
     }),
     { numRuns: 40 },
   );

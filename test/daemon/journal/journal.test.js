@@ -33,7 +33,7 @@ test("every policy replays exactly from a snapshot taken in mid-rehearsal, with 
   const run = recording(scratch(), { targets, served: true, limits: { age: 8 * 20 } });
   adoptHistory(run.knowledge, "predictive", history(400));
   await run.runAndFlush(4);
-  expect(run.knowledge.targets.get("predictive").recent.predictive.rehearsal.ticks).toBeGreaterThan(0);
+  expect(run.knowledge.targets.get("predictive").recent.policies.predictive.warmStart.ticks).toBeGreaterThan(0);
   await run.runAndFlush(1);
   run.limits.age = 86400;
   await run.runAndFlush(11);

@@ -1,6 +1,6 @@
 import { and, centroidStrategy, defuzz, gaussian, invRamp, ramp, triangle, variable } from "@thi.ng/fuzzy";
 import { type Placement, SPREAD } from "../../calibration.ts";
-import type { ReplicaRange } from "../../settings.ts";
+import type { ReplicaRange } from "../../target.ts";
 
 // The sets keep their shape however they are placed, so inference works on z: deviations from the average centre.
 const INPUTS = {

@@ -1,26 +1,38 @@
 // The controller of Gand et al.: fuzzy inference on the load, with the sets shifted against the roundtrip objective.
 
-import type { Situation, SteadyWindow } from "../../analyse.ts";
+import * as z from "zod";
+import { countOf, formatDuration, formatNumber } from "../../../util/format.ts";
+import { DURATION_HINT, parseDuration } from "../../../util/time.ts";
+import { parsed } from "../../../util/values.ts";
+import type { Situation } from "../../analyse.ts";
 import { type FuzzySets, SPREAD, setsOf } from "../../calibration.ts";
-import { hasLasted } from "../../window.ts";
+import type { Proposal } from "../../decision.ts";
+import { applyGuards, type Guard, stabilisingGuards } from "../../guards.ts";
+import { Predictor } from "../../model/predictor.ts";
+import { hasLasted, type SteadyWindow } from "../../window.ts";
+import type { Policy, PolicyTypes } from "../policy.ts";
 import { clampShift, globalScale, levelAt } from "./inference.ts";
 
-export interface FuzzyProposal {
+interface FuzzySettings {
+  /** The paper's A: how far one adaptation shifts the sets, in deviations. */
+  readonly adjustmentFactor: number;
+  /** Seconds without a violation after which the sets may shift right again. Infinity is the paper's rule. */
+  readonly calmPeriod: number;
+  /** Whether a decrease that is predicted to break the objective is refused. The paper's controller has no such check. */
+  readonly checkStepDown: boolean;
+}
+
+interface FuzzyProposal extends Proposal {
   readonly kind: "fuzzy";
-  readonly replicas: number;
   readonly rate: number;
   /** The share of the replica range that the rate calls for. */
   readonly level: number;
-  /** In deviations, negative to the left. `sets` includes it. */
   readonly shift: number;
   readonly sets: FuzzySets;
-  /** Whether the sets stand on the safe default, for want of history. */
   readonly provisional: boolean;
-  /** Present in the step that moved the sets. */
-  readonly adaptation?: { readonly direction: "left" | "right"; readonly latency: number; readonly objective: number };
 }
 
-export interface FuzzyKnowledge {
+interface ShiftState {
   /** In deviations, negative to the left. */
   shift: number;
   /** The shift when the present run of violations began, to return to if more replicas turn out not to help. */
@@ -29,17 +41,26 @@ export interface FuzzyKnowledge {
   calmFor: number | null;
 }
 
-export function initialFuzzyKnowledge(): FuzzyKnowledge {
-  return { shift: 0, shiftBeforeViolation: null, calmFor: null };
+interface FuzzyTypes extends PolicyTypes {
+  readonly settings: { readonly fuzzy: FuzzySettings };
+  readonly learned: ShiftState;
+  /** Seconds until a decrease that was simulated and refused is looked at again. */
+  readonly recent: { refusedFor: number };
+  readonly proposal: FuzzyProposal;
+}
+
+interface Tuning extends FuzzySettings {
+  /** The target's model, where it may overrule the sets. */
+  readonly checker: Predictor | null;
 }
 
 /** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
 function adapt(
-  state: FuzzyKnowledge,
+  state: ShiftState,
   steady: SteadyWindow,
-  { target, ceiling, futile, placement, checker }: Situation,
+  { target, ceiling, futile, placement }: Situation,
+  { adjustmentFactor, checker }: Tuning,
 ): number {
-  const { adjustmentFactor } = target.fuzzy;
   if (steady.meanLatency < target.slo.latency) {
     state.shiftBeforeViolation = null;
     const mayShift = state.calmFor === null && steady.replicas > target.replicas.min;
@@ -54,15 +75,15 @@ function adapt(
   return Math.min(state.shift, (steady.rate - placement.median) / placement.stddev + SPREAD) - adjustmentFactor;
 }
 
-export function proposeFuzzy(state: FuzzyKnowledge, situation: Situation): FuzzyProposal {
+function propose(state: ShiftState, situation: Situation, tuning: Tuning): FuzzyProposal {
   const { target, placement, provisional, steady, traffic, elapsed } = situation;
   if (state.calmFor !== null) {
-    state.calmFor = hasLasted(state.calmFor + elapsed, target.fuzzy.calmPeriod) ? null : state.calmFor + elapsed;
+    state.calmFor = hasLasted(state.calmFor + elapsed, tuning.calmPeriod) ? null : state.calmFor + elapsed;
   }
   // A new calibration may have moved the limits.
   const before = clampShift(placement, state.shift);
   state.shift = before;
-  const shift = steady ? clampShift(placement, adapt(state, steady, situation)) : before;
+  const shift = steady ? clampShift(placement, adapt(state, steady, situation, tuning)) : before;
   state.shift = shift;
 
   const level = levelAt(placement, shift, traffic.rate);
@@ -79,3 +100,86 @@ export function proposeFuzzy(state: FuzzyKnowledge, situation: Situation): Fuzzy
   const direction = shift < before ? "left" : "right";
   return { ...proposal, adaptation: { direction, latency: steady.meanLatency, objective: target.slo.latency } };
 }
+
+/** A run from the live state is costly, and repeating it at every step would pass a decrease on its luckiest draw. */
+const WINDOWS_AFTER_REFUSAL = 3;
+
+/**
+ * Cuts a decrease short at the fewest replicas that the table says will do, and refuses it altogether if a run from
+ * the live state says otherwise.
+ */
+function stepDownGuard(
+  recent: FuzzyTypes["recent"],
+  proposed: number,
+  { replicas, elapsed, window, futile }: Situation,
+  { checker }: Tuning,
+): Guard<string> {
+  const code = "predicted-violation";
+  recent.refusedFor = Math.max(0, recent.refusedFor - elapsed);
+  // Replicas that have been found not to help are beyond the model, which knows only queues.
+  if (!checker || replicas === null || proposed >= replicas || futile) return { code };
+  const fewest = recent.refusedFor > 0 ? replicas : checker.fewestHolding(proposed, replicas);
+  if (fewest === replicas || !checker.breaks(checker.after(fewest))) return { code, atLeast: fewest };
+  recent.refusedFor = WINDOWS_AFTER_REFUSAL * window;
+  return { code, atLeast: replicas };
+}
+
+function reason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyProposal): string {
+  const deviations = (rate - sets.average.mean) / sets.average.sigma;
+  const nearest = Math.abs(deviations) <= SPREAD / 2 ? "average" : deviations < 0 ? "low" : "high";
+  const load = `${formatNumber(rate)}/s is ${rate > 0 ? nearest : "no"} load${provisional ? " (no history yet)" : ""}`;
+  const inference = `${load} and calls for ${countOf(replicas, "replica")}`;
+  if (!adaptation) return inference;
+  const { latency, objective, direction } = adaptation;
+  const evidence = `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
+  return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
+}
+
+const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "never" ? Infinity : parseDuration(text)));
+
+export const fuzzy: Policy<FuzzyTypes> = {
+  name: "fuzzy",
+  settings: {
+    shape: {
+      fuzzy: z
+        .strictObject({
+          checkStepDown: z.boolean().default(true),
+          adjustmentFactor: z.number().min(0).max(4).default(0.1),
+          calmPeriod: calmPeriod.prefault("1h"),
+        })
+        .prefault({}),
+    },
+    descriptions: {
+      fuzzy: "Settings of the fuzzy policy.",
+      "fuzzy.adjustmentFactor": "How far one adaptation shifts the sets, in deviations; 0 switches adaptation off.",
+      "fuzzy.calmPeriod": "The time without a violation after which the sets may shift right again.",
+      "fuzzy.checkStepDown": "Refuse a decrease that is predicted to break the objective.",
+    },
+  },
+  learned: {
+    key: "fuzzy",
+    schema: z.object({
+      shift: z.number(),
+      shiftBeforeViolation: z.number().nullable(),
+      calmFor: z.number().min(0).nullable(),
+    }),
+    initial: () => ({ shift: 0, shiftBeforeViolation: null, calmFor: null }),
+    significantPart: ({ shift }) => shift,
+  },
+  initialRecent: () => ({ refusedFor: 0 }),
+  plan({ target, state, learned, recent, situation }) {
+    if (!situation) return "unknown-load";
+    // Only a measured service time may overrule the sets. One that is inferred from the latency would make any slow
+    // dependency, or a concurrency that was not stated, look like a need for replicas.
+    const mayCheck = target.fuzzy.checkStepDown && state.learned.model.serviceEvidence > 0;
+    const tuning = { checker: mayCheck ? situation.predictor : null, ...target.fuzzy };
+    const proposal = propose(learned, situation, tuning);
+    const guards = stabilisingGuards(state.recent, proposal.replicas, situation);
+    const stepDown = stepDownGuard(recent, applyGuards(proposal.replicas, guards).replicas, situation, tuning);
+    return { proposal, guards: [...guards, stepDown] };
+  },
+  reason,
+  guardWording: {
+    "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,
+  },
+};

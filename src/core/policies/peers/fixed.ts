@@ -1,7 +1,10 @@
-import type { PeerMemory, PeerView } from "./peer.ts";
-import type { FixedProposal } from "./proposals.ts";
+// No scaling: the baseline that every other policy has to beat.
+import { countOf } from "../../../util/format.ts";
+import type { Policy } from "../policy.ts";
+import { asPeer, type PeerTypes } from "./peer.ts";
 
-/** No scaling: the baseline that every other policy has to beat. */
-export function proposeFixed(_memory: PeerMemory, { target }: PeerView): FixedProposal {
-  return { kind: "fixed", replicas: target.replicas.min };
-}
+export const fixed: Policy<PeerTypes<object, unknown, { readonly kind: "fixed"; readonly replicas: number }>> = {
+  name: "fixed",
+  ...asPeer((_, { target }) => ({ kind: "fixed", replicas: target.replicas.min })),
+  reason: ({ replicas }) => `fixed at ${countOf(replicas, "replica")}`,
+};

@@ -1,19 +1,28 @@
 // Kubernetes' Horizontal Pod Autoscaler. First its arithmetic: from a metric to a recommendation, and on to a count.
 
+import * as z from "zod";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import { oneOf } from "../../../util/values.ts";
+import type { Proposal } from "../../decision.ts";
+import type { Policy } from "../policy.ts";
 import {
   advance,
+  asPeer,
   type Clock,
   emptyMean,
+  inFlight,
   type MovingMean,
   meanAt,
-  type PeerMemory,
+  type PeerTypes,
   type PeerView,
+  perReplica,
+  perSecond,
   record,
   roundDown,
   roundUp,
   startClock,
+  USUAL_UTILISATION,
 } from "./peer.ts";
-import type { HpaProposal, UnknownMetric } from "./proposals.ts";
 
 export const HPA_METRICS = ["cpu", "rate", "backlog"] as const;
 export type HpaMetric = (typeof HPA_METRICS)[number];
@@ -107,7 +116,21 @@ const SYNC_PERIOD = 15;
 /** Seconds. A backlog is read as it stands. */
 const AVERAGED_OVER: Readonly<Record<HpaMetric, number>> = { cpu: 15, rate: 30, backlog: 0 };
 
-export interface HpaMemory {
+interface HpaProposal extends Proposal {
+  readonly kind: "hpa";
+  readonly metric: HpaMetric;
+  /** The metric for each replica, at the last sync. */
+  readonly value: number;
+  readonly target: number;
+  /** What the metric alone calls for. Null if the count was outside its range, when the HPA looks no further. */
+  readonly recommended: number | null;
+  /** The highest recommendation of the stabilisation window. */
+  readonly highest: number | null;
+}
+
+type Settings = { readonly hpa: HpaSettings };
+
+interface HpaMemory {
   readonly metric: HpaMetric;
   readonly clock: Clock;
   readonly load: MovingMean;
@@ -124,7 +147,7 @@ function start(metric: HpaMetric, replicas: number): HpaMemory {
 }
 
 /** The metric, summed over the replicas. The time that they spent serving stands for their CPU. */
-function totalOf({ target, observed }: PeerView): number | UnknownMetric {
+function totalOf({ target, observed }: PeerView<Settings>): number | string {
   if (target.hpa.metric === "rate") return observed.rate ?? "unknown-load";
   if (target.hpa.metric === "backlog") return observed.inFlight ?? "unknown-in-flight";
   const throughput = observed.throughput ?? observed.rate ?? null;
@@ -133,7 +156,7 @@ function totalOf({ target, observed }: PeerView): number | UnknownMetric {
   return observed.serviceTime ? (throughput * observed.serviceTime) / target.concurrency : "unknown-service-time";
 }
 
-function sync(memory: HpaMemory, total: number, view: PeerView): HpaProposal {
+function sync(memory: HpaMemory, total: number, view: PeerView<Settings>): HpaProposal {
   const { replicas: current, ready } = view;
   const { metric, target, behavior = true } = view.target.hpa;
   const { min, max } = view.target.replicas;
@@ -154,10 +177,10 @@ function sync(memory: HpaMemory, total: number, view: PeerView): HpaProposal {
   return { ...figures, replicas, recommended: latest, highest };
 }
 
-export function proposeHpa(memories: PeerMemory, view: PeerView): HpaProposal | UnknownMetric {
+function propose(recent: { memory?: HpaMemory }, view: PeerView<Settings>): HpaProposal | string {
   const { target, observed, elapsed } = view;
-  if (memories.hpa?.metric !== target.hpa.metric) memories.hpa = start(target.hpa.metric, view.replicas);
-  const memory = memories.hpa;
+  if (recent.memory?.metric !== target.hpa.metric) recent.memory = start(target.hpa.metric, view.replicas);
+  const memory = recent.memory;
   const { now, ticks } = advance(memory.clock, elapsed);
   if (ticks > 0) memory.proposal = null;
   const value = totalOf(view);
@@ -168,3 +191,47 @@ export function proposeHpa(memories: PeerMemory, view: PeerView): HpaProposal | 
   memory.proposal ??= sync(memory, meanAt(memory.load, now), view);
   return memory.proposal;
 }
+
+function reason({ metric, value, target, recommended, highest, replicas }: HpaProposal): string {
+  if (recommended === null) return `${replicas} is outside the replica range`;
+  const load = {
+    cpu: `${formatShare(value)} busy against a target of ${formatShare(target)}`,
+    rate: `${perSecond(value)} a replica against a target of ${perSecond(target)}`,
+    backlog: `${inFlight(value)} a replica against a target of ${formatNumber(target)}`,
+  }[metric];
+  const call = `${load} calls for ${countOf(recommended, "replica")}`;
+  if (replicas < recommended) return `${call}; one sync may go up to ${replicas}`;
+  if (replicas === recommended) return call;
+  return `${call}; the last ${formatDuration(STABILISATION)} called for up to ${highest}, so ${replicas}`;
+}
+
+const schema = z
+  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
+  .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second, or in flight, that one replica should have",
+  })
+  .transform((given) => ({ ...given, target: given.target ?? USUAL_UTILISATION.cpu }))
+  .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
+    path: ["target"],
+    error: "expected a share of a replica's capacity, such as 0.8",
+  });
+
+export const hpa: Policy<PeerTypes<Settings, HpaMemory, HpaProposal>> = {
+  name: "hpa",
+  settings: {
+    shape: { hpa: schema.prefault({}) },
+    descriptions: {
+      hpa: "Settings of the hpa policy, after Kubernetes.",
+      "hpa.metric": "What it tracks.",
+      "hpa.target":
+        "For each replica: the share of its capacity in use (0.8 if left out), requests a second, or requests in flight.",
+      "hpa.behavior": "false is an HPA with no behavior section, which goes up more slowly; true if left out.",
+    },
+  },
+  ...asPeer(propose),
+  reason,
+  holdWording: {
+    "unknown-service-time": "the CPU share is unknown without a service time (measure one, or set hpa.metric to rate)",
+  },
+};

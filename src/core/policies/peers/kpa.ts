@@ -1,19 +1,28 @@
 // Knative's Pod Autoscaler. First its arithmetic: a stable mode on a long mean, and a panic mode that only goes up.
 
+import * as z from "zod";
+import { countOf, formatDuration } from "../../../util/format.ts";
+import { oneOf } from "../../../util/values.ts";
+import type { Proposal } from "../../decision.ts";
+import type { Policy } from "../policy.ts";
 import {
   advance,
+  asPeer,
   type Clock,
   emptyMean,
+  inFlight,
   type MovingMean,
   meanAt,
-  type PeerMemory,
+  type PeerTypes,
   type PeerView,
+  perReplica,
+  perSecond,
   record,
   roundDown,
   roundUp,
   startClock,
+  USUAL_UTILISATION,
 } from "./peer.ts";
-import type { KpaProposal, UnknownMetric } from "./proposals.ts";
 
 export const KPA_METRICS = ["concurrency", "rate"] as const;
 export type KpaMetric = (typeof KPA_METRICS)[number];
@@ -78,7 +87,19 @@ const TICK = 2;
 const UP_RATE = 1000;
 const DOWN_RATE = 2;
 
-export interface KpaMemory {
+interface KpaProposal extends Proposal {
+  readonly kind: "kpa";
+  readonly metric: KpaMetric;
+  readonly target: number;
+  /** The metric for all replicas together, over the stable window and over the panic window. */
+  readonly stable: number;
+  readonly burst: number;
+  readonly panicking: boolean;
+}
+
+type Settings = { readonly kpa: KpaSettings };
+
+interface KpaMemory {
   readonly metric: KpaMetric;
   readonly clock: Clock;
   readonly stable: MovingMean;
@@ -99,7 +120,7 @@ function start(metric: KpaMetric, ready: number): KpaMemory {
   };
 }
 
-function decide(memory: KpaMemory, now: number, { target: { kpa }, ready }: PeerView): KpaProposal {
+function decide(memory: KpaMemory, now: number, { target: { kpa }, ready }: PeerView<Settings>): KpaProposal {
   const { metric, target } = kpa;
   const stable = meanAt(memory.stable, now);
   const burst = meanAt(memory.burst, now);
@@ -112,11 +133,11 @@ function decide(memory: KpaMemory, now: number, { target: { kpa }, ready }: Peer
   return { kind: "kpa", replicas, metric, target, stable, burst, panicking: panic !== null };
 }
 
-export function proposeKpa(memories: PeerMemory, view: PeerView): KpaProposal | UnknownMetric {
+function propose(recent: { memory?: KpaMemory }, view: PeerView<Settings>): KpaProposal | string {
   const { observed, elapsed } = view;
   const { metric } = view.target.kpa;
-  if (memories.kpa?.metric !== metric) memories.kpa = start(metric, view.ready);
-  const memory = memories.kpa;
+  if (recent.memory?.metric !== metric) recent.memory = start(metric, view.ready);
+  const memory = recent.memory;
   const { now, ticks } = advance(memory.clock, elapsed);
   if (ticks > 0) memory.proposal = null;
   const value = metric === "rate" ? (observed.rate ?? "unknown-load") : (observed.inFlight ?? "unknown-in-flight");
@@ -128,3 +149,36 @@ export function proposeKpa(memories: PeerMemory, view: PeerView): KpaProposal | 
   memory.proposal ??= decide(memory, now, view);
   return memory.proposal;
 }
+
+function reason({ metric, target, stable, burst, panicking, replicas }: KpaProposal): string {
+  const amount = metric === "rate" ? perSecond : inFlight;
+  const load = `${amount(stable)} over ${formatDuration(STABLE_WINDOW)}`;
+  const aim = `a target of ${amount(target)} a replica`;
+  if (!panicking) return `${load} at ${aim} leads to ${countOf(replicas, "replica")}`;
+  const loads = `${amount(burst)} over ${formatDuration(PANIC_WINDOW)} and ${load}`;
+  return `${loads} at ${aim}; panic mode keeps its peak of ${countOf(replicas, "replica")}`;
+}
+
+const schema = z
+  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
+  .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second that one replica should have",
+  });
+
+export const kpa: Policy<PeerTypes<Settings, KpaMemory, KpaProposal>> = {
+  name: "kpa",
+  settings: {
+    shape: { kpa: schema.prefault({}) },
+    descriptions: {
+      kpa: "Settings of the kpa policy, after Knative.",
+      "kpa.metric": "What it tracks.",
+      "kpa.target": "For each replica: requests in flight (0.7 × concurrency if left out), or requests a second.",
+    },
+    withConcurrency: ({ kpa: { metric, target } }: { kpa: z.output<typeof schema> }, concurrency) => ({
+      kpa: { metric, target: target ?? USUAL_UTILISATION.other * concurrency },
+    }),
+  },
+  ...asPeer(propose),
+  reason,
+};

@@ -1,19 +1,24 @@
 // OpenFaaS Community Edition: a Prometheus alert on the total rate, whose notices Alertmanager sends to the gateway.
 
-import type { ReplicaRange } from "../../settings.ts";
+import * as z from "zod";
+import { countOf } from "../../../util/format.ts";
+import type { Proposal } from "../../decision.ts";
+import type { ReplicaRange } from "../../target.ts";
+import type { Policy } from "../policy.ts";
 import {
   advance,
+  asPeer,
   type Clock,
   emptyMean,
   type MovingMean,
   meanAt,
-  type PeerMemory,
+  type PeerTypes,
   type PeerView,
+  perSecond,
   record,
   roundUp,
   startClock,
 } from "./peer.ts";
-import type { AlertProposal, AlertState, UnknownMetric } from "./proposals.ts";
 
 export interface AlertSettings {
   /** Completions a second, of all replicas together, above which the alert fires. */
@@ -34,7 +39,21 @@ const MAX_TICKS = 720;
 
 type Notice = "firing" | "resolved";
 
-export interface AlertMemory {
+type AlertState = "quiet" | "pending" | "firing";
+
+interface AlertProposal extends Proposal {
+  readonly kind: "openfaas-alert";
+  /** Completions a second. */
+  readonly rate: number;
+  readonly threshold: number;
+  readonly state: AlertState;
+  /** The replicas that each notice adds. */
+  readonly step: number;
+}
+
+type Settings = { readonly openfaasAlert: AlertSettings };
+
+interface AlertMemory {
   readonly clock: Clock;
   readonly completions: MovingMean;
   state: AlertState;
@@ -79,11 +98,11 @@ function flush(memory: AlertMemory, at: number): Notice | null {
   return "firing";
 }
 
-export function proposeOnAlert(memories: PeerMemory, view: PeerView): AlertProposal | UnknownMetric {
+function propose(recent: { memory?: AlertMemory }, view: PeerView<Settings>): AlertProposal | string {
   const { target, observed, elapsed } = view;
   const { threshold, factor } = target.openfaasAlert;
-  memories.alert ??= start();
-  const memory = memories.alert;
+  recent.memory ??= start();
+  const memory = recent.memory;
   const { now, ticks } = advance(memory.clock, elapsed);
   const value = observed.throughput ?? observed.rate ?? null;
   if (value === null) return "unknown-load";
@@ -102,3 +121,26 @@ export function proposeOnAlert(memories: PeerMemory, view: PeerView): AlertPropo
   const step = stepOf(target.replicas.max, factor);
   return { kind: "openfaas-alert", replicas: memory.replicas ?? current, rate, threshold, state: memory.state, step };
 }
+
+function reason({ rate, threshold, state, step, replicas }: AlertProposal): string {
+  const alert = `the alert is ${state} at ${perSecond(rate)} against a threshold of ${perSecond(threshold)}`;
+  return `${alert}, so ${countOf(replicas, "replica")}${state === "firing" ? `, rising by ${step} at each notice` : ""}`;
+}
+
+export const openfaasAlert: Policy<PeerTypes<Settings, AlertMemory, AlertProposal>> = {
+  name: "openfaas-alert",
+  settings: {
+    shape: {
+      openfaasAlert: z
+        .strictObject({ threshold: z.number().min(0).default(5), factor: z.number().min(0).max(100).default(20) })
+        .prefault({}),
+    },
+    descriptions: {
+      openfaasAlert: "Settings of the openfaas-alert policy, after OpenFaaS's own scaler.",
+      "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",
+      "openfaasAlert.factor": "The percentage of replicas.max that each notice adds.",
+    },
+  },
+  ...asPeer(propose),
+  reason,
+};

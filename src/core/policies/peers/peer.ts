@@ -1,19 +1,25 @@
 // What the peers share. Each keeps its own clock and averages, so it acts as its original does at any interval.
 
+import * as z from "zod";
+import { formatNumber } from "../../../util/format.ts";
+import type { Proposal } from "../../decision.ts";
+import { stabilisingGuards } from "../../guards.ts";
 import type { TargetObservation } from "../../observation.ts";
-import type { PolicyTarget } from "../../settings.ts";
-import type { HpaMemory, HpaSettings } from "./hpa.ts";
-import type { KpaMemory, KpaSettings } from "./kpa.ts";
-import type { AlertMemory, AlertSettings } from "./openfaas-alert.ts";
-import type { PeerProposal, UnknownMetric } from "./proposals.ts";
+import { requestedOf } from "../../state.ts";
+import type { ScaledTarget } from "../../target.ts";
+import type { Policy, PolicyTypes } from "../policy.ts";
 
-/** The part of an observation that the peers read. None of them looks at latency. */
-type Metrics = Pick<TargetObservation, "rate" | "throughput" | "serviceTime" | "inFlight" | "span">;
+export interface PeerTypes<Settings extends object, Memory, Own extends Proposal> extends PolicyTypes {
+  readonly settings: Settings;
+  readonly recent: { memory?: Memory };
+  readonly proposal: Own;
+}
 
 /** What a peer is told in a step. */
-export interface PeerView {
-  readonly target: PeerSettings & Pick<PolicyTarget, "replicas" | "concurrency">;
-  readonly observed: Metrics;
+export interface PeerView<Settings> {
+  readonly target: ScaledTarget & Settings;
+  /** None of them looks at latency. */
+  readonly observed: Pick<TargetObservation, "rate" | "throughput" | "serviceTime" | "inFlight" | "span">;
   /** Seconds since the previous step. */
   readonly elapsed: number;
   /** Requested. */
@@ -21,17 +27,35 @@ export interface PeerView {
   readonly ready: number;
 }
 
-export interface PeerMemory {
-  hpa?: HpaMemory;
-  kpa?: KpaMemory;
-  alert?: AlertMemory;
+/**
+ * The parts of a policy that all peers have alike. `propose` sees every step, a hold included, or its clock would stop.
+ * Between its ticks it repeats its last proposal: proposing the present count instead would withdraw a decrease that a
+ * guard has only put off.
+ */
+export function asPeer<Settings extends object, Memory, Own extends Proposal>(
+  propose: (recent: { memory?: Memory }, view: PeerView<Settings>) => Own | string,
+): Pick<Policy<PeerTypes<Settings, Memory, Own>>, "isPeer" | "initialRecent" | "plan"> {
+  return {
+    isPeer: true,
+    initialRecent: () => ({}),
+    plan({ target, state, observed = {}, recent, situation, context }) {
+      const replicas = requestedOf(state.recent, observed) ?? target.replicas.min;
+      const ready = Math.min(replicas, observed.ready ?? replicas);
+      const proposal = propose(recent, { target, observed, elapsed: context.elapsed, replicas, ready });
+      if (!context.replay && !situation) return "unknown-load";
+      if (typeof proposal === "string") return proposal;
+      return { proposal, guards: situation ? stabilisingGuards(state.recent, proposal.replicas, situation) : [] };
+    },
+  };
 }
 
-/**
- * Between its ticks a peer repeats its last proposal. Proposing the present count instead would withdraw a decrease
- * that a guard has only put off.
- */
-export type Peer = (memory: PeerMemory, view: PeerView) => PeerProposal | UnknownMetric;
+/** The share of a replica's capacity that an untuned peer aims at: the HPA's default for CPU, and Knative's. */
+export const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;
+
+export const perReplica = z.number().min(0.001).max(1e6).optional();
+
+export const perSecond = (rate: number): string => `${formatNumber(rate)}/s`;
+export const inFlight = (requests: number): string => `${formatNumber(requests)} in flight`;
 
 /** In floating point 2.1 / 0.7 is a hair above 3, which must not cost a fourth replica. */
 const EPSILON = 1e-9;
@@ -109,13 +133,3 @@ export function meanAt({ readings, since, reach }: MovingMean, now: number): num
   for (const { from, to, value } of readings) sum += value * Math.max(0, to - Math.max(from, start));
   return seconds > 0 ? sum / seconds : 0;
 }
-
-/** Every target has them all, so that any peer can be tried on it. */
-export interface PeerSettings {
-  readonly hpa: HpaSettings;
-  readonly kpa: KpaSettings;
-  readonly openfaasAlert: AlertSettings;
-}
-
-/** The share of a replica's capacity that an untuned peer aims at: the HPA's default for CPU, and Knative's. */
-export const USUAL_UTILISATION = { cpu: 0.8, other: 0.7 } as const;

@@ -2,7 +2,7 @@
 // First the risk: the late requests to expect from each count, over all the loads that the forecast allows.
 
 import { type LateCurves, rowOf, shareIn, TOP_UTILISATION } from "../../model/late-curves.ts";
-import type { ReplicaRange } from "../../settings.ts";
+import type { ReplicaRange } from "../../target.ts";
 import type { Forecast } from "./forecaster.ts";
 
 /** How a target serves. Loads and risks are counted in replicas' worth of work. */

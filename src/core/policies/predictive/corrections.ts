@@ -3,15 +3,16 @@
 // Where far more is late than the model explains, no price helps, since the model sees no gain to buy. So more replicas
 // are tried. If they help, as with batches that arrive at once, they stay as a floor. If not, the lateness is excused.
 
-import type { Situation, SteadyWindow } from "../../analyse.ts";
+import type { Situation } from "../../analyse.ts";
+import { type Spending, spend } from "../../budget.ts";
 import { inferServiceTime } from "../../model/fit.ts";
 import { idleShareOf, rowOf, shareIn } from "../../model/late-curves.ts";
 import type { ServiceModel } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
-import type { PolicyTarget } from "../../settings.ts";
+import type { Learned } from "../../state.ts";
+import type { ScaledTarget } from "../../target.ts";
+import type { SteadyWindow } from "../../window.ts";
 import type { PlanningInputs } from "./inputs.ts";
-import { spend } from "./price.ts";
-import type { PredictiveKnowledge } from "./state.ts";
 
 export interface Surprise {
   /** The latencies of the latest reviews, as long as the model does not explain their lateness. */
@@ -41,7 +42,7 @@ export interface Evidence {
   /** Whether the error budget is overspent. Lateness that it can bear is left alone. */
   readonly isInDebt: boolean;
   readonly allowed: number;
-  readonly target: PolicyTarget;
+  readonly target: ScaledTarget;
   readonly ceiling: number;
 }
 
@@ -242,6 +243,18 @@ export function learnFromJam(
 
 // Holds what was measured against the error budget and against the model.
 
+export interface Corrections {
+  readonly surprise: Surprise;
+  readonly relief: ReliefTally;
+  readonly jam: Jam;
+  /** The requests of the last minutes, older ones fading, and those that were seen to be late. */
+  readonly lately: { requests: number; late: number };
+}
+
+export function initialCorrections(): Corrections {
+  return { surprise: initialSurprise(), relief: emptyReliefTally(), jam: emptyJam(), lately: { requests: 0, late: 0 } };
+}
+
 /** Seconds for which requests count in the late share that is held against the model's verdicts. */
 const LATE_MEMORY = 600;
 /** Completions this far above arrivals are a backlog that drains, whose lateness is that of the overload before it. */
@@ -264,7 +277,8 @@ function shareFromMean(
 }
 
 function weighSteadyWindow(
-  { model, budget, working }: PredictiveKnowledge,
+  recent: Corrections,
+  { model, budget }: Learned,
   situation: Situation,
   { service, allowed }: PlanningInputs,
 ): void {
@@ -285,38 +299,34 @@ function weighSteadyWindow(
     target,
     ceiling,
   };
-  adjustRelief(working.relief, model, evidence);
-  weigh(working.surprise, evidence);
+  adjustRelief(recent.relief, model, evidence);
+  weigh(recent.surprise, evidence);
 }
 
+/** Charges the error budget, and holds the step's lateness against the model. Returns what was charged. */
 export function account(
-  state: PredictiveKnowledge,
+  recent: Corrections,
+  learned: Learned,
   observed: TargetObservation,
   situation: Situation,
   inputs: PlanningInputs,
-): void {
-  const { model, budget, habits } = state;
-  const { surprise, relief, lately } = state.working;
-  const { elapsed, ceiling, isDisturbed, isOverruled } = situation;
+): Spending {
+  const { surprise, relief, lately } = recent;
+  const { elapsed } = situation;
   const requests = (observed.throughput ?? observed.rate ?? 0) * elapsed;
-  const late = (observed.lateShare ?? shareFromMean(model, situation, inputs)) * requests;
+  const late = (observed.lateShare ?? shareFromMean(learned.model, situation, inputs)) * requests;
   // What no replica can mend is not chased. The part of it that the model knows of is in `allowed` already.
   const excused = Math.max(0, surprise.excused - idleShareOf(inputs.service.curves)) * requests;
-  const isHampered = isDisturbed || isOverruled || (observed.ready ?? 0) >= ceiling;
-  spend(budget, inputs.allowed, {
-    requests,
-    late: late - excused,
-    elapsed,
-    isInformative: !isHampered,
-    awaitsWarmStart: !habits.rehearsed,
-  });
+  const spending = { requests, late: late - excused, elapsed };
+  spend(learned.budget, inputs.allowed, spending);
 
   const kept = Math.exp(-elapsed / LATE_MEMORY);
   lately.requests = lately.requests * kept + requests;
   const isMeanLate = (observed.meanLatency ?? 0) >= situation.target.slo.latency;
   lately.late = lately.late * kept + (observed.lateShare ?? Number(isMeanLate)) * requests;
-  // Every late request counts against more relief, whether a review covers it or not.
+  // Every late request counts against more relief, whether a steady window covers it or not.
   relief.late += late;
   passTime(surprise, elapsed);
-  weighSteadyWindow(state, situation, inputs);
+  weighSteadyWindow(recent, learned, situation, inputs);
+  return spending;
 }

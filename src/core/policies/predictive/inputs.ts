@@ -1,14 +1,14 @@
-// From what is learned of a target to the terms in which the policy reckons.
+// The planning inputs: from what is learned of a target to the terms in which the policy chooses.
 
 import type { Situation } from "../../analyse.ts";
 import type { Placement } from "../../calibration.ts";
-import { emptyCurveCache, idleShareOf, refineCurves } from "../../model/late-curves.ts";
+import { type CurveCache, emptyCurveCache, idleShareOf, refineCurves } from "../../model/late-curves.ts";
 import { MIN_SERVICE_TIME, type ServiceModel } from "../../model/service-model.ts";
+import { cautiousStartupOf } from "../../model/startup.ts";
 import type { Table } from "../../model/table.ts";
-import type { ReplicaRange } from "../../settings.ts";
+import type { ReplicaRange } from "../../target.ts";
 import type { Service } from "./choice.ts";
 import type { Horizon } from "./forecaster.ts";
-import type { Working } from "./state.ts";
 
 /** The target as it is known at the moment. */
 export interface PlanningInputs {
@@ -20,13 +20,17 @@ export interface PlanningInputs {
   readonly allowed: number;
 }
 
+export interface RecentCurves {
+  curves: CurveCache | null;
+  /** Seconds since they were drawn. */
+  curvesAge: number;
+}
+
 /** Seconds. A shorter span would be mostly the noise of counting, and so would one of few service times. */
 const SPAN = 20;
 const SPAN_IN_SERVICE_TIMES = 10;
 /** The span begins this share of a start-up time from now, so that it lies around the moment when a replica serves. */
 const LEAD = 0.7;
-/** Seconds, until a start has been timed. To give up a replica that proves slow to get back costs more than to keep it. */
-const CAUTIOUS_STARTUP = 45;
 /** Seconds after which the curves are drawn again, and the drift in their terms that does so at once. */
 const CURVES_LIFETIME = 120;
 const DRIFT = 1.1;
@@ -40,7 +44,7 @@ const MIN_SLACK = 0.1;
 export function horizonOf(model: ServiceModel, covered: number, interval: number): Horizon {
   const delay = Math.max(0, (covered + interval) / 2 - USUAL_DELAY);
   const span = Math.max(SPAN, SPAN_IN_SERVICE_TIMES * (model.serviceTime ?? 0));
-  return { lead: LEAD * (model.startup ?? CAUTIOUS_STARTUP) + delay, span };
+  return { lead: LEAD * cautiousStartupOf(model) + delay, span };
 }
 
 export function differ(a: number, b: number, factor: number): boolean {
@@ -50,25 +54,25 @@ export function differ(a: number, b: number, factor: number): boolean {
 export function planningInputs(
   { target, ceiling, placement, elapsed, impairment }: Situation,
   model: ServiceModel,
-  working: Working,
+  recent: RecentCurves,
   table: Table,
   horizon: Horizon,
 ): PlanningInputs {
   const { routing, concurrency, slo, replicas } = target;
   const serviceTime = Math.max(MIN_SERVICE_TIME, model.serviceTime ?? 0) / (impairment?.speed ?? 1);
   const patience = Math.max(MIN_PATIENCE, (slo.latency - model.overhead) / serviceTime);
-  working.curvesAge += elapsed;
+  recent.curvesAge += elapsed;
   if (
-    !working.curves ||
-    working.curvesAge > CURVES_LIFETIME ||
-    routing !== working.curves.queueing.routing ||
-    concurrency !== working.curves.queueing.concurrency ||
-    differ(patience, working.curves.queueing.patience, DRIFT)
+    !recent.curves ||
+    recent.curvesAge > CURVES_LIFETIME ||
+    routing !== recent.curves.queueing.routing ||
+    concurrency !== recent.curves.queueing.concurrency ||
+    differ(patience, recent.curves.queueing.patience, DRIFT)
   ) {
-    working.curves = emptyCurveCache({ routing, concurrency, variability: model.variability, patience });
-    working.curvesAge = 0;
+    recent.curves = emptyCurveCache({ routing, concurrency, variability: model.variability, patience });
+    recent.curvesAge = 0;
   }
-  const curves = { table, ...working.curves };
+  const curves = { table, ...recent.curves };
   refineCurves(curves, elapsed);
   const budget = 1 - slo.attainment;
   return {
@@ -76,7 +80,7 @@ export function planningInputs(
       curves,
       capacity: (concurrency * model.relief) / serviceTime,
       slack: Math.max(MIN_SLACK, patience - 1) * serviceTime,
-      startup: model.startup ?? CAUTIOUS_STARTUP,
+      startup: cautiousStartupOf(model),
     },
     horizon,
     placement,

@@ -1,19 +1,62 @@
 // The predictive policy: forecast the load, and buy each replica whose saved late requests are worth it at a price
 // that the error budget steers.
 
-import type { Situation, StepContext } from "../../analyse.ts";
+import * as z from "zod";
+import type { Situation } from "../../analyse.ts";
+import { dailyBudget } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
+import { noGain, warmingUp } from "../../guards.ts";
 import { idleShareOf } from "../../model/late-curves.ts";
 import type { TargetObservation } from "../../observation.ts";
-import { choose, expectedDwell, type ReplicaState, Risk, riskOf, trackMoves } from "./choice.ts";
-import { account, learnFromJam } from "./corrections.ts";
-import { forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
-import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
-import { recordRate } from "./load-history.ts";
-import { dailyBudget, priceOf, reserveOf } from "./price.ts";
-import type { Obstacle, PredictiveProposal } from "./proposal.ts";
-import type { PredictiveKnowledge, Working } from "./state.ts";
-import { continueWarmStart, progressOf } from "./warm-start.ts";
+import { fuzzy } from "../fuzzy/policy.ts";
+import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
+import {
+  choose,
+  expectedDwell,
+  type MoveRate,
+  type ReplicaState,
+  Risk,
+  riskOf,
+  trackMoves,
+  usualMoveRate,
+} from "./choice.ts";
+import { account, type Corrections, initialCorrections, learnFromJam } from "./corrections.ts";
+import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
+import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
+import { horizonOf, type PlanningInputs, planningInputs, type RecentCurves } from "./inputs.ts";
+import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
+import { initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
+import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
+import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
+
+interface PredictiveRecent extends Corrections, RecentCurves {
+  readonly tally: MinuteTally;
+  forecaster: Forecaster | null;
+  warmStart: WarmStart | null;
+  readonly moveRate: MoveRate;
+  /** The count that was requested at the last step, and the load that was read then. */
+  replicas: number | null;
+  lastRate: number;
+}
+
+interface PredictiveTypes extends PolicyTypes {
+  readonly learned: Pricing;
+  readonly recent: PredictiveRecent;
+  readonly large: ForecastState;
+  readonly proposal: PredictiveProposal;
+}
+
+/** One long reading moves a forecast far, and a low one may be a counter that was reset. So a fall must be seen twice. */
+function confirmed(
+  recent: PredictiveRecent,
+  observed: TargetObservation,
+  { elapsed, window }: Situation,
+): TargetObservation {
+  const before = recent.lastRate;
+  recent.lastRate = observed.rate ?? 0;
+  const isDoubtful = (observed.span || elapsed) >= window / 2 && recent.lastRate < before / 2;
+  return isDoubtful ? { ...observed, rate: before } : observed;
+}
 
 /** The backlog is the work that waits beyond half of what the objective has room for. */
 function replicaStateOf(
@@ -32,7 +75,7 @@ function replicaStateOf(
 
 function obstacleOf(
   { service, range, allowed }: PlanningInputs,
-  { surprise, lately }: Working,
+  { surprise, lately }: PredictiveRecent,
   budget: number,
   replicas: number,
   lateShare: number,
@@ -45,39 +88,41 @@ function obstacleOf(
 }
 
 /** Null until a request has shown what a replica can do. */
-export function proposePredictive(
-  state: PredictiveKnowledge,
-  observed: TargetObservation,
-  situation: Situation,
-  context: StepContext,
-): { proposal: PredictiveProposal; lateOn: (replicas: number) => number } | null {
-  const { target, elapsed, placement, traffic } = situation;
-  const { model, budget, habits, working } = state;
+function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | string | null {
+  const { target, state, learned: pricing, recent, situation, context } = input;
+  if (!situation || !input.observed) return "unknown-load";
+  const { elapsed, placement, traffic } = situation;
+  const { model, budget } = state.learned;
+  const forecasting = input.large();
+  const observed = confirmed(recent, input.observed, situation);
   const measured = observed.rate ?? traffic.rate;
   if (!situation.impairment)
-    learnFromJam(working.jam, model, situation, observed.ready ?? situation.replicas ?? target.replicas.min);
+    learnFromJam(recent.jam, model, situation, observed.ready ?? situation.replicas ?? target.replicas.min);
   const horizon = horizonOf(model, observed.span || elapsed, context.interval);
-  recordRate(habits.history, working.tally, context.time, elapsed, measured);
+  recordRate(forecasting.history, recent.tally, context.time, elapsed, measured);
   // After an outage the averages are of another time.
-  if (!working.forecaster || situation.isFirstReading)
-    working.forecaster = startForecaster(habits.dynamics, habits.history);
-  observeLoad(working.forecaster, { rate: measured, elapsed, time: context.time }, horizon, placement);
+  if (!recent.forecaster || situation.isFirstReading)
+    recent.forecaster = startForecaster(forecasting.dynamics, forecasting.history);
+  observeLoad(recent.forecaster, { rate: measured, elapsed, time: context.time }, horizon, placement);
   if (model.serviceTime === null) return null;
 
-  const inputs = planningInputs(situation, model, working, context.modelCache.table, horizon);
+  const inputs = planningInputs(situation, model, recent, context.modelCache.table, horizon);
   const { service, range, allowed } = inputs;
-  account(state, observed, situation, inputs);
-  continueWarmStart(state, inputs, target.slo, context);
+  const spending = account(recent, state.learned, observed, situation, inputs);
+  // Lateness on a count that was not ours to choose says nothing about the price. The balance counts it either way.
+  const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
+  if (!isHampered) steerPrice(pricing, budget, allowed, spending, !forecasting.warmedFor);
+  continueWarmStart({ forecasting, pricing, budget, recent }, inputs, target.slo, context);
 
-  const forecast = forecastOf(working.forecaster);
+  const forecast = forecastOf(recent.forecaster);
   const risk = new Risk(service, forecast);
-  trackMoves(working.moveRate, elapsed, situation.replicas !== working.replicas);
-  working.replicas = situation.replicas;
+  trackMoves(recent.moveRate, elapsed, situation.replicas !== recent.replicas);
+  recent.replicas = situation.replicas;
   const current = {
-    dwell: expectedDwell(working.moveRate),
+    dwell: expectedDwell(recent.moveRate),
     ...replicaStateOf(observed, situation, inputs, forecast.now, model.serviceTime),
   };
-  const price = priceOf(budget, allowed);
+  const price = priceOf(pricing, budget, allowed);
   const replicas = choose(risk, current, price, range);
 
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
@@ -99,9 +144,50 @@ export function proposePredictive(
     lateShare: shareOn(replicas),
     alternative: other >= range.min ? { replicas: other, lateShare: shareOn(other) } : null,
     price: price / service.capacity,
-    budget: { left: budget.balance, reserve: reserveOf(budget, allowed), daily: dailyBudget(budget, allowed) },
-    rehearsed: working.warmStart && progressOf(working.warmStart),
-    obstacle: obstacleOf(inputs, working, 1 - target.slo.attainment, replicas, shareOn(replicas)),
+    budget: { left: budget.balance, reserve: reserveOf(pricing, budget, allowed), daily: dailyBudget(budget, allowed) },
+    rehearsed: recent.warmStart && progressOf(recent.warmStart),
+    obstacle: obstacleOf(inputs, recent, 1 - target.slo.attainment, replicas, shareOn(replicas)),
   };
-  return { proposal, lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)) };
+  return {
+    proposal,
+    // It prices its own moves and its backlog, so it is guarded only where its model is wrong.
+    guards: [
+      warmingUp(state.recent, situation),
+      { code: "unexplained-lateness", atLeast: recent.surprise.floor },
+      noGain(state.recent),
+    ],
+    lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
+    expectsLoad: forecast.rush !== null,
+  };
 }
+
+export const predictive: Policy<PredictiveTypes> = {
+  name: "predictive",
+  learned: {
+    key: "budget",
+    schema: z.object({ overspent: z.number().min(0), swing: z.number().min(0), base: z.number() }),
+    initial: initialPricing,
+    significantPart: ({ base }) => base,
+  },
+  initialRecent: () => ({
+    ...initialCorrections(),
+    curves: null,
+    curvesAge: 0,
+    tally: emptyTally(),
+    forecaster: null,
+    warmStart: null,
+    moveRate: usualMoveRate(),
+    replicas: null,
+    lastRate: 0,
+  }),
+  large: FORECAST_STATE,
+  chargesBudget: true,
+  // Until a latency has shown what a replica can do there is no model, but the sets need none.
+  fallback: fuzzy,
+  plan,
+  reason: predictiveReason,
+  guardWording: {
+    "unexplained-lateness": (replicas) =>
+      `raised to ${replicas}, as more requests were late on fewer than the load explains`,
+  },
+};

@@ -1,29 +1,22 @@
+// What the predictive policy proposes, and its words for that.
+
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
-import type { FuzzySets } from "../../calibration.ts";
+import type { Proposal } from "../../decision.ts";
 import type { RegimeName } from "./regimes.ts";
 
 /** Why the objective cannot be held as things are. */
 export type Obstacle = "service-too-slow" | "maximum-too-low" | "replicas-do-not-help";
 
-export interface PredictiveProposal {
+export interface PredictiveProposal
+  extends Required<Pick<Proposal, "replicas" | "rate" | "sets" | "forecast" | "price" | "budget">> {
   readonly kind: "predictive";
-  readonly replicas: number;
-  /** The load now. */
-  readonly rate: number;
   readonly regime: RegimeName;
-  readonly sets: FuzzySets;
-  /** The load `lead` seconds from now. Nine times in ten it lies between `low` and `high`. */
-  readonly forecast: { readonly lead: number; readonly rate: number; readonly low: number; readonly high: number };
   /** The load of a rush that has come at this time before. */
   readonly rush: number | null;
   /** The late share to expect with `replicas`, and with the count that it is weighed against. */
   readonly lateShare: number;
   readonly alternative: { readonly replicas: number; readonly lateShare: number } | null;
-  /** The replica-seconds that one late request is worth. */
-  readonly price: number;
-  /** In late requests. `left` is negative while the objective is missed; the price keeps it near `reserve`. */
-  readonly budget: { readonly left: number; readonly reserve: number; readonly daily: number };
-  /** From 0 to 1, while history is being rehearsed. */
+  /** From 0 to 1, while a warm start is under way. */
   readonly rehearsed: number | null;
   readonly obstacle: Obstacle | null;
 }

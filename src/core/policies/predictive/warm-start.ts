@@ -1,15 +1,17 @@
-// Replays the last week, a little in each step, so that the regimes and the price are right before they are needed.
+// The warm start: replays the last week, a little in each step, so that the regimes and the price are right before
+// they are needed.
 
 import { draw, type RandomState, randomState } from "../../../util/random.ts";
 import type { StepContext } from "../../analyse.ts";
+import type { Budget } from "../../budget.ts";
 import { idleShareOf, rowOf, shareIn } from "../../model/late-curves.ts";
-import type { Objective, ReplicaRange } from "../../settings.ts";
+import type { Objective, ReplicaRange } from "../../target.ts";
 import { choose, expectedDwell, MAX_WAIT, type MoveRate, Risk, trackMoves, usualMoveRate } from "./choice.ts";
+import type { ForecastState } from "./forecast-state.ts";
 import { type Dynamics, type Forecaster, forecastOf, forget, observeLoad, startForecaster } from "./forecaster.ts";
 import { differ, type PlanningInputs } from "./inputs.ts";
 import { DAY_MINUTES, HISTORY_MINUTES, type LoadHistory, rateIn } from "./load-history.ts";
-import { BASES, overspentAfter } from "./price.ts";
-import type { PredictiveKnowledge } from "./state.ts";
+import { BASES, overspentAfter, type Pricing } from "./price.ts";
 
 /** What would just have held the objective, in the terms of the budget. */
 export interface WarmStartResult {
@@ -56,6 +58,79 @@ function minutesOf(history: LoadHistory): number[] {
     if (rateIn(history, (history.newest ?? 0) - age) !== null) minutes.push((history.newest ?? 0) - age);
   }
   return minutes.reverse();
+}
+
+/**
+ * The real choice at one fixed price, on a cluster whose backlog is a fluid and whose queueing comes from the net's
+ * curves. Simulating each request would take a Pi an hour for each price.
+ */
+export interface PriceTrial {
+  readonly price: number;
+  /** Requests, so far. */
+  late: number;
+  /** The deepest overspending of each day. */
+  readonly swings: number[];
+  readonly moveRate: MoveRate;
+  overspent: number;
+  ready: number;
+  /** The moments at which the replicas that are starting will serve, ascending. */
+  readonly starting: number[];
+  /** A backlog stays on the replicas that it reached: so many, each with so many seconds of work. */
+  behind: number;
+  wait: number;
+}
+
+export function trialAt(price: number): PriceTrial {
+  return {
+    price,
+    late: 0,
+    swings: [],
+    moveRate: usualMoveRate(),
+    overspent: 0,
+    ready: 1,
+    starting: [],
+    behind: 1,
+    wait: 0,
+  };
+}
+
+export function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: number): void {
+  const { starting } = trial;
+  const backlog = trial.behind * Math.max(0, trial.wait - risk.service.slack / 2);
+  const current = {
+    replicas: trial.ready + starting.length,
+    ready: trial.ready,
+    backlog,
+    dwell: expectedDwell(trial.moveRate),
+  };
+  const wanted = choose(risk, current, trial.price, range);
+  trackMoves(trial.moveRate, 0, wanted !== current.replicas);
+  trial.ready = Math.min(trial.ready, wanted);
+  starting.length = Math.min(starting.length, wanted - trial.ready);
+  while (trial.ready + starting.length < wanted) starting.push(now + risk.service.startup);
+}
+
+/** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the rehearsal. */
+export function serveTrial(
+  trial: PriceTrial,
+  { service, allowed }: PlanningInputs,
+  rate: number,
+  now: number,
+  elapsed: number,
+): void {
+  const { curves, capacity, slack } = service;
+  for (; (trial.starting[0] ?? Infinity) <= now; trial.starting.shift()) trial.ready++;
+  trackMoves(trial.moveRate, elapsed, false);
+  const utilisation = rate / capacity / trial.ready;
+  if (trial.wait === 0 || trial.behind > trial.ready) trial.behind = trial.ready;
+  trial.wait = Math.min(MAX_WAIT, Math.max(0, trial.wait + (utilisation - 1) * elapsed));
+  const steady = shareIn(rowOf(curves, trial.ready), utilisation);
+  const queued = (Math.min(1, trial.wait / slack) * trial.behind) / trial.ready;
+  const late = rate * elapsed * (steady + (1 - steady) * queued);
+  trial.late += late;
+  trial.overspent = overspentAfter(trial.overspent, late - allowed * rate * elapsed, elapsed);
+  const day = Math.floor(now / 86400);
+  trial.swings[day] = Math.max(trial.swings[day] ?? 0, trial.overspent);
 }
 
 export interface WarmStart {
@@ -145,78 +220,6 @@ function resultOf(warmStart: WarmStart, allowed: number): WarmStartResult {
   };
 }
 
-// One run of a rehearsal: the real choice at one fixed price, on a cluster whose backlog is a fluid and whose
-// queueing comes from the net's curves. Simulating each request would take a Pi an hour for each price.
-
-export interface PriceTrial {
-  readonly price: number;
-  /** Requests, so far. */
-  late: number;
-  /** The deepest overspending of each day. */
-  readonly swings: number[];
-  readonly moveRate: MoveRate;
-  overspent: number;
-  ready: number;
-  /** The moments at which the replicas that are starting will serve, ascending. */
-  readonly starting: number[];
-  /** A backlog stays on the replicas that it reached: so many, each with so many seconds of work. */
-  behind: number;
-  wait: number;
-}
-
-export function trialAt(price: number): PriceTrial {
-  return {
-    price,
-    late: 0,
-    swings: [],
-    moveRate: usualMoveRate(),
-    overspent: 0,
-    ready: 1,
-    starting: [],
-    behind: 1,
-    wait: 0,
-  };
-}
-
-export function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: number): void {
-  const { starting } = trial;
-  const backlog = trial.behind * Math.max(0, trial.wait - risk.service.slack / 2);
-  const current = {
-    replicas: trial.ready + starting.length,
-    ready: trial.ready,
-    backlog,
-    dwell: expectedDwell(trial.moveRate),
-  };
-  const wanted = choose(risk, current, trial.price, range);
-  trackMoves(trial.moveRate, 0, wanted !== current.replicas);
-  trial.ready = Math.min(trial.ready, wanted);
-  starting.length = Math.min(starting.length, wanted - trial.ready);
-  while (trial.ready + starting.length < wanted) starting.push(now + risk.service.startup);
-}
-
-/** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the rehearsal. */
-export function serveTrial(
-  trial: PriceTrial,
-  { service, allowed }: PlanningInputs,
-  rate: number,
-  now: number,
-  elapsed: number,
-): void {
-  const { curves, capacity, slack } = service;
-  for (; (trial.starting[0] ?? Infinity) <= now; trial.starting.shift()) trial.ready++;
-  trackMoves(trial.moveRate, elapsed, false);
-  const utilisation = rate / capacity / trial.ready;
-  if (trial.wait === 0 || trial.behind > trial.ready) trial.behind = trial.ready;
-  trial.wait = Math.min(MAX_WAIT, Math.max(0, trial.wait + (utilisation - 1) * elapsed));
-  const steady = shareIn(rowOf(curves, trial.ready), utilisation);
-  const queued = (Math.min(1, trial.wait / slack) * trial.behind) / trial.ready;
-  const late = rate * elapsed * (steady + (1 - steady) * queued);
-  trial.late += late;
-  trial.overspent = overspentAfter(trial.overspent, late - allowed * rate * elapsed, elapsed);
-  const day = Math.floor(now / 86400);
-  trial.swings[day] = Math.max(trial.swings[day] ?? 0, trial.overspent);
-}
-
 // When a rehearsal is owed, and what becomes of its finding.
 
 /** A change by this factor in the premises is worth a new rehearsal, which keeps a little of what was learned. */
@@ -226,28 +229,40 @@ const KEPT_ON_WARM_START = 0.1;
 /** Seconds added to a start-up time, so that a change from 1 s to 3 s does not count as a large one. */
 const STARTUP_MARGIN = 5;
 
+/** Ticks of history for each second that passes: about 0.4 % of a core. */
+const TICKS_PER_SECOND = 200;
+
+/** What a warm start sets. `recent.warmStart` is the one that is under way. */
+interface Warmed {
+  readonly forecasting: ForecastState;
+  readonly pricing: Pricing;
+  readonly budget: Budget;
+  readonly recent: { warmStart: WarmStart | null };
+}
+
 export function continueWarmStart(
-  { habits, working, budget }: PredictiveKnowledge,
+  { forecasting, pricing, budget, recent }: Warmed,
   inputs: PlanningInputs,
   { attainment }: Objective,
   context: StepContext,
 ): void {
   const { startup, curves } = inputs.service;
   const now = { startup: startup + STARTUP_MARGIN, patience: curves.queueing.patience, allowed: 1 - attainment };
-  const { rehearsed } = habits;
+  const { warmedFor, dynamics, history } = forecasting;
   const keys = ["startup", "patience", "allowed"] as const;
-  if (rehearsed && keys.some((key) => differ(rehearsed[key], now[key], INPUT_CHANGE))) habits.rehearsed = null;
-  if (habits.rehearsed || context.rehearsalTicks === 0) return;
-  if (!working.warmStart) {
-    working.warmStart = beginWarmStart(habits.dynamics, habits.history, context.interval, inputs.allowed);
-    if (working.warmStart) forget(habits.dynamics, KEPT_ON_WARM_START);
+  if (warmedFor && keys.some((key) => differ(warmedFor[key], now[key], INPUT_CHANGE))) forecasting.warmedFor = null;
+  if (forecasting.warmedFor || !context.hasSpareTime) return;
+  if (!recent.warmStart) {
+    recent.warmStart = beginWarmStart(dynamics, history, context.interval, inputs.allowed);
+    if (recent.warmStart) forget(dynamics, KEPT_ON_WARM_START);
   }
-  if (working.warmStart) {
-    const result = replay(working.warmStart, inputs, context.rehearsalTicks);
-    context.rehearsalTicks = 0;
+  if (recent.warmStart) {
+    const result = replay(recent.warmStart, inputs, Math.ceil(TICKS_PER_SECOND * Math.min(5, context.interval)));
+    context.hasSpareTime = false;
     if (!result) return;
-    Object.assign(budget, result);
+    Object.assign(pricing, { base: result.base, swing: result.swing });
+    Object.assign(budget, { rate: result.rate, seconds: result.seconds });
   }
-  working.warmStart = null;
-  habits.rehearsed = now;
+  recent.warmStart = null;
+  forecasting.warmedFor = now;
 }
