@@ -14,7 +14,7 @@ const MAX_AGENT_RATIO = 1.6;
 export const method = `Resident memory by ps, sampled each second: the highest of the last 20 s of a ${SECONDS} s run.
 The daemon scales ${TARGETS} functions of the local platform under \`predictive\`, all under load, stepping 10 times a second
 (50 times the default), so it is as warm as after 50 minutes. Each starts with a saved diary of 15 days and every
-regime, the most that it can hold, and owes a rehearsal. The agent reports 20 times a second.
+regime, the most that it can hold, and has its warm start still to do. The agent reports 20 times a second.
 Both run as \`node dist/cli.js\`, with no flags from outside. Idle Node is \`node -e "setInterval(() => {}, 1000)"\`.`;
 
 const { startPrometheus, startEmbeddedBroker, findProgram } = await importSource(

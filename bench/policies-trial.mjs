@@ -7,9 +7,9 @@ import { importSourceWith, root } from "./support.mjs";
 /** Each part is switched off by making one function return at once, so the product needs no switches. */
 const PARTS = {
   regimes: ["regimes.ts", "function membershipOf(", "{ regimes: [0], degrees: [1] }"],
-  seasonality: ["season.ts", "function stretchesAt(", "[]"],
-  rehearsal: ["rehearsal.ts", "function minutesOf(", "[]"],
-  feedback: ["budget.ts", "function pressureOn(", "0"],
+  seasonality: ["load-history.ts", "function stretchesAt(", "[]"],
+  warmStart: ["warm-start.ts", "function minutesOf(", "[]"],
+  feedback: ["price.ts", "function pressureOn(", "0"],
 };
 const INTERVAL = 2;
 const HOUR = 3600;

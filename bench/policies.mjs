@@ -12,7 +12,7 @@ const VARIANTS = {
   "predictive, no history": { history: false },
   "without regimes": { without: "regimes" },
   "without seasonality": { without: "seasonality" },
-  "without rehearsal": { without: "rehearsal" },
+  "without warm start": { without: "warmStart" },
   "without price feedback": { without: "feedback" },
   fuzzy: { policy: "fuzzy" },
   "openfaas-alert": { policy: "openfaas-alert" },

@@ -19,7 +19,7 @@ const MAX_MEGABYTES = 110;
 
 export const method = `Four daemons side by side for ${MINUTES} min (FUZZYSCALE_BENCH_MINUTES) after ${SETTLING} s of settling, with 10 and 100
 \`predictive\` targets on each monitor, at the default interval and window. Each target starts with the most habits that
-it can hold and owes a rehearsal. The gateway is a stand-in with a swinging load and no replicas; Prometheus is real.
+it can hold and has its warm start still to do. The gateway is a stand-in with a swinging load and no replicas; Prometheus is real.
 CPU is user and system time and memory is the resident size, both from /proc. Memory is flat if the median of the last
 third is within 3 % of that of the middle third. A fifth daemon has one of its 10 targets hang: the delay is the time from
 the read of another target to its decision.`;

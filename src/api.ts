@@ -94,7 +94,7 @@ export interface Decision {
 /** Checks `config`, which holds what a config file does, and fills in the defaults. */
 export declare function createSettings(config: object): Settings;
 
-/** A fresh start. `history` holds past load by target, to calibrate and rehearse on. */
+/** A fresh start. `history` holds past load by target, for calibration and the warm start. */
 export declare function createKnowledge(history?: Readonly<Record<string, Trace>>): Knowledge;
 
 /**

@@ -92,7 +92,7 @@ export function rateWithoutRetries(
 }
 
 /**
- * The review that this observation completes, if any. The window begins again whenever replicas are starting or
+ * The steady window that this observation completes, if any. The window begins again whenever replicas are starting or
  * cannot be placed, a rollout runs, the load stays unknown, or the platform holds a count that is not ours (a dry run,
  * a failed write, another scaler): latency at such times says nothing about the count that we chose.
  */
@@ -215,7 +215,7 @@ export function analyse(
   const { learned, recent } = state;
   const traffic = observe(recent.window, window, elapsed, observed);
   if (!observed || !traffic) {
-    // A round that is missed now and then, as when reads are slow, only delays the review.
+    // A round that is missed now and then, as when reads are slow, only delays the steady window.
     if (recent.window.unknownFor > window / 2 || recent.window.knownFor === 0) recent.steadyFor = 0;
     return null;
   }

@@ -5,7 +5,7 @@ import type { SteadyWindow } from "./window.ts";
 export interface ScaleUpTrial {
   /** How it began. */
   readonly first: SteadyWindow;
-  /** Once more replicas were found not to help: the review that showed it, and how many have followed. */
+  /** Once more replicas were found not to help: the steady window that showed it, and how many have followed. */
   readonly verdict: { readonly steady: SteadyWindow; readonly age: number } | null;
 }
 

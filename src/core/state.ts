@@ -28,7 +28,7 @@ export interface Recent {
   /** The proposals of the last window that no later one has reached, oldest and highest first. */
   needs: { replicas: number; age: number }[];
   decided: number | null;
-  /** Seconds for which every replica that we asked for has been serving, since the last review. */
+  /** Seconds for which every replica that we asked for has been serving, since the last steady window. */
   steadyFor: number;
   trial: ScaleUpTrial | null;
   increases: Increase[];

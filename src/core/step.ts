@@ -41,7 +41,7 @@ function conclude(draft: Draft, context: StepContext): TargetDecision {
 }
 
 /**
- * One turn of the loop for all targets: analyse, plan, guard, share, predict. It does no I/O and reads no clock, so the
+ * One round of the loop for all targets: analyse, plan, guard, share, predict. It does no I/O and reads no clock, so the
  * same observations always give the same decisions. `knowledge` is updated in place.
  */
 export function step(

@@ -5,13 +5,13 @@ import type { ServiceModel } from "./service-model.ts";
 import { lookUp, MAX_UTILISATION, type Table } from "./table.ts";
 import { bandAt, GUESSED_VARIABILITIES, USUAL_VARIABILITY, variabilityFor, waitingFactor } from "./variability.ts";
 
-/** Each review moves a parameter at least this share of the way, so that it follows a drift. */
+/** Each steady window moves a parameter at least this share of the way, so that it follows a drift. */
 const MIN_GAIN = 0.1;
 /** Waiting below this share of the service time says little about variability, and what is left over is overhead. */
 const INFORMATIVE_WAIT = 0.15;
-/** One review can be far off by chance or through a passing jam, so it counts for no more than this factor. */
+/** One steady window can be far off by chance or through a passing jam, so it counts for no more than this factor. */
 const MAX_ERROR_FACTOR = 3;
-/** Reviews. */
+/** Steady windows. */
 const VARIABILITY_MEMORY = 300;
 
 /** With a measured service time, what remains of the latency is overhead and queueing. */
@@ -56,21 +56,21 @@ export function inferServiceTime(perServer: number, k: number, latency: number):
 // Latency alone cannot tell slow, even service from quick, uneven service. But only the right variability gives one
 // service time that explains the latency at every load, so several are tried side by side.
 
-/** Each review moves a guess at least this share of the way, so that it follows a drift. */
+/** Each steady window moves a guess at least this share of the way, so that it follows a drift. */
 const MIN_GUESS_GAIN = 0.06;
-/** One review can be far off by chance or through a passing jam, so it counts for no more than this logarithm. */
+/** One steady window can be far off by chance or through a passing jam, so it counts for no more than this logarithm. */
 const MAX_LOG_ERROR = 0.3;
-/** Reviews over which the guesses are compared, and how many it takes before one is preferred. */
+/** Steady windows over which the guesses are compared, and how many it takes before one is preferred. */
 const GUESS_MEMORY = 1000;
 const MIN_WINDOWS = 90;
-/** A review of fewer requests counts for that much less. */
+/** A steady window of fewer requests counts for that much less. */
 const FULL_REQUESTS = 50;
-/** The first reviews count in full, since the guess that they start from may be far out. */
+/** The first steady windows count in full, since the guess that they start from may be far out. */
 const FREE_WINDOWS = 5;
 
 const clip = (value: number): number => Math.max(-MAX_LOG_ERROR, Math.min(MAX_LOG_ERROR, value));
 
-/** Learns service time and variability from the latency of one review. */
+/** Learns service time and variability from the latency of one steady window. */
 export function guessService(model: ServiceModel, table: Table, state: LiveState, latency: number): void {
   const { routing, ready, rate, concurrency, window } = state;
   const operating = operatingPointOf(state, ready);

@@ -12,7 +12,7 @@ export interface ServiceModel {
   recentServiceTime: number;
   /** Where it is not measured: the service time under each of `GUESSED_VARIABILITIES`, and how badly that has fitted. */
   guesses: { readonly serviceTime: number; readonly error: number }[];
-  /** The reviews behind the guesses, up to a limit. */
+  /** The steady windows behind the guesses, up to a limit. */
   guessed: number;
   /** A replica has been found to take this many times the load that the rest of the model gives it. */
   relief: number;
@@ -20,7 +20,7 @@ export interface ServiceModel {
   overhead: number;
   /** The variability at each band of utilisation. */
   readonly bands: Band[];
-  /** The variability over the last hours at any utilisation, and the reviews behind it. */
+  /** The variability over the last hours at any utilisation, and the steady windows behind it. */
   variability: number;
   fitted: number;
   /** Seconds from asking for a replica until it serves. Null until that has been seen. */

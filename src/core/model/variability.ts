@@ -20,7 +20,7 @@ export const BANDS = [0.6, 0.78, Infinity] as const;
 
 export interface Band {
   variability: number;
-  /** The reviews from which it was fitted, up to a limit. */
+  /** The steady windows from which it was fitted, up to a limit. */
   fits: number;
 }
 

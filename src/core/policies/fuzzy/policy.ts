@@ -54,7 +54,7 @@ interface Tuning extends FuzzySettings {
   readonly checker: Predictor | null;
 }
 
-/** The shift that a review calls for. A shift that could not change the count now would only wind up, so there is none. */
+/** The shift that a steady window calls for. A shift that could not change the count now would only wind up, so there is none. */
 function adapt(
   state: ShiftState,
   steady: SteadyWindow,

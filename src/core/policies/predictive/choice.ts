@@ -78,7 +78,7 @@ export interface ReplicaState {
   readonly dwell: number;
 }
 
-/** Seconds: the tenure when a count lasts a minute and a half. It is longer where moves are rarer. */
+/** Seconds: the dwell when a count lasts a minute and a half. It is longer where moves are rarer. */
 const USUAL_DWELL = 58;
 const USUAL_MOVES = 1 / 90;
 const DWELL_POWER = 0.4;
@@ -111,7 +111,7 @@ export function expectedDwell(moveRate: MoveRate): number {
   );
 }
 
-/** The work that a backlog makes late, per second of the tenure. It drains at the spare capacity, as more arrives. */
+/** The work that a backlog makes late, per second of the dwell. It drains at the spare capacity, as more arrives. */
 function backlogRisk({ service, forecast }: Risk, { ready, backlog, dwell }: ReplicaState, replicas: number): number {
   if (backlog <= 0) return 0;
   const load = forecast.now / service.capacity;

@@ -15,9 +15,9 @@ import type { SteadyWindow } from "../../window.ts";
 import type { PlanningInputs } from "./inputs.ts";
 
 export interface Surprise {
-  /** The latencies of the latest reviews, as long as the model does not explain their lateness. */
+  /** The latencies of the latest steady windows, as long as the model does not explain their lateness. */
   streak: number[];
-  /** The review against which more replicas are being tried. */
+  /** The steady window against which more replicas are being tried. */
   trying: Evidence | null;
   /** The count that mended such lateness before, or that is being tried. */
   floor: number;
@@ -35,7 +35,7 @@ export interface Evidence {
   readonly steady: SteadyWindow;
   readonly lateShare: number;
   readonly requests: number;
-  /** The late share that the model gives for the review's load and replicas, and for service alone. */
+  /** The late share that the model gives for the steady window's load and replicas, and for service alone. */
   readonly modelled: number;
   readonly idleShare: number;
   readonly utilisation: number;
@@ -60,7 +60,7 @@ const SETTLING = 3;
 /** Seconds after which a floor is lowered to the share `LOWERED`, and an excuse is tried again. */
 const RETRY = 3600;
 const LOWERED = 0.8;
-/** Seconds after that in which one bad review brings the floor back. */
+/** Seconds after that in which one bad steady window brings the floor back. */
 const PROBATION = 600;
 const EXCUSE_GAIN = 0.2;
 
@@ -113,7 +113,7 @@ function confirmsFloor({ floor }: Surprise, { steady, utilisation }: Evidence): 
   return replicas === floor && serviceTime !== null && meanLatency * (1 - utilisation) > MARGIN * serviceTime;
 }
 
-/** Holds one review against the model. */
+/** Holds one steady window against the model. */
 export function weigh(surprise: Surprise, evidence: Evidence): void {
   const { steady, lateShare, requests, modelled, idleShare, utilisation, target } = evidence;
   const budget = 1 - target.slo.attainment;
@@ -137,12 +137,12 @@ export function weigh(surprise: Surprise, evidence: Evidence): void {
 // A function may serve many requests at once without saying so. Where it does far better than the model allows, a
 // replica is believed to take more, a step at a time, until lateness shows.
 
-/** Since the plant's relief was last looked at. */
+/** Since the model's relief was last looked at. */
 export interface ReliefTally {
   /** Late requests, as measured and as the model has them. */
   late: number;
   modelled: number;
-  /** The late share that the model gave the review before. */
+  /** The late share that the model gave the steady window before. */
   before: number;
   /** Requests in a row that did not wait although the replicas should have been busy. */
   unqueued: number;
@@ -204,7 +204,7 @@ const MIN_JAM_WINDOWS = 3;
 const MIN_JAM_REQUESTS = 20;
 /** Completions this far above arrivals are an old backlog that drains, on a few of the replicas. */
 const JAM_DRAINING = 1.05;
-/** A smaller error is left to the reviews, which are more exact. */
+/** A smaller error is left to the steady windows, which are more exact. */
 const CLEAR_ERROR = 1.25;
 
 export function emptyJam(): Jam {
@@ -235,7 +235,7 @@ export function learnFromJam(
 
   const serviceTime = inferServiceTime(jam.completed / jam.serverSeconds, 1, jam.latencySeconds / jam.completed);
   if (jam.completed < JAM_DRAINING * jam.arrived && serviceTime > CLEAR_ERROR * model.serviceTime) {
-    // The guesses start afresh, so that the next reviews can put this rough value right at once.
+    // The guesses start afresh, so that the next steady windows can put this rough value right at once.
     Object.assign(model, { serviceTime, guesses: [], guessed: 0 });
   }
   Object.assign(jam, emptyJam());

@@ -20,7 +20,7 @@ export interface MinuteTally {
   minute: number;
   requests: number;
   seconds: number;
-  /** The minutes in a row whose date lay far from the diary's. */
+  /** The minutes in a row whose date lay far from the history's. */
   doubted: number;
 }
 
@@ -28,7 +28,7 @@ export interface MinuteTally {
 const MIN_SECONDS = 30;
 /** Seconds: the longest interval. Of a longer pause, one figure tells nothing. */
 const MAX_SPAN = 3600;
-/** A date far from the diary's would erase it. A Pi's is often wrong until its clock is set, so it must last this long. */
+/** A date far from the history's would erase it. A Pi's is often wrong until its clock is set, so it must last this long. */
 const DOUBTED_MINUTES = 60;
 const STEPS = 1000;
 /** Requests per second below which the steps are even. */
@@ -57,7 +57,7 @@ export function knownMinutes({ minutes }: LoadHistory): number {
 
 /** A minute that is known is never written again, so a clock that was set back cannot spoil the past. */
 function writeMinute(history: LoadHistory, minute: number, rate: number): void {
-  // Past the diary's reach, it is the diary's dates that must have been wrong.
+  // Past the history's reach, it is the history's dates that must have been wrong.
   if (history.newest === null || Math.abs(minute - history.newest) >= HISTORY_MINUTES) {
     history.minutes.fill(0);
     history.newest = minute;
@@ -180,7 +180,7 @@ export function seasonAt(history: LoadHistory, minute: number, seconds: number):
   const weeks = stretchesAt(history, minute, count, WEEKS_AGO);
   const days = stretchesAt(history, minute, count, DAYS_AGO);
   return {
-    // One day's burst is no habit.
+    // One day's burst is no pattern.
     daily: days.length > 1 ? typical(days) : null,
     weekly: weeks.length > 1 ? typical(weeks) : null,
     weekdayRise: weeks.length > 0 ? Math.max(...weeks.map(({ rise }) => rise)) : null,

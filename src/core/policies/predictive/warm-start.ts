@@ -110,7 +110,7 @@ export function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, n
   while (trial.ready + starting.length < wanted) starting.push(now + risk.service.startup);
 }
 
-/** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the rehearsal. */
+/** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the warm start. */
 export function serveTrial(
   trial: PriceTrial,
   { service, allowed }: PlanningInputs,
@@ -144,7 +144,7 @@ export interface WarmStart {
   scored: number;
 }
 
-/** Null if there is too little to rehearse on. */
+/** Null if there is too little to replay. */
 export function beginWarmStart(
   dynamics: Dynamics,
   history: LoadHistory,
@@ -172,7 +172,7 @@ export function progressOf({ ticks, tick, minutes }: WarmStart): number {
   return Math.min(1, (ticks * tick) / (60 * minutes.length));
 }
 
-/** Plays up to `ticks` more, and returns the finding once all are played. */
+/** Replays up to `ticks` more, and returns the result after the last. */
 export function replay(warmStart: WarmStart, inputs: PlanningInputs, ticks: number): WarmStartResult | null {
   const maxRate = maxRateOf(inputs);
   for (let left = ticks; left > 0 && progressOf(warmStart) < 1; left--) replayTick(warmStart, inputs, maxRate);
@@ -220,9 +220,9 @@ function resultOf(warmStart: WarmStart, allowed: number): WarmStartResult {
   };
 }
 
-// When a rehearsal is owed, and what becomes of its finding.
+// When a warm start is due, and what becomes of its result.
 
-/** A change by this factor in the premises is worth a new rehearsal, which keeps a little of what was learned. */
+/** A change by this factor in the inputs is worth a new warm start, which keeps a little of what was learned. */
 const INPUT_CHANGE = 2;
 const KEPT_ON_WARM_START = 0.1;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { calibrate, emptyLoadHistogram, provisionalPlacement, recordLoad } from "../../../../src/core/calibration.ts";
+import { calibrate, emptyLoadHistogram, provisionalPlacement, recordLoad } from "../../src/core/calibration.ts";
 
 test("the median interpolates and the deviation is the population's, as in Prometheus", () => {
   expect(calibrate([9, 2, 4, 4, 4, 5, 5, 7], 20)).toEqual({ samples: 8, step: 20, median: 4.5, stddev: 2, max: 9 });

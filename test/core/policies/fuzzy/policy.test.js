@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { adoptCalibration } from "../../src/core/knowledge.ts";
-import { reasonOf } from "../../src/core/reason.ts";
-import { CALIBRATION, timeline } from "../support/timeline.js";
+import { adoptCalibration } from "../../../../src/core/knowledge.ts";
+import { reasonOf } from "../../../../src/core/reason.ts";
+import { CALIBRATION, timeline } from "../../../support/timeline.js";
 
 const calm = { rate: 50, meanLatency: 0.5 };
 const broken = { rate: 50, meanLatency: 2 };

@@ -55,7 +55,7 @@ describe("a rush that needs more than 10 replicas", () => {
   });
 });
 
-test("history is rehearsed a little in each step, and again when the objective has changed much", () => {
+test("history is replayed a little in each step, and again when the objective has changed much", () => {
   const control = knowing(() => 20, 0.1, MONDAY);
   const progress = () =>
     drive(control, 30, (replicas) => queues(20, replicas), 4).map(({ proposal }) => proposal.rehearsed);
@@ -69,41 +69,41 @@ test("history is rehearsed a little in each step, and again when the objective h
   expect(progress()[0]).toBeGreaterThan(0);
 });
 
-describe("the diary", () => {
-  function keep(diary, from, seconds, rateAt, interval = 5, tally = emptyTally()) {
+describe("the load history", () => {
+  function keep(history, from, seconds, rateAt, interval = 5, tally = emptyTally()) {
     for (let i = 1; i <= seconds / interval; i++)
-      recordRate(diary, tally, from + i * interval, interval, rateAt(from + (i - 0.5) * interval));
-    return diary;
+      recordRate(history, tally, from + i * interval, interval, rateAt(from + (i - 0.5) * interval));
+    return history;
   }
   const aDay = () => keep(emptyLoadHistory(), MONDAY, DAY, () => 7, 60);
 
   test.each([0.1, 7, 70, 300])("has every minute, each in its place, at an interval of %f s", (interval) => {
-    const diary = keep(
+    const history = keep(
       emptyLoadHistory(),
       MONDAY,
       80 * MINUTE,
       (time) => (time < MONDAY + 35 * MINUTE ? 1 : 9),
       interval,
     );
-    const rates = Array.from({ length: 70 }, (_, i) => Math.round(rateIn(diary, minuteOf(MONDAY) + i)));
+    const rates = Array.from({ length: 70 }, (_, i) => Math.round(rateIn(history, minuteOf(MONDAY) + i)));
     expect(rates).toEqual([...Array(35).fill(1), ...Array(35).fill(9)]);
   });
 
   test.each([-400 * DAY, -14 * DAY, -6 * HOUR, 6 * HOUR, 14.9 * DAY, 400 * DAY])(
     "outlasts a clock that is out by %i s for half an hour",
     (jump) => {
-      const diary = keep(aDay(), MONDAY + DAY + jump, 30 * MINUTE, () => 99);
-      keep(diary, MONDAY + DAY + HOUR, 10 * MINUTE, () => 7);
-      const rates = Array.from({ length: 1439 }, (_, i) => Math.round(rateIn(diary, minuteOf(MONDAY) + i)));
+      const history = keep(aDay(), MONDAY + DAY + jump, 30 * MINUTE, () => 99);
+      keep(history, MONDAY + DAY + HOUR, 10 * MINUTE, () => 7);
+      const rates = Array.from({ length: 1439 }, (_, i) => Math.round(rateIn(history, minuteOf(MONDAY) + i)));
       expect(new Set(rates)).toEqual(new Set([7]));
-      expect(rateIn(diary, minuteOf(MONDAY + DAY + HOUR))).toBeCloseTo(7, 1);
+      expect(rateIn(history, minuteOf(MONDAY + DAY + HOUR))).toBeCloseTo(7, 1);
     },
   );
 
   test.each([-400 * DAY, 400 * DAY])("starts afresh when the clock stays %i s away", (jump) => {
-    const diary = keep(aDay(), MONDAY + jump, 2 * HOUR, () => 99);
-    expect(rateIn(diary, minuteOf(MONDAY + jump + 1.5 * HOUR))).toBeCloseTo(99, 0);
-    expect(knownMinutes(diary)).toBeLessThan(120);
+    const history = keep(aDay(), MONDAY + jump, 2 * HOUR, () => 99);
+    expect(rateIn(history, minuteOf(MONDAY + jump + 1.5 * HOUR))).toBeCloseTo(99, 0);
+    expect(knownMinutes(history)).toBeLessThan(120);
   });
 });
 

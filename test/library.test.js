@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import * as library from "../../src/index.ts";
-import { fuzzyscale } from "../support/cli.js";
-import { scratchFile } from "../support/files.js";
+import * as library from "../src/index.ts";
+import { fuzzyscale } from "./support/cli.js";
+import { scratchFile } from "./support/files.js";
 
 const { createKnowledge, createSettings, InputError, readTrace, simulate, step } = library;
 
