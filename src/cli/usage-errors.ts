@@ -32,7 +32,7 @@ function missingFrom(command: Command): { term: string; description: string }[] 
 
 export function missingText(command: Command): string {
   const missing = missingFrom(command);
-  const help = command.createHelp();
+  const help = Object.assign(command.createHelp(), { helpWidth: Infinity });
   const width = Math.max(...missing.map(({ term }) => term.length));
   return [
     `${missing.length > 1 ? "these are" : "this is"} required, and missing:`,
