@@ -23,16 +23,16 @@ function setting<T>(name: string, fallback: T, expected: string, parse: (text: s
   return value;
 }
 
-export function wholeSetting(name: string, fallback: number, least: number, most: number): number {
-  return setting(name, fallback, `a whole number from ${least} to ${most}`, (text) =>
-    /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? Number(text) : null,
+export function wholeSetting(name: string, fallback: number, min: number, max: number): number {
+  return setting(name, fallback, `a whole number from ${min} to ${max}`, (text) =>
+    /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : null,
   );
 }
 
-export function durationSetting(name: string, fallback: number, most: number): number {
-  return setting(name, fallback, `${DURATION_HINT}, of at most ${most} s`, (text) => {
+export function durationSetting(name: string, fallback: number, max: number): number {
+  return setting(name, fallback, `${DURATION_HINT}, of at most ${max} s`, (text) => {
     const seconds = parseDuration(text);
-    return seconds !== null && seconds <= most ? seconds : null;
+    return seconds !== null && seconds <= max ? seconds : null;
   });
 }
 

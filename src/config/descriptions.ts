@@ -1,6 +1,8 @@
+import { PRESETS } from "../adapters/monitors/presets.ts";
 import { ALL_POLICIES } from "../core/policies/index.ts";
 
 const PEERS = ALL_POLICIES.filter(({ isPeer }) => isPeer).map(({ name }) => name);
+const PRESET_PAGES = Object.entries(PRESETS).map(([name, { page }]) => `${name} reads ${page}`);
 const QUERY = "PromQL that gives one number; $window stands for the window.";
 
 const TARGET_KEYS: Readonly<Record<string, string>> = {
@@ -22,8 +24,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   "scaleToZero.after": "The idle time after which it sleeps.",
   ...Object.fromEntries(ALL_POLICIES.flatMap(({ settings }) => Object.entries(settings?.descriptions ?? {}))),
   metrics: "Where its load and latency come from.",
-  "metrics.preset":
-    "openfaas reads the gateway's metrics, traffic the traffic application's. If left out, the router's where there are any, or else the gateway's.",
+  "metrics.preset": `${PRESET_PAGES.join("; ")}. If left out, the router's metrics where there are any, or else the gateway's.`,
   "metrics.url": "Its own metrics page, under monitor.type scrape.",
   "metrics.queries": "Your own PromQL, which replaces the preset's value by value.",
   "metrics.queries.rate": `Arrivals a second. ${QUERY}`,

@@ -13,7 +13,7 @@ export const SCALE_LABELS = { "replicas.min": "com.openfaas.scale.min", "replica
 /** These are text even when they look like a number. */
 const TEXT_KEYS = /^(group\.leader|metrics\.)/;
 /** No key of a target comes near it. */
-const MOST_KEY_LENGTH = 128;
+const MAX_KEY_LENGTH = 128;
 
 type Tree = Map<string, unknown>;
 
@@ -43,7 +43,7 @@ function nested(entries: Iterable<readonly [string, string]>): unknown {
 
 /** What is wrong with a key whatever its value. Of `slo` and `slo.latency`, the later would silently replace the other. */
 function keyProblem(key: string, entries: ReadonlyMap<string, string>): string | null {
-  if (key.length > MOST_KEY_LENGTH) return `is longer than ${MOST_KEY_LENGTH} characters, which is the limit`;
+  if (key.length > MAX_KEY_LENGTH) return `is longer than ${MAX_KEY_LENGTH} characters, which is the limit`;
   const outer = Array.from(key.matchAll(/\./g), ({ index }) => key.slice(0, index)).find((one) => entries.has(one));
   return outer === undefined ? null : `cannot be set together with ${quote(PREFIX + outer)}; remove that label`;
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type MetricsSettings, PRESETS } from "../adapters/monitors/monitor.ts";
+import type { MetricsSettings } from "../adapters/monitors/monitor.ts";
+import { PRESET_NAMES, statedPreset } from "../adapters/monitors/presets.ts";
 import { ALL_POLICIES, POLICIES } from "../core/policies/index.ts";
 import {
   type BackgroundTarget,
@@ -93,7 +94,7 @@ const policyKeys = z.strictObject({
   ...(policyShape as object),
   metrics: z
     .strictObject({
-      preset: oneOf(PRESETS).optional(),
+      preset: oneOf(PRESET_NAMES).optional(),
       url: httpUrl.optional(),
       queries: z
         .strictObject({
@@ -131,8 +132,7 @@ export function withPlatformRouting(
   target: PolicyConfig,
   platform: { readonly routing: Routing; readonly concurrency: number | null },
 ): PolicyConfig {
-  // The gatherer's load comes from the broker, which deals it out in turn whatever the router does.
-  if (target.metrics.preset === "traffic") return target;
+  if (statedPreset(target.metrics)?.bypassesRouter) return target;
   const { stated } = target;
   const concurrency = stated.concurrency ? target.concurrency : (platform.concurrency ?? target.concurrency);
   return {

@@ -38,14 +38,14 @@ export async function runAgent({ broker, name, interval, host, signal, log }: Ag
   const connection = keepConnected(broker, { clientId: `agent-${name}`, log, will: { topic, message: OFFLINE } });
   log.info(`reporting to ${topic} at ${broker.url}`);
   const read = sensorsOf(host);
-  const unsaid = new Set(WARNINGS);
+  const unreported = new Set(WARNINGS);
   while (!signal.aborted) {
     const readings = await read();
     const sent = connection.publish(topic, { online: true, interval, ...readings } satisfies NodeReport);
-    for (const warning of unsaid) {
+    for (const warning of unreported) {
       if (!warning.applies(readings)) continue;
       log.warn(warning.text);
-      unsaid.delete(warning);
+      unreported.delete(warning);
     }
     // A node that has just started or come back should not stay unknown for a long interval.
     await pause(sent ? interval : Math.min(interval, 1), signal);

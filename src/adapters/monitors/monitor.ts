@@ -5,9 +5,7 @@ import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import type { NodeHealth } from "./node-health.ts";
-
-export const PRESETS = ["openfaas", "traffic"] as const;
-export type PresetName = (typeof PRESETS)[number];
+import type { PresetName } from "./presets.ts";
 
 export interface MonitorSettings extends Endpoint {
   /** `prometheus`: `url` is the server's. `scrape`: it is a metrics page's. */

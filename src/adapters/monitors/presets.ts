@@ -1,4 +1,5 @@
-import type { MonitoredTarget, PresetName } from "./monitor.ts";
+// Which metrics describe a target. A new preset is one entry in PRESETS.
+import type { Routing } from "../../core/settings.ts";
 
 /** The names of the metrics that describe one kind of application. */
 export interface Preset {
@@ -22,8 +23,13 @@ export interface Preset {
   readonly inFlight?: readonly string[];
   /** A counter of the completions that were late, and a gauge of the objective that it goes by. */
   readonly lateness?: { readonly late: string; readonly objective: string };
+  /** The load reaches the replicas some other way, so the router's routing and limit say nothing about it. */
+  readonly bypassesRouter?: boolean;
+  /** The page also has the node agents' series. */
+  readonly hasNodes?: boolean;
 }
 
+/** Not for `metrics.preset`: it is tried first where a target names none. */
 export const ROUTER = {
   page: "the provider's /metrics",
   functionLabel: "function_name",
@@ -35,7 +41,8 @@ export const ROUTER = {
   lateness: { late: "fuzzyscale_router_late_total", objective: "fuzzyscale_router_objective_seconds" },
 } as const satisfies Preset;
 
-const DEFINITIONS: Readonly<Record<PresetName, Preset>> = {
+/** By `metrics.preset`. */
+export const PRESETS = {
   openfaas: {
     page: "the gateway's /metrics on port 8082",
     functionLabel: "function_name",
@@ -52,8 +59,23 @@ const DEFINITIONS: Readonly<Record<PresetName, Preset>> = {
     latency: "message_roundtrip_seconds",
     service: "function_invocation_seconds",
     inFlight: ["messages_in_flight"],
+    // The broker deals the messages out in turn.
+    bypassesRouter: true,
+    hasNodes: true,
   },
-};
+} satisfies Record<string, Preset>;
+
+export type PresetName = keyof typeof PRESETS;
+export const PRESET_NAMES = Object.keys(PRESETS) as PresetName[];
+
+interface PresetChoice {
+  readonly preset?: PresetName | undefined;
+}
+
+/** The preset that a target's `metrics` name, if any. */
+export function statedPreset({ preset }: PresetChoice): Preset | undefined {
+  return preset && PRESETS[preset];
+}
 
 /** The series that belong to one target. */
 export interface Selection {
@@ -79,14 +101,14 @@ function levelsOf({ arrivals, completions, inFlight = [completions], listing, la
 
 /** Every metric that some preset reads. */
 export const PRESET_METRICS: ReadonlySet<string> = new Set(
-  [ROUTER, ...Object.values(DEFINITIONS)].flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
+  [ROUTER, ...Object.values(PRESETS)].flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
 );
 
 /** The selections that a target may be read from, the best first. */
 export type Candidates = readonly [Selection, ...Selection[]];
 
 export function candidatesOf(
-  { name, metrics, routing }: Pick<MonitoredTarget, "name" | "metrics" | "routing">,
+  { name, metrics, routing }: { readonly name: string; readonly metrics: PresetChoice; readonly routing?: Routing },
   namespace: string | undefined,
 ): Candidates {
   // Gateway 0.18.18 leaves the namespace out even where there is one.
@@ -100,7 +122,6 @@ export function candidatesOf(
     // pass for service: 50 ms of work behind nine other calls reads as 500 ms.
     hasServiceTime: preset === ROUTER ? routing === "shared-queue" : preset.service !== undefined,
   });
-  return metrics.preset
-    ? [selection(DEFINITIONS[metrics.preset])]
-    : [selection(ROUTER), selection(DEFINITIONS.openfaas)];
+  const stated = statedPreset(metrics);
+  return stated ? [selection(stated)] : [selection(ROUTER), selection(PRESETS.openfaas)];
 }

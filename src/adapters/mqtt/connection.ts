@@ -36,7 +36,7 @@ export interface Connection {
 }
 
 const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
-const FAREWELL_SECONDS = 2;
+const CLOSE_TIMEOUT = 2;
 const LOGIN_REFUSED = [4, 5];
 
 function openSocket({ host, port, secure }: BrokerAddress): Socket {
@@ -59,8 +59,8 @@ function explain({ url, user }: Broker, error: unknown): string {
 }
 
 /** A broker that hangs must not keep us from stopping. */
-function briefly(work: Promise<unknown>): Promise<unknown> {
-  return withDeadline(FAREWELL_SECONDS, undefined, (signal) => Promise.race([work.catch(() => {}), aborted(signal)]));
+function withCloseTimeout(work: Promise<unknown>): Promise<unknown> {
+  return withDeadline(CLOSE_TIMEOUT, undefined, (signal) => Promise.race([work.catch(() => {}), aborted(signal)]));
 }
 
 /** `report` hears the outcome of every attempt and every loss: null for ready, else the fault. */
@@ -151,11 +151,11 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     async unsubscribe() {
       const subscribed = filters;
       filters = [];
-      if (client.connected && subscribed.length > 0) await briefly(client.unsubscribeAsync(subscribed));
+      if (client.connected && subscribed.length > 0) await withCloseTimeout(client.unsubscribeAsync(subscribed));
     },
     async close() {
       closing = true;
-      await briefly(client.endAsync(!client.connected));
+      await withCloseTimeout(client.endAsync(!client.connected));
       socket.destroy();
     },
   };
@@ -186,24 +186,24 @@ export function connect(broker: Broker, options: ConnectionOptions): Promise<Con
 
 /** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
 export const STABLE_SECONDS = 30;
-const FIRST_SECONDS = 0.5;
+const FIRST_RETRY_DELAY = 0.5;
 /** Short, because the road is blind until its clients are back. */
-const LONGEST_SECONDS = 2;
+const MAX_RETRY_DELAY = 2;
 
 /** Seconds to wait after `failures` earlier failures in a row. Chance spreads the clients that lost one broker together. */
 export function retryDelay(failures: number, random: Random): number {
-  return (Math.min(LONGEST_SECONDS, FIRST_SECONDS * 2 ** failures) * (1 + random())) / 2;
+  return (Math.min(MAX_RETRY_DELAY, FIRST_RETRY_DELAY * 2 ** failures) * (1 + random())) / 2;
 }
 
 /** Logs each cause of an outage once, and its end. */
 export function outageLog(url: string, log: Log): (fault: string | null) => void {
   const named = new Set<string>();
   let readySince = Infinity;
-  let owesGoodNews = false;
+  let hasWarned = false;
   return (fault) => {
     if (fault === null) {
-      if (owesGoodNews) log.info(`connected to the broker at ${url}`);
-      owesGoodNews = false;
+      if (hasWarned) log.info(`connected to the broker at ${url}`);
+      hasWarned = false;
       readySince = monotonicSeconds();
       return;
     }
@@ -211,7 +211,7 @@ export function outageLog(url: string, log: Log): (fault: string | null) => void
     readySince = Infinity;
     if (named.has(fault)) return;
     named.add(fault);
-    owesGoodNews = true;
+    hasWarned = true;
     log.warn(`${fault} (trying again every second or two)`);
   };
 }

@@ -56,14 +56,14 @@ export function fieldsOf(value: unknown, name: string): Fields {
   return value as Fields;
 }
 
-export function numberIn(value: unknown, name: string, least: number, most: number): number {
-  if (typeof value === "number" && value >= least && value <= most) return value;
-  throw new Malformed(`${name} must be a number from ${least} to ${most}`);
+export function numberIn(value: unknown, name: string, min: number, max: number): number {
+  if (typeof value === "number" && value >= min && value <= max) return value;
+  throw new Malformed(`${name} must be a number from ${min} to ${max}`);
 }
 
-export function wholeNumberIn(value: unknown, name: string, least: number, most: number): number {
-  if (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most) return value;
-  throw new Malformed(`${name} must be a whole number from ${least} to ${most}`);
+export function wholeNumberIn(value: unknown, name: string, min: number, max: number): number {
+  if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return value;
+  throw new Malformed(`${name} must be a whole number from ${min} to ${max}`);
 }
 
 export function booleanOrNull(value: unknown, name: string): boolean | null {
@@ -71,8 +71,8 @@ export function booleanOrNull(value: unknown, name: string): boolean | null {
   throw new Malformed(`${name} must be true, false or null`);
 }
 
-export function numberOrNull(value: unknown, name: string, least: number, most: number): number | null {
-  return value === undefined || value === null ? null : numberIn(value, name, least, most);
+export function numberOrNull(value: unknown, name: string, min: number, max: number): number | null {
+  return value === undefined || value === null ? null : numberIn(value, name, min, max);
 }
 
 export interface Route {

@@ -8,7 +8,7 @@ import { pause } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
 import { finding, hasValue, type Outcome, ok, type Probe, probe, requireAnswer, skipUnless } from "./check.ts";
-import { nodesInPrometheus, type PrometheusFacts } from "./monitor.ts";
+import type { PrometheusFacts } from "./monitor.ts";
 
 export interface Session {
   readonly user: string | null;
@@ -125,7 +125,7 @@ export function brokerAcl({ broker, prometheus }: Facts): Outcome[] {
         )
       : ok(`${nameOf(user)} is kept from a topic that nothing uses; other users' rights cannot be seen`);
     // The agents may be down. Only if Prometheus has their reports is the ACL to blame.
-    const reporting = [...nodesInPrometheus(prometheus).values()].filter(({ up }) => up).length;
+    const reporting = (prometheus.nodes.value ?? []).filter(({ up }) => up).length;
     if (reports.size > 0 || reporting === 0) return [confinement];
     const unreadable = finding(
       `${nameOf(user)} heard no report in ${formatDuration(listened)}, though Prometheus has ${countOf(reporting, "node")} reporting`,

@@ -1,8 +1,10 @@
 // The monitor: how Prometheus is set up, and whether each target's series are there.
+
 import * as z from "zod";
 import { absence } from "../../adapters/monitors/assess.ts";
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import type { MonitoredTarget, MonitorSettings } from "../../adapters/monitors/monitor.ts";
+import { NODE_SERIES, type NodeHealth, nodesIn } from "../../adapters/monitors/node-health.ts";
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import {
   type Ask,
@@ -11,8 +13,9 @@ import {
   duration,
   expand,
   type Point,
+  sampleOf,
 } from "../../adapters/monitors/prometheus/client.ts";
-import { witnessesOf } from "../../adapters/monitors/prometheus/preset-query.ts";
+import { presenceSeries } from "../../adapters/monitors/prometheus/preset-query.ts";
 import { readCustom } from "../../adapters/monitors/prometheus/prometheus-monitor.ts";
 import type { Config } from "../../config/config.ts";
 import type { TargetConfig } from "../../config/targets.ts";
@@ -57,7 +60,7 @@ export interface PrometheusFacts {
   readonly pages: Probe<readonly ScrapedPage[]>;
   readonly alerting: Probe<Alerting>;
   /** What the metrics function exports of the agents' reports. */
-  readonly nodeSeries: Probe<readonly Point[]>;
+  readonly nodes: Probe<readonly NodeHealth[]>;
 }
 
 const runtimeSchema = z.object({ storageRetention: z.string() });
@@ -73,8 +76,6 @@ const rulesSchema = z.object({
   groups: z.array(z.object({ rules: z.array(z.object({ type: z.string(), name: z.string(), query: z.string() })) })),
 });
 const alertmanagersSchema = z.object({ activeAlertmanagers: z.array(z.unknown()) });
-
-const NODE_SERIES = '{__name__=~"node_(up|memory_bytes|memory_cgroup|throttle|throttle_since_boot)", node!=""}';
 
 /** Prometheus has a year, of 365 days. */
 function secondsIn(text: string): number | null {
@@ -100,7 +101,7 @@ export async function gatherPrometheus(server: MonitorSettings, wait: number): P
   const query = async (promql: string, signal: AbortSignal): Promise<readonly Point[]> =>
     (await ask(server, { promql, title: "the check's query" }, signal)).points;
 
-  const [clock, retention, pages, alerting, nodeSeries] = await Promise.all([
+  const [clock, retention, pages, alerting, nodes] = await Promise.all([
     part((signal) => readClock(async () => (await query("time()", signal))[0]?.value ?? Number.NaN)),
     route("/api/v1/status/runtimeinfo", runtimeSchema, ({ storageRetention }) => {
       // "15d", "2GiB" or "15d or 2GiB".
@@ -116,42 +117,9 @@ export async function gatherPrometheus(server: MonitorSettings, wait: number): P
       const rules = groups.flatMap((group) => group.rules).filter(({ type }) => type === "alerting");
       return { alertmanagers: activeAlertmanagers.length, rules };
     }, "/api/v1/rules"),
-    part((signal) => query(NODE_SERIES, signal)),
+    part(async (signal) => nodesIn((await query(NODE_SERIES, signal)).map(sampleOf))),
   ]);
-  return { clock, retention, pages, alerting, nodeSeries };
-}
-
-export interface NodeState {
-  /** Whether its agent reports. */
-  readonly up: boolean;
-  readonly underVoltage: boolean | null;
-  readonly underVoltageSinceBoot: boolean | null;
-  readonly memoryCgroup: boolean | null;
-}
-
-export const SILENT_NODE: NodeState = {
-  up: false,
-  underVoltage: null,
-  underVoltageSinceBoot: null,
-  memoryCgroup: null,
-};
-
-const FIELD_OF_SERIES: Readonly<Record<string, keyof NodeState>> = {
-  node_up: "up",
-  node_throttle: "underVoltage",
-  node_throttle_since_boot: "underVoltageSinceBoot",
-  node_memory_cgroup: "memoryCgroup",
-};
-
-export function nodesInPrometheus({ nodeSeries }: PrometheusFacts): Map<string, NodeState> {
-  const nodes = new Map<string, NodeState>();
-  for (const { labels, value } of nodeSeries.value ?? []) {
-    const { node, flag = "underVoltage", __name__: metric = "" } = labels;
-    const field = FIELD_OF_SERIES[metric];
-    if (!node || !field || flag !== "underVoltage") continue;
-    nodes.set(node, { ...(nodes.get(node) ?? SILENT_NODE), [field]: value === 1 });
-  }
-  return nodes;
+  return { clock, retention, pages, alerting, nodes };
 }
 
 export interface SeriesFacts {
@@ -175,7 +143,7 @@ async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platfor
   if (queries.rate !== undefined) return { gaps, sources: [] };
   const candidates = candidatesOf(target, platform?.namespace);
   for (const selection of candidates) {
-    const promql = `count by (job, instance) (${witnessesOf(selection).join(" or ")})`;
+    const promql = `count by (job, instance) (${presenceSeries(selection).join(" or ")})`;
     const { points } = await ask({ promql, title: "the check's query" });
     if (points.length > 0) return { gaps, sources: points.map(({ labels }) => labels) };
   }

@@ -1,13 +1,14 @@
 // The nodes: their agents, power supply and memory cgroup, and whether their capacity is known.
 
-import { NODE_TOPICS, type NodeReport } from "../../adapters/agent/report.ts";
+import { NODE_TOPICS } from "../../adapters/agent/report.ts";
+import { healthInReport, type NodeHealth, silentNode } from "../../adapters/monitors/node-health.ts";
 import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { hasPolicy, isMember } from "../../core/settings.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
 import type { BrokerFacts } from "./broker.ts";
 import { type FullConfig, finding, type Outcome, orOk, skipped } from "./check.ts";
 import type { DockerFacts } from "./docker.ts";
-import { type NodeState, nodesInPrometheus, type PrometheusFacts, SILENT_NODE } from "./monitor.ts";
+import type { PrometheusFacts } from "./monitor.ts";
 import type { TargetFacts } from "./platform.ts";
 
 interface Facts {
@@ -18,33 +19,24 @@ interface Facts {
   readonly broker: BrokerFacts;
 }
 
-function stateOf(report: NodeReport): NodeState {
-  if (!report.online) return SILENT_NODE;
-  return {
-    up: true,
-    underVoltage: report.throttle?.underVoltage ?? null,
-    underVoltageSinceBoot: report.throttleSinceBoot?.underVoltage ?? null,
-    memoryCgroup: report.memoryCgroup,
-  };
-}
-
 /** Every node that the swarm, Prometheus or the broker knows, by name, as the freshest of them has it. */
-function nodeStates({ docker, prometheus, broker }: Facts): [string, NodeState][] {
-  const nodes = new Map([
-    ...(docker.swarm.value?.nodes ?? []).map(({ name }) => [name, SILENT_NODE] as const),
-    ...nodesInPrometheus(prometheus),
-    ...Array.from(broker.session.value?.reports ?? [], ([name, report]) => [name, stateOf(report)] as const),
-  ]);
-  return [...nodes].sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
+function knownNodes({ docker, prometheus, broker }: Facts): NodeHealth[] {
+  const oldestFirst = [
+    ...(docker.swarm.value?.nodes ?? []).map(({ name }) => silentNode(name)),
+    ...(prometheus.nodes.value ?? []),
+    ...Array.from(broker.session.value?.reports ?? [], ([name, report]) => healthInReport(name, report)),
+  ];
+  const byName = new Map(oldestFirst.map((node) => [node.name, node]));
+  return [...byName.values()].sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 }
 
 const REPORTS = "agents' reports, through --broker or Prometheus";
 
 export function silentAgents(facts: Facts): Outcome[] {
   const session = facts.broker.session.value;
-  if (!session && nodesInPrometheus(facts.prometheus).size === 0) return [skipped({ needs: REPORTS })];
-  const nodes = nodeStates(facts);
-  const hasReports = session?.reports.size || nodesInPrometheus(facts.prometheus).size;
+  if (!session && !facts.prometheus.nodes.value?.length) return [skipped({ needs: REPORTS })];
+  const nodes = knownNodes(facts);
+  const hasReports = session?.reports.size || facts.prometheus.nodes.value?.length;
   if (session && !hasReports) {
     return [
       finding(
@@ -54,8 +46,8 @@ export function silentAgents(facts: Facts): Outcome[] {
     ];
   }
   const findings = nodes
-    .filter(([, { up }]) => !up)
-    .map(([name]) => {
+    .filter(({ up }) => !up)
+    .map(({ name }) => {
       const state = facts.docker.swarm.value?.nodes.findLast((node) => node.name === name)?.state ?? "ready";
       return state === "ready"
         ? finding(
@@ -72,12 +64,15 @@ export function silentAgents(facts: Facts): Outcome[] {
 }
 
 export function underVoltage(facts: Facts): Outcome[] {
-  const withFlags = nodeStates(facts).filter(([, node]) => (node.underVoltage ?? node.underVoltageSinceBoot) !== null);
+  const withFlags = knownNodes(facts).filter(
+    ({ throttle, throttleSinceBoot }) =>
+      typeof (throttle?.underVoltage ?? throttleSinceBoot?.underVoltage) === "boolean",
+  );
   if (withFlags.length === 0) return [skipped({ needs: `a Pi's voltage flags in the ${REPORTS}` })];
-  const findings = withFlags.flatMap(([name, node]) => {
+  const findings = withFlags.flatMap(({ name, throttle, throttleSinceBoot }) => {
     const fix = "give it a stronger power supply or a shorter cable";
-    if (node.underVoltage) return finding(`${quote(name)} has under-voltage now, which slows it`, fix);
-    if (!node.underVoltageSinceBoot) return [];
+    if (throttle?.underVoltage) return finding(`${quote(name)} has under-voltage now, which slows it`, fix);
+    if (!throttleSinceBoot?.underVoltage) return [];
     return finding(`${quote(name)} has had under-voltage since boot, but not now`, `${fix}; a reboot clears the flag`);
   });
   return orOk(findings, `none on the ${countOf(withFlags.length, "node")} that can tell`);
@@ -88,7 +83,7 @@ export function memoryCgroup(facts: Facts): Outcome[] {
   const known = new Map(
     [
       [engine?.hostname ?? "the manager", engine?.memoryCgroup ?? null] as const,
-      ...nodeStates(facts).map(([name, node]) => [name, node.memoryCgroup] as const),
+      ...knownNodes(facts).map((node) => [node.name, node.memoryCgroup] as const),
     ].filter(([, isOn]) => isOn !== null),
   );
   if (known.size === 0) return [skipped({ needs: `--docker-socket, or ${REPORTS}` })];
@@ -126,9 +121,9 @@ export function capacityKnown({ config, targets, prometheus, docker }: Facts): O
     );
   const isListed = capabilitiesOf(config.platform).engine && docker.swarm.value !== undefined;
   if (isListed) return orOk(findings, "the room for background targets follows from the swarm's nodes");
-  const series = prometheus.nodeSeries.value;
-  if (!series) return findings.length > 0 ? findings : [skipped({ needs: "Prometheus, or the swarm's nodes" })];
-  if (!series.some(({ labels }) => labels.__name__ === "node_memory_bytes")) {
+  const nodes = prometheus.nodes.value;
+  if (!nodes) return findings.length > 0 ? findings : [skipped({ needs: "Prometheus, or the swarm's nodes" })];
+  if (nodes.every(({ totalMemory }) => totalMemory === null)) {
     findings.push(
       finding(
         "no agent tells its node's size, so background targets keep the replicas that they have",

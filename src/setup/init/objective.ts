@@ -1,7 +1,7 @@
 // Finds the preset that has series for a function, and proposes a latency objective from their histogram.
 import { countWithin, failed } from "../../adapters/monitors/assess.ts";
-import type { MonitorSettings, PresetName } from "../../adapters/monitors/monitor.ts";
-import { candidatesOf, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
+import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
+import { candidatesOf, type PresetName, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
 import { ask, duration, selector } from "../../adapters/monitors/prometheus/client.ts";
 import { named, parseNumber, type Sample, total } from "../../adapters/monitors/sample.ts";
 import { Page } from "../../adapters/monitors/scrape/scrape-monitor.ts";

@@ -4,7 +4,7 @@ import { type Endpoint, exchange } from "../../../util/http-client.ts";
 import type { TimeRange } from "../monitor.ts";
 import { checkLogin } from "../monitor.ts";
 import type { Selection } from "../presets.ts";
-import { parseNumber } from "../sample.ts";
+import { parseNumber, type Sample } from "../sample.ts";
 
 export interface Query {
   readonly promql: string;
@@ -20,6 +20,11 @@ export interface Point {
   readonly labels: Readonly<Record<string, string>>;
   readonly time: number;
   readonly value: number;
+}
+
+/** For the answer to a selector, which keeps the metrics' names. */
+export function sampleOf({ labels, value }: Point): Sample {
+  return { name: labels.__name__ ?? "", labels, value };
 }
 
 export interface Answer {

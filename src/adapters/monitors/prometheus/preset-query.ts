@@ -18,7 +18,7 @@ export const CLOCK_SET_BACK =
 const LOOKBACK = 300;
 
 /** The series that show that a page has the target. */
-export function witnessesOf(selection: Selection): string[] {
+export function presenceSeries(selection: Selection): string[] {
   const { listing, arrivals } = selection.preset;
   return (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
 }
@@ -33,7 +33,7 @@ function steadyValue(metric: string, selection: Selection, range: string): strin
 
 /** The samples that a page has of the target in the window. It has no value if the last scrape lacked the target. */
 function sampleCount(selection: Selection, range: string): string {
-  return witnessesOf(selection)
+  return presenceSeries(selection)
     .map((series) => `(max(count_over_time(${series}[${range}])) or vector(0)) and count(${series})`)
     .join(" or ");
 }
@@ -45,9 +45,9 @@ function presetQuery(selection: Selection, candidates: Candidates, window: numbe
     `label_replace(label_replace(${promql}, "part", "${part}", "", ""), "name", "${name}", "", "")`;
   const { listing, arrivals, completions, lateness } = selection.preset;
   const scrapes = (name: string, measure: (series: string) => string): string =>
-    tagged("scrapes", name, witnessesOf(selection).map(measure).join(" or "));
+    tagged("scrapes", name, presenceSeries(selection).map(measure).join(" or "));
   // A series is new only if a scrape at the window's start lacked it. After an outage, its whole past would pass for new.
-  const born = (metric: string, listed: string): string => {
+  const firstCalls = (metric: string, listed: string): string => {
     const series = selector(metric, selection);
     const wasScraped = `count(${listed} offset ${range}) and count(count_over_time(${listed}[${range}] offset ${range}))`;
     return tagged("new", metric, `(sum(${series}) unless sum(${series} offset ${range})) and ${wasScraped}`);
@@ -60,7 +60,7 @@ function presetQuery(selection: Selection, candidates: Candidates, window: numbe
       tagged("latest", metric, `sum(irate(${selector(metric, selection)}[${range}]))`),
     ),
     ...selection.levels.map((metric) => tagged("level", metric, `sum(${selector(metric, selection)})`)),
-    ...(listing ? [arrivals, completions].map((metric) => born(metric, selector(listing, selection))) : []),
+    ...(listing ? [arrivals, completions].map((metric) => firstCalls(metric, selector(listing, selection))) : []),
     ...(lateness ? [tagged("steady", lateness.objective, steadyValue(lateness.objective, selection, range))] : []),
     // Unlike rate(), delta() stretches a counter that starts from zero as far as any other, so the ratio is exact.
     ...(lateness ? [lateness.late, completions] : []).map((metric) =>
@@ -89,8 +89,8 @@ function samplesOf(points: readonly Point[], part: Part): Sample[] {
 
 /** rate() misses the step from no series to the first calls, which may be all that a sleeping function gets. */
 function ratesOf(points: readonly Point[], window: number): Sample[] {
-  const born = samplesOf(points, "new").map((sample) => ({ ...sample, value: sample.value / window }));
-  return [...born, ...samplesOf(points, "rate").filter(({ name }) => total(born, name) === null)];
+  const firstCalls = samplesOf(points, "new").map((sample) => ({ ...sample, value: sample.value / window }));
+  return [...firstCalls, ...samplesOf(points, "rate").filter(({ name }) => total(firstCalls, name) === null)];
 }
 
 /** Whether the window was scraped from end to end, with no restart in it. One scrape more or less is jitter. */
@@ -124,7 +124,7 @@ export function sparseScrapeNotice({ preset }: Selection, window: number): strin
 /** Three samples in one of the last windows show that the scrapes have stopped, and do not lie too far apart. */
 async function whyFewSamples(ask: Ask, selection: Selection, window: number): Promise<string> {
   const lately = `[${duration(Math.ceil(LOOKBACK + 3 * window))}:${duration(Math.ceil(window / 2))}]`;
-  const promql = witnessesOf(selection)
+  const promql = presenceSeries(selection)
     .map((series) => `max(max_over_time(count_over_time(${series}[${duration(window)}])${lately}))`)
     .join(" or ");
   const { points } = await ask({ promql, title: "the query for the last scrapes" });
@@ -135,8 +135,8 @@ async function whyFewSamples(ask: Ask, selection: Selection, window: number): Pr
 /** The first candidate that gives a rate, or else the first that Prometheus has at all. */
 function bestOf(candidates: Candidates, points: readonly Point[]): Selection | undefined {
   const counts = samplesOf(points, "candidate");
-  const having = (least: number): Selection | undefined =>
-    candidates.find(({ preset }) => (total(counts, preset.arrivals) ?? -1) >= least);
+  const having = (min: number): Selection | undefined =>
+    candidates.find(({ preset }) => (total(counts, preset.arrivals) ?? -1) >= min);
   return having(2) ?? having(0);
 }
 
@@ -180,7 +180,7 @@ async function assessPoints(
   const { traffic, notices } = assess(selection, objective, figures, "Prometheus");
   if (isUnbroken(scrapes)) return { traffic, notices };
   // rate() divides by the whole window, so just after an outage 60 a second reads as 20. Ratios are unharmed.
-  const mended = (metric: string, overWindow: number | null): number | null => {
+  const corrected = (metric: string, overWindow: number | null): number | null => {
     const latest = total(samplesOf(points, "latest"), metric);
     // A function that was never called has no series to take a rate of.
     if (latest === null) return overWindow === 0 ? 0 : null;
@@ -189,6 +189,6 @@ async function assessPoints(
     return Math.max(latest, overWindow ?? 0);
   };
   const { arrivals, completions } = selection.preset;
-  const [rate, throughput] = [mended(arrivals, traffic.rate), mended(completions, traffic.throughput)];
+  const [rate, throughput] = [corrected(arrivals, traffic.rate), corrected(completions, traffic.throughput)];
   return { traffic: { ...traffic, rate, throughput }, notices };
 }

@@ -4,7 +4,7 @@ import { Failure } from "../../../util/errors.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
 import { type Assessment, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
-import { NODE_METRICS, type NodeHealth, nodesIn } from "../node-health.ts";
+import { NODE_SERIES, type NodeHealth, nodesIn } from "../node-health.ts";
 import { candidatesOf } from "../presets.ts";
 import {
   type Answer,
@@ -16,6 +16,7 @@ import {
   NotUnderstood,
   type Query,
   type RangeQuery,
+  sampleOf,
   samplesAhead,
 } from "./client.ts";
 import { calibrateInPromql, historyInPromql } from "./history.ts";
@@ -49,19 +50,18 @@ export async function readCustom(ask: Ask, name: keyof Traffic, promql: string):
   }
   // A mean of no requests is 0/0, which is no fault.
   if (!Number.isFinite(value)) return { value: null };
-  const most = name === "lateShare" ? 1 : Infinity;
+  const max = name === "lateShare" ? 1 : Infinity;
   if (value < -ROUNDING) return unknown("gives a negative number", "correct the query");
-  if (value > most + ROUNDING) return unknown("gives more than 1", "make it a share, not a percentage");
-  return { value: Math.min(most, Math.max(0, value)) };
+  if (value > max + ROUNDING) return unknown("gives more than 1", "make it a share, not a percentage");
+  return { value: Math.min(max, Math.max(0, value)) };
 }
 
 /** One query for all nodes. A plain selector alone would give values of up to five minutes ago. */
 export async function readNodes(ask: Ask, window: number): Promise<NodeHealth[]> {
-  const series = `{__name__=~"${NODE_METRICS.join("|")}",node!=""}`;
-  const fresh = `${series} and ignoring (flag) count_over_time(node_up[${duration(window)}])`;
+  const fresh = `${NODE_SERIES} and ignoring (flag) count_over_time(node_up[${duration(window)}])`;
   const promql = `${fresh} unless on () ${samplesAhead(window)}`;
   const { points } = await ask({ promql, older: fresh, title: "the nodes' query" });
-  return nodesIn(points.map(({ labels, value }) => ({ name: labels.__name__ ?? "", labels, value })));
+  return nodesIn(points.map(sampleOf));
 }
 
 const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];

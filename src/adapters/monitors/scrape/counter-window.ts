@@ -1,7 +1,7 @@
 import type { Sample } from "../sample.ts";
 
 /** The time between two scrapes, and by how much the series that grew in it grew. */
-interface Stretch {
+interface Interval {
   readonly start: number;
   readonly end: number;
   readonly growth: ReadonlyMap<string, number>;
@@ -28,7 +28,7 @@ export class CounterWindow {
   readonly #window: number;
   readonly #interval: number;
   readonly #series = new Map<string, Series>();
-  #stretches: Stretch[] = [];
+  #intervals: Interval[] = [];
   #latest: number | null = null;
 
   constructor(window: number, interval: number) {
@@ -39,7 +39,7 @@ export class CounterWindow {
   /** Forgets everything, so that the next values are a starting point and not growth. */
   clear(): void {
     this.#series.clear();
-    this.#stretches = [];
+    this.#intervals = [];
     this.#latest = null;
   }
 
@@ -68,21 +68,21 @@ export class CounterWindow {
       if (time - seen > longestGap) this.#series.delete(key);
     }
 
-    // What was counted between the last scrape and a restart is lost, so that stretch would read too low.
-    if (start !== null && !restarted) this.#stretches.push({ start, end: time, growth });
-    // Going by the middle of a stretch keeps jitter from adding or dropping a whole one.
-    this.#stretches = this.#stretches.filter(
+    // What was counted between the last scrape and a restart is lost, so that interval would read too low.
+    if (start !== null && !restarted) this.#intervals.push({ start, end: time, growth });
+    // Going by the middle of an interval keeps jitter from adding or dropping a whole one.
+    this.#intervals = this.#intervals.filter(
       ({ start, end }) => end === time || (start + end) / 2 > time - this.#window,
     );
   }
 
   rates(): WindowRates {
-    const span = this.#stretches.reduce((sum, { start, end }) => sum + (end - start), 0);
-    const from = this.#stretches[0]?.start ?? Infinity;
+    const span = this.#intervals.reduce((sum, { start, end }) => sum + (end - start), 0);
+    const from = this.#intervals[0]?.start ?? Infinity;
     if (span === 0) return { rates: null, span, from };
     const rates = Array.from(this.#series, ([key, { sample }]) => ({
       ...sample,
-      value: this.#stretches.reduce((sum, { growth }) => sum + (growth.get(key) ?? 0), 0) / span,
+      value: this.#intervals.reduce((sum, { growth }) => sum + (growth.get(key) ?? 0), 0) / span,
     }));
     return { rates, span, from };
   }

@@ -7,7 +7,7 @@ import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { checkLogin } from "../monitor.ts";
 import { NODE_METRICS, type NodeHealth, nodesIn } from "../node-health.ts";
-import { candidatesOf, PRESET_METRICS, type Selection } from "../presets.ts";
+import { candidatesOf, PRESET_METRICS, type Selection, statedPreset } from "../presets.ts";
 import { parseExposition, type Sample, total } from "../sample.ts";
 import { CounterWindow } from "./counter-window.ts";
 import { RateHistory } from "./rate-history.ts";
@@ -86,7 +86,7 @@ export class Page {
 const NODES = "/nodes";
 
 /** What is kept of a target between two reads. */
-interface Watch {
+interface TargetState {
   readonly counters: CounterWindow;
   readonly freshness: Freshness;
   readonly history: RateHistory;
@@ -96,7 +96,7 @@ interface Watch {
   objective: { readonly seconds: number | null; readonly since: number };
 }
 
-function remembered<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
+function getOrCreate<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
   const value = map.get(key) ?? create();
   map.set(key, value);
   return value;
@@ -123,13 +123,13 @@ function select(samples: readonly Sample[], metrics: readonly string[], { filter
 export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, clock: Clock = SYSTEM_CLOCK): Monitor {
   const { window, interval, stateDirectory, namespace } = context;
   const pages = new Map<string, Page>();
-  const watches = new Map<string, Watch>();
+  const states = new Map<string, TargetState>();
   const nodesFreshness = new Freshness();
   // One history is read at a time, so that memory does not grow with the number of targets.
   const inTurn = createMutex();
 
-  const watchOf = (name: string): Watch =>
-    remembered(watches, name, () => ({
+  const stateOf = (name: string): TargetState =>
+    getOrCreate(states, name, () => ({
       counters: new CounterWindow(window, interval),
       freshness: new Freshness(),
       history: new RateHistory(join(stateDirectory, "history", directoryName(name)), Math.max(window, interval), clock),
@@ -137,10 +137,10 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
       objective: { seconds: null, since: 0 },
     }));
   const pageAt = (url: string): Page =>
-    remembered(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
+    getOrCreate(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
 
   async function nodes(targets: readonly MonitoredTarget[], signal: AbortSignal): Promise<NodeHealth[]> {
-    const url = targets.find(({ metrics }) => metrics.preset === "traffic")?.metrics.url ?? monitor.url;
+    const url = targets.find(({ metrics }) => statedPreset(metrics)?.hasNodes)?.metrics.url ?? monitor.url;
     const { time, samples } = await pageAt(url).read(NODES, signal);
     const ofNodes = samples.filter(({ labels }) => labels.node);
     return nodesFreshness.ageOf(ofNodes, time) > window ? [] : nodesIn(ofNodes);
@@ -152,8 +152,8 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
 
     const candidates = candidatesOf(target, namespace);
     const selection = candidates.find((one) => isPresent(one.preset, select(samples, one.levels, one)));
-    const watch = watchOf(target.name);
-    const { counters, freshness, history } = watch;
+    const state = stateOf(target.name);
+    const { counters, freshness, history } = state;
     if (!selection) {
       // After a page without the target, its counters' whole past would look like sudden growth.
       counters.clear();
@@ -162,8 +162,8 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     const levels = select(samples, selection.levels, selection);
     // A reload may name another page, whose totals have nothing to do with the last ones.
     const source = `${selection.preset.arrivals} ${url}`;
-    if (watch.source !== source) counters.clear();
-    watch.source = source;
+    if (state.source !== source) counters.clear();
+    state.source = source;
     const age = freshness.ageOf(levels, time);
     if (age > window) {
       counters.clear();
@@ -173,9 +173,9 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     if (age === 0) counters.add(time, select(samples, selection.counters, selection));
     const { rates, span, from } = counters.rates();
     const seconds = total(levels, selection.preset.lateness?.objective);
-    if (seconds !== watch.objective.seconds) watch.objective = { seconds, since: time };
+    if (seconds !== state.objective.seconds) state.objective = { seconds, since: time };
     const counted =
-      rates && seconds !== null && watch.objective.since <= from ? { objective: seconds, growth: rates } : null;
+      rates && seconds !== null && state.objective.since <= from ? { objective: seconds, growth: rates } : null;
     const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels, counted }, url);
 
     // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
@@ -186,15 +186,15 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
   return {
     read,
     nodes,
-    calibrate: ({ name }, seconds, signal) => inTurn(() => watchOf(name).history.calibrate(seconds, signal)),
-    history: ({ name }, range, signal) => inTurn(() => watchOf(name).history.trace(range, signal)),
+    calibrate: ({ name }, seconds, signal) => inTurn(() => stateOf(name).history.calibrate(seconds, signal)),
+    history: ({ name }, range, signal) => inTurn(() => stateOf(name).history.trace(range, signal)),
     forget(name) {
-      const { history } = watchOf(name);
-      watches.delete(name);
+      const { history } = stateOf(name);
+      states.delete(name);
       return history.remove();
     },
     async close() {
-      const saves = Array.from(watches.values(), ({ history }) => history.save());
+      const saves = Array.from(states.values(), ({ history }) => history.save());
       // One failure must not end the process while the others still write.
       await Promise.allSettled(saves);
       await Promise.all(saves);

@@ -64,7 +64,7 @@ function readAsText<T>(file: string, schema: z.ZodType<T>): T {
 const environmentFileSchema = z.object({ environment: mapOf(z.string()) });
 
 /** faas-cli has keys of its own, so an unknown one is no error. One that is nearly ours was probably meant to be. */
-function slipsIn(given: object | undefined, known: readonly string[], place: string): string[] {
+function typosIn(given: object | undefined, known: readonly string[], place: string): string[] {
   return Object.keys(given ?? {}).flatMap((key) => {
     const hint = known.includes(key) ? "" : didYouMean(key, known);
     return hint ? `${place}: the key ${quote(key)} is ignored${hint}` : [];
@@ -80,11 +80,11 @@ export function readStack(file: string, environment: Environment, warn?: (messag
   });
   return Object.entries(readAsText(file, z.object({ functions })).functions).map(([service, entry]) => {
     const place = `${file}: functions.${service}`;
-    const slips = [
-      ...slipsIn(entry, Object.keys(entrySchema.shape), place),
-      ...(["limits", "requests"] as const).flatMap((key) => slipsIn(entry[key], ["memory", "cpu"], `${place}.${key}`)),
+    const typos = [
+      ...typosIn(entry, Object.keys(entrySchema.shape), place),
+      ...(["limits", "requests"] as const).flatMap((key) => typosIn(entry[key], ["memory", "cpu"], `${place}.${key}`)),
     ];
-    for (const slip of slips) warn?.(slip);
+    for (const typo of typos) warn?.(typo);
     // As in faas-cli, a file wins over `environment`, and a later file over an earlier one.
     const envVars = { ...entry.environment };
     for (const path of entry.environment_file ?? []) {
