@@ -41,7 +41,7 @@ function measure(days, meanRate) {
   const serviceTime = PEAK_BUSY_REPLICAS / (scale * source.peakOf(parts.scored));
   const stated = { scale, serviceTime, interval: 2, replicas: { min: 1, max: 32 }, seed: 1 };
   const inputs = source.withDemand(source.inputsOf(parts, stated, null));
-  const scenario = source.alone(inputs, source.policyNamed(POLICY, inputs.target, inputs.service));
+  const scenario = source.alone(inputs, source.underPolicy(POLICY, inputs.target, inputs.service));
   let bytes = null;
   const began = process.cpuUsage();
   const { targets } = source.replay(scenario, {

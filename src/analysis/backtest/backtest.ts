@@ -6,7 +6,7 @@ import { packagePath } from "../../util/files.ts";
 import { runInWorkers } from "../../util/worker-pool.ts";
 import { levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";
-import { BASELINE, policyNamed } from "./policies.ts";
+import { BASELINE, underPolicy } from "./policies.ts";
 import { sharedProgress, watchProgress } from "./progress.ts";
 import { ARRANGEMENTS, alone, type Scenario } from "./scenario.ts";
 import type { TargetScenario } from "./target-scenario.ts";
@@ -53,7 +53,7 @@ export async function backtest(scenario: Scenario, options: BacktestOptions): Pr
   const [first] = scenario.targets;
   const { target, demand, duration } = first;
   const jobOf = (name: string, variant: Scenario) => ({ name, scenario: variant, tune, progress: sharedProgress() });
-  const jobUnder = (name: string) => jobOf(name, alone(first, policyNamed(name, target, first.service)));
+  const jobUnder = (name: string) => jobOf(name, alone(first, underPolicy(name, target, first.service)));
   const [baseline, variants] = scenario.cluster
     ? [[], ARRANGEMENTS.map((arrangement) => jobOf(arrangement, { ...scenario, arrangement }))]
     : [[jobUnder(BASELINE)], policies.filter((name) => name !== BASELINE).map(jobUnder)];

@@ -34,7 +34,7 @@ export function withConcurrency(target: PolicyTarget, concurrency: number): Poli
 }
 
 /** `base` under the named policy. A peer keeps the target that `base` has for it, unless that is for another metric. */
-export function policyNamed(name: string, base: PolicyTarget, service: Service): PolicyTarget {
+export function underPolicy(name: string, base: PolicyTarget, service: Service): PolicyTarget {
   const [given, metric] = name.split(":");
   const policy = POLICY_NAMES.find((known) => known === given);
   if (!policy || (metric !== undefined && !POLICY_CHOICES.includes(name)))
@@ -54,26 +54,25 @@ export function withMinimum(target: PolicyTarget, min: number): PolicyTarget {
 }
 
 interface Peer {
-  readonly about: string;
   /** The seconds between its original's decisions. */
   readonly interval: number;
-  /** It would never remove replicas that it had not asked for, so it cannot be given a warm start. */
+  /** It would never remove replicas that it had not asked for, so it must not start with more. */
   readonly startsAtMinimum?: true;
 }
 
 /** No scaling: what every other policy is measured against. */
 export const BASELINE = "fixed";
 
-/** A policy that is not listed is one of ours, and runs as in the daemon. */
+/** A policy that is not listed runs as in the daemon. */
 const PEERS: Readonly<Partial<Record<PolicyName, Peer>>> = {
-  hpa: { about: "Kubernetes' autoscaler", interval: 15 },
+  hpa: { interval: 15 },
   // It decides every 2 s, but reads its metric every second. Half the readings would make it panic more often.
-  kpa: { about: "Knative's autoscaler", interval: 1 },
-  "openfaas-alert": { about: "OpenFaaS's own", interval: 5, startsAtMinimum: true },
-  [BASELINE]: { about: "no scaling", interval: 3600, startsAtMinimum: true },
+  kpa: { interval: 1 },
+  "openfaas-alert": { interval: 5, startsAtMinimum: true },
+  [BASELINE]: { interval: 3600, startsAtMinimum: true },
 };
 
-export function peerOf({ policy }: Pick<PolicyTarget, "policy">): Peer | undefined {
+export function peerOf({ policy }: PolicyTarget): Peer | undefined {
   return PEERS[policy];
 }
 

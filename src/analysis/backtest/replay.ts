@@ -1,7 +1,9 @@
 // Runs the controller's step against simulated targets, and keeps their scores.
+
 import type { Decision } from "../../core/decision.ts";
 import { adoptHistory, createKnowledge, type Knowledge } from "../../core/knowledge.ts";
 import type { TargetObservation } from "../../core/observation.ts";
+import { policyNamed } from "../../core/policies/index.ts";
 import type { PolicyTarget, Settings } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
 import { Meter } from "./meter.ts";
@@ -87,7 +89,7 @@ function settingsOf({ targets, followers, cluster, arrangement }: Scenario): Set
     targets: [...targets.map(({ target }) => target), ...followers],
     capacity: cluster && arrangement === "shared" ? { replicas: cluster.replicas } : undefined,
     // A peer gets its share of a cluster by its model, which it has only when it runs as in the daemon.
-    replay: !(cluster && targets.some(({ target }) => peerOf(target))),
+    replay: !(cluster && targets.some(({ target }) => policyNamed(target.policy).isPeer)),
   };
 }
 

@@ -17,7 +17,7 @@ import {
 } from "../../analysis/backtest/output/records.ts";
 import { briefClusterTables, briefScoreTable, CLUSTER_LEGEND, LEGEND } from "../../analysis/backtest/output/tables.ts";
 import { clusterVerdicts, verdicts } from "../../analysis/backtest/output/verdicts.ts";
-import { nameOf, POLICY_CHOICES, policyNamed } from "../../analysis/backtest/policies.ts";
+import { nameOf, POLICY_CHOICES, underPolicy } from "../../analysis/backtest/policies.ts";
 import { type ClusterReport, clusterReportOf, type Report, reportOf } from "../../analysis/backtest/report.ts";
 import { scenarioOf, USUAL_REPLICAS_PER_NODE } from "../../analysis/backtest/scenario.ts";
 import { type Block, remark, textOf, widthOf } from "../../util/terminal.ts";
@@ -74,7 +74,7 @@ async function run(options: Options): Promise<void> {
   const { out, workers, tune = false, policy: asked = POLICY_CHOICES } = options;
   const scenario = await scenarioOf(options, Date.now() / 1000, remark);
   const [first] = scenario.targets;
-  const policies = [...new Set(asked.map((name) => nameOf(policyNamed(name, first.target, first.service))))];
+  const policies = [...new Set(asked.map((name) => nameOf(underPolicy(name, first.target, first.service))))];
   const warnings = scenario.targets.flatMap(({ assumed, target }) =>
     assumptionWarnings(assumed, scenario.cluster ? target.name : undefined),
   );

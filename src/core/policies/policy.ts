@@ -58,6 +58,8 @@ export interface LargeState<State> {
 export interface Policy<Types extends PolicyTypes = PolicyTypes> {
   /** A target's `policy`, and the `kind` of its proposals. */
   readonly name: Types["proposal"]["kind"];
+  /** A few words for the legend of a backtest. */
+  readonly summary?: string;
   readonly settings?: {
     /** A schema for each key that it adds. Every target gets the key, so it needs a default. */
     readonly shape: z.ZodRawShape;

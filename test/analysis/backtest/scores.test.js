@@ -3,7 +3,7 @@ import { sizing, unavoidableLateShare } from "../../../src/analysis/backtest/dem
 import { runJob } from "../../../src/analysis/backtest/job.ts";
 import { loadOf, split } from "../../../src/analysis/backtest/load.ts";
 import { Meter } from "../../../src/analysis/backtest/meter.ts";
-import { policyNamed, withConcurrency, withMinimum } from "../../../src/analysis/backtest/policies.ts";
+import { underPolicy, withConcurrency, withMinimum } from "../../../src/analysis/backtest/policies.ts";
 import { replay } from "../../../src/analysis/backtest/replay.ts";
 import { alone } from "../../../src/analysis/backtest/scenario.ts";
 import { ElasticityTally, elasticSpeedup, Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
@@ -60,7 +60,7 @@ test("history ends where scoring begins", () => {
 });
 
 const scoreOf = (scenario, target, proceed) => replay(alone(scenario, target), { proceed })?.targets[0].score ?? null;
-const named = (scenario, name) => policyNamed(name, scenario.target, scenario.service);
+const named = (scenario, name) => underPolicy(name, scenario.target, scenario.service);
 
 test("an overloaded hour shows in the worst hour and the windows, and less in the whole", () => {
   const hours = (...rates) => rates.flatMap((rate) => Array(60).fill(rate));
@@ -108,7 +108,7 @@ test("the KPA is given a reading every second, whatever our own interval", () =>
 test("a peer's default target fits the replica that is replayed, whatever else the config says", () => {
   const { target, service } = scenarioFor([2, 2]);
   const onRate = { ...target, hpa: { metric: "rate", target: 3 } };
-  expect(policyNamed("hpa:cpu", onRate, service).hpa).toEqual(target.hpa);
+  expect(underPolicy("hpa:cpu", onRate, service).hpa).toEqual(target.hpa);
   expect(withConcurrency(target, 8).kpa).toEqual(scenarioFor([2, 2], { concurrency: 8 }).target.kpa);
   expect(withConcurrency({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
 });

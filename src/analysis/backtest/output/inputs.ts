@@ -1,10 +1,9 @@
 // What was replayed and what was assumed, in words.
 
-import { POLICY_NAMES } from "../../../core/settings.ts";
+import { ALL_POLICIES } from "../../../core/policies/index.ts";
 import { MIN_EPOCH } from "../../../traces/times.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { formatTime } from "../load.ts";
-import { peerOf } from "../policies.ts";
 import type { ClusterReport, InputsReport, Report } from "../report.ts";
 import { type Assumed, SERVICE_TIMES, USUAL } from "../target-scenario.ts";
 
@@ -39,7 +38,7 @@ export function assumptionCaveat(all: readonly Assumed[]): string[] {
 /** What was replayed, as labels and values. */
 export function inputRows(
   { load, objective, replicas, plant, metrics, assumed }: InputsReport,
-  remark: string | null = "hpa, kpa and openfaas-alert decide as often as their originals, on exact figures",
+  remark: string | null = "the peers decide as often as their originals, on exact figures",
 ): [string, string][] {
   const from = load.start >= MIN_EPOCH ? ` from ${formatTime(load.start)}` : "";
   const history = load.history > 0 ? `after ${formatDuration(load.history)} of history` : "with no history";
@@ -82,8 +81,8 @@ export function briefInputRows(inputs: InputsReport): [string, string][] {
 
 /** Who the policies are. */
 export function policyLegend({ policies }: Report): string {
-  const run = POLICY_NAMES.filter((name) => policies.some(({ policy }) => policy.split(":")[0] === name));
-  return `${run.map((policy) => `${policy}: ${peerOf({ policy })?.about ?? "ours"}`).join("; ")}.`;
+  const run = ALL_POLICIES.filter(({ name }) => policies.some(({ policy }) => policy.split(":")[0] === name));
+  return `${run.map(({ name, summary }) => (summary ? `${name}: ${summary}` : name)).join("; ")}.`;
 }
 
 /** What was replayed, as labels and values: the cluster, then each target. */

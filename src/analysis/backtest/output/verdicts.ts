@@ -98,12 +98,13 @@ function planOf(report: Report): string[] {
 /** A peer on its usual target is not at its best, and a reader must not take it to be. */
 function fairnessOf(report: Report): string[] {
   const { policies, plan, tune } = report;
-  const hasPeer = policies.some(({ settings }) => Object.keys(settings).some((key) => key !== "replicas.min"));
-  if (!hasPeer || !plan?.fixed || isMinimumEnough(report)) return [];
+  const tunable = policies.filter(({ settings }) => Object.keys(settings).some((key) => key !== "replicas.min"));
+  if (tunable.length === 0 || !plan?.fixed || isMinimumEnough(report)) return [];
+  const peers = new Set(tunable.map(({ policy }) => policy.split(":")[0]));
   return [
     tune
       ? "The peers were tuned in hindsight and only just hold, so leave a margin."
-      : "The peers (hpa, kpa, openfaas-alert) ran untuned, and may do much better. For a fair comparison add --tune, which takes longer.",
+      : `The peers (${[...peers].join(", ")}) ran untuned, and may do much better. For a fair comparison add --tune, which takes longer.`,
   ];
 }
 

@@ -139,6 +139,7 @@ const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "nev
 
 export const fuzzy: Policy<FuzzyTypes> = {
   name: "fuzzy",
+  summary: "ours, by rules",
   settings: {
     shape: {
       fuzzy: z

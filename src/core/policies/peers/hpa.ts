@@ -219,6 +219,7 @@ const schema = z
 
 export const hpa: Policy<PeerTypes<Settings, HpaMemory, HpaProposal>> = {
   name: "hpa",
+  summary: "Kubernetes' autoscaler",
   settings: {
     shape: { hpa: schema.prefault({}) },
     descriptions: {

@@ -168,6 +168,7 @@ const schema = z
 
 export const kpa: Policy<PeerTypes<Settings, KpaMemory, KpaProposal>> = {
   name: "kpa",
+  summary: "Knative's autoscaler",
   settings: {
     shape: { kpa: schema.prefault({}) },
     descriptions: {

@@ -129,6 +129,7 @@ function reason({ rate, threshold, state, step, replicas }: AlertProposal): stri
 
 export const openfaasAlert: Policy<PeerTypes<Settings, AlertMemory, AlertProposal>> = {
   name: "openfaas-alert",
+  summary: "OpenFaaS's own",
   settings: {
     shape: {
       openfaasAlert: z

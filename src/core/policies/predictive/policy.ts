@@ -163,6 +163,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
 
 export const predictive: Policy<PredictiveTypes> = {
   name: "predictive",
+  summary: "ours, by forecast",
   learned: {
     key: "budget",
     schema: z.object({ overspent: z.number().min(0), swing: z.number().min(0), base: z.number() }),
