@@ -100,7 +100,9 @@ const PULLED = { ...TINY, skip_build: true };
 
 test("deploy ends only when the rollout is over and the function answers", async () => {
   const world = await setUp({ tiny: PULLED });
-  const tiny = [{ ready: 0 }, { update: { state: "rolling", message: "1 of 2 replaced" } }, { answer: 502 }, {}];
+  const rolling = { update: { state: "rolling", message: "1 of 2 replaced" } };
+  // The deployment itself reads the first status, to learn the provider.
+  const tiny = [{ ready: 0 }, { ready: 0 }, rolling, { answer: 502 }, {}];
   await scriptGateway(world, { tiny });
   const { exitCode, stdout, stderr } = await world.deploy();
   expect([exitCode, stdout, tiny]).toEqual([0, "tiny: created, someone/tiny:latest", []]);

@@ -45,8 +45,8 @@ test.for([
   ["gateway-0.18.18", /^ok/],
   ["gateway-0.25.4", /^ok/],
   ["gateway-0.27.14", /^finding/],
-])("the clamp is told from the recorded reply of %s", async ([source, expected], context) => {
-  const { responseBody } = recorded(context, source).exchanges.find(({ name }) => name === "info");
+])("the clamp is told from the recorded reply of %s", async ([source, expected]) => {
+  const { responseBody } = recorded(source).exchanges.find(({ name }) => name === "info");
   const { url } = await server((_, response) => response.end(responseBody));
   expect((await examine({ platform: { type: "openfaas", url } })).of("replica-clamp")[0]).toMatch(expected);
 });
