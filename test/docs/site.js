@@ -1,5 +1,5 @@
 // The running programs that the manual's commands talk to, each on a free loopback port.
-import { bundledFunction } from "../../src/provider/local/bundled.ts";
+import { bundledFunction } from "../../src/provider/local/platform.ts";
 import { freePort } from "../../src/util/address.ts";
 import { startBroker, startLockedBroker } from "../adapters/mqtt/support.js";
 import { clientOf, localPlatform, soon } from "../adapters/platforms/support.js";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { bundledFunction } from "../../src/provider/local/bundled.ts";
+import { bundledFunction } from "../../src/provider/local/platform.ts";
 import { packagePath } from "../../src/util/files.ts";
 import { isRunning, localPlatform, PASSWORD, soon } from "../adapters/platforms/support.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { amountsOf } from "../../src/provider/swarm/resources.ts";
 import { nextStep } from "../../src/provider/swarm/rollout.ts";
+import { amountsOf } from "../../src/provider/swarm/service-spec.ts";
 
 test.for(["128m", "128M", "128Mi", "128MB", " 128 MiB", "0.125Gi", "131072k", "134217728"])(
   "the memory %j is 128 MiB",

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { parseCommandString } from "execa";
-import { bundledFunction } from "../../provider/local/bundled.ts";
-import { startLocalPlatform } from "../../provider/local/platform.ts";
+import { bundledFunction, startLocalPlatform } from "../../provider/local/platform.ts";
 import { aborted, stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { createLogger } from "../../util/log.ts";

@@ -1,7 +1,10 @@
 // The provider with child processes for replicas. It stands in for the gateway too.
+
 import { Registry } from "prom-client";
+import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
 import type { Address } from "../../util/address.ts";
+import { packagePath } from "../../util/files.ts";
 import type { Credentials } from "../api.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { DEFAULT_LIMITS, Router, type RouterLimits } from "../router/router.ts";
@@ -39,4 +42,12 @@ export async function startLocalPlatform(options: LocalPlatformOptions): Promise
       await server.close();
     },
   };
+}
+
+const BUNDLED_IMAGE = /^(?:\S+\/)?fuzzyscale-(gatherer|decision|calc|metrics|fuzzy)(?::[\w.-]+)?$/;
+
+/** A `commandFor` that runs the image `[REGISTRY/]fuzzyscale-NAME[:TAG]` from this package's own bundle. */
+export function bundledFunction({ image }: FunctionSpec): string[] | null {
+  const name = BUNDLED_IMAGE.exec(image)?.[1];
+  return name ? [process.execPath, packagePath("dist", "functions", `${name}.mjs`)] : null;
 }

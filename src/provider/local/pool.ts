@@ -2,8 +2,7 @@ import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
 import { formatDuration } from "../../util/format.ts";
 import type { FunctionState, UpdateState } from "../backend.ts";
 import { objectiveOf } from "../terms.ts";
-import { Output } from "./output.ts";
-import { Replica, type ReplicaOptions, type Version } from "./replica.ts";
+import { Output, Replica, type ReplicaOptions, type Version } from "./replica.ts";
 
 interface PoolOptions extends Pick<ReplicaOptions, "route" | "graceSeconds" | "log"> {
   readonly trialSeconds: number;

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import type { FunctionSpec } from "../../adapters/platforms/openfaas/function.ts";
 import { freePort } from "../../util/address.ts";
 import { aborted, pause, withDeadline } from "../../util/async.ts";
@@ -6,10 +7,39 @@ import { formatDuration } from "../../util/format.ts";
 import type { Logger } from "../../util/log.ts";
 import { type Exit, type Launch, type SupervisedProcess, startSupervised } from "../../util/processes.ts";
 import { monotonicSeconds } from "../../util/time.ts";
+import type { LogLine, LogQuery } from "../backend.ts";
 import type { Route } from "../router/route.ts";
 import type { Upstream } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
-import type { Output } from "./output.ts";
+
+const MAX_LINES = 1000;
+
+/** The last lines that a function's processes wrote. */
+export class Output {
+  readonly #lines: LogLine[] = [];
+  readonly #news = new EventEmitter().setMaxListeners(0);
+  #written = 0;
+
+  add(instance: string, text: string): void {
+    this.#lines.push({ instance, timestamp: new Date().toISOString(), text });
+    if (this.#lines.length > MAX_LINES) this.#lines.shift();
+    this.#written++;
+    this.#news.emit("line");
+  }
+
+  /** A reader that falls behind misses lines, and holds none of its own. */
+  async *read({ since, tail, follow }: LogQuery, signal: AbortSignal): AsyncGenerator<LogLine> {
+    let seen = this.#written;
+    const wanted = this.#lines.filter(({ timestamp }) => !since || new Date(timestamp) >= since);
+    yield* wanted.slice(-(tail ?? MAX_LINES));
+    while (follow) {
+      if (seen === this.#written) await once(this.#news, "line", { signal });
+      const unseen = this.#lines.slice(seen - this.#written);
+      seen = this.#written;
+      yield* unseen;
+    }
+  }
+}
 
 /** One deployment of a function, and the command that stands for it. */
 export interface Version {

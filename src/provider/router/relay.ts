@@ -1,8 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { causeOf } from "../../util/errors.ts";
 import type { Connection, ConnectionUser } from "./connection.ts";
-import { isEndToEnd } from "./headers.ts";
-import { type ReplyListener, ReplyParser } from "./reply-parser.ts";
+import { isEndToEnd, type ReplyListener, ReplyParser } from "./reply-parser.ts";
 
 export interface RelayListener {
   /** The whole reply is passed on. */

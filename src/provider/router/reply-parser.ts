@@ -1,6 +1,23 @@
 // Reads a replica's HTTP/1.x reply from a socket's bytes (RFC 9112). Node's own client costs more CPU than all the rest
 // of the router together, and undici's parser takes 40 MB. Requests, which anyone may send, are left to Node's parser.
-import { isEndToEnd } from "./headers.ts";
+
+/** These describe one connection, or how a body is framed on it. Each side of the router has its own. */
+const HOP_BY_HOP = new Set([
+  "connection",
+  "content-length",
+  "expect",
+  "keep-alive",
+  "proxy-connection",
+  "te",
+  "trailer",
+  "transfer-encoding",
+  "upgrade",
+]);
+
+/** Whether a header is passed on. `name` is in lower case. */
+export function isEndToEnd(name: string): boolean {
+  return !HOP_BY_HOP.has(name);
+}
 
 export interface ReplyListener {
   /** `headers` has names and values in turn: the end-to-end ones, and the body's length if that is known. */

@@ -14,9 +14,9 @@ import {
 import { checkCount, firstCount } from "../terms.ts";
 import { type FunctionOptions, revise, type SwarmFunction } from "./function.ts";
 import { readLogs } from "./logs.ts";
-import { functionNetwork } from "./network.ts";
 import { Secrets } from "./secrets.ts";
 import { loginOf, type Resolved, templateFor, withTemplate } from "./service-spec.ts";
+import { functionNetwork } from "./tasks.ts";
 import type { Watcher } from "./watcher.ts";
 
 /** One slip of the finger must not bury the manager in tasks. */

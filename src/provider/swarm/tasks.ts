@@ -1,11 +1,43 @@
-// What the engine's list of tasks says, and for how long it has said so.
+// Where a function's tasks are, what state they are in, and for how long they have been.
+import { BlockList, isIPv4 } from "node:net";
+import { networkInterfaces } from "node:os";
+import { HttpError } from "../../util/http-server.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import type { ReplicaEndpoint } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
-import type { Task } from "./docker.ts";
-import { addressOf } from "./network.ts";
+import type { Docker, Task } from "./docker.ts";
 import type { Unplaced } from "./rollout.ts";
 import { functionSpecOf } from "./service-spec.ts";
+
+const LABEL = "openfaas";
+
+/** A swarm may have several labelled networks, such as one that an older stack left behind. */
+function isJoined(cidr = ""): boolean {
+  const [address = "", bits] = cidr.split("/");
+  if (!isIPv4(address)) return false;
+  const subnet = new BlockList();
+  subnet.addSubnet(address, Number(bits));
+  return Object.values(networkInterfaces()).some((list) => list?.some((own) => subnet.check(own.address)));
+}
+
+export async function functionNetwork(docker: Docker): Promise<string> {
+  const networks = await docker.networks(`${LABEL}=true`);
+  const network = networks.find(({ IPAM }) => IPAM?.Config?.some(({ Subnet }) => isJoined(Subnet))) ?? networks[0];
+  if (network) return network.Id;
+  throw new HttpError(
+    500,
+    `no overlay network has the label ${LABEL}=true; give it to the one that the provider is on`,
+  );
+}
+
+/** Null for a task that is on no network of ours. */
+function addressOf({ NetworksAttachments }: Task): string | null {
+  const attachments = NetworksAttachments ?? [];
+  const attachment =
+    attachments.find(({ Addresses }) => isJoined(Addresses?.[0])) ??
+    attachments.find(({ Network }) => Network.Spec.Labels?.[LABEL] === "true");
+  return attachment?.Addresses?.[0]?.split("/")[0] ?? null;
+}
 
 /** A task that is being stopped is still in the state `running`. Swarm sends it SIGTERM 2 s after it says so here. */
 export function isRunning({ DesiredState, Status }: Task): boolean {
