@@ -2,7 +2,10 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
-const ORDER = Array.from(readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `(\w+)` \|/gm), ([, name]) => name);
+const ORDER = Array.from(
+  readFileSync("docs/architecture.md", "utf8").matchAll(/^\| `([\w.]+)` \|/gm),
+  ([, name]) => name,
+);
 
 const folderOf = (path) => path.split("/")[1];
 
@@ -22,6 +25,16 @@ test("the manual's table has each folder of the source once", () => {
 test("a folder imports only from those before it in that table", () => {
   expect(IMPORTS).toContainEqual({ file: "src/cli/program.ts", to: "src/cli/commands/demo.ts", isType: false });
   expect(IMPORTS.filter(({ file, to }) => ORDER.indexOf(folderOf(to)) > ORDER.indexOf(folderOf(file)))).toEqual([]);
+});
+
+test("no file imports itself by way of others, not even for a type", () => {
+  let left = IMPORTS;
+  for (let before = 0; left.length !== before; ) {
+    before = left.length;
+    const [importing, imported] = ["file", "to"].map((end) => new Set(left.map((one) => one[end])));
+    left = left.filter(({ file, to }) => importing.has(to) && imported.has(file));
+  }
+  expect(left).toEqual([]);
 });
 
 test("the core imports nothing that does I/O", () => {
