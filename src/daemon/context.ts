@@ -4,7 +4,6 @@ import type { Config } from "../config/config.ts";
 import type { TargetConfig } from "../config/targets.ts";
 import type { Logger } from "../util/log.ts";
 import type { Conflicts } from "./conflicts.ts";
-import type { DaemonEvent } from "./events.ts";
 import type { Faults } from "./faults.ts";
 import type { Journal } from "./journal/journal.ts";
 import type { Routings } from "./router.ts";
@@ -29,6 +28,4 @@ export interface Context {
   readonly conflicts: Conflicts;
   /** Aborts when the daemon stops. */
   readonly stopping: AbortSignal;
-  /** Told of each reload, pause, pin and resume, once it has happened. */
-  onEvent(event: DaemonEvent): void;
 }

@@ -16,7 +16,6 @@ import { startCalibrating } from "./calibrator.ts";
 import { Conflicts } from "./conflicts.ts";
 import type { Context } from "./context.ts";
 import { keepDiscovering } from "./discovery.ts";
-import { noteOf } from "./events.ts";
 import { createDryRunExecutor, createExecutor } from "./executor.ts";
 import { Faults } from "./faults.ts";
 import { Journal } from "./journal/journal.ts";
@@ -86,10 +85,6 @@ function contextOf({ config, monitor, platform, log, dryRun = false }: DaemonOpt
     overrides: new Overrides(config.state.directory, { monotonic: monotonicSeconds, moment: presentMoment }),
     conflicts: new Conflicts(faults, monotonicSeconds),
     stopping,
-    onEvent(event) {
-      journal.note(noteOf(event));
-      log.debug({ event }, event.kind);
-    },
   };
   return context;
 }

@@ -34,7 +34,7 @@ function adopt(context: Context, config: Config): string[] {
 
 /** Takes in all of the config that `load` returns, or none of it. False if it was refused. */
 export function reload(context: Context, load: () => Config, onTarget: (name: string) => void): boolean {
-  const { faults, log } = context;
+  const { faults, journal, log } = context;
   let config: Config;
   let changed: string[];
   try {
@@ -44,19 +44,19 @@ export function reload(context: Context, load: () => Config, onTarget: (name: st
     if (fixed.length > 0)
       throw new InputError(`a change of ${fixed.join(", ")} needs a restart; restart the daemon, or undo that change`);
   } catch (error) {
-    const cause = messageOf(error);
-    const message = `the reload was refused, and the last good config stays: ${cause}`;
+    const message = `the reload was refused, and the last good config stays: ${messageOf(error)}`;
     // A fault that lasts is logged once, but whoever sends a signal is owed an answer each time.
     if (faults.current().includes(message)) log.warn(message);
     faults.set("reloading", message);
-    context.onEvent({ kind: "reload-refused", cause });
+    // The cause may quote the config, and with it a secret that was put there by mistake.
+    journal.note({ event: "reload-refused", text: "a new config was refused; the log says why" });
     return false;
   }
   faults.set("reloading");
   log.info({ changed }, `reloaded the config: ${changed.join(", ") || "nothing"} changed`);
   if (changed.includes("log.level")) log.level = config.log.level;
   const targets = adopt(context, config);
-  context.onEvent({ kind: "reload", changed });
+  journal.note({ event: "reload", text: `the config was reloaded; changed: ${changed.join(", ") || "nothing"}` });
   targets.forEach(onTarget);
   return true;
 }

@@ -100,7 +100,7 @@ test.for([
     const targets = {
       app: { ...app, plant: { ...app.plant, serviceTime: 0.21, serviceEvidence: evidence, relief: 6, ...plant } },
     };
-    return scratch({ "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets }) });
+    return scratch({ "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets, goneFor: {} }) });
   };
   async function after(directory, router) {
     const cluster = await fakeCluster({ router: { ...router, objective: 1 }, history: false, latency: null });

@@ -88,7 +88,7 @@ export async function applyOverride(
   target: string,
   kind: string,
 ): Promise<OverrideReply> {
-  const { overrides, conflicts, log } = context;
+  const { overrides, conflicts, journal, log } = context;
   authorise(request, context.config.api.token);
   const override = await overrideIn(request, kind);
   check(context, target, override);
@@ -97,10 +97,10 @@ export async function applyOverride(
   if (override) {
     overrides.set(target, override);
     message = describeOverride(target, override);
-    context.onEvent({ ...override, target });
+    journal.note({ event: override.kind, target, text: describeOverride(target, override, "was") });
   } else if (overrides.delete(target) || wasInConflict) {
     message += " again";
-    context.onEvent({ kind: "resume", target, expired: false });
+    journal.note({ event: "resume", target, text: `${target} was resumed` });
   }
   log.info({ target }, message);
   const warning = context.dryRun ? "this is a dry run, so nothing is scaled or saved" : await saveOverrides(context);
@@ -110,6 +110,6 @@ export async function applyOverride(
 export function expireOverrides(context: Context): void {
   for (const target of context.overrides.expire()) {
     context.log.info({ target }, `${target} is scaled by its policy again; the time of its pause or pin is up`);
-    context.onEvent({ kind: "resume", target, expired: true });
+    context.journal.note({ event: "resume", target, text: `${target} was resumed, as its time was up` });
   }
 }

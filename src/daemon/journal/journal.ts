@@ -1,8 +1,8 @@
 import type { JournalLimits } from "../../config/config.ts";
+import type { Decision } from "../../core/decision.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Settings } from "../../core/settings.ts";
-import type { Decision } from "../../core/decision.ts";
 import { createMutex, pause } from "../../util/async.ts";
 import { causeOf } from "../../util/errors.ts";
 import type { Clock } from "../../util/time.ts";
@@ -10,10 +10,8 @@ import type { Part } from "./format.ts";
 import type { Batch } from "./recorder.ts";
 import { Recorder } from "./recorder.ts";
 import type { EventRecord } from "./records.ts";
-import { type Around, gather, type Latest, type AroundQuery, searchBack } from "./search.ts";
+import { type Around, type AroundQuery, gather, type Latest, searchBack } from "./search.ts";
 import { SegmentWriter, segmentPaths } from "./segments.ts";
-
-export type Note = Omit<EventRecord, "kind" | "time">;
 
 export interface JournalOptions {
   readonly directory: string;
@@ -72,7 +70,8 @@ export class Journal {
     this.#recorder.amend(target);
   }
 
-  note(event: Note): void {
+  /** Records what the operator did, such as a reload or a pin. */
+  note(event: Omit<EventRecord, "kind" | "time">): void {
     this.#recorder.event({ kind: "event", time: this.#options.clock.wall(), ...event });
     this.#boundMemory();
   }

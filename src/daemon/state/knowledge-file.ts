@@ -3,15 +3,12 @@ import * as z from "zod";
 import { createKnowledge, type Knowledge } from "../../core/knowledge.ts";
 import type { Learned } from "../../core/state.ts";
 import { significantPart, storedTarget, toStored } from "../../core/stored.ts";
-import { causeOf, codeOf, Failure } from "../../util/errors.ts";
-import { writeFileAtomically } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
-import { type Opening, openStored, readStored } from "./stored.ts";
-
-const VERSION = 1;
+import { loadStored, type Opening, saveStored } from "./stored.ts";
 
 const FORMAT = {
-  version: VERSION,
+  name: "knowledge",
+  version: 1,
   schema: z.object({
     targets: z.record(z.string(), storedTarget),
     goneFor: z.record(z.string(), z.number().min(0)),
@@ -21,7 +18,7 @@ const FORMAT = {
 /** What the daemon has learned, on disk. A target that leaves the config keeps its entry for a while, for when it returns. */
 export class KnowledgeFile {
   readonly path: string;
-  /** The seconds of running for which each has been no target. */
+  /** The seconds of running for which each has not been a target. */
   readonly goneFor = new Map<string, number>();
   #saved = { whole: "", significant: "" };
 
@@ -30,14 +27,7 @@ export class KnowledgeFile {
   }
 
   async load(log: Logger, opening: Opening): Promise<Knowledge> {
-    let text: string;
-    try {
-      text = String(await readStored(this.path));
-    } catch (error) {
-      if (codeOf(error) === "ENOENT") return createKnowledge();
-      throw new Failure(`${this.path}: cannot read the saved knowledge: ${causeOf(error)}; check \`state.directory\``);
-    }
-    const stored = await openStored({ path: this.path, text }, FORMAT, log, opening);
+    const stored = await loadStored(this.path, FORMAT, log, opening);
     if (stored) log.info(`restored the knowledge in ${this.path}`);
     const knowledge = createKnowledge(Object.entries(stored?.targets ?? {}));
     for (const [name, seconds] of Object.entries(stored?.goneFor ?? {})) this.goneFor.set(name, seconds);
@@ -60,14 +50,7 @@ export class KnowledgeFile {
     const targets = Object.fromEntries(
       Array.from(knowledge.targets, ([name, { learned }]) => [name, toStored(learned)]),
     );
-    const text = `${JSON.stringify({ version: VERSION, targets, goneFor: Object.fromEntries(this.goneFor) })}\n`;
-    try {
-      await writeFileAtomically(this.path, text);
-    } catch (error) {
-      throw new Failure(
-        `${this.path}: cannot save the knowledge: ${causeOf(error)}; scaling goes on, but a restart would forget it`,
-      );
-    }
+    await saveStored(this.path, FORMAT, { targets, goneFor: Object.fromEntries(this.goneFor) });
     this.#saved = summary;
   }
 }

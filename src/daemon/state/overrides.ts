@@ -5,14 +5,12 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { TargetObservation } from "../../core/observation.ts";
 import { createMutex } from "../../util/async.ts";
-import { causeOf, codeOf, Failure } from "../../util/errors.ts";
-import { writeFileAtomically } from "../../util/files.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
 import type { Logger } from "../../util/log.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
-import { type Opening, openStored, readStored } from "./stored.ts";
+import { loadStored, type Opening, saveStored } from "./stored.ts";
 
-export const momentSchema = z.object({ wall: z.number(), boot: z.string().nullable(), uptime: z.number() });
+const momentSchema = z.object({ wall: z.number(), boot: z.string().nullable(), uptime: z.number() });
 export type Moment = z.infer<typeof momentSchema>;
 
 /** Only Linux has one. */
@@ -29,29 +27,32 @@ export function presentMoment(): Moment {
 }
 
 /** Within one boot the kernel's uptime tells, whatever the wall clock did. Across a reboot there is only the date. */
-export function secondsBetween(from: Moment, to: Moment): number {
+function secondsBetween(from: Moment, to: Moment): number {
   const isSameBoot = from.boot !== null && from.boot === to.boot;
   return Math.max(0, isSameBoot ? to.uptime - from.uptime : to.wall - from.wall);
 }
 
-/** `seconds` are those left; null lasts until `resume`. */
-export type Override =
-  | { readonly kind: "pause"; readonly seconds: number | null }
-  | { readonly kind: "pin"; readonly replicas: number; readonly seconds: number | null };
-
+/** Those left. Null lasts until `resume`. */
 const seconds = z.number().nullable();
-const overrideSchema: z.ZodType<Override> = z.union([
+const overrideSchema = z.union([
   z.object({ kind: z.literal("pause"), seconds }),
   z.object({ kind: z.literal("pin"), replicas: z.int().min(0), seconds }),
 ]);
-const FORMAT = { version: 1, schema: z.object({ at: momentSchema, targets: z.record(z.string(), overrideSchema) }) };
+export type Override = Readonly<z.infer<typeof overrideSchema>>;
+
+const FORMAT = {
+  name: "pauses and pins",
+  version: 1,
+  schema: z.object({ at: momentSchema, targets: z.record(z.string(), overrideSchema) }),
+};
 
 /** Seconds by which the wall clock may jump before the saved date is put right. */
 const MAX_DRIFT = 60;
 
-export function describeOverride(name: string, override: Override): string {
+export function describeOverride(name: string, override: Override, verb: "is" | "was" = "is"): string {
   const state = override.kind === "pin" ? `pinned at ${countOf(override.replicas, "replica")}` : "paused";
-  return `${name} is ${state} ${override.seconds === null ? "until it is resumed" : `for ${formatDuration(override.seconds)}`}`;
+  const untilResumed = verb === "is" ? "until it is resumed" : "until resumed";
+  return `${name} ${verb} ${state} ${override.seconds === null ? untilResumed : `for ${formatDuration(override.seconds)}`}`;
 }
 
 export interface OverrideClock {
@@ -73,12 +74,7 @@ export class Overrides {
   }
 
   async load(log: Logger, opening: Opening): Promise<void> {
-    const path = this.#path;
-    const text = await readStored(path).then(String, (error: unknown) => {
-      if (codeOf(error) === "ENOENT") return null;
-      throw new Failure(`${path}: cannot read the saved pauses and pins: ${causeOf(error)}; check \`state.directory\``);
-    });
-    const stored = text === null ? null : await openStored({ path, text }, FORMAT, log, opening);
+    const stored = await loadStored(this.#path, FORMAT, log, opening);
     if (!stored) return;
     this.#savedAt = stored.at;
     const since = this.#clock.monotonic() - secondsBetween(stored.at, this.#clock.moment());
@@ -130,12 +126,9 @@ export class Overrides {
       const at = this.#clock.moment();
       if (!this.#isChanged && !this.#isMisdated(at)) return;
       this.#isChanged = false;
-      const text = `${JSON.stringify({ version: FORMAT.version, at, targets: this.all() })}\n`;
-      await writeFileAtomically(this.#path, text).catch((error: unknown) => {
+      await saveStored(this.#path, FORMAT, { at, targets: this.all() }).catch((error: unknown) => {
         this.#isChanged = true;
-        throw new Failure(
-          `${this.#path}: cannot save the pauses and pins: ${causeOf(error)}; a restart would undo the last change`,
-        );
+        throw error;
       });
       this.#savedAt = at;
     });

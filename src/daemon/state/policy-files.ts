@@ -3,22 +3,18 @@
 import { createHash } from "node:crypto";
 import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { gunzipSync, gzipSync } from "node:zlib";
 import { functionName } from "../../config/values.ts";
 import { type Knowledge, knowledgeOf } from "../../core/knowledge.ts";
 import { ALL_POLICIES } from "../../core/policies/index.ts";
 import type { LargeState } from "../../core/policies/policy.ts";
 import { causeOf, codeOf, Failure } from "../../util/errors.ts";
-import { writeFileAtomically } from "../../util/files.ts";
 import { countOf } from "../../util/format.ts";
 import type { Logger } from "../../util/log.ts";
-import { type Opening, openStored, readStored } from "./stored.ts";
+import { type Format, loadStored, type Opening, saveStored, unreadable } from "./stored.ts";
 
 const EXTENSION = ".json.gz";
 /** Seconds. A power cut loses little by this, since the monitor's history fills the load history again. */
 const SAVE_PERIOD = 6 * 3600;
-/** Far more than the 210 kB that such a file can come to. */
-const MOST_BYTES = 16 * 2 ** 20;
 
 /** What a target's file holds. */
 interface Saved {
@@ -32,22 +28,11 @@ interface Saving {
   isIdle?(name: string): boolean;
 }
 
-const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex");
-
-/** Empty if the bytes fail gzip's checksum, which finds a flipped bit that no schema would. */
-function unzip(bytes: Buffer): string {
-  try {
-    return gunzipSync(bytes, { maxOutputLength: MOST_BYTES }).toString();
-  } catch {
-    return "";
-  }
-}
-
 /** One policy's files. */
 class Folder {
   readonly path: string;
   readonly #policy: string;
-  readonly #format: LargeState<unknown>;
+  readonly #format: LargeState<unknown> & Format<unknown>;
   readonly #saved = new Map<string, Saved>();
   /** In the order in which they will be written. */
   readonly #due = new Set<string>();
@@ -55,18 +40,14 @@ class Folder {
   constructor(stateDirectory: string, policy: string, format: LargeState<unknown>) {
     this.path = join(stateDirectory, format.folder);
     this.#policy = policy;
-    this.#format = format;
+    this.#format = { ...format, name: format.folder, isZipped: true };
   }
 
   async load(knowledge: Knowledge, learned: ReadonlySet<string>, log: Logger, opening: Opening): Promise<void> {
     for (const name of await this.#names()) {
-      const path = this.#pathOf(name);
-      const text = unzip(
-        await readStored(path).catch((error: unknown) => Promise.reject(this.#unreadable(path, error))),
-      );
-      const state = await openStored({ path, text }, this.#format, log, opening);
+      const state = await loadStored(this.#pathOf(name), this.#format, log, opening);
       if (!state) continue;
-      this.#saved.set(name, { digest: digestOf(text), checkpoint: this.#format.checkpointOf(state) });
+      this.#saved.set(name, this.#summarise(state));
       if (!learned.has(name)) this.#format.dropCheckpoint(state);
       knowledgeOf(knowledge, name).large[this.#policy] = state;
     }
@@ -93,18 +74,9 @@ class Folder {
       this.#due.delete(name);
       return false;
     }
-    const { folder, version } = this.#format;
-    const path = this.#pathOf(name);
-    const text = JSON.stringify({ version, ...this.#format.toJson(state) });
-    const saved = { digest: digestOf(text), checkpoint: this.#format.checkpointOf(state) };
+    const saved = this.#summarise(state);
     const isChanged = saved.digest !== this.#saved.get(name)?.digest;
-    try {
-      if (isChanged) await writeFileAtomically(path, gzipSync(text));
-    } catch (error) {
-      throw new Failure(
-        `${path}: cannot save the ${folder}: ${causeOf(error)}; scaling goes on, but a restart would forget them`,
-      );
-    }
+    if (isChanged) await saveStored(this.#pathOf(name), this.#format, this.#format.toJson(state));
     this.#saved.set(name, saved);
     this.#due.delete(name);
     return isChanged;
@@ -118,6 +90,11 @@ class Folder {
     });
   }
 
+  #summarise(state: unknown): Saved {
+    const text = JSON.stringify(this.#format.toJson(state));
+    return { digest: createHash("sha256").update(text).digest("hex"), checkpoint: this.#format.checkpointOf(state) };
+  }
+
   /** A function's name is safe as it is. Encoding keeps any other inside the directory too. */
   #pathOf(name: string): string {
     return join(this.path, encodeURIComponent(name) + EXTENSION);
@@ -129,14 +106,8 @@ class Folder {
       return files.map((file) => basename(file, EXTENSION)).filter((name) => functionName.safeParse(name).success);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return [];
-      throw this.#unreadable(this.path, error);
+      throw unreadable(this.path, this.#format, error);
     }
-  }
-
-  #unreadable(path: string, error: unknown): Failure {
-    return new Failure(
-      `${path}: cannot read the saved ${this.#format.folder}: ${causeOf(error)}; check \`state.directory\``,
-    );
   }
 }
 

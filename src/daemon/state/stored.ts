@@ -1,14 +1,19 @@
-// What the daemon does with a file of its own that it finds at a start.
+// How the daemon reads and writes a file of its own: JSON with a version, replaced atomically.
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
-import { causeOf, Failure, InputError } from "../../util/errors.ts";
-import { setAside } from "../../util/files.ts";
+import { causeOf, codeOf, Failure, InputError } from "../../util/errors.ts";
+import { setAside, writeFileAtomically } from "../../util/files.ts";
 import type { Logger } from "../../util/log.ts";
 
 export interface Format<Content> {
+  /** What messages call the content. */
+  readonly name: string;
   readonly version: number;
   readonly schema: z.ZodType<Content>;
+  /** Whether the file is gzipped, whose checksum finds a flipped bit that no schema would. */
+  readonly isZipped?: boolean;
 }
 
 export interface Opening {
@@ -16,18 +21,18 @@ export interface Opening {
   readonly readOnly: boolean;
 }
 
-/** A target takes a few kilobytes of the largest file. */
+/** A target takes a few kilobytes of knowledge.json, and 210 kB at most in a file of its own. */
 const MAX_BYTES = 32 * 2 ** 20;
 
-/** Empty, and so damaged, if the file is far larger than any that the daemon writes. */
-export async function readStored(path: string): Promise<Buffer> {
-  const bytes = await buffer(createReadStream(path, { end: MAX_BYTES }));
-  return bytes.length > MAX_BYTES ? Buffer.alloc(0) : bytes;
+export function unreadable(path: string, { name }: Format<unknown>, error: unknown): Failure {
+  return new Failure(`${path}: cannot read the saved ${name}: ${causeOf(error)}; check \`state.directory\``);
 }
 
-function parseJson(text: string): unknown {
+/** Null if it is damaged, or far larger than any file that the daemon writes. */
+function parse(bytes: Buffer, { isZipped }: Format<unknown>): unknown {
+  if (bytes.length > MAX_BYTES) return null;
   try {
-    return JSON.parse(text);
+    return JSON.parse(String(isZipped ? gunzipSync(bytes, { maxOutputLength: MAX_BYTES }) : bytes));
   } catch {
     return null;
   }
@@ -41,14 +46,19 @@ async function moveAway(path: string): Promise<string> {
   }
 }
 
-/** What the JSON `text` of the file at `path` holds. Null if it is damaged; one from a newer release is refused. */
-export async function openStored<Content>(
-  { path, text }: { readonly path: string; readonly text: string },
-  { version, schema }: Format<Content>,
+/** Null if the file is missing or damaged. One from a newer release is refused. */
+export async function loadStored<Content>(
+  path: string,
+  format: Format<Content>,
   log: Logger,
   { readOnly }: Opening,
 ): Promise<Content | null> {
-  const json = parseJson(text);
+  const { version, schema } = format;
+  const bytes = await buffer(createReadStream(path, { end: MAX_BYTES })).catch((error: unknown) =>
+    codeOf(error) === "ENOENT" ? null : Promise.reject(unreadable(path, format, error)),
+  );
+  if (!bytes) return null;
+  const json = parse(bytes, format);
   const stated = z.object({ version: z.number() }).safeParse(json).data?.version ?? 0;
   if (stated > version) {
     throw new InputError(
@@ -59,4 +69,17 @@ export async function openStored<Content>(
   if (content !== undefined) return content;
   log.warn(`${path} is damaged; starting afresh${readOnly ? "" : ` and keeping it as ${await moveAway(path)}`}`);
   return null;
+}
+
+export async function saveStored(
+  path: string,
+  { name, version, isZipped }: Format<unknown>,
+  content: object,
+): Promise<void> {
+  const text = `${JSON.stringify({ version, ...content })}\n`;
+  await writeFileAtomically(path, isZipped ? gzipSync(text) : text).catch((error: unknown) => {
+    throw new Failure(
+      `${path}: cannot save the ${name}: ${causeOf(error)}; scaling goes on, but a restart would lose the last changes`,
+    );
+  });
 }

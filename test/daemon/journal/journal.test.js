@@ -3,11 +3,11 @@ import { writeFile } from "node:fs/promises";
 import { expect, test, vi } from "vitest";
 import { adoptHistory } from "../../../src/core/knowledge.ts";
 import { POLICY_NAMES } from "../../../src/core/settings.ts";
-import { noteOf } from "../../../src/daemon/events.ts";
 import { decode, encode, rounded } from "../../../src/daemon/journal/records.ts";
 import { replayJournal } from "../../../src/daemon/journal/replay.ts";
 import { lastEntries, recordsAround } from "../../../src/daemon/journal/search.ts";
 import { readParts, recordsIn } from "../../../src/daemon/journal/segments.ts";
+import { reload } from "../../../src/daemon/reload.ts";
 import { scratch } from "../../support/files.js";
 import { RELEASE, recording, START, settingsOf, target } from "./support.js";
 
@@ -171,7 +171,9 @@ test("no address, notice or refused config reaches the journal", async () => {
   const run = recording(scratch(), { targets: [target("app", { metrics })] });
   run.settings = { ...run.settings, monitor: { url: "http://prometheus.invalid/hush-hush" } };
   run.run(1);
-  run.journal.note(noteOf({ kind: "reload-refused", cause: "line 3: password hush-hush" }));
+  reload({ journal: run.journal, faults: { current: () => [], set() {} } }, () => {
+    throw new Error("line 3: password hush-hush");
+  });
   await run.runAndFlush(2);
   const records = [];
   for await (const part of readParts(run.files()[0])) records.push(...recordsIn(part, ""));
