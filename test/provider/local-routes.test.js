@@ -120,7 +120,7 @@ test("nothing can be started while the platform stops", async () => {
   const { platform, start, gateway, touch } = await localPlatform();
   await start(1, { exitWhen: "drained" });
   const closed = platform.close();
-  await expect(gateway.scale("tiny", 2, soon())).rejects.toThrow("is unavailable; check that its provider runs");
+  await expect(gateway.scale("tiny", 2, soon())).rejects.toThrow("is unavailable; check that the provider runs");
   touch("drained");
   await closed;
   expect(platform.replicas("tiny").replicas).toBe(0);

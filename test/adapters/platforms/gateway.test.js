@@ -108,7 +108,7 @@ test("a deadline during the retries ends them and keeps the real cause", async (
   const failure = failureOf(gateway.status("app", deadline.signal));
   await expect.poll(() => requests).toHaveLength(2);
   deadline.abort();
-  expect((await failure).message).toContain("is unavailable; check that its provider runs");
+  expect((await failure).message).toContain("is unavailable; check that the provider runs");
   expect(requests).toHaveLength(2);
 });
 

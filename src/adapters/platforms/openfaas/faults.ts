@@ -54,7 +54,7 @@ export function faultOf(reply: HttpReply, settings: GatewaySettings, name: strin
     return new UnknownFunction(`${api} has no function ${quote(name)}${place}; deploy it, or correct the name`);
   }
   if (status === 502 || status === 503 || status === 504) {
-    return new PassingFault(`${api} is unavailable; check that its provider runs, and see the provider's log`);
+    return new PassingFault(`${api} is unavailable; check that the provider runs, and see its log`);
   }
   if (status === 500 && text.includes("/validate")) {
     return new PassingFault(`${api} cannot reach its authentication plugin; check that the plugin runs`);
