@@ -40,8 +40,39 @@ test("no file imports itself by way of others, not even for a type", () => {
 test("the core imports nothing that does I/O", () => {
   const isPure = (path) => ["core", "qpn"].includes(folderOf(path));
   const taken = new Set(IMPORTS.filter(({ file, to }) => isPure(file) && !isPure(to)).map(({ to }) => to));
-  const pure = ["util/errors", "util/format", "util/random", "util/suggest", "traces/trace"];
+  const pure = [
+    "util/errors",
+    "util/format",
+    "util/random",
+    "util/suggest",
+    "util/time",
+    "util/values",
+    "traces/trace",
+  ];
   expect(taken).toEqual(new Set(pure.map((name) => `src/${name}.ts`)));
+});
+
+const filesWith = (pattern, isAmong) =>
+  [...new Set(IMPORTS.flatMap(({ file, to }) => [file, to]))].filter(
+    (file) => isAmong(file) && pattern.test(readFileSync(file, "utf8")),
+  );
+
+test("the core may use the calendar, but reads no clock and throws no dice", () => {
+  const clock = /Date\.now|Date\(\)|new Date\b(?!\()|SYSTEM_CLOCK|monotonicSeconds|Math\.random/;
+  expect(filesWith(clock, (file) => file === "src/util/time.ts")).toHaveLength(1);
+  expect(filesWith(clock, (file) => ["core", "qpn"].includes(folderOf(file)))).toEqual([]);
+});
+
+test("outside its folder, a policy is named only by those who choose or tune one", () => {
+  const named = filesWith(
+    /"(predictive|fuzzy|hpa|kpa|openfaas-alert)"|policies\/\w+\//,
+    (file) => !file.startsWith("src/core/policies/"),
+  );
+  expect(named.sort()).toEqual([
+    "src/analysis/backtest/policies.ts",
+    "src/cli/commands/demo.ts",
+    "src/traffic/experiment/sweep.ts",
+  ]);
 });
 
 test("the page takes only types from the rest, and the words for numbers and states", () => {

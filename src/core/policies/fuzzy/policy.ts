@@ -13,14 +13,17 @@ import { hasLasted, type SteadyWindow } from "../../window.ts";
 import type { Policy, PolicyTypes } from "../policy.ts";
 import { clampShift, globalScale, levelAt } from "./inference.ts";
 
-interface FuzzySettings {
-  /** The paper's A: how far one adaptation shifts the sets, in deviations. */
-  readonly adjustmentFactor: number;
-  /** Seconds without a violation after which the sets may shift right again. Infinity is the paper's rule. */
-  readonly calmPeriod: number;
-  /** Whether a decrease that is predicted to break the objective is refused. The paper's controller has no such check. */
-  readonly checkStepDown: boolean;
-}
+const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "never" ? Infinity : parseDuration(text)));
+
+const schema = z.strictObject({
+  /** The paper's controller has no such check. */
+  checkStepDown: z.boolean().default(true),
+  /** The paper's A. */
+  adjustmentFactor: z.number().min(0).max(4).default(0.1),
+  /** Infinity is the paper's rule. */
+  calmPeriod: calmPeriod.prefault("1h"),
+});
+type FuzzySettings = Readonly<z.output<typeof schema>>;
 
 interface FuzzyProposal extends Proposal {
   readonly kind: "fuzzy";
@@ -32,14 +35,15 @@ interface FuzzyProposal extends Proposal {
   readonly provisional: boolean;
 }
 
-interface ShiftState {
+const shiftState = z.object({
   /** In deviations, negative to the left. */
-  shift: number;
+  shift: z.number(),
   /** The shift when the present run of violations began, to return to if more replicas turn out not to help. */
-  shiftBeforeViolation: number | null;
+  shiftBeforeViolation: z.number().nullable(),
   /** Seconds observed since the last violation. Null while the sets are free to shift right. */
-  calmFor: number | null;
-}
+  calmFor: z.number().min(0).nullable(),
+});
+type ShiftState = z.output<typeof shiftState>;
 
 interface FuzzyTypes extends PolicyTypes {
   readonly settings: { readonly fuzzy: FuzzySettings };
@@ -135,21 +139,11 @@ function reason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyP
   return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
 }
 
-const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "never" ? Infinity : parseDuration(text)));
-
 export const fuzzy: Policy<FuzzyTypes> = {
   name: "fuzzy",
   summary: "ours, by rules",
   settings: {
-    shape: {
-      fuzzy: z
-        .strictObject({
-          checkStepDown: z.boolean().default(true),
-          adjustmentFactor: z.number().min(0).max(4).default(0.1),
-          calmPeriod: calmPeriod.prefault("1h"),
-        })
-        .prefault({}),
-    },
+    shape: { fuzzy: schema.prefault({}) },
     descriptions: {
       fuzzy: "Settings of the fuzzy policy.",
       "fuzzy.adjustmentFactor": "How far one adaptation shifts the sets, in deviations; 0 switches adaptation off.",
@@ -159,11 +153,7 @@ export const fuzzy: Policy<FuzzyTypes> = {
   },
   learned: {
     key: "fuzzy",
-    schema: z.object({
-      shift: z.number(),
-      shiftBeforeViolation: z.number().nullable(),
-      calmFor: z.number().min(0).nullable(),
-    }),
+    schema: shiftState,
     initial: () => ({ shift: 0, shiftBeforeViolation: null, calmFor: null }),
     significantPart: ({ shift }) => shift,
   },

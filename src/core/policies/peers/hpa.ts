@@ -27,16 +27,20 @@ import {
 export const HPA_METRICS = ["cpu", "rate", "backlog"] as const;
 export type HpaMetric = (typeof HPA_METRICS)[number];
 
-export interface HpaSettings {
-  readonly metric: HpaMetric;
-  /** For each replica: the share of its capacity in use, requests a second, or requests in flight. */
-  readonly target: number;
-  /** False for an HPA with no `behavior` section, whose limit on an increase is lower. */
-  readonly behavior?: boolean | undefined;
-}
+const schema = z
+  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
+  .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second, or in flight, that one replica should have",
+  })
+  .transform((given) => ({ ...given, target: given.target ?? USUAL_UTILISATION.cpu }))
+  .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
+    path: ["target"],
+    error: "expected a share of a replica's capacity, such as 0.8",
+  });
 
 /** Seconds for which a recommendation holds off a decrease. */
-export const STABILISATION = 300;
+const STABILISATION = 300;
 
 export interface Pods {
   /** The CPU used by the ready pods together, in pods' requests: 1.5 is three pods at 50 %. */
@@ -128,7 +132,7 @@ interface HpaProposal extends Proposal {
   readonly highest: number | null;
 }
 
-type Settings = { readonly hpa: HpaSettings };
+type Settings = { readonly hpa: Readonly<z.output<typeof schema>> };
 
 interface HpaMemory {
   readonly metric: HpaMetric;
@@ -204,18 +208,6 @@ function reason({ metric, value, target, recommended, highest, replicas }: HpaPr
   if (replicas === recommended) return call;
   return `${call}; the last ${formatDuration(STABILISATION)} called for up to ${highest}, so ${replicas}`;
 }
-
-const schema = z
-  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
-  .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
-    path: ["target"],
-    error: "is required for this metric: the requests a second, or in flight, that one replica should have",
-  })
-  .transform((given) => ({ ...given, target: given.target ?? USUAL_UTILISATION.cpu }))
-  .refine(({ metric, target }) => metric !== "cpu" || target <= 1, {
-    path: ["target"],
-    error: "expected a share of a replica's capacity, such as 0.8",
-  });
 
 export const hpa: Policy<PeerTypes<Settings, HpaMemory, HpaProposal>> = {
   name: "hpa",

@@ -27,15 +27,17 @@ import {
 export const KPA_METRICS = ["concurrency", "rate"] as const;
 export type KpaMetric = (typeof KPA_METRICS)[number];
 
-export interface KpaSettings {
-  readonly metric: KpaMetric;
-  /** For each replica: requests in flight or a second. It is used as it is, with no utilisation factor. */
-  readonly target: number;
-}
+/** The target is used as it is, with no utilisation factor. */
+const schema = z
+  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
+  .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
+    path: ["target"],
+    error: "is required for this metric: the requests a second that one replica should have",
+  });
 
 /** Seconds. */
-export const STABLE_WINDOW = 60;
-export const PANIC_WINDOW = 6;
+const STABLE_WINDOW = 60;
+const PANIC_WINDOW = 6;
 /** Panic begins when the short mean calls for this many times the ready replicas. */
 const PANIC_THRESHOLD = 2;
 
@@ -97,7 +99,7 @@ interface KpaProposal extends Proposal {
   readonly panicking: boolean;
 }
 
-type Settings = { readonly kpa: KpaSettings };
+type Settings = { readonly kpa: Readonly<Required<z.output<typeof schema>>> };
 
 interface KpaMemory {
   readonly metric: KpaMetric;
@@ -158,13 +160,6 @@ function reason({ metric, target, stable, burst, panicking, replicas }: KpaPropo
   const loads = `${amount(burst)} over ${formatDuration(PANIC_WINDOW)} and ${load}`;
   return `${loads} at ${aim}; panic mode keeps its peak of ${countOf(replicas, "replica")}`;
 }
-
-const schema = z
-  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
-  .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
-    path: ["target"],
-    error: "is required for this metric: the requests a second that one replica should have",
-  });
 
 export const kpa: Policy<PeerTypes<Settings, KpaMemory, KpaProposal>> = {
   name: "kpa",

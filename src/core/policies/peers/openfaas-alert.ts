@@ -20,12 +20,10 @@ import {
   startClock,
 } from "./peer.ts";
 
-export interface AlertSettings {
-  /** Completions a second, of all replicas together, above which the alert fires. */
-  readonly threshold: number;
-  /** The percentage of the maximum that each notice adds. */
-  readonly factor: number;
-}
+const schema = z.strictObject({
+  threshold: z.number().min(0).default(5),
+  factor: z.number().min(0).max(100).default(20),
+});
 
 // Seconds, as OpenFaaS ships Prometheus and Alertmanager. Every event falls on a multiple of the tick.
 const TICK = 5;
@@ -51,7 +49,7 @@ interface AlertProposal extends Proposal {
   readonly step: number;
 }
 
-type Settings = { readonly openfaasAlert: AlertSettings };
+type Settings = { readonly openfaasAlert: Readonly<z.output<typeof schema>> };
 
 interface AlertMemory {
   readonly clock: Clock;
@@ -131,11 +129,7 @@ export const openfaasAlert: Policy<PeerTypes<Settings, AlertMemory, AlertProposa
   name: "openfaas-alert",
   summary: "OpenFaaS's own",
   settings: {
-    shape: {
-      openfaasAlert: z
-        .strictObject({ threshold: z.number().min(0).default(5), factor: z.number().min(0).max(100).default(20) })
-        .prefault({}),
-    },
+    shape: { openfaasAlert: schema.prefault({}) },
     descriptions: {
       openfaasAlert: "Settings of the openfaas-alert policy, after OpenFaaS's own scaler.",
       "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",

@@ -50,7 +50,7 @@ const STREAK = 3;
 /** Busier than this, the model sees enough of a gain in more replicas for the price to buy them. */
 const MAX_UTILISATION = 0.65;
 /** So many times the model's share, and so many requests, are no bad luck. */
-export const FAR = 10;
+const FAR = 10;
 const MIN_LATE = 2;
 /** Lateness is worth a trial from this many times the share that is allowed or excused. */
 const MARGIN = 2;
@@ -64,11 +64,11 @@ const LOWERED = 0.8;
 const PROBATION = 600;
 const EXCUSE_GAIN = 0.2;
 
-export function initialSurprise(): Surprise {
+function initialSurprise(): Surprise {
   return { streak: [], trying: null, floor: 0, helped: 0, cause: 0, excused: 0, age: 0 };
 }
 
-export function passTime(surprise: Surprise, elapsed: number): void {
+function passTime(surprise: Surprise, elapsed: number): void {
   surprise.age += elapsed;
   if (surprise.age < RETRY) return;
   const { floor } = surprise;
@@ -114,7 +114,7 @@ function confirmsFloor({ floor }: Surprise, { steady, utilisation }: Evidence): 
 }
 
 /** Holds one steady window against the model. */
-export function weigh(surprise: Surprise, evidence: Evidence): void {
+function weigh(surprise: Surprise, evidence: Evidence): void {
   const { steady, lateShare, requests, modelled, idleShare, utilisation, target } = evidence;
   const budget = 1 - target.slo.attainment;
   // Without a measured service time, waiting in a batch looks like slow service. Only a trial tells them apart.
@@ -159,7 +159,7 @@ const POOL = 4;
 /** In service times. */
 const NO_WAIT = 0.01;
 
-export function emptyReliefTally(): ReliefTally {
+function emptyReliefTally(): ReliefTally {
   return { late: 0, modelled: 0, before: 0, unqueued: 0 };
 }
 
@@ -174,7 +174,7 @@ function isUnqueued({ steady, utilisation, target, isInDebt }: Evidence, { overh
   return isInformative && meanLatency - overhead < (1 + NO_WAIT) * serviceTime;
 }
 
-export function adjustRelief(tally: ReliefTally, model: ServiceModel, evidence: Evidence): void {
+function adjustRelief(tally: ReliefTally, model: ServiceModel, evidence: Evidence): void {
   // A queue takes time to build, so one busy window among calm ones is less late than its steady state.
   tally.modelled += Math.min(tally.before, evidence.modelled) * evidence.requests;
   tally.before = evidence.modelled;
@@ -207,7 +207,7 @@ const JAM_DRAINING = 1.05;
 /** A smaller error is left to the steady windows, which are more exact. */
 const CLEAR_ERROR = 1.25;
 
-export function emptyJam(): Jam {
+function emptyJam(): Jam {
   return { seconds: 0, serverSeconds: 0, arrived: 0, completed: 0, latencySeconds: 0 };
 }
 

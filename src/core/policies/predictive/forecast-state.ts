@@ -6,20 +6,11 @@ import { type Dynamics, emptyDynamics, INPUTS, RULES } from "./forecaster.ts";
 import { emptyLoadHistory, fillFrom, HISTORY_MINUTES, knownMinutes, type LoadHistory } from "./load-history.ts";
 import { BINS, REGIMES } from "./regimes.ts";
 
-/** What the regimes and the price were made for. When these have changed much, there is another warm start. */
-interface WarmStartInputs {
-  readonly startup: number;
-  /** The objective, in service times. */
-  readonly patience: number;
-  /** The share of requests that the objective lets be late. */
-  readonly allowed: number;
-}
-
 export interface ForecastState {
   readonly history: LoadHistory;
   readonly dynamics: Dynamics;
   /** Null while a warm start is due. */
-  warmedFor: WarmStartInputs | null;
+  warmedFor: z.output<typeof warmStartInputs> | null;
 }
 
 const amount = z.number().min(0);
@@ -61,6 +52,7 @@ const dynamics = z.object({
   unfitted: amount,
 });
 
+/** What the regimes and the price were made for: the start-up, the objective in service times, and the late share. */
 const warmStartInputs = z.object({ startup: amount, patience: amount, allowed: amount.max(1) });
 
 export const FORECAST_STATE: LargeState<ForecastState> = {

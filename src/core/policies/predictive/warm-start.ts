@@ -80,7 +80,7 @@ export interface PriceTrial {
   wait: number;
 }
 
-export function trialAt(price: number): PriceTrial {
+function trialAt(price: number): PriceTrial {
   return {
     price,
     late: 0,
@@ -94,7 +94,7 @@ export function trialAt(price: number): PriceTrial {
   };
 }
 
-export function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: number): void {
+function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: number): void {
   const { starting } = trial;
   const backlog = trial.behind * Math.max(0, trial.wait - risk.service.slack / 2);
   const current = {
@@ -111,7 +111,7 @@ export function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, n
 }
 
 /** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the warm start. */
-export function serveTrial(
+function serveTrial(
   trial: PriceTrial,
   { service, allowed }: PlanningInputs,
   rate: number,
@@ -145,12 +145,7 @@ export interface WarmStart {
 }
 
 /** Null if there is too little to replay. */
-export function beginWarmStart(
-  dynamics: Dynamics,
-  history: LoadHistory,
-  interval: number,
-  allowed: number,
-): WarmStart | null {
+function beginWarmStart(dynamics: Dynamics, history: LoadHistory, interval: number, allowed: number): WarmStart | null {
   const minutes = minutesOf(history);
   if (minutes.length < MIN_MINUTES) return null;
   return {
@@ -173,7 +168,7 @@ export function progressOf({ ticks, tick, minutes }: WarmStart): number {
 }
 
 /** Replays up to `ticks` more, and returns the result after the last. */
-export function replay(warmStart: WarmStart, inputs: PlanningInputs, ticks: number): WarmStartResult | null {
+function replay(warmStart: WarmStart, inputs: PlanningInputs, ticks: number): WarmStartResult | null {
   const maxRate = maxRateOf(inputs);
   for (let left = ticks; left > 0 && progressOf(warmStart) < 1; left--) replayTick(warmStart, inputs, maxRate);
   return progressOf(warmStart) < 1 ? null : resultOf(warmStart, inputs.allowed);
