@@ -2,7 +2,6 @@
 // noise of counting is the same at every level.
 
 import { type Placement, SPREAD } from "../../calibration.ts";
-import { AVERAGES, type Averages, addRate, emptyAverages, TREND_BASE } from "./averages.ts";
 import { dailyOf, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
 import {
   addMiss,
