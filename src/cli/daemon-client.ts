@@ -24,14 +24,14 @@ export function urlIn(flag: string, text: string): string {
   throw new InputError(`${flag}: expected a URL that starts with http:// or https://, such as http://${meant}`);
 }
 
-export interface ClusterDaemon {
+interface ClusterDaemon {
   readonly url: string;
   token(): Promise<SecretSource | undefined>;
   /** A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows. */
   explained(error: unknown): unknown;
 }
 
-export function withClusterDaemon<T>(file: string, work: (daemon: ClusterDaemon) => Promise<T>): Promise<T> {
+function withClusterDaemon<T>(file: string, work: (daemon: ClusterDaemon) => Promise<T>): Promise<T> {
   return withManager(loadCluster(file), async (manager) => {
     // This logs in, so that ssh asks its questions before a request's time runs.
     await containerOf(manager, "daemon");

@@ -7,7 +7,7 @@ import { examples, heading, printError } from "./output.ts";
 import { SuggestingCommand } from "./usage-errors.ts";
 
 /** The headings of the help, in the order that a newcomer needs them. */
-export const GROUPS = {
+const GROUPS = {
   start: "Start here:",
   operate: "Run and inspect:",
   override: "Override:",

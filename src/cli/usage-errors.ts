@@ -30,7 +30,7 @@ function missingFrom(command: Command): { term: string; description: string }[] 
   ];
 }
 
-export function missingText(command: Command): string {
+function missingText(command: Command): string {
   const missing = missingFrom(command);
   const help = Object.assign(command.createHelp(), { helpWidth: Infinity });
   const width = Math.max(...missing.map(({ term }) => term.length));
@@ -41,7 +41,7 @@ export function missingText(command: Command): string {
 }
 
 /** The words that were `typed`, with the config that was evidently meant. Null if there is none, or more is missing. */
-export function withConfig(command: Command, typed: readonly string[]): string[] | null {
+function withConfig(command: Command, typed: readonly string[]): string[] | null {
   if (!command.options.some(({ long }) => long === "--config")) return null;
   if (missingFrom(command).some(({ term }) => !term.startsWith("--config "))) return null;
   const [file, ...more] = command.args.slice(command.registeredArguments.length);
