@@ -37,7 +37,7 @@ function keyPaths(value, path = []) {
 }
 
 test("a daemon goes on with the pins, pauses and learned values, and shows them under the same keys", async () => {
-  const { cluster, daemon } = await upgraded();
+  const { cluster, daemon, directory } = await upgraded();
   await expect.poll(() => cluster.replicas.held).toBe(3);
   await expect.poll(async () => (await daemon.status()).targets.app.decision.predicted).toBeTruthy();
   const status = await daemon.status();
@@ -66,13 +66,19 @@ test("a daemon goes on with the pins, pauses and learned values, and shows them 
   const internal = /\.model\.(recentServiceTime|guesses|guessed|relief|fitted)$/;
   const shown = keyPaths(jsonIn(RELEASED, "status.json")).filter((path) => !passing.test(path) && !internal.test(path));
   expect(keyPaths(status)).toEqual(expect.arrayContaining(shown));
+
+  await daemon.stop();
+  const { targets, goneFor } = jsonIn(directory, "fuzzyscale-state/knowledge.json");
+  expect(targets.gone).toMatchObject(learned.gone);
+  // `idle` has left the config only now.
+  expect(goneFor.gone - goneFor.idle).toBe(jsonIn(STATE, "knowledge.json").goneFor.gone);
 });
 
 test("what is read can be written again without loss", async () => {
   const open = (directory) => new State(directory, pino({ level: "silent" }), () => 0);
   const copy = scratch();
   await open(copy).save(await open(STATE).load({ readOnly: true }), { isStopping: true });
-  expect(jsonIn(copy, "knowledge.json")).toMatchObject(jsonIn(STATE, "knowledge.json"));
+  expect(jsonIn(copy, "knowledge.json").targets).toMatchObject(learned);
   const [before, after] = [STATE, copy].map((directory) => readFileSync(join(directory, "habits/web.json.gz")));
   expect(JSON.parse(gunzipSync(after))).toMatchObject(JSON.parse(gunzipSync(before)));
 });
