@@ -24,37 +24,6 @@ export function urlIn(flag: string, text: string): string {
   throw new InputError(`${flag}: expected a URL that starts with http:// or https://, such as http://${meant}`);
 }
 
-interface ClusterDaemon {
-  readonly url: string;
-  token(): Promise<SecretSource | undefined>;
-  /** A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows. */
-  explained(error: unknown): unknown;
-}
-
-function withClusterDaemon<T>(file: string, work: (daemon: ClusterDaemon) => Promise<T>): Promise<T> {
-  return withManager(loadCluster(file), async (manager) => {
-    // This logs in, so that ssh asks its questions before a request's time runs.
-    await containerOf(manager, "daemon");
-    const warnings: string[] = [];
-    const tunnel = await openTunnel(manager, portOf(manager, "daemon", DAEMON_PORT), (text) => {
-      warnings[0] = text;
-    });
-    const silent = `the daemon on ${manager.name} does not answer; see \`fuzzyscale cluster logs\``;
-    try {
-      return await work({
-        url: tunnel.url,
-        async token() {
-          const { token } = (await readStackDaemon(manager)).config.api;
-          return token && secretInEnv(await readDaemonSecret(manager, token));
-        },
-        explained: (error) => (error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error),
-      });
-    } finally {
-      tunnel.close();
-    }
-  });
-}
-
 export interface DaemonAddressOptions {
   readonly config?: string;
   readonly url?: string;
@@ -153,11 +122,29 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
     const endpoint = findDaemon(options);
     return work((request) => askDaemon(endpoint, request));
   }
-  return withClusterDaemon(cluster, (daemon) =>
-    work(async (request) => {
+  return withManager(loadCluster(cluster), async (manager) => {
+    // This logs in, so that ssh asks its questions before a request's time runs.
+    await containerOf(manager, "daemon");
+    const warnings: string[] = [];
+    const tunnel = await openTunnel(manager, portOf(manager, "daemon", DAEMON_PORT), (text) => {
+      warnings[0] = text;
+    });
+    async function token(): Promise<SecretSource | undefined> {
+      if (tokenFile !== undefined) return { file: tokenFile };
+      const source = (await readStackDaemon(manager)).config.api.token;
+      return source && secretInEnv(await readDaemonSecret(manager, source));
+    }
+    const silent = `the daemon on ${manager.name} does not answer; see \`fuzzyscale cluster logs\``;
+    try {
       // The token is fetched only for an override.
-      const token = request.body && (tokenFile === undefined ? await daemon.token() : { file: tokenFile });
-      return askDaemon({ url: daemon.url, token }, request).catch((error) => Promise.reject(daemon.explained(error)));
-    }),
-  );
+      return await work(async (request) =>
+        askDaemon({ url: tunnel.url, token: request.body && (await token()) }, request).catch((error: unknown) => {
+          // A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows.
+          throw error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error;
+        }),
+      );
+    } finally {
+      tunnel.close();
+    }
+  });
 }
