@@ -13,6 +13,8 @@ import { publishPacket, writeSoon } from "./publish.ts";
 export interface ConnectionOptions {
   readonly clientId: string;
   readonly log: Log;
+  /** How long the broker may take to accept the login. */
+  readonly connectSeconds?: number;
   /** Renewed after every reconnection. */
   readonly subscription?: { readonly filters: string[]; receive(topic: string, payload: Buffer): void };
   /** What the broker publishes if we vanish without closing. */
@@ -66,7 +68,7 @@ function briefly(work: Promise<unknown>): Promise<unknown> {
 
 /** `report` hears the outcome of every attempt and every loss: null for ready, else the fault. */
 function open(broker: Broker, options: ConnectionOptions, report: (fault: string | null) => void): Connection {
-  const { clientId, subscription, will } = options;
+  const { clientId, subscription, will, connectSeconds = 5 } = options;
   const address = addressOf(broker.url);
   let filters = subscription?.filters ?? [];
   let ready = false;
@@ -93,7 +95,7 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     username: broker.user,
     will: will && { topic: will.topic, payload: Buffer.from(JSON.stringify(will.message)) },
     keepalive: 10,
-    connectTimeout: 5000,
+    connectTimeout: connectSeconds * 1000,
     reconnectOnConnackError: true,
     resubscribe: false,
     queueQoSZero: false,

@@ -32,28 +32,34 @@ const freshId = (): string => `doctor-${randomBytes(6).toString("hex")}`;
 function unlessRefused(
   what: "login" | "subscription",
   broker: Broker,
+  wait: number,
   subscription?: ConnectionOptions["subscription"],
 ): Promise<Connection | null> {
-  return connect(broker, { clientId: freshId(), log: SILENT, subscription }).catch((error: unknown) => {
-    if (error instanceof Failure && error.message.includes(`refused the ${what}`)) return null;
-    throw error;
-  });
+  return connect(broker, { clientId: freshId(), log: SILENT, connectSeconds: wait, subscription }).catch(
+    (error: unknown) => {
+      if (error instanceof Failure && error.message.includes(`refused the ${what}`)) return null;
+      throw error;
+    },
+  );
 }
 
-async function admitsAnonymous({ url }: Broker): Promise<boolean> {
-  const connection = await unlessRefused("login", { url });
+async function admitsAnonymous({ url }: Broker, wait: number): Promise<boolean> {
+  const connection = await unlessRefused("login", { url }, wait);
   await connection?.close();
   return connection !== null;
 }
 
 /** Mosquitto grants a denied subscription and drops a denied message without a word, so only an echo proves a right. */
-async function echoes(broker: Broker, seconds: number): Promise<boolean> {
+async function echoes(broker: Broker, wait: number): Promise<boolean> {
   const topic = `fuzzyscale/doctor/${freshId()}`;
   const echo = new AbortController();
-  const connection = await unlessRefused("subscription", broker, { filters: [topic], receive: () => echo.abort() });
+  const connection = await unlessRefused("subscription", broker, wait, {
+    filters: [topic],
+    receive: () => echo.abort(),
+  });
   if (!connection) return false;
   connection.publish(topic, {});
-  await pause(seconds, echo.signal);
+  await pause(Math.min(wait, ECHO_SECONDS), echo.signal);
   await connection.close();
   return echo.signal.aborted;
 }
@@ -70,7 +76,7 @@ async function listen(broker: Broker, seconds: number): Promise<Map<string, Node
       if (!(error instanceof SyntaxError || error instanceof Malformed)) throw error;
     }
   };
-  const connection = await unlessRefused("subscription", broker, { filters: [NODE_TOPICS.filter], receive });
+  const connection = await unlessRefused("subscription", broker, seconds, { filters: [NODE_TOPICS.filter], receive });
   if (!connection) return reports;
   await pause(seconds);
   await connection.close();
@@ -79,14 +85,14 @@ async function listen(broker: Broker, seconds: number): Promise<Map<string, Node
 
 /** One connection after the other, because a broker may allow a user only one. Each has its own time limit. */
 async function openSession(broker: Broker, wait: number): Promise<Session> {
-  const echoed = await echoes(broker, Math.min(wait, ECHO_SECONDS));
+  const echoed = await echoes(broker, wait);
   return { user: broker.user ?? null, echoed, reports: await listen(broker, wait), listened: wait };
 }
 
 export async function gatherBroker(broker: Broker | undefined, wait: number): Promise<BrokerFacts> {
   if (!broker) return { admitsAnonymous: { needs: "--broker" }, session: { needs: "--broker" } };
   const [anonymous, session] = await Promise.all([
-    look("the broker", wait, () => admitsAnonymous(broker)),
+    look("the broker", wait, () => admitsAnonymous(broker, wait)),
     look("the broker", wait, () => openSession(broker, wait)),
   ]);
   // A broker that asks for a login which we were not given is as it should be.

@@ -39,9 +39,8 @@ export async function doctor(testbed) {
     assert.equal(exitCode, 0);
     return checks;
   });
-  assert.deepEqual(
-    checks.filter(({ status }) => status !== "ok"),
-    [],
-  );
+  // Only a Pi has that sensor.
+  const skipped = checks.filter(({ status }) => status !== "ok").map(({ check }) => check);
+  assert.deepEqual(skipped, ["under-voltage"]);
   note(`${checks.length} checks`);
 }
