@@ -1,3 +1,7 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { listen } from "../mqtt/support.js";
 import { examine, fakePrometheus, found, manager, mosquitto, secret, startAgent } from "./support.js";
@@ -53,4 +57,20 @@ test("silent agents, under-voltage and the memory cgroup are found for each node
     found("under-voltage", '"pi-3" has had under-voltage since boot, but not now', "a reboot clears"),
     found("memory-cgroup", '"pi-3"', "cgroup_enable=memory"),
   ]);
+});
+
+test("a broker behind a slow tunnel has the whole wait to answer a login", async (context) => {
+  const { url } = (await mosquitto(context)).nobody;
+  const tunnel = createServer(async (near) => {
+    await sleep(5500);
+    pipeline(near, connect(Number(new URL(url).port), "127.0.0.1"), near, () => {});
+  });
+  await once(tunnel.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => tunnel.close());
+  const { findings, of } = await examine(
+    {},
+    { broker: { url: `mqtt://127.0.0.1:${tunnel.address().port}` }, wait: 30 },
+  );
+  expect(findings).toEqual([]);
+  expect(of("broker-anonymous")).toEqual([expect.stringMatching(/^ok/)]);
 });
