@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { answeredCall } from "../callers.js";
 import { assertServing, containers, report } from "../observe.js";
-import { eventually } from "../wait.js";
 import { deployVersion } from "./function.js";
 import { boot, flash } from "./set-up.js";
 import { untilVehiclesAnswered } from "./traffic.js";
@@ -43,5 +42,5 @@ export async function backupAndRestore(testbed) {
   await untilVehiclesAnswered(testbed);
   // A backup holds no images.
   await deployVersion(testbed, "restored");
-  assert.equal((await eventually("an answer of whoami", () => answeredCall(testbed))).version, "restored");
+  assert.equal((await answeredCall(testbed)).version, "restored");
 }

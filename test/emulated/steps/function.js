@@ -19,13 +19,13 @@ const replicas = (testbed) => containers(testbed.worker, "whoami");
 const imageOf = async (testbed) => (await services(testbed, "whoami"))[0].Spec.TaskTemplate.ContainerSpec.Image;
 const distinct = (answers, key) => [...new Set(answers.flatMap((answer) => answer[key] ?? []))].sort();
 
-export function deployVersion(testbed, version) {
+export function deployVersion(testbed, version, options) {
   const folder = join(testbed.folder, "whoami");
   cpSync(new URL("../function", import.meta.url), folder, { recursive: true });
   const stack = parseDocument(readFileSync(join(folder, "stack.yml"), "utf8"));
   stack.setIn(["functions", "whoami", "build_args", "VERSION"], version);
   writeFileSync(join(folder, "stack.yml"), stack.toString());
-  return testbed.fuzzyscale(["cluster", "deploy", "whoami/stack.yml"]);
+  return testbed.fuzzyscale(["cluster", "deploy", "whoami/stack.yml"], options);
 }
 
 /** Waits until the worker runs `count` replicas, and returns them. */
@@ -58,7 +58,7 @@ export async function deploy(testbed) {
   const { worker } = testbed;
   assert.doesNotMatch(await worker.docker("image", "ls"), /whoami/);
   await deployVersion(testbed, "first");
-  const { version, replica } = await eventually("an answer", () => answeredCall(testbed));
+  const { version, replica } = await answeredCall(testbed);
   assert.equal(version, "first");
   assert((await replicas(testbed)).includes(replica));
   // Only a pull gives an image a digest.
@@ -85,18 +85,20 @@ export async function scale(testbed) {
 
 export async function badUpdate(testbed) {
   const statusOf = await statusReader(testbed);
+  const updateState = async () => (await statusOf("whoami")).fuzzyscale.update?.state;
   const [image, { version }] = [await imageOf(testbed), await answeredCall(testbed)];
   await pinned(testbed, 2, async (before) => {
     const answers = await underCalls(testbed, { count: 2 }, async (callers) => {
-      await deployVersion(testbed, "broken");
+      const deployment = deployVersion(testbed, "broken", { reject: false });
+      await eventually("the update to begin", async () => assert.equal(await updateState(), "trying"));
       // The daemon wants another count meanwhile, and in Swarm a write of the count spoils a rollback.
       await report(testbed, "pin", "whoami", `${MAX_REPLICAS}`);
-      const { message } = await eventually("the update to fail", async () => {
-        const { update } = (await statusOf("whoami")).fuzzyscale;
-        assert.equal(update?.state, "failed");
-        return update;
-      });
-      note(message);
+      assert.equal(await updateState(), "trying");
+      const { exitCode, stderr } = await deployment;
+      assert.equal(exitCode, 1);
+      assert.match(stderr, /whoami: the update failed: .*non-zero exit \(1\)/);
+      note(stderr.split("\n").at(-1));
+      assert.equal(await updateState(), "failed");
       const after = await untilReplicas(testbed, MAX_REPLICAS);
       for (const replica of before) assert(after.includes(replica), "the bad update took a replica away");
       await untilMoreAnswers(callers);
