@@ -1,5 +1,6 @@
 // How a command finds a running daemon and talks to it.
 import { type Command, Option } from "commander";
+import { TUNNEL_SECONDS } from "../cluster/tunnel.ts";
 import { loadConfig } from "../config/config.ts";
 import { functionName } from "../config/values.ts";
 import type { Address } from "../support/address.ts";
@@ -80,9 +81,10 @@ function parseJson(text: string): unknown {
 async function askDaemon<Reply extends object>(
   { url, token }: Endpoint,
   { path, body, expected, signal: stop }: Request<Reply>,
+  seconds = TIMEOUT,
 ): Promise<Reply> {
   const send = (path: string, body?: object): Promise<HttpReply> =>
-    withDeadline(TIMEOUT, stop, (signal) =>
+    withDeadline(seconds, stop, (signal) =>
       exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
     );
   const { status, text } = await send(path, body);
@@ -113,7 +115,9 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
     work(async (request) => {
       // The token is fetched only for an order.
       const token = request.body && (tokenFile === undefined ? await daemon.token() : { file: tokenFile });
-      return askDaemon({ url: daemon.url, token }, request).catch((error) => Promise.reject(daemon.explained(error)));
+      return askDaemon({ url: daemon.url, token }, request, TUNNEL_SECONDS).catch((error) =>
+        Promise.reject(daemon.explained(error)),
+      );
     }),
   );
 }

@@ -10,6 +10,9 @@ import { containerOf } from "./services.ts";
 /** Each one is an ssh here and a docker client on a manager that may have 1 GB. A browser opens six. */
 const MOST_CONNECTIONS = 16;
 
+/** For an answer through a tunnel. It first starts two Docker clients, which took a busy emulated manager over 15 s. */
+export const TUNNEL_SECONDS = 60;
+
 /** Where connections lead. */
 export interface FarEnd {
   /** For messages. */

@@ -18,8 +18,10 @@ export interface SetUp extends DaemonAddress {
   readonly callersGateway?: GatewaySettings;
   readonly broker?: Broker;
   readonly dockerSocket?: string;
-  /** The seconds to wait for each answer, and for the agents' reports. */
+  /** The seconds to wait for each answer. */
   readonly wait: number;
+  /** The seconds to listen for the agents' reports, if not as many. */
+  readonly listen?: number;
 }
 
 export interface Facts extends Pick<SetUp, "config" | "host"> {
@@ -33,7 +35,7 @@ export interface Facts extends Pick<SetUp, "config" | "host"> {
   readonly daemon: Seen<DaemonFacts>;
 }
 
-export async function gather({ config, host, wait, ...named }: SetUp): Promise<Facts> {
+export async function gather({ config, host, wait, listen = wait, ...named }: SetUp): Promise<Facts> {
   const { monitor, platform } = config;
   const configured = platform.type === "swarm" ? platform : undefined;
   const engine = named.dockerSocket === undefined ? configured : { type: "swarm" as const, socket: named.dockerSocket };
@@ -46,7 +48,7 @@ export async function gather({ config, host, wait, ...named }: SetUp): Promise<F
       : gatherSeries(config, monitor, config.targets, wait),
     gatherDocker(engine, wait),
     gatherPrometheus(monitor, wait),
-    gatherBroker(named.broker, wait),
+    gatherBroker(named.broker, wait, listen),
     gatherDaemon(named, wait),
   ]);
   // Afterwards, since over SSH the others take all the sessions that sshd allows.

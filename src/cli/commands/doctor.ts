@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../agent/report.ts";
 import { loadCluster } from "../../cluster/cluster-file.ts";
 import { withManager } from "../../cluster/remote.ts";
+import { TUNNEL_SECONDS } from "../../cluster/tunnel.ts";
 import { requireSection } from "../../config/config.ts";
 import { loadWithStatedListen } from "../../config/stated-listen.ts";
 import { reachCluster } from "../../doctor/cluster.ts";
@@ -37,8 +38,8 @@ interface Flags extends Partial<BrokerFlags> {
 
 /** Long enough to hear every agent once. */
 const DEFAULT_WAIT = DEFAULT_INTERVAL + 1;
-/** Over SSH, each connection first has to start a Docker client on a Pi. */
-const CLUSTER_WAIT = 15;
+/** Over SSH, a report may be held up on its way. */
+const CLUSTER_LISTEN = 15;
 
 function brokerIn({ broker: url, user, passwordFile }: Flags): Broker | undefined {
   if (url === undefined) {
@@ -89,7 +90,7 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Repor
     withTeardown(async (teardown) => {
       const reach = { manager, teardown, warn: (message: string) => void warnings.add(message) };
       const { asOnCluster, ...setUp } = await reachCluster(reach, login);
-      const { checks, remarks } = await examine({ ...setUp, wait });
+      const { checks, remarks } = await examine({ ...setUp, wait, listen: flags.wait ?? CLUSTER_LISTEN });
       for (const warning of warnings) note(printable(warning));
       return { checks: checks.map((one) => ({ ...one, message: asOnCluster(one.message) })), remarks };
     }),
@@ -97,7 +98,7 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Repor
 }
 
 async function run(flags: Flags): Promise<void> {
-  const { cluster, wait = cluster === undefined ? DEFAULT_WAIT : CLUSTER_WAIT } = flags;
+  const { cluster, wait = cluster === undefined ? DEFAULT_WAIT : TUNNEL_SECONDS } = flags;
   if (wait > 2 * MAX_INTERVAL) throw new InputError(`--wait must be at most ${formatDuration(2 * MAX_INTERVAL)}`);
   const report = await (cluster === undefined ? examineHere(flags, wait) : examineCluster(cluster, flags, wait));
   const findings = countWith("finding", report.checks);
@@ -119,7 +120,7 @@ export function define(command: Command): void {
     .addOption(new Option("--daemon <url>", "the same as --url").conflicts("url"))
     .option(
       "--wait <time>",
-      `how long to wait for each answer, and for the agents' reports (default: ${DEFAULT_WAIT}s, or ${CLUSTER_WAIT}s with --cluster)`,
+      `how long to wait for each answer, and for the agents' reports (default: ${DEFAULT_WAIT}s, or ${TUNNEL_SECONDS}s and ${CLUSTER_LISTEN}s with --cluster)`,
       positiveDuration,
     )
     .option("--json", "print one JSON document")

@@ -64,7 +64,7 @@ async function echoes(broker: Broker, wait: number): Promise<boolean> {
   return echo.signal.aborted;
 }
 
-async function listen(broker: Broker, seconds: number): Promise<Map<string, NodeReport>> {
+async function hearAgents(broker: Broker, wait: number, seconds: number): Promise<Map<string, NodeReport>> {
   const reports = new Map<string, NodeReport>();
   const receive = (topic: string, payload: Buffer): void => {
     const node = NODE_TOPICS.idIn(topic);
@@ -76,7 +76,7 @@ async function listen(broker: Broker, seconds: number): Promise<Map<string, Node
       if (!(error instanceof SyntaxError || error instanceof Malformed)) throw error;
     }
   };
-  const connection = await unlessRefused("subscription", broker, seconds, { filters: [NODE_TOPICS.filter], receive });
+  const connection = await unlessRefused("subscription", broker, wait, { filters: [NODE_TOPICS.filter], receive });
   if (!connection) return reports;
   await pause(seconds);
   await connection.close();
@@ -84,16 +84,16 @@ async function listen(broker: Broker, seconds: number): Promise<Map<string, Node
 }
 
 /** One connection after the other, because a broker may allow a user only one. Each has its own time limit. */
-async function openSession(broker: Broker, wait: number): Promise<Session> {
+async function openSession(broker: Broker, wait: number, listened: number): Promise<Session> {
   const echoed = await echoes(broker, wait);
-  return { user: broker.user ?? null, echoed, reports: await listen(broker, wait), listened: wait };
+  return { user: broker.user ?? null, echoed, reports: await hearAgents(broker, wait, listened), listened };
 }
 
-export async function gatherBroker(broker: Broker | undefined, wait: number): Promise<BrokerFacts> {
+export async function gatherBroker(broker: Broker | undefined, wait: number, listen: number): Promise<BrokerFacts> {
   if (!broker) return { admitsAnonymous: { needs: "--broker" }, session: { needs: "--broker" } };
   const [anonymous, session] = await Promise.all([
     look("the broker", wait, () => admitsAnonymous(broker, wait)),
-    look("the broker", wait, () => openSession(broker, wait)),
+    look("the broker", wait, () => openSession(broker, wait, listen)),
   ]);
   // A broker that asks for a login which we were not given is as it should be.
   const lacksLogin = broker.user === undefined && anonymous.value === false && !isSeen(session);

@@ -27,8 +27,7 @@ export async function explain(testbed) {
 /** A replica that is starting is a finding, so this waits for the cluster to settle. */
 export async function doctor(testbed) {
   const checks = await eventually("doctor to find nothing", async () => {
-    // It opens its connections at once, and each starts a Docker client, which takes the emulated manager seconds.
-    const command = ["doctor", "--cluster", "cluster.yml", "--wait", "1m", "--json"];
+    const command = ["doctor", "--cluster", "cluster.yml", "--json"];
     const { stdout, stderr, exitCode } = await testbed.fuzzyscale(command, { reject: false });
     assert(stdout, stderr);
     const { checks } = JSON.parse(stdout);
