@@ -6,7 +6,7 @@ import { functionName, httpUrl } from "../config/values.ts";
 import { loadCluster } from "../setup/cluster/cluster-file.ts";
 import { withManager } from "../setup/cluster/remote.ts";
 import { containerOf, DAEMON_PORT, readDaemonSecret, readStackDaemon, secretInEnv } from "../setup/cluster/stack.ts";
-import { openTunnel, portOf } from "../setup/cluster/tunnel.ts";
+import { openTunnel, portOf, TUNNEL_SECONDS } from "../setup/cluster/tunnel.ts";
 import type { Address } from "../util/address.ts";
 import { withDeadline } from "../util/async.ts";
 import { Failure, InputError } from "../util/errors.ts";
@@ -93,9 +93,10 @@ function parseJson(text: string): unknown {
 async function askDaemon<Reply extends object>(
   { url, token }: Endpoint,
   { path, body, expected, signal: stop }: Request<Reply>,
+  seconds = TIMEOUT,
 ): Promise<Reply> {
   const send = (path: string, body?: object): Promise<HttpReply> =>
-    withDeadline(TIMEOUT, stop, (signal) =>
+    withDeadline(seconds, stop, (signal) =>
       exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
     );
   const { status, text } = await send(path, body);
@@ -138,10 +139,12 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
     try {
       // The token is fetched only for an override.
       return await work(async (request) =>
-        askDaemon({ url: tunnel.url, token: request.body && (await token()) }, request).catch((error: unknown) => {
-          // A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows.
-          throw error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error;
-        }),
+        askDaemon({ url: tunnel.url, token: request.body && (await token()) }, request, TUNNEL_SECONDS).catch(
+          (error: unknown) => {
+            // A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows.
+            throw error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error;
+          },
+        ),
       );
     } finally {
       tunnel.close();

@@ -4,6 +4,7 @@ import type { Broker } from "../../adapters/mqtt/broker.ts";
 import { loadWithStatedListen, requireSection } from "../../config/config.ts";
 import { loadCluster } from "../../setup/cluster/cluster-file.ts";
 import { withManager } from "../../setup/cluster/remote.ts";
+import { TUNNEL_SECONDS } from "../../setup/cluster/tunnel.ts";
 import { tunnelToCluster } from "../../setup/doctor/cluster.ts";
 import { gatherDaemon, type Remark, remarksOn } from "../../setup/doctor/daemon.ts";
 import { thisHost } from "../../setup/doctor/docker.ts";
@@ -80,8 +81,8 @@ interface Flags extends Partial<BrokerFlags> {
 
 /** Long enough to hear every agent once. */
 const DEFAULT_WAIT = DEFAULT_INTERVAL + 1;
-/** Over SSH, each connection first has to start a Docker client on a Pi. */
-const CLUSTER_WAIT = 15;
+/** Over SSH, a report may be held up on its way. */
+const CLUSTER_LISTEN = 15;
 
 function brokerIn({ broker: url, user, passwordFile }: Flags): Broker | undefined {
   if (url === undefined) {
@@ -132,7 +133,7 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Repor
     withTeardown(async (teardown) => {
       const session = { manager, teardown, warn: (message: string) => void warnings.add(message) };
       const { withClusterAddresses, ...deployment } = await tunnelToCluster(session, login);
-      const { checks, remarks } = await examine({ ...deployment, wait });
+      const { checks, remarks } = await examine({ ...deployment, wait, listen: flags.wait ?? CLUSTER_LISTEN });
       for (const warning of warnings) note(printable(warning));
       return { checks: checks.map((one) => ({ ...one, message: withClusterAddresses(one.message) })), remarks };
     }),
@@ -140,7 +141,7 @@ function examineCluster(file: string, flags: Flags, wait: number): Promise<Repor
 }
 
 async function run(flags: Flags): Promise<void> {
-  const { cluster, wait = cluster === undefined ? DEFAULT_WAIT : CLUSTER_WAIT } = flags;
+  const { cluster, wait = cluster === undefined ? DEFAULT_WAIT : TUNNEL_SECONDS } = flags;
   if (wait > 2 * MAX_INTERVAL) throw new InputError(`--wait must be at most ${formatDuration(2 * MAX_INTERVAL)}`);
   const report = await (cluster === undefined ? examineHere(flags, wait) : examineCluster(cluster, flags, wait));
   const findings = countWith("finding", report.checks);
@@ -162,7 +163,7 @@ export function define(command: Command): void {
     .addOption(new Option("--daemon <url>", "the same as --url").conflicts("url"))
     .option(
       "--wait <time>",
-      `how long to wait for each answer, and for the agents' reports (default: ${DEFAULT_WAIT}s, or ${CLUSTER_WAIT}s with --cluster)`,
+      `how long to wait for each answer, and for the agents' reports (default: ${DEFAULT_WAIT}s, or ${TUNNEL_SECONDS}s and ${CLUSTER_LISTEN}s with --cluster)`,
       positiveDuration,
     )
     .option("--json", "print one JSON document")

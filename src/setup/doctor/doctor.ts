@@ -37,8 +37,10 @@ export interface Deployment extends DaemonAddress {
   readonly callersGateway?: GatewaySettings;
   readonly broker?: Broker;
   readonly dockerSocket?: string;
-  /** The seconds to wait for each answer, and for the agents' reports. */
+  /** The seconds to wait for each answer. */
   readonly wait: number;
+  /** The seconds to listen for the agents' reports, if not as many. */
+  readonly listen?: number;
 }
 
 /** Each check names the part of these that it reads. */
@@ -53,7 +55,7 @@ export interface Facts extends Pick<Deployment, "config" | "host"> {
   readonly daemon: Probe<DaemonFacts>;
 }
 
-export async function gatherFacts({ config, host, wait, ...named }: Deployment): Promise<Facts> {
+export async function gatherFacts({ config, host, wait, listen = wait, ...named }: Deployment): Promise<Facts> {
   const { monitor, platform } = config;
   const { gateway: api, engine: configured } = capabilitiesOf(platform);
   // --docker-socket overrides the config's engine.
@@ -67,7 +69,7 @@ export async function gatherFacts({ config, host, wait, ...named }: Deployment):
       : gatherSeries(config, monitor, config.targets, wait),
     gatherDocker(engine, wait),
     gatherPrometheus(monitor, wait),
-    gatherBroker(named.broker, wait),
+    gatherBroker(named.broker, wait, listen),
     gatherDaemon(named, wait),
   ]);
   // Afterwards, since over SSH the others take all the sessions that sshd allows.
