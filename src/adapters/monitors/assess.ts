@@ -88,12 +88,8 @@ function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonl
   ];
   const known = parts.filter((part) => part !== null);
   // A page is no snapshot: a call can end between the reading of one counter and the next.
-  return known.length < parts.length
-    ? null
-    : Math.max(
-        0,
-        known.reduce((sum, part) => sum + part),
-      );
+  const sum = known.reduce((all, part) => all + part, 0);
+  return known.length < parts.length ? null : Math.max(0, sum);
 }
 
 export function absence(candidates: Candidates, source: string): Notice {
@@ -135,7 +131,7 @@ export function assess(selection: Selection, objective: number, figures: Figures
   const isTold = total(levels, preset.lateness?.objective) === objective;
   const notice = exact !== null || isTold ? null : latencyNotice(preset, rates, objective, source);
   // The router's service time has only the bucket +Inf.
-  const duration = hasBounds(named(rates, `${preset.service}_bucket`)) ? preset.service : preset.latency;
+  const duration = finiteBounds(named(rates, `${preset.service}_bucket`)).length > 0 ? preset.service : preset.latency;
   const slowCalls = tailOf(named(rates, `${duration}_bucket`), total(rates, `${duration}_sum`) ?? 0);
   return {
     traffic: {
@@ -160,13 +156,12 @@ interface Neighbours {
 // Bounds are compared as numbers, because Prometheus 3 stores le="1" as "1.0".
 const boundOf = (bucket: Sample): number => parseNumber(bucket.labels.le ?? "");
 
-export const hasBounds = (buckets: readonly Sample[]): boolean => buckets.map(boundOf).some(Number.isFinite);
+function finiteBounds(buckets: readonly Sample[]): number[] {
+  return [...new Set(buckets.map(boundOf))].filter(Number.isFinite).sort((a, b) => a - b);
+}
 
 function neighboursOf(buckets: readonly Sample[], objective: number): Neighbours {
-  const bounds = buckets
-    .map(boundOf)
-    .filter(Number.isFinite)
-    .sort((a, b) => a - b);
+  const bounds = finiteBounds(buckets);
   return {
     lower: bounds.findLast((bound) => bound <= objective) ?? null,
     upper: bounds.find((bound) => bound >= objective) ?? null,
@@ -190,8 +185,8 @@ const TAIL = 0.01;
  * A duration that the 99th percentile lies above: a bucket's bound, or past the last one the least that the mean of
  * those calls can be. `sum` is that of all durations.
  */
-export function tailOf(buckets: readonly Sample[], sum: number): number | undefined {
-  const bounds = [...new Set(buckets.map(boundOf))].filter(Number.isFinite).sort((a, b) => a - b);
+function tailOf(buckets: readonly Sample[], sum: number): number | undefined {
+  const bounds = finiteBounds(buckets);
   const count = buckets.reduce((all, bucket) => (boundOf(bucket) === Infinity ? all + bucket.value : all), 0);
   const within = bounds.map((bound) => countWithin(buckets, bound));
   const last = within.findLastIndex((quick) => count - quick > TAIL * count);
@@ -202,7 +197,7 @@ export function tailOf(buckets: readonly Sample[], sum: number): number | undefi
 }
 
 /** Why the late share is not exact, or null if it is. */
-export function bucketNotice(histogram: string, buckets: readonly Sample[], objective: number): string | null {
+function bucketNotice(histogram: string, buckets: readonly Sample[], objective: number): string | null {
   const { lower, upper } = neighboursOf(buckets, objective);
   if (lower === upper) return null;
   const [place, effect] =

@@ -185,7 +185,7 @@ export function connect(broker: Broker, options: ConnectionOptions): Promise<Con
 // How a client behaves while its broker is away: how long it waits, and what it says.
 
 /** A connection that ends sooner is part of the same outage, whose causes are not named again nor its waits shortened. */
-export const STABLE_SECONDS = 30;
+const STABLE_SECONDS = 30;
 const FIRST_RETRY_DELAY = 0.5;
 /** Short, because the road is blind until its clients are back. */
 const MAX_RETRY_DELAY = 2;
@@ -196,7 +196,7 @@ export function retryDelay(failures: number, random: Random): number {
 }
 
 /** Logs each cause of an outage once, and its end. */
-export function outageLog(url: string, log: Log): (fault: string | null) => void {
+function outageLog(url: string, log: Log): (fault: string | null) => void {
   const named = new Set<string>();
   let readySince = Infinity;
   let hasWarned = false;

@@ -1,3 +1,4 @@
+// The past load in PromQL: as a trace, and as the statistics that a calibration needs.
 import type { Calibration } from "../../../core/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
 import type { TimeRange } from "../monitor.ts";

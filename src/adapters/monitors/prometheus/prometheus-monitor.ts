@@ -30,10 +30,10 @@ export interface CustomValue {
 // 1 - a/b can come out a hair below zero when a and b are sums of the same rates in another order.
 const ROUNDING = 1e-9;
 
-export const titleOf = (name: keyof Traffic): string => `the query metrics.queries.${name}`;
+const titleOf = (name: keyof Traffic): string => `the query metrics.queries.${name}`;
 
 /** Runs a user's query, which must give at most one number. */
-export async function askForOne(ask: Ask, name: keyof Traffic, promql: string): Promise<Answer> {
+async function askForOne(ask: Ask, name: keyof Traffic, promql: string): Promise<Answer> {
   const answer = await ask({ promql, title: titleOf(name) });
   if (answer.points.length <= 1) return answer;
   throw new Failure(`${titleOf(name)} gives several series, not one; narrow its labels or wrap it in sum()`);

@@ -190,7 +190,7 @@ export class RateTally {
 const ROUNDING = 1e-4;
 
 /** The mean rate in each step, from runs of any step and in any order. */
-export class StepMeans {
+class StepMeans {
   readonly #steps: Steps;
   readonly #totals = new Map<number, { requests: number; seconds: number }>();
 

@@ -16,7 +16,7 @@ import { RateHistory } from "./rate-history.ts";
  * Tells a page that has stopped, as behind a cache or a relay, from counters that have nothing to count. It goes by
  * whether the page's timestamps move and not by their date, since either clock may be wrong.
  */
-export class Freshness {
+class Freshness {
   #stamp: number | null = null;
   #movedAt = 0;
 

@@ -10,14 +10,14 @@ const text = z.string().optional();
 const labels = z.record(z.string(), z.string()).nullish();
 const platformSchema = z.object({ Architecture: text, OS: text });
 
-export const placementSchema = z.object({
+const placementSchema = z.object({
   Constraints: z.array(z.string()).nullish(),
   /** Those that the image was built for. */
   Platforms: z.array(platformSchema).nullish(),
 });
 
 /** What a placement can ask of a node. */
-export const traitsSchema = z.object({
+const traitsSchema = z.object({
   ID: z.string(),
   Spec: z.object({ Role: text, Labels: labels }).optional(),
   Description: z
