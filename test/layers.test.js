@@ -58,7 +58,7 @@ const filesWith = (pattern, isAmong) =>
   );
 
 test("the core may use the calendar, but reads no clock and throws no dice", () => {
-  const clock = /Date\.now|Date\(\)|new Date\b(?!\()|SYSTEM_CLOCK|monotonicSeconds|Math\.random/;
+  const clock = /Date\.now|\bDate\(\)|new Date\b(?!\()|SYSTEM_CLOCK|monotonicSeconds|Math\.random/;
   expect(filesWith(clock, (file) => file === "src/util/time.ts")).toHaveLength(1);
   expect(filesWith(clock, (file) => ["core", "qpn"].includes(folderOf(file)))).toEqual([]);
 });

@@ -1,7 +1,6 @@
 // What the cluster has room for.
 
 import type { NodeObservation } from "./observation.ts";
-import type { Settings } from "./settings.ts";
 import type { Reservation } from "./target.ts";
 
 /** Replicas, bytes and cores. As room, what is not known to be limited is Infinity. */
@@ -9,6 +8,11 @@ export interface Amount {
   readonly replicas: number;
   readonly memory: number;
   readonly cpu: number;
+}
+
+/** The most replicas of all targets together, while every node is sound. */
+export interface StatedCapacity {
+  readonly replicas?: number | undefined;
 }
 
 export interface Capacity {
@@ -47,7 +51,7 @@ export function fits(amount: number, room: number): boolean {
 
 /** Null if nothing limits it. A replica cannot lie across two nodes, so each gives a whole number of the smallest. */
 export function capacityOf(
-  stated: Settings["capacity"],
+  stated: StatedCapacity | undefined,
   nodes: readonly NodeObservation[],
   reservations: readonly Reservation[],
   counted: readonly NodeObservation[] = nodes,
@@ -82,7 +86,7 @@ export function nodesFor(target: string, nodes: readonly NodeObservation[]): Nod
  * smallest first, and last the nodes that any of them may use.
  */
 export function poolsOf(
-  stated: Settings["capacity"],
+  stated: StatedCapacity | undefined,
   nodes: readonly NodeObservation[],
   reservations: ReadonlyMap<string, Reservation>,
 ): Pool[] {

@@ -1,4 +1,5 @@
 // What the step is told by the config: each target with its policy's keys, and what they share.
+import type { StatedCapacity } from "./capacity.ts";
 import { POLICIES } from "./policies/index.ts";
 import type { Policy } from "./policies/policy.ts";
 import type { BackgroundTarget, GroupMember, ScaledTarget } from "./target.ts";
@@ -30,8 +31,7 @@ export interface Settings {
   /** Seconds over which load and latency are averaged. */
   readonly window: number;
   readonly targets: readonly TargetSettings[];
-  /** The most replicas of all targets together, while every node is sound. */
-  readonly capacity?: { readonly replicas?: number | undefined } | undefined;
+  readonly capacity?: StatedCapacity | undefined;
   /** Set by a backtest. Peers then run with only their bounds, as their originals do, and nothing is `predicted`. */
   readonly replay?: boolean;
 }

@@ -63,8 +63,6 @@ export interface Policy<Types extends PolicyTypes = PolicyTypes> {
   readonly settings?: {
     /** A schema for each key that it adds. Every target gets the key, so it needs a default. */
     readonly shape: z.ZodRawShape;
-    /** What an editor shows, by dotted key. */
-    readonly descriptions: Readonly<Record<string, string>>;
     /** Fills in the defaults that depend on the concurrency, which the platform may tell later. */
     withConcurrency?(given: object, concurrency: number): Types["settings"];
   };

@@ -8,7 +8,6 @@ POLICIES.push(toy);
 
 // These read the table as they load.
 const { configSchema } = await import("../../../src/config/config.ts");
-const { CONFIG_KEYS } = await import("../../../src/config/descriptions.ts");
 const { createKnowledge } = await import("../../../src/core/knowledge.ts");
 const { reasonOf } = await import("../../../src/core/reason.ts");
 const { step } = await import("../../../src/core/step.ts");
@@ -25,12 +24,11 @@ function decide(knowledge, app) {
   return step(configOf({ toy: { perReplica: 5 } }).data, knowledge, observation).decision.targets.get("app");
 }
 
-test("the config takes a new policy's keys, with their defaults, checks and descriptions", () => {
+test("the config takes a new policy's keys, with their defaults and checks", () => {
   expect(configOf({}).data.targets[0]).toMatchObject({ policy: "toy", toy: { perReplica: 10 } });
   expect(configOf({ toy: { perReplica: -1 } }).error.issues).toMatchObject([
     { path: ["targets", 0, "toy", "perReplica"] },
   ]);
-  expect(CONFIG_KEYS["targets.toy.perReplica"]).toBe("Requests a second for each replica.");
 });
 
 test("the step runs it under the bounds, and gives its reasons", () => {

@@ -5,7 +5,6 @@ export const toy = {
   name: "toy",
   settings: {
     shape: { toy: z.strictObject({ perReplica: z.number().positive().default(10) }).prefault({}) },
-    descriptions: { toy: "Settings of the toy policy.", "toy.perReplica": "Requests a second for each replica." },
   },
   learned: { key: "toy", schema: z.object({ peak: z.int().min(0) }), initial: () => ({ peak: 0 }) },
   plan({ target, learned, situation }) {

@@ -142,15 +142,7 @@ function reason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyP
 export const fuzzy: Policy<FuzzyTypes> = {
   name: "fuzzy",
   summary: "ours, by rules",
-  settings: {
-    shape: { fuzzy: schema.prefault({}) },
-    descriptions: {
-      fuzzy: "Settings of the fuzzy policy.",
-      "fuzzy.adjustmentFactor": "How far one adaptation shifts the sets, in deviations; 0 switches adaptation off.",
-      "fuzzy.calmPeriod": "The time without a violation after which the sets may shift right again.",
-      "fuzzy.checkStepDown": "Refuse a decrease that is predicted to break the objective.",
-    },
-  },
+  settings: { shape: { fuzzy: schema.prefault({}) } },
   learned: {
     key: "fuzzy",
     schema: shiftState,

@@ -212,16 +212,7 @@ function reason({ metric, value, target, recommended, highest, replicas }: HpaPr
 export const hpa: Policy<PeerTypes<Settings, HpaMemory, HpaProposal>> = {
   name: "hpa",
   summary: "Kubernetes' autoscaler",
-  settings: {
-    shape: { hpa: schema.prefault({}) },
-    descriptions: {
-      hpa: "Settings of the hpa policy, after Kubernetes.",
-      "hpa.metric": "What it tracks.",
-      "hpa.target":
-        "For each replica: the share of its capacity in use (0.8 if left out), requests a second, or requests in flight.",
-      "hpa.behavior": "false is an HPA with no behavior section, which goes up more slowly; true if left out.",
-    },
-  },
+  settings: { shape: { hpa: schema.prefault({}) } },
   ...asPeer(propose),
   reason,
   holdWording: {

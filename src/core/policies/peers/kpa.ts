@@ -166,11 +166,6 @@ export const kpa: Policy<PeerTypes<Settings, KpaMemory, KpaProposal>> = {
   summary: "Knative's autoscaler",
   settings: {
     shape: { kpa: schema.prefault({}) },
-    descriptions: {
-      kpa: "Settings of the kpa policy, after Knative.",
-      "kpa.metric": "What it tracks.",
-      "kpa.target": "For each replica: requests in flight (0.7 × concurrency if left out), or requests a second.",
-    },
     withConcurrency: ({ kpa: { metric, target } }: { kpa: z.output<typeof schema> }, concurrency) => ({
       kpa: { metric, target: target ?? USUAL_UTILISATION.other * concurrency },
     }),

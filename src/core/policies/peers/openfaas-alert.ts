@@ -128,14 +128,7 @@ function reason({ rate, threshold, state, step, replicas }: AlertProposal): stri
 export const openfaasAlert: Policy<PeerTypes<Settings, AlertMemory, AlertProposal>> = {
   name: "openfaas-alert",
   summary: "OpenFaaS's own",
-  settings: {
-    shape: { openfaasAlert: schema.prefault({}) },
-    descriptions: {
-      openfaasAlert: "Settings of the openfaas-alert policy, after OpenFaaS's own scaler.",
-      "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",
-      "openfaasAlert.factor": "The percentage of replicas.max that each notice adds.",
-    },
-  },
+  settings: { shape: { openfaasAlert: schema.prefault({}) } },
   ...asPeer(propose),
   reason,
 };
