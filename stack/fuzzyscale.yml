@@ -15,7 +15,7 @@ deploy:
 # Any function with the label fuzzyscale.slo.latency is a target too, and is read from the router's metrics.
 discovery: {}
 
-# The agents tell what each node has, and the targets share it by these reservations: see docs/operations.md.
+# The provider tells what each node has, and the targets share it by these reservations: see docs/operations.md.
 # The memory is each function's limit.
 targets:
   - name: gatherer

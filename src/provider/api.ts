@@ -93,6 +93,7 @@ function routesOf(backend: Backend): [RegExp, Readonly<Record<string, Action>>][
   };
   return [
     [/^\/system\/info$/, { GET: (request) => infoFor(request, backend) }],
+    [/^\/system\/nodes$/, { GET: () => backend.nodes?.() ?? [] }],
     [/^\/system\/namespaces$/, { GET: () => [] }],
     [
       /^\/system\/functions$/,

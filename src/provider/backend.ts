@@ -1,5 +1,6 @@
 // What the provider needs of whatever runs the replicas. A refusal is an `HttpError`, and changes nothing.
 import type { FunctionSpec } from "../platforms/openfaas/spec.ts";
+import type { PlatformNode } from "../platforms/platform.ts";
 import { quote } from "../support/format.ts";
 import { HttpError } from "../support/http-server.ts";
 import type { Reservation } from "../terms/settings.ts";
@@ -65,6 +66,8 @@ export interface Backend {
   scale(name: string, replicas: number): Promise<void>;
   remove(name: string): Promise<void>;
   logs(query: LogQuery, signal: AbortSignal): Promise<AsyncIterable<LogLine>>;
+  /** Those of its cluster, if it has one. */
+  nodes?(): Promise<PlatformNode[]>;
 }
 
 export function noSuchFunction(name: string): HttpError {

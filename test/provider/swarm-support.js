@@ -26,6 +26,7 @@ export async function standInSwarm() {
     port,
     services: [],
     tasks: [],
+    nodes: [],
     secrets: [],
     writes: [],
     digests: {},

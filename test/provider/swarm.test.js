@@ -1,11 +1,25 @@
 import { describe, expect, test } from "vitest";
+import { held } from "../../src/cluster/logins.ts";
+import { Gateway } from "../../src/platforms/openfaas/gateway.ts";
 import { recorded } from "../platforms/docker.js";
+import { PASSWORD, soon } from "../platforms/support.js";
 import { NETWORK, providerOn, standInSwarm, withFunction } from "./swarm-support.js";
 
 // Its replicas listen on loopback addresses beyond 127.0.0.1.
 describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
   const imageOf = ({ Spec }) => Spec.TaskTemplate.ContainerSpec.Image;
   const countOf = ({ Spec }) => Spec.Mode.Replicated.Replicas;
+
+  test("the daemon's client learns from the provider which node is lost, and where a function may not run", async () => {
+    const { swarm, provider } = await withFunction({ constraints: ["node.role == worker"] });
+    swarm.nodes = recorded("nodes-worker-lost");
+    const client = new Gateway({ type: "openfaas", url: provider.url, user: "admin", password: held(PASSWORD) });
+    await client.status("f", soon());
+    expect(await client.nodes(soon())).toMatchObject([
+      { name: "manager", state: "ready", excludes: ["f"] },
+      { name: "worker-1", state: "lost", excludes: [] },
+    ]);
+  });
 
   test("a deployment becomes a service that restarts without limit, and its status gives it back", async () => {
     const swarm = await standInSwarm();

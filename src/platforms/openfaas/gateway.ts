@@ -8,6 +8,7 @@ import {
   type GatewaySettings,
   type Labelled,
   type Platform,
+  type PlatformNode,
   type ReplicaStatus,
   rolloutRefusal,
   type ScaleOutcome,
@@ -35,6 +36,16 @@ const RETRY_PAUSES = [0.1, 0.3];
 export const CLAMP = { min: 1, max: 5, since: "0.26.4" };
 
 const listSchema = z.array(z.object({ name: z.string(), labels: z.record(z.string(), z.string()).nullish() }));
+const amounts = { memory: z.number().optional(), cpu: z.number().optional() };
+const nodesSchema = z.array(
+  z.object({
+    name: z.string(),
+    state: z.enum(["ready", "lost", "drained", "unknown"]),
+    ...amounts,
+    excludes: z.array(z.string()),
+    tasks: z.array(z.object({ service: z.string(), ...amounts })),
+  }),
+);
 const infoSchema = z.object({ version: z.object({ release: z.string().regex(/^\d+\.\d+\.\d+/) }) });
 // The gateway nests its provider's answer, or has null there. A provider that is asked directly gives its own name.
 const providerSchema = z.object({
@@ -57,6 +68,8 @@ function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
 export class Gateway implements Platform {
   readonly #settings: GatewaySettings;
   readonly #faasSwarm: FaasSwarmHistory;
+  /** By the last status. No other provider lists its nodes. */
+  #isOurProvider = false;
 
   constructor(settings: GatewaySettings, faasSwarm: FaasSwarmHistory = new FaasSwarmHistory(monotonicSeconds)) {
     this.#settings = settings;
@@ -76,6 +89,7 @@ export class Gateway implements Platform {
     });
     const found = parseReply(statusSchema, text);
     if (!found) throw notAGateway(this.#settings);
+    this.#isOurProvider = found.provider === "fuzzyscale";
     return found.provider === "faas-swarm" ? { ...found, status: this.#faasSwarm.observe(name, found) } : found;
   }
 
@@ -126,6 +140,18 @@ export class Gateway implements Platform {
       if (error instanceof UnknownRoute || error instanceof UnknownFunction) return false;
       throw error;
     }
+  }
+
+  async nodes(signal: AbortSignal): Promise<PlatformNode[]> {
+    if (!this.#isOurProvider) return [];
+    const text = await this.#call("nodes", { path: "/system/nodes", signal }).catch((error: unknown) => {
+      // A gateway does not relay this route.
+      if (error instanceof UnknownRoute || error instanceof UnknownFunction) return "[]";
+      throw error;
+    });
+    const nodes = parseReply(nodesSchema, text);
+    if (!nodes) throw notAGateway(this.#settings);
+    return nodes;
   }
 
   async labelled(signal: AbortSignal): Promise<Labelled[]> {

@@ -1,3 +1,4 @@
+import type { PlatformNode } from "../../platforms/platform.ts";
 import { NotFound, OutOfSequence, Rejected } from "../../platforms/swarm/engine.ts";
 import { Failure } from "../../support/errors.ts";
 import { quote } from "../../support/format.ts";
@@ -111,6 +112,10 @@ export class SwarmBackend implements Backend {
 
   async logs(query: LogQuery, signal: AbortSignal): Promise<AsyncIterable<LogLine>> {
     return answering(readLogs(this.#options.docker, this.#get(query.name).service, query, signal));
+  }
+
+  nodes(): Promise<PlatformNode[]> {
+    return answering(this.#options.docker.nodes());
   }
 
   #change(work: () => Promise<unknown>): Promise<void> {

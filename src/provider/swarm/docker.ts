@@ -1,7 +1,10 @@
 // The part of the Docker API that the provider uses.
 import type { Readable } from "node:stream";
 import * as z from "zod";
+import type { PlatformNode } from "../../platforms/platform.ts";
 import { type Engine, NotFound } from "../../platforms/swarm/engine.ts";
+import { NodeList } from "../../platforms/swarm/nodes.ts";
+import { monotonicSeconds } from "../../support/clock.ts";
 import { Failure } from "../../support/errors.ts";
 import { withDeadline } from "../../support/signals.ts";
 
@@ -88,9 +91,15 @@ const headersFor = (login: RegistryLogin): Record<string, string> => (login ? { 
 
 export class Docker {
   readonly #engine: Engine;
+  readonly #nodes: NodeList;
 
   constructor(engine: Engine) {
     this.#engine = engine;
+    this.#nodes = new NodeList(engine, monotonicSeconds);
+  }
+
+  nodes(): Promise<PlatformNode[]> {
+    return withDeadline(ANSWER_SECONDS, undefined, (signal) => this.#nodes.read(signal));
   }
 
   /** Never with `insertDefaults`: posted back, the defaults would count as a new template and restart every task. */

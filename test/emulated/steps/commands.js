@@ -10,6 +10,7 @@ export async function status(testbed) {
   assert.deepEqual(Object.keys(targets).sort(), ["calc", "decision", "gatherer", "whoami"]);
   assert.equal(targets.whoami.replicas, await replicaCount(testbed, "whoami"));
   assert.deepEqual(nodes.map(({ name }) => name).sort(), ["manager", "worker-1"]);
+  assert(nodes.find(({ name }) => name === "manager").excludes.includes("gatherer"));
   const { stdout } = await testbed.fuzzyscale(["status", "--cluster", "cluster.yml"]);
   assert.match(stdout, /whoami/);
   note(stdout);
