@@ -1,5 +1,6 @@
 // What the provider needs of whatever runs the replicas. A refusal is an `HttpError`, and changes nothing.
 import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
+import type { PlatformNode } from "../adapters/platforms/platform.ts";
 import type { Reservation } from "../core/settings.ts";
 import { quote } from "../util/format.ts";
 import { HttpError } from "../util/http-server.ts";
@@ -65,6 +66,8 @@ export interface Backend {
   scale(name: string, replicas: number): Promise<void>;
   remove(name: string): Promise<void>;
   logs(query: LogQuery, signal: AbortSignal): Promise<AsyncIterable<LogLine>>;
+  /** Those of its cluster, if it has one. */
+  nodes?(): Promise<PlatformNode[]>;
 }
 
 export function noSuchFunction(name: string): HttpError {

@@ -1,9 +1,12 @@
 // The part of the Docker API that the provider uses.
 import type { Readable } from "node:stream";
 import * as z from "zod";
+import type { PlatformNode } from "../../adapters/platforms/platform.ts";
 import { type Engine, NotFound } from "../../adapters/platforms/swarm/engine.ts";
+import { NodeList } from "../../adapters/platforms/swarm/nodes.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
+import { monotonicSeconds } from "../../util/time.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const labels = z.record(z.string(), z.string()).nullish();
@@ -88,9 +91,15 @@ const headersFor = (login: RegistryLogin): Record<string, string> => (login ? { 
 
 export class Docker {
   readonly #engine: Engine;
+  readonly #nodes: NodeList;
 
   constructor(engine: Engine) {
     this.#engine = engine;
+    this.#nodes = new NodeList(engine, monotonicSeconds);
+  }
+
+  nodes(): Promise<PlatformNode[]> {
+    return withDeadline(ANSWER_SECONDS, undefined, (signal) => this.#nodes.read(signal));
   }
 
   /** Never with `insertDefaults`: posted back, the defaults would count as a new template and restart every task. */
