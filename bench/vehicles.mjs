@@ -8,7 +8,7 @@ import { replayRows } from "./vehicles-fcd.mjs";
 const VEHICLES = 2000;
 const SECONDS = 6;
 const PAIRS = 3;
-const MOST_VEHICLES = 100_000;
+const MAX_VEHICLES = 100_000;
 const SEARCH_TRIALS = 6;
 const SEARCH_SECONDS = 8;
 
@@ -116,8 +116,8 @@ function whatGaveOut({ sent, answered, counted, lateShare, generator }) {
 
 async function* search() {
   let [held, failed] = [0, null];
-  for (let trial = 0; trial < SEARCH_TRIALS && held < MOST_VEHICLES; trial++) {
-    const doubled = Math.min(MOST_VEHICLES, Math.max(4 * VEHICLES, 2 * held));
+  for (let trial = 0; trial < SEARCH_TRIALS && held < MAX_VEHICLES; trial++) {
+    const doubled = Math.min(MAX_VEHICLES, Math.max(4 * VEHICLES, 2 * held));
     const count = failed === null ? doubled : Math.round((held + failed) / 2);
     const result = await withApplication(async ({ drive }) => {
       await drive(VEHICLES, 1);

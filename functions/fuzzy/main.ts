@@ -1,6 +1,6 @@
 import { type Fields, fieldsOf, numberIn, wholeNumberIn } from "../../src/adapters/mqtt/messages.ts";
-import { globalScale, levelAt, clampShift } from "../../src/core/policies/fuzzy/inference.ts";
 import { type Placement, setsOf } from "../../src/core/calibration.ts";
+import { clampShift, globalScale, levelAt } from "../../src/core/policies/fuzzy/inference.ts";
 import { answering, bodyOf, runFunction } from "../runtime/run.ts";
 
 const MAX_RATE = 1e9;

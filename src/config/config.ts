@@ -11,7 +11,7 @@ import type { SecretSource } from "../util/secret.ts";
 import { oneOf } from "../util/values.ts";
 import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
 import { isCron } from "./schedule.ts";
-import { MOST_REPLICAS, type TargetConfig, targets } from "./targets.ts";
+import { MAX_REPLICAS, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 
 export interface JournalLimits {
@@ -91,7 +91,7 @@ export function configSchema(directory: string): z.ZodType<Config> {
       discovery: z
         .strictObject({
           interval: duration(0.05, DAY).prefault("30s"),
-          maxReplicas: z.int().min(1).max(MOST_REPLICAS).default(8),
+          maxReplicas: z.int().min(1).max(MAX_REPLICAS).default(8),
         })
         .optional(),
       monitor: z

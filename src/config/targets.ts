@@ -29,12 +29,12 @@ export interface PolicyConfig extends PolicyTarget {
 
 export type TargetConfig = PolicyConfig | GroupMember | BackgroundTarget;
 
-export const MOST_REPLICAS = 10_000;
-export const MOST_TARGETS = 1000;
+export const MAX_REPLICAS = 10_000;
+export const MAX_TARGETS = 1000;
 
 function replicas(least: number, why?: string): z.ZodType<{ min: number; max: number }> {
   return z
-    .strictObject({ min: z.int().min(least, why).default(1), max: z.int().min(1).max(MOST_REPLICAS) })
+    .strictObject({ min: z.int().min(least, why).default(1), max: z.int().min(1).max(MAX_REPLICAS) })
     .superRefine(({ min, max }, context) => {
       if (min > max) context.addIssue(`min (${min}) is above max (${max})`);
     });
@@ -43,12 +43,12 @@ function replicas(least: number, why?: string): z.ZodType<{ min: number; max: nu
 const query = z.string().trim().min(1).optional();
 const ATTAINMENT = "expected a share between 0 and 1, such as 0.99";
 
-const MOST_SCHEDULES = 50;
+const MAX_SCHEDULES = 50;
 
 const commonKeys = {
   name: functionName,
   reservation: z.strictObject({ memory: bytes.optional(), cpu: z.number().min(0.001).max(1024).optional() }).optional(),
-  schedules: z.array(schedule).max(MOST_SCHEDULES).optional(),
+  schedules: z.array(schedule).max(MAX_SCHEDULES).optional(),
   downstream: z.strictObject({ limit: z.number().positive(), perReplica: z.number().positive().default(1) }).optional(),
 };
 
@@ -81,7 +81,7 @@ const policyShape = Object.fromEntries(ALL_POLICIES.flatMap(({ settings }) => Ob
 const policyKeys = z.strictObject({
   ...commonKeys,
   priority: z.number().min(0.001).max(1e6).optional(),
-  reserve: z.int().min(0).max(MOST_REPLICAS).optional(),
+  reserve: z.int().min(0).max(MAX_REPLICAS).optional(),
   scaleToZero: z.strictObject({ after: duration(1, 366 * 86400) }).optional(),
   policy: oneOf(POLICY_NAMES).default(POLICIES[0].name),
   routing: oneOf(ROUTINGS).optional(),
@@ -150,7 +150,7 @@ const groupMember = z.strictObject({
   replicas: replicas(0),
   group: z.strictObject({
     leader: functionName,
-    defaultScale: z.number().positive().max(MOST_REPLICAS).default(1),
+    defaultScale: z.number().positive().max(MAX_REPLICAS).default(1),
     inverse: z.boolean().default(false),
   }),
 });
@@ -172,7 +172,7 @@ export const target = z.unknown().transform((input, context): TargetConfig => {
 
 export const targets: z.ZodType<TargetConfig[]> = z
   .array(target)
-  .max(MOST_TARGETS, `more than ${MOST_TARGETS}, which is the limit; split them between daemons`)
+  .max(MAX_TARGETS, `more than ${MAX_TARGETS}, which is the limit; split them between daemons`)
   .superRefine(
     (all, context) => {
       const leaders = all.filter(hasPolicy).map(({ name }) => name);

@@ -1,7 +1,7 @@
 import type { Labelled } from "../adapters/platforms/platform.ts";
 import { metricsProblem } from "../config/config.ts";
 import { isTarget, targetOfLabels } from "../config/labels.ts";
-import { MOST_TARGETS, type TargetConfig } from "../config/targets.ts";
+import { MAX_TARGETS, type TargetConfig } from "../config/targets.ts";
 import { hasPolicy, isMember } from "../core/settings.ts";
 import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
@@ -26,11 +26,11 @@ function describedBy(
       problems.push(typeof target === "string" ? problem : `the labels of ${one.name} are wrong: ${problem}`);
       return targets.get(one.name) ?? [];
     });
-  const room = MOST_TARGETS - configured.size;
+  const room = MAX_TARGETS - configured.size;
   if (described.length > room) {
     // Those that are scaled already keep their place.
     described.sort((a, b) => Number(targets.has(b.name)) - Number(targets.has(a.name))).splice(room);
-    problems.push(`more than ${MOST_TARGETS} targets, which is the limit; labelled ones past it are not scaled`);
+    problems.push(`more than ${MAX_TARGETS} targets, which is the limit; labelled ones past it are not scaled`);
   }
   const leaders = new Set([...config.targets, ...described].filter(hasPolicy).map(({ name }) => name));
   const found = described.filter((target) => {

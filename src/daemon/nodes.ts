@@ -165,7 +165,8 @@ export interface ClusterStatus {
 /** Seconds that a round waits for the nodes at most. A later answer counts for the next. */
 const MAX_WAIT = 0.5;
 
-const ALL_SILENT = "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
+const ALL_SILENT =
+  "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
 const TROUBLES: Partial<Record<Condition["state"], string>> = {
   lost: "is lost, and counts for nothing; check its power, its network and its agent",
   hot: "is hot, and counts for less; cool it",

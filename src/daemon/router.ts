@@ -1,6 +1,6 @@
 // The provider's router: what it tells of its routing, and the objectives that it is told.
 import { isDeepStrictEqual } from "node:util";
-import type { ReplicaStatus } from "../adapters/platforms/platform.ts";
+import type { Platform, ReplicaStatus } from "../adapters/platforms/platform.ts";
 import { type TargetConfig, withPlatformRouting } from "../config/targets.ts";
 import type { PolicyTarget } from "../core/settings.ts";
 import { hasPolicy, type Routing } from "../core/settings.ts";
@@ -8,7 +8,6 @@ import { withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Conflicts } from "./conflicts.ts";
 import type { Faults } from "./faults.ts";
-import type { Platform } from "../adapters/platforms/platform.ts";
 
 interface Entry {
   readonly told: { readonly routing: Routing; readonly concurrency: number | null };

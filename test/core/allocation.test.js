@@ -66,9 +66,7 @@ test("with any reservations, only minimums exceed the room, and no replica that 
       for (const [i, one] of all.entries()) {
         const next = one.takenBy(1);
         const isBlocked = Object.keys(room).some((key) => next[key] > 0 && used[key] + next[key] > room[key]);
-        expect(counts[i] >= one.min && (counts[i] === one.wanted || (counts[i] < one.wanted && isBlocked))).toBe(
-          true,
-        );
+        expect(counts[i] >= one.min && (counts[i] === one.wanted || (counts[i] < one.wanted && isBlocked))).toBe(true);
       }
     }),
   );

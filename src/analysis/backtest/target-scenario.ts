@@ -1,7 +1,7 @@
 // From flags, a config and a trace to one target's part of a scenario. What none of them states is assumed, and listed.
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import { type Config, configSchema } from "../../config/config.ts";
-import { MOST_REPLICAS } from "../../config/targets.ts";
+import { MAX_REPLICAS } from "../../config/targets.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../../core/settings.ts";
 import { areaOf, type Profile } from "../../qpn/net.ts";
 import type { Trace } from "../../traces/trace.ts";
@@ -146,7 +146,7 @@ export function inputsOf(
   const usualLatency = Number((USUAL.serviceTimesInObjective * serviceTime).toPrecision(3));
   const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
-  const roomy = Math.min(MOST_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
+  const roomy = Math.min(MAX_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
   const replicas = range ?? assume("--replicas", { min: 1, max: roomy }, asRange);
   const service = {
     routing,
@@ -179,7 +179,7 @@ export function inputsOf(
 /** An assumed range grows to what the peak needs, which under a tight objective is over twice what it keeps busy. */
 function withRoomForPeak(scenario: TargetScenario): TargetScenario {
   const { target, demand, assumed } = scenario;
-  const max = Math.min(MOST_REPLICAS, highest(demand?.values ?? []));
+  const max = Math.min(MAX_REPLICAS, highest(demand?.values ?? []));
   if (!("--replicas" in assumed) || max <= target.replicas.max) return scenario;
   const replicas = { ...target.replicas, max };
   return { ...scenario, target: { ...target, replicas }, assumed: { ...assumed, "--replicas": asRange(replicas) } };

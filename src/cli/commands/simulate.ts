@@ -29,10 +29,10 @@ import { InputError } from "../../util/errors.ts";
 import { packagePath } from "../../util/files.ts";
 import { quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
-import { addTraceOptions, nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
-import { examples, note, printJson, prepareDirectory, writeFiles } from "../output.ts";
-import { withProgressBar } from "../progress.ts";
 import { printTables } from "../../util/terminal.ts";
+import { addTraceOptions, nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
+import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { withProgressBar } from "../progress.ts";
 
 export interface View {
   readonly json?: boolean;

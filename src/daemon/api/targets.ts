@@ -1,6 +1,6 @@
 // GET /targets/NAME/explain?at=SECONDS and /targets/NAME/what-if?rate=R&replicas=N
 import type { TargetConfig } from "../../config/targets.ts";
-import { MOST_REPLICAS } from "../../config/targets.ts";
+import { MAX_REPLICAS } from "../../config/targets.ts";
 import { settledState } from "../../core/analyse.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
 import { emptyTable } from "../../core/model/table.ts";
@@ -83,8 +83,8 @@ export function createWhatIf(context: Context, knowledge: Knowledge): TargetRout
   return async (name, query): Promise<WhatIfReply> => {
     const target = knownTarget(context, name);
     const rate = numberIn(query, "rate", `requests a second, 0 to ${MAX_RATE}`, (n) => n >= 0 && n <= MAX_RATE);
-    const isCount = (n: number): boolean => Number.isInteger(n) && n >= 1 && n <= MOST_REPLICAS;
-    const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MOST_REPLICAS}`, isCount);
+    const isCount = (n: number): boolean => Number.isInteger(n) && n >= 1 && n <= MAX_REPLICAS;
+    const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MAX_REPLICAS}`, isCount);
     if (!hasPolicy(target))
       throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
     const plant = knowledge.targets.get(target.name)?.learned.model;

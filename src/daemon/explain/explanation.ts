@@ -9,7 +9,7 @@ import { type DecisionRecord, isChange } from "../journal/records.ts";
 import { recordsAround, searchBack } from "../journal/search.ts";
 import { segmentPaths } from "../journal/segments.ts";
 import { guardLines, predictionLines, proposalLines, recordedReason, seenLines } from "./decision-lines.ts";
-import { type Outcome, outcomeLines, outcomeOf, roughly, type FollowUp } from "./outcome.ts";
+import { type FollowUp, type Outcome, outcomeLines, outcomeOf, roughly } from "./outcome.ts";
 
 export interface Section {
   readonly title: string;

@@ -6,7 +6,7 @@ import { type FullConfig, finding, type Outcome, ok, orOk, type Probe, skipped, 
 import type { DaemonFacts } from "./daemon.ts";
 import type { DockerFacts } from "./docker.ts";
 import type { PrometheusFacts } from "./monitor.ts";
-import { type GatewayFacts, type TargetFacts } from "./platform.ts";
+import type { GatewayFacts, TargetFacts } from "./platform.ts";
 
 interface Facts {
   readonly config: FullConfig;

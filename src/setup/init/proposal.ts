@@ -3,7 +3,7 @@
 import { CLAMP } from "../../adapters/platforms/openfaas/gateway.ts";
 import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { isTarget, SCALE_LABELS } from "../../config/labels.ts";
-import { MOST_REPLICAS } from "../../config/targets.ts";
+import { MAX_REPLICAS } from "../../config/targets.ts";
 import { countOf, quote } from "../../util/format.ts";
 import { type FunctionMetrics, objectiveFor, type Suggestion } from "./objective.ts";
 import type { Found, Survey, Workload } from "./survey.ts";
@@ -37,8 +37,8 @@ function countIn({ labels }: Workload, label: string): { readonly suggestion?: S
   const text = labels[label];
   if (text === undefined) return { remark: "" };
   const value = /^\d+$/.test(text) ? Number(text) : 0;
-  if (value >= 1 && value <= MOST_REPLICAS) return { suggestion: { value, origin: `its label ${label}` }, remark: "" };
-  return { remark: `; its label ${label} is ${quote(text, 20)}, no count from 1 to ${MOST_REPLICAS}` };
+  if (value >= 1 && value <= MAX_REPLICAS) return { suggestion: { value, origin: `its label ${label}` }, remark: "" };
+  return { remark: `; its label ${label} is ${quote(text, 20)}, no count from 1 to ${MAX_REPLICAS}` };
 }
 
 function suggestMin(one: Workload): Suggestion {
@@ -46,7 +46,7 @@ function suggestMin(one: Workload): Suggestion {
   if (suggestion) return suggestion;
   // Its work may come by a way that the metrics do not show, such as a queue. It would then pass for idle.
   if (one.replicas > 1 && !one.metrics?.latencies.calls)
-    return { value: Math.min(one.replicas, MOST_REPLICAS), origin: `guess: what it has, as no call was seen${remark}` };
+    return { value: Math.min(one.replicas, MAX_REPLICAS), origin: `guess: what it has, as no call was seen${remark}` };
   return { value: 1, origin: `guess${remark}` };
 }
 
@@ -57,7 +57,7 @@ function suggestMax(one: Workload, min: number, clamps: boolean): Suggestion {
     return { value: min, origin: `guess: ${suggestion.origin} says ${suggestion.value}, which is below min` };
   if (clamps && min <= CLAMP.max) return { value: CLAMP.max, origin: `the most that this gateway grants${remark}` };
   return {
-    value: Math.min(MOST_REPLICAS, Math.max(DEFAULT_MAX, 2 * Math.max(min, one.replicas))),
+    value: Math.min(MAX_REPLICAS, Math.max(DEFAULT_MAX, 2 * Math.max(min, one.replicas))),
     origin: `guess: twice what it has or needs, and at least ${DEFAULT_MAX}${remark}`,
   };
 }

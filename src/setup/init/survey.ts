@@ -4,7 +4,7 @@ import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
 import { Gateway, isClampingRelease } from "../../adapters/platforms/openfaas/gateway.ts";
 import type { Labelled, Platform, PlatformSettings } from "../../adapters/platforms/platform.ts";
 import { capabilitiesOf, createPlatform } from "../../adapters/platforms/platforms.ts";
-import { MOST_TARGETS } from "../../config/targets.ts";
+import { MAX_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
@@ -64,8 +64,8 @@ export async function survey(site: Site): Promise<Survey> {
   const { gateway } = capabilitiesOf(settings);
   const info = gateway && (await withDeadline(WAIT, undefined, (signal) => new Gateway(gateway).info(signal)));
   const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal));
-  if (listed.length > MOST_TARGETS)
-    throw new Failure(`${listed.length} functions are more than the ${MOST_TARGETS} of one daemon; label the targets`);
+  if (listed.length > MAX_TARGETS)
+    throw new Failure(`${listed.length} functions are more than the ${MAX_TARGETS} of one daemon; label the targets`);
   listed.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 
   const { monitor, source } = await findSource(site);

@@ -3,7 +3,7 @@ import type { Moment } from "../../../analysis/backtest/load.ts";
 import { POLICY_CHOICES } from "../../../analysis/backtest/policies.ts";
 import { type Flags, type PerTarget, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/scenario.ts";
 import type { Outage } from "../../../analysis/backtest/scheduler.ts";
-import { MOST_REPLICAS } from "../../../config/targets.ts";
+import { MAX_REPLICAS } from "../../../config/targets.ts";
 import { ROUTINGS } from "../../../core/settings.ts";
 import { remark } from "../../../util/terminal.ts";
 import { parseDuration } from "../../../util/time.ts";
@@ -84,7 +84,7 @@ export function addBacktestOptions(command: Command): Command {
     .option("--target <name>", "the config's target (default: the first)")
     .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
     .option("--attainment <share>", "the share of requests that must be in time (default: 0.99)", share)
-    .option("--replicas <min:max>", "the range", replicaRange(MOST_REPLICAS))
+    .option("--replicas <min:max>", "the range", replicaRange(MAX_REPLICAS))
     .option(
       "--service-time <time>",
       "the mean time that a request takes without waiting",

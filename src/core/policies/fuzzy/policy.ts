@@ -8,7 +8,7 @@ import type { Situation } from "../../analyse.ts";
 import { type FuzzySets, SPREAD, setsOf } from "../../calibration.ts";
 import type { Proposal } from "../../decision.ts";
 import { applyGuards, type Guard, stabilisingGuards } from "../../guards.ts";
-import { Predictor } from "../../model/predictor.ts";
+import type { Predictor } from "../../model/predictor.ts";
 import { hasLasted, type SteadyWindow } from "../../window.ts";
 import type { Policy, PolicyTypes } from "../policy.ts";
 import { clampShift, globalScale, levelAt } from "./inference.ts";
