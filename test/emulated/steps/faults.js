@@ -37,12 +37,18 @@ export async function workerLost(testbed) {
 
 export async function powerCut(testbed) {
   const { guests } = testbed;
-  const { lastChange } = await report(testbed, "explain", "whoami");
+  // The journal is written every five minutes, and the manual promises no more than that.
+  const at = new Date(Date.now() - 6 * 60_000).toISOString();
+  async function recorded() {
+    const { time, observation, decision } = await report(testbed, "explain", "gatherer", "--at", at);
+    return { time, observation, decision };
+  }
+  const before = await recorded();
   await Promise.all(guests.map((guest) => guest.cutPower()));
   for (const guest of guests) await guest.powerOn();
   for (const guest of guests) await guest.connect();
   await untilRecovered(testbed);
 
-  const at = new Date((Math.floor(lastChange.time) + 1) * 1000).toISOString();
-  assert.deepEqual((await report(testbed, "explain", "whoami", "--at", at)).lastChange, lastChange);
+  assert.deepEqual(await recorded(), before);
+  assert.equal((await report(testbed, "status")).overrides.calc.replicas, 1);
 }
