@@ -13,6 +13,24 @@ const REAL_TIME = [
   "test/traffic/generator.test.js",
 ];
 
+/** These start no other program, and wait for no real time. */
+const UNIT = [
+  "test/{core,qpn,config,util}/**/*.test.js",
+  "test/layers.test.js",
+  "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
+  "test/adapters/platforms/{docker,stack,swarm,toy}.test.js",
+  "test/analysis/backtest/{scores,target,words}.test.js",
+  "test/daemon/{calibration-schedule,faults,observer,past-load}.test.js",
+  "test/daemon/explain/{at-option,audit,explanation}.test.js",
+  "test/daemon/journal/{damage,journal,returning}.test.js",
+  "test/field/{control,schedules}.test.js",
+  "test/provider/{reply-parser,swarm-rules}.test.js",
+  "test/setup/cluster/{disk-guard,health}.test.js",
+  "test/setup/init/proposal.test.js",
+  "test/traces/exports.test.js",
+  "test/traffic/{advice,fleet,load}.test.js",
+];
+
 function project(name, groupOrder, settings) {
   return {
     test: {
@@ -31,7 +49,8 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
     projects: [
-      project("main", 1, { include: ["test/**/*.test.js"], exclude: REAL_TIME, maxWorkers: 3 }),
+      project("unit", 1, { include: UNIT, maxWorkers: 3 }),
+      project("main", 1, { include: ["test/**/*.test.js"], exclude: [...UNIT, ...REAL_TIME], maxWorkers: 3 }),
       project("real-time", 2, { include: REAL_TIME, maxWorkers: 2 }),
     ],
   },

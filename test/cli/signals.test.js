@@ -6,7 +6,7 @@ import { scratch } from "../support/files.js";
 
 const PROGRAM = `
 import { execa } from "execa";
-import { aborted, pause, stopSignal } from "./src/util/signals.ts";
+import { aborted, pause, stopSignal } from "./src/util/async.ts";
 const stop = stopSignal();
 const child = execa(process.execPath, ["-e", "setTimeout(() => {}, 20000)"], { reject: false });
 console.log("running");

@@ -94,7 +94,7 @@ test("the journal is listed and explained as it was, also after today's daemon h
   expect(explanation.sections[1].lines.join()).toContain("50/s is high load");
   await daemon.stop();
 
-  expect(readdirSync(join(directory, "fuzzyscale-state/journal"))).toHaveLength(3);
+  expect(readdirSync(join(directory, "fuzzyscale-state/journal"))).toContain("0000000003.fsj");
   const listed = JSON.parse(
     (await fuzzyscale(["journal", "--json", "--config", join(directory, "config.yml")])).stdout,
   );

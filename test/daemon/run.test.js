@@ -53,7 +53,7 @@ test("a dry run says what it would do, once, and writes nothing", async () => {
 
 test.for([
   ["Prometheus", "/api/"],
-  ["the gateway", "/system/"],
+  ["OpenFaaS", "/system/"],
 ])("while %s is away it holds, says so once, and then goes on", async ([service, path]) => {
   const cluster = await fakeCluster();
   const daemon = await runDaemon(scratch(), cluster.config);

@@ -96,7 +96,7 @@ test("200 kills at random moments of saving leave the old or the new knowledge",
   const texts = [V1, V1.replace('"stddev":8', '"stddev":1234.5')];
   // Only the function that writes, so that each process starts quickly.
   const contents = `
-    import { writeFileAtomically } from "./src/util/atomic-file.ts";
+    import { writeFileAtomically } from "./src/util/files.ts";
     (async () => {
       process.stdout.write("saving");
       for (let turn = 0; turn < 5000; turn++) await writeFileAtomically(process.argv[2], ${JSON.stringify(texts)}[turn % 2]);

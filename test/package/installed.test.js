@@ -87,7 +87,8 @@ test("simulate sweeps an example net on threads, from where its help says that t
 test("backtest takes a CSV with odd headers and no flag, and says what it had to make up", async () => {
   const { stdout, stderr } = await run("backtest", "requests.csv");
   expect(stdout).toMatch(/^predictive +(yes|no) /m);
-  expect(stderr).toContain("give yours with --service-time and --objective");
+  expect(stdout.replace(/\s+/g, " ")).toContain("give yours with --service-time and --objective");
+  expect(stderr).toContain("No --service-time given; assuming");
 });
 
 test("cluster init writes a file that the other commands read", async () => {
