@@ -12,9 +12,11 @@ async function dashboard(context, flags = []) {
   const targets = [target("app"), { name: "constructor", replicas: { max: 2 }, group: { leader: "app" } }];
   const daemon = await runDaemon(scratch(), { ...cluster.config, targets }, { flags });
   const altering = { alter: (status) => status };
-  await browser.page.route("**/status", async (route) =>
-    route.fulfill({ json: altering.alter(await daemon.status()) }).catch(() => {}),
-  );
+  await browser.page.route("**/status", async (route) => {
+    // At the end of a test, the daemon stops before the page does.
+    const status = await daemon.status().catch(() => null);
+    await (status ? route.fulfill({ json: altering.alter(status) }) : route.abort()).catch(() => {});
+  });
   await browser.open(`${daemon.url}/`);
   await browser.page.waitForSelector("canvas");
   return { ...browser, cluster, altering };
