@@ -30,6 +30,14 @@ export interface TargetObservation {
   readonly meanLatency?: Maybe<number>;
   /** The share of completions that failed or took longer than `slo.latency`. */
   readonly lateShare?: Maybe<number>;
+  /** The share of completions that were turned away for want of capacity: 429 and 503. */
+  readonly refusedShare?: Maybe<number>;
+  /** The share of completions that failed otherwise. */
+  readonly failedShare?: Maybe<number>;
+  /** The mean latency of those that succeeded. */
+  readonly servedLatency?: Maybe<number>;
+  /** For each finite bound, ascending, the share of the successes at or under it. Leave it out if `lateShare` is exact. */
+  readonly histogram?: Maybe<readonly (readonly [bound: number, share: number])[]>;
   /** Mean processing time, without waiting. */
   readonly serviceTime?: Maybe<number>;
   /** Requests that have arrived and not completed. */

@@ -16,12 +16,30 @@ const MAX_PROBLEMS = 10;
 // The ceiling is far above any real figure, and keeps sums and squares finite.
 const amount = z.number().min(0).max(1e12).nullish();
 const count = z.int().min(0).nullish();
+const share = z.number().min(0).max(1);
+
+const MAX_BUCKETS = 200;
+const histogram = z
+  .array(z.tuple([z.number().min(0).max(1e12), share]).readonly())
+  .max(MAX_BUCKETS)
+  .refine(
+    (buckets) =>
+      buckets.every(
+        ([bound, below], i) => i === 0 || (bound > (buckets[i - 1]?.[0] ?? 0) && below >= (buckets[i - 1]?.[1] ?? 0)),
+      ),
+    "expected ascending bounds, with shares that do not fall",
+  )
+  .readonly();
 
 const targetSchema = z.object({
   rate: amount,
   throughput: amount,
   meanLatency: amount,
-  lateShare: z.number().min(0).max(1).nullish(),
+  lateShare: share.nullish(),
+  refusedShare: share.nullish(),
+  failedShare: share.nullish(),
+  servedLatency: amount,
+  histogram: histogram.nullish(),
   serviceTime: amount,
   inFlight: amount,
   span: amount,

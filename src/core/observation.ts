@@ -15,13 +15,28 @@ export interface Traffic {
   readonly inFlight: number | null;
 }
 
+/** For each finite bound, ascending, the share of the successes that took no longer. */
+export type LatencyHistogram = readonly (readonly [bound: number, share: number])[];
+
+/** How the completions of `Traffic` ended. */
+export interface Outcomes {
+  /** The share that was turned away for want of capacity: 429 and 503. */
+  readonly refusedShare: number | null;
+  /** The share that failed otherwise. */
+  readonly failedShare: number | null;
+  /** The mean latency of those that succeeded. */
+  readonly servedLatency: number | null;
+  /** Given where `lateShare` is only an interpolation of it. */
+  readonly histogram: LatencyHistogram | null;
+}
+
 /**
  * Why a new count would do harm now. Any write to a Swarm service replaces the spec that a rollout would roll back to,
  * and resumes one that is paused. faas-swarm's first also restarts the replicas, each stopped before the next starts.
  */
 export type Hazard = "spoils-rollback" | "resumes-rollout" | "restarts-replicas";
 
-export interface TargetObservation extends Partial<Traffic> {
+export interface TargetObservation extends Partial<Traffic>, Partial<Outcomes> {
   /** The seconds that the traffic values cover. By default, the time since the previous observation. */
   readonly span?: number | null;
   /** Replicas requested. */

@@ -84,8 +84,10 @@ export function publicObservation(seen: TargetObservation): TargetObservation {
   const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span } = seen;
   const { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned } = seen;
   const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span };
+  const { refusedShare, failedShare, servedLatency, histogram } = seen;
+  const outcomes = { refusedShare, failedShare, servedLatency, histogram };
   const status = { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned };
-  return { ...traffic, ...status } satisfies Record<keyof TargetObservation, unknown>;
+  return { ...traffic, ...outcomes, ...status } satisfies Record<keyof TargetObservation, unknown>;
 }
 
 /** JSON has no Infinity, which a setting such as `calmPeriod: never` needs. */
