@@ -22,21 +22,6 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   reserve: "Replicas to keep beyond those that the load keeps busy; none if left out.",
   scaleToZero: "Lets the target sleep with no replicas.",
   "scaleToZero.after": "The idle time after which it sleeps.",
-  fuzzy: "Settings of the fuzzy policy.",
-  "fuzzy.adjustmentFactor": "How far one adaptation shifts the sets, in deviations; 0 switches adaptation off.",
-  "fuzzy.calmPeriod": "The time without a violation after which the sets may shift right again.",
-  "fuzzy.checkStepDown": "Refuse a decrease that is predicted to break the objective.",
-  hpa: "Settings of the hpa policy, after Kubernetes.",
-  "hpa.metric": "What it tracks.",
-  "hpa.target":
-    "For each replica: the share of its capacity in use (0.8 if left out), requests a second, or requests in flight.",
-  "hpa.behavior": "false is an HPA with no behavior section, which goes up more slowly; true if left out.",
-  kpa: "Settings of the kpa policy, after Knative.",
-  "kpa.metric": "What it tracks.",
-  "kpa.target": "For each replica: requests in flight (0.7 × concurrency if left out), or requests a second.",
-  openfaasAlert: "Settings of the openfaas-alert policy, after OpenFaaS's own scaler.",
-  "openfaasAlert.threshold": "Completions a second, in all, above which the alert fires.",
-  "openfaasAlert.factor": "The percentage of replicas.max that each notice adds.",
   metrics: "Where its load and latency come from.",
   "metrics.preset": `${PRESET_PAGES.join("; ")}. If left out, the router's metrics where there are any, or else the gateway's.`,
   "metrics.url": "Its own metrics page, under monitor.type scrape.",
@@ -66,7 +51,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   "group.inverse": "Follow what the leader leaves of its maximum instead.",
 };
 
-/** What an editor shows for each key of the config. A platform describes its own keys. */
+/** What an editor shows for each key of the config. Platforms and policies describe their own keys. */
 export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   dryRun: "Decide and log, but deploy, scale and learn nothing. A change needs a restart.",
   interval: "The time between steps.",

@@ -61,7 +61,7 @@ export interface Policy<Types extends PolicyTypes = PolicyTypes> {
   /** A few words for the legend of a backtest. */
   readonly summary?: string;
   readonly settings?: {
-    /** A schema for each key that it adds. Every target gets the key, so it needs a default. */
+    /** A schema for each key that it adds, described for editors. Every target gets the key, so it needs a default. */
     readonly shape: z.ZodRawShape;
     /** Fills in the defaults that depend on the concurrency, which the platform may tell later. */
     withConcurrency?(given: object, concurrency: number): Types["settings"];

@@ -17,11 +17,20 @@ const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "nev
 
 const schema = z.strictObject({
   /** The paper's controller has no such check. */
-  checkStepDown: z.boolean().default(true),
+  checkStepDown: z.boolean().default(true).describe("Refuse a decrease that is predicted to break the objective."),
   /** The paper's A. */
-  adjustmentFactor: z.number().min(0).max(4).default(0.1),
+  adjustmentFactor: z
+    .number()
+    .min(0)
+    .max(4)
+    .default(0.1)
+    .describe("How far one adaptation shifts the sets, in deviations; 0 switches adaptation off."),
   /** Infinity is the paper's rule. */
-  calmPeriod: calmPeriod.prefault("1h"),
+  calmPeriod: calmPeriod
+    .prefault("1h")
+    .describe(
+      `The time without a violation after which the sets may shift right again. It takes ${DURATION_HINT}, or never.`,
+    ),
 });
 type FuzzySettings = Readonly<z.output<typeof schema>>;
 
@@ -142,7 +151,7 @@ function reason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyP
 export const fuzzy: Policy<FuzzyTypes> = {
   name: "fuzzy",
   summary: "ours, by rules",
-  settings: { shape: { fuzzy: schema.prefault({}) } },
+  settings: { shape: { fuzzy: schema.prefault({}).describe("Settings of the fuzzy policy.") } },
   learned: {
     key: "fuzzy",
     schema: shiftState,

@@ -28,7 +28,16 @@ export const HPA_METRICS = ["cpu", "rate", "backlog"] as const;
 export type HpaMetric = (typeof HPA_METRICS)[number];
 
 const schema = z
-  .strictObject({ metric: oneOf(HPA_METRICS).default("cpu"), target: perReplica, behavior: z.boolean().optional() })
+  .strictObject({
+    metric: oneOf(HPA_METRICS).default("cpu").describe("What it tracks."),
+    target: perReplica.describe(
+      "For each replica: the share of its capacity in use (0.8 if left out), requests a second, or requests in flight.",
+    ),
+    behavior: z
+      .boolean()
+      .optional()
+      .describe("false is an HPA with no behavior section, which goes up more slowly; true if left out."),
+  })
   .refine(({ metric, target }) => metric === "cpu" || target !== undefined, {
     path: ["target"],
     error: "is required for this metric: the requests a second, or in flight, that one replica should have",
@@ -212,7 +221,7 @@ function reason({ metric, value, target, recommended, highest, replicas }: HpaPr
 export const hpa: Policy<PeerTypes<Settings, HpaMemory, HpaProposal>> = {
   name: "hpa",
   summary: "Kubernetes' autoscaler",
-  settings: { shape: { hpa: schema.prefault({}) } },
+  settings: { shape: { hpa: schema.prefault({}).describe("Settings of the hpa policy, after Kubernetes.") } },
   ...asPeer(propose),
   reason,
   holdWording: {

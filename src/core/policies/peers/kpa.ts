@@ -29,7 +29,12 @@ export type KpaMetric = (typeof KPA_METRICS)[number];
 
 /** The target is used as it is, with no utilisation factor. */
 const schema = z
-  .strictObject({ metric: oneOf(KPA_METRICS).default("concurrency"), target: perReplica })
+  .strictObject({
+    metric: oneOf(KPA_METRICS).default("concurrency").describe("What it tracks."),
+    target: perReplica.describe(
+      "For each replica: requests in flight (0.7 × concurrency if left out), or requests a second.",
+    ),
+  })
   .refine(({ metric, target }) => metric === "concurrency" || target !== undefined, {
     path: ["target"],
     error: "is required for this metric: the requests a second that one replica should have",
@@ -165,7 +170,7 @@ export const kpa: Policy<PeerTypes<Settings, KpaMemory, KpaProposal>> = {
   name: "kpa",
   summary: "Knative's autoscaler",
   settings: {
-    shape: { kpa: schema.prefault({}) },
+    shape: { kpa: schema.prefault({}).describe("Settings of the kpa policy, after Knative.") },
     withConcurrency: ({ kpa: { metric, target } }: { kpa: z.output<typeof schema> }, concurrency) => ({
       kpa: { metric, target: target ?? USUAL_UTILISATION.other * concurrency },
     }),

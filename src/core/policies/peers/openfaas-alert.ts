@@ -21,8 +21,8 @@ import {
 } from "./peer.ts";
 
 const schema = z.strictObject({
-  threshold: z.number().min(0).default(5),
-  factor: z.number().min(0).max(100).default(20),
+  threshold: z.number().min(0).default(5).describe("Completions a second, in all, above which the alert fires."),
+  factor: z.number().min(0).max(100).default(20).describe("The percentage of replicas.max that each notice adds."),
 });
 
 // Seconds, as OpenFaaS ships Prometheus and Alertmanager. Every event falls on a multiple of the tick.
@@ -128,7 +128,13 @@ function reason({ rate, threshold, state, step, replicas }: AlertProposal): stri
 export const openfaasAlert: Policy<PeerTypes<Settings, AlertMemory, AlertProposal>> = {
   name: "openfaas-alert",
   summary: "OpenFaaS's own",
-  settings: { shape: { openfaasAlert: schema.prefault({}) } },
+  settings: {
+    shape: {
+      openfaasAlert: schema
+        .prefault({})
+        .describe("Settings of the openfaas-alert policy, after OpenFaaS's own scaler."),
+    },
+  },
   ...asPeer(propose),
   reason,
 };
