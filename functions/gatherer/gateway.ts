@@ -6,6 +6,7 @@ import { parseAdvice } from "../../src/traffic/messages.ts";
 import { withDeadline } from "../../src/util/async.ts";
 import { causeOf, codeOf, Failure, InputError } from "../../src/util/errors.ts";
 import { readJson } from "../../src/util/http-server.ts";
+import { shownUrl } from "../../src/util/url.ts";
 
 const DEADLINE_SECONDS = 5;
 /** So that a decision function that dies of its load is not asked twice as often. */
@@ -46,7 +47,9 @@ export function gatewayDecision(gatewayUrl: string): (motion: Motion) => Promise
         });
       } catch (error) {
         const cause = signal.aborted ? "no answer in time" : causeOf(error);
-        throw new Failure(`no advice from ${url}: ${cause}; check gateway_url and that decision is deployed`);
+        throw new Failure(
+          `no advice from ${shownUrl(gatewayUrl)}: ${cause}; check gateway_url and that decision is deployed`,
+        );
       }
     });
 }

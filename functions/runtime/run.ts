@@ -3,6 +3,7 @@ import { type Fields, fieldsOf, Malformed } from "../../src/adapters/mqtt/messag
 import { aborted, stopSignal } from "../../src/util/async.ts";
 import { Failure } from "../../src/util/errors.ts";
 import { type Handler, HttpError, pathOf, readJson, sendJson, sendText, serve } from "../../src/util/http-server.ts";
+import { exitDespiteUnreadLog } from "../../src/util/plain-log.ts";
 import { textSetting, wholeSetting } from "./settings.ts";
 
 export interface Service {
@@ -33,12 +34,16 @@ async function serveUntilStopped(start: () => Service): Promise<void> {
 
 /** Runs a function as OpenFaaS expects one: HTTP on port 8080, health at `/_/health`, and a clean stop on SIGTERM. */
 export async function runFunction(start: () => Service): Promise<void> {
+  // A log reader that has gone costs the log lines, and must not end a replica.
+  process.stderr.on("error", () => {});
   try {
     await serveUntilStopped(start);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    process.stderr.write(`error: ${error.message}\n`, () => process.exit(error.exitCode));
+    process.exitCode = error.exitCode;
+    process.stderr.write(`error: ${error.message}\n`, () => process.exit());
   }
+  exitDespiteUnreadLog();
 }
 
 /** Answers with the JSON that `answer` returns, or with 400 and the cause if it finds the request malformed. */

@@ -13,6 +13,7 @@ import { Failure, InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, Unreachable } from "../util/http-client.ts";
 import type { SecretSource } from "../util/secret.ts";
+import { shownUrl } from "../util/url.ts";
 import { MissingChoice } from "./usage-errors.ts";
 
 /** Checks the value of `flag`. Only a bare HOST:PORT is repeated in the refusal, because a URL may hold a secret. */
@@ -105,11 +106,13 @@ async function askDaemon<Reply extends object>(
   // The daemon refuses in one plain line.
   const refusal = status >= 400 && /^[^<{\p{Cc}]\P{Cc}{0,4000}\n$/u.test(text) ? text.trim() : null;
   if (refusal === null)
-    throw new Failure(`${url} does not answer like the daemon (${status} ${quote(text)}); check its api.listen`);
+    throw new Failure(
+      `${shownUrl(url)} does not answer like the daemon (${status} ${quote(text)}); check its api.listen`,
+    );
   // The daemon answers 404 for a target that it lacks, but every daemon has /status.
   if (status === 404 && (path === "/status" || (await send("/status")).status === 404)) {
     throw new InputError(
-      `${url} is not the daemon, but perhaps a gateway; give the address in the daemon's api.listen, which it logs at start`,
+      `${shownUrl(url)} is not the daemon, but perhaps a gateway; give the address in the daemon's api.listen, which it logs at start`,
     );
   }
   if (status === 401) throw new Failure(`${refusal}, with --config, --token-file or ${TOKEN_VARIABLE}`);

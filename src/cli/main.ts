@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
 import { type Command, CommanderError } from "commander";
+import { wasToldToStop } from "../util/async.ts";
 import { codeOf, Failure, messageOf } from "../util/errors.ts";
+import { exitDespiteUnreadLog } from "../util/plain-log.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
 
@@ -64,3 +66,5 @@ try {
 } catch (error) {
   process.exitCode = exitCodeAfter(error);
 }
+// Any other command waits for its reader, which may be a pager.
+if (wasToldToStop() || TUNING.has(process.argv[2])) exitDespiteUnreadLog();

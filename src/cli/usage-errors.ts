@@ -9,6 +9,7 @@ import {
 } from "commander";
 import { InputError } from "../util/errors.ts";
 import { didYouMean } from "../util/suggest.ts";
+import { shownUrl } from "../util/url.ts";
 
 export const USUAL_CONFIG = "fuzzyscale.yml";
 
@@ -50,6 +51,9 @@ function withConfig(command: Command, typed: readonly string[]): string[] | null
   const place = typed.lastIndexOf(file);
   return [...typed.slice(0, place), "--config", ...typed.slice(place)];
 }
+
+/** Commander repeats a value that it refuses. */
+const URL_IN_TEXT = /\b(?:https?|mqtts?):\/\/(?!HOST|GATEWAY)[^\s']+/g;
 
 /** Words that are no typo, but a fair guess at the name of a command or a flag. */
 const MEANT = new Map([
@@ -93,7 +97,7 @@ export class SuggestingCommand extends Command {
   }
 
   override error(message: string, options: ErrorOptions = {}): never {
-    return super.error(this.#reworded(message, options.code), options);
+    return super.error(this.#reworded(message, options.code).replace(URL_IN_TEXT, shownUrl), options);
   }
 
   #reworded(message: string, code: string | undefined): string {

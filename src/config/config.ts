@@ -12,7 +12,7 @@ import { oneOf } from "../util/values.ts";
 import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
 import { isCron } from "./schedule.ts";
 import { MAX_REPLICAS, type TargetConfig, targets } from "./targets.ts";
-import { address, bytes, duration, functionName, httpUrl, pathFrom, secretFrom } from "./values.ts";
+import { address, bytes, duration, functionName, hostName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 
 export interface JournalLimits {
   /** Bytes, of all segments together. */
@@ -33,7 +33,7 @@ export interface Config extends Settings {
   readonly calibration: { readonly history: number; readonly minimum: number; readonly schedule: string };
   readonly state: { readonly directory: string };
   readonly journal: JournalLimits;
-  readonly api: { readonly listen: Address; readonly token?: SecretSource };
+  readonly api: { readonly listen: Address; readonly hosts?: readonly string[]; readonly token?: SecretSource };
   readonly log: { readonly level: LogLevel };
 }
 
@@ -127,7 +127,13 @@ export function configSchema(directory: string): z.ZodType<Config> {
           age: duration(3600, 3660 * DAY).prefault("14d"),
         })
         .prefault({}),
-      api: z.strictObject({ listen: address.prefault(DEFAULT_LISTEN), token: secret.optional() }).prefault({}),
+      api: z
+        .strictObject({
+          listen: address.prefault(DEFAULT_LISTEN),
+          hosts: z.array(hostName).optional(),
+          token: secret.optional(),
+        })
+        .prefault({}),
       log: z.strictObject({ level: oneOf(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });

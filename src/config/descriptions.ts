@@ -85,6 +85,7 @@ export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   "journal.age": "Its greatest age.",
   api: "The daemon's own HTTP server.",
   "api.listen": "Where it listens. Reading needs no login.",
+  "api.hosts": "Further host names that it answers to, besides IP addresses and this computer's own names.",
   "api.token": "Where the token is kept that turns on pause, pin and resume.",
   log: "The log, on stderr.",
   "log.level": "debug adds the steps that change nothing.",

@@ -20,11 +20,14 @@ export const functionName = z
   .string()
   .regex(/^[a-zA-Z0-9][\w.-]{0,127}$/, "expected a function name: letters, digits, dots, hyphens and underscores");
 
+export const hostName = z
+  .string()
+  .regex(/^[\w.-]{1,253}$/, "expected a host name without a port, such as pi.example.com");
+
 export const httpUrl = z.string().superRefine((text, context) => {
   const url = URL.canParse(text) ? new URL(text) : null;
   if (!url || !/^https?:$/.test(url.protocol)) context.addIssue("expected a URL that starts with http:// or https://");
-  else if (url.username || url.password)
-    context.addIssue("a URL is logged, so it may hold no login; use `user` and `password`");
+  else if (url.username || url.password) context.addIssue("a URL may hold no login; use `user` and `password`");
 });
 
 /** A path in a config file is relative to that file, wherever the command is run. */

@@ -1,4 +1,4 @@
-import { type ScheduledTask, schedule } from "node-cron";
+import { createTask } from "node-cron";
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../adapters/monitors/monitor.ts";
 import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf, usesPastLoad } from "../core/knowledge.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
@@ -86,16 +86,19 @@ async function fetchPastLoad(
   }
 }
 
-/** Null if the schedule names a day that never comes, such as "0 0 31W 2 *". */
-function onSchedule({ config, log }: Context, run: () => void): ScheduledTask | null {
+/**
+ * Seconds since 1970, or Infinity if the schedule names a day that never comes, such as "0 0 31W 2 *". The task is never
+ * started: after a jump of the clock, the library's timer would walk through each time that was skipped.
+ */
+function nextScheduled({ config, log }: Context): number {
+  const task = createTask(config.calibration.schedule, () => {});
   try {
-    const task = schedule(config.calibration.schedule, run);
-    // A time that passes while the process is busy, or that the clock jumps over, is made up for.
-    task.on("execution:missed", run);
-    return task;
+    return Number(task.getNextRuns(1)[0]) / 1000;
   } catch (error) {
     log.warn(`\`calibration.schedule\` never comes due, so targets are calibrated only at first: ${messageOf(error)}`);
-    return null;
+    return Infinity;
+  } finally {
+    void task.destroy();
   }
 }
 
@@ -134,14 +137,14 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     return work();
   }
   async function keepCalibrating(): Promise<void> {
-    const task = onSchedule(context, () => void calibrateAll());
-    try {
-      while (!stopping.aborted) {
-        await pause(Math.min(MAX_RETRY_DELAY, INTERVALS_BEFORE_RETRY * config.interval), stopping);
-        await work();
-      }
-    } finally {
-      await task?.destroy();
+    let scheduled = nextScheduled(context);
+    while (!stopping.aborted) {
+      const untilScheduled = Math.max(0, scheduled - SYSTEM_CLOCK.wall());
+      await pause(Math.min(MAX_RETRY_DELAY, INTERVALS_BEFORE_RETRY * config.interval, untilScheduled), stopping);
+      // Asked anew each time, since the clock may have been set back.
+      const last = scheduled;
+      if (last < Infinity) scheduled = nextScheduled(context);
+      await (scheduled > last ? calibrateAll() : work());
     }
   }
   return {

@@ -4,7 +4,7 @@ import { InputError, messageOf } from "../util/errors.ts";
 import type { Context } from "./context.ts";
 
 /** What the daemon reads afresh each time. Every other key is built into something at the start. */
-const RELOADABLE = /^(targets|capacity|journal|log\.level|api\.token)(\.|$)/;
+const RELOADABLE = /^(targets|capacity|journal|log\.level|api\.(token|hosts))(\.|$)/;
 
 function isSection(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

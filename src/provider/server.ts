@@ -3,6 +3,7 @@ import type { Registry } from "prom-client";
 import type { Address } from "../util/address.ts";
 import { pause } from "../util/async.ts";
 import { HttpError, type HttpServer, pathOf, rateLimited, sendText, serve } from "../util/http-server.ts";
+import { hostRefusal, isLoopback } from "../util/own-names.ts";
 import { type Credentials, managementRoutes } from "./api.ts";
 import type { Backend } from "./backend.ts";
 import type { Router } from "./router/router.ts";
@@ -39,10 +40,14 @@ export async function serveProvider({
     if (path !== "/metrics") throw new HttpError(404, "404 page not found");
     sendText(response, 200, await registry.metrics(), registry.contentType);
   });
+  // On a network, functions are there to be called by any name, and the router hands that name on to them.
+  const isPrivate = isLoopback(address.host);
   const server = await serve(
     address,
     (request, response) => {
       if (closing.signal.aborted) response.shouldKeepAlive = false;
+      const refusal = isPrivate && hostRefusal(request.headers.host, address.host);
+      if (refusal) throw new HttpError(403, refusal);
       if (router.take(request, response)) return;
       return pathOf(request) === "/healthz" ? sendText(response, 200, "OK\n") : answer(request, response);
     },

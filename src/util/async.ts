@@ -1,11 +1,17 @@
 // Stopping, waiting, taking turns and cleaning up.
 
+let isSignalled = false;
+
+/** Whether a `stopSignal` has aborted. */
+export const wasToldToStop = (): boolean => isSignalled;
+
 /** Aborts at the first SIGTERM or SIGINT. A second one ends the process at once, as it would have without us. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   const stop = (): void => {
     // Not at once: execa ends the process on a signal for which it finds no other listener, before we have cleaned up.
     setImmediate(() => process.off("SIGTERM", stop).off("SIGINT", stop));
+    isSignalled = true;
     controller.abort();
   };
   process.on("SIGTERM", stop).on("SIGINT", stop);

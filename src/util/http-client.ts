@@ -3,9 +3,11 @@ import axios, { type AxiosRequestConfig, type AxiosResponse } from "axios";
 import { causeOf, codeOf, Failure, lacksTls, messageOf } from "./errors.ts";
 import { formatBytes } from "./format.ts";
 import { readSecret, type SecretSource } from "./secret.ts";
+import { shownUrl, urlBelow, withoutSecretsOf } from "./url.ts";
 
 /** A service that we call. */
 export interface Endpoint {
+  /** It may hold a secret, so a message has `shownUrl` of it. */
   readonly url: string;
   /** A Unix socket to connect to instead of the URL's host. */
   readonly socket?: string;
@@ -56,7 +58,7 @@ function authorization({ user, password, token }: Endpoint): Record<string, stri
 /** One exchange with `service` (its name in messages, such as "the gateway"). Any status is a reply. */
 export async function exchange(service: string, endpoint: Endpoint, request: HttpRequest): Promise<HttpReply> {
   const { status, data } = await send<string>(service, endpoint, request);
-  return { status, text: data };
+  return { status, text: status < 300 ? data : withoutSecretsOf(endpoint.url, data) };
 }
 
 /** For a reply that may never end. */
@@ -81,7 +83,7 @@ async function send<T>(
   try {
     return await client.request<T>({
       ...config,
-      url: request.path ? endpoint.url.replace(/\/+$/, "") + request.path : endpoint.url,
+      url: request.path ? urlBelow(endpoint.url, request.path) : endpoint.url,
       socketPath: endpoint.socket,
       method: request.method ?? "GET",
       params: request.query,
@@ -92,13 +94,13 @@ async function send<T>(
   } catch (error) {
     if (messageOf(error).startsWith("maxContentLength")) {
       throw new Unreachable(
-        `the reply of ${service} at ${endpoint.socket ?? endpoint.url} is larger than ${formatBytes(MAX_REPLY_BYTES)}, which is the limit; check that the URL is right, or have it send less`,
+        `the reply of ${service} at ${endpoint.socket ?? shownUrl(endpoint.url)} is larger than ${formatBytes(MAX_REPLY_BYTES)}, which is the limit; check that the URL is right, or have it send less`,
       );
     }
     const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
     const fix = lacksTls(error)
       ? "try http:// in place of https://"
       : `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
-    throw new Unreachable(`cannot reach ${service} at ${endpoint.socket ?? endpoint.url}: ${cause}; ${fix}`);
+    throw new Unreachable(`cannot reach ${service} at ${endpoint.socket ?? shownUrl(endpoint.url)}: ${cause}; ${fix}`);
   }
 }

@@ -1,5 +1,6 @@
 import { type Logger, pino } from "pino";
 import { takesColour } from "./colour.ts";
+import { writeLog } from "./plain-log.ts";
 
 export type { Logger };
 
@@ -9,7 +10,7 @@ export type LogLevel = (typeof LOG_LEVELS)[number];
 /** Logs to stderr: sentences on a terminal, JSON lines anywhere else. */
 export async function createLogger(level: LogLevel = "info"): Promise<Logger> {
   const options = { level, base: null, formatters: { level: (label: string) => ({ level: label }) } };
-  if (!process.stderr.isTTY) return pino(options, process.stderr);
+  if (!process.stderr.isTTY) return pino(options, { write: writeLog });
   const { prettyFactory } = (await import("pino-pretty")).default;
   const prettify = prettyFactory({
     colorize: takesColour(process.stderr),

@@ -6,10 +6,27 @@ export interface Log {
   warn(message: string): void;
 }
 
+/** Node keeps what a pipe has no room for, without limit. */
+const MAX_UNREAD_BYTES = 256 * 1024;
+/** Seconds that a reader gets for the last lines. */
+const LAST_LINES_WAIT = 1;
+
+/** Writes a line of log, or drops it if nobody has read the earlier ones. */
+export function writeLog(line: string): void {
+  if (process.stderr.writableLength < MAX_UNREAD_BYTES) process.stderr.write(line);
+}
+
+/** For when a service's work is over. Node would wait for ever for a reader of the log that is stuck. */
+export function exitDespiteUnreadLog(): void {
+  setInterval(() => {
+    if (process.stderr.writableLength > 0 && process.stdout.writableLength === 0) process.exit();
+  }, LAST_LINES_WAIT * 1000).unref();
+}
+
 /** For replicas and the agent, where a logging library would be paid for in memory on every node. */
 export const stderrLog: Log = {
-  info: (message) => void process.stderr.write(`${message}\n`),
-  warn: (message) => void process.stderr.write(`warning: ${message}\n`),
+  info: (message) => writeLog(`${message}\n`),
+  warn: (message) => writeLog(`warning: ${message}\n`),
 };
 
 const QUIET_SECONDS = 60;

@@ -7,8 +7,8 @@ import { target } from "./support.js";
 const HOUR = 3600_000;
 
 /** Starts ten minutes after midnight, by a clock that the test moves. */
-async function calibrating(schedule) {
-  vi.useFakeTimers({ now: new Date(2026, 1, 20, 0, 10), toFake: ["Date", "setTimeout", "clearTimeout"] });
+async function calibrating(schedule, now = new Date(2026, 1, 20, 0, 10)) {
+  vi.useFakeTimers({ now, toFake: ["Date", "setTimeout", "clearTimeout"] });
   const stop = new AbortController();
   const log = { info() {}, warn: vi.fn() };
   const calibrate = vi.fn(async () => null);
@@ -41,8 +41,24 @@ test("it calibrates at each scheduled time, and leaves no timer when it stops", 
 test("the times that the clock jumps over are made up for, once", async () => {
   const { calibrate } = await calibrating("0 * * * *");
   vi.setSystemTime(Date.now() + 240.5 * HOUR);
-  await vi.advanceTimersByTimeAsync(HOUR);
+  await vi.advanceTimersByTimeAsync(HOUR / 4);
   expect(calibrate).toHaveBeenCalledTimes(2);
+});
+
+test("after a jump from 1970 it looks up the next time only, and goes on when the clock is set back", async () => {
+  const { calibrate } = await calibrating("17 3 * * *", new Date(1970, 0, 2));
+  // The library formats a few dates for each time that it looks up.
+  const formats = vi.spyOn(Intl.DateTimeFormat.prototype, "formatToParts");
+  onTestFinished(() => formats.mockRestore());
+  vi.setSystemTime(new Date(2026, 1, 20, 0, 10));
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(calibrate).toHaveBeenCalledTimes(2);
+  expect(formats.mock.calls.length).toBeGreaterThan(0);
+  expect(formats.mock.calls.length).toBeLessThan(100);
+
+  vi.setSystemTime(new Date(2020, 1, 20, 3, 10));
+  await vi.advanceTimersByTimeAsync(HOUR / 6);
+  expect(calibrate).toHaveBeenCalledTimes(3);
 });
 
 test("a schedule that never comes due is a warning, and the first calibration is made", async () => {

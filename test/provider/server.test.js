@@ -3,7 +3,7 @@ import { Agent, get } from "node:http";
 import { Registry } from "prom-client";
 import { expect, onTestFinished, test } from "vitest";
 import { serveProvider } from "../../src/provider/server.ts";
-import { LOOPBACK } from "../support/servers.js";
+import { LOOPBACK, statusAs } from "../support/servers.js";
 import { heldReplica, routed } from "./router-support.js";
 
 test("a provider that stops tells its callers so, and answers a call on a connection that it had kept alive", async () => {
@@ -27,4 +27,13 @@ test("a provider that stops tells its callers so, and answers a call on a connec
   replica.calls[0].response.end();
   expect(await running).toBe("close");
   await closed;
+});
+
+test("a provider on loopback answers only to its own names", async () => {
+  const { router } = await routed();
+  const provider = await serveProvider({ address: LOOPBACK, backend: {}, router, registry: new Registry() });
+  onTestFinished(() => provider.close());
+  for (const path of ["/metrics", "/function/f"])
+    expect(await statusAs("rebound.example", provider.url + path)).toBe(403);
+  expect(await statusAs("localhost:1", `${provider.url}/metrics`)).toBe(200);
 });

@@ -4,6 +4,7 @@ import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
 import type { Endpoint } from "../../util/http-client.ts";
+import { shownUrl } from "../../util/url.ts";
 import type { NodeHealth } from "./node-health.ts";
 import type { PresetName } from "./presets.ts";
 
@@ -104,5 +105,5 @@ export function checkLogin(service: string, { url, password, token }: Endpoint, 
     : password
       ? "check monitor.user and monitor.password"
       : "set monitor.user and monitor.password, or monitor.token, which go to the host of monitor.url only";
-  throw new Failure(`${service} at ${url} refused the login (HTTP ${status}); ${fix}`);
+  throw new Failure(`${service} at ${shownUrl(url)} refused the login (HTTP ${status}); ${fix}`);
 }

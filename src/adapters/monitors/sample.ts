@@ -1,4 +1,5 @@
 import { Failure } from "../../util/errors.ts";
+import { shownUrl } from "../../util/url.ts";
 
 /** One series and a value of it. */
 export interface Sample {
@@ -70,7 +71,7 @@ export function parseExposition(text: string, wanted: ReadonlySet<string>, url: 
     // The line stays out of the message, since a wrong URL may lead to a page that holds secrets.
     if (!sample) {
       throw new Failure(
-        `${url}: line ${index + 1} is not in Prometheus's text format; the URL must be that of a metrics page, such as /metrics or /appmetrics`,
+        `${shownUrl(url)}: line ${index + 1} is not in Prometheus's text format; the URL must be that of a metrics page, such as /metrics or /appmetrics`,
       );
     }
     if (Number.isFinite(sample.value)) samples.push(sample);

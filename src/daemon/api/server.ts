@@ -14,6 +14,7 @@ import {
   sendText,
   serve,
 } from "../../util/http-server.ts";
+import { hostRefusal } from "../../util/own-names.ts";
 import type { Context } from "../context.ts";
 import type { Health } from "../status.ts";
 import type { History } from "./history.ts";
@@ -99,7 +100,10 @@ export function serveApi(context: Context, { knowledge, health, history, registr
     }
   };
   const limited = rateLimited(REQUESTS_PER_SECOND, routes);
-  return serve(context.config.api.listen, (request, response) =>
-    (pathOf(request) === "/healthz" ? routes : limited)(request, response),
-  );
+  return serve(context.config.api.listen, (request, response) => {
+    const { listen, hosts } = context.config.api;
+    const refusal = hostRefusal(request.headers.host, listen.host, hosts);
+    if (refusal) throw new HttpError(403, `${refusal}, or add the name to \`api.hosts\` in the daemon's config`);
+    return (pathOf(request) === "/healthz" ? routes : limited)(request, response);
+  });
 }

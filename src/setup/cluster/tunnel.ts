@@ -4,11 +4,13 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type ListenOptions, type Server, type Socket } from "node:net";
 import { execa } from "execa";
 import { causeOf, Failure, messageOf } from "../../util/errors.ts";
+import { hostRefusal } from "../../util/own-names.ts";
 import type { Remote } from "./remote.ts";
 import { containerOf } from "./stack.ts";
 
 /** Each one is an ssh here and a docker client on a manager that may have 1 GB. A browser opens six. */
 const MAX_CONNECTIONS = 16;
+const LOOPBACK = "127.0.0.1";
 
 /** For an answer through a tunnel. It first starts two Docker clients, which took a busy emulated manager over 15 s. */
 export const TUNNEL_SECONDS = 60;
@@ -19,6 +21,8 @@ export interface TunnelTarget {
   readonly name: string;
   /** Run on the manager for each connection, which it carries on its stdin and stdout. */
   command(): Promise<readonly string[]>;
+  /** It is HTTP without a login, and stays open beside a browser, so other sites' pages must be kept out. */
+  readonly checksHost?: boolean;
 }
 
 export interface Tunnel {
@@ -39,7 +43,30 @@ export function portOf(manager: Remote, service: string, port: number): TunnelTa
   return { name: service, command: async () => netcat(await containerOf(manager, service), "127.0.0.1", port) };
 }
 
+/** The most that Node takes of a request's head. */
+const MAX_HEAD_BYTES = 16 * 1024;
+
+/** Looks at the first request, and leaves it to be read. A browser keeps a connection to one host. */
+async function refusalOf(socket: Socket): Promise<string | null> {
+  let head = "";
+  for await (const chunk of socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    head += chunk.toString("latin1");
+    if (head.includes("\r\n\r\n")) {
+      socket.unshift(Buffer.from(head, "latin1"));
+      return hostRefusal(/^host:[ \t]*(\S*)/im.exec(head)?.[1], LOOPBACK);
+    }
+    if (head.length > MAX_HEAD_BYTES) break;
+  }
+  return "this is no HTTP request";
+}
+
 async function bridge(manager: Remote, target: TunnelTarget, socket: Socket): Promise<void> {
+  // A client that leaves without a request is no fault.
+  const refusal = target.checksHost && (await refusalOf(socket).catch(messageOf));
+  if (refusal) {
+    socket.write(`HTTP/1.1 403 Forbidden\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n${refusal}\n`);
+    return socket.destroySoon();
+  }
   const command = await target.command();
   if (socket.destroyed) return;
   const ssh = execa("ssh", manager.sshArguments(command), { buffer: { stdout: false }, reject: false });
@@ -85,9 +112,9 @@ async function listen(
 
 /** Serves `target` on this machine's loopback, by default on any free port. */
 export async function openTunnel(manager: Remote, target: TunnelTarget, warn: Warn, localPort = 0): Promise<Tunnel> {
-  const [server, close] = await listen(manager, target, { host: "127.0.0.1", port: localPort }, warn);
+  const [server, close] = await listen(manager, target, { host: LOOPBACK, port: localPort }, warn);
   const { port } = server.address() as AddressInfo;
-  return { port, url: `http://127.0.0.1:${port}`, close };
+  return { port, url: `http://${LOOPBACK}:${port}`, close };
 }
 
 /** Serves `target` on a socket file, for what other users of this machine must not reach. Returns how to close it. */

@@ -6,6 +6,7 @@ import { isLate } from "../../daemon/status-words.ts";
 import { Failure } from "../../util/errors.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { exchange, type HttpReply } from "../../util/http-client.ts";
+import { shownUrl } from "../../util/url.ts";
 import { finding, hasValue, type Outcome, ok, type Probe, probe, requireAnswer } from "./check.ts";
 
 export interface DaemonFacts {
@@ -20,8 +21,11 @@ const WRITES = "fuzzyscale_scalings_total";
 
 async function readDaemon(url: string, signal: AbortSignal): Promise<DaemonFacts> {
   const get = (path: string): Promise<HttpReply> => exchange("the daemon", { url }, { path, signal });
-  const wrongAddress = new Failure(`${url} does not answer like the daemon; give --url the address of its api.listen`);
+  const wrongAddress = new Failure(
+    `${shownUrl(url)} does not answer like the daemon; give --url the address of its api.listen`,
+  );
   const metrics = await get("/metrics");
+  if (metrics.status === 403 && metrics.text.includes("`api.hosts`")) throw new Failure(metrics.text.trim());
   if (metrics.status !== 200 || !metrics.text.includes(STEPS)) throw wrongAddress;
   const [health, report] = [await get("/healthz"), await get("/status")];
   const overridden = named(parseExposition(metrics.text, new Set([WRITES]), url), WRITES)
@@ -46,7 +50,7 @@ export async function gatherDaemon({ daemonUrl, listenUrl }: DaemonAddress, wait
   if (url === undefined) return { needs: "--url, or a port in the config's `api.listen`" };
   const daemon = await probe("the daemon", wait, (signal) => readDaemon(url, signal));
   if (hasValue(daemon) || daemonUrl !== undefined) return daemon;
-  return { needs: `a running daemon, and none answers at ${url}, the config's \`api.listen\`` };
+  return { needs: `a running daemon, and none answers at ${shownUrl(url)}, the config's \`api.listen\`` };
 }
 
 export function daemonRuns({ daemon }: { readonly daemon: Probe<DaemonFacts> }): Outcome[] {

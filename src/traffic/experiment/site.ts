@@ -7,6 +7,7 @@ import type { Broker } from "../../adapters/mqtt/broker.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { exchange } from "../../util/http-client.ts";
+import { shownUrl } from "../../util/url.ts";
 
 export interface Site {
   readonly broker: Broker;
@@ -47,7 +48,7 @@ async function readPage(service: string, url: string, parent: AbortSignal): Prom
   const { status, text } = await withDeadline(READ_TIMEOUT, parent, (signal) => exchange(service, { url }, { signal }));
   if (status === 200) return text;
   const fix = status >= 500 ? "check that the service behind it runs" : "check the URL, which must need no login";
-  throw new Failure(`${service} at ${url} answered HTTP ${status}; ${fix}`);
+  throw new Failure(`${service} at ${shownUrl(url)} answered HTTP ${status}; ${fix}`);
 }
 
 const APPLICATION_METRICS = {
@@ -65,7 +66,9 @@ export async function readApplication({ metrics: url }: Site, signal: AbortSigna
   const read = (key: keyof Application): number | null => total(samples, APPLICATION_METRICS[key]);
   const messages = read("messages");
   if (messages === null) {
-    throw new Failure(`${url} has no messages_total; give the application's page, GATEWAY/function/metrics/appmetrics`);
+    throw new Failure(
+      `${shownUrl(url)} has no messages_total; give the application's page, GATEWAY/function/metrics/appmetrics`,
+    );
   }
   return {
     messages,
@@ -99,7 +102,7 @@ function parseStatus(text: string, url: string): z.infer<typeof statusSchema> {
   try {
     return statusSchema.parse(JSON.parse(text));
   } catch {
-    throw new Failure(`${url} is not a fuzzyscale daemon's status; give the address in its \`api.listen\``);
+    throw new Failure(`${shownUrl(url)} is not a fuzzyscale daemon's status; give the address in its \`api.listen\``);
   }
 }
 
@@ -107,7 +110,9 @@ export async function readController({ status: url }: Site, signal: AbortSignal)
   const { time, dryRun, faults, targets } = parseStatus(await readPage("the daemon", url, signal), url);
   const { gatherer } = targets;
   if (!gatherer && time !== null) {
-    throw new Failure(`the daemon at ${url} does not scale the gatherer; add a target of that name to its config`);
+    throw new Failure(
+      `the daemon at ${shownUrl(url)} does not scale the gatherer; add a target of that name to its config`,
+    );
   }
   return {
     replicas: gatherer?.replicas ?? null,
@@ -130,6 +135,6 @@ export async function readDecisionCalls({ gatewayMetrics: url }: Site, signal: A
   );
   // On any other page the lack of calls would pass for an inline decision.
   if (!source)
-    throw new Failure(`${url} does not list the gatherer; give the /metrics page of its gateway or provider`);
+    throw new Failure(`${shownUrl(url)} does not list the gatherer; give the /metrics page of its gateway or provider`);
   return total(about("decision"), source.preset.completions) ?? 0;
 }

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { Remote } from "../../../src/setup/cluster/remote.ts";
 import { PASSWORD } from "../../adapters/platforms/support.js";
 import { needProgram } from "../../support/needs.js";
-import { server } from "../../support/servers.js";
+import { server, statusAs } from "../../support/servers.js";
 import { standInCluster } from "./day-two-support.js";
 
 function watch(stream) {
@@ -83,6 +83,9 @@ test("open carries bytes both ways, outlasts a service's restart, and cleans up 
     runs("prometheus", 9090, container.url);
     expect(await (await fetch(prometheus)).text()).toBe(answer);
   }
+  expect([await statusAs("rebound.example:9090", prometheus), await statusAs("localhost:9090", prometheus)]).toEqual([
+    403, 200,
+  ]);
 
   open.kill("SIGINT");
   expect((await open).exitCode).toBe(0);

@@ -1,6 +1,7 @@
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { type Endpoint, exchange } from "../../../util/http-client.ts";
+import { shownUrl } from "../../../util/url.ts";
 import type { TimeRange } from "../monitor.ts";
 import { checkLogin } from "../monitor.ts";
 import type { Selection } from "../presets.ts";
@@ -99,10 +100,12 @@ async function post(
   const { resultType, result } = reply.data ?? {};
   if (reply.status === "success" && Array.isArray(result)) return { resultType, result };
   if (status >= 500) {
-    throw new Failure(`Prometheus at ${server.url} is not ready (HTTP ${status}); if this lasts, see its log`);
+    throw new Failure(
+      `Prometheus at ${shownUrl(server.url)} is not ready (HTTP ${status}); if this lasts, see its log`,
+    );
   }
   throw new Failure(
-    `${server.url} does not answer like Prometheus (HTTP ${status}); monitor.url must be the server's base URL, or use monitor.type scrape for a metrics page`,
+    `${shownUrl(server.url)} does not answer like Prometheus (HTTP ${status}); monitor.url must be the server's base URL, or use monitor.type scrape for a metrics page`,
   );
 }
 

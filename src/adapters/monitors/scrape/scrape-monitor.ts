@@ -3,6 +3,7 @@ import { createMutex } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { type Endpoint, exchange } from "../../../util/http-client.ts";
 import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
+import { shownUrl } from "../../../util/url.ts";
 import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
 import { checkLogin } from "../monitor.ts";
@@ -76,7 +77,7 @@ export class Page {
     checkLogin(SERVICE, this.#endpoint, status);
     if (status !== 200) {
       const fix = status >= 500 ? "check that the service behind it runs" : "check the URL's port and path";
-      throw new Failure(`${SERVICE} at ${url} answered HTTP ${status}; ${fix}`);
+      throw new Failure(`${SERVICE} at ${shownUrl(url)} answered HTTP ${status}; ${fix}`);
     }
     return { time, samples: parseExposition(text, WANTED, url) };
   }
@@ -157,7 +158,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     if (!selection) {
       // After a page without the target, its counters' whole past would look like sudden growth.
       counters.clear();
-      return { ...UNKNOWN, span: 0, notices: [absence(candidates, url).text, ...history.notices] };
+      return { ...UNKNOWN, span: 0, notices: [absence(candidates, shownUrl(url)).text, ...history.notices] };
     }
     const levels = select(samples, selection.levels, selection);
     // A reload may name another page, whose totals have nothing to do with the last ones.
@@ -167,7 +168,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     const age = freshness.ageOf(levels, time);
     if (age > window) {
       counters.clear();
-      const notice = `the samples at ${url} keep their timestamp, so the load is unknown; check whatever feeds that page`;
+      const notice = `the samples at ${shownUrl(url)} keep their timestamp, so the load is unknown; check whatever feeds that page`;
       return { ...UNKNOWN, span: 0, notices: [notice] };
     }
     if (age === 0) counters.add(time, select(samples, selection.counters, selection));
@@ -176,7 +177,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     if (seconds !== state.objective.seconds) state.objective = { seconds, since: time };
     const counted =
       rates && seconds !== null && state.objective.since <= from ? { objective: seconds, growth: rates } : null;
-    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels, counted }, url);
+    const { traffic, notices } = assess(selection, target.slo.latency, { rates, levels, counted }, shownUrl(url));
 
     // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
     if (traffic.rate !== null && span >= window - interval) history.record(traffic.rate);

@@ -2,6 +2,7 @@
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import type { HttpReply } from "../../../util/http-client.ts";
+import { shownUrl } from "../../../util/url.ts";
 import type { GatewaySettings } from "../platform.ts";
 
 /** In messages. The URL may be a gateway's or a provider's, and one that does not answer cannot tell us which. */
@@ -16,16 +17,17 @@ export class PassingFault extends Failure {}
 
 export function notAGateway({ url }: GatewaySettings): Failure {
   return new UnknownRoute(
-    `${url} does not answer like an OpenFaaS gateway or provider; set platform.url to its API address`,
+    `${shownUrl(url)} does not answer like an OpenFaaS gateway or provider; set platform.url to its API address`,
   );
 }
 
 function refusedLogin({ url, user, password, token }: GatewaySettings): Failure {
-  if (token) return new Failure(`${API_NAME} at ${url} refused the token; check that it is current`);
-  if (!password) return new Failure(`${API_NAME} at ${url} needs a login; set platform.user and platform.password`);
+  if (token) return new Failure(`${API_NAME} at ${shownUrl(url)} refused the token; check that it is current`);
+  if (!password)
+    return new Failure(`${API_NAME} at ${shownUrl(url)} needs a login; set platform.user and platform.password`);
   const source = "file" in password ? password.file : `the environment variable ${password.env}`;
   return new Failure(
-    `${API_NAME} at ${url} refused the login of ${quote(user ?? "")}; check platform.user and the password in ${source}`,
+    `${API_NAME} at ${shownUrl(url)} refused the login of ${quote(user ?? "")}; check platform.user and the password in ${source}`,
   );
 }
 
@@ -41,7 +43,7 @@ function explanationIn({ status, text }: HttpReply): string {
 /** The meaning of a reply outside 2xx to a request about the function `name`. */
 export function faultOf(reply: HttpReply, settings: GatewaySettings, name: string): Failure {
   const { status, text } = reply;
-  const api = `${API_NAME} at ${settings.url}`;
+  const api = `${API_NAME} at ${shownUrl(settings.url)}`;
   if (status === 401 || status === 403) return refusedLogin(settings);
   if (status < 400) {
     return new Failure(`${api} answers with a redirect; set platform.url to the address that it leads to`);

@@ -4,6 +4,7 @@ import { type Failure, InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../../util/http-client.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
+import { shownUrl } from "../../../util/url.ts";
 import {
   type GatewaySettings,
   type Labelled,
@@ -126,7 +127,7 @@ export class Gateway implements Platform {
     if (held === replicas) return { kind: "applied", replicas };
     if (held === ifClamped && (await this.#mayClamp(signal))) {
       const message =
-        `the gateway at ${this.#settings.url} keeps ${quote(name)} within ${CLAMP.min} to ${CLAMP.max} replicas, ` +
+        `the gateway at ${shownUrl(this.#settings.url)} keeps ${quote(name)} within ${CLAMP.min} to ${CLAMP.max} replicas, ` +
         `as releases from ${CLAMP.since} on do; run gateway 0.25.5, or keep the target's replicas within that range`;
       return { kind: "clamped", replicas: held, message };
     }

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../../util/http-client.ts";
+import { shownUrl } from "../../../util/url.ts";
 import type { EngineSettings } from "../platform.ts";
 
 // Requests to a Docker engine, in the API version that it speaks.
@@ -48,7 +49,7 @@ export class Engine {
 
   constructor({ url, socket }: EngineSettings) {
     this.#endpoint = url === undefined ? { url: "http://docker", socket } : { url };
-    this.name = `Docker at ${url ?? socket}`;
+    this.name = `Docker at ${url === undefined ? socket : shownUrl(url)}`;
   }
 
   async get<T>(

@@ -112,11 +112,10 @@ async function runOpen({ file, daemonPort, prometheusPort }: OpenFlags): Promise
     const tunnels = new Map<string, Tunnel>();
     try {
       for (const { service, port, localPort } of routes) {
-        const tunnel = await openTunnel(manager, portOf(manager, service, port), note, localPort).catch(
-          (error: unknown) => {
-            throw new Failure(`${messageOf(error)}; give another with --${service}-port`);
-          },
-        );
+        const target = { ...portOf(manager, service, port), checksHost: true };
+        const tunnel = await openTunnel(manager, target, note, localPort).catch((error: unknown) => {
+          throw new Failure(`${messageOf(error)}; give another with --${service}-port`);
+        });
         tunnels.set(service, tunnel);
       }
       printTable([...tunnels].map(([service, { url }]) => [service, url]));
