@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { withFunction } from "./swarm-support.js";
+import { providerOn, withFunction } from "./swarm-support.js";
 
 // Its replicas listen on loopback addresses beyond 127.0.0.1.
 describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
@@ -20,6 +20,37 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     expect(await passwordOfTrial({ registryAuth: btoa("me:wrong") })).toBe("wrong");
     await failTrial(client);
     expect(await passwordOfTrial()).toBe("right");
+  });
+
+  describe("a secret's update after a restart, whose trial lands on a node that cannot pull the image,", () => {
+    const constraintsOf = ({ Spec }) => Spec.TaskTemplate.Placement.Constraints;
+    const secretOf = ({ Spec }) => Spec.TaskTemplate.ContainerSpec.Secrets[0].SecretID;
+
+    async function movedTrial() {
+      const { swarm, service, task, provider, accepted } = await withFunction({ registryAuth: btoa("me:right") });
+      await accepted("POST", "secrets", { name: "key", value: "old" });
+      service.Spec.TaskTemplate.ContainerSpec.Secrets = [{ SecretID: swarm.secrets[0].ID, SecretName: "key" }];
+      await provider.close();
+      const client = await providerOn(swarm);
+      await client.accepted("PUT", "secrets", { name: "key", value: "new" });
+      const stated = constraintsOf(service);
+      swarm.addTask(swarm.trials()[0], { State: "rejected", Err: "No such image: f:1" }, "shutdown");
+      await expect.poll(() => swarm.trials().map(constraintsOf)).toEqual([[...stated, `node.id == ${task.NodeID}`]]);
+      return { ...client, swarm, service, stated };
+    }
+
+    test("is tried where the function runs, and leaves the function free to run anywhere", async () => {
+      const { swarm, service, stated } = await movedTrial();
+      await swarm.run(swarm.trials()[0]);
+      await expect.poll(() => secretOf(service)).toBe(swarm.secrets[1].ID);
+      expect(constraintsOf(service)).toEqual(stated);
+      // Without a login of its own, the write leaves the stored one.
+      expect(swarm.writes.findLast(({ url }) => url.includes("/update")).login).toBeUndefined();
+    });
+
+    test("fails if the image is missing there too", async () => {
+      await failTrial(await movedTrial());
+    });
   });
 
   test("a rollback gives its own reason, not that of the failed update before it", async () => {

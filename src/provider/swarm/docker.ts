@@ -52,6 +52,7 @@ const serviceSchema = z.object({
 const taskSchema = z.object({
   ID: z.string(),
   ServiceID: z.string(),
+  NodeID: z.string().optional(),
   Spec: templateSchema,
   DesiredState: z.string(),
   Status: z.object({ State: z.string(), Err: z.string().optional() }),

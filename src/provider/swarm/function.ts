@@ -10,8 +10,10 @@ import type { Docker, RegistryLogin, Service, Task, TaskTemplate } from "./docke
 import { type FunctionView, nextStep, type Phase } from "./rollout.ts";
 import {
   functionSpecOf,
+  isHeldToNode,
   newRevision,
   revisionOf,
+  templateOnTrial,
   trialSpec,
   withCount,
   withoutRollback,
@@ -45,6 +47,12 @@ function phaseOf({ service: { Spec, UpdateStatus }, tasks }: Listing): Phase {
   if (UpdateStatus?.State) return PHASES[UpdateStatus.State] ?? "settled";
   // Swarm takes a moment to say that an update has begun.
   return tasks.some((task) => revisionOf(task.Spec) !== revisionOf(Spec.TaskTemplate)) ? "updating" : "settled";
+}
+
+function nodeWithImage({ Spec }: Service, tasks: readonly Task[]): string | null {
+  if (isHeldToNode(Spec)) return null;
+  const image = Spec.TaskTemplate.ContainerSpec?.Image;
+  return tasks.find((task) => isRunning(task) && task.Spec.ContainerSpec?.Image === image)?.NodeID ?? null;
 }
 
 export function revise(template: TaskTemplate, { graceSeconds }: FunctionOptions): TaskTemplate {
@@ -85,7 +93,7 @@ export class SwarmFunction {
 
   /** Of the newest version, on trial or not. */
   get template(): TaskTemplate {
-    return (this.#isOnTrial && this.#trial ? this.#trial.service : this.service).Spec.TaskTemplate;
+    return this.#isOnTrial && this.#trial ? templateOnTrial(this.#trial.service.Spec) : this.service.Spec.TaskTemplate;
   }
 
   /** Whether every running replica has passed its probe. */
@@ -168,6 +176,7 @@ export class SwarmFunction {
       unchangedSeconds: stopwatches.unchanged.secondsAt(`${service.Version.Index} ${states.join()}`),
       exhaustedSeconds: stopwatches.exhausted.secondsAt(isExhausted ? "exhausted" : null),
       trial,
+      nodeWithImage: tried ? nodeWithImage(tried.service, tasks) : null,
     };
     return this.#view;
   }
@@ -191,9 +200,9 @@ export class SwarmFunction {
   }
 
   /** Takes the place of an earlier trial, once the engine has accepted it. */
-  async try(template: TaskTemplate, login: RegistryLogin): Promise<void> {
+  async try(template: TaskTemplate, login: RegistryLogin, node?: string): Promise<void> {
     const stated = login ?? (this.#isOnTrial ? this.#trialLogin : undefined);
-    const spec = trialSpec(this.route.name, revise(template, this.#options));
+    const spec = trialSpec(this.route.name, revise(template, this.#options), node);
     await this.#options.docker.createService(spec, stated ?? this.login);
     this.#trialLogin = stated;
     await this.endTrial();
@@ -218,7 +227,8 @@ export class SwarmFunction {
       await docker.updateService(service, spec, this.#trialLogin);
       this.login = this.#trialLogin ?? this.login;
       log.info({ function: route.name }, `rolling out the new version of ${route.name}`);
-    } else if (step?.kind === "end trial") {
+    } else if (step?.kind === "move trial") await this.try(this.template, undefined, step.node);
+    else if (step?.kind === "end trial") {
       await this.endTrial();
       if (step.failure) this.#fail(step.failure);
     } else if (step?.kind === "roll back") {

@@ -34,10 +34,13 @@ export interface FunctionView {
   /** For how long a service with limited restarts, as faas-swarm made them, has had fewer tasks than its count. */
   readonly exhaustedSeconds: number;
   readonly trial: TrialView | null;
+  /** A node that runs the image on trial already, unless the trial has been moved to one. */
+  readonly nodeWithImage: string | null;
 }
 
 export type Step =
   | { readonly kind: "scale" | "promote" | "lift restart limit" }
+  | { readonly kind: "move trial"; readonly node: string }
   | { readonly kind: "end trial"; readonly failure: string | null }
   | { readonly kind: "roll back"; readonly failure: string | null };
 
@@ -75,6 +78,9 @@ export function nextStep(view: FunctionView): Step | null {
     // It must not take the room that the rollout needs.
     if (phase !== "updating" || view.unplaced) return { kind: "end trial", failure: null };
   } else if (trial) {
+    // After a restart we lack the registry login that the function's own service has, so a trial cannot pull.
+    if (view.nodeWithImage && trial.failures.some((failure) => failure.startsWith("No such image")))
+      return { kind: "move trial", node: view.nodeWithImage };
     const why = whyTrialFailed(trial);
     if (why) return { kind: "end trial", failure: `the first replica of the new version ${why}` };
   }

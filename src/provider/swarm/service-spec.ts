@@ -50,6 +50,7 @@ const REVISION_LABEL = "com.openfaas.uid";
 const IMAGE_LABEL = "com.openfaas.image";
 /** On a trial's service: the name of its function. */
 const TRIAL_LABEL = "com.openfaas.trial";
+const TRIAL_NODE_LABEL = "com.openfaas.trial.node";
 const ANNOTATION_PREFIX = "com.openfaas.annotations.";
 const OWN_LABELS = [FUNCTION_LABEL, NAME_LABEL, REVISION_LABEL, IMAGE_LABEL, TRIAL_LABEL];
 
@@ -187,10 +188,32 @@ export function withCount(spec: ServiceSpec, replicas: number): ServiceSpec {
   return { ...spec, Mode: { ...spec.Mode, Replicated: { ...spec.Mode.Replicated, Replicas: replicas } } };
 }
 
-export function trialSpec(name: string, template: TaskTemplate): ServiceSpec {
+function constrained(template: TaskTemplate, change: (constraints: string[]) => string[]): TaskTemplate {
+  return {
+    ...template,
+    Placement: { ...template.Placement, Constraints: change(template.Placement?.Constraints ?? []) },
+  };
+}
+
+/** With `node`, the trial runs only there. */
+export function trialSpec(name: string, template: TaskTemplate, node?: string): ServiceSpec {
   // A service's name has at most 63 characters.
   const Name = `${name.slice(0, 40)}-trial-${labelsOf(template)[REVISION_LABEL]}`;
-  return { Name, Labels: { [TRIAL_LABEL]: name }, TaskTemplate: template, Mode: { Replicated: { Replicas: 1 } } };
+  return {
+    Name,
+    Labels: { [TRIAL_LABEL]: name, ...(node && { [TRIAL_NODE_LABEL]: node }) },
+    TaskTemplate: node ? constrained(template, (stated) => [...stated, `node.id == ${node}`]) : template,
+    Mode: { Replicated: { Replicas: 1 } },
+  };
+}
+
+export function isHeldToNode(trial: ServiceSpec): boolean {
+  return trial.Labels?.[TRIAL_NODE_LABEL] !== undefined;
+}
+
+/** The version that a trial is of. */
+export function templateOnTrial(trial: ServiceSpec): TaskTemplate {
+  return isHeldToNode(trial) ? constrained(trial.TaskTemplate, (all) => all.slice(0, -1)) : trial.TaskTemplate;
 }
 
 export function functionSpecOf(service: string, template: TaskTemplate): FunctionSpec {
