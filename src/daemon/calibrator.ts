@@ -7,6 +7,7 @@ import { messageOf } from "../util/errors.ts";
 import { formatDuration, formatNumber } from "../util/format.ts";
 import { SYSTEM_CLOCK } from "../util/time.ts";
 import type { Context } from "./context.ts";
+import type { Round } from "./status.ts";
 
 const INTERVALS_BEFORE_RETRY = 12;
 /** Seconds. */
@@ -23,6 +24,8 @@ export interface Calibrating {
   readonly stopped: Promise<void>;
   /** Calibrates a new target now. */
   add(name: string): void;
+  /** Tries again what failed for a target as soon as its traffic can be read again. */
+  noteRound(round: Round): void;
 }
 
 /** False if the monitor failed, so that it is worth trying again soon. */
@@ -108,6 +111,7 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
   // By job and target, so that a failed fetch is tried again without the costlier calibration.
   const due = new Map<string, { readonly name: string; readonly job: Job }>();
   let running: Promise<void> | null = null;
+  let previous: Round["targets"] = {};
 
   const fetching: Job = (target) => fetchPastLoad(context, knowledge, target);
   const calibrating: Job = (target) => {
@@ -153,6 +157,11 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
     add(name) {
       request(name);
       void work();
+    },
+    noteRound({ targets: now }) {
+      const isBack = (name: string) => now[name]?.decision.traffic && !previous[name]?.decision.traffic;
+      if ([...due.values()].some(({ name }) => isBack(name))) void work();
+      previous = now;
     },
   };
 }

@@ -143,7 +143,7 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
       ? createDryRunExecutor(context)
       : createExecutor(context, monotonicSeconds, metrics.countWrite);
     await runLoop(context, knowledge, executor, (round) => {
-      for (const listener of [health, history, metrics, state]) listener.noteRound(round);
+      for (const listener of [health, history, metrics, state, calibrating]) listener.noteRound(round);
       options.onRound?.(round);
     });
   }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { adoptPastLoad, createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
@@ -9,13 +10,13 @@ import { fakeCluster, target } from "./support.js";
 vi.mock("../../src/core/knowledge.ts", async (original) => ({ ...(await original()), adoptPastLoad: vi.fn() }));
 
 /** The first pass over `app`, which is predictive, and `other`, which is not. */
-async function calibrated(cluster, { minimum = 0 } = {}) {
+async function calibrated(cluster, { minimum = 0, interval = 0.005 } = {}) {
   adoptPastLoad.mockClear();
   const log = pino({ level: "silent" });
   const stop = new AbortController();
   const targets = [{ ...target("app"), policy: "predictive" }, target("other")];
   const context = {
-    config: { interval: 0.005, calibration: { history: 90 * DAY, minimum, schedule: "0 0 29 2 *" } },
+    config: { interval, calibration: { history: 90 * DAY, minimum, schedule: "0 0 29 2 *" } },
     targets: new Map(targets.map((each) => [each.name, { ...each, metrics: { ...each.metrics, preset: "openfaas" } }])),
     monitor: prometheusMonitor(cluster.config.monitor.url),
     log,
@@ -24,14 +25,22 @@ async function calibrated(cluster, { minimum = 0 } = {}) {
     stopping: stop.signal,
   };
   const calibrate = vi.spyOn(context.monitor, "calibrate");
+  const history = vi.spyOn(context.monitor, "history");
   const knowledge = createKnowledge();
-  const { firstPass, stopped } = startCalibrating(context, knowledge);
+  const { firstPass, stopped, noteRound } = startCalibrating(context, knowledge);
   onTestFinished(() => {
     stop.abort();
     return stopped;
   });
   await firstPass;
-  return { knowledge, calibrate, faults: context.faults, learned: knowledgeOf(knowledge, "app").learned };
+  return {
+    knowledge,
+    calibrate,
+    history,
+    noteRound,
+    faults: context.faults,
+    learned: knowledgeOf(knowledge, "app").learned,
+  };
 }
 
 test("a predictive target, and no other, is given its last 15 days", async () => {
@@ -68,4 +77,21 @@ test("a failed fetch is a fault that leaves the calibration, and it alone is tri
   await expect.poll(() => faults.current()).toEqual([]);
   expect(adoptPastLoad).toHaveBeenCalledOnce();
   expect(calibrate.mock.calls.map(([{ name }]) => name)).toEqual(["app", "other"]);
+});
+
+test("a failed fetch is tried again in the round in which the traffic is read again, and not in every round", async () => {
+  const cluster = await fakeCluster({ down: ["query_range"] });
+  const { faults, noteRound, history } = await calibrated(cluster, { interval: 60 });
+  const round = (traffic) => noteRound({ targets: { app: { decision: { traffic } } } });
+  round({ rate: 1 });
+  await expect(history.mock.results[1].value).rejects.toThrow();
+  await setImmediate();
+  round({ rate: 1 });
+  round(null);
+  expect(history).toHaveBeenCalledTimes(2);
+
+  cluster.down = [];
+  round({ rate: 1 });
+  await expect.poll(() => faults.current()).toEqual([]);
+  expect(adoptPastLoad).toHaveBeenCalledOnce();
 });

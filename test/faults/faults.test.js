@@ -13,8 +13,7 @@ const OUTAGES = [6, 1, 12, 3];
 const NEEDED = Math.ceil(VEHICLES * MESSAGE_COST);
 
 const isDeciding = ({ decision }) => decision.proposal.kind === "predictive";
-/** On a busy machine a fault may cut short the first fetch of the past load, which is retried only twelve rounds later. */
-const isWell = (round) => isDeciding(round) && round.faults.every((fault) => fault.startsWith("cannot fetch the past"));
+const isWell = (round) => isDeciding(round) && round.faults.length === 0;
 
 function expectPrompt(rounds) {
   expect(rounds.length, JSON.stringify(rounds.map(({ reason, faults }) => [reason, faults]))).toBeLessThanOrEqual(3);
@@ -134,8 +133,6 @@ test("under load, the daemon outlives every fault, holds while it is blind, reco
   };
   await run.startDaemon();
   await run.daemon.until((round) => isWell(round) && round.ready >= NEEDED);
-  // The calibration is retried as seldom, so it must be over.
-  await expect.poll(() => run.daemon.log.map(({ msg }) => msg).join(), PATIENTLY).toContain("of history and needs");
 
   const end = performance.now() + MINUTES * 60_000;
   for (let cycle = 0; cycle === 0 || performance.now() < end; cycle++) {
