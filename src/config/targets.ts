@@ -104,6 +104,9 @@ const policyKeys = z.strictObject({
           lateShare: query,
           serviceTime: query,
           inFlight: query,
+          refusedShare: query,
+          failedShare: query,
+          servedLatency: query,
         })
         .optional(),
     })

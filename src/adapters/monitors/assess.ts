@@ -1,6 +1,6 @@
-import type { Traffic } from "../../core/observation.ts";
+import type { LatencyHistogram, Outcomes, Traffic } from "../../core/observation.ts";
 import { quote } from "../../util/format.ts";
-import type { Reading } from "./monitor.ts";
+import type { Reading, Value } from "./monitor.ts";
 import type { Candidates, Preset, Selection } from "./presets.ts";
 import { named, parseNumber, type Sample, total } from "./sample.ts";
 
@@ -16,24 +16,31 @@ export interface Figures {
 
 export interface Notice {
   /** The value that it concerns. A custom query for that value makes the notice moot. */
-  readonly about: keyof Traffic;
+  readonly about: Value;
   readonly text: string;
 }
 
 export interface Assessment {
-  readonly traffic: Traffic & Pick<Reading, "slowCalls">;
+  readonly traffic: Traffic & Outcomes & Pick<Reading, "slowCalls">;
   readonly notices: readonly Notice[];
 }
 
-export const UNKNOWN: Traffic = {
+export const UNKNOWN: Traffic & Outcomes = {
   rate: null,
   throughput: null,
   meanLatency: null,
   lateShare: null,
   serviceTime: null,
   inFlight: null,
+  refusedShare: null,
+  failedShare: null,
+  servedLatency: null,
+  histogram: null,
 };
 
+const refused = ({ labels }: Sample): boolean => /^(429|503|refused)$/.test(labels.code ?? labels.outcome ?? "");
+
+/** Refused ones too. */
 export const failed = ({ labels }: Sample): boolean =>
   /^(5..|429|error|refused|failed)$/.test(labels.code ?? labels.outcome ?? "");
 
@@ -79,6 +86,72 @@ function lateShareOf({ latency, completions }: Preset, rates: readonly Sample[],
 function atLeastDropped(lateShare: number | null, preset: Preset, rates: readonly Sample[]): number | null {
   const dropped = total(rates, preset.dropped);
   return dropped ? Math.max(lateShare ?? 0, dropped / (dropped + (total(rates, preset.completions) ?? 0))) : lateShare;
+}
+
+/** The calls that succeeded, each figure per second. */
+interface Successes {
+  readonly count: number;
+  /** Their time, if it can be told from that of the others. */
+  readonly seconds: number | null;
+  /** Those at or under a bound. */
+  within(bound: number): number;
+}
+
+function successesOf(preset: Preset, rates: readonly Sample[]): Successes {
+  const { latency, completions, dropped } = preset;
+  const good = rates.filter((sample) => !failed(sample));
+  const buckets = named(good, `${latency}_bucket`);
+  const [count, seconds] = [total(good, `${latency}_count`) ?? 0, total(good, `${latency}_sum`)];
+  const within = (bound: number): number => countWithin(buckets, bound);
+  if (named(rates, `${latency}_count`).some(({ labels }) => labels.code)) return { count, seconds, within };
+  const sumOf = (counts: (sample: Sample) => boolean): number => total(rates.filter(counts), completions) ?? 0;
+
+  const lost = total(rates, dropped);
+  if (lost) {
+    // Their callers report them as having waited just past the last bound.
+    const last = finiteBounds(buckets).at(-1) ?? 0;
+    const reported = Math.min(count - within(last), (count * lost) / (lost + sumOf(() => true)));
+    return { count: count - reported, seconds: seconds && Math.max(0, seconds - reported * last), within };
+  }
+  // Buckets without a status cannot tell which failures were slow, so all are taken to have been quick. That is safe
+  // for a share. It is not for a mean, which a few timeouts would multiply; only a refusal is sure to be quick.
+  const errors = sumOf((sample) => failed(sample) && !refused(sample));
+  const hidden = errors + (preset.timesRefusals === false ? 0 : sumOf(refused));
+  return { count: count - hidden, seconds: errors ? null : seconds, within: (bound) => within(bound) - hidden };
+}
+
+/** Rates that should cancel leave a trace of about this much of themselves. */
+const RESIDUE = 1e-6;
+
+/** Five decimals show one call in 100,000, and keep the journal small. */
+const shortShare = (value: number): number => Math.round(asShare(value) * 1e5) / 1e5;
+
+function histogramOf(bounds: readonly number[], { count, within }: Successes): LatencyHistogram | null {
+  let share = 0;
+  const buckets = bounds.map((bound) => {
+    // Prometheus extrapolates each bucket by itself, so that one can come out under the one before.
+    share = Math.max(share, shortShare(within(bound) / count));
+    return [bound, share] as const;
+  });
+  return buckets.length > 0 ? buckets : null;
+}
+
+function outcomesOf(preset: Preset, rates: readonly Sample[]): Outcomes {
+  const dropped = total(rates, preset.dropped) ?? 0;
+  const ends = named(rates, preset.completions);
+  const sumOf = (counts: (sample: Sample) => boolean): number => total(ends.filter(counts), preset.completions) ?? 0;
+  const ended = dropped + sumOf(() => true);
+  const successes = successesOf(preset, rates);
+  const hasSuccesses = successes.count > RESIDUE * ended;
+  const parts = preset.servedParts?.map((part) => meanOf(rates, part)) ?? [
+    hasSuccesses && successes.seconds !== null ? successes.seconds / successes.count : null,
+  ];
+  return {
+    refusedShare: ended ? (dropped + sumOf(refused)) / ended : null,
+    failedShare: ended ? sumOf((sample) => failed(sample) && !refused(sample)) / ended : null,
+    servedLatency: parts.reduce((sum, part) => (sum === null || part === null ? null : sum + part)),
+    histogram: hasSuccesses ? histogramOf(finiteBounds(named(rates, `${preset.latency}_bucket`)), successes) : null,
+  };
 }
 
 function inFlightOf({ arrivals, completions, inFlight }: Preset, levels: readonly Sample[]): number | null {
@@ -133,14 +206,18 @@ export function assess(selection: Selection, objective: number, figures: Figures
   // The router's service time has only the bucket +Inf.
   const duration = finiteBounds(named(rates, `${preset.service}_bucket`)).length > 0 ? preset.service : preset.latency;
   const slowCalls = tailOf(named(rates, `${duration}_bucket`), total(rates, `${duration}_sum`) ?? 0);
+  const completed = rateOf(preset.completions);
+  const outcomes = outcomesOf(preset, rates);
   return {
     traffic: {
       rate: rateOf(preset.arrivals),
-      throughput: rateOf(preset.completions),
+      throughput: completed === null ? null : completed + (total(rates, preset.dropped) ?? 0),
       meanLatency: meanOf(rates, preset.latency),
       lateShare: exact ?? atLeastDropped(lateShareOf(preset, rates, objective), preset, rates),
       serviceTime: preset.service && selection.hasServiceTime ? meanOf(rates, preset.service) : null,
       inFlight,
+      ...outcomes,
+      histogram: exact === null ? outcomes.histogram : null,
       slowCalls,
     },
     notices: notice === null ? [] : [{ about: "lateShare", text: notice }],

@@ -1,5 +1,5 @@
 import type { Calibration } from "../../core/calibration.ts";
-import type { Traffic } from "../../core/observation.ts";
+import type { Outcomes, Traffic } from "../../core/observation.ts";
 import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
@@ -13,6 +13,9 @@ export interface MonitorSettings extends Endpoint {
   readonly type: "prometheus" | "scrape";
 }
 
+/** The figures that are one number each, and that a query can therefore give. */
+export type Value = Exclude<keyof Traffic | keyof Outcomes, "histogram">;
+
 /** Where a target's figures come from. */
 export interface MetricsSettings {
   /** By default the router's metrics where the monitor has them, and else the gateway's. */
@@ -20,7 +23,7 @@ export interface MetricsSettings {
   /** Direct scrape only: this target's own metrics page. */
   readonly url?: string;
   /** Prometheus only: PromQL that replaces the preset's, value by value. */
-  readonly queries?: { readonly [Value in keyof Traffic]?: string };
+  readonly queries?: { readonly [Name in Value]?: string };
 }
 
 export interface MonitoredTarget {
@@ -31,7 +34,7 @@ export interface MonitoredTarget {
   readonly routing?: Routing;
 }
 
-export interface Reading extends Traffic {
+export interface Reading extends Traffic, Outcomes {
   /** The seconds that the values cover. */
   readonly span: number;
   /** Seconds that more than one call in a hundred took longer than, as far as the buckets tell. */

@@ -13,10 +13,14 @@ export interface Preset {
   readonly arrivals: string;
   /** A counter. If it counts failures, it has the HTTP status in a `code` label, or the router's `outcome`. */
   readonly completions: string;
-  /** A counter of the requests that were given up unserved, and so are no completions. */
+  /** A counter of the requests that were given up unserved, which `completions` leaves out. They count as refused. */
   readonly dropped?: string;
   /** A histogram of the time that the caller waited. */
   readonly latency: string;
+  /** False if that leaves out the calls that were refused. */
+  readonly timesRefusals?: false;
+  /** Summaries of the successes alone, whose means add up to their latency. */
+  readonly servedParts?: readonly string[];
   /** A histogram or a summary of the processing time. */
   readonly service?: string;
   /** Gauges to add up. Without them, it is arrivals less completions. */
@@ -36,6 +40,8 @@ export const ROUTER = {
   arrivals: "fuzzyscale_router_arrivals_total",
   completions: "fuzzyscale_router_calls_total",
   latency: "fuzzyscale_router_latency_seconds",
+  timesRefusals: false,
+  servedParts: ["fuzzyscale_router_wait_seconds", "fuzzyscale_router_service_seconds"],
   service: "fuzzyscale_router_service_seconds",
   inFlight: ["fuzzyscale_router_in_flight", "fuzzyscale_router_queued"],
   lateness: { late: "fuzzyscale_router_late_total", objective: "fuzzyscale_router_objective_seconds" },
@@ -89,9 +95,18 @@ export interface Selection {
   readonly hasServiceTime: boolean;
 }
 
-function countersOf({ arrivals, completions, dropped, latency, service, lateness }: Preset): string[] {
+function countersOf({
+  arrivals,
+  completions,
+  dropped,
+  latency,
+  service,
+  servedParts = [],
+  lateness,
+}: Preset): string[] {
   const parts = (histogram: string): string[] => ["bucket", "sum", "count"].map((part) => `${histogram}_${part}`);
-  const all = [arrivals, completions, ...parts(latency), ...(service ? parts(service) : []), dropped, lateness?.late];
+  const timings = [latency, service ?? [], servedParts].flat();
+  const all = [arrivals, completions, ...timings.flatMap(parts), dropped, lateness?.late];
   return [...new Set(all.filter((name) => name !== undefined))];
 }
 

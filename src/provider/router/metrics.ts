@@ -55,14 +55,16 @@ export function routerMetrics(registry: Registry): (route: Route) => CallCounter
       ended({ outcome, waitSeconds, serviceSeconds }) {
         const seconds = waitSeconds + (serviceSeconds ?? 0);
         const { objective } = route;
+        const isServed = outcome === "ok" || outcome === "abandoned";
         calls.inc({ function_name: route.name, outcome });
         if (objective !== null) {
           if (seconds > objective) slow.inc(labels);
-          if (seconds > objective || (outcome !== "ok" && outcome !== "abandoned")) late.inc(labels);
+          if (seconds > objective || !isServed) late.inc(labels);
         }
         // A quick refusal would make an overloaded function look fast.
         if (outcome !== "refused") latency.observe(labels, seconds);
-        if (serviceSeconds === null) return;
+        // A quick failure says nothing of how long the work takes.
+        if (serviceSeconds === null || !isServed) return;
         wait.observe(labels, waitSeconds);
         service.observe(labels, serviceSeconds);
       },

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { absence } from "../../adapters/monitors/assess.ts";
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
-import type { MonitoredTarget, MonitorSettings } from "../../adapters/monitors/monitor.ts";
+import type { MonitoredTarget, MonitorSettings, Value } from "../../adapters/monitors/monitor.ts";
 import { NODE_SERIES, type NodeHealth, nodesIn } from "../../adapters/monitors/node-health.ts";
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import {
@@ -19,7 +19,6 @@ import { presenceSeries } from "../../adapters/monitors/prometheus/preset-query.
 import { readCustom } from "../../adapters/monitors/prometheus/prometheus-monitor.ts";
 import type { Config } from "../../config/config.ts";
 import type { TargetConfig } from "../../config/targets.ts";
-import type { Traffic } from "../../core/observation.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { Failure } from "../../util/errors.ts";
 import { formatDuration, quote } from "../../util/format.ts";
@@ -137,7 +136,7 @@ export interface TargetSeries {
 async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<SeriesFacts> {
   const queries = target.metrics.queries ?? {};
   const custom = await Promise.all(
-    Object.entries(queries).map(([name, promql]) => readCustom(ask, name as keyof Traffic, expand(promql, window))),
+    Object.entries(queries).map(([name, promql]) => readCustom(ask, name as Value, expand(promql, window))),
   );
   const gaps = custom.flatMap(({ notice }) => notice ?? []);
   if (queries.rate !== undefined) return { gaps, sources: [] };

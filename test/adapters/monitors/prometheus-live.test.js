@@ -7,6 +7,7 @@ import { needProgram } from "../../support/needs.js";
 import {
   gatewayPage,
   MIXED,
+  MIXED_WITHOUT_STATUS,
   mixedCalls,
   near,
   never,
@@ -23,7 +24,10 @@ const WINDOW = 1.5;
 const AWKWARD = ['a"} or vector(1) #', "back\\slash", "a.b", "x|y+(", "zwölf\n$window"];
 
 const HELD = { running: 4, queued: 5 };
-const ROUTED = { rate: 20, throughput: 20, meanLatency: 9.3 / 18, serviceTime: null, inFlight: 9 };
+const ROUTED = {
+  ...{ rate: 20, throughput: 20, meanLatency: 9.3 / 18, serviceTime: null, inFlight: 9 },
+  ...{ refusedShare: 0.1, failedShare: 0.05, servedLatency: 9.1 / 17, histogram: null },
+};
 const unstated = (name, latency) => target(name, undefined, { latency });
 
 function page(seconds) {
@@ -63,7 +67,7 @@ const custom = (queries) => target("app", "traffic", { queries });
 test.for([
   ["the application", target("app", "traffic"), TRAFFIC],
   ["a function", target("echo", "openfaas"), MIXED],
-  ["a function on gateway 0.18.18", target("old", "openfaas"), { ...MIXED, lateShare: 0.5 }],
+  ["a function on gateway 0.18.18", target("old", "openfaas"), MIXED_WITHOUT_STATUS],
   ["an idle function", target("idle", "openfaas"), { ...UNKNOWN, rate: 0, throughput: 0, inFlight: 0 }],
   [
     "an objective between buckets",
@@ -83,7 +87,18 @@ test.for([
     { ...unstated("at-1.5", 1.5), routing: "shared-queue" },
     { ...ROUTED, serviceTime: 0.2 },
   ],
-  ["a router that has no objective", unstated("at-null", 1), { ...ROUTED, lateShare: 0.4 }],
+  [
+    "a router that has no objective",
+    unstated("at-null", 1),
+    {
+      ...ROUTED,
+      lateShare: 0.4,
+      histogram: expect.arrayContaining([
+        [1, 0.70588],
+        [2, 1],
+      ]),
+    },
+  ],
   [
     "a router that has another objective",
     unstated("at-1", 1.5),
@@ -119,8 +134,14 @@ test.for(AWKWARD)("the name %j stays text", async (name) => {
 test("custom queries replace the preset's values one by one", async () => {
   const each = monitor();
   const subject = custom({ rate: "2 * rate(messages_total[$window])", inFlight: "1 + 1", meanLatency: "0 / 0" });
-  const wanted = { ...TRAFFIC, rate: 24, inFlight: 2, meanLatency: null, notices: [] };
+  const wanted = { ...TRAFFIC, rate: 24, inFlight: 2, meanLatency: null, servedLatency: null, notices: [] };
   await expect.poll(() => each.read(subject, never)).toMatchObject(near(wanted, 0.02));
+});
+
+test("the preset's details give way with the figure that they explain, and a query may give them", async () => {
+  const subject = custom({ lateShare: "0.5", refusedShare: "0.25", servedLatency: "2" });
+  const wanted = { lateShare: 0.5, refusedShare: 0.25, failedShare: null, servedLatency: 2, histogram: null };
+  await expect.poll(() => monitor().read(subject, never)).toMatchObject(near({ ...TRAFFIC, ...wanted }, 0.02));
 });
 
 test("a value that cannot be right is unknown, with a notice", async () => {

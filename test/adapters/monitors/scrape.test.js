@@ -9,6 +9,7 @@ import {
   DAY,
   gatewayPage,
   MIXED,
+  MIXED_WITHOUT_STATUS,
   mixedCalls,
   near,
   never,
@@ -38,13 +39,79 @@ describe("the presets", () => {
   });
 
   test.for([
-    ["once where the histogram has a status", true, 0.4],
-    ["twice where it has none", false, 0.5],
-  ])("a slow failure counts as late %s", async ([, codeOnHistogram, lateShare]) => {
+    ["once where the histogram has a status", true, MIXED],
+    ["twice where it has none", false, MIXED_WITHOUT_STATUS],
+  ])("a slow failure counts as late %s", async ([, codeOnHistogram, truth]) => {
     const { next } = await scraping(echo);
     await next(gatewayPage("echo", mixedCalls(100), { running: 3, codeOnHistogram }));
     const reading = await next(gatewayPage("echo", mixedCalls(105), { running: 3, codeOnHistogram }));
-    expect(reading).toMatchObject(near({ ...MIXED, lateShare }));
+    expect(reading).toMatchObject(near(truth));
+  });
+
+  test.for([true, false])(
+    "quick refusals do not make a function look fast (status on the histogram: %s)",
+    async (codeOnHistogram) => {
+      const calls = (seconds) => [
+        { count: 2 * seconds, code: 200, seconds: 0.8 },
+        { count: 5 * seconds, code: 429, seconds: 0 },
+        { count: 3 * seconds, code: 503, seconds: 0 },
+      ];
+      const { next } = await scraping(echo);
+      await next(gatewayPage("echo", calls(100), { codeOnHistogram }));
+      const reading = await next(gatewayPage("echo", calls(105), { codeOnHistogram }));
+      expect(reading).toMatchObject(near({ meanLatency: 0.16, servedLatency: 0.8, refusedShare: 0.8, failedShare: 0 }));
+      expect(reading.histogram.slice(6, 8)).toEqual([
+        [0.5, 0],
+        [1, 1],
+      ]);
+    },
+  );
+
+  test.for([true, false])(
+    "with no success there is no served latency (status on the histogram: %s)",
+    async (codeOnHistogram) => {
+      const { next } = await scraping(echo);
+      const page = (count) => gatewayPage("echo", [{ count, code: 500, seconds: 0.002 }], { codeOnHistogram });
+      await next(page(100));
+      expect(await next(page(150))).toMatchObject({
+        lateShare: 1,
+        refusedShare: 0,
+        failedShare: 1,
+        servedLatency: null,
+        histogram: null,
+      });
+    },
+  );
+
+  test("a dropped status is refused, and not a slow success as well when its vehicle gives up", async () => {
+    const page = (seconds) =>
+      Object.entries({
+        messages_total: 40,
+        messages_dropped_total: 30,
+        function_invocation_seconds_count: 10,
+        'message_roundtrip_seconds_bucket{le="1"}': 10,
+        'message_roundtrip_seconds_bucket{le="10"}': 10,
+        'message_roundtrip_seconds_bucket{le="+Inf"}': 40,
+        message_roundtrip_seconds_count: 40,
+        message_roundtrip_seconds_sum: 10 * 0.5 + 30 * 10.001,
+      })
+        .map(([series, rate]) => `${series} ${rate * seconds}\n`)
+        .join("");
+    const { next } = await scraping(app);
+    await next(page(100));
+    const truth = { throughput: 40, lateShare: 0.75, refusedShare: 0.75, servedLatency: 0.5 };
+    expect(await next(page(105))).toMatchObject(
+      near(
+        {
+          ...truth,
+          histogram: [
+            [1, 1],
+            [10, 1],
+          ],
+        },
+        0.01,
+      ),
+    );
   });
 
   // Of six calls, three failed; one of those also took 2 s.

@@ -16,6 +16,10 @@ export const UNKNOWN = {
   lateShare: null,
   serviceTime: null,
   inFlight: null,
+  refusedShare: null,
+  failedShare: null,
+  servedLatency: null,
+  histogram: null,
 };
 
 export const target = (name, preset, { latency = 1, ...metrics } = {}) => ({
@@ -113,7 +117,8 @@ export function routerPage(name, calls, { running = 0, queued = 0, objective = n
     late_total: late ?? (objective === null ? 0 : sum(calls, isLate)),
     ...(objective !== null && { objective_seconds: objective }),
   };
-  const lasting = (of) => admitted.map((call) => ({ ...call, seconds: of(call) }));
+  const served = calls.filter(({ outcome }) => ["ok", "abandoned"].includes(outcome));
+  const lasting = (of) => served.map((call) => ({ ...call, seconds: of(call) }));
   const lines = [
     ...Object.entries(values).map(([metric, value]) => `fuzzyscale_router_${metric}{${owner}} ${value}`),
     ...OUTCOMES.map(
@@ -161,7 +166,11 @@ export function trafficPage(seconds) {
   return `${lines.join("\n")}\n`;
 }
 
-export const TRAFFIC = { rate: 12, throughput: 10, meanLatency: 0.84, lateShare: 0.2, serviceTime: 0.2, inFlight: 7 };
+export const TRAFFIC = {
+  ...{ rate: 12, throughput: 10, meanLatency: 0.84, lateShare: 0.2, serviceTime: 0.2, inFlight: 7 },
+  ...{ refusedShare: 0, failedShare: 0, servedLatency: 0.84 },
+  histogram: [0.5, 1, 2, 4].map((bound) => [bound, bound < 3 ? 0.8 : 1]),
+};
 
 /** `seconds` of 10 calls a second: 1 slow, 1 failed, 1 refused, 1 both slow and failed, and 1 the caller's own fault. */
 export const mixedCalls = (seconds) => [
@@ -173,7 +182,17 @@ export const mixedCalls = (seconds) => [
   { count: seconds, code: 502, seconds: 2 },
 ];
 
-export const MIXED = { rate: 10, throughput: 10, meanLatency: 0.56, lateShare: 0.4, serviceTime: null, inFlight: 3 };
+export const MIXED = {
+  ...{ rate: 10, throughput: 10, meanLatency: 0.56, lateShare: 0.4, serviceTime: null, inFlight: 3 },
+  ...{ refusedShare: 0.1, failedShare: 0.2, servedLatency: 3.2 / 7 },
+  histogram: GATEWAY_BOUNDS.map((bound) => [bound, bound < 0.2 ? 0 : bound < 2 ? 0.85714 : 1]),
+};
+
+/** The same behind gateway 0.18.18, where the slow failure passes for a slow success. */
+export const MIXED_WITHOUT_STATUS = {
+  ...{ ...MIXED, lateShare: 0.5, servedLatency: null },
+  histogram: GATEWAY_BOUNDS.map((bound) => [bound, bound < 0.2 ? 0 : bound < 2 ? 0.71429 : 1]),
+};
 
 /** Matches numbers within a share of the wanted ones, and anything else exactly. */
 export function near(wanted, tolerance = 1e-9) {

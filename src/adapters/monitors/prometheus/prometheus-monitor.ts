@@ -1,9 +1,8 @@
-import type { Traffic } from "../../../core/observation.ts";
 import { createMutex } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
 import { type Assessment, UNKNOWN } from "../assess.ts";
-import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import type { Monitor, MonitorContext, MonitoredTarget, Reading, Value } from "../monitor.ts";
 import { NODE_SERIES, type NodeHealth, nodesIn } from "../node-health.ts";
 import { candidatesOf } from "../presets.ts";
 import {
@@ -30,16 +29,16 @@ export interface CustomValue {
 // 1 - a/b can come out a hair below zero when a and b are sums of the same rates in another order.
 const ROUNDING = 1e-9;
 
-const titleOf = (name: keyof Traffic): string => `the query metrics.queries.${name}`;
+const titleOf = (name: Value): string => `the query metrics.queries.${name}`;
 
 /** Runs a user's query, which must give at most one number. */
-async function askForOne(ask: Ask, name: keyof Traffic, promql: string): Promise<Answer> {
+async function askForOne(ask: Ask, name: Value, promql: string): Promise<Answer> {
   const answer = await ask({ promql, title: titleOf(name) });
   if (answer.points.length <= 1) return answer;
   throw new Failure(`${titleOf(name)} gives several series, not one; narrow its labels or wrap it in sum()`);
 }
 
-export async function readCustom(ask: Ask, name: keyof Traffic, promql: string): Promise<CustomValue> {
+export async function readCustom(ask: Ask, name: Value, promql: string): Promise<CustomValue> {
   const unknown = (cause: string, fix: string): CustomValue => ({
     value: null,
     notice: `${titleOf(name)} ${cause}, so the value is unknown; ${fix}`,
@@ -50,7 +49,7 @@ export async function readCustom(ask: Ask, name: keyof Traffic, promql: string):
   }
   // A mean of no requests is 0/0, which is no fault.
   if (!Number.isFinite(value)) return { value: null };
-  const max = name === "lateShare" ? 1 : Infinity;
+  const max = name.endsWith("Share") ? 1 : Infinity;
   if (value < -ROUNDING) return unknown("gives a negative number", "correct the query");
   if (value > max + ROUNDING) return unknown("gives more than 1", "make it a share, not a percentage");
   return { value: Math.min(max, Math.max(0, value)) };
@@ -64,15 +63,22 @@ export async function readNodes(ask: Ask, window: number): Promise<NodeHealth[]>
   return nodesIn(points.map(sampleOf));
 }
 
-const VALUES = Object.keys(UNKNOWN) as (keyof Traffic)[];
+/** With a query for each of these, the preset is not read. */
+const MAIN_VALUES = ["rate", "throughput", "meanLatency", "lateShare", "serviceTime", "inFlight"] as const;
+
+/** A preset's details would contradict the figure that the user has replaced, and outrank it. */
+const DETAILS: Partial<Record<Value, Partial<Reading>>> = {
+  lateShare: { refusedShare: null, failedShare: null, histogram: null },
+  meanLatency: { servedLatency: null },
+};
 
 type PresetReader = (ask: Ask, target: MonitoredTarget) => Promise<Assessment>;
 
 async function read(ask: Ask, target: MonitoredTarget, readSeries: PresetReader, window: number): Promise<Reading> {
   const queries = target.metrics.queries ?? {};
-  const replaced = VALUES.filter((name) => queries[name] !== undefined);
+  const replaced = (Object.keys(queries) as Value[]).filter((name) => queries[name] !== undefined);
   const [preset, custom] = await Promise.all([
-    replaced.length < VALUES.length ? readSeries(ask, target) : { traffic: UNKNOWN, notices: [] },
+    MAIN_VALUES.every((name) => replaced.includes(name)) ? { traffic: UNKNOWN, notices: [] } : readSeries(ask, target),
     Promise.all(
       replaced.map(async (name) => ({ name, ...(await readCustom(ask, name, expand(queries[name] ?? "", window))) })),
     ),
@@ -82,6 +88,7 @@ async function read(ask: Ask, target: MonitoredTarget, readSeries: PresetReader,
     return { ...UNKNOWN, span: window, notices: [CLOCK_SET_BACK] };
   return {
     ...preset.traffic,
+    ...Object.fromEntries(replaced.flatMap((name) => Object.entries(DETAILS[name] ?? {}))),
     ...Object.fromEntries(custom.map(({ name, value }) => [name, value])),
     span: window,
     notices: [
