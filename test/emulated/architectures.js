@@ -5,6 +5,7 @@
 export const ARCHITECTURES = {
   amd64: {
     name: "amd64",
+    node: "x64",
     triplet: "x86_64-linux-gnu",
     loader: "/lib64/ld-linux-x86-64.so.2",
     conda: "linux-64",
@@ -15,6 +16,7 @@ export const ARCHITECTURES = {
   },
   arm64: {
     name: "arm64",
+    node: "arm64",
     triplet: "aarch64-linux-gnu",
     loader: "/lib/ld-linux-aarch64.so.1",
     conda: null,

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
@@ -20,6 +21,14 @@ const PROGRAMS = {
 
 const isInstalled = (name) => (process.env.PATH ?? "").split(delimiter).some((path) => existsSync(join(path, name)));
 
+/** Debian's packages run programs while they are installed, which happens on this machine. */
+function missingEmulation({ name, node }) {
+  if (node === process.arch) return [];
+  if (!isInstalled("arch-test")) return ["arch-test (arch-test)"];
+  if (spawnSync("arch-test", [name]).status === 0) return [];
+  return [`a way to run ${name} programs (qemu-user-static, registered in /proc/sys/fs/binfmt_misc)`];
+}
+
 /** A line for each thing that a run needs and this machine lacks. */
 export function missingNeeds(architecture) {
   const programs = {
@@ -31,5 +40,6 @@ export function missingNeeds(architecture) {
     ...(process.platform === "linux" && process.getuid() === 0 ? [] : ["root on Linux, for the namespaces"]),
     ...(existsSync("/dev/net/tun") ? [] : ["/dev/net/tun, for the guests' network cards"]),
     ...Object.entries(programs).flatMap(([name, source]) => (isInstalled(name) ? [] : `${name} (${source})`)),
+    ...missingEmulation(architecture),
   ];
 }
