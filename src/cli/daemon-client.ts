@@ -1,6 +1,7 @@
 // How a command finds a running daemon and talks to it, directly or over SSH.
 
 import { type Command, Option } from "commander";
+import * as z from "zod";
 import { loadConfig } from "../config/config.ts";
 import { functionName, httpUrl } from "../config/values.ts";
 import { loadCluster } from "../setup/cluster/cluster-file.ts";
@@ -12,8 +13,9 @@ import { withDeadline } from "../util/async.ts";
 import { Failure, InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, Unreachable } from "../util/http-client.ts";
-import type { SecretSource } from "../util/secret.ts";
+import { fileOrVariable, type SecretSource } from "../util/secret.ts";
 import { shownUrl } from "../util/url.ts";
+import { parseJson } from "../util/values.ts";
 import { MissingChoice } from "./usage-errors.ts";
 
 /** Checks the value of `flag`. Only a bare HOST:PORT is repeated in the refusal, because a URL may hold a secret. */
@@ -79,16 +81,8 @@ export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOption
   const api = file === undefined ? undefined : loadConfig(file).api;
   const address = url ?? (file && api && urlOf(api.listen, file));
   if (!address) throw new MissingChoice("give --config FILE, --url URL or --cluster FILE, to say where the daemon is");
-  const inEnvironment = process.env[TOKEN_VARIABLE] ? { env: TOKEN_VARIABLE } : undefined;
-  return { url: address, token: tokenFile === undefined ? (api?.token ?? inEnvironment) : { file: tokenFile } };
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
-  }
+  const inConfig = tokenFile === undefined ? api?.token : undefined;
+  return { url: address, token: inConfig ?? fileOrVariable(tokenFile, TOKEN_VARIABLE) };
 }
 
 async function askDaemon<Reply extends object>(
@@ -101,8 +95,8 @@ async function askDaemon<Reply extends object>(
       exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
     );
   const { status, text } = await send(path, body);
-  const reply = status === 200 ? parseJson(text) : null;
-  if (typeof reply === "object" && reply !== null && expected in reply) return reply as Reply;
+  const reply = status === 200 ? parseJson(z.looseObject({}), text) : null;
+  if (reply && expected in reply) return reply as Reply;
   // The daemon refuses in one plain line.
   const refusal = status >= 400 && /^[^<{\p{Cc}]\P{Cc}{0,4000}\n$/u.test(text) ? text.trim() : null;
   if (refusal === null)

@@ -2,12 +2,8 @@
 import * as z from "zod";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT } from "../adapters/platforms/openfaas/function.ts";
 import { HttpError } from "../util/http-server.ts";
+import { optional } from "../util/values.ts";
 import type { Deployment, LogQuery } from "./backend.ts";
-
-// Go clients send null for whatever is empty.
-function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
-  return schema.nullish().transform((value) => value ?? undefined);
-}
 
 const text = z.string().regex(/^[^\0]*$/, "must not hold a NUL character");
 const textMap = optional(z.record(z.string(), text));

@@ -1,6 +1,6 @@
 // Reading and writing whole files.
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
-import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { causeOf, codeOf, InputError } from "./errors.ts";
@@ -31,13 +31,7 @@ export async function writeFileAtomically(path: string, content: string | Uint8A
   await mkdir(dirname(path), { recursive: true });
   const temporary = `${path}.tmp`;
   try {
-    const file = await open(temporary, "w");
-    try {
-      await file.writeFile(content);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
+    await writeFile(temporary, content, { flush: true });
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true });

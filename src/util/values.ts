@@ -15,8 +15,22 @@ export function parsed<T>(hint: string, parse: (text: string) => T | null): z.Zo
     });
 }
 
+/** Null counts as absent. It is a YAML key with nothing after it, or whatever a Go client has empty. */
+export function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.nullish().transform((value) => value ?? undefined);
+}
+
 export function oneOf<const Names extends readonly string[]>(
   names: Names,
 ): z.ZodEnum<z.core.util.ToEnum<Names[number]>> {
   return z.enum(names, `expected one of: ${names.join(", ")}`);
+}
+
+/** Null if the text is not JSON, or does not fit the schema. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string): T | null {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return null;
+  }
 }

@@ -4,8 +4,9 @@ import { posix } from "node:path";
 import * as z from "zod";
 import { type Config, configSchema } from "../../config/config.ts";
 import { Failure, InputError } from "../../util/errors.ts";
-import { quote } from "../../util/format.ts";
 import type { SecretSource } from "../../util/secret.ts";
+import { noSuch } from "../../util/suggest.ts";
+import { parseJson } from "../../util/values.ts";
 import { parseYaml } from "../../util/yaml-file.ts";
 import type { Remote } from "./remote.ts";
 
@@ -28,8 +29,8 @@ export async function findService(manager: Remote, name: string): Promise<string
   const found = [STACK_PREFIX + name, name].find((candidate) => names.includes(candidate));
   if (found) return found;
   if (names.length === 0) throw new Failure(`${manager.name} runs no service; run \`fuzzyscale cluster up\``);
-  const known = names.map((known) => known.replace(STACK_PREFIX, "")).join(", ");
-  throw new InputError(`no service or function is named ${quote(name)}; there is ${known}`);
+  const known = names.map((one) => one.replace(STACK_PREFIX, ""));
+  throw new InputError(noSuch("service or function", name, known));
 }
 
 /** The id of the running container of one of the stack's services on the manager. */
@@ -117,11 +118,9 @@ export interface StackDaemon {
 
 async function inspect<T>(manager: Remote, kind: string, name: string, schema: z.ZodType<T>): Promise<T> {
   const text = await manager.run(`look at the ${kind} ${name}`, ["docker", kind, "inspect", name]);
-  try {
-    return z.tuple([schema]).parse(JSON.parse(text))[0];
-  } catch {
-    throw new Failure(`${manager.name}: the ${kind} ${name} is not as deployed; run \`fuzzyscale cluster up\``);
-  }
+  const found = parseJson(z.tuple([schema]), text);
+  if (found) return found[0];
+  throw new Failure(`${manager.name}: the ${kind} ${name} is not as deployed; run \`fuzzyscale cluster up\``);
 }
 
 /** Asks Swarm and not the container, so it also works while the daemon is down. */

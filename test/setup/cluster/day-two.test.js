@@ -44,7 +44,7 @@ test("credentials prints every login, or one password alone", async () => {
 test("credentials names an unknown login, a missing secret and an unreachable manager", async () => {
   const { cluster, path, write } = standInCluster();
   const refusal = (exitCode, words) => ({ exitCode, stdout: "", stderr: expect.stringContaining(words) });
-  expect(await cluster("credentials", "bus")).toMatchObject(refusal(2, "there is gateway, mqtt-bus-7"));
+  expect(await cluster("credentials", "bus")).toMatchObject(refusal(2, "there are: gateway, mqtt-bus-7"));
   rmSync(path("manager", "secrets/basic-auth-password"));
   expect(await cluster("credentials")).toMatchObject(refusal(1, "basic-auth-password is missing"));
   write("manager", "off");
@@ -58,7 +58,7 @@ test("logs prints both streams of the daemon, follows a function, and lists the 
   await expect.poll(following).toContain("service logs --tail 5 --follow gatherer");
   expect(await cluster("logs", "deamon")).toMatchObject({
     exitCode: 2,
-    stderr: expect.stringContaining("there is daemon, gateway, prometheus, gatherer"),
+    stderr: expect.stringContaining('unknown service or function "deamon"; did you mean "daemon"?'),
   });
 });
 

@@ -5,6 +5,7 @@ import { quote } from "../../../util/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../../util/http-client.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
 import { shownUrl } from "../../../util/url.ts";
+import { parseJson } from "../../../util/values.ts";
 import {
   type GatewaySettings,
   type Labelled,
@@ -62,14 +63,6 @@ export function isClampingRelease(release: string): boolean {
   return release.localeCompare(CLAMP.since, "en", { numeric: true }) >= 0;
 }
 
-function parseReply<T>(schema: z.ZodType<T>, text: string): T | null {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return null;
-  }
-}
-
 /** A client of the OpenFaaS management API, at a gateway or directly at a provider. */
 export class Gateway implements Platform {
   readonly #settings: GatewaySettings;
@@ -93,7 +86,7 @@ export class Gateway implements Platform {
       if (error instanceof UnknownFunction) this.#faasSwarm.forget(name);
       throw error;
     });
-    const found = parseReply(statusSchema, text);
+    const found = parseJson(statusSchema, text);
     if (!found) throw notAGateway(this.#settings);
     this.#isOurProvider = found.provider === "fuzzyscale";
     return found.provider === "faas-swarm" ? { ...found, status: this.#faasSwarm.observe(name, found) } : found;
@@ -155,13 +148,13 @@ export class Gateway implements Platform {
       if (error instanceof UnknownRoute || error instanceof UnknownFunction) return "[]";
       throw error;
     });
-    const nodes = parseReply(nodesSchema, text);
+    const nodes = parseJson(nodesSchema, text);
     if (!nodes) throw notAGateway(this.#settings);
     return nodes;
   }
 
   async labelled(signal: AbortSignal): Promise<Labelled[]> {
-    const list = parseReply(listSchema, await this.#call("functions", { path: "/system/functions", signal }));
+    const list = parseJson(listSchema, await this.#call("functions", { path: "/system/functions", signal }));
     if (!list) throw notAGateway(this.#settings);
     return list.map(({ name, labels }) => ({ name, labels: labels ?? {} }));
   }
@@ -170,10 +163,10 @@ export class Gateway implements Platform {
     const text = await this.#call("info", { path: "/system/info", signal }).catch((error: unknown) => {
       throw error instanceof UnknownFunction ? notAGateway(this.#settings) : error;
     });
-    const provider = parseReply(providerSchema, text)?.provider;
+    const provider = parseJson(providerSchema, text)?.provider;
     if (provider === undefined) throw notAGateway(this.#settings);
     if (typeof provider === "string") return { kind: "provider", providerName: provider };
-    const release = parseReply(infoSchema, text)?.version.release ?? null;
+    const release = parseJson(infoSchema, text)?.version.release ?? null;
     return { kind: "gateway", release, providerAnswers: provider !== null, providerName: provider?.provider || null };
   }
 
@@ -195,7 +188,7 @@ export class Gateway implements Platform {
   /** On an older gateway, 5 is just the first step of Alertmanager's scaler. A build from source names no release. */
   async #mayClamp(signal: AbortSignal): Promise<boolean> {
     const reply = await exchange(API_NAME, this.#settings, { path: "/system/info", signal }).catch(() => null);
-    const release = reply && parseReply(infoSchema, reply.text)?.version.release;
+    const release = reply && parseJson(infoSchema, reply.text)?.version.release;
     return !release || isClampingRelease(release);
   }
 

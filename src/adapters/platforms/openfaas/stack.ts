@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { quote } from "../../../util/format.ts";
 import { didYouMean } from "../../../util/suggest.ts";
+import { optional } from "../../../util/values.ts";
 import { readYamlFile } from "../../../util/yaml-file.ts";
 import { FUNCTION_NAME, FUNCTION_NAME_HINT, type FunctionSpec, type Resources } from "./function.ts";
 
@@ -23,11 +24,6 @@ function textWith(environment: Environment): z.ZodType<string, string> {
       return placeholder;
     }),
   );
-}
-
-/** A key with nothing after it counts as absent. */
-function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
-  return schema.nullish().transform((value) => value ?? undefined);
 }
 
 function mapOf(text: z.ZodType<string, string>): z.ZodType<Record<string, string> | undefined> {

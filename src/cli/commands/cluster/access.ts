@@ -8,7 +8,7 @@ import { DAEMON_PORT, findService, type Login, readLogins } from "../../../setup
 import { openTunnel, portOf, type Tunnel } from "../../../setup/cluster/tunnel.ts";
 import { aborted, stopSignal } from "../../../util/async.ts";
 import { Failure, InputError, messageOf } from "../../../util/errors.ts";
-import { quote } from "../../../util/format.ts";
+import { noSuch } from "../../../util/suggest.ts";
 import { printTable } from "../../../util/terminal.ts";
 import { wholeNumber } from "../../options.ts";
 import { examples, note, printJson } from "../../output.ts";
@@ -43,9 +43,8 @@ async function runCredentials(name: string | undefined, { file, json }: Credenti
     return;
   }
   const login = logins.find((candidate) => candidate.name === name);
-  if (!login) {
-    throw new InputError(`no login is named ${quote(name)}; there is ${logins.map((known) => known.name).join(", ")}`);
-  }
+  const names = logins.map((known) => known.name);
+  if (!login) throw new InputError(noSuch("login", name, names));
   if (json) printJson(login);
   else process.stdout.write(`${login.password}\n`);
 }

@@ -8,7 +8,7 @@ import { toolPath } from "../../../setup/cluster/flash/tools.ts";
 import { type Seed, seedOf } from "../../../setup/cluster/seed.ts";
 import { stopSignal } from "../../../util/async.ts";
 import { Failure, InputError } from "../../../util/errors.ts";
-import { quote } from "../../../util/format.ts";
+import { noSuch } from "../../../util/suggest.ts";
 import { examples, note } from "../../output.ts";
 import { withProgressBar } from "../../progress.ts";
 import { MissingChoice } from "../../usage-errors.ts";
@@ -54,10 +54,8 @@ async function flashImage({ image: imageFile, device, out, yes }: Flags, seed: S
 async function run(name: string, flags: Flags): Promise<void> {
   const cluster = loadCluster(flags.file);
   const node = cluster.nodes.find((candidate) => candidate.name === name);
-  if (!node) {
-    const names = cluster.nodes.map((candidate) => candidate.name).join(", ");
-    throw new InputError(`${flags.file}: no node is named ${quote(name)}; there is ${names}`);
-  }
+  const names = cluster.nodes.map((candidate) => candidate.name);
+  if (!node) throw new InputError(`${flags.file}: ${noSuch("node", name, names)}`);
   const seed = seedOf(cluster, node);
   if (flags.boot) await writeSeed(mountedPartition(flags.boot), seed, flags.boot);
   else await flashImage(flags, seed);

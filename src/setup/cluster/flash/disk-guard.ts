@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { formatNumber, quote } from "../../../util/format.ts";
+import { parseJson } from "../../../util/values.ts";
 
 export const LSBLK_COLUMNS = "NAME,TYPE,SIZE,RM,RO,MODEL,MOUNTPOINTS";
 
@@ -20,11 +21,7 @@ export type Disk = z.infer<typeof blockDevice>;
 
 /** The one device that `lsblk --json --bytes --paths` was asked about, or null if the answer is anything else. */
 export function parseLsblk(json: string): Disk | null {
-  try {
-    return z.object({ blockdevices: z.tuple([blockDevice]) }).parse(JSON.parse(json)).blockdevices[0];
-  } catch {
-    return null;
-  }
+  return parseJson(z.object({ blockdevices: z.tuple([blockDevice]) }), json)?.blockdevices[0] ?? null;
 }
 
 const SYSTEM_MOUNT = /^(\/|\[SWAP\]|\/(boot|efi|usr|var|home|cdrom|run\/live)(\/.*)?)$/;
