@@ -8,9 +8,9 @@ import type { SecretSource } from "../util/secret.ts";
 import { DURATION_HINT, parseDuration } from "../util/time.ts";
 import { parsed } from "../util/values.ts";
 
-export function duration(least: number, most: number): z.ZodType<number> {
-  return parsed(DURATION_HINT, parseDuration).refine((seconds) => seconds >= least && seconds <= most, {
-    error: `expected ${formatDuration(least)} to ${formatDuration(most)}`,
+export function duration(min: number, max: number): z.ZodType<number> {
+  return parsed(DURATION_HINT, parseDuration).refine((seconds) => seconds >= min && seconds <= max, {
+    error: `expected ${formatDuration(min)} to ${formatDuration(max)}`,
   });
 }
 

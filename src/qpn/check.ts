@@ -33,8 +33,8 @@ function demandOf(element: string): Demand {
 }
 
 const isAmount = (value: number | undefined): boolean => value !== undefined && value >= 0 && value < Infinity;
-const isWhole = (value: number, least: number, most = MAX_TOKENS): boolean =>
-  Number.isInteger(value) && value >= least && value <= most;
+const isWhole = (value: number, min: number, max = MAX_TOKENS): boolean =>
+  Number.isInteger(value) && value >= min && value <= max;
 
 function checkDistribution(distribution: Distribution, demand: Demand): void {
   if (distribution.type === "empirical") {

@@ -30,25 +30,25 @@ export function parseAmount(text: string): number | null {
 
 function between(
   noun: string,
-  least: number,
-  most: number,
+  min: number,
+  max: number,
   read = parseNumber,
   show: (n: number) => string = String,
 ): Kind<number> {
   return {
-    hint: `${noun} from ${show(least)} to ${show(most)}`,
+    hint: `${noun} from ${show(min)} to ${show(max)}`,
     parse(text) {
       const value = read(text);
-      return value !== null && value >= least && value <= most ? value : null;
+      return value !== null && value >= min && value <= max ? value : null;
     },
   };
 }
 
-const number = (least: number, most: number): Kind<number> => between("a number", least, most);
-const whole = (least: number, most: number): Kind<number> =>
-  between("a whole number", least, most, (text) => (Number.isInteger(parseNumber(text)) ? Number(text) : null));
-const duration = (least: number): Kind<number> =>
-  between("a duration (such as 30s or 2h)", least, TEN_YEARS, parseDuration, formatDuration);
+const number = (min: number, max: number): Kind<number> => between("a number", min, max);
+const whole = (min: number, max: number): Kind<number> =>
+  between("a whole number", min, max, (text) => (Number.isInteger(parseNumber(text)) ? Number(text) : null));
+const duration = (min: number): Kind<number> =>
+  between("a duration (such as 30s or 2h)", min, TEN_YEARS, parseDuration, formatDuration);
 const rate = number(1e-6, 1e6);
 
 const instances: Kind<number | "unlimited"> = {
@@ -56,10 +56,10 @@ const instances: Kind<number | "unlimited"> = {
   parse: (text) => (text === "unlimited" ? text : whole(1, MAX_INSTANCES).parse(text)),
 };
 
-const factors = (least: number): Kind<number[]> => ({
-  hint: `numbers from ${least} to 1000 with commas or slashes between them`,
+const factors = (min: number): Kind<number[]> => ({
+  hint: `numbers from ${min} to 1000 with commas or slashes between them`,
   parse(text) {
-    const values = text.split(/[,/]/).map((part) => number(least, 1000).parse(part));
+    const values = text.split(/[,/]/).map((part) => number(min, 1000).parse(part));
     return values.every((value) => value !== null) ? values : null;
   },
 });

@@ -12,7 +12,7 @@ export type Columns<Name extends string> = Record<Name, (number | null)[]> & { t
 /** Five digits are more than a chart shows, and half the text of a float's seventeen. */
 const shortened = (value: number): number => (Number.isInteger(value) ? value : Number(value.toPrecision(5)));
 
-export class Series<Name extends string> {
+export class RingTable<Name extends string> {
   readonly #names: readonly Name[];
   readonly #times: Float64Array;
   /** NaN is unknown. */
@@ -126,8 +126,8 @@ function rowOf({ decision, replicas, ready, budgetLeft, checked }: TargetStatus)
 }
 
 class TargetHistory {
-  readonly recent = new Series(FIGURES, RECENT_ROUNDS);
-  readonly day = new Series(FIGURES, DAY / BUCKET);
+  readonly recent = new RingTable(FIGURES, RECENT_ROUNDS);
+  readonly day = new RingTable(FIGURES, DAY / BUCKET);
   readonly decisions: ListedDecision[] = [];
   readonly #bucket = { start: Number.NaN, sums: new Map<Figure, { total: number; count: number }>() };
   #last: TargetStatus["decision"] | null = null;
