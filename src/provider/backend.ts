@@ -1,5 +1,5 @@
 // What the provider needs of whatever runs the replicas. A refusal is an `HttpError`, and changes nothing.
-import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
+import type { FunctionSpec, UpdateState } from "../adapters/platforms/openfaas/function.ts";
 import type { PlatformNode } from "../adapters/platforms/platform.ts";
 import type { Reservation } from "../core/settings.ts";
 import { quote } from "../util/format.ts";
@@ -11,12 +11,6 @@ export interface Deployment extends FunctionSpec {
   readonly network?: string;
   /** USER:PASSWORD in base64, for the image's registry. */
   readonly registryAuth?: string;
-}
-
-/** An update that is under way, or the last one if it failed. */
-export interface UpdateState {
-  readonly state: "trying" | "rolling" | "failed";
-  readonly message: string;
 }
 
 export interface FunctionState {

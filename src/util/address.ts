@@ -1,7 +1,7 @@
-// Addresses to listen on.
+// Addresses to listen on, and subnets.
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { BlockList, createServer, isIP } from "node:net";
 import { codeOf } from "./errors.ts";
 
 export interface Address {
@@ -39,4 +39,16 @@ export async function freePort(): Promise<number> {
     await once(server.close(), "close");
     return port;
   }
+}
+
+/** Null if `range` is neither an address nor a subnet. */
+export function isWithin(address: string, range: string): boolean | null {
+  const [, base = "", bits] = /^([^/]+)(?:\/(\d+))?$/.exec(range) ?? [];
+  const longest = isIP(base) === 6 ? 128 : 32;
+  const prefix = Number(bits ?? longest);
+  if (!isIP(base) || prefix > longest) return null;
+  const familyOf = (ip: string): "ipv4" | "ipv6" => (isIP(ip) === 6 ? "ipv6" : "ipv4");
+  const subnet = new BlockList();
+  subnet.addSubnet(base, prefix, familyOf(base));
+  return subnet.check(address, familyOf(address));
 }

@@ -93,8 +93,8 @@ export async function standInSwarm() {
       return [
         200,
         [
-          { Id: "stale", IPAM: { Config: [{ Subnet: "0.0.0.0/30" }] } },
-          { Id: NETWORK, IPAM: { Config: [{ Subnet: "127.0.0.0/24" }] } },
+          { Id: "stale", Name: "old", IPAM: { Config: [{ Subnet: "0.0.0.0/30" }] } },
+          { Id: NETWORK, Name: "functions", IPAM: { Config: [{ Subnet: "127.0.0.0/24" }] } },
         ],
       ];
     if (kind === "tasks") {

@@ -195,6 +195,29 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     expect(swarm.writes).toEqual([]);
   });
 
+  test("a huge number in any service's spec stops no reading, and goes back as it came", async () => {
+    const { swarm, service, scale, status } = await withFunction({ limits: { memory: "1000t" } });
+    const { ContainerSpec, Resources, RestartPolicy } = service.Spec.TaskTemplate;
+    ContainerSpec.StopGracePeriod = Resources.Reservations.MemoryBytes = RestartPolicy.MaxAttempts = 2 ** 62;
+    const template = structuredClone(service.Spec.TaskTemplate);
+    await scale(2);
+    expect(swarm.service("f").Spec.TaskTemplate).toEqual(template);
+    expect(await status()).toMatchObject({ replicas: 2, limits: { memory: "1048576000Mi" } });
+  });
+
+  test("a function joins the network that it names besides the provider's, and none twice", async () => {
+    const swarm = await standInSwarm();
+    const { accepted } = await providerOn(swarm);
+    for (const [network, more] of [
+      ["database", ["database"]],
+      ["functions", []],
+      [NETWORK, []],
+    ]) {
+      await accepted("POST", "functions", { service: network, image: "f:1", network });
+      expect(swarm.service(network).Spec.TaskTemplate.Networks.map(({ Target }) => Target)).toEqual([NETWORK, ...more]);
+    }
+  });
+
   test("a removed function takes its trial with it", async () => {
     const { swarm, accepted, call } = await withFunction();
     for (const image of ["f:2", "f:3"]) await accepted("PUT", "functions", { service: "f", image });

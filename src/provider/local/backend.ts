@@ -42,7 +42,7 @@ export interface LocalOptions {
   readonly log: Logger;
 }
 
-/** One slip of the finger must not fill the machine with processes. */
+/** A typo must not fill the machine with processes. */
 const MAX_REPLICAS = 100;
 
 /** Runs replicas as child processes. Limits, constraints and `envProcess` mean nothing to those. */

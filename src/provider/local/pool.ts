@@ -1,6 +1,7 @@
+import type { UpdateState } from "../../adapters/platforms/openfaas/function.ts";
 import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
 import { formatDuration } from "../../util/format.ts";
-import type { FunctionState, UpdateState } from "../backend.ts";
+import type { FunctionState } from "../backend.ts";
 import { objectiveOf } from "../terms.ts";
 import { Output, Replica, type ReplicaOptions, type Version } from "./replica.ts";
 

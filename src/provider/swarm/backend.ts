@@ -20,7 +20,7 @@ import { loginOf, type Resolved, templateFor, withTemplate } from "./service-spe
 import { functionNetwork } from "./tasks.ts";
 import type { Watcher } from "./watcher.ts";
 
-/** One slip of the finger must not bury the manager in tasks. */
+/** A typo must not bury the manager in tasks. */
 const MAX_REPLICAS = 1000;
 
 /** The engine's refusals are the caller's to mend. A 404 is kept for an unknown function, which faas-cli then creates. */

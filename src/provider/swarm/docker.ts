@@ -4,13 +4,14 @@ import * as z from "zod";
 import type { PlatformNode } from "../../adapters/platforms/platform.ts";
 import { type Engine, NotFound } from "../../adapters/platforms/swarm/engine.ts";
 import { NodeList } from "../../adapters/platforms/swarm/nodes.ts";
+import { labelsSchema as labels, taskStateSchema } from "../../adapters/platforms/swarm/records.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
-const labels = z.record(z.string(), z.string()).nullish();
-const amounts = z.looseObject({ NanoCPUs: z.number().optional(), MemoryBytes: z.number().optional() }).nullish();
+// A 64-bit integer may come as marked text, and one service that did not fit would hide all the others.
+const amounts = z.looseObject({}).nullish();
 const templateSchema = z.looseObject({
   ContainerSpec: z
     .looseObject({
@@ -28,11 +29,10 @@ const templateSchema = z.looseObject({
         .nullish(),
       Mounts: z.array(z.looseObject({ Type: z.string().optional(), Target: z.string().optional() })).nullish(),
       ReadOnly: z.boolean().optional(),
-      StopGracePeriod: z.number().optional(),
     })
     .optional(),
   Resources: z.looseObject({ Limits: amounts, Reservations: amounts }).nullish(),
-  RestartPolicy: z.looseObject({ MaxAttempts: z.number().optional() }).nullish(),
+  RestartPolicy: z.looseObject({ MaxAttempts: z.unknown().optional() }).nullish(),
   Placement: z.looseObject({ Constraints: z.array(z.string()).nullish() }).nullish(),
 });
 const specSchema = z.looseObject({
@@ -49,13 +49,11 @@ const serviceSchema = z.object({
   Spec: specSchema,
   UpdateStatus: z.object({ State: z.string().optional(), Message: z.string().optional() }).nullish(),
 });
-const taskSchema = z.object({
+const taskSchema = taskStateSchema.extend({
   ID: z.string(),
   ServiceID: z.string(),
   NodeID: z.string().optional(),
   Spec: templateSchema,
-  DesiredState: z.string(),
-  Status: z.object({ State: z.string(), Err: z.string().optional() }),
   NetworksAttachments: z
     .array(
       z.object({ Network: z.object({ Spec: z.object({ Labels: labels }) }), Addresses: z.array(z.string()).nullish() }),
@@ -64,6 +62,7 @@ const taskSchema = z.object({
 });
 const networkSchema = z.object({
   Id: z.string(),
+  Name: z.string(),
   IPAM: z.object({ Config: z.array(z.object({ Subnet: z.string().optional() })).nullish() }).nullish(),
 });
 const secretSchema = z.object({

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { termsOf } from "../../adapters/platforms/swarm/nodes.ts";
+import type { UpdateState } from "../../adapters/platforms/openfaas/function.ts";
+import { isRunning, termsOf, withCount } from "../../adapters/platforms/swarm/records.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Logger } from "../../util/log.ts";
-import type { FunctionState, UpdateState } from "../backend.ts";
+import type { FunctionState } from "../backend.ts";
 import type { Route } from "../router/route.ts";
 import type { Upstream } from "../router/upstream.ts";
 import { minReplicas, objectiveOf } from "../terms.ts";
@@ -15,11 +16,10 @@ import {
   revisionOf,
   templateOnTrial,
   trialSpec,
-  withCount,
   withoutRollback,
   withTemplate,
 } from "./service-spec.ts";
-import { endpointOf, isRunning, Stopwatch, unplacedOf } from "./tasks.ts";
+import { endpointOf, Stopwatch, unplacedOf } from "./tasks.ts";
 import { Trial } from "./trial.ts";
 
 export interface FunctionOptions {

@@ -1,16 +1,11 @@
 // A function as a Swarm service, and back. The labels are faas-swarm's, so its functions are ours as they stand.
 import type { FunctionSpec, Resources } from "../../adapters/platforms/openfaas/function.ts";
+import { NANO, resourcesSchema } from "../../adapters/platforms/swarm/records.ts";
 import { quote } from "../../util/format.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Deployment } from "../backend.ts";
-import type { RegistryLogin, Secret, Service, ServiceSpec, TaskTemplate } from "./docker.ts";
+import type { Network, RegistryLogin, Secret, Service, ServiceSpec, TaskTemplate } from "./docker.ts";
 
-interface Amounts {
-  readonly MemoryBytes?: number;
-  readonly NanoCPUs?: number;
-}
-
-const NANO = 1e9;
 /** Docker starts no container with less. */
 const MIN_BYTES = 6 * 1024 ** 2;
 const MIN_NANO_CPUS = 1e6;
@@ -32,12 +27,12 @@ function nanoCpusOf(text: string, field: string): number {
   throw new HttpError(400, `${field}.cpu: expected cores such as 0.5 or 500m, not ${quote(text)}`);
 }
 
-export function amountsOf({ memory, cpu }: Resources = {}, field: "limits" | "requests"): Amounts {
+export function amountsOf({ memory, cpu }: Resources = {}, field: "limits" | "requests"): Record<string, number> {
   return { MemoryBytes: memory ? bytesOf(memory, field) : 0, NanoCPUs: cpu ? nanoCpusOf(cpu, field) : 0 };
 }
 
-function resourcesOf(amounts: Amounts | null | undefined): Resources | undefined {
-  const { MemoryBytes: bytes, NanoCPUs: nano } = amounts ?? {};
+function resourcesOf(amounts: unknown): Resources | undefined {
+  const { MemoryBytes: bytes, NanoCPUs: nano } = resourcesSchema.parse(amounts) ?? {};
   if (!bytes && !nano) return undefined;
   const memory = bytes ? (bytes % 1024 ** 2 === 0 ? `${bytes / 1024 ** 2}Mi` : `${bytes}`) : undefined;
   return { memory, cpu: nano ? `${nano / (NANO / 1000)}m` : undefined };
@@ -62,7 +57,7 @@ const MONITOR_SECONDS = 10;
 /** What a deployment's names stand for in the swarm. */
 export interface Resolved {
   readonly digest: string | null;
-  readonly network: string;
+  readonly network: Network;
   readonly secrets: ReadonlyMap<string, Secret>;
 }
 
@@ -101,6 +96,9 @@ export function templateFor(deployment: Deployment, resolved: Resolved, earlier:
     earlier.ContainerSpec?.Mounts?.filter(({ Type, Target }) => Type !== "tmpfs" || Target !== "/tmp") ?? [];
   const needsTmp = isReadOnly && !mounts.some(({ Target }) => Target === "/tmp");
   const environment = { ...envVars, ...(envProcess ? { fprocess: envProcess } : {}) };
+  const { Id, Name } = resolved.network;
+  // Stack files that were written for faas-swarm name the provider's own network.
+  const second = deployment.network && ![Id, Name].includes(deployment.network) ? [deployment.network] : [];
   return {
     // Docker's default has no limit, and would fill an SD card.
     LogDriver: { Name: "local", Options: { "max-size": "2m", "max-file": "2" } },
@@ -135,7 +133,7 @@ export function templateFor(deployment: Deployment, resolved: Resolved, earlier:
       // They were the earlier image's.
       Platforms: [],
     },
-    Networks: [resolved.network, deployment.network].flatMap((Target) => (Target ? { Target } : [])),
+    Networks: [Id, ...second].map((Target) => ({ Target })),
   };
 }
 
@@ -182,10 +180,6 @@ export function withTemplate(
 
 export function withoutRollback(spec: ServiceSpec): ServiceSpec {
   return { ...spec, UpdateConfig: { ...spec.UpdateConfig, FailureAction: "continue" } };
-}
-
-export function withCount(spec: ServiceSpec, replicas: number): ServiceSpec {
-  return { ...spec, Mode: { ...spec.Mode, Replicated: { ...spec.Mode.Replicated, Replicas: replicas } } };
 }
 
 function constrained(template: TaskTemplate, change: (constraints: string[]) => string[]): TaskTemplate {

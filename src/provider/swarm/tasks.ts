@@ -1,11 +1,12 @@
 // Where a function's tasks are, what state they are in, and for how long they have been.
-import { BlockList, isIPv4 } from "node:net";
 import { networkInterfaces } from "node:os";
+import { whyUnplaced } from "../../adapters/platforms/swarm/records.ts";
+import { isWithin } from "../../util/address.ts";
 import { HttpError } from "../../util/http-server.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import type { ReplicaEndpoint } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
-import type { Docker, Task } from "./docker.ts";
+import type { Docker, Network, Task } from "./docker.ts";
 import type { Unplaced } from "./rollout.ts";
 import { functionSpecOf } from "./service-spec.ts";
 
@@ -13,17 +14,13 @@ const LABEL = "openfaas";
 
 /** A swarm may have several labelled networks, such as one that an older stack left behind. */
 function isJoined(cidr = ""): boolean {
-  const [address = "", bits] = cidr.split("/");
-  if (!isIPv4(address)) return false;
-  const subnet = new BlockList();
-  subnet.addSubnet(address, Number(bits));
-  return Object.values(networkInterfaces()).some((list) => list?.some((own) => subnet.check(own.address)));
+  return Object.values(networkInterfaces()).some((list) => list?.some((own) => isWithin(own.address, cidr)));
 }
 
-export async function functionNetwork(docker: Docker): Promise<string> {
+export async function functionNetwork(docker: Docker): Promise<Network> {
   const networks = await docker.networks(`${LABEL}=true`);
   const network = networks.find(({ IPAM }) => IPAM?.Config?.some(({ Subnet }) => isJoined(Subnet))) ?? networks[0];
-  if (network) return network.Id;
+  if (network) return network;
   throw new HttpError(
     500,
     `no overlay network has the label ${LABEL}=true; give it to the one that the provider is on`,
@@ -37,11 +34,6 @@ function addressOf({ NetworksAttachments }: Task): string | null {
     attachments.find(({ Addresses }) => isJoined(Addresses?.[0])) ??
     attachments.find(({ Network }) => Network.Spec.Labels?.[LABEL] === "true");
   return attachment?.Addresses?.[0]?.split("/")[0] ?? null;
-}
-
-/** A task that is being stopped is still in the state `running`. Swarm sends it SIGTERM 2 s after it says so here. */
-export function isRunning({ DesiredState, Status }: Task): boolean {
-  return DesiredState === "running" && Status.State === "running";
 }
 
 /** By the task's own version, since old and new replicas may differ in their limit. */
@@ -65,9 +57,7 @@ export class Stopwatch {
 }
 
 export function unplacedOf(tasks: readonly Task[], stopwatch: Stopwatch): Unplaced | null {
-  const reason = tasks.find(
-    ({ DesiredState, Status }) => DesiredState === "running" && Status.State === "pending" && Status.Err,
-  )?.Status.Err;
+  const [reason] = whyUnplaced(tasks);
   const seconds = stopwatch.secondsAt(reason ? "unplaced" : null);
   return reason ? { reason, seconds } : null;
 }

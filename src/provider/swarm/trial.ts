@@ -1,8 +1,9 @@
+import { isRunning } from "../../adapters/platforms/swarm/records.ts";
 import { Upstream } from "../router/upstream.ts";
 import type { Service, Task } from "./docker.ts";
 import type { TrialView } from "./rollout.ts";
 import { revisionOf } from "./service-spec.ts";
-import { endpointOf, isRunning, Stopwatch, unplacedOf } from "./tasks.ts";
+import { endpointOf, Stopwatch, unplacedOf } from "./tasks.ts";
 
 const ENDED = ["failed", "rejected", "complete"];
 

@@ -32,7 +32,7 @@ export const FUNCTION_NAME_HINT = "a function name of letters, digits, - and _";
 // A function's status, as any provider gives it, with what our own provider adds.
 
 /** An update by our own provider. One that has failed shows until the next. */
-export interface Update {
+export interface UpdateState {
   readonly state: "trying" | "rolling" | "failed";
   readonly message: string;
 }
@@ -42,7 +42,7 @@ export interface DeployedFunction {
   readonly status: ReplicaStatus;
   readonly labels: Readonly<Record<string, string>>;
   readonly annotations: Readonly<Record<string, string>>;
-  readonly update: Update | null;
+  readonly update: UpdateState | null;
 }
 
 /** The provider is upgraded apart from the daemon, so a value that we cannot read is unknown, and stops no scaling. */
@@ -73,7 +73,7 @@ const replySchema = z.object({
   fuzzyscale: extensionSchema.nullish(),
 });
 
-export function failedUpdateNotice(name: string, { message }: Update): string {
+export function failedUpdateNotice(name: string, { message }: UpdateState): string {
   return `the last update of ${name} failed: ${quote(message, 300)}; correct the function and deploy it again`;
 }
 

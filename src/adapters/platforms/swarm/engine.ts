@@ -5,6 +5,7 @@ import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, type HttpRequest, openStream } from "../../../util/http-client.ts";
 import { shownUrl } from "../../../util/url.ts";
+import { parseJson } from "../../../util/values.ts";
 import type { EngineSettings } from "../platform.ts";
 
 // Requests to a Docker engine, in the API version that it speaks.
@@ -33,14 +34,6 @@ export class Rejected extends Failure {
 const versionSchema = z.object({ ApiVersion: z.string().regex(/^\d+\.\d+$/) });
 const errorSchema = z.object({ message: z.string() });
 
-function parsed<T>(schema: z.ZodType<T>, text: string): T | undefined {
-  try {
-    return schema.safeParse(parseExactly(text)).data;
-  } catch {
-    return undefined;
-  }
-}
-
 export class Engine {
   /** For messages. */
   readonly name: string;
@@ -59,8 +52,8 @@ export class Engine {
     signal: AbortSignal,
     headers?: HttpRequest["headers"],
   ): Promise<T> {
-    const value = parsed(schema, await this.#call({ path, query, headers, signal }));
-    if (value === undefined) throw this.#notAnEngine();
+    const value = parseExactly(schema, await this.#call({ path, query, headers, signal }));
+    if (value === null) throw this.#notAnEngine();
     return value;
   }
 
@@ -93,7 +86,7 @@ export class Engine {
   async #negotiate(signal: AbortSignal): Promise<string> {
     const reply = await exchange("Docker", this.#endpoint, { path: "/version", signal });
     if (reply.status !== 200 && reply.status !== 404) throw this.#faultOf(reply);
-    const version = parsed(versionSchema, reply.text)?.ApiVersion;
+    const version = parseJson(versionSchema, reply.text)?.ApiVersion;
     if (!version) throw this.#notAnEngine();
     return version;
   }
@@ -121,7 +114,7 @@ export class Engine {
   }
 
   #faultOf({ status, text }: HttpReply): Failure {
-    const message = parsed(errorSchema, text)?.message ?? "";
+    const message = parseJson(errorSchema, text)?.message ?? "";
     if (status === 404) return new NotFound(`${this.name}: ${quote(message)}`);
     if (message.includes("update out of sequence")) return new OutOfSequence(message);
     if (/not a swarm manager/i.test(message))
@@ -141,9 +134,12 @@ const MARK = "\u0000";
 const STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 const MARKED = /"\\u0000(-?\d+)"/g;
 
-function parseExactly(text: string): unknown {
-  const isLong = (token: string): boolean => /^-?\d{16,}$/.test(token);
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (isLong(token) ? JSON.stringify(MARK + token) : token)));
+function parseExactly<T>(schema: z.ZodType<T>, text: string): T | null {
+  const isLong = (token: string): boolean => /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token));
+  return parseJson(
+    schema,
+    text.replace(STRING_OR_NUMBER, (token) => (isLong(token) ? JSON.stringify(MARK + token) : token)),
+  );
 }
 
 function stringifyExactly(value: unknown): string {

@@ -1,13 +1,12 @@
-import { BlockList, isIP } from "node:net";
 import * as z from "zod";
-import type { Reservation } from "../../../core/settings.ts";
+import { isWithin } from "../../../util/address.ts";
 import type { PlatformNode } from "../platform.ts";
 import { type Engine, Refused } from "./engine.ts";
+import { amountsOf, labelsSchema, resourcesSchema, termsOf } from "./records.ts";
 
 // Which nodes Swarm's scheduler may choose for a service.
 
 const text = z.string().optional();
-const labels = z.record(z.string(), z.string()).nullish();
 const platformSchema = z.object({ Architecture: text, OS: text });
 
 const placementSchema = z.object({
@@ -19,9 +18,13 @@ const placementSchema = z.object({
 /** What a placement can ask of a node. */
 const traitsSchema = z.object({
   ID: z.string(),
-  Spec: z.object({ Role: text, Labels: labels }).optional(),
+  Spec: z.object({ Role: text, Labels: labelsSchema }).optional(),
   Description: z
-    .object({ Hostname: text, Platform: platformSchema.optional(), Engine: z.object({ Labels: labels }).optional() })
+    .object({
+      Hostname: text,
+      Platform: platformSchema.optional(),
+      Engine: z.object({ Labels: labelsSchema }).optional(),
+    })
     .optional(),
   Status: z.object({ Addr: text }),
 });
@@ -51,18 +54,6 @@ function traitOf({ ID, Spec, Description }: Traits, key: string): string | null 
   return traits.get(key.toLowerCase()) ?? null;
 }
 
-/** Null if `range` is neither an address nor a subnet. */
-function isWithin(address: string, range: string): boolean | null {
-  const [, base = "", bits] = /^([^/]+)(?:\/(\d+))?$/.exec(range) ?? [];
-  const longest = isIP(base) === 6 ? 128 : 32;
-  const prefix = Number(bits ?? longest);
-  if (!isIP(base) || prefix > longest) return null;
-  const familyOf = (ip: string): "ipv4" | "ipv6" => (isIP(ip) === 6 ? "ipv6" : "ipv4");
-  const subnet = new BlockList();
-  subnet.addSubnet(base, prefix, familyOf(base));
-  return subnet.check(address, familyOf(address));
-}
-
 /** No node meets a constraint that makes no sense, be it one of `==` or of `!=`. */
 function meets(node: Traits, constraint: string): boolean {
   const [key = "", operator, value = ""] = constraint.split(/(==|!=)/).map((part) => part.trim());
@@ -79,12 +70,6 @@ export function allows({ Constraints, Platforms }: Placement, node: Traits): boo
   return (Constraints ?? []).every((one) => meets(node, one)) && (!Platforms?.length || Platforms.some(runs));
 }
 
-const amount = z.number().min(0).optional().catch(undefined);
-const resourcesSchema = z.object({ NanoCPUs: amount, MemoryBytes: amount }).nullish();
-const templateSchema = z.object({
-  Resources: z.object({ Reservations: resourcesSchema }).nullish(),
-  ContainerSpec: z.object({ StopGracePeriod: amount }).nullish(),
-});
 const placedSchema = z.object({ Placement: placementSchema });
 const nodeSchema = z
   .object({
@@ -108,24 +93,8 @@ interface Services {
   readonly tasks: readonly Placed[];
 }
 
-const NANO = 1e9;
 /** Seconds for which the services and their tasks are kept while no node changes. Their lists are long, and seldom news. */
 const TASKS_LIFETIME = 30;
-
-function amountsOf(resources: z.infer<typeof resourcesSchema>): Reservation {
-  const { MemoryBytes, NanoCPUs } = resources ?? {};
-  return { ...(MemoryBytes ? { memory: MemoryBytes } : {}), ...(NanoCPUs ? { cpu: NanoCPUs / NANO } : {}) };
-}
-
-/** What a service's task template says. It is read from a copy, since the spec must go back as it came. */
-export function termsOf(template: unknown): { reservation: Reservation; stopGrace?: number } {
-  const { Resources, ContainerSpec } = templateSchema.safeParse(template).data ?? {};
-  const grace = ContainerSpec?.StopGracePeriod;
-  return {
-    reservation: amountsOf(Resources?.Reservations),
-    ...(grace === undefined ? {} : { stopGrace: grace / NANO }),
-  };
-}
 
 function stateOf({ Spec, Status }: Node): PlatformNode["state"] {
   if (Spec?.Availability === "drain") return "drained";

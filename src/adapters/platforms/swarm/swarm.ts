@@ -16,7 +16,8 @@ import {
   unplacedNotice,
 } from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
-import { NodeList, termsOf } from "./nodes.ts";
+import { NodeList } from "./nodes.ts";
+import { isRunning, labelsSchema, taskStateSchema, termsOf, whyUnplaced, withCount } from "./records.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const serviceSchema = z.object({
@@ -24,15 +25,13 @@ const serviceSchema = z.object({
   Version: z.object({ Index: z.int() }),
   Spec: z.looseObject({
     Name: z.string(),
-    Labels: z.record(z.string(), z.string()).nullish(),
+    Labels: labelsSchema,
     Mode: z.looseObject({ Replicated: z.looseObject({ Replicas: z.int().min(0) }).optional() }),
   }),
   PreviousSpec: z.object({ TaskTemplate: z.unknown().optional() }).nullish(),
   UpdateStatus: z.object({ State: z.string().optional() }).nullish(),
 });
-const tasksSchema = z.array(
-  z.object({ DesiredState: z.string(), Status: z.object({ State: z.string(), Err: z.string().optional() }) }),
-);
+const tasksSchema = z.array(taskStateSchema);
 
 type Service = z.infer<typeof serviceSchema>;
 
@@ -69,23 +68,18 @@ export class Swarm implements Platform {
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
     const { service, replicas } = await this.#inspect(name, signal);
     const filters = JSON.stringify({ service: [service.ID], "desired-state": ["running"] });
-    // The list includes history: a task that is being stopped is still `running`.
-    const tasks = (await this.#engine.get("/tasks", { filters }, tasksSchema, signal)).filter(
-      (task) => task.DesiredState === "running",
-    );
-    const reasons = new Set(
-      tasks.flatMap(({ Status }) => (Status.State === "pending" && Status.Err ? [Status.Err] : [])),
-    );
+    const tasks = await this.#engine.get("/tasks", { filters }, tasksSchema, signal);
+    const reasons = whyUnplaced(tasks);
     const hazard = HAZARDS.get(service.UpdateStatus?.State);
     return {
       replicas,
-      ready: tasks.filter(({ Status }) => Status.State === "running").length,
+      ready: tasks.filter(isRunning).length,
       rollout: hazard !== undefined,
       ...(hazard && { hazard }),
-      unplaced: reasons.size > 0,
+      unplaced: reasons.length > 0,
       ...termsOf(service.Spec.TaskTemplate),
       notices: [
-        ...Array.from(reasons, (reason) => unplacedNotice(name, reason)),
+        ...reasons.map((reason) => unplacedNotice(name, reason)),
         ...(hazard === "resumes-rollout" ? [pausedNotice(name)] : []),
       ],
     };
@@ -125,9 +119,13 @@ export class Swarm implements Platform {
     if (HAZARDS.has(UpdateStatus?.State)) throw rolloutRefusal(name);
     // The mark advances the version, so the write then fails as out of sequence.
     if (mayBeginRollout(service)) await pause(ROLLOUT_LAG, signal);
-    const spec = { ...Spec, Mode: { ...Spec.Mode, Replicated: { ...Spec.Mode.Replicated, Replicas: replicas } } };
     try {
-      await this.#engine.post(`/services/${ID}/update`, { version: `${Version.Index}` }, spec, signal);
+      await this.#engine.post(
+        `/services/${ID}/update`,
+        { version: `${Version.Index}` },
+        withCount(Spec, replicas),
+        signal,
+      );
       return true;
     } catch (error) {
       if (error instanceof OutOfSequence) return false;

@@ -4,6 +4,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Engine } from "../../../adapters/platforms/swarm/engine.ts";
+import { isRunning } from "../../../adapters/platforms/swarm/records.ts";
 import { STACK_PREFIX } from "../stack.ts";
 
 const labels = z.record(z.string(), z.string()).default({});
@@ -84,10 +85,7 @@ function newestFirst(tasks: readonly Task[]): Task[] {
 
 function runningTasks(swarm: Swarm, service: Service): Task[] {
   const ready = new Set(swarm.nodes.filter(isReady).map(({ ID }) => ID));
-  return tasksOf(swarm, service).filter(
-    ({ DesiredState, Status, NodeID = "" }) =>
-      DesiredState === "running" && Status.State === "running" && ready.has(NodeID),
-  );
+  return tasksOf(swarm, service).filter((task) => isRunning(task) && ready.has(task.NodeID ?? ""));
 }
 
 function latestError(tasks: readonly Task[]): string | undefined {
