@@ -1,8 +1,11 @@
 // Deploys the application's functions when the daemon starts, as the paper's control script does.
 
 import { deployedDigest, ensureDeployed, findDeployed, runs } from "../adapters/platforms/openfaas/deploy.ts";
-import type { FunctionSpec } from "../adapters/platforms/openfaas/function.ts";
-import { type DeployedFunction, failedUpdateNotice } from "../adapters/platforms/openfaas/function.ts";
+import {
+  type DeployedFunction,
+  type FunctionSpec,
+  failedUpdateNotice,
+} from "../adapters/platforms/openfaas/function.ts";
 import type { Gateway } from "../adapters/platforms/openfaas/gateway.ts";
 import { readStack } from "../adapters/platforms/openfaas/stack.ts";
 import type { Config } from "../config/config.ts";
@@ -14,7 +17,7 @@ import type { Context } from "./context.ts";
 const DEPLOY_TIMEOUT = 60;
 /** Seconds. The wait after a refusal doubles up to this, since what was missing, such as a secret, may yet come. */
 const MAX_BACKOFF = 600;
-/** A provider that restarts forgets the update that it had on trial. */
+/** An update that leaves no trace, neither a new version nor a failure, is sent again: the provider has restarted. */
 const MAX_SENDS = 3;
 
 export function functionsToDeploy(

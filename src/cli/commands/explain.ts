@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../config/config.ts";
-import type { Explanation } from "../../daemon/explain/explanation.ts";
-import { journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/explanation.ts";
+import { type Explanation, journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/explanation.ts";
 import { roughly } from "../../daemon/explain/outcome.ts";
 import { journalDirectory } from "../../daemon/journal/segments.ts";
 import { paint } from "../../util/colour.ts";

@@ -1,9 +1,7 @@
 // Finds records in the journal: what followed a round, a target's last decision before a time, and the last entries.
 import { setImmediate } from "node:timers/promises";
-import type { Part } from "./format.ts";
-import { RECORDS } from "./format.ts";
-import type { DecisionRecord, EventRecord, StepRecord } from "./records.ts";
-import { isChange, type JournalRecord } from "./records.ts";
+import { type Part, RECORDS } from "./format.ts";
+import { type DecisionRecord, type EventRecord, isChange, type JournalRecord, type StepRecord } from "./records.ts";
 import { type Gap, readParts, recordsIn, segmentPaths } from "./segments.ts";
 
 export interface AroundQuery {

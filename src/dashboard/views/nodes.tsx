@@ -2,8 +2,7 @@ import type { JSX } from "preact";
 import type { ClusterStatus, NodeStatus } from "../../daemon/nodes.ts";
 import { capacityTaken, throttlingOf } from "../../daemon/status-words.ts";
 import { countOf, formatBytes } from "../../util/format.ts";
-import type { Tone } from "../words.ts";
-import { percentText, UNKNOWN } from "../words.ts";
+import { percentText, type Tone, UNKNOWN } from "../words.ts";
 
 const TONES: Readonly<Record<NodeStatus["state"], Tone>> = {
   sound: "good",

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { DateTime } from "luxon";
 import type { Moment } from "../../../analysis/backtest/load.ts";
 import { POLICY_CHOICES } from "../../../analysis/backtest/policies.ts";
 import { type Flags, type PerTarget, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/scenario.ts";
@@ -23,9 +24,8 @@ function moment(text: string): Moment {
   if (back !== null) return { back };
   const [, day, clock = "00:00", zone = "Z"] =
     /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:]+))?(Z|[+-]\d\d:\d\d)?$/.exec(text) ?? [];
-  const at = Date.parse(`${day}T${clock}${zone}`) / 1000;
-  // Date.parse takes 30 February for a day in March.
-  if (Number.isFinite(at) && new Date(`${day}`).toISOString().startsWith(`${day}`)) return { at };
+  const date = DateTime.fromISO(`${day}T${clock}${zone}`);
+  if (date.isValid) return { at: date.toSeconds() };
   throw new InvalidArgumentError(
     "Expected a time such as 2026-01-31T08:00Z, a time before the end such as 2d, or start.",
   );
