@@ -27,7 +27,7 @@ const UNIT = [
   "test/provider/{reply-parser,swarm-rules}.test.js",
   "test/setup/cluster/{disk-guard,health}.test.js",
   "test/setup/init/proposal.test.js",
-  "test/traces/exports.test.js",
+  "test/traces/{exports,programs,units}.test.js",
   "test/traffic/{advice,fleet,load}.test.js",
 ];
 

@@ -179,7 +179,7 @@ export interface TraceOptions {
   readonly unit?: "count" | "rate" | "total" | "event" | undefined;
   /** The length of an interval. */
   readonly step?: number | undefined;
-  readonly dateOrder?: "day-first" | "month-first" | undefined;
+  readonly dateOrder?: "day-first" | "month-first" | "year-first" | undefined;
   readonly decimal?: "point" | "comma" | undefined;
   /** The IANA zone of times that name none; UTC by default. */
   readonly timezone?: string | undefined;

@@ -38,7 +38,8 @@ function startOf(text: string, now: number): number {
   // Only the year first is the same day in every country, and a zone's abbreviation is not unique either.
   const date = /^\d{4}-\d\d?-\d\d?($|[T ]\d\d?:)/i.test(text) ? parseDate(text) : null;
   if (!date || typeof date.offset === "string") return Number.NaN;
-  return date.offset === null ? fromLocal(date.dayFirst) : date.dayFirst - date.offset;
+  const written = date.day.midnights["year-first"] + date.seconds;
+  return date.offset === null ? fromLocal(written) : written - date.offset;
 }
 
 function spanIn(text: string, now: number): Span {

@@ -90,7 +90,7 @@ export function addTraceOptions(command: Command, traceFlag = "trace"): Command 
       "a value is per interval, per second or a running total; or a row is one event",
     ).choices(UNITS),
     new Option("--step <time>", "the length of an interval").argParser(positiveDuration),
-    new Option("--date-order <order>", "how to read 01/02/2024").choices(DATE_ORDERS),
+    new Option("--date-order <order>", "how to read 01/02/24").choices(DATE_ORDERS),
     new Option("--decimal <sign>", "how to read 1,234 and 1.234").choices(DECIMALS),
     new Option("--timezone <zone>", "the zone of times that name none (default: UTC)").argParser(timeZone),
   ];

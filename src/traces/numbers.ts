@@ -1,16 +1,16 @@
 import { quote } from "../util/format.ts";
+import { secondsOfRate } from "./names.ts";
 import type { Reading } from "./reading.ts";
 
 const MISSING = /^(|-|-1([.,]0+)?(e\+?0+)?|[+-]?inf|nan|null|none|na|n\/a|#n\/a|undefined|no data)$/i;
 const PLAIN = /^\d+$/;
 /** Grafana's "formatted data" adds a magnitude and a unit. */
-const NUMBER = /^([+-]?)([\d.,' ]*\d[.,]?)(e[+-]?\d+)? ?(k|mil|m(?=req|ops))? ?(?:[a-z]*\/(s|m|min|h)|rp(s|m))?$/i;
+const NUMBER = /^([+-]?)([\d.,' ]*\d[.,]?)(e[+-]?\d+)? ?(k|mil|m(?=req|ops))? ?([a-z/][a-z/ ]{1,24})?$/i;
 const CONVENTIONS = {
   point: { form: /^(\d*|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?$/, grouping: /[,' ]/g },
   comma: { form: /^(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?$/, grouping: /[.' ]/g },
 } as const;
 const MAGNITUDES: Readonly<Record<string, number>> = { m: 1e-3, k: 1e3, mil: 1e6 };
-const SECONDS_IN: Readonly<Record<string, number>> = { m: 60, min: 60, h: 3600 };
 
 /** Far above any real figure, and low enough to keep sums of squares finite. */
 const MAX_VALUE = 1e15;
@@ -22,15 +22,25 @@ interface Written extends Readonly<Record<Convention, number>> {
   readonly isPerSecond: boolean;
 }
 
+/** A column has one unit, and working it out takes longer than the rest of a row. */
+let lastUnit: { readonly text: string; readonly seconds: number | undefined } = { text: "", seconds: undefined };
+
+function secondsOfUnit(text: string): number | undefined {
+  if (text !== lastUnit.text) lastUnit = { text, seconds: secondsOfRate(text) };
+  return lastUnit.seconds;
+}
+
 function written(text: string): Written | null {
-  // This turns no-break and thin spaces, and full-width digits, into plain ones.
-  const [, sign, digits, exponent = "", magnitude = "", per, unit = per] = NUMBER.exec(text.normalize("NFKC")) ?? [];
-  if (digits === undefined) return null;
+  // No-break and thin spaces, and full-width digits, become plain ones. So does a Windows code page's no-break space.
+  const plain = text.normalize("NFKC").replaceAll("\ufffd", " ");
+  const [, sign, digits, exponent = "", magnitude = "", unit] = NUMBER.exec(plain) ?? [];
+  const seconds = unit === undefined ? 1 : secondsOfUnit(unit);
+  if (digits === undefined || seconds === undefined) return null;
   const under = ({ form, grouping }: (typeof CONVENTIONS)[Convention]): number =>
     form.test(digits)
       ? (Number(`${sign}${digits.replace(grouping, "").replace(",", ".")}${exponent}`) *
           (MAGNITUDES[magnitude.toLowerCase()] ?? 1)) /
-        (SECONDS_IN[unit?.toLowerCase() ?? ""] ?? 1)
+        seconds
       : Number.NaN;
   const [point, comma] = [under(CONVENTIONS.point), under(CONVENTIONS.comma)];
   return Number.isNaN(point) && Number.isNaN(comma) ? null : { point, comma, isPerSecond: unit !== undefined };
@@ -56,27 +66,28 @@ export class Numbers {
   readonly #reading: Reading;
   readonly #decimal: Convention | undefined;
   readonly #examples: Partial<Record<Convention | "either" | "whole", Example>> = {};
-  readonly #undecided: { readonly values: number[]; readonly index: number; readonly comma: number }[] = [];
+  /** For each value in doubt, the power of ten by which a decimal comma would change it. */
+  #shifts = new Int8Array();
+  #count = 0;
 
   constructor(reading: Reading, decimal = reading.options.decimal) {
     this.#reading = reading;
     this.#decimal = decimal;
   }
 
-  /** Appends a cell's value to `values`; NaN if it is missing. */
-  read(text: string, line: number | undefined, values: number[]): void {
-    if (PLAIN.test(text) && text.length < 15) {
-      this.#examples.whole ??= { text, line };
-      values.push(Number(text));
-    } else if (isMissing(text)) {
-      values.push(Number.NaN);
-    } else {
-      values.push(this.#valueOf(text, line, values));
-    }
+  /** A cell's value; NaN if it is missing. */
+  read(text: string, line: number | undefined): number {
+    this.#count++;
+    if (!PLAIN.test(text) || text.length >= 15) return isMissing(text) ? Number.NaN : this.#valueOf(text, line);
+    this.#examples.whole ??= { text, line };
+    return Number(text);
   }
 
-  /** Call it after the last value. Semicolons, tabs and dates such as 13.03.2024 hint that a point may part thousands. */
-  settle(delimiter: string, hasDottedDates = false): void {
+  /**
+   * Call it after the last value, with all that `read` gave, in order. Semicolons, tabs and dates such as 13.03.2024
+   * hint that a point may part thousands.
+   */
+  settle(values: Float64Array, delimiter = "", hasDottedDates = false): void {
     const { point, comma, either, whole } = this.#examples;
     if (point && comma) {
       const [first, second] = (point.line ?? 0) <= (comma.line ?? 0) ? [point, comma] : [comma, point];
@@ -87,7 +98,9 @@ export class Numbers {
     }
     if (comma) {
       this.#reading.remark("decimal commas");
-      for (const { values, index, comma: value } of this.#undecided) values[index] = value;
+      this.#shifts.forEach((shift, index) => {
+        if (shift !== 0) values[index] = Number(((values[index] ?? 0) * 10 ** shift).toPrecision(15));
+      });
     } else if (
       either &&
       !point &&
@@ -100,7 +113,7 @@ export class Numbers {
     }
   }
 
-  #valueOf(text: string, line: number | undefined, values: number[]): number {
+  #valueOf(text: string, line: number | undefined): number {
     const decimal = this.#decimal;
     const number = written(text);
     const value = number ? number[decimal ?? (Number.isNaN(number.point) ? "comma" : "point")] : Number.NaN;
@@ -116,7 +129,16 @@ export class Numbers {
     if (decimal || number.point === number.comma) return value;
     const kind = Number.isNaN(number.point) ? "comma" : Number.isNaN(number.comma) ? "point" : "either";
     this.#examples[kind] ??= { text, line };
-    if (kind === "either") this.#undecided.push({ values, index: values.length, comma: number.comma });
+    if (kind === "either" && !this.#examples.point) this.#doubt(Math.round(Math.log10(number.comma / number.point)));
     return value;
+  }
+
+  #doubt(shift: number): void {
+    if (this.#count > this.#shifts.length) {
+      const earlier = this.#shifts;
+      this.#shifts = new Int8Array(2 * this.#count);
+      this.#shifts.set(earlier);
+    }
+    this.#shifts[this.#count - 1] = shift;
   }
 }

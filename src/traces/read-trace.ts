@@ -1,7 +1,7 @@
 import { countOf, formatDuration } from "../util/format.ts";
 import { assemble, type Intervals } from "./intervals.ts";
 import { bareLayoutOf, readBare } from "./layouts/bare.ts";
-import { readPrometheus } from "./layouts/prometheus.ts";
+import { readJson } from "./layouts/json.ts";
 import { sniff } from "./layouts/rows.ts";
 import { readTable } from "./layouts/table.ts";
 import { readWide, wideHeaderOf } from "./layouts/wide.ts";
@@ -23,12 +23,14 @@ function readSamples(head: string, text: AsyncIterable<string>, reading: Reading
       undefined,
       "this is not text; a trace is CSV or JSON, in UTF-8, or in UTF-16 with a byte order mark",
     );
+  if (/<testResults\b/.test(head))
+    throw reading.error(undefined, "these are JMeter's results as XML; save them as CSV, which is its default");
   if (/^\s*<([?!]|[\w-]+(\s|>\s*(<|$)))/.test(head))
     throw reading.error(
       undefined,
       "this is XML or a web page, not a trace; SUMO's floating-car data is replayed by `vehicles --fcd`",
     );
-  if (/^\s*(\[\s*)?\{/.test(head)) return readPrometheus(text, reading);
+  if (/^\s*(\{|\[\s*[[{"])/.test(head)) return readJson(head, text, reading);
   const bare = bareLayoutOf(head, reading);
   if (bare) return readBare(text, bare, reading);
   const { delimiter, rows } = sniff(head);
@@ -37,12 +39,31 @@ function readSamples(head: string, text: AsyncIterable<string>, reading: Reading
 }
 
 function summaryOf({ times, values, step, unit }: Intervals, isDated: boolean): string {
-  const known = values.filter((value) => !Number.isNaN(value));
+  const known = values.reduce((count, value) => count + Number(!Number.isNaN(value)), 0);
   const [first = 0, last = 0] = [times[0], times.at(-1)];
-  const missing = Math.max(values.length, Math.round((last - first) / step) + 1) - known.length;
-  const sum = known.reduce((total, value) => total + value, 0) * (unit === "rate" ? step : 1);
+  const missing = Math.max(values.length, Math.round((last - first) / step) + 1) - known;
+  const sum = values.reduce((total, value) => total + (value || 0), 0) * (unit === "rate" ? step : 1);
   const from = isDated ? ` from ${new Date(first * 1000).toISOString().replace(".000", "")}` : "";
-  return `${countOf(known.length, "value")}${missing > 0 ? ` and ${missing} missing` : ""}, ${formatDuration(step)} apart${from}, ${Number(sum.toPrecision(11))} requests in all`;
+  return `${countOf(known, "value")}${missing > 0 ? ` and ${missing} missing` : ""}, ${formatDuration(step)} apart${from}, ${Number(sum.toPrecision(11))} requests in all`;
+}
+
+/** A view would keep all of a buffer alive, and a thread would be sent all of it. */
+function trimmed(column: Float64Array, length: number): Float64Array {
+  return 2 * length * column.BYTES_PER_ELEMENT < column.buffer.byteLength
+    ? column.slice(0, length)
+    : column.subarray(0, length);
+}
+
+/** Uses the intervals up. */
+function traceOf({ times, values, step, unit }: Intervals): Trace {
+  let length = 0;
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i] ?? Number.NaN;
+    if (Number.isNaN(value)) continue;
+    times[length] = times[i] ?? 0;
+    values[length++] = unit === "count" ? value / step : value;
+  }
+  return { times: trimmed(times, length), rates: trimmed(values, length), step };
 }
 
 function toStderr(line: string): void {
@@ -62,12 +83,10 @@ export async function readTrace(file: string, options: TraceOptions = {}, say = 
     const end = isWhole ? -1 : Math.max(head.lastIndexOf("\n"), head.lastIndexOf("\r"));
     const samples = await readSamples(end > head.length / 2 ? head.slice(0, end) : head, all, reading);
     const intervals = assemble(samples, reading);
-    const { times, values, step, unit } = intervals;
-    const isKnown = (_: number, index: number): boolean => !Number.isNaN(values[index]);
-    const rates = Float64Array.from(values.filter(isKnown), (value) => (unit === "count" ? value / step : value));
-    if (rates.length === 0) throw reading.error(undefined, "the file has too few values to give a rate");
+    if (intervals.values.every(Number.isNaN))
+      throw reading.error(undefined, "the file has too few values to give a rate");
     say(`${file}: ${summaryOf(intervals, samples.isDated)}; ${reading.remarks.join("; ")}`);
-    return { times: Float64Array.from(times.filter(isKnown)), rates, step };
+    return traceOf(intervals);
   } finally {
     await close();
   }

@@ -1,20 +1,27 @@
 import { InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
-import type { TraceOptions, Unit } from "./trace.ts";
+import type { StatedUnit } from "./names.ts";
+import { MAX_POINTS, Points } from "./points.ts";
+import type { TraceOptions } from "./trace.ts";
 
-/** Values as a file has them, in any order. NaN is a value that is missing. */
-export interface LabelledValues {
+export interface Series {
+  /** What tells it from the others. */
   readonly label: string;
-  readonly times: readonly number[];
-  readonly values: readonly number[];
-  /** Where each came from, for messages. */
-  readonly lines?: readonly number[];
+  /** What the file calls its values, such as `requests` or `latency`. */
+  readonly name: string;
+  /** Null where the file does not say. */
+  readonly unit: StatedUnit | null;
+  /** Whether the file calls it the total of the others. */
+  readonly isTotal?: boolean;
+  /** Of series that tell the same load, only those of the lowest rank count. */
+  readonly rank?: number;
 }
 
-/** What a layout's reader makes of a file. */
+/** What a layout's reader makes of a file, besides the reading's `points`. */
 export interface Samples {
-  readonly series: readonly LabelledValues[];
-  readonly unit: Unit;
+  readonly series: readonly Series[];
+  /** Set if a value is a number of events: `known` if the layout says so, and `supposed` if the rows have no values. */
+  readonly events?: "known" | "supposed" | undefined;
   /** The interval, if the layout fixes it. */
   readonly step?: number;
   /** Whether the times are dates, as against seconds from some start. */
@@ -23,15 +30,23 @@ export interface Samples {
   readonly doubtfulColumn?: string | undefined;
 }
 
-/** Twenty years by the minute, in about half a gigabyte. */
-const MAX_VALUES = 10_000_000;
+export const MAX_SERIES = 1000;
 
-/** One reading of one file: how it is refused, and what is said about how it was read. */
+const UNDECODED = "\ufffd";
+const outline = (text: string): string => text.replace(/[^\0-\x7f]+/g, UNDECODED);
+
+/** Whether the user has typed a file's name. A letter of some Windows code page stands for any that is not ASCII. */
+export function isNamed(name: string, typed: string): boolean {
+  return name === typed || (name.includes(UNDECODED) && outline(name) === outline(typed));
+}
+
+/** One reading of one file: its values, how it is refused, and what is said about how it was read. */
 export class Reading {
   readonly file: string;
   readonly options: TraceOptions;
   readonly remarks: string[] = [];
-  #values = 0;
+  /** In the file's order, until they are assembled. */
+  readonly points = new Points();
 
   constructor(file: string, options: TraceOptions) {
     this.file = file;
@@ -43,26 +58,26 @@ export class Reading {
   }
 
   error(line: number | undefined, problem: string): InputError {
-    return new InputError(`${this.file}${line === undefined ? "" : `:${line}`}: ${problem}`);
+    return new InputError(`${this.file}${line ? `:${line}` : ""}: ${problem}`);
   }
 
-  /** Counts a value that is kept in memory. */
-  keep(): void {
-    if (++this.#values > MAX_VALUES)
-      throw this.error(undefined, `over ${MAX_VALUES} values; export a shorter time, fewer series or longer intervals`);
+  keep(time: number, value: number, line = 0, series = 0): void {
+    if (this.points.length === MAX_POINTS)
+      throw this.error(undefined, `over ${MAX_POINTS} values; export a shorter time, fewer series or longer intervals`);
+    this.points.add(time, value, line, series);
   }
 
-  /** Whether labels, as pairs of a name and a value, belong to the series that is wanted. */
-  wants(labels: Iterable<readonly [string, string]>): boolean {
+  /** Whether labels, as pairs of a name and a value, belong to the series that is wanted. `shown` is its whole label. */
+  wants(labels: Iterable<readonly [string, string]>, shown = ""): boolean {
     const { series } = this.options;
-    if (series === undefined) return true;
-    for (const [name, value] of labels) if (series === value || series === `${name}=${value}`) return true;
+    if (series === undefined || isNamed(shown, series)) return true;
+    for (const [name, value] of labels) if (isNamed(value, series) || isNamed(`${name}=${value}`, series)) return true;
     return false;
   }
 }
 
 /** A few of `names`, for a message. */
 export function listOf(names: readonly string[]): string {
-  const shown = names.slice(0, 6).map((name) => quote(name, 60));
+  const shown = names.slice(0, 6).map((name) => quote(name, 100));
   return names.length > shown.length ? `${shown.join(", ")} and ${names.length - shown.length} more` : shown.join(", ");
 }

@@ -9,8 +9,10 @@ export interface Trace {
 }
 
 export const UNITS = ["count", "rate", "total", "event"] as const;
-export const DATE_ORDERS = ["day-first", "month-first"] as const;
+export const DATE_ORDERS = ["day-first", "month-first", "year-first"] as const;
 export const DECIMALS = ["point", "comma"] as const;
+
+export type DateOrder = (typeof DATE_ORDERS)[number];
 
 /** A value is a count in its interval, a rate per second or a running total; or there is none, and a row is one event. */
 export type Unit = (typeof UNITS)[number];
@@ -26,7 +28,7 @@ export interface TraceOptions {
   readonly unit?: Unit | undefined;
   /** Seconds in an interval. */
   readonly step?: number | undefined;
-  readonly dateOrder?: (typeof DATE_ORDERS)[number] | undefined;
+  readonly dateOrder?: DateOrder | undefined;
   readonly decimal?: (typeof DECIMALS)[number] | undefined;
   /** The IANA zone of times that name none. */
   readonly timezone?: string | undefined;

@@ -1,10 +1,10 @@
 // Values with no times: one to a line, perhaps under a heading, or all on one line.
 import { quote } from "../../util/format.ts";
+import { PER_SECOND, secondsOfRate, unitOfName } from "../names.ts";
 import { isMissing, isNumber, Numbers } from "../numbers.ts";
 import type { Reading, Samples } from "../reading.ts";
 import { MIN_EPOCH, parseCompactDate, parseNumericTime } from "../times.ts";
 import { TIME_WORD } from "./columns.ts";
-import { unitOfName } from "./table.ts";
 
 export interface BareLayout {
   readonly firstLine: number;
@@ -55,7 +55,9 @@ export function bareLayoutOf(head: string, reading: Reading): BareLayout | null 
     );
   }
   const areArrivals =
-    TIME_WORD.test(heading) && body.every((line, index) => Number(line) >= Number(body[index - 1] ?? line));
+    TIME_WORD.test(heading) &&
+    !secondsOfRate(heading) &&
+    body.every((line, index) => Number(line) >= Number(body[index - 1] ?? line));
   const isColumn =
     !areArrivals &&
     2 * body.filter(isSingle).length > body.length &&
@@ -70,17 +72,15 @@ export async function readBare(
   reading: Reading,
 ): Promise<Samples> {
   const numbers = new Numbers(reading);
-  const values: number[] = [];
+  const { points } = reading;
+  const { step = 1 } = reading.options;
   let line = 1;
   let isSkipping = false;
   function take(piece: string, endsLine: boolean): void {
     const value = bareText(piece).replace(/^\[|\]$/g, "");
     isSkipping ||= line < firstLine || (value !== "" && isAside(value));
     // pandas writes a missing value in a lone column as two quotes.
-    if (!isSkipping && (value !== "" || piece === '""')) {
-      reading.keep();
-      numbers.read(value, line, values);
-    }
+    if (!isSkipping && (value !== "" || piece === '""')) reading.keep(points.length * step, numbers.read(value, line));
     if (!endsLine) return;
     line++;
     isSkipping = false;
@@ -98,9 +98,8 @@ export async function readBare(
   }
   take(rest, true);
 
-  const { step = 1 } = reading.options;
   reading.remark(`bare values${reading.options.step === undefined ? ", taken to be a second apart (--step)" : ""}`);
-  numbers.settle("");
-  const unit = numbers.isPerSecond ? "rate" : unitOfName(heading, values);
-  return { series: [{ label: "", times: values.map((_, index) => index * step), values }], unit, step, isDated: false };
+  numbers.settle(points.values);
+  const unit = numbers.isPerSecond ? PER_SECOND : unitOfName(heading);
+  return { series: [{ label: "", name: heading, unit }], step, isDated: false };
 }

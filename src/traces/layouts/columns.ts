@@ -1,17 +1,12 @@
 // Works out from a table's first rows where its data begins and what each column is.
 
 import { quote } from "../../util/format.ts";
+import { addUp, isIdentifier, isMeasure, isTotal, loadsAmong, mayBeLoad, secondsOfRate } from "../names.ts";
 import { isMissing, isNumber } from "../numbers.ts";
-import { listOf, type Reading } from "../reading.ts";
-import {
-  MIN_EPOCH,
-  parseClock,
-  parseCompactDate,
-  parseDate,
-  parseNumericTime,
-  type TimeForm,
-  timeFormOf,
-} from "../times.ts";
+import { isNamed, listOf, type Reading } from "../reading.ts";
+import { type TimeForm, timeFormOf } from "../time-column.ts";
+import { MIN_EPOCH, parseClock, parseCompactClock, parseCompactDate, parseDate, parseNumericTime } from "../times.ts";
+import { type Export, exportOf } from "./exports.ts";
 import { isComment, isTimeLike, type Row } from "./rows.ts";
 
 /** Row numbers, and what InfluxDB adds to every row. */
@@ -55,7 +50,7 @@ class Sample {
   named(wanted: string, flag: string): number {
     const [column] = [
       this.where((_, name) => name === wanted),
-      this.where((_, name) => name.toLowerCase() === wanted.toLowerCase()),
+      this.where((_, name) => isNamed(name.toLowerCase(), wanted.toLowerCase())),
       this.where((index) => `${index + 1}` === wanted),
     ].flat();
     if (column === undefined)
@@ -85,8 +80,11 @@ const MIDNIGHT = /[t ]00?:00(:00(\.0+)?)?$/i;
 const whole = ([text = ""]: readonly string[]): string => text;
 const clockOf = ([hour = "0", minute = "0"]: readonly string[]): string => `${hour}:${minute.padStart(2, "0")}`;
 const dayOf = (date = ""): string => date.replace(MIDNIGHT, "").replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
-/** Of a period such as 07:00-07:15. */
-const startOf = (clock = ""): string => clock.replace(/\s*[-–]\s*\d\d?:\d\d(:\d\d)?$/, "");
+/** Of a period such as 07:00-07:15. A time such as 715 gains its colon. */
+const startOf = (clock = ""): string =>
+  /^\d+$/.test(clock)
+    ? clock.padStart(4, "0").replace(/\d\d$/, ":$&")
+    : clock.replace(/\s*[-–]\s*\d\d?:\d\d(:\d\d)?$/, "");
 
 /** Counters often give the day, the hour and the minute a column each. */
 function inParts(sample: Sample, date: number | undefined): TimeColumns | null {
@@ -94,7 +92,15 @@ function inParts(sample: Sample, date: number | undefined): TimeColumns | null {
     sample.where((column, text) => name.test(text) && sample.isMostly(column, (cell) => /^\d{1,4}$/.test(cell)));
   const hour = part(/^(hour|hr|stunde)$/i);
   const hourAndMinute = hour.length === 1 ? [...hour, ...part(/^min(ute)?$/i)] : [];
-  const [clock] = sample.where((column) => sample.isMostly(column, (cell) => parseClock(startOf(cell)) !== null));
+  const isCompact = (column: number, name: string): boolean =>
+    /^(time|hour|hhmm|zeit|uhrzeit)$/i.test(name) &&
+    sample.cells(column).every((cell) => parseCompactClock(cell, 4) !== null) &&
+    sample.cells(column).some((cell) => cell.length > 2);
+  const [clock] = sample.where(
+    (column, name) =>
+      isCompact(column, name) ||
+      sample.isMostly(column, (cell) => cell.includes(":") && parseClock(startOf(cell)) !== null),
+  );
   if (date === undefined) {
     const day = [/^year$/i, /^month$/i, /^day$/i].flatMap(part);
     if (day.length !== 3) return null;
@@ -108,6 +114,13 @@ function inParts(sample: Sample, date: number | undefined): TimeColumns | null {
   if (clock !== undefined) return { time: [date, clock], joinTime: ([day, time]) => `${dayOf(day)} ${startOf(time)}` };
   if (hourAndMinute.length === 0) return null;
   return { time: [date, ...hourAndMinute], joinTime: ([day, ...rest]) => `${dayOf(day)} ${clockOf(rest)}` };
+}
+
+/** Whether nearly every move is in one direction. */
+function isOrdered(cells: readonly string[]): boolean {
+  const numbers = cells.flatMap((cell) => parseNumericTime(cell) ?? []);
+  const moves = numbers.map((number, index) => Math.sign(number - (numbers[index - 1] ?? number))).filter(Boolean);
+  return Math.abs(moves.reduce((sum, move) => sum + move, 0)) >= moves.length / 2;
 }
 
 function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
@@ -126,7 +139,9 @@ function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
   const parts = stated === undefined || days.includes(stated) ? inParts(sample, stated ?? days[0]) : null;
   if (parts) return parts;
 
-  const numbers = sample.where((column) => sample.isMostly(column, (cell) => parseNumericTime(cell) !== null));
+  const numbers = sample.where(
+    (column, name) => !secondsOfRate(name) && sample.isMostly(column, (cell) => parseNumericTime(cell) !== null),
+  );
   const epochs = having((cell) => (parseNumericTime(cell) ?? 0) >= MIN_EPOCH);
   // Where several will do, as with the start and the end of an interval, the first is taken and the summary names it.
   const [evident] = [
@@ -144,7 +159,13 @@ function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
   const isUnknownTime = (cell: string): boolean =>
     /\d:\d\d|\d\d[-/.]\d\d?[-/. ]\d|^\d{4}-\w?\d\d?$/.test(cell) && !isTimeLike(cell);
   const [unknown] = having((cell) => isUnknownTime(cell) && !/^\d+(\.\d+){3}$/.test(cell));
-  const [time] = [...called(TIME_WORD, numbers), ...(unknown === undefined ? numbers : [])];
+  // Nor must a table of results, which has no times, give up some other column for them.
+  const ordered = numbers.filter((column) => !sample.hasHeader || isOrdered(sample.cells(column)));
+  const [time] = [
+    ...called(TIME_WORD, numbers).filter((column) => !isMeasure(sample.names[column] ?? "")),
+    ...called(TIME_WORD, ordered),
+    ...(unknown === undefined ? ordered : []),
+  ];
   if (time !== undefined) return { time: [time], joinTime: whole };
   if (unknown === undefined)
     throw sample.ambiguity(
@@ -169,18 +190,21 @@ export interface Columns extends TimeColumns {
   /** Empty so far. A number in one of them would put the choice of `values` in doubt. */
   readonly blanks: readonly number[];
   readonly labels: readonly number[];
+  /** What a row of units, beside the header, says of each column. */
+  readonly units: readonly string[];
+  /** The program that wrote the file, where that decides how it is read. */
+  readonly program: Export | null;
 }
 
-const VALUE_NAME = /^_?(count|rate|value|requests)$/i;
-export const LOAD_NAME =
-  /count|rate|value|request|flow|volume|vehicle|car|call|hit|message|invocation|total|traffic|load|rps|qps|^n$|^y$/i;
-/** What a log tells of each event. */
-const IDENTIFIER_NAME = /(^|[ _.-])(status|code|id|port)$/i;
-const MEASURE_NAME =
-  /duration|latency|elapsed|bytes|size|length|tokens|speed|(response|request)[ _-]?time|time[ _-]taken/i;
+const VALUE_NAME = /^_?(count|rate|values?|requests)$/i;
 const END_NAME = /^(end|stop|to|until)([ _]?time)?$/i;
 
-export const VALUE_REMEDY = "name it with --column, add them up with --sum, or count the rows with --unit event";
+/** Offers only what could give the load. */
+export function valueRemedy(names: readonly string[], mayBeEvents: boolean): string {
+  const sum = addUp(names) ? ["add them up with --sum"] : [];
+  const events = mayBeEvents ? ["give --unit event if each row is one request"] : [];
+  return ["name it with --column", ...sum, ...events].join(", or ");
+}
 
 function commonest(values: readonly number[]): number {
   const counts = new Map<number, number>();
@@ -213,6 +237,17 @@ function headerOf(above: readonly Row[], width: number): readonly string[] | und
   );
 }
 
+/** Whether most rows follow at one distance, as readings do and events do not. */
+function areEvenlySpaced(sample: Sample, time: readonly number[]): boolean {
+  const seconds = sample.cells(time.at(-1) ?? 0).map((cell) => {
+    const date = parseDate(cell);
+    return date ? date.seconds + (date.day.midnights["day-first"] || 0) : (parseClock(cell) ?? Number(cell));
+  });
+  const moves = seconds.slice(1).map((time, before) => time - (seconds[before] ?? 0));
+  const usual = commonest(moves);
+  return usual !== 0 && 2 * moves.filter((move) => move === usual).length > moves.length;
+}
+
 function valueColumnsOf(
   sample: Sample,
   time: readonly number[],
@@ -225,14 +260,15 @@ function valueColumnsOf(
     if (time.includes(column)) throw sample.ambiguity("value", time, "--column names the time");
     return only([column]);
   }
-  const isCalled = (name: RegExp) => (column: number) => name.test(sample.names[column] ?? "");
+  const nameOf = (column: number): string => sample.names[column] ?? "";
+  const isCalled = (test: (name: string) => boolean) => (column: number) => test(nameOf(column));
   const others = sample.where(
     (column, name) =>
       !time.includes(column) &&
       (!BOOKKEEPING.test(name) || (name === "" && column > 0)) &&
       !(END_NAME.test(name) && sample.isMostly(column, isTimeLike)),
   );
-  const named = others.filter(isCalled(VALUE_NAME));
+  const named = others.filter((column) => VALUE_NAME.test(nameOf(column)));
   if (named.length === 1) return only(named);
 
   // A detector that was down at the start of a file, or a replica that began later, has only missing values there.
@@ -240,14 +276,14 @@ function valueColumnsOf(
     sample.isMostly(column, isNumber) || sample.cells(column).every((cell) => cell !== "" && isMissing(cell));
   const numeric = others.filter(isNumeric);
   const blanks = others.filter((column) => !isNumeric(column) && sample.cells(column).every(isMissing));
-  const isProperty = (column: number): boolean => isCalled(IDENTIFIER_NAME)(column) || isCalled(MEASURE_NAME)(column);
-  const loads = numeric.filter((column) => !isProperty(column));
-  const isLog = others.length > 1 || numeric.every(isCalled(IDENTIFIER_NAME));
-  if (numeric.length > 0 && loads.length === 0 && isLog && options.unit === undefined && !options.sum) return only([]);
+  const isProperty = isCalled((name) => isIdentifier(name) || isMeasure(name));
+  const isLog = numeric.every(isProperty) && (others.length > 1 || numeric.every(isCalled(isIdentifier)));
+  if (numeric.length > 0 && isLog && options.unit === undefined && !options.sum) return only([]);
 
-  const found = loads.length > 0 && loads.every(isCalled(LOAD_NAME)) ? loads : numeric;
+  const loads = loadsAmong(numeric.map(nameOf), options.sum);
+  const found = numeric.filter(isCalled((name) => loads.includes(name)));
   if (options.sum) {
-    const parts = [...found, ...blanks].filter((column) => !isCalled(/^(total|sum|summe|gesamt)$/i)(column));
+    const parts = [...found, ...blanks].filter((column) => !isTotal(nameOf(column)));
     return only(parts.length > 1 ? parts : found);
   }
   const values =
@@ -255,15 +291,21 @@ function valueColumnsOf(
       ? found
       : blanks.length === others.length
         ? blanks.slice(0, 1)
-        : blanks.filter(isCalled(LOAD_NAME));
-  if (values.length <= 1) return { values, blanks: blanks.filter((column) => !values.includes(column)) };
-  throw sample.ambiguity("value", values, VALUE_REMEDY);
+        : blanks.filter(isCalled(mayBeLoad));
+  if (values.length <= 1) {
+    const isRival = (column: number): boolean =>
+      !values.includes(column) && loadsAmong([...values, column].map(nameOf)).includes(nameOf(column));
+    return { values, blanks: blanks.filter(isRival) };
+  }
+  const likely = values.filter(isCalled((name) => mayBeLoad(name) && !isMeasure(name)));
+  const remedy = valueRemedy(values.map(nameOf), likely.length === 0 && !areEvenlySpaced(sample, time));
+  throw sample.ambiguity("value", [...new Set([...likely, ...values])], remedy);
 }
 
 /** Columns of text, and of numbers that tell apart rows of one time, as a detector's does. */
 function labelColumnsOf(sample: Sample, time: readonly number[], values: readonly number[]): number[] {
   const keys = time.map((column) => sample.cells(column)).reduce((a, b) => a.map((cell, row) => `${cell} ${b[row]}`));
-  const isIdentifier = (column: number): boolean => {
+  const tellsApart = (column: number): boolean => {
     const cells = sample.cells(column);
     // One that is constant so far may change further down, where the next detector's rows begin.
     if (new Set(cells).size === 1) return true;
@@ -275,8 +317,26 @@ function labelColumnsOf(sample: Sample, time: readonly number[], values: readonl
   const isText = (column: number): boolean => sample.isMostly(column, (cell) => !isNumber(cell) && !isTimeLike(cell));
   return sample.where(
     (column, name) =>
-      ![...time, ...values].includes(column) && !BOOKKEEPING.test(name) && (isText(column) || isIdentifier(column)),
+      ![...time, ...values].includes(column) && !BOOKKEEPING.test(name) && (isText(column) || tellsApart(column)),
   );
+}
+
+function columnsIn(sample: Sample, units: readonly string[], reading: Reading): Columns {
+  const { names, hasHeader, firstLine = 0 } = sample;
+  const program = exportOf(names, (column) => sample.cells(column), reading);
+  const { time, joinTime } = program ? { time: [program.time], joinTime: whole } : timeColumnsOf(sample, reading);
+  const { values, blanks } = program ? { values: program.values, blanks: [] } : valueColumnsOf(sample, time, reading);
+  const labels = program?.labels ?? labelColumnsOf(sample, time, values);
+  const [column = 0] = time;
+  const parts = time.map((part) => sample.cells(part));
+  const texts = sample.cells(column).map((_, row) => joinTime(parts.map((cells) => cells[row] ?? "")));
+  const timeForm = timeFormOf(names[column] ?? "", texts.filter(isTimeLike), reading, firstLine);
+  return { names, hasHeader, firstLine, time, joinTime, timeForm, values, blanks, labels, units, program };
+}
+
+/** Of rows whose names are known, as those of JSON are. */
+export function columnsUnder(names: readonly string[], rows: readonly Row[], reading: Reading): Columns {
+  return columnsIn(new Sample(reading, rows, names, names.length), [], reading);
 }
 
 export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
@@ -297,24 +357,12 @@ export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
   const data = timed.filter((row) => row.line > (rows[named]?.line ?? 0) && (timeAt(row) === usual || named >= 0));
   const firstLine = data[0]?.line ?? timed[0]?.line ?? 0;
   const above = rows.filter(({ line }) => line < firstLine);
-  const sample = new Sample(reading, data.length > 0 ? data : timed, headerOf(above, width), width);
-
-  const { time, joinTime } = timeColumnsOf(sample, reading);
-  const { values, blanks } = valueColumnsOf(sample, time, reading);
-  const labels = labelColumnsOf(sample, time, values);
-  const [column = 0] = time;
-  const parts = time.map((part) => sample.cells(part));
-  const texts = sample.cells(column).map((_, row) => joinTime(parts.map((cells) => cells[row] ?? "")));
-  const timeForm = timeFormOf(sample.names[column] ?? "", texts.filter(isTimeLike));
-  return {
-    names: sample.names,
-    hasHeader: sample.hasHeader,
-    firstLine,
-    time,
-    joinTime,
-    timeForm,
-    values,
-    blanks,
-    labels,
-  };
+  const header = headerOf(above, width);
+  // A title stands in the first column, where a unit would be that of the time.
+  const unitOf = (column: number): string =>
+    above
+      .map(({ cells }) => (cells.length >= width && column > 0 ? (cells[column] ?? "") : ""))
+      .findLast(secondsOfRate) ?? "";
+  const sample = new Sample(reading, data.length > 0 ? data : timed, header, width);
+  return columnsIn(sample, indicesOf(width).map(unitOf), reading);
 }

@@ -1,63 +1,65 @@
-// The reply to a Prometheus range query. Prometheus allows 11,000 points a series, so it is small enough to hold whole.
+// The reply to a Prometheus range query.
 import * as z from "zod";
 import { quote } from "../../util/format.ts";
+import { PER_SECOND, type StatedUnit, unitOfName } from "../names.ts";
 import { Numbers } from "../numbers.ts";
-import type { Reading, Samples } from "../reading.ts";
+import { MAX_SERIES, type Reading, type Samples, type Series } from "../reading.ts";
 
-const MAX_CHARACTERS = 64 << 20;
-
-const results = z.array(
-  z.object({
-    metric: z.record(z.string(), z.string()).default({}),
-    values: z.array(z.tuple([z.number(), z.coerce.string()])),
-  }),
-);
-const data = z.object({ result: results }).transform(({ result }) => result);
+const result = z.object({
+  metric: z.record(z.string(), z.string()),
+  values: z.array(z.tuple([z.number(), z.coerce.string()])),
+});
+const data = z.object({ result: z.array(result) }).transform((all) => all.result);
 /** The whole reply, or what `jq` or `promtool` leave of it. */
-const reply = z.union([z.object({ data }).transform((whole) => whole.data), data, results]);
-const refusal = z.object({ error: z.string() });
+const reply = z.union([z.object({ data }).transform((whole) => whole.data), data, result.transform((one) => [one])]);
+const refusal = z.object({ status: z.literal("error"), error: z.string() });
+const instant = z.object({ data: z.object({ resultType: z.enum(["vector", "scalar"]) }) });
 
-async function jsonOf(text: AsyncIterable<string>, reading: Reading): Promise<unknown> {
-  let whole = "";
-  for await (const chunk of text) {
-    whole += chunk;
-    if (whole.length > MAX_CHARACTERS)
-      throw reading.error(undefined, "the JSON is over 64 MB; export the sum of the series, or CSV");
-  }
-  try {
-    return JSON.parse(whole);
-  } catch {
-    throw reading.error(undefined, "not valid JSON; it may be cut short");
-  }
+/** Whether a file that begins with this value is for `RangeResults`. */
+export function isRangeResult(json: unknown, reading: Reading): boolean {
+  const error = refusal.safeParse(json).data?.error;
+  if (error) throw reading.error(undefined, `this is Prometheus's refusal of a query: ${quote(error)}`);
+  if (instant.safeParse(json).success)
+    throw reading.error(undefined, "this is the result for one instant; export a range from /api/v1/query_range");
+  return reply.safeParse(json).success;
 }
 
-export async function readPrometheus(text: AsyncIterable<string>, reading: Reading): Promise<Samples> {
-  const json = await jsonOf(text, reading);
-  const found = reply.safeParse(json).data;
-  if (!found) {
-    const error = refusal.safeParse(json).data?.error;
-    throw reading.error(
-      undefined,
-      error
-        ? `this is Prometheus's refusal of a query: ${quote(error)}`
-        : "this JSON is not a Prometheus range result; export one from /api/v1/query_range",
-    );
+/** rate() and the other functions drop the name, so a counter that still has it was exported as it is. */
+function unitOf(name: string): StatedUnit {
+  const unit = unitOfName(name);
+  if (unit?.kind === "rate") return unit;
+  return /_(total|count|started)$/.test(name) ? { kind: "total", evidence: "known" } : PER_SECOND;
+}
+
+/** Prometheus allows 11,000 points a series, so a long time is fetched in several replies. */
+export class RangeResults {
+  readonly #reading: Reading;
+  readonly #numbers: Numbers;
+  readonly #series: Series[] = [];
+
+  constructor(reading: Reading) {
+    this.#reading = reading;
+    this.#numbers = new Numbers(reading, "point");
   }
-  const wanted = found.filter(({ metric }) => reading.wants(Object.entries(metric)));
-  const numbers = new Numbers(reading, "point");
-  const series = wanted.map(({ metric, values: points }) => {
-    const values: number[] = [];
-    for (const [, value] of points) numbers.read(value, undefined, values);
-    return {
-      label: Object.entries(metric)
-        .map((pair) => pair.join("="))
-        .join(" "),
-      times: points.map(([time]) => time),
-      values,
-    };
-  });
-  reading.remark("a Prometheus range result");
-  // rate() and the other functions drop the name, so a counter that still has it was exported as it is.
-  const isCounter = wanted.some(({ metric }) => /_(total|count|started)$/.test(metric.__name__ ?? ""));
-  return { series, unit: isCounter ? "total" : "rate", isDated: true };
+
+  take(json: unknown, line: number): void {
+    const reading = this.#reading;
+    const found = reply.safeParse(json).data;
+    if (!found) throw reading.error(line, "this is not a Prometheus range result, as those before it are");
+    for (const { metric, values } of found) {
+      const pairs = Object.entries(metric);
+      const label = pairs.map((pair) => pair.join("=")).join(" ");
+      if (!reading.wants(pairs, label)) continue;
+      const name = metric.__name__ ?? "";
+      const known = this.#series.findIndex((series) => series.label === label);
+      const number = known >= 0 ? known : this.#series.push({ label, name, unit: unitOf(name) }) - 1;
+      if (number >= MAX_SERIES) throw reading.error(undefined, `over ${MAX_SERIES} series; export their sum`);
+      for (const [time, value] of values) reading.keep(time, this.#numbers.read(value, undefined), 0, number);
+    }
+  }
+
+  finish(): Samples {
+    this.#reading.remark("a Prometheus range result");
+    return { series: this.#series, isDated: true };
+  }
 }

@@ -1,5 +1,5 @@
 // Delimited text as rows of cells, whatever the delimiter.
-import { pipeline, Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { CsvError, type Options, Parser } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
 import { formatBytes } from "../../util/format.ts";
@@ -17,7 +17,7 @@ export const DELIMITERS = { ",": "comma", ";": "semicolon", "\t": "tab", "|": "b
 export type Delimiter = keyof typeof DELIMITERS;
 
 const MAX_ROW_BYTES = 8 << 20;
-const SAMPLED_ROWS = 300;
+export const SAMPLED_ROWS = 300;
 
 interface Parsed {
   readonly record: string[];
@@ -36,10 +36,23 @@ function optionsFor(delimiter: Delimiter): Options {
   };
 }
 
-/** Gives each record its line. The `info` option copies every counter too, which takes a quarter of the time. */
+/** Hands on each record at once, with its line. The `info` option and a stream of records would double the time. */
 class LineParser extends Parser {
+  readonly #take: (parsed: Parsed) => void;
+
+  constructor(options: Options, take: (parsed: Parsed) => void) {
+    super(options);
+    this.#take = take;
+  }
+
   override push(record: string[] | null): boolean {
-    return super.push(record && { record, info: { lines: this.info.lines } });
+    if (!record) return super.push(null);
+    try {
+      if (!this.destroyed) this.#take({ record, info: this.info });
+    } catch (error) {
+      this.destroy(error as Error);
+    }
+    return true;
   }
 }
 
@@ -104,15 +117,12 @@ export async function eachRow(
   reading: Reading,
   take: (row: Row) => void,
 ): Promise<void> {
+  const parser = new LineParser(optionsFor(delimiter), (parsed) => {
+    const row = rowOf(parsed, delimiter);
+    if (row) take(row);
+  });
   try {
-    for await (const parsed of pipeline(
-      Readable.from(withShortLines(text, reading)),
-      new LineParser(optionsFor(delimiter)),
-      () => {},
-    ) as AsyncIterable<Parsed>) {
-      const row = rowOf(parsed, delimiter);
-      if (row) take(row);
-    }
+    await pipeline(withShortLines(text, reading), parser.resume());
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     const cause =

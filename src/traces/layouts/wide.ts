@@ -69,9 +69,8 @@ export async function readWide(
     }
     if (!reading.wants(cells.slice(0, first).map((cell, column) => [header.cells[column] ?? "", cell]))) return;
     const numbers = new Numbers(reading);
-    const values: number[] = [];
-    for (const cell of cells.slice(first, first + minutes.length)) numbers.read(cell, line, values);
-    numbers.settle(delimiter);
+    const values = Float64Array.from(cells.slice(first, first + minutes.length), (cell) => numbers.read(cell, line));
+    numbers.settle(values, delimiter);
     for (const [minute, value] of values.entries())
       if (!Number.isNaN(value)) sums[minute] = (sums[minute] || 0) + value;
     rows++;
@@ -80,6 +79,6 @@ export async function readWide(
   reading.remark(
     `a column for each ${step === 60 ? "minute (--step)" : "interval"}, ${countOf(rows, "row")} added up${reading.options.series === undefined ? " (--series picks one)" : ""}`,
   );
-  const series = rows > 0 ? [{ label: "", times: minutes.map((minute) => minute * step), values: sums }] : [];
-  return { series, unit: "count", step, isDated: false };
+  for (const [index, minute] of minutes.entries()) reading.keep(minute * step, sums[index] ?? Number.NaN);
+  return { series: [{ label: "", name: "", unit: null }], step, isDated: false };
 }
