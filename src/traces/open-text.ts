@@ -3,6 +3,7 @@ import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
 import { DecodeStream } from "encoding-sniffer";
 import { causeOf, codeOf, InputError } from "../util/errors.ts";
+import { noteInput } from "../util/files.ts";
 import { formatBytes } from "../util/format.ts";
 
 /** The first `size` of a stream or a little more, and then the whole stream, that start included. */
@@ -48,6 +49,7 @@ export async function* piecesOf(
   file: string,
   { pieceBytes = 64 * 1024, mayBeCut = false } = {},
 ): AsyncGenerator<Piece> {
+  noteInput(file);
   const stream = createReadStream(file, { highWaterMark: pieceBytes });
   try {
     const stored = await peek<Buffer>(stream, 2);

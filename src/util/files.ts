@@ -1,5 +1,5 @@
 // Reading and writing whole files.
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,9 +8,27 @@ import { formatBytes } from "./format.ts";
 
 const CHUNK_BYTES = 16 * 1024;
 
+/** The paths of the files that the user has given this process to read. */
+const inputs = new Set<string>();
+
+export function noteInput(file: string): void {
+  inputs.add(file);
+}
+
+/** Whether this process has read the file, under whatever name or link. */
+export function isInput(file: string): boolean {
+  const identityOf = (path: string): string | null => {
+    const stats = existsSync(path) ? statSync(path, { bigint: true }) : null;
+    return stats && `${stats.dev} ${stats.ino}`;
+  };
+  const identity = identityOf(file);
+  return identity !== null && [...inputs].some((input) => identityOf(input) === identity);
+}
+
 /** A whole file, unless it is over `maxBytes`. It counts what it reads, because a pipe or a device states no size. */
 export function readSmallFile(file: string, maxBytes: number): Buffer {
   const descriptor = openSync(file, "r");
+  noteInput(file);
   try {
     const chunks: Buffer[] = [];
     for (let size = 0; size <= maxBytes; ) {
@@ -27,9 +45,12 @@ export function readSmallFile(file: string, maxBytes: number): Buffer {
 }
 
 /** Replaces a file so that a crash or a power cut at any moment leaves either the old or the new content. */
-export async function writeFileAtomically(path: string, content: string | Uint8Array): Promise<void> {
+export async function writeFileAtomically(
+  path: string,
+  content: string | Uint8Array,
+  temporary = `${path}.tmp`,
+): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  const temporary = `${path}.tmp`;
   try {
     await writeFile(temporary, content, { flush: true });
     await rename(temporary, path);

@@ -21,7 +21,8 @@ import { nameOf, POLICY_CHOICES, underPolicy } from "../../analysis/backtest/pol
 import { type ClusterReport, clusterReportOf, type Report, reportOf } from "../../analysis/backtest/report.ts";
 import { scenarioOf, USUAL_REPLICAS_PER_NODE } from "../../analysis/backtest/scenario.ts";
 import { type Block, remark, textOf, widthOf } from "../../util/terminal.ts";
-import { examples, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { examples, printJson } from "../output.ts";
+import { openOut } from "../output-files.ts";
 import { withProgressBar } from "../progress.ts";
 import { addBacktestOptions, metricsLeftOut, type Options, warnOfTypos } from "./backtest/options.ts";
 
@@ -30,11 +31,11 @@ interface Output {
   readonly blocks: readonly Block[];
   readonly document: object;
   readonly csv: string;
-  readonly files: () => Record<string, string>;
+  readonly page: () => string;
+  readonly series: () => string;
 }
 
 function policiesOutput(report: Report): Output {
-  const csv = scoresCsv(report);
   return {
     blocks: [
       { labels: briefInputRows(report) },
@@ -43,13 +44,13 @@ function policiesOutput(report: Report): Output {
       { prose: verdicts(report) },
     ],
     document: documentOf(report),
-    csv,
-    files: () => ({ "report.html": pageOf(report), "policies.csv": csv, "series.csv": seriesCsv(report) }),
+    csv: scoresCsv(report),
+    page: () => pageOf(report),
+    series: () => seriesCsv(report),
   };
 }
 
 function clusterOutput(report: ClusterReport): Output {
-  const csv = clusterScoresCsv(report);
   return {
     blocks: [
       ...clusterInputRows(report, briefInputRows).map((labels) => ({ labels })),
@@ -58,8 +59,9 @@ function clusterOutput(report: ClusterReport): Output {
       { prose: clusterVerdicts(report) },
     ],
     document: clusterDocument(report),
-    csv,
-    files: () => ({ "report.html": clusterPage(report), "targets.csv": csv, "series.csv": clusterSeriesCsv(report) }),
+    csv: clusterScoresCsv(report),
+    page: () => clusterPage(report),
+    series: () => clusterSeriesCsv(report),
   };
 }
 
@@ -73,17 +75,18 @@ function outputOf(result: Backtest, { tune = false, replicasPerNode = USUAL_REPL
 async function run(options: Options): Promise<void> {
   const { out, workers, tune = false, policy: asked = POLICY_CHOICES } = options;
   const scenario = await scenarioOf(options, Date.now() / 1000, remark);
+  const scores = scenario.cluster ? "targets.csv" : "policies.csv";
+  const files = await openOut("backtest", out, ["report.html", scores, "series.csv"]);
   const [first] = scenario.targets;
   const policies = [...new Set(asked.map((name) => nameOf(underPolicy(name, first.target, first.service))))];
   const warnings = scenario.targets.flatMap(({ assumed, target }) =>
     assumptionWarnings(assumed, scenario.cluster ? target.name : undefined),
   );
   for (const text of [...warnings, ...metricsLeftOut(asked, policies)]) remark(text);
-  if (out !== undefined) await prepareDirectory(out);
 
   const result = await withProgressBar((onProgress) => backtest(scenario, { policies, tune, workers, onProgress }));
   const output = outputOf(result, options);
-  if (out !== undefined) await writeFiles(out, output.files());
+  await files?.write({ "report.html": output.page(), [scores]: output.csv, "series.csv": output.series() });
   if (options.json) printJson(output.document);
   else if (options.csv) process.stdout.write(output.csv);
   else {

@@ -26,7 +26,8 @@ import { createLogger } from "../../util/log.ts";
 import { printTable, remark, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { address, addTraceOptions, positiveDuration } from "../options.ts";
-import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { examples, note, printJson } from "../output.ts";
+import { OutputFiles } from "../output-files.ts";
 import { liveLine } from "../progress.ts";
 
 export function printPlan({ replayed, duration, peak }: DemoPlan, source: string, policy: PolicyName): void {
@@ -126,7 +127,8 @@ async function run(options: Options): Promise<void> {
   const plan = planDemo(trace, options.duration);
   if (!plan) throw new InputError(`${options.trace}: the end of the trace, which the demo replays, has no load`);
   const { saveTrace } = options;
-  if (saveTrace !== undefined) await prepareDirectory(dirname(saveTrace));
+  const [directory, name] = [dirname(saveTrace ?? ""), basename(saveTrace ?? "")];
+  const output = name ? await OutputFiles.open({ command: "demo", flag: "--save-trace", directory }, [name]) : null;
   const source = options.trace === undefined ? "generated traffic" : options.trace;
   printPlan(plan, source, options.policy);
   let start = 0;
@@ -142,8 +144,7 @@ async function run(options: Options): Promise<void> {
     onStep: printRound,
   });
   liveLine.keep("");
-  if (saveTrace !== undefined)
-    await writeFiles(dirname(saveTrace), { [basename(saveTrace)]: csvOf(loadUntil(plan, start, result.seconds)) });
+  await output?.write({ [name]: csvOf(loadUntil(plan, start, result.seconds)) });
   if (options.json) return printJson(result);
   printSummary(result);
   printNextSteps();

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ReplicaRange } from "../../core/settings.ts";
 import { MESSAGE_COST, OBJECTIVE, REPLICAS } from "../../traffic/demo.ts";
@@ -17,14 +16,14 @@ import { BROKERS, DECISION_MODES, type DecisionMode } from "../../traffic/local-
 import { MAX_VEHICLES } from "../../traffic/messages.ts";
 import { stopSignal } from "../../util/async.ts";
 import { Failure, InputError } from "../../util/errors.ts";
-import { writeFileAtomically } from "../../util/files.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
 import { createLogger } from "../../util/log.ts";
 import { printTables } from "../../util/terminal.ts";
 import { type BrokerFlags, brokerOf, withBrokerFlags } from "../broker-options.ts";
 import { urlIn } from "../daemon-client.ts";
 import { durationWithin, replicaRange } from "../options.ts";
-import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { examples, note, printJson } from "../output.ts";
+import { OutputFiles } from "../output-files.ts";
 import { liveLine, liveLog, withProgressBar } from "../progress.ts";
 
 const MAX_STEPS = 200;
@@ -168,15 +167,14 @@ function planOf(flags: Flags): Plan {
 }
 
 /** Adds to `steps` as they come, so that the caller has them however this ends. */
-function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise<void> {
-  const { vehicles: counts, hold = null, objective, out } = flags;
+function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[], output: OutputFiles): Promise<void> {
+  const { vehicles: counts, hold = null, objective } = flags;
   const signal = stopSignal();
   return withProgressBar(async (onProgress) => {
     async function onStep(step: Step): Promise<void> {
       steps.push(step);
       // In case we are killed. A fault in writing is reported at the end, when all is written again.
-      const files = Object.entries(csvFiles(steps));
-      await Promise.allSettled(files.map(([name, text]) => writeFileAtomically(join(out, name), text)));
+      await output.save(csvFiles(steps)).catch(() => {});
       liveLine.keep(stepLine(step));
       onProgress(steps.length / (counts.length * sweeps.length));
     }
@@ -193,16 +191,20 @@ function measure({ sweeps, window }: Plan, flags: Flags, steps: Step[]): Promise
 async function run(flags: Flags): Promise<void> {
   const { vehicles, hold, objective, out } = flags;
   const plan = planOf(flags);
-  await prepareDirectory(out);
+  const filesOf = (steps: readonly Step[]) => ({ ...csvFiles(steps), ...plotFiles(steps, objective) });
+  const output = await OutputFiles.open(
+    { command: "experiment", flag: "--out", directory: out },
+    Object.keys(filesOf([])),
+  );
   const planned = vehicles.length * plan.sweeps.length;
   const held = hold === undefined ? "until the scaler settles" : `for ${formatDuration(hold)}`;
   note(`${countOf(planned, "step")} ${plan.where}, each held ${held}.`);
 
   const steps: Step[] = [];
   try {
-    await measure(plan, flags, steps);
+    await measure(plan, flags, steps, output);
   } finally {
-    if (steps.length > 0) await writeFiles(out, { ...csvFiles(steps), ...plotFiles(steps, objective) });
+    if (steps.length > 0) await output.write(filesOf(steps));
   }
   const complete = steps.length === planned;
   if (!complete) note(`Stopped after ${steps.length} of ${countOf(planned, "step")}.`);

@@ -31,7 +31,8 @@ import { quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
 import { printTables } from "../../util/terminal.ts";
 import { addTraceOptions, nameList, positiveDuration, repeated, wholeNumber } from "../options.ts";
-import { examples, note, prepareDirectory, printJson, writeFiles } from "../output.ts";
+import { examples, note, printJson } from "../output.ts";
+import { openOut } from "../output-files.ts";
 import { withProgressBar } from "../progress.ts";
 
 export interface View {
@@ -134,9 +135,9 @@ async function runPaper(options: Options, command: Command): Promise<void> {
   const assignments = Object.fromEntries(given);
   parseSettings(assignments);
   const { out, workers } = options;
-  if (out !== undefined) await prepareDirectory(out);
+  const output = await openOut("simulate", out, ["results.csv"]);
   const { outcomes, files } = await withProgressBar((onProgress) => rerunPaper(assignments, { workers, onProgress }));
-  if (out !== undefined) await writeFiles(out, files);
+  await output?.write(files);
   printOutcomes(outcomes, options);
 }
 
@@ -152,13 +153,12 @@ async function run(model: string, options: Options, command: Command): Promise<v
   const drawing = (): string => runs.map(({ job }) => toDot(modelOf(job).net)).join("");
   if (options.dot) return void process.stdout.write(drawing());
 
-  if (out !== undefined) await prepareDirectory(out);
+  const output = await openOut("simulate", out, timeSeries ? ["results.csv", "series.csv"] : ["results.csv"]);
   const outcomes = await withProgressBar((onProgress) => perform(runs, { workers, onProgress }));
-  if (out !== undefined)
-    await writeFiles(out, {
-      ...filesOf(model, sweeps, outcomes, options),
-      ...(sweeps.length === 0 && { "net.dot": drawing() }),
-    });
+  await output?.write({
+    ...filesOf(model, sweeps, outcomes, options),
+    ...(sweeps.length === 0 && { "net.dot": drawing() }),
+  });
   printOutcomes(outcomes, options);
 }
 

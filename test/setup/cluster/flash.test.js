@@ -108,6 +108,12 @@ test.for([
   ["a short image", ({ path }) => cut(path("os.img")), "cut short"],
   ["a missing image", () => {}, "cannot read the image", ["--image", "none.img", "--out", "card.img"]],
   ["the image as its own output", () => {}, "the image itself", ["--image", "os.img", "--out", "./os.img"]],
+  [
+    "the cluster file as the output",
+    () => {},
+    "it is an input",
+    ["--image", "os.img", "--out", "cluster.yml", "--yes"],
+  ],
   ["a directory as the output", () => {}, "not a file", ["--image", "os.img", "--out", "."]],
   ["a file as the disk", () => {}, "no such disk", ["--image", "os.img", "--device", "card.img"]],
   ["an image with nowhere to go", () => {}, "--device or --out", ["--image", "os.img"]],

@@ -101,5 +101,5 @@ test("a cluster is checked before any load, measured as it runs, and a fault kee
     stderr: expect.stringMatching(/cannot reach the daemon/),
   });
   expect(rowsOf(join(out, "cut"), "steps.csv")[0]).toMatchObject({ decision: "", vehicles: "2", cpu: "", memory: "" });
-  expect(readdirSync(join(out, "cut"))).toHaveLength(9);
+  expect(readdirSync(join(out, "cut")).filter((name) => !name.startsWith("."))).toHaveLength(9);
 });

@@ -3,7 +3,7 @@
   ansible.builtin.shell:
     cmd: |
       [ ! -e {{ fuzzyscale_backup | quote }} ] || { echo "The file exists already; choose another name." >&2; exit 1; }
-      rm -f {{ fuzzyscale_backup | quote }}.part && umask 077 && : >{{ fuzzyscale_backup | quote }}.part
+      rm -f {{ fuzzyscale_backup | quote }}.fuzzyscale-part && umask 077 && : >{{ fuzzyscale_backup | quote }}.fuzzyscale-part
   delegate_to: localhost
   become: false
   changed_when: true
@@ -19,13 +19,13 @@
     - name: Fetch the archive
       ansible.builtin.fetch:
         src: "{{ fuzzyscale_packed.stdout | trim }}"
-        dest: "{{ fuzzyscale_backup }}.part"
+        dest: "{{ fuzzyscale_backup }}.fuzzyscale-part"
         flat: true
       become: false
 
     - name: Give it its name
       ansible.builtin.command:
-        argv: [mv, "{{ fuzzyscale_backup }}.part", "{{ fuzzyscale_backup }}"]
+        argv: [mv, "{{ fuzzyscale_backup }}.fuzzyscale-part", "{{ fuzzyscale_backup }}"]
       delegate_to: localhost
       become: false
       changed_when: true
@@ -33,7 +33,7 @@
   always:
     - name: Remove an unfinished file
       ansible.builtin.file:
-        path: "{{ fuzzyscale_backup }}.part"
+        path: "{{ fuzzyscale_backup }}.fuzzyscale-part"
         state: absent
       delegate_to: localhost
       become: false

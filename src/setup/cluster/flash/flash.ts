@@ -4,6 +4,7 @@ import { constants, existsSync, realpathSync, type Stats, statSync } from "node:
 import { type FileHandle, open, readFile, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { causeOf, codeOf, Failure, InputError } from "../../../util/errors.ts";
+import { isInput } from "../../../util/files.ts";
 import type { Seed } from "../seed.ts";
 import { fatPartition, writeSeed } from "./boot-partition.ts";
 import { describeDisk, diskRefusal, LSBLK_COLUMNS, parseLsblk } from "./disk-guard.ts";
@@ -91,6 +92,7 @@ export function fileTarget(path: string, image: Image): Target {
   if (existing && !existing.isFile()) throw new InputError(`${path}: it is not a file; for a card, use --device`);
   if (existing?.ino === source.ino && existing.dev === source.dev)
     throw new InputError(`${path}: this is the image itself; give --out another name`);
+  if (isInput(path)) throw new InputError(`${path}: it is an input, and would be overwritten; give another --out`);
   if (!existsSync(dirname(path))) throw new InputError(`${path}: cannot write there: no such directory`);
   const destination = existing ? realpathSync(path) : path;
   // A card that is not plugged in has no entry there, and the file would fill the memory instead.
