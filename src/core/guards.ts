@@ -36,6 +36,7 @@ export const GUARD_WORDING = {
   asleep: () => "asleep until the next request",
   pinned: (replicas) => `pinned at ${replicas}`,
   paused: (replicas) => `paused at ${replicas}`,
+  "override-lost": (replicas) => `keeping ${replicas}, as a pause or pin may have been lost with a damaged file`,
   minimum: (replicas) => `raised to the minimum of ${replicas}`,
   maximum: (replicas) => `capped at the maximum of ${replicas}`,
   "platform-limit": (replicas) => `capped at ${replicas}, all that the platform grants`,
@@ -49,6 +50,7 @@ export const OVERRULING: ReadonlySet<string> = new Set<GuardCode>([
   "downstream",
   "pinned",
   "paused",
+  "override-lost",
   "cluster-full",
   "spoils-rollback",
   "resumes-rollout",
@@ -202,6 +204,7 @@ export function boundsOf(bounded: Bounded, expectsLoad: boolean, { time, elapsed
     { code: "minimum", atLeast: replicas.min },
     { code: "asleep", atMost: sleeps && pinned === null ? 0 : null },
     { code: "paused", atLeast: observed?.paused ? present : null, atMost: observed?.paused ? present : null },
+    { code: "override-lost", atLeast: observed?.overrideLost ? present : null },
     ...(observed ? hazardGuard(observed, pinned === null ? sleeps : pinned === 0) : []),
   ];
 }

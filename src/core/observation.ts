@@ -55,6 +55,8 @@ export interface TargetObservation extends Partial<Traffic>, Partial<Outcomes> {
   /** The operator's word: leave the count alone, or keep it at this. */
   readonly paused?: boolean | null;
   readonly pinned?: number | null;
+  /** Whether the operator may have given such a word, which is lost. */
+  readonly overrideLost?: boolean | null;
 }
 
 /** A node that replicas can run on. */

@@ -25,7 +25,7 @@ import { createMetrics } from "./metrics.ts";
 import { reload } from "./reload.ts";
 import { Routings } from "./router.ts";
 import { Overrides, presentMoment } from "./state/overrides.ts";
-import { keepSaving, lockStateDirectory, State } from "./state/state.ts";
+import { keepSaving, lockStateDirectory, State, saveOverrides } from "./state/state.ts";
 import type { Round } from "./status.ts";
 import { Health } from "./status.ts";
 
@@ -118,7 +118,9 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
   const { config, dryRun, monitor, overrides, log } = context;
   const state = new State(config.state.directory, log, monotonicSeconds);
   const knowledge = await state.load({ readOnly: dryRun });
-  await overrides.load(log, { readOnly: dryRun });
+  await overrides.load(log);
+  // Sets a damaged file aside.
+  if (!dryRun) await saveOverrides(context);
 
   const health = new Health(context);
   const history = new History(config.interval);

@@ -1,11 +1,11 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { findDaemon } from "../../src/cli/daemon-client.ts";
-import { Overrides } from "../../src/daemon/state/overrides.ts";
+import { Overrides, presentMoment } from "../../src/daemon/state/overrides.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
@@ -61,6 +61,49 @@ test("a pin holds, outlives a kill and ends on time; a pause leaves the count al
   expect((await daemon.status()).overrides).toEqual({});
   expect(JSON.stringify(daemon.log)).not.toContain(TOKEN);
 });
+
+test("after a damaged overrides.json no target shrinks, across restarts, until the operator has seen to it", async () => {
+  const cluster = await fakeCluster({ replicas: { app: 20, other: 20, small: 1 } });
+  const damaged = released("overrides.json").subarray(0, 60);
+  const directory = scratch({ token: TOKEN, "fuzzyscale-state/overrides.json": damaged });
+  const config = { ...cluster.config, targets: Object.keys(cluster.replicas).map(target), api };
+  const first = await runDaemon(directory, config);
+  expect(await post(first, "app/resume")).toContain("scaled by its policy again");
+  await first.signal("SIGKILL");
+
+  const daemon = await runDaemon(directory, config);
+  await expect.poll(() => cluster.replicas).toEqual({ app: 11, other: 20, small: 11 });
+  await daemon.turns(2);
+  const { faults, targets } = await daemon.status();
+  expect(targets.other).toMatchObject({ replicas: 20, reason: expect.stringContaining("may have been lost") });
+  const [, copy] = /overrides.json was damaged.*delete (\S+\.damaged-\d+)$/m.exec(faults.join("\n"));
+  expect(readFileSync(copy)).toEqual(damaged);
+  rmSync(copy);
+  await expect.poll(() => cluster.replicas.other).toBe(11);
+  await expect.poll(async () => (await daemon.status()).faults).toEqual([]);
+});
+
+test.for(["", "\0\0\0\0", "null", '{"version":1,"targets":{}}'])(
+  "the loss of overrides to the text %j ends when each target is settled",
+  async (text) => {
+    const directory = scratch({ "overrides.json": text });
+    async function restart() {
+      const overrides = new Overrides(directory, { monotonic: () => 0, moment: presentMoment });
+      await overrides.load(pino({ level: "silent" }));
+      return overrides;
+    }
+    // The first ends before it has saved.
+    await restart();
+    for (const name of ["a", "b"]) {
+      const overrides = await restart();
+      expect([overrides.checkLoss().length, overrides.observe(name)]).toEqual([1, { overrideLost: true }]);
+      overrides.settle(name, ["a", "b"]);
+      await overrides.save();
+    }
+    const overrides = await restart();
+    expect([overrides.checkLoss(), overrides.observe("new")]).toEqual([[], {}]);
+  },
+);
 
 test("the refusal of a pin without a token says what to do, and doing that is enough", async (context) => {
   needProgram(context, "openssl");
@@ -133,7 +176,7 @@ test.for([
   let now = 0;
   const directory = scratch({ "overrides.json": saved });
   const overrides = new Overrides(directory, { monotonic: () => now, moment: () => moment });
-  await overrides.load(pino({ level: "silent" }), { readOnly: false });
+  await overrides.load(pino({ level: "silent" }));
   moment.wall += 86400;
   now = left - 1;
   expect([overrides.expire(), overrides.observe("idle")]).toEqual([[], { pinned: 2 }]);

@@ -1,6 +1,7 @@
 import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { server } from "../support/servers.js";
 import { heldReplica, rawReplica, routed } from "./router-support.js";
 
@@ -307,4 +308,66 @@ test("a header keeps its bytes when the head comes before the body", async () =>
   await add(await rawReplica((socket) => socket.write("HTTP/1.1 200 OK\r\nx-file: größe.csv\r\n\r\n")));
   const [reply] = await once(open().end(), "response");
   expect(Buffer.from(reply.headers["x-file"], "latin1").toString()).toBe("größe.csv");
+});
+
+test("checks of a function's health are not in flight or queued, and do not wake it", async () => {
+  const { router, add, call, series } = await routed();
+  const wake = vi.fn();
+  const route = router.open("asleep", wake);
+  for (const path of ["health", "ready", "health?probe"]) expect((await call(`asleep/_/${path}`)).status).toBe(503);
+
+  const replica = await heldReplica();
+  const upstream = await add(replica, 1, route);
+  const checks = [call("asleep/_/ready"), call("asleep/_/ready")];
+  await expect.poll(() => [router.arrivals, replica.calls.length]).toEqual([5, 1]);
+  const figures = ["in_flight", "queued", "arrivals_total"].map((name) => series(name, { function_name: "asleep" }));
+  expect(await Promise.all(figures)).toEqual([0, 0, 0]);
+  replica.calls[0].response.end();
+  await route.retire(upstream);
+  route.close();
+  await Promise.all(checks);
+  expect(wake).not.toHaveBeenCalled();
+});
+
+/** of-watchdog 0.11.6 in HTTP mode, whose child echoes once it `listens`. */
+async function watchdog() {
+  const state = { listens: false, declined: 0, seconds: "0.000309" };
+  const { url } = await server((request, response) => {
+    if (request.url === "/_/health") return response.end("OK");
+    if (state.listens) return void request.pipe(response);
+    state.declined++;
+    response.writeHead(500, { "X-Duration-Seconds": state.seconds, "X-Openfaas-Internal": "of-watchdog" }).end();
+  });
+  return Object.assign(state, { port: Number(new URL(url).port) });
+}
+
+test("calls that a watchdog turns away before its child listens are answered whole once it does", async () => {
+  const { add, call, open, series } = await routed();
+  const replica = await watchdog();
+  await add(replica);
+  await call("f/_/health");
+  const body = "0123456789".repeat(6000);
+  const calls = [call(), call("f", { method: "POST", body })];
+  const streamed = open("f", { method: "POST" });
+  streamed.write("before, ");
+  await expect.poll(() => replica.declined).toBeGreaterThan(5);
+  replica.listens = true;
+  const [reply] = await once(streamed.end("after"), "response");
+  expect(await text(reply)).toBe("before, after");
+  expect(await Promise.all(calls)).toMatchObject([{ status: 200 }, { status: 200, body }]);
+  expect([await series("calls_total", { outcome: "ok" }), await series("arrivals_total")]).toEqual([3, 3]);
+
+  // A child that has served may have had the call, which must not run twice.
+  Object.assign(replica, { listens: false, declined: 0 });
+  expect([(await call()).status, replica.declined]).toEqual([500, 1]);
+});
+
+test("a call to a watchdog whose child never listens waits no longer than any other, and a slow 500 is passed on", async () => {
+  const { route, add, call } = await routed({ waitSeconds: 0.3 });
+  const replica = await watchdog();
+  const upstream = await add(replica);
+  expect((await call("f", { method: "POST", body: "x" })).status).toBe(503);
+  expect([route.inFlight, route.queued, upstream.inFlight]).toEqual([0, 0, 0]);
+  replica.seconds = "1.5";
+  await expect.poll(async () => (await call()).status).toBe(500);
 });

@@ -5,6 +5,7 @@ import { keepConnected } from "../mqtt/connection.ts";
 import { NODE_TOPICS, type NodeReport, type Readings } from "./report.ts";
 import type { Host } from "./sensors.ts";
 import { sensorsOf } from "./sensors.ts";
+import { GLANCE_INTERVAL, Throttling } from "./throttling.ts";
 
 export interface AgentOptions {
   readonly broker: Broker;
@@ -37,7 +38,9 @@ export async function runAgent({ broker, name, interval, host, signal, log }: Ag
   // With a fixed id, a new connection replaces a broken one at once. The old will cannot then follow a new report.
   const connection = keepConnected(broker, { clientId: `agent-${name}`, log, will: { topic, message: OFFLINE } });
   log.info(`reporting to ${topic} at ${broker.url}`);
-  const read = sensorsOf(host);
+  const throttling = new Throttling(host);
+  const glancing = setInterval(() => throttling.glance(), GLANCE_INTERVAL * 1000);
+  const read = sensorsOf(host, throttling);
   const unreported = new Set(WARNINGS);
   while (!signal.aborted) {
     const readings = await read();
@@ -50,6 +53,7 @@ export async function runAgent({ broker, name, interval, host, signal, log }: Ag
     // A node that has just started or come back should not stay unknown for a long interval.
     await pause(sent ? interval : Math.min(interval, 1), signal);
   }
+  clearInterval(glancing);
   // A broker discards the will of a client that leaves in good order.
   connection.publish(topic, OFFLINE);
   await connection.close();

@@ -21,7 +21,9 @@ export interface Readings {
   readonly memoryCgroup: boolean | null;
   /** Degrees Celsius. */
   readonly temperature: number | null;
+  /** The flags that were set at any time since the previous reading. */
   readonly throttle: Throttle | null;
+  /** Where only the kernel's files can be read, since the agent started. */
   readonly throttleSinceBoot: Throttle | null;
 }
 

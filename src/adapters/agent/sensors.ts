@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../util/errors.ts";
-import { type Readings, throttleOf } from "./report.ts";
+import type { Readings } from "./report.ts";
+import { Throttling } from "./throttling.ts";
 
 /** What the agent may look at. Whatever is missing or forbidden is null or empty, never an error. */
 export interface Host {
@@ -103,38 +104,8 @@ function temperature(host: Host): number | null {
   return celsius !== 0 && celsius > -100 && celsius < 200 ? celsius : null;
 }
 
-async function throttleBits(host: Host): Promise<number | null> {
-  const hex =
-    /^throttled=0x([\da-f]+)/i.exec((await host.askFirmware()) ?? "")?.[1] ??
-    /^([\da-f]+)\s*$/i.exec(host.read("sys/devices/platform/soc/soc:firmware/get_throttled") ?? "")?.[1];
-  return hex === undefined ? null : Number.parseInt(hex, 16);
-}
-
-function voltageAlarm(host: Host): boolean | null {
-  const monitors = host.list("sys/class/hwmon").map((name) => `sys/class/hwmon/${name}`);
-  const monitor = monitors.find((path) => host.read(`${path}/name`)?.trim() === "rpi_volt");
-  const alarm = monitor && host.read(`${monitor}/in0_lcrit_alarm`)?.trim();
-  return alarm ? alarm !== "0" : null;
-}
-
-/** The low four bits are the flags now; the same flags since boot start at this bit. */
-const SINCE_BOOT = 16;
-
-async function throttling(host: Host): Promise<Pick<Readings, "throttle" | "throttleSinceBoot">> {
-  const bits = await throttleBits(host);
-  if (bits !== null) {
-    return {
-      throttle: throttleOf((_, bit) => ((bits >> bit) & 1) === 1),
-      throttleSinceBoot: throttleOf((_, bit) => ((bits >> (SINCE_BOOT + bit)) & 1) === 1),
-    };
-  }
-  const alarm = voltageAlarm(host);
-  const throttle = alarm === null ? null : throttleOf((flag) => (flag === "underVoltage" ? alarm : null));
-  return { throttle, throttleSinceBoot: null };
-}
-
 /** Each call reads the host. CPU use covers the time since the previous call, so the first has none. */
-export function sensorsOf(host: Host): () => Promise<Readings> {
+export function sensorsOf(host: Host, throttling = new Throttling(host)): () => Promise<Readings> {
   let ticks: CpuTicks | null = null;
   return async () => {
     const before = ticks;
@@ -145,7 +116,7 @@ export function sensorsOf(host: Host): () => Promise<Readings> {
       ...memory(host),
       memoryCgroup: memoryCgroup(host),
       temperature: temperature(host),
-      ...(await throttling(host)),
+      ...(await throttling.read()),
     };
   };
 }

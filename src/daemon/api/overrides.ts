@@ -93,12 +93,14 @@ export async function applyOverride(
   const override = await overrideIn(request, kind);
   check(context, target, override);
   const wasInConflict = conflicts.clear(target);
+  const wasHeld = overrides.observe(target).overrideLost;
+  overrides.settle(target, [...context.targets.keys()]);
   let message = `${target} is scaled by its policy`;
   if (override) {
     overrides.set(target, override);
     message = describeOverride(target, override);
     journal.note({ event: override.kind, target, text: describeOverride(target, override, "was") });
-  } else if (overrides.delete(target) || wasInConflict) {
+  } else if (overrides.delete(target) || wasInConflict || wasHeld) {
     message += " again";
     journal.note({ event: "resume", target, text: `${target} was resumed` });
   }
@@ -108,6 +110,7 @@ export async function applyOverride(
 }
 
 export function expireOverrides(context: Context): void {
+  context.faults.set("lost-overrides", ...context.overrides.checkLoss());
   for (const target of context.overrides.expire()) {
     context.log.info({ target }, `${target} is scaled by its policy again; the time of its pause or pin is up`);
     context.journal.note({ event: "resume", target, text: `${target} was resumed, as its time was up` });

@@ -82,11 +82,11 @@ export function publicSettings({ interval, window, capacity, replay, targets }: 
 /** Only what the step reads. A monitor or a platform adds notices, which quote what a server said. */
 export function publicObservation(seen: TargetObservation): TargetObservation {
   const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span } = seen;
-  const { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned } = seen;
+  const { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned, overrideLost } = seen;
   const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span };
   const { refusedShare, failedShare, servedLatency, histogram } = seen;
   const outcomes = { refusedShare, failedShare, servedLatency, histogram };
-  const status = { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned };
+  const status = { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned, overrideLost };
   return { ...traffic, ...outcomes, ...status } satisfies Record<keyof TargetObservation, unknown>;
 }
 

@@ -46,13 +46,8 @@ async function moveAway(path: string): Promise<string> {
   }
 }
 
-/** Null if the file is missing or damaged. One from a newer release is refused. */
-export async function loadStored<Content>(
-  path: string,
-  format: Format<Content>,
-  log: Logger,
-  { readOnly }: Opening,
-): Promise<Content | null> {
+/** Null if the file is missing. One from a newer release is refused. */
+export async function readStored<Content>(path: string, format: Format<Content>): Promise<Content | "damaged" | null> {
   const { version, schema } = format;
   const bytes = await buffer(createReadStream(path, { end: MAX_BYTES })).catch((error: unknown) =>
     codeOf(error) === "ENOENT" ? null : Promise.reject(unreadable(path, format, error)),
@@ -65,8 +60,18 @@ export async function loadStored<Content>(
       `${path}: format version ${stated} is from a newer fuzzyscale; upgrade, or move the file away to start afresh`,
     );
   }
-  const content = stated === version ? schema.safeParse(json).data : undefined;
-  if (content !== undefined) return content;
+  return (stated === version ? schema.safeParse(json).data : undefined) ?? "damaged";
+}
+
+/** For what can be learned again. Null if the file is missing or damaged. */
+export async function loadStored<Content>(
+  path: string,
+  format: Format<Content>,
+  log: Logger,
+  { readOnly }: Opening,
+): Promise<Content | null> {
+  const content = await readStored(path, format);
+  if (content !== "damaged") return content;
   log.warn(`${path} is damaged; starting afresh${readOnly ? "" : ` and keeping it as ${await moveAway(path)}`}`);
   return null;
 }

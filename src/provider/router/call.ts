@@ -29,7 +29,7 @@ export interface Timeouts {
 export interface CallOwner {
   readonly name: string;
   readonly timeouts: Timeouts;
-  /** None of it was sent, and it needs another replica. */
+  /** It has not reached the function, and needs a replica again. */
   retry(call: Call): void;
   /** It no longer takes room on that replica. */
   release(upstream: Upstream): void;
@@ -49,19 +49,26 @@ function outcomeOf(status: number): Outcome {
   return status < 500 ? "ok" : "error";
 }
 
+const HEALTH_CHECK = /^\/_\/(health|ready)(\?|$)/;
+
 /** One call, from its arrival to its one outcome. */
 export class Call implements RelayListener {
   readonly invocation: Invocation;
+  /** False for a check of the function's health, which is in no figure and wakes nothing. */
+  readonly isLoad: boolean;
   readonly #owner: CallOwner;
   readonly #arrivedAt = monotonicSeconds();
   #sentAt: number | null = null;
   #timer: NodeJS.Timeout | undefined;
   #sending: { readonly upstream: Upstream; readonly connection: Connection; readonly relay: Relay } | null = null;
   #hasEnded = false;
+  /** As much of the body as a replica that declined the call had been sent. */
+  #body: readonly Buffer[] | undefined;
 
   constructor(owner: CallOwner, invocation: Invocation) {
     this.#owner = owner;
     this.invocation = invocation;
+    this.isLoad = !HEALTH_CHECK.test(invocation.path);
     invocation.response.on("close", () => this.#onCallerGone());
   }
 
@@ -75,7 +82,7 @@ export class Call implements RelayListener {
     const { name, timeouts } = this.#owner;
     this.#timer ??= setTimeout(
       () => this.refuse(`no replica of ${name} had room within ${formatDuration(timeouts.waitSeconds)}`),
-      timeouts.waitSeconds * 1000,
+      Math.max(0, this.#arrivedAt + timeouts.waitSeconds - monotonicSeconds()) * 1000,
     );
   }
 
@@ -98,13 +105,15 @@ export class Call implements RelayListener {
   /** Only for a call that has not been sent. */
   refuse(cause: string): void {
     clearTimeout(this.#timer);
+    if (this.#body) this.invocation.request.resume();
     this.invocation.response.setHeader("retry-after", "1");
     sendText(this.invocation.response, 503, `${cause}\n`);
     this.#end("refused", 503);
   }
 
   onReplied(status: number, isReusable: boolean): void {
-    this.#sending?.upstream.noteReply(status);
+    // A watchdog answers a check by itself, whatever its function does.
+    if (this.isLoad) this.#sending?.upstream.noteReply(status);
     if (isReusable) this.#sending?.upstream.keep(this.#sending.connection);
     else this.#sending?.connection.close();
     this.#end(outcomeOf(status), status);
@@ -124,6 +133,18 @@ export class Call implements RelayListener {
     this.#release();
   }
 
+  onDeclined(body: readonly Buffer[]): void {
+    const upstream = this.#sending?.upstream;
+    clearTimeout(this.#timer);
+    [this.#body, this.#sending, this.#sentAt, this.#timer] = [body, null, null, undefined];
+    upstream?.noteDeclined();
+    if (!this.#hasEnded) {
+      this.wait();
+      this.#owner.retry(this);
+    }
+    if (upstream) this.#owner.release(upstream);
+  }
+
   #send(upstream: Upstream, connection: Connection): void {
     const { request, response, path } = this.invocation;
     const relay = new Relay(request, response, connection, this);
@@ -134,7 +155,7 @@ export class Call implements RelayListener {
       relay.cancel();
       this.onBroken("no answer in time");
     }, this.#owner.timeouts.callSeconds * 1000);
-    relay.send(path);
+    relay.send(path, this.#body, !upstream.hasServed);
   }
 
   #onCallerGone(): void {

@@ -19,9 +19,6 @@ export interface RouteOptions {
   countersFor(route: Route): readonly CallCounter[];
 }
 
-/** Checks of a function's health are not its load. */
-const isCounted = ({ invocation }: Call): boolean => invocation.path !== "/_/health";
-
 /** The replicas of one function, and the one queue before them. */
 export class Route implements CallOwner {
   readonly name: string;
@@ -56,11 +53,11 @@ export class Route implements CallOwner {
   }
 
   get queued(): number {
-    return this.#queue.length;
+    return this.#queue.filter(({ isLoad }) => isLoad).length;
   }
 
   get inFlight(): number {
-    return this.#open.size - this.#queue.length;
+    return [...this.#open.keys()].filter(({ isLoad }) => isLoad).length - this.queued;
   }
 
   /** The replica gets calls from when it passes a probe. */
@@ -83,7 +80,11 @@ export class Route implements CallOwner {
 
   take(invocation: Invocation): void {
     const call = new Call(this, invocation);
-    if (isCounted(call)) for (const counter of this.#counters) counter.arrived();
+    if (call.isLoad) for (const counter of this.#counters) counter.arrived();
+    else if (this.ready === 0) {
+      call.refuse(`no replica of ${this.name} is ready`);
+      return;
+    }
     const ticket = this.#refusal ? null : this.#options.capacity.admit(this.name, invocation.request);
     if (!ticket) {
       call.refuse(this.#refusal ?? `too many calls to ${this.name} are open`);
@@ -125,6 +126,7 @@ export class Route implements CallOwner {
 
   release(upstream: Upstream): void {
     upstream.inFlight--;
+    this.#checkDrained(upstream);
     this.#dispatch();
   }
 
@@ -132,13 +134,16 @@ export class Route implements CallOwner {
     const ticket = this.#open.get(call);
     if (ticket) this.#options.capacity.release(ticket);
     this.#open.delete(call);
-    if (isCounted(call) && !this.#isClosed) for (const counter of this.#counters) counter.ended(record);
+    if (call.isLoad && !this.#isClosed) for (const counter of this.#counters) counter.ended(record);
     const { upstream } = call;
     if (!upstream) remove(this.#queue, call);
-    else if (this.#draining.has(upstream) && !this.#isAwaited(upstream)) {
-      this.#draining.get(upstream)?.();
-      this.#draining.delete(upstream);
-    }
+    else this.#checkDrained(upstream);
+  }
+
+  #checkDrained(upstream: Upstream): void {
+    if (!this.#draining.has(upstream) || this.#isAwaited(upstream)) return;
+    this.#draining.get(upstream)?.();
+    this.#draining.delete(upstream);
   }
 
   #dispatch(): void {
@@ -173,7 +178,8 @@ export class Route implements CallOwner {
 
   #checkStarved(): void {
     // Later, since the back end may be in the middle of scaling.
-    if (this.#queue.length > 0 && this.ready === 0) queueMicrotask(() => this.#refusal ?? this.#options.onStarved());
+    if (this.ready === 0 && this.#queue.some(({ isLoad }) => isLoad))
+      queueMicrotask(() => this.#refusal ?? this.#options.onStarved());
   }
 }
 

@@ -16,6 +16,8 @@ const PROBE_SECONDS = 5;
 /** After this many errors in a row a replica rests, twice as long with each further one. */
 const MAX_ERRORS = 3;
 const REST_SECONDS = { min: 0.25, max: 4 };
+/** A replica whose function does not listen yet gets no call for this long, twice as long each time. */
+const STARTING_SECONDS = { min: 0.05, max: 1 };
 
 /** Null without an answer, and for a status of 500 or more. A 404 shows that a replica with no such route listens. */
 function askHealth(endpoint: ReplicaEndpoint, agent: Agent, parent: AbortSignal): Promise<Socket | null> {
@@ -51,6 +53,8 @@ export class Upstream {
   readonly endpoint: ReplicaEndpoint;
   /** The calls that it was given and has not answered. */
   inFlight = 0;
+  /** Whether its function has ever answered a call. */
+  hasServed = false;
   readonly #onReady: () => void;
   readonly #retirement = new AbortController();
   /** The last one is used first: a watchdog may count a call as running until it reads on from that connection. */
@@ -59,6 +63,8 @@ export class Upstream {
   #keepsAlive = false;
   #errors = 0;
   #rest: NodeJS.Timeout | undefined;
+  #startingWaits = 0;
+  #isStarting = false;
 
   constructor(endpoint: ReplicaEndpoint, onReady: () => void) {
     this.endpoint = endpoint;
@@ -71,7 +77,7 @@ export class Upstream {
   }
 
   get hasRoom(): boolean {
-    return this.#isReady && this.inFlight < (this.endpoint.concurrency ?? Infinity);
+    return this.#isReady && !this.#isStarting && this.inFlight < (this.endpoint.concurrency ?? Infinity);
   }
 
   /** A replica that fails at once is never busy, and would otherwise draw all the calls. */
@@ -83,7 +89,18 @@ export class Upstream {
     return this.#errors >= MAX_ERRORS;
   }
 
+  noteDeclined(): void {
+    if (this.#isStarting) return;
+    this.#isStarting = true;
+    const seconds = Math.min(STARTING_SECONDS.min * 2 ** this.#startingWaits++, STARTING_SECONDS.max);
+    setTimeout(() => {
+      this.#isStarting = false;
+      if (this.#isReady) this.#onReady();
+    }, seconds * 1000).unref();
+  }
+
   noteReply(status: number): void {
+    this.hasServed ||= status < 500;
     this.#errors = status >= 500 ? this.#errors + 1 : 0;
     clearTimeout(this.#rest);
     this.#rest = undefined;

@@ -1,9 +1,10 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../../src/adapters/agent/agent.ts";
 import { NODE_TOPICS } from "../../../src/adapters/agent/report.ts";
 import { hostAt, sensorsOf } from "../../../src/adapters/agent/sensors.ts";
+import { Throttling } from "../../../src/adapters/agent/throttling.ts";
 import { scrape, startFunction } from "../../functions/support.js";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
@@ -106,6 +107,44 @@ test("a Pi's readings reach the metrics, and its faults are named once", async (
     .poll(() => scrape(metrics))
     .toMatchObject({ cluster_memory_ratio: 0.25, 'node_throttle{node="pi-1",flag="underVoltage"}': 1 });
   expect(log.warnings).toEqual([expect.stringMatching(/power supply/), expect.stringMatching(/cgroup_enable=memory/)]);
+});
+
+const PI_5 = "sys/devices/platform/soc@107c000000/soc@107c000000:firmware/get_throttled";
+const ALARM = "sys/class/hwmon/hwmon1/in0_lcrit_alarm";
+
+test.for([
+  ["a Pi 4", "sys/devices/platform/soc/soc:firmware/get_throttled", "50005"],
+  ["a Pi 5", PI_5, "50005"],
+  ["a kernel that has only the alarm", ALARM, "1"],
+])("on %s, under-voltage between two readings is in the next one, and is remembered", async ([, file, dip]) => {
+  const host = fakeHost({ "sys/class/hwmon/hwmon1/name": "rpi_volt\n", [file]: "0\n" });
+  const throttling = new Throttling(host);
+  const flags = async () => Object.values(await throttling.read()).map(({ underVoltage }) => underVoltage);
+  expect(await flags()).toEqual([false, false]);
+  for (const text of [dip, "0"]) {
+    writeFileSync(join(host.root, file), `${text}\n`);
+    throttling.glance();
+  }
+  expect(await flags()).toEqual([true, true]);
+  expect(await flags()).toEqual([false, true]);
+});
+
+test("the agent sees a dip that the kernel shows for only 2 s between two reports", async (context) => {
+  const broker = await startBroker(context);
+  const watcher = await listen(broker, NODE_TOPICS.filter);
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  const host = fakeHost({ [PI_5]: "0\n" });
+  const stop = new AbortController();
+  const running = runAgent({ broker, name: "pi", interval: 0.02, host, signal: stop.signal, log: recordingLog() });
+  onTestFinished(() => {
+    stop.abort();
+    return running.finally(vi.useRealTimers);
+  });
+  // No report can be made while this runs.
+  writeFileSync(join(host.root, PI_5), "50000\n");
+  vi.advanceTimersByTime(2000);
+  writeFileSync(join(host.root, PI_5), "0\n");
+  await expect.poll(() => watcher.heard.at(-1)?.message).toMatchObject({ throttleSinceBoot: UNDERPOWERED });
 });
 
 describe.each(BROKERS)("on %s", (kind) => {
