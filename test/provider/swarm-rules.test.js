@@ -32,9 +32,11 @@ const SETTLED = {
   phase: "settled",
   needsScaling: false,
   unplaced: null,
+  withoutStranded: null,
   unchangedSeconds: 0,
   exhaustedSeconds: 0,
   trial: null,
+  nodeWithImage: null,
 };
 const trial = (more) => ({
   isPromoted: false,
@@ -56,6 +58,9 @@ test.for([
   ["a paused rollout is undone, not resumed, for a count", { phase: "paused", needsScaling: true }, "roll back"],
   ["a passed trial waits for the rollout before it", { phase: "updating", trial: passed }, null],
   ["the count comes first, so that a rollback keeps it", { needsScaling: true, trial: passed }, "scale"],
+  ["tasks that Swarm has given up on are dropped", { withoutStranded: 0 }, "drop stranded"],
+  ["they wait for a rollout", { phase: "updating", withoutStranded: 0 }, null],
+  ["they do not resume a paused one", { phase: "paused", withoutStranded: 0 }, null],
   ["a passed trial is promoted", { trial: passed }, "promote"],
   ["a trial that has only just answered is not", { trial: trial({ readySeconds: 1 }) }, null],
   ["one failure is forgiven", { trial: trial({ failures: ["x"] }) }, null],

@@ -33,7 +33,10 @@ export async function standInSwarm() {
   };
   let index = 1000;
   let hosts = 1;
-  const identity = () => ({ ID: `id${++index}`, Version: { Index: index }, CreatedAt: new Date().toISOString() });
+  function identity() {
+    const now = new Date().toISOString();
+    return { ID: `id${++index}`, Version: { Index: index }, CreatedAt: now, UpdatedAt: now };
+  }
 
   swarm.service = (name) => swarm.services.find(({ Spec }) => Spec.Name === name);
   swarm.trials = () => swarm.services.filter(({ Spec }) => Spec.Labels["com.openfaas.trial"]);
@@ -66,6 +69,7 @@ export async function standInSwarm() {
     const isRollback = query.get("rollback") === "previous";
     Object.assign(service, {
       Version: identity().Version,
+      UpdatedAt: new Date().toISOString(),
       Spec: isRollback ? service.PreviousSpec : Spec,
       PreviousSpec: service.Spec,
       UpdateStatus: isRollback ? { State: "rollback_started", Message: "manually requested rollback" } : undefined,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { providerOn, withFunction } from "./swarm-support.js";
 
@@ -81,6 +82,29 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     await swarm.run(swarm.trials()[0]);
     await expect.poll(() => imageOf(service)).toBe("f:2");
     expect([service.Spec.Labels.team, service.Spec.Labels.stated]).toEqual(["roads", undefined]);
+  });
+
+  test("a replica that waited for a node while the count changed is made anew, once", async () => {
+    const { swarm, service, scale, status } = await withFunction();
+    const counts = () => swarm.writes.slice(1).map(({ body }) => body.Mode.Replicated.Replicas);
+    function addWaiting() {
+      const task = swarm.addTask(service, { State: "pending", Err: "no suitable node" });
+      delete task.NodeID;
+      return task;
+    }
+    await scale(3);
+    const stranded = addWaiting();
+    await sleep(5);
+    await scale(2);
+    await expect.poll(() => counts().slice(0, 3)).toEqual([3, 2, 1]);
+    stranded.DesiredState = "remove";
+    expect((await status()).replicas).toBe(2);
+    await expect.poll(counts).toEqual([3, 2, 1, 2]);
+
+    addWaiting();
+    // Each of these reads the swarm, and makes the write that is due.
+    for (const _ of [1, 2]) await scale(2);
+    expect(counts()).toEqual([3, 2, 1, 2]);
   });
 
   test("a count of zero does not strand the call that woke the function", async () => {

@@ -46,11 +46,13 @@ const serviceSchema = z.object({
   ID: z.string(),
   Version: z.object({ Index: z.int() }),
   CreatedAt: z.string(),
+  UpdatedAt: z.string(),
   Spec: specSchema,
   UpdateStatus: z.object({ State: z.string().optional(), Message: z.string().optional() }).nullish(),
 });
 const taskSchema = taskStateSchema.extend({
   ID: z.string(),
+  CreatedAt: z.string(),
   ServiceID: z.string(),
   NodeID: z.string().optional(),
   Spec: templateSchema,

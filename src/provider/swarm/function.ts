@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { UpdateState } from "../../adapters/platforms/openfaas/function.ts";
-import { isRunning, termsOf, withCount } from "../../adapters/platforms/swarm/records.ts";
+import { countWithoutWaiting, isRunning, termsOf, withCount } from "../../adapters/platforms/swarm/records.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Logger } from "../../util/log.ts";
 import type { FunctionState } from "../backend.ts";
@@ -169,10 +169,12 @@ export class SwarmFunction {
     const stopwatches = this.#stopwatches;
     const isExhausted = Boolean(TaskTemplate.RestartPolicy?.MaxAttempts) && tasks.length < this.#count;
     const states = tasks.map(({ ID, Status }) => `${ID} ${Status.State}`).sort();
+    const placed = service.Spec.Mode.Replicated ? countWithoutWaiting(tasks, Date.parse(service.UpdatedAt)) : null;
     this.#view = {
       phase,
       needsScaling: this.#wanted !== null,
       unplaced: unplacedOf(tasks, stopwatches.unplaced),
+      withoutStranded: placed !== null && placed < this.#count ? placed : null,
       unchangedSeconds: stopwatches.unchanged.secondsAt(`${service.Version.Index} ${states.join()}`),
       exhaustedSeconds: stopwatches.exhausted.secondsAt(isExhausted ? "exhausted" : null),
       trial,
@@ -222,7 +224,11 @@ export class SwarmFunction {
     const step = nextStep(this.#view);
     const { trial } = this.#view;
     if (step?.kind === "scale") await docker.updateService(service, withCount(service.Spec, this.state.replicas));
-    else if (step?.kind === "promote" && trial) {
+    else if (step?.kind === "drop stranded") {
+      // The next round writes it back.
+      this.#wanted = this.#count;
+      await docker.updateService(service, withCount(service.Spec, step.replicas));
+    } else if (step?.kind === "promote" && trial) {
       const spec = withTemplate(service.Spec, this.template, trial.runningSeconds - trial.readySeconds);
       await docker.updateService(service, spec, this.#trialLogin);
       this.login = this.#trialLogin ?? this.login;

@@ -29,6 +29,8 @@ export interface FunctionView {
   /** A count was requested that the service does not have. */
   readonly needsScaling: boolean;
   readonly unplaced: Unplaced | null;
+  /** The lower count that would remove the tasks which Swarm no longer tries to place, if there are any. */
+  readonly withoutStranded: number | null;
   /** Since a task last came, went or changed its state. */
   readonly unchangedSeconds: number;
   /** For how long a service with limited restarts, as faas-swarm made them, has had fewer tasks than its count. */
@@ -40,6 +42,7 @@ export interface FunctionView {
 
 export type Step =
   | { readonly kind: "scale" | "promote" | "lift restart limit" }
+  | { readonly kind: "drop stranded"; readonly replicas: number }
   | { readonly kind: "move trial"; readonly node: string }
   | { readonly kind: "end trial"; readonly failure: string | null }
   | { readonly kind: "roll back"; readonly failure: string | null };
@@ -94,5 +97,7 @@ export function nextStep(view: FunctionView): Step | null {
   // During a rollback the spec is the good one again, so a write spoils nothing.
   if (needsScaling) return { kind: "scale" };
   if (hasPassed) return { kind: "promote" };
+  if (view.withoutStranded !== null && phase !== "rolling back")
+    return { kind: "drop stranded", replicas: view.withoutStranded };
   return view.exhaustedSeconds >= MAX_EXHAUSTED_SECONDS ? { kind: "lift restart limit" } : null;
 }
