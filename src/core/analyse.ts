@@ -2,11 +2,11 @@
 
 import { type Placement, provisionalPlacement, recordLoad } from "./calibration.ts";
 import type { Impairment } from "./capacity.ts";
-import { continueTrial, usefulReplicas } from "./futility.ts";
-import { fitQueueing, guessService, inferServiceTime } from "./model/fit.ts";
+import type { Curves } from "./model/curves.ts";
+import { curvesOf, learn } from "./model/estimator.ts";
 import type { LiveState } from "./model/outlook.ts";
 import { type ModelCache, Predictor } from "./model/predictor.ts";
-import { learnServiceTime, MIN_SERVICE_TIME, type ServiceModel } from "./model/service-model.ts";
+import { unloadedLatencyOf } from "./model/service-model.ts";
 import { isUnplaced, learnStartup, startupOf } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
 import { type Recent, requestedOf, type TargetState } from "./state.ts";
@@ -43,9 +43,10 @@ export interface Situation {
   readonly isDisturbed: boolean;
   /** Present when there is something to learn from. */
   readonly steady: SteadyWindow | null;
-  /** More replicas have been tried against the present violation, and did not help. */
+  /** The mean latency breaks the objective even with no waiting, so more replicas cannot mend it. */
   readonly futile: boolean;
-  /** The target's model, once a request has been seen. */
+  /** The target's model, once a request has been timed: in the steady state, and from the live one. */
+  readonly curves: Curves | null;
   readonly predictor: Predictor | null;
 }
 
@@ -114,14 +115,8 @@ function steadyWindowOf(
   return { ...traffic, meanLatency: traffic.meanLatency, replicas };
 }
 
-// Keeps a target's model in step with what is observed.
-
-type Facts = Pick<Situation, "target" | "elapsed" | "window" | "traffic" | "replicas" | "steady" | "isDisturbed">;
-
 /** Requests per second below which there is no load to simulate. */
 const MIN_RATE = 1e-6;
-/** Throughput this far from the rate means that a backlog was growing or draining. */
-const BALANCED = 1.1;
 /** More than the config allows, so that only a count that is nonsense is cut. */
 const MAX_REPLICAS = 20_000;
 
@@ -133,39 +128,29 @@ function startingTimes({ learned, recent }: TargetState, ready: number, replicas
   }).sort((a, b) => a - b);
 }
 
-/** The model under a load, with no request waiting and no replica on its way. */
-export function settledState(
-  target: ScaledTarget,
-  model: ServiceModel,
-  { serviceTime, rate, window }: Pick<LiveState, "serviceTime" | "rate" | "window">,
+function liveState(
+  { target, state, observed }: TargetContext<ScaledTarget>,
+  curves: Curves,
+  traffic: KnownTraffic,
+  window: number,
 ): LiveState {
-  return {
-    routing: target.routing,
-    concurrency: target.concurrency,
-    objective: target.slo.latency,
-    serviceTime: Math.max(MIN_SERVICE_TIME, serviceTime),
-    overhead: model.overhead,
-    bands: model.bands,
-    startup: startupOf(model),
-    rate: rate < MIN_RATE ? 0 : rate / model.relief,
-    window,
-    backlog: 0,
-    ready: 1,
-    starting: [],
-    room: MAX_REPLICAS,
-  };
-}
-
-function liveState(state: TargetState, observed: TargetObservation, facts: Facts, serviceTime: number): LiveState {
-  const { target, traffic, window } = facts;
   const { model } = state.learned;
-  const replicas = Math.min(MAX_REPLICAS, facts.replicas ?? observed.ready ?? target.replicas.min);
+  const replicas = Math.min(
+    MAX_REPLICAS,
+    requestedOf(state.recent, observed) ?? observed?.ready ?? target.replicas.min,
+  );
   // The model needs a replica to send to. With none, the first to start stands for it.
-  const ready = Math.max(1, Math.min(replicas, observed.ready ?? replicas));
+  const ready = Math.max(1, Math.min(replicas, observed?.ready ?? replicas));
   const isFull = isUnplaced(model, state.recent.missingFor);
   return {
-    ...settledState(target, model, { serviceTime, rate: traffic.rate, window }),
-    backlog: traffic.inFlight === null ? null : traffic.inFlight / model.relief,
+    curves,
+    evidence: model.evidence,
+    objective: target.slo.latency,
+    failing: model.failing,
+    startup: startupOf(model),
+    rate: traffic.rate < MIN_RATE ? 0 : traffic.rate,
+    window,
+    backlog: traffic.inFlight,
     ready,
     starting: isFull ? [] : startingTimes(state, ready, replicas),
     room: isFull ? ready : MAX_REPLICAS,
@@ -180,38 +165,12 @@ function followStarts({ learned, recent }: TargetState, observed: TargetObservat
   recent.increases = observed.rollout ? [] : learnStartup(learned.model, recent.increases, observed, elapsed);
 }
 
-/** Learns from an observation, and returns the model as it stands. Null until a request has been seen. */
-function updateModel(
-  modelCache: ModelCache,
-  state: TargetState,
-  observed: TargetObservation,
-  facts: Facts,
-): Predictor | null {
-  const { model } = state.learned;
-  const { target, elapsed, window, traffic, steady } = facts;
-  if (!facts.isDisturbed || model.serviceTime === null) learnServiceTime(model, observed, elapsed, window);
-
-  const stateWith = (serviceTime: number): LiveState => liveState(state, observed, facts, serviceTime);
-  const throughput = traffic.throughput ?? traffic.rate;
-  const isSteady = steady !== null && throughput <= traffic.rate * BALANCED && traffic.rate <= throughput * BALANCED;
-  if (isSteady && steady.serviceTime !== null && model.serviceTime !== null) {
-    fitQueueing(model, modelCache.table, stateWith(steady.serviceTime), steady.meanLatency);
-  } else if (traffic.meanLatency && traffic.serviceTime === null) {
-    const latency = Math.max(MIN_SERVICE_TIME, traffic.meanLatency - model.overhead);
-    if (model.serviceTime === null) {
-      const { rate, ready, concurrency } = stateWith(latency);
-      // In an overload it is the completions, not the arrivals, that tell what a replica can do.
-      model.serviceTime = inferServiceTime(Math.min(rate, throughput) / (ready * concurrency), 1, latency);
-    } else if (isSteady) guessService(model, modelCache.table, stateWith(model.serviceTime), latency);
-  }
-  return model.serviceTime === null ? null : new Predictor(modelCache, stateWith(model.serviceTime), target.slo);
-}
-
 /** Takes an observation into the knowledge and says where the target stands. Null if its load is unknown. */
 export function analyse(
-  { target, state, observed }: TargetContext<ScaledTarget>,
+  own: TargetContext<ScaledTarget>,
   { elapsed, window, impairment, modelCache }: StepContext,
 ): Situation | null {
+  const { target, state, observed } = own;
   const { learned, recent } = state;
   const traffic = observe(recent.window, window, elapsed, observed);
   if (!observed || !traffic) {
@@ -223,20 +182,15 @@ export function analyse(
   const isInformative = !impairment && !recent.isOverruled;
   if (!isInformative) recent.steadyFor = 0;
   const completed = isInformative ? steadyWindowOf(recent, window, elapsed, observed, traffic) : null;
-  recent.trial = continueTrial(recent.trial, traffic.rate, completed, target.slo.latency);
   const replicas = requestedOf(recent, observed);
   followStarts(state, observed, elapsed);
   const isDisturbed =
     Boolean(observed.rollout || observed.unplaced || impairment) || isUnplaced(learned.model, recent.missingFor);
-  const predictor = updateModel(modelCache, state, observed, {
-    target,
-    elapsed,
-    window,
-    traffic,
-    replicas,
-    isDisturbed,
-    steady: completed,
-  });
+  // Whoever chose the count, it is evidence. But a rollout mixes two versions, and a hot node is not the function.
+  const ready = observed.rollout || impairment ? null : (observed.ready ?? replicas);
+  const span = Math.max(window, observed.span ?? 0);
+  learn(learned.model, recent.tracking, { target, traffic, ready, elapsed, span }, modelCache.table);
+  const curves = curvesOf(learned.model, recent.tracking, target, modelCache.table, impairment?.speed);
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.
   return {
     target,
@@ -252,7 +206,8 @@ export function analyse(
     ceiling: Math.min(target.replicas.max, observed.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.loadHistogram),
     provisional: !learned.calibration,
-    futile: usefulReplicas(recent.trial) !== null,
-    predictor,
+    futile: curves !== null && unloadedLatencyOf(curves.replica) >= target.slo.latency,
+    curves,
+    predictor: curves && new Predictor(modelCache, liveState(own, curves, traffic, window), target.slo),
   };
 }

@@ -38,12 +38,15 @@ export function budgetLeft({ balance, seconds }: Budget): number | null {
   return seconds > 0 ? balance : null;
 }
 
+/** A balance after `excess` more requests were late than were allowed. */
+export function balanceAfter(balance: number, excess: number, daily: number): number {
+  return Math.min(MAX_CREDIT * daily, Math.max(-MAX_DEBT * daily, balance - excess));
+}
+
 export function spend(budget: Budget, allowed: number, { requests, late, elapsed }: Spending): void {
   budget.seconds = Math.min(RATE_MEMORY, budget.seconds + elapsed);
   budget.rate += (requests / elapsed - budget.rate) * Math.min(1, elapsed / budget.seconds);
-  const daily = dailyBudget(budget, allowed);
-  const excess = late - allowed * requests;
-  budget.balance = Math.min(MAX_CREDIT * daily, Math.max(-MAX_DEBT * daily, budget.balance - excess));
+  budget.balance = balanceAfter(budget.balance, late - allowed * requests, dailyBudget(budget, allowed));
 }
 
 /** Spends what was measured, if anything was. */

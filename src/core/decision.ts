@@ -1,7 +1,7 @@
 // A decision is plain data. The journal stores it and `decide` prints it, so its keys are released.
 import type { FuzzySets } from "./calibration.ts";
 import type { Prediction } from "./model/outlook.ts";
-import type { Traffic } from "./observation.ts";
+import type { Outcomes, Traffic } from "./observation.ts";
 
 /**
  * What is proposed before the guards. A policy adds whatever its reason needs. The optional keys are those that the
@@ -57,7 +57,9 @@ export interface TargetDecision {
   /** The count that was requested until now, if known. */
   readonly previous: number | null;
   /** The traffic over the last window, on which the proposal rests. */
-  readonly traffic: Traffic | null;
+  readonly traffic: (Traffic & Partial<Omit<Outcomes, "histogram">>) | null;
+  /** Present where its late share is estimated, since the objective is no bound of the histogram. */
+  readonly isLateEstimated?: true;
   /** Present while most requests fail quickly: all arrivals, of which `traffic` leaves out the likely retries. */
   readonly arrivals?: number;
   readonly proposal: Proposal;

@@ -2,9 +2,9 @@
 
 import type { Situation, StepContext, TargetContext } from "./analyse.ts";
 import type { GuardChange } from "./decision.ts";
-import { usefulReplicas } from "./futility.ts";
 import { isStartOverdue, isUnplaced } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
+import { quickFailuresOf } from "./outcomes.ts";
 import { scheduledRange } from "./schedule.ts";
 import { type Recent, requestedOf, type TargetState } from "./state.ts";
 import { type AnyTarget, downstreamCap, type ScaledTarget } from "./target.ts";
@@ -21,6 +21,7 @@ export const GUARD_WORDING = {
   "no-gain": (replicas) =>
     `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
   reserve: (replicas) => `raised to ${replicas} to keep the warm reserve`,
+  failing: (replicas) => `keeping ${replicas} while most calls fail, so that a rollback finds them there`,
   "node-impaired": (replicas) => `keeping ${replicas} while a node is hot or under-powered`,
   unplaced: (replicas) => `capped at ${replicas}, as those asked for before have found no room: the cluster is full`,
   "awaiting-room": (replicas) => `keeping ${replicas}, so that the replica which has no room starts once there is some`,
@@ -79,42 +80,51 @@ export function applyGuards(
   return { replicas, changes };
 }
 
-/** Records a proposal and returns the highest of the last window. */
-function recentNeed(recent: Recent, proposed: number, { elapsed, window }: Situation): number {
+/** Records a proposal and returns the highest of the last `seconds`, but no more than there are. */
+export function recentNeed(
+  recent: Recent,
+  proposed: number,
+  { elapsed, replicas }: Situation,
+  seconds: number,
+): number {
   for (const need of recent.needs) need.age += elapsed;
-  recent.needs = recent.needs.filter(({ replicas, age }) => replicas > proposed && !hasLasted(age, window));
+  recent.needs = recent.needs.filter((need) => need.replicas > proposed && !hasLasted(need.age, seconds));
   recent.needs.push({ replicas: proposed, age: 0 });
-  return recent.needs[0]?.replicas ?? proposed;
+  return Math.min(replicas ?? 0, recent.needs[0]?.replicas ?? proposed);
 }
 
 export function warmingUp(recent: Recent, { replicas, window }: Situation): Guard {
   return { code: "warming-up", atLeast: hasLasted(recent.window.knownFor, window) ? null : replicas };
 }
 
-export function noGain(recent: Recent): Guard {
-  return { code: "no-gain", atMost: usefulReplicas(recent.trial) };
+/** On a full cluster, or where more replicas cannot help, no more are asked for than would be this busy. */
+const PLAIN_UTILISATION = 0.6;
+
+function noGain({ futile, curves, traffic }: Situation): Guard {
+  const useful = futile && curves ? Math.ceil(traffic.rate / curves.capacity / PLAIN_UTILISATION) : null;
+  return { code: "no-gain", atMost: useful };
 }
 
 /** For a policy that does not price its own moves. They slow a decrease, and an increase only if it is known not to help. */
 export function stabilisingGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
   const { replicas, traffic, target } = situation;
-  const need = recentNeed(recent, proposed, situation);
+  const need = recentNeed(recent, proposed, situation, situation.window);
   const isBroken = traffic.meanLatency !== null && traffic.meanLatency >= target.slo.latency;
   return [
     warmingUp(recent, situation),
     // Otherwise load that hovers at a rounding edge would start and stop a replica every few seconds.
-    { code: "recent-need", atLeast: Math.min(need, replicas ?? 0) },
+    { code: "recent-need", atLeast: need },
     { code: "objective-broken", atLeast: isBroken ? replicas : null },
-    noGain(recent),
+    noGain(situation),
   ];
 }
 
 /** The reserve lets a replica go only once the load is this much lower, or it would flap at a rounding edge. */
 const RESERVE_SLACK = 1.25;
-/** On a full cluster, no more is asked for than would be this busy. */
-const PLAIN_UTILISATION = 0.6;
 /** Seconds for which a replica that has no room stays asked for after it was last wanted. Waiting costs nothing. */
 const AWAIT_ROOM = 600;
+
+const MOST_FAIL = 0.5;
 
 /** The guards that answer to the state of the cluster, under any policy. */
 export function clusterGuards(
@@ -123,8 +133,9 @@ export function clusterGuards(
   situation: Situation,
   proposed: number,
 ): Guard[] {
-  const { target, traffic, replicas, impairment, elapsed } = situation;
-  const busy = (traffic.rate * (model.serviceTime ?? 0)) / (target.concurrency * model.relief);
+  const { target, traffic, replicas, impairment, elapsed, curves } = situation;
+  const busy = curves ? traffic.rate / curves.capacity : 0;
+  const isFailing = quickFailuresOf(traffic, target.slo.latency) > MOST_FAIL;
   const withReserve = (load: number): number => Math.ceil(load) + (target.reserve ?? 0);
   const reserved = Math.max(withReserve(busy), Math.min(replicas ?? 0, withReserve(RESERVE_SLACK * busy)));
   const ready = observed.ready ?? Infinity;
@@ -134,7 +145,7 @@ export function clusterGuards(
   recent.sufficedFor = proposed > ready ? 0 : recent.sufficedFor + elapsed;
   const isAwaited = isFull && proposed === ready && recent.sufficedFor < AWAIT_ROOM;
   // One replica stays asked for, to show when there is room again.
-  const plainly = model.serviceTime === null ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
+  const plainly = !curves ? Infinity : Math.max(ready + 1, Math.ceil(busy / PLAIN_UTILISATION));
   // While those that have room are still starting, `ready` is too low: withdrawing to it would take away the one that
   // has none, and with it the sign that the cluster is full.
   const withdrawing = Math.min(replicas ?? Infinity, haveStarted ? plainly : Infinity);
@@ -143,6 +154,7 @@ export function clusterGuards(
   return [
     { code: "reserve", atLeast: target.reserve ? reserved : null },
     { code: "node-impaired", atLeast: impairment ? replicas : null },
+    { code: "failing", atLeast: isFailing ? replicas : null },
     { code: "awaiting-room", atLeast: isAwaited ? ready + 1 : null },
     { code: "unplaced", atMost: isFull ? withdrawing : isOverdue ? waiting : null },
   ];

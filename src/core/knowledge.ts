@@ -2,13 +2,18 @@
 import type { Trace } from "../traces/trace.ts";
 import { initialBudget } from "./budget.ts";
 import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad } from "./calibration.ts";
+import { followSettings, pointOf, refit } from "./model/estimator.ts";
+import { addEvidence } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
 import { initialModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
+import type { TargetObservation } from "./observation.ts";
+import { estimateLateShare } from "./outcomes.ts";
 import { ALL_POLICIES, policyNamed } from "./policies/index.ts";
 import { largeStateOf } from "./policies/policy.ts";
 import type { PolicyTarget } from "./settings.ts";
 import { initialRecent, type Learned, type TargetState } from "./state.ts";
+import { emptyWindow, observe } from "./window.ts";
 
 export interface Knowledge {
   /** The wall time of the previous observation. */
@@ -83,6 +88,33 @@ export function usesPastLoad({ policy }: PolicyTarget): boolean {
 export function adoptPastLoad(knowledge: Knowledge, name: string, history: Trace): void {
   const state = knowledgeOf(knowledge, name);
   for (const policy of ALL_POLICIES) policy.large?.addPastLoad?.(largeStateOf(policy, state), history);
+}
+
+/** Windows of evidence, five minutes' worth, below which a target's past is worth fetching. */
+const LITTLE_EVIDENCE = 15;
+
+export function needsPastTraffic(knowledge: Knowledge, name: string): boolean {
+  const { evidence } = knowledgeOf(knowledge, name).learned.model;
+  return evidence.reduce((sum, { windows }) => sum + windows, 0) < LITTLE_EVIDENCE;
+}
+
+/** Takes past spans, each on a steady count of `ready` replicas, as evidence of what a replica can do. */
+export function adoptPastTraffic(
+  knowledge: Knowledge,
+  target: PolicyTarget,
+  observations: readonly TargetObservation[],
+): void {
+  const { learned, recent } = knowledgeOf(knowledge, target.name);
+  followSettings(learned.model, recent.tracking, target);
+  for (const observed of observations) {
+    const { span: elapsed, ready } = observed;
+    if (!elapsed || !ready) continue;
+    const lateShare = estimateLateShare(observed, target.slo.latency, elapsed) ?? observed.lateShare ?? null;
+    const traffic = observe(emptyWindow(), elapsed, elapsed, { ...observed, lateShare });
+    const point = traffic && pointOf({ target, traffic, elapsed }, ready);
+    if (point) addEvidence(learned.model.evidence, point);
+  }
+  refit(learned.model, recent.tracking, target, knowledge.modelCache.table);
 }
 
 /** Takes in a target's past load as its only history. */

@@ -4,6 +4,7 @@ import { spendAsObserved } from "./budget.ts";
 import { isIn, type Pool } from "./capacity.ts";
 import { type GroupProposal, type GuardChange, type HoldProposal, isHold } from "./decision.ts";
 import { applyGuards, boundsOf, clusterGuards, type Guard } from "./guards.ts";
+import { estimateLateShare } from "./outcomes.ts";
 import { policyNamed } from "./policies/index.ts";
 import { largeStateOf, type Plan, type Policy } from "./policies/policy.ts";
 import { isMember, type PolicyTarget, type TargetSettings } from "./settings.ts";
@@ -21,6 +22,8 @@ export interface Draft extends TargetContext<TargetSettings> {
   readonly changes: GuardChange[];
   /** Whether some of the arrivals were taken for retries. */
   isRetrying: boolean;
+  /** Whether the late share was estimated from a histogram. */
+  isLateEstimated: boolean;
 }
 
 function draftOf(
@@ -32,7 +35,19 @@ function draftOf(
   const cluster = situation ? clusterGuards(state, observed ?? {}, situation, plan.proposal.replicas) : [];
   const { replicas, changes } = applyGuards(plan.proposal.replicas, [...plan.guards, ...cluster, ...bounds]);
   const previous = requestedOf(state.recent, observed);
-  return { target, state, observed, plan, situation, bounds, previous, replicas, changes, isRetrying: false };
+  return {
+    target,
+    state,
+    observed,
+    plan,
+    situation,
+    bounds,
+    previous,
+    replicas,
+    changes,
+    isRetrying: false,
+    isLateEstimated: false,
+  };
 }
 
 export function amend(draft: Draft, guard: Guard): void {
@@ -67,16 +82,19 @@ function planBy(
 }
 
 export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepContext): Draft {
-  const { target, state, observed } = own;
+  const { target, state } = own;
   const policy = policyNamed(target.policy);
-  if (observed && !policy.chargesBudget) spendAsObserved(state.learned.budget, target.slo, observed, context.elapsed);
+  const estimate = own.observed ? estimateLateShare(own.observed, target.slo.latency, context.elapsed) : null;
+  const observed = estimate === null ? own.observed : { ...own.observed, lateShare: estimate };
+  if (observed) spendAsObserved(state.learned.budget, target.slo, observed, context.elapsed);
   const demand = observed ? rateWithoutRetries(state.recent, observed, target.slo, context.elapsed) : null;
-  const adjusted = demand === null ? own : { target, state, observed: { ...observed, rate: demand } };
+  const adjusted = { target, state, observed: demand === null ? observed : { ...observed, rate: demand } };
   const situation = context.replay && policy.isPeer ? null : analyse(adjusted, context);
   const plan = planBy(policy, adjusted, situation, context);
   const bounds = boundsOf(own, plan.expectsLoad ?? false, context);
   const draft = draftOf(own, plan, isHold(plan.proposal) ? null : situation, bounds);
   draft.isRetrying = demand !== null;
+  draft.isLateEstimated = estimate !== null;
   return draft;
 }
 

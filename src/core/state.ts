@@ -2,7 +2,7 @@
 
 import type { Budget } from "./budget.ts";
 import type { Calibration, LoadHistogram } from "./calibration.ts";
-import type { ScaleUpTrial } from "./futility.ts";
+import { initialTracking, type Tracking } from "./model/estimator.ts";
 import type { ServiceModel } from "./model/service-model.ts";
 import type { Increase } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
@@ -30,7 +30,7 @@ export interface Recent {
   decided: number | null;
   /** Seconds for which every replica that we asked for has been serving, since the last steady window. */
   steadyFor: number;
-  trial: ScaleUpTrial | null;
+  readonly tracking: Tracking;
   increases: Increase[];
   /** Seconds for which fewer replicas have been serving than are requested. */
   missingFor: number;
@@ -63,7 +63,7 @@ export function initialRecent(): Recent {
     needs: [],
     decided: null,
     steadyFor: 0,
-    trial: null,
+    tracking: initialTracking(),
     increases: [],
     missingFor: 0,
     sufficedFor: 0,

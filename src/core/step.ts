@@ -37,7 +37,9 @@ function conclude(draft: Draft, context: StepContext): TargetDecision {
   const predicted = predictor ? (replicas === previous ? predictor.unchanged() : predictor.change(replicas)) : null;
   const traffic = situation?.traffic ?? null;
   const decision = { replicas, previous, traffic, proposal: plan.proposal, guards: changes, predicted };
-  return draft.isRetrying ? { ...decision, arrivals: observed?.rate ?? 0 } : decision;
+  if (draft.isRetrying) Object.assign(decision, { arrivals: observed?.rate ?? 0 });
+  if (draft.isLateEstimated) Object.assign(decision, { isLateEstimated: true });
+  return decision;
 }
 
 /**

@@ -1,12 +1,67 @@
 // A target's entry in knowledge.json: what is learned of it under any policy, and each policy's own part.
 import * as z from "zod";
 import { isUsable } from "./calibration.ts";
-import { BANDS, VARIABILITY_RANGE } from "./model/variability.ts";
+import { assumedReplica } from "./model/candidates.ts";
+import { MAX_POINTS } from "./model/evidence.ts";
+import { initialModel, MIN_SERVICE_TIME, type ServiceModel } from "./model/service-model.ts";
 import { ALL_POLICIES } from "./policies/index.ts";
 import type { Learned } from "./state.ts";
+import { ROUTINGS } from "./target.ts";
 
 const amount = z.number().min(0);
-const variability = z.number().min(VARIABILITY_RANGE.min).max(VARIABILITY_RANGE.max);
+const share = amount.max(1);
+
+const replica = z.object({
+  concurrency: z.int().min(1),
+  serviceTime: z.number().min(MIN_SERVICE_TIME),
+  overhead: amount,
+  variability: z.number().min(0.1).max(10),
+  refuses: z.boolean(),
+  capacityRange: z.object({ low: amount, high: amount.nullable() }),
+});
+
+const evidence = z
+  .array(
+    z.object({
+      windows: z.number().positive(),
+      requests: amount,
+      replicas: z.number().min(1),
+      load: z.number().positive(),
+      throughput: amount,
+      latency: amount,
+      serviceTime: amount.nullable(),
+      refused: share,
+      late: share,
+      lateWindows: amount,
+    }),
+  )
+  .max(MAX_POINTS);
+
+const model = z.object({
+  replica: replica.nullable(),
+  correction: z.object({ scale: z.number().positive(), extra: amount, power: amount }),
+  evidence,
+  basis: z.object({ routing: z.enum(ROUTINGS), concurrency: z.int().min(1), objective: amount }).nullable(),
+  former: z.object({ replica, evidence }).nullable(),
+  failing: share,
+  warmUp: z.object({ late: z.number(), exposure: amount }),
+  startup: amount.nullable(),
+});
+
+/** Version 1 has no evidence. Its replica, which took `relief` times the load of one server, serves until there is some. */
+const modelOfVersion1 = z
+  .object({
+    serviceTime: amount.nullable(),
+    overhead: amount,
+    relief: z.number().min(1),
+    concurrency: z.int().min(1).default(1),
+    startup: amount.nullable(),
+  })
+  .transform(({ serviceTime, overhead, relief, concurrency, startup }): ServiceModel => {
+    const servers = Math.round(concurrency * relief);
+    const known = serviceTime === null ? null : { ...assumedReplica(servers, serviceTime), overhead };
+    return { ...initialModel(), replica: known, startup };
+  });
 
 const shared = z.object({
   calibration: z
@@ -14,20 +69,7 @@ const shared = z.object({
     .refine(isUsable)
     .nullable(),
   seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
-  plant: z.object({
-    serviceTime: amount.nullable(),
-    serviceEvidence: amount,
-    recentServiceTime: amount,
-    guesses: z.array(z.object({ serviceTime: z.number().positive(), error: amount })),
-    guessed: amount,
-    relief: z.number().min(1),
-    variability,
-    fitted: amount,
-    overhead: amount,
-    bands: z.array(z.object({ variability, fits: amount })).length(BANDS.length),
-    startup: amount.nullable(),
-    concurrency: z.int().min(1).optional(),
-  }),
+  plant: z.union([model, modelOfVersion1]),
   budget: z.object({ balance: z.number(), rate: amount, seconds: amount }),
 });
 

@@ -1,12 +1,12 @@
 // The traffic of the last seconds, as means over a sliding window.
-import type { TargetObservation, Traffic } from "./observation.ts";
+import type { Outcomes, TargetObservation, Traffic } from "./observation.ts";
 
 /** Traffic whose load is known. */
-export interface KnownTraffic extends Traffic {
+export interface KnownTraffic extends Traffic, Omit<Outcomes, "histogram"> {
   readonly rate: number;
 }
 
-/** A full window on the replicas that we asked for, all serving: the only evidence from which anything is learned. */
+/** A full window on the replicas that we asked for, all serving. */
 export interface SteadyWindow extends KnownTraffic {
   readonly meanLatency: number;
   readonly replicas: number;
@@ -33,7 +33,12 @@ export function emptyWindow(): TrafficWindow {
   return { samples: [], knownFor: 0, unknownFor: 0 };
 }
 
-function meanOf(samples: readonly Sample[], length: number, value: keyof Traffic, perRequest: boolean): number | null {
+function meanOf(
+  samples: readonly Sample[],
+  length: number,
+  value: keyof KnownTraffic,
+  perRequest: boolean,
+): number | null {
   let sum = 0;
   let weights = 0;
   let left = length;
@@ -43,7 +48,8 @@ function meanOf(samples: readonly Sample[], length: number, value: keyof Traffic
     const measured = sample[value];
     if (measured === null) continue;
     // A latency that comes with no throughput still counts, but only where there is nothing better.
-    const weight = perRequest ? seconds * Math.max(1e-9, sample.throughput ?? sample.rate) : seconds;
+    const share = value === "servedLatency" ? 1 - (sample.refusedShare ?? 0) - (sample.failedShare ?? 0) : 1;
+    const weight = perRequest ? seconds * Math.max(1e-9, share * (sample.throughput ?? sample.rate)) : seconds;
     sum += weight * measured;
     weights += weight;
   }
@@ -65,16 +71,20 @@ export function observe(
     if (hasLasted(window.unknownFor, length)) Object.assign(window, emptyWindow());
     return null;
   }
-  const {
-    rate,
-    throughput = null,
-    meanLatency = null,
-    lateShare = null,
-    serviceTime = null,
-    inFlight = null,
-  } = observed;
+  const { rate, inFlight = null } = observed;
   const { samples } = window;
-  samples.unshift({ span: observed.span || elapsed, rate, throughput, meanLatency, lateShare, serviceTime, inFlight });
+  samples.unshift({
+    span: observed.span || elapsed,
+    rate,
+    throughput: observed.throughput ?? null,
+    meanLatency: observed.meanLatency ?? null,
+    lateShare: observed.lateShare ?? null,
+    refusedShare: observed.refusedShare ?? null,
+    failedShare: observed.failedShare ?? null,
+    servedLatency: observed.servedLatency ?? null,
+    serviceTime: observed.serviceTime ?? null,
+    inFlight,
+  });
   let covered = 0;
   const last = samples.findIndex(({ span }) => {
     covered += span;
@@ -88,6 +98,9 @@ export function observe(
     throughput: meanOf(samples, length, "throughput", false),
     meanLatency: meanOf(samples, length, "meanLatency", true),
     lateShare: meanOf(samples, length, "lateShare", true),
+    refusedShare: meanOf(samples, length, "refusedShare", true),
+    failedShare: meanOf(samples, length, "failedShare", true),
+    servedLatency: meanOf(samples, length, "servedLatency", true),
     serviceTime: meanOf(samples, length, "serviceTime", true),
     inFlight,
   };

@@ -15,6 +15,8 @@ export interface Replicas {
 
 export interface Cluster extends Workload, Replicas {
   readonly rate: number;
+  /** A request that finds its replica full leaves at once. */
+  readonly refuses?: boolean;
   /** Replicas that take requests from the start. */
   readonly serving: number;
   /** For each further replica, the seconds until it does, in ascending order. */
@@ -40,12 +42,13 @@ export function start(i: number, seconds: number, outputs: Transition["outputs"]
 }
 
 /** With one queue it makes no difference whose token a request gets, so all tokens lie in one place. */
-function sharedQueue({ concurrency, service, serving, starting }: Cluster): Partial<Net>[] {
+function sharedQueue({ concurrency, service, serving, starting, refuses }: Cluster): Partial<Net>[] {
   const pool: Partial<Net> = {
     places: [stock("Free", serving * concurrency), { name: "Serving", queue: { discipline: "is", service } }],
     transitions: [
       { name: "Join", inputs: [{ place: ARRIVING }, resource("Free")], outputs: [{ place: "Serving" }] },
       { name: "Release", inputs: [{ place: "Serving" }], outputs: [resource("Free")] },
+      ...(refuses ? [{ name: "Refuse", inputs: [{ place: ARRIVING }], inhibitors: [resource("Free")] }] : []),
     ],
   };
   return [
@@ -61,7 +64,26 @@ export function replica({ concurrency, service, timeout }: Replicas, i: number):
   };
 }
 
-function route({ routing, serving, starting, arrivals, rate }: Cluster, i: number): Partial<Net>[] {
+/** Where a request comes to a replica that may refuse it. */
+function gate({ concurrency }: Cluster, i: number): Partial<Net> {
+  const inputs = [{ place: `Gate${i}` }];
+  const place = replicaPlace(i);
+  return {
+    places: [{ name: `Gate${i}` }],
+    transitions: [
+      { name: `Admit${i}`, inputs, inhibitors: [{ place, weight: concurrency }], outputs: [{ place }], priority: 1 },
+      { name: `Refuse${i}`, inputs },
+    ],
+  };
+}
+
+/** The refused requests in a run's histogram: they alone take no time at all. */
+export function refusalsIn(histogram: Float64Array): number {
+  return histogram[0] ?? 0;
+}
+
+function route({ routing, serving, starting, arrivals, rate, refuses }: Cluster, i: number): Partial<Net>[] {
+  const entry = { place: refuses ? `Gate${i}` : replicaPlace(i) };
   const active = resource(`Active${i}`);
   const isStarting = i > serving;
   const coming = isStarting
@@ -72,7 +94,7 @@ function route({ routing, serving, starting, arrivals, rate }: Cluster, i: numbe
     const dispatch = {
       name: `Route${i}`,
       inputs: [{ place: ARRIVING }, ...needs],
-      outputs: [{ place: replicaPlace(i) }, ...needs],
+      outputs: [entry, ...needs],
     };
     return [
       ...coming,
@@ -89,7 +111,7 @@ function route({ routing, serving, starting, arrivals, rate }: Cluster, i: numbe
     name: `Route${i}`,
     delay: { ...arrivals, mean: 1 / rate },
     inputs: [turn],
-    outputs: [{ place: replicaPlace(i) }, nextTurn],
+    outputs: [entry, nextTurn],
   };
   return [...coming, { places: [stock(turn.place, i === 1 ? 1 : 0)], transitions: [taking, ...wrap] }];
 }
@@ -101,6 +123,7 @@ export function clusterNet(cluster: Cluster): Net {
   return netOf(
     cluster.routing === "round-robin" ? {} : source(cluster),
     ...upTo(routed + cluster.draining).map((i) => replica(cluster, i)),
+    ...upTo(cluster.refuses ? routed : 0).map((i) => gate(cluster, i)),
     ...upTo(routed).flatMap((i) => route(cluster, i)),
   );
 }

@@ -2,16 +2,16 @@ import type { Objective } from "../target.ts";
 import {
   type LiveState,
   type Outlook,
-  operatingPointOf,
   type Prediction,
   type RunPlan,
   runPlanFor,
   simulateOutlook,
   stagedOutlook,
   steadyOutlook,
+  utilisationOf,
   windowsFor,
 } from "./outlook.ts";
-import { refine, type Table } from "./table.ts";
+import type { Table } from "./table.ts";
 
 /** What all targets' predictions share. It is rebuilt after a restart, not saved. */
 export interface ModelCache {
@@ -49,23 +49,22 @@ export class Predictor {
   breaks({ meanLatency, lateShare }: Outlook): boolean {
     const { latency, attainment } = this.#slo;
     if (meanLatency < latency && lateShare <= 1 - attainment) return false;
-    const idle = steadyOutlook(this.#cache.table, { ...this.#state, rate: 0, backlog: 0 }, 1);
+    const idle = steadyOutlook({ ...this.#state, rate: 0, backlog: 0 }, 1);
     if (meanLatency >= latency) return idle.meanLatency < latency;
-    // Where service takes nearly the whole budget, the table's noise would otherwise keep even idle replicas.
+    // Where service takes nearly the whole budget, the curves' noise would otherwise keep even idle replicas.
     return idle.lateShare < 1 - attainment && lateShare > idle.lateShare + (1 - attainment) / 2;
   }
 
-  /** By the table, the late share once so many replicas serve. */
+  /** By the curves, the late share once so many replicas serve. */
   lateShareOn(replicas: number): number {
-    if (replicas < 1 || operatingPointOf(this.#state, replicas).utilisation >= 1) return 1;
-    return steadyOutlook(this.#cache.table, this.#state, replicas).lateShare;
+    if (replicas < 1 || this.#isOverloaded(replicas)) return 1;
+    return steadyOutlook(this.#state, replicas).lateShare;
   }
 
-  /** By the table, whether so many serving replicas hold the objective. */
+  /** By the curves, whether so many serving replicas hold the objective. */
   holds(replicas: number): boolean {
     const placed = Math.min(replicas, this.#state.room);
-    const isOverloaded = operatingPointOf(this.#state, placed).utilisation >= 1;
-    return !this.breaks(isOverloaded ? ENDLESS_QUEUE : steadyOutlook(this.#cache.table, this.#state, placed));
+    return !this.breaks(this.#isOverloaded(placed) ? ENDLESS_QUEUE : steadyOutlook(this.#state, placed));
   }
 
   /** The fewest replicas from `least` that hold the objective, or `most` if no fewer do. */
@@ -82,11 +81,9 @@ export class Predictor {
 
   /** The prediction for leaving the count as it is. Replicas that are about to serve count as serving. */
   unchanged(): Prediction {
-    const { table } = this.#cache;
     const { ready, starting, window } = this.#state;
     const replicas = ready + starting.filter((seconds) => seconds < window / 2).length;
-    refine(table, operatingPointOf(this.#state, replicas));
-    const { meanLatency, lateShare } = steadyOutlook(table, this.#state, replicas);
+    const { meanLatency, lateShare } = this.#withFailures(steadyOutlook(this.#state, replicas));
     return { meanLatency, lateShare, horizon: window };
   }
 
@@ -101,12 +98,18 @@ export class Predictor {
     const { outlook, run } = this.#simulate(replicas);
     const horizon = this.#horizonOf(run);
     const present = ready + starting.length;
-    // Replicas are taken from a calm state, which the table knows better than one more short run would.
-    const unchanged =
-      replicas < present
-        ? stagedOutlook(this.#cache.table, this.#state, present, horizon)
-        : this.#outlook(present, run);
-    return { ...outlook, horizon, unchanged };
+    // Replicas are taken from a calm state, which the curves know better than one more short run would.
+    const unchanged = replicas < present ? stagedOutlook(this.#state, present, horizon) : this.#outlook(present, run);
+    return { ...this.#withFailures(outlook), horizon, unchanged: this.#withFailures(unchanged) };
+  }
+
+  /** Quick failures are late too, though no count is to blame for them. */
+  #withFailures({ meanLatency, lateShare }: Outlook): Outlook {
+    return { meanLatency, lateShare: lateShare + (1 - lateShare) * this.#state.failing };
+  }
+
+  #isOverloaded(replicas: number): boolean {
+    return utilisationOf(this.#state, replicas) >= 1 && !this.#state.curves.replica.refuses;
   }
 
   #simulate(replicas: number): Simulated {
@@ -122,9 +125,9 @@ export class Predictor {
     return run?.horizon ?? windowsFor(this.#state) * this.#state.window;
   }
 
-  /** Where a run would not tell, the table does. */
+  /** Where a run would not tell, the curves do. */
   #outlook(replicas: number, run: RunPlan | null): Outlook {
     const simulated = run && simulateOutlook(this.#state, replicas, run);
-    return simulated ?? stagedOutlook(this.#cache.table, this.#state, replicas, this.#horizonOf(run));
+    return simulated ?? stagedOutlook(this.#state, replicas, this.#horizonOf(run));
   }
 }

@@ -1,85 +1,67 @@
-// What is learned about how a target serves its requests: the parameters of its model.
+// What is learned about how a target serves its requests. estimator.ts does the learning.
+import type { Routing } from "../target.ts";
+import type { Point } from "./evidence.ts";
+import type { Queueing } from "./queueing.ts";
 
-import type { TargetObservation } from "../observation.ts";
-import { BANDS, type Band, USUAL_VARIABILITY } from "./variability.ts";
+/** What one replica can do. */
+export interface Replica extends Omit<Queueing, "routing"> {
+  /** Mean seconds for which a request holds one of the `concurrency` slots. */
+  readonly serviceTime: number;
+  /** Mean seconds of the latency that hold no slot, as on the network or in an awaited call. */
+  readonly overhead: number;
+  /** Four times in five the true capacity lies between these. `high` is null while no limit has shown. */
+  readonly capacityRange: { readonly low: number; readonly high: number | null };
+}
+
+/** Holds the net's late share to what was measured: scale × the net's + extra × utilisation ^ power. */
+export interface Correction {
+  readonly scale: number;
+  /** With a power of 0, this is lateness that no count removes. */
+  readonly extra: number;
+  readonly power: number;
+}
+
+export const NO_CORRECTION: Correction = { scale: 1, extra: 0, power: 0 };
 
 export interface ServiceModel {
-  /** Mean seconds of processing. Null until a request has been seen. */
-  serviceTime: number | null;
-  /** The requests behind `serviceTime`, older ones fading. Zero if it is only inferred from the latency. */
-  serviceEvidence: number;
-  /** The mean of the last few hundred requests, which shows a drift sooner. */
-  recentServiceTime: number;
-  /** Where it is not measured: the service time under each of `GUESSED_VARIABILITIES`, and how badly that has fitted. */
-  guesses: { readonly serviceTime: number; readonly error: number }[];
-  /** The steady windows behind the guesses, up to a limit. */
-  guessed: number;
-  /** A replica has been found to take this many times the load that the rest of the model gives it. */
-  relief: number;
-  /** Seconds of every request's latency that are neither service nor queueing, such as the network's. */
-  overhead: number;
-  /** The variability at each band of utilisation. */
-  readonly bands: Band[];
-  /** The variability over the last hours at any utilisation, and the steady windows behind it. */
-  variability: number;
-  fitted: number;
+  /** Null until a request has been timed. */
+  replica: Replica | null;
+  correction: Correction;
+  evidence: Point[];
+  /** The settings that the evidence was gathered under. */
+  basis: { readonly routing: Routing; readonly concurrency: number; readonly objective: number } | null;
+  /** What held before the function last changed, since it may change back. */
+  former: { readonly replica: Replica; readonly evidence: Point[] } | null;
+  /** The share of requests that have lately failed quickly. */
+  failing: number;
+  /** The sums of a regression of unexplained lateness on the share of replicas that are new. */
+  readonly warmUp: { late: number; exposure: number };
   /** Seconds from asking for a replica until it serves. Null until that has been seen. */
   startup: number | null;
-  /** The concurrency that all this was learned under, where that can change. */
-  concurrency?: number | undefined;
 }
 
 /** Seconds. Anything quicker is a rounding error, and would stop the model's clock. */
 export const MIN_SERVICE_TIME = 1e-6;
-/** The service time is the mean of about this many requests, or of a window's if that is more. */
-const SERVICE_MEMORY = 10_000;
-/** When the mean of this many is off by so many standard errors, the service time has moved and the rest are dropped. */
-const RECENT_MEMORY = 200;
-const DRIFT = 4;
 
 export function initialModel(): ServiceModel {
-  const bands = BANDS.map(() => ({ variability: USUAL_VARIABILITY, fits: 0 }));
   return {
-    serviceTime: null,
-    serviceEvidence: 0,
-    recentServiceTime: 0,
-    guesses: [],
-    guessed: 0,
-    relief: 1,
-    overhead: 0,
-    bands,
-    variability: USUAL_VARIABILITY,
-    fitted: 0,
+    replica: null,
+    correction: NO_CORRECTION,
+    evidence: [],
+    basis: null,
+    former: null,
+    failing: 0,
+    warmUp: { late: 0, exposure: 0 },
     startup: null,
   };
 }
 
-/**
- * Drops what holds only under the concurrency that it was learned with. A replica that was taken to serve one request
- * at a time and found to do eight times the work would otherwise count for 64 once it is known to serve eight.
- */
-export function forgetCapacity(model: ServiceModel): void {
-  if (model.serviceEvidence > 0) model.relief = 1;
-  else Object.assign(model, initialModel(), { startup: model.startup });
+/** The requests a second that keep a replica busy. */
+export function capacityOf({ concurrency, serviceTime }: Replica): number {
+  return concurrency / serviceTime;
 }
 
-export function learnServiceTime(
-  model: ServiceModel,
-  observed: TargetObservation,
-  elapsed: number,
-  window: number,
-): void {
-  const throughput = observed.throughput ?? observed.rate ?? 0;
-  const requests = throughput * elapsed;
-  if (!observed.serviceTime || requests <= 0) return;
-  const kept = Math.min(model.serviceEvidence, Math.max(SERVICE_MEMORY, throughput * window));
-  model.serviceEvidence = kept + requests;
-  model.serviceTime = (kept * (model.serviceTime ?? 0) + requests * observed.serviceTime) / model.serviceEvidence;
-  const recent = Math.min(kept, RECENT_MEMORY);
-  model.recentServiceTime += ((observed.serviceTime - model.recentServiceTime) * requests) / (recent + requests);
-  const standardError = model.serviceTime * Math.sqrt(Math.max(0.1, model.variability - 1) / (2 * recent + requests));
-  if (Math.abs(model.recentServiceTime - model.serviceTime) > DRIFT * standardError) {
-    model.serviceTime = model.recentServiceTime;
-    model.serviceEvidence = recent + requests;
-  }
+/** The latency of a request that does not wait. */
+export function unloadedLatencyOf({ serviceTime, overhead }: Replica): number {
+  return serviceTime + overhead;
 }

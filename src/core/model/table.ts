@@ -1,28 +1,24 @@
-// Steady-state waiting by replica count and utilisation, filled in by the net as it is asked for. Times here are in
-// service times, so one table serves every target.
+// Steady states by replica count and utilisation, filled in by the net as it is asked for. Times here are in service
+// times, so one table serves every target.
 
 import { compile } from "../../qpn/engine/compile.ts";
 import { Simulation } from "../../qpn/engine/simulation.ts";
 import { countAbove } from "../../qpn/histogram.ts";
 import { since } from "../../qpn/measures.ts";
 import { RandomStream } from "../../util/random.ts";
-import type { Routing } from "../target.ts";
-import { clusterNet } from "./cluster-net.ts";
-import { nearest, rungOf, shapesOf, waitingFactor } from "./variability.ts";
+import { clusterNet, refusalsIn } from "./cluster-net.ts";
+import { lossOf, type Queueing, shapesOf, waitingOf } from "./queueing.ts";
 
-export interface OperatingPoint {
-  readonly routing: Routing;
-  readonly concurrency: number;
+export interface OperatingPoint extends Queueing {
   readonly replicas: number;
-  /** Above `MAX_UTILISATION` there is no steady state worth the name, and that value is used. */
   readonly utilisation: number;
-  readonly variability: number;
 }
 
 export interface Steady {
-  readonly waiting: number;
-  /** The share of requests that take longer than `time`. */
-  shareOver(time: number): number;
+  /** The mean wait, over what the closed form gives. */
+  readonly waitingRatio: number;
+  /** The share of requests that are refused, or take longer than the `patience` that was asked about. */
+  readonly lateShare: number;
 }
 
 /** Sums over all runs of one cell. */
@@ -30,6 +26,7 @@ interface Cell {
   readonly at: OperatingPoint;
   runs: number;
   requests: number;
+  refused: number;
   seconds: number;
   serviceSeconds: number;
   waitingSeconds: number;
@@ -39,28 +36,21 @@ interface Cell {
 
 export interface Table {
   readonly cells: Map<string, Cell>;
-  /** Requests that may be simulated to refine cells. Each step earns a few, so refining takes a fixed share of time. */
+  /** Requests that may be simulated to refine cells. Each second earns some, so refining takes a fixed share of time. */
   credit: number;
-  /** The same for the few cells on which decisions rest, which are refined first and fast. */
-  urgentCredit: number;
 }
 
-export const MAX_UTILISATION = 0.97;
-const MIN_UTILISATION = 0.02;
-/** Cells are 22 % apart in utilisation ÷ (1 − utilisation), to which waiting is nearly proportional. */
-const ODDS_STEP = 0.2;
-/** Beyond 32, a cell is scaled to the count. */
-const REPLICA_GRID = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32];
+/** Beyond these, a cell is scaled by the closed forms. */
+const MAX_REPLICAS = 32;
 const MAX_CONCURRENCY = 32;
-/** So many servers on one queue hardly wait at any utilisation in the table. */
-const MAX_POOL = 1000;
 const MAX_CELLS = 2000;
 
 const RUN_REQUESTS = 8000;
 const WARM_UP_REQUESTS = 1000;
 const MAX_RUNS = 12;
-const CREDIT_PER_STEP = 20;
-const URGENT_CREDIT_PER_SECOND = 500;
+const CREDIT_PER_SECOND = 500;
+/** In service times. A mean wait under this is noise, in the net as in the closed form. */
+const NO_WAIT = 0.01;
 
 const MARKS_PER_DOUBLING = 8;
 /** From a quarter of a service time to a thousand. One lies just above 1, where constant service has its edge. */
@@ -70,19 +60,18 @@ const MARKS = Array.from(
 );
 
 export function emptyTable(): Table {
-  return { cells: new Map(), credit: 0, urgentCredit: 0 };
+  return { cells: new Map(), credit: 0 };
 }
-
-export const oddsOf = (utilisation: number): number => utilisation / (1 - utilisation);
 
 /** A cell's runs depend on nothing but the cell, so every daemon fills in the same table. */
 function run(cell: Cell): void {
-  const { routing, concurrency, replicas, utilisation, variability } = cell.at;
+  const { routing, concurrency, refuses, replicas, utilisation, variability } = cell.at;
   const { arrivals, service } = shapesOf(variability);
   const rate = utilisation * replicas * concurrency;
   const net = clusterNet({
     routing,
     concurrency,
+    refuses,
     rate,
     arrivals,
     service: { ...service, mean: 1 },
@@ -96,41 +85,26 @@ function run(cell: Cell): void {
   const warm = simulation.totals();
   simulation.advance(Infinity, simulation.departures + RUN_REQUESTS);
   const { stays, seconds, serviceSeconds, tokenSeconds } = since(warm, simulation.totals());
+  const histogram = simulation.histogram();
   cell.requests += stays;
+  cell.refused += refuses ? refusalsIn(histogram) : 0;
   cell.seconds += seconds;
   cell.serviceSeconds += serviceSeconds;
   cell.waitingSeconds += Math.max(0, tokenSeconds - serviceSeconds);
-  for (const [index, mark] of MARKS.entries())
-    cell.over[index] = (cell.over[index] ?? 0) + countAbove(simulation.histogram(), mark);
+  for (const [index, mark] of MARKS.entries()) cell.over[index] = (cell.over[index] ?? 0) + countAbove(histogram, mark);
 }
 
 function cellFor({ cells }: Table, wanted: OperatingPoint): Cell {
-  const odds = Math.round(
-    Math.log(oddsOf(Math.min(MAX_UTILISATION, Math.max(MIN_UTILISATION, wanted.utilisation)))) / ODDS_STEP,
-  );
-  const variability = rungOf(wanted.variability);
+  const { routing, variability, refuses, utilisation } = wanted;
   const concurrency = Math.min(MAX_CONCURRENCY, wanted.concurrency);
   // Poisson arrivals split at random are Poisson still, so then each replica is a queue of its own.
-  const replicas = wanted.routing === "random" && variability >= 1 ? 1 : nearest(REPLICA_GRID, wanted.replicas);
-  const key = `${wanted.routing} ${concurrency} ${replicas} ${variability} ${odds}`;
+  const replicas = routing === "random" && variability >= 1 ? 1 : Math.min(MAX_REPLICAS, wanted.replicas);
+  const key = `${routing} ${concurrency} ${variability} ${refuses} ${replicas} ${utilisation}`;
   let cell = cells.get(key);
   if (!cell) {
-    const at = {
-      routing: wanted.routing,
-      concurrency,
-      replicas,
-      variability,
-      utilisation: 1 / (1 + Math.exp(-odds * ODDS_STEP)),
-    };
-    cell = {
-      at,
-      runs: 0,
-      requests: 0,
-      seconds: 0,
-      serviceSeconds: 0,
-      waitingSeconds: 0,
-      over: new Float32Array(MARKS.length),
-    };
+    const at = { routing, concurrency, variability, refuses, replicas, utilisation };
+    const sums = { requests: 0, refused: 0, seconds: 0, serviceSeconds: 0, waitingSeconds: 0 };
+    cell = { at, runs: 0, ...sums, over: new Float32Array(MARKS.length) };
     run(cell);
     const [oldest] = cells.size >= MAX_CELLS ? cells.keys() : [];
     if (oldest !== undefined) cells.delete(oldest);
@@ -146,54 +120,37 @@ function shareOver({ over, requests }: Cell, time: number): number {
   return Math.min(1, (below + (position % 1) * ((over[Math.floor(position) + 1] ?? 0) - below)) / requests);
 }
 
-/** The mean wait in M/M/c, but for a factor that does not depend on c. */
-function pooledWait(servers: number, utilisation: number): number {
-  let blocked = 1;
-  for (let n = 1; n <= servers; n++) blocked /= blocked + n / (servers * utilisation);
-  return blocked / (1 - utilisation * (1 - blocked)) / servers;
-}
-
-/** Servers that share a queue wait less the more they are, without limit, so a cell must be scaled to their number. */
-function byPooling(wanted: OperatingPoint, cell: OperatingPoint): number {
-  const poolOf = ({ routing, replicas, concurrency }: OperatingPoint): number =>
-    Math.min(MAX_POOL, routing === "shared-queue" ? replicas * concurrency : concurrency);
-  if (poolOf(wanted) === poolOf(cell)) return 1;
-  const simulated = pooledWait(poolOf(cell), cell.utilisation);
-  return simulated > 1e-9 ? pooledWait(poolOf(wanted), cell.utilisation) / simulated : 1;
-}
-
-export function lookUp(table: Table, wanted: OperatingPoint): Steady {
+/** `patience` is the objective in service times. */
+export function lookUp(table: Table, wanted: OperatingPoint, patience: number): Steady {
   const cell = cellFor(table, wanted);
-  const { routing, replicas, concurrency, variability } = cell.at;
-  // Scaling from the utilisation that the runs really had bridges the grid, and takes out much of their noise too.
-  const realised = Math.min(0.99, cell.serviceSeconds / cell.seconds / (replicas * concurrency));
-  const byLoad = oddsOf(Math.min(MAX_UTILISATION, wanted.utilisation)) / oddsOf(realised);
-  const byVariability =
-    waitingFactor(wanted.variability, routing, wanted.replicas) / waitingFactor(variability, routing, replicas);
+  const { at } = cell;
+  if (at.refuses) {
+    const scale = lossOf(wanted, wanted.replicas, at.utilisation) / lossOf(at, at.replicas, at.utilisation) || 0;
+    return {
+      waitingRatio: 1,
+      lateShare: Math.min(1, (scale * cell.refused) / cell.requests + shareOver(cell, patience)),
+    };
+  }
+  // Going by the utilisation that the runs really had takes out much of their noise.
+  const realised = Math.min(0.99, cell.serviceSeconds / cell.seconds / (at.replicas * at.concurrency));
   const simulated = cell.waitingSeconds / cell.serviceSeconds;
-  const waiting = simulated * byLoad * byVariability * byPooling(wanted, cell.at);
-  return { waiting, shareOver: (time) => shareOver(cell, (time * (1 + simulated)) / (1 + waiting)) };
+  const waitingRatio = (simulated + NO_WAIT) / (waitingOf(at, at.replicas, realised) + NO_WAIT);
+  const waiting = waitingRatio * waitingOf(wanted, wanted.replicas, wanted.utilisation);
+  return { waitingRatio, lateShare: shareOver(cell, (patience * (1 + simulated)) / (1 + waiting)) };
 }
 
-/** Gives a cell another run. False if it has had all that it gets. */
-export function sharpen(table: Table, wanted: OperatingPoint): boolean {
-  const cell = cellFor(table, wanted);
-  if (cell.runs >= MAX_RUNS) return false;
-  run(cell);
+/** Gives the roughest of these cells another run. False if they have had all that they get. */
+export function sharpen(table: Table, wanted: readonly OperatingPoint[]): boolean {
+  const [roughest] = wanted.map((operating) => cellFor(table, operating)).sort((a, b) => a.runs - b.runs);
+  if (!roughest || roughest.runs >= MAX_RUNS) return false;
+  run(roughest);
   return true;
 }
 
-/** Earns a step's credit and, once there is enough, spends it on another run of the cell that is in use. */
-export function refine(table: Table, wanted: OperatingPoint): void {
-  table.credit = Math.min(RUN_REQUESTS, table.credit + CREDIT_PER_STEP);
-  if (table.credit >= RUN_REQUESTS && sharpen(table, wanted)) table.credit = 0;
-}
-
-/** The same for a set of cells, of which the roughest goes first. */
-export function refineAll(table: Table, wanted: readonly OperatingPoint[], seconds: number): void {
-  table.urgentCredit += seconds * URGENT_CREDIT_PER_SECOND;
-  if (table.urgentCredit < RUN_REQUESTS) return;
-  table.urgentCredit = 0;
-  const [roughest] = wanted.map((operating) => cellFor(table, operating)).sort((a, b) => a.runs - b.runs);
-  if (roughest && roughest.runs < MAX_RUNS) run(roughest);
+/** The same, once `seconds` have earned enough credit. */
+export function refine(table: Table, wanted: readonly OperatingPoint[], seconds: number): void {
+  table.credit += seconds * CREDIT_PER_SECOND;
+  if (table.credit < RUN_REQUESTS) return;
+  table.credit = 0;
+  sharpen(table, wanted);
 }

@@ -78,8 +78,6 @@ export interface Policy<Types extends PolicyTypes = PolicyTypes> {
   readonly large?: LargeState<Types["large"]>;
   /** It follows another autoscaler, so a replay runs it as its original runs: without our analysis. */
   readonly isPeer?: boolean;
-  /** It charges the error budget itself. Under any other policy, the step charges it with what was measured. */
-  readonly chargesBudget?: boolean;
   /** The policy that decides whenever `plan` returns null. */
   readonly fallback?: Policy;
   /** Called in every step. Text is the cause of a hold: "unknown-load", or one of `holdWording`. */

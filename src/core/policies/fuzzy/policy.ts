@@ -161,10 +161,7 @@ export const fuzzy: Policy<FuzzyTypes> = {
   initialRecent: () => ({ refusedFor: 0 }),
   plan({ target, state, learned, recent, situation }) {
     if (!situation) return "unknown-load";
-    // Only a measured service time may overrule the sets. One that is inferred from the latency would make any slow
-    // dependency, or a concurrency that was not stated, look like a need for replicas.
-    const mayCheck = target.fuzzy.checkStepDown && state.learned.model.serviceEvidence > 0;
-    const tuning = { checker: mayCheck ? situation.predictor : null, ...target.fuzzy };
+    const tuning = { checker: target.fuzzy.checkStepDown ? situation.predictor : null, ...target.fuzzy };
     const proposal = propose(learned, situation, tuning);
     const guards = stabilisingGuards(state.recent, proposal.replicas, situation);
     const stepDown = stepDownGuard(recent, applyGuards(proposal.replicas, guards).replicas, situation, tuning);

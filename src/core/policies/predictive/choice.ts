@@ -1,15 +1,17 @@
 // The count with the least cost: replicas, plus the price of the late requests, plus what the move itself costs.
 // First the risk: the late requests to expect from each count, over all the loads that the forecast allows.
 
-import { type LateCurves, rowOf, shareIn, TOP_UTILISATION } from "../../model/late-curves.ts";
+import { type Curves, TOP_UTILISATION } from "../../model/curves.ts";
 import type { ReplicaRange } from "../../target.ts";
 import type { Forecast } from "./forecaster.ts";
 
 /** How a target serves. Loads and risks are counted in replicas' worth of work. */
 export interface Service {
-  readonly curves: LateCurves;
+  readonly curves: Curves;
   /** The requests a second that keep one replica busy. */
   readonly capacity: number;
+  /** The share that is late on any count. */
+  readonly idleShare: number;
   /** The seconds that a request may wait and still be in time. */
   readonly slack: number;
   readonly startup: number;
@@ -36,7 +38,7 @@ export class Risk {
 
   /** The late work at a load that is known. */
   at(load: number, replicas: number): number {
-    return load * this.#share(rowOf(this.service.curves, replicas), load / replicas);
+    return load * this.#share(load / replicas, replicas);
   }
 
   /** The late work to expect one start-up time from now. */
@@ -44,11 +46,10 @@ export class Risk {
     let late = this.#expected.get(replicas);
     if (late === undefined) {
       const { rates, chances, spike } = this.forecast;
-      const row = rowOf(this.service.curves, replicas);
       late = spike.chance * this.at(spike.rate / this.service.capacity, replicas);
       for (let i = 0; i < rates.length; i++) {
         const load = (rates[i] ?? 0) / this.service.capacity;
-        late += (chances[i] ?? 0) * load * this.#share(row, load / replicas);
+        late += (chances[i] ?? 0) * load * this.#share(load / replicas, replicas);
       }
       this.#expected.set(replicas, late);
     }
@@ -56,14 +57,16 @@ export class Risk {
   }
 
   /** An overload lasts until more replicas serve. With the requests that it delays afterwards, its share can pass 1. */
-  #share(row: Float32Array, utilisation: number): number {
-    const steady = shareIn(row, utilisation);
-    if (utilisation <= TOP_UTILISATION) return steady;
+  #share(utilisation: number, replicas: number): number {
+    const { curves } = this.service;
+    const steady = curves.lateShare(utilisation, replicas);
+    if (utilisation <= TOP_UTILISATION || curves.replica.refuses) return steady;
     const lasts = this.service.startup + REACTION;
     const absorbed = this.service.slack / lasts;
     const overload = Math.min(1, (utilisation - TOP_UTILISATION) / (1 + absorbed / ONSET - TOP_UTILISATION));
     const queued = Math.min(MAX_WAIT / lasts, Math.max(0, utilisation - 1 - absorbed));
-    return steady + (1 - steady) * overload + (KNOCK_ON * queued) / utilisation;
+    // Where all are late anyway, a queue without end is still worse.
+    return steady + (1 - steady + this.service.idleShare) * overload + (KNOCK_ON * queued) / utilisation;
   }
 }
 
@@ -136,13 +139,22 @@ function nextAfter(replicas: number, max: number): number {
   return replicas + Math.max(1, Math.min(max - replicas, replicas >> 5));
 }
 
+/** What an overspent budget adds to the price, of the late work beyond that which hardly delays the repayment. */
+export interface Debt {
+  readonly surcharge: number;
+  readonly tolerated: number;
+}
+
+const NO_DEBT: Debt = { surcharge: 0, tolerated: 0 };
+
 /** `price` is the replicas that one replica's worth of late work is worth. */
-export function choose(risk: Risk, current: ReplicaState, price: number, { min, max }: ReplicaRange): number {
+export function choose(risk: Risk, current: ReplicaState, price: number, { min, max }: ReplicaRange, debt = NO_DEBT): number {
   const { capacity, startup } = risk.service;
   const present = current.replicas;
   const costOf = (replicas: number): number => {
     const move = replicas === present ? 0 : MOVE_COST + START_COST * startup * Math.max(0, replicas - present);
-    return replicas + price * riskOf(risk, current, replicas) + move / current.dwell;
+    const late = riskOf(risk, current, replicas);
+    return replicas + price * late + debt.surcharge * Math.max(0, late - debt.tolerated) + move / current.dwell;
   };
   // Fewer than this cannot keep up, however cheap lateness is.
   const fewest = Math.min(

@@ -52,7 +52,7 @@ const dynamics = z.object({
   unfitted: amount,
 });
 
-/** What the regimes and the price were made for: the start-up, the objective in service times, and the late share. */
+/** What the regimes and the price were made for: the start-up, the requests that a replica serves within the objective, and the late share. */
 const warmStartInputs = z.object({ startup: amount, patience: amount, allowed: amount.max(1) });
 
 export const FORECAST_STATE: LargeState<ForecastState> = {

@@ -2,7 +2,7 @@
 // noise of counting is the same at every level.
 
 import { type Placement, SPREAD } from "../../calibration.ts";
-import { dailyOf, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
+import { dailyOf, knownMinutes, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
 import {
   addMiss,
   BINS,
@@ -142,6 +142,8 @@ export interface Forecaster {
   readonly waiting: PendingForecast[];
   latest: PendingForecast | null;
   season: { readonly minute: number; readonly shape: Season } | null;
+  /** The seconds of history when it began, and those since. */
+  readonly knownBefore: number;
   seconds: number;
   requests: number;
   squaredError: number;
@@ -158,6 +160,7 @@ export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forec
     waiting: [],
     latest: null,
     season: null,
+    knownBefore: 60 * knownMinutes(history),
     seconds: 0,
     requests: 0,
     squaredError: 0,
@@ -250,12 +253,17 @@ const MIN_CHANCE = 1e-5;
 /** Bins that are closer than this factor are reckoned as one. */
 const SAME_RATE = 1.04;
 
+/** In seconds. One burst in a short history says little of how often they come, so it is not counted until a second has. */
+const ONE_BURST = 60;
+const SHORT_HISTORY = 86400;
+
 const mixture = new Float64Array(BINS);
 
 /** What follows from the load seen. */
 export function forecastOf(forecaster: Forecaster): Forecast {
   const { now = 0, level = 0, membership = { regimes: [], degrees: [] } } = forecaster.latest ?? {};
-  mixInto(mixture, forecaster.dynamics.regimes, membership, forecaster.error);
+  const ignored = ONE_BURST * Math.max(0, 1 - (forecaster.knownBefore + forecaster.seconds) / SHORT_HISTORY);
+  mixInto(mixture, forecaster.dynamics.regimes, membership, forecaster.error, ignored);
   const rushLevel = forecaster.season ? rushOf(forecaster.season.shape, now, forecaster.error) : null;
   const rush = rushLevel === null ? null : rushLevel ** 2;
   const rates: number[] = [];

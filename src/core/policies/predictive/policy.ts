@@ -3,11 +3,13 @@
 
 import * as z from "zod";
 import type { Situation } from "../../analyse.ts";
-import { dailyBudget } from "../../budget.ts";
+import { dailyBudget, type Spending } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
-import { noGain, warmingUp } from "../../guards.ts";
-import { idleShareOf } from "../../model/late-curves.ts";
+import { recentNeed, warmingUp } from "../../guards.ts";
+import { COLD_FOR, coldLateShareOf } from "../../model/estimator.ts";
+import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
+import { quickFailuresOf } from "../../outcomes.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
 import {
@@ -20,16 +22,17 @@ import {
   trackMoves,
   usualMoveRate,
 } from "./choice.ts";
-import { account, type Corrections, initialCorrections, learnFromJam } from "./corrections.ts";
 import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
-import { horizonOf, type PlanningInputs, planningInputs, type RecentCurves } from "./inputs.ts";
+import { horizonOf, MAX_UNAVOIDABLE, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
-import { initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
+import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
 import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
 import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 
-interface PredictiveRecent extends Corrections, RecentCurves {
+interface PredictiveRecent {
+  /** Late requests that no count could have saved, beyond their part of the error budget. */
+  unavoidable: number;
   readonly tally: MinuteTally;
   forecaster: Forecaster | null;
   warmStart: WarmStart | null;
@@ -64,53 +67,89 @@ function replicaStateOf(
   { replicas, traffic }: Situation,
   { service, range }: PlanningInputs,
   rate: number,
-  serviceTime: number,
 ): Omit<ReplicaState, "dwell"> {
   const requested = Math.max(1, replicas ?? observed.ready ?? range.min);
   const ready = Math.max(1, Math.min(requested, observed.ready ?? requested));
   const inFlight = traffic.inFlight ?? (traffic.throughput ?? traffic.rate) * (traffic.meanLatency ?? 0);
-  const waiting = (inFlight - rate * serviceTime) / service.capacity;
+  const { replica } = service.curves;
+  const waiting = replica.refuses ? 0 : (inFlight - rate * unloadedLatencyOf(replica)) / service.capacity;
   return { replicas: requested, ready, backlog: Math.max(0, waiting - (ready * service.slack) / 2) };
 }
 
+/** So many unavoidable late requests may come together by chance. */
+const CHANCE = 10;
+
+/** The step's requests, and those of the late ones that the price answers for. */
+function spendingOf(
+  recent: PredictiveRecent,
+  observed: TargetObservation,
+  { target, traffic, elapsed }: Situation,
+  { service: { curves }, allowed }: PlanningInputs,
+): Spending {
+  const { latency } = target.slo;
+  const requests = (observed.throughput ?? observed.rate ?? 0) * elapsed;
+  // Where only the mean is measured, the waiting in it is taken to be exponential.
+  const unloaded = unloadedLatencyOf(curves.replica);
+  const wait = (traffic.meanLatency ?? 0) - unloaded;
+  const fromMean = (): number =>
+    Math.min(
+      1,
+      curves.idleShare +
+        (wait > 0 ? Math.exp(-Math.max(0, latency - unloaded) / (wait + curves.replica.serviceTime / 2)) : 0),
+    );
+  const late = (observed.lateShare ?? fromMean()) * requests;
+  const failed = quickFailuresOf(traffic, latency) > 0 ? (observed.failedShare ?? 0) : 0;
+  recent.unavoidable = Math.max(
+    0,
+    recent.unavoidable + (Math.min(1, failed + curves.idleShare) - MAX_UNAVOIDABLE * allowed) * requests,
+  );
+  const excused = Math.min(late, Math.max(0, recent.unavoidable - CHANCE));
+  recent.unavoidable = Math.min(2 * CHANCE, recent.unavoidable - excused);
+  return { requests, late: late - excused, elapsed };
+}
+
 function obstacleOf(
-  { service, range, allowed }: PlanningInputs,
-  { surprise, lately }: PredictiveRecent,
-  budget: number,
+  { service: { curves }, range, allowed }: PlanningInputs,
+  model: ServiceModel,
   replicas: number,
   lateShare: number,
 ): Obstacle | null {
-  // The model's word alone is not enough to send an operator looking for a fault.
-  const isMissed = lately.late > budget * lately.requests;
-  if (isMissed && idleShareOf(service.curves) > budget) return "service-too-slow";
-  if (isMissed && surprise.excused > budget) return "replicas-do-not-help";
+  // The net's word alone is not enough to send an operator looking for a fault.
+  const isMeasured = model.evidence.length > 0 && model.evidence.every(({ late }) => late > allowed);
+  if (isMeasured && curves.correction.scale * curves.modelledShare(0, 1) > allowed) return "service-too-slow";
+  if (model.failing + (isMeasured ? curves.idleShare : 0) > allowed) return "replicas-do-not-help";
   return replicas >= range.max && lateShare > allowed ? "maximum-too-low" : null;
 }
+
+const TOLERATED = 0.15;
+const DEBT_FROM = 0.5;
+const RENT = 0.5;
+/** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
+const MAX_KEPT = 6 * 3600;
 
 /** Null until a request has shown what a replica can do. */
 function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | string | null {
   const { target, state, learned: pricing, recent, situation, context } = input;
   if (!situation || !input.observed) return "unknown-load";
-  const { elapsed, placement, traffic } = situation;
+  const { elapsed, placement, traffic, curves } = situation;
   const { model, budget } = state.learned;
   const forecasting = input.large();
   const observed = confirmed(recent, input.observed, situation);
   const measured = observed.rate ?? traffic.rate;
-  if (!situation.impairment)
-    learnFromJam(recent.jam, model, situation, observed.ready ?? situation.replicas ?? target.replicas.min);
-  const horizon = horizonOf(model, observed.span || elapsed, context.interval);
+  const horizon = horizonOf(model, curves, observed.span || elapsed, context.interval);
   recordRate(forecasting.history, recent.tally, context.time, elapsed, measured);
   // After an outage the averages are of another time.
   if (!recent.forecaster || situation.isFirstReading)
     recent.forecaster = startForecaster(forecasting.dynamics, forecasting.history);
   observeLoad(recent.forecaster, { rate: measured, elapsed, time: context.time }, horizon, placement);
-  if (model.serviceTime === null) return null;
+  if (!curves) return null;
 
-  const inputs = planningInputs(situation, model, recent, context.modelCache.table, horizon);
+  const inputs = planningInputs(situation, model, curves, horizon);
   const { service, range, allowed } = inputs;
-  const spending = account(recent, state.learned, observed, situation, inputs);
-  // Lateness on a count that was not ours to choose says nothing about the price. The balance counts it either way.
+  const spending = spendingOf(recent, observed, situation, inputs);
+  // Lateness on a count that was not ours to choose says nothing about the price, though it must be made up for.
   const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
+  chargePrice(pricing, budget, allowed, spending);
   if (!isHampered) steerPrice(pricing, budget, allowed, spending, !forecasting.warmedFor);
   continueWarmStart({ forecasting, pricing, budget, recent }, inputs, target.slo, context);
 
@@ -120,13 +159,17 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   recent.replicas = situation.replicas;
   const current = {
     dwell: expectedDwell(recent.moveRate),
-    ...replicaStateOf(observed, situation, inputs, forecast.now, model.serviceTime),
+    ...replicaStateOf(observed, situation, inputs, forecast.now),
   };
   const price = priceOf(pricing, budget, allowed);
-  const replicas = choose(risk, current, price, range);
-
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
-  const shareOn = (count: number): number => (load > 0 ? Math.min(1, risk.ahead(count) / load) : 0);
+  const usual = Math.min(price, priceOf({ ...pricing, balance: Math.max(pricing.balance, DEBT_FROM * reserveOf(pricing, budget, allowed)) }, budget, allowed));
+  const tolerated = service.idleShare * load + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
+  const debt = { surcharge: price - usual, tolerated };
+  const replicas = choose(risk, current, usual, range, debt);
+  const lasting = current.backlog > 0 ? choose(risk, { ...current, backlog: 0 }, usual, range, debt) : replicas;
+
+  const shareOn = (count: number): number => Math.min(1, model.failing + (load > 0 ? risk.ahead(count) / load : 0));
   const other = replicas === current.replicas ? replicas - 1 : current.replicas;
   const proposal: PredictiveProposal = {
     kind: "predictive",
@@ -146,15 +189,15 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     price: price / service.capacity,
     budget: { left: budget.balance, reserve: reserveOf(pricing, budget, allowed), daily: dailyBudget(budget, allowed) },
     rehearsed: recent.warmStart && progressOf(recent.warmStart),
-    obstacle: obstacleOf(inputs, recent, 1 - target.slo.attainment, replicas, shareOn(replicas)),
+    obstacle: obstacleOf(inputs, model, replicas, shareOn(replicas)),
   };
+  // As with renting skis: a replica that is no longer needed stays until it has cost as much as warming another would.
+  const keptFor = Math.min(MAX_KEPT, (RENT * price * coldLateShareOf(model) * COLD_FOR * load) / replicas);
   return {
     proposal,
-    // It prices its own moves and its backlog, so it is guarded only where its model is wrong.
     guards: [
       warmingUp(state.recent, situation),
-      { code: "unexplained-lateness", atLeast: recent.surprise.floor },
-      noGain(state.recent),
+      { code: "slow-warm-up", atLeast: recentNeed(state.recent, lasting, situation, keptFor) },
     ],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,
@@ -165,15 +208,13 @@ export const predictive: Policy<PredictiveTypes> = {
   name: "predictive",
   summary: "ours, by forecast",
   learned: {
-    key: "budget",
-    schema: z.object({ overspent: z.number().min(0), swing: z.number().min(0), base: z.number() }),
+    key: "pricing",
+    schema: z.object({ balance: z.number(), overspent: z.number().min(0), swing: z.number().min(0), base: z.number() }),
     initial: initialPricing,
     significantPart: ({ base }) => base,
   },
   initialRecent: () => ({
-    ...initialCorrections(),
-    curves: null,
-    curvesAge: 0,
+    unavoidable: 0,
     tally: emptyTally(),
     forecaster: null,
     warmStart: null,
@@ -182,12 +223,13 @@ export const predictive: Policy<PredictiveTypes> = {
     lastRate: 0,
   }),
   large: FORECAST_STATE,
-  chargesBudget: true,
   // Until a latency has shown what a replica can do there is no model, but the sets need none.
   fallback: fuzzy,
   plan,
   reason: predictiveReason,
   guardWording: {
+    "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
+    // Only in stored journals.
     "unexplained-lateness": (replicas) =>
       `raised to ${replicas}, as more requests were late on fewer than the load explains`,
   },

@@ -1,7 +1,9 @@
 // The price of lateness, which the error budget steers. This is the paper's shift, made to work both ways.
-import { type Budget, dailyBudget, MAX_DEBT, type Spending } from "../../budget.ts";
+import { type Budget, balanceAfter, dailyBudget, MAX_DEBT, type Spending } from "../../budget.ts";
 
 export interface Pricing {
+  /** The error budget as the price sees it: without the late requests that no count could have saved. */
+  balance: number;
   /** The requests by which the last hour or so has overspent. */
   overspent: number;
   /** The deepest that `overspent` usually gets in a day, which the balance must be able to bear. */
@@ -32,7 +34,7 @@ const MAX_SPEED_UP = 20;
 export const BASES = { min: Math.log(0.01), initial: Math.log(0.2), max: Math.log(10) } as const;
 
 export function initialPricing(): Pricing {
-  return { overspent: 0, swing: 0, base: BASES.initial };
+  return { balance: 0, overspent: 0, swing: 0, base: BASES.initial };
 }
 
 export function reserveOf(pricing: Pricing, budget: Budget, allowed: number): number {
@@ -41,7 +43,7 @@ export function reserveOf(pricing: Pricing, budget: Budget, allowed: number): nu
 
 /** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
 function pressureOn(pricing: Pricing, budget: Budget, allowed: number): number {
-  const filled = budget.balance / reserveOf(pricing, budget, allowed);
+  const filled = pricing.balance / reserveOf(pricing, budget, allowed);
   const debt = Math.max(0, -filled) / CUSHION;
   return Math.min(MAX_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
 }
@@ -57,11 +59,15 @@ export function overspentAfter(overspent: number, excess: number, elapsed: numbe
 }
 
 /** A base that rests on little history is a guess. While the objective is missed, it rises faster. */
-function speedUp({ balance, seconds }: Budget): number {
+function speedUp({ balance }: Pricing, { seconds }: Budget): number {
   return balance >= 0 ? 1 : Math.min(MAX_SPEED_UP, Math.max(1, MATURE_AFTER / seconds));
 }
 
-/** Follows a spending that `budget` has been charged with. While a warm start is about to set the base, there is no hurry. */
+export function chargePrice(pricing: Pricing, budget: Budget, allowed: number, { requests, late }: Spending): void {
+  pricing.balance = balanceAfter(pricing.balance, late - allowed * requests, dailyBudget(budget, allowed));
+}
+
+/** Follows a spending that has been charged. While a warm start is about to set the base, there is no hurry. */
 export function steerPrice(
   pricing: Pricing,
   budget: Budget,
@@ -76,7 +82,7 @@ export function steerPrice(
   const drift = (pressure * allowed * requests) / (SETTLING * daily);
   pricing.base = Math.min(
     BASES.max,
-    Math.max(BASES.min, pricing.base + drift * (awaitsWarmStart ? 1 : speedUp(budget))),
+    Math.max(BASES.min, pricing.base + drift * (awaitsWarmStart ? 1 : speedUp(pricing, budget))),
   );
   pricing.swing = Math.max(pricing.swing * Math.exp(-elapsed / SWING_MEMORY), pricing.overspent * LIVE_SWING);
 }

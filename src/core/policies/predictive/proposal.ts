@@ -62,8 +62,7 @@ export function predictiveReason(proposal: PredictiveProposal): string {
     loadText(proposal),
     rush !== null && `a rush to ${rateText(rush)}/s usually comes about now`,
     latenessText(proposal),
-    // With lateness excused, the budget is no longer the operator's, and its figures would mislead.
-    obstacle && obstacle !== "maximum-too-low" ? null : budgetText(proposal),
+    budgetText(proposal),
     obstacle && OBSTACLES[obstacle],
   ]
     .filter(Boolean)

@@ -29,6 +29,8 @@ const PRIOR = [
   { errors: 2.5, share: 0.06 },
 ];
 const PRIOR_SECONDS = 60;
+/** In recent errors. */
+const OUTLYING = 4;
 
 export interface Histogram {
   seconds: number;
@@ -108,12 +110,16 @@ export function fade(histograms: Regimes, kept: number): void {
   }
 }
 
-/** Writes into `chances` the probability of each of `MISSES`: the regimes' histograms, mixed by degree. */
+/**
+ * Writes into `chances` the probability of each of `MISSES`: the regimes' histograms, mixed by degree, without
+ * the `ignored` seconds of their most outlying rises.
+ */
 export function mixInto(
   chances: Float64Array,
   histograms: Regimes,
   { regimes, degrees }: Membership,
   error: number,
+  ignored: number,
 ): void {
   chances.fill(0);
   let unseen = 0;
@@ -124,6 +130,12 @@ export function mixInto(
     if (!histogram) continue;
     const { bins } = histogram;
     for (let bin = 0; bin < BINS; bin++) chances[bin] = (chances[bin] ?? 0) + weight * (bins[bin] ?? 0);
+  }
+  let left = (unseen / PRIOR_SECONDS) * ignored;
+  for (let bin = BINS - 1; left > 0 && (MISSES[bin] ?? 0) > OUTLYING * error; bin--) {
+    const taken = Math.min(left, chances[bin] ?? 0);
+    chances[bin] = (chances[bin] ?? 0) - taken;
+    left -= taken;
   }
   for (const { errors, share } of PRIOR) {
     const bin = Math.round(binOf(errors * error));

@@ -4,12 +4,11 @@
 import { draw, type RandomState, randomState } from "../../../util/random.ts";
 import type { StepContext } from "../../analyse.ts";
 import type { Budget } from "../../budget.ts";
-import { idleShareOf, rowOf, shareIn } from "../../model/late-curves.ts";
 import type { Objective, ReplicaRange } from "../../target.ts";
 import { choose, expectedDwell, MAX_WAIT, type MoveRate, Risk, trackMoves, usualMoveRate } from "./choice.ts";
 import type { ForecastState } from "./forecast-state.ts";
 import { type Dynamics, type Forecaster, forecastOf, forget, observeLoad, startForecaster } from "./forecaster.ts";
-import { differ, type PlanningInputs } from "./inputs.ts";
+import type { PlanningInputs } from "./inputs.ts";
 import { DAY_MINUTES, HISTORY_MINUTES, type LoadHistory, rateIn } from "./load-history.ts";
 import { BASES, overspentAfter, type Pricing } from "./price.ts";
 
@@ -32,10 +31,8 @@ const CUTS = [0.7, 0.65, 0.6, 0.55, 0.5, 0.4, 0.3, 0.2];
 const NORMAL_COUNT = 30;
 
 /** Load that the whole range cannot serve well is late at any price, so it is cut off at this rate. */
-function maxRateOf({ service: { curves, capacity }, range, allowed }: PlanningInputs): number {
-  const cut = CUTS.find(
-    (utilisation) => shareIn(rowOf(curves, range.max), utilisation) <= (idleShareOf(curves) + allowed) / 2,
-  );
+function maxRateOf({ service: { curves, capacity }, range, avoidable }: PlanningInputs): number {
+  const cut = CUTS.find((utilisation) => curves.lateShare(utilisation, range.max) <= curves.idleShare + avoidable / 2);
   return (cut ?? Math.min(...CUTS)) * range.max * capacity;
 }
 
@@ -66,7 +63,7 @@ function minutesOf(history: LoadHistory): number[] {
  */
 export interface PriceTrial {
   readonly price: number;
-  /** Requests, so far. */
+  /** Requests that more replicas could have saved, so far. */
   late: number;
   /** The deepest overspending of each day. */
   readonly swings: number[];
@@ -113,22 +110,22 @@ function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: num
 /** Serves `rate` for `elapsed` seconds from `now`, which counts from the start of the warm start. */
 function serveTrial(
   trial: PriceTrial,
-  { service, allowed }: PlanningInputs,
+  { service, avoidable }: PlanningInputs,
   rate: number,
   now: number,
   elapsed: number,
 ): void {
-  const { curves, capacity, slack } = service;
+  const { curves, capacity, idleShare, slack } = service;
   for (; (trial.starting[0] ?? Infinity) <= now; trial.starting.shift()) trial.ready++;
   trackMoves(trial.moveRate, elapsed, false);
   const utilisation = rate / capacity / trial.ready;
   if (trial.wait === 0 || trial.behind > trial.ready) trial.behind = trial.ready;
-  trial.wait = Math.min(MAX_WAIT, Math.max(0, trial.wait + (utilisation - 1) * elapsed));
-  const steady = shareIn(rowOf(curves, trial.ready), utilisation);
+  if (!curves.replica.refuses) trial.wait = Math.min(MAX_WAIT, Math.max(0, trial.wait + (utilisation - 1) * elapsed));
+  const steady = curves.lateShare(utilisation, trial.ready);
   const queued = (Math.min(1, trial.wait / slack) * trial.behind) / trial.ready;
-  const late = rate * elapsed * (steady + (1 - steady) * queued);
+  const late = rate * elapsed * Math.max(0, steady + (1 - steady) * queued - idleShare);
   trial.late += late;
-  trial.overspent = overspentAfter(trial.overspent, late - allowed * rate * elapsed, elapsed);
+  trial.overspent = overspentAfter(trial.overspent, late - avoidable * rate * elapsed, elapsed);
   const day = Math.floor(now / 86400);
   trial.swings[day] = Math.max(trial.swings[day] ?? 0, trial.overspent);
 }
@@ -171,7 +168,7 @@ export function progressOf({ ticks, tick, minutes }: WarmStart): number {
 function replay(warmStart: WarmStart, inputs: PlanningInputs, ticks: number): WarmStartResult | null {
   const maxRate = maxRateOf(inputs);
   for (let left = ticks; left > 0 && progressOf(warmStart) < 1; left--) replayTick(warmStart, inputs, maxRate);
-  return progressOf(warmStart) < 1 ? null : resultOf(warmStart, inputs.allowed);
+  return progressOf(warmStart) < 1 ? null : resultOf(warmStart, inputs);
 }
 
 function replayTick(warmStart: WarmStart, inputs: PlanningInputs, maxRate: number): void {
@@ -199,9 +196,9 @@ function replayTick(warmStart: WarmStart, inputs: PlanningInputs, maxRate: numbe
 }
 
 /** Between the dearest price that broke the objective and the cheapest that held it. */
-function resultOf(warmStart: WarmStart, allowed: number): WarmStartResult {
+function resultOf(warmStart: WarmStart, { allowed, avoidable }: PlanningInputs): WarmStartResult {
   const all = warmStart.trials;
-  const budget = allowed * warmStart.requests;
+  const budget = avoidable * warmStart.requests;
   const index = all.findIndex(({ late }) => late <= budget);
   const held = all.at(index) as PriceTrial;
   const broke = index > 0 ? (all[index - 1] ?? held) : held;
@@ -238,14 +235,15 @@ interface Warmed {
 export function continueWarmStart(
   { forecasting, pricing, budget, recent }: Warmed,
   inputs: PlanningInputs,
-  { attainment }: Objective,
+  { latency }: Objective,
   context: StepContext,
 ): void {
-  const { startup, curves } = inputs.service;
-  const now = { startup: startup + STARTUP_MARGIN, patience: curves.queueing.patience, allowed: 1 - attainment };
+  const { startup, capacity } = inputs.service;
+  const now = { startup: startup + STARTUP_MARGIN, patience: latency * capacity, allowed: inputs.allowed };
   const { warmedFor, dynamics, history } = forecasting;
   const keys = ["startup", "patience", "allowed"] as const;
-  if (warmedFor && keys.some((key) => differ(warmedFor[key], now[key], INPUT_CHANGE))) forecasting.warmedFor = null;
+  if (warmedFor && keys.some((key) => Math.abs(Math.log(warmedFor[key] / now[key])) > Math.log(INPUT_CHANGE)))
+    forecasting.warmedFor = null;
   if (forecasting.warmedFor || !context.hasSpareTime) return;
   if (!recent.warmStart) {
     recent.warmStart = beginWarmStart(dynamics, history, context.interval, inputs.allowed);

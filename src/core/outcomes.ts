@@ -1,0 +1,48 @@
+// How requests ended, where a monitor cannot say so exactly: the late share, and the failures that were quick.
+import { lognormalTail } from "../util/normal.ts";
+import type { TargetObservation } from "./observation.ts";
+import type { KnownTraffic } from "./window.ts";
+
+/** Deviations of the latency's logarithm, from nearly constant to a heavy tail. */
+const SIGMAS = Array.from({ length: 20 }, (_, index) => 0.03 * 1.25 ** index);
+/** Where the histogram allows several, the one nearest to this is taken. */
+const USUAL_SIGMA = 0.2;
+const MIN_CHANCE = 1e-12;
+
+/**
+ * The late share, where the objective lies in a bucket that holds requests, or above the last bound. Else null.
+ * A straight line across the bucket would call a fifth of 280 ms calls late at 450 ms. So the bucket is split by
+ * the lognormal that has the measured mean and best explains the shares below, in and above it.
+ */
+export function estimateLateShare(observed: TargetObservation, objective: number, elapsed: number): number | null {
+  const { histogram } = observed;
+  const mean = observed.servedLatency ?? observed.meanLatency;
+  if (!histogram || !mean) return null;
+  const [low, belowLow] = histogram.findLast(([bound]) => bound <= objective) ?? [0, 0];
+  const [high, belowHigh] = histogram.find(([bound]) => bound > objective) ?? [Infinity, 1];
+  if (low === objective || belowHigh <= belowLow) return null;
+  const served = Math.max(0, 1 - (observed.refusedShare ?? 0) - (observed.failedShare ?? 0));
+  const requests = served * (observed.throughput ?? observed.rate ?? 0) * (observed.span || elapsed);
+  const log = (chance: number): number => Math.log(Math.max(MIN_CHANCE, chance));
+  let [best, lateInBucket] = [-Infinity, 0];
+  for (const sigma of SIGMAS) {
+    const [overLow, overHigh] = [lognormalTail(low / mean, sigma), lognormalTail(high / mean, sigma)];
+    const each =
+      belowLow * log(1 - overLow) + (belowHigh - belowLow) * log(overLow - overHigh) + (1 - belowHigh) * log(overHigh);
+    const score = requests * each - Math.log(sigma / USUAL_SIGMA) ** 2 / 4;
+    if (score <= best) continue;
+    best = score;
+    const overObjective = lognormalTail(objective / mean, sigma) - overHigh;
+    lateInBucket = Math.max(0, Math.min(1, overObjective / Math.max(MIN_CHANCE, overLow - overHigh)));
+  }
+  return 1 - served * (belowHigh - (belowHigh - belowLow) * lateInBucket);
+}
+
+/** The share of completions that failed within the objective. They are late, but neither load nor replicas are why. */
+export function quickFailuresOf(traffic: KnownTraffic, objective: number): number {
+  const { failedShare, refusedShare, meanLatency, servedLatency } = traffic;
+  if (!failedShare || meanLatency === null) return failedShare ?? 0;
+  const served = Math.max(0, 1 - failedShare - (refusedShare ?? 0));
+  const failureLatency = (meanLatency - served * (servedLatency ?? meanLatency)) / failedShare;
+  return failureLatency < objective ? failedShare : 0;
+}
