@@ -48,28 +48,13 @@ const model = z.object({
   startup: amount.nullable(),
 });
 
-/** Version 1 has no evidence. Its replica, which took `relief` times the load of one server, serves until there is some. */
-const modelOfVersion1 = z
-  .object({
-    serviceTime: amount.nullable(),
-    overhead: amount,
-    relief: z.number().min(1),
-    concurrency: z.int().min(1).default(1),
-    startup: amount.nullable(),
-  })
-  .transform(({ serviceTime, overhead, relief, concurrency, startup }): ServiceModel => {
-    const servers = Math.round(concurrency * relief);
-    const known = serviceTime === null ? null : { ...assumedReplica(servers, serviceTime), overhead };
-    return { ...initialModel(), replica: known, startup };
-  });
-
 const shared = z.object({
   calibration: z
     .object({ samples: amount, step: amount, median: amount, stddev: amount, max: amount })
     .refine(isUsable)
     .nullable(),
   seen: z.object({ seconds: amount, mean: z.number(), variance: amount, max: amount, buckets: z.array(amount) }),
-  plant: z.union([model, modelOfVersion1]),
+  plant: model,
   budget: z.object({ balance: z.number(), rate: amount, seconds: amount }),
 });
 
@@ -82,7 +67,7 @@ const own = z.object(
   ),
 );
 
-export const storedTarget: z.ZodType<Learned> = z
+export const storedTarget: z.ZodType<Learned, Record<string, unknown>> = z
   .record(z.string(), z.unknown())
   .transform((entry): unknown => ({
     entry,
@@ -97,10 +82,42 @@ export const storedTarget: z.ZodType<Learned> = z
     policies,
   }));
 
+/** Those that the estimator tries, so that targets share the cells of the net's table. */
+const VARIABILITIES = [0.25, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10];
+
+function nearestVariability(variability: number): number {
+  const distance = (other: number): number => Math.abs(Math.log(other / variability));
+  return VARIABILITIES.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+}
+
+/** It has no evidence. Its replica, which took `relief` times the load of its servers, serves until there is some. */
+const modelV1 = z
+  .object({
+    serviceTime: amount.nullable(),
+    overhead: amount,
+    relief: z.number().min(1),
+    variability: replica.shape.variability,
+    concurrency: z.int().min(1).default(1),
+    startup: amount.nullable(),
+  })
+  .transform(({ serviceTime, overhead, relief, variability, concurrency, startup }): ServiceModel => {
+    const known = serviceTime && {
+      ...assumedReplica(Math.round(concurrency * relief), serviceTime),
+      overhead,
+      variability: nearestVariability(variability),
+    };
+    return { ...initialModel(), replica: known || null, startup };
+  });
+
+/** An entry of version 1, whose `budget` held the predictive policy's part too, and one balance for both. */
+export const storedTargetV1: z.ZodType<Learned> = z
+  .looseObject({ plant: modelV1, budget: z.looseObject({}) })
+  .transform((entry): Record<string, unknown> => ({ ...entry, pricing: entry.budget }))
+  .pipe(storedTarget);
+
 export function toStored({ calibration, loadHistogram, model, budget, policies }: Learned): object {
-  const entry: Record<string, object | null> = { calibration, seen: loadHistogram, plant: model, budget };
-  // A policy may add to a key that is there.
-  for (const { name, key } of PARTS) entry[key] = Object.assign({}, entry[key], policies[name]);
+  const entry: Record<string, unknown> = { calibration, seen: loadHistogram, plant: model, budget };
+  for (const { name, key } of PARTS) entry[key] = policies[name];
   return entry;
 }
 

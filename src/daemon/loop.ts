@@ -1,6 +1,5 @@
-import { forgetRecent, type Knowledge, knowledgeOf } from "../core/knowledge.ts";
-import { forgetCapacity } from "../core/model/service-model.ts";
-import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
+import { forgetRecent, type Knowledge } from "../core/knowledge.ts";
+import { hasPolicy } from "../core/settings.ts";
 import { step } from "../core/step.ts";
 import { pause } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
@@ -11,25 +10,6 @@ import { Nodes } from "./nodes.ts";
 import { Observer } from "./observer.ts";
 import { Objectives } from "./router.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
-
-/** For a target whose status was just read, so that `target.concurrency` is no stand-in for what the platform tells. */
-function followConcurrency({ targets, journal, log }: Context, knowledge: Knowledge, target: PolicyTarget): void {
-  const { name, concurrency } = target;
-  const { model } = knowledgeOf(knowledge, name).learned;
-  if (model.concurrency === concurrency) return;
-  const configured = targets.get(name);
-  // A model that does not say was learned under the config's.
-  const before = model.concurrency ?? (configured && hasPolicy(configured) ? configured.concurrency : concurrency);
-  if (before !== concurrency && model.serviceTime !== null) {
-    forgetCapacity(model);
-    log.info(
-      { target: name },
-      `the concurrency of ${name} is now ${concurrency}, not ${before}; learning its capacity anew`,
-    );
-  }
-  model.concurrency = concurrency;
-  journal.amend(name);
-}
 
 /** Monitor, step, execute: once an interval until the daemon stops. A round that is late is not made up for. */
 export async function runLoop(
@@ -64,11 +44,7 @@ export async function runLoop(
     };
     previous = began;
     const settings = { ...context.config, targets: Array.from(targets.values(), (one) => routings.apply(one)) };
-    for (const target of settings.targets) {
-      if (!hasPolicy(target) || !seen.has(target.name)) continue;
-      objectives.tell(target);
-      followConcurrency(context, knowledge, target);
-    }
+    for (const target of settings.targets) if (hasPolicy(target) && seen.has(target.name)) objectives.tell(target);
     journal.beforeStep(settings, knowledge, observation.time);
     const { decision } = step(settings, knowledge, observation);
     journal.afterStep(knowledge, observation, decision);

@@ -5,7 +5,7 @@ import { budgetLeft } from "../core/budget.ts";
 import type { Calibration } from "../core/calibration.ts";
 import type { Decision, TargetDecision } from "../core/decision.ts";
 import { type Knowledge, knowledgeOf } from "../core/knowledge.ts";
-import type { ServiceModel } from "../core/model/service-model.ts";
+import { type ModelSummary, summariseModel } from "../core/model/summary.ts";
 import type { Observation } from "../core/observation.ts";
 import { reasonOf } from "../core/reason.ts";
 import {
@@ -25,11 +25,6 @@ import { Audit, type CheckedPrediction } from "./explain/audit.ts";
 import type { ClusterStatus } from "./nodes.ts";
 import type { Override } from "./state/overrides.ts";
 
-/** What is shown of a target's model. The rest is its estimators' own business. */
-export type ModelStatus = Readonly<
-  Pick<ServiceModel, "serviceTime" | "serviceEvidence" | "variability" | "bands" | "overhead" | "startup">
->;
-
 export interface TargetStatus {
   readonly settings: {
     readonly policy: PolicyName | "group" | "background";
@@ -47,7 +42,7 @@ export interface TargetStatus {
   /** The late requests that the objective still allows. Negative while it is missed. */
   readonly budgetLeft: number | null;
   readonly calibration: Calibration | null;
-  readonly model: ModelStatus | null;
+  readonly model: ModelSummary | null;
   /** The predictions whose time ran out in this round, beside what happened. */
   readonly checked: readonly CheckedPrediction[];
 }
@@ -85,12 +80,6 @@ function calibrationOf({ samples, step, median, stddev, max }: Calibration): Cal
   return { samples, step, median, stddev, max };
 }
 
-function modelOf(model: ServiceModel): ModelStatus {
-  const { serviceTime, serviceEvidence, variability, overhead, startup } = model;
-  const bands = model.bands.map(({ variability, fits }) => ({ variability, fits }));
-  return { serviceTime, serviceEvidence, variability, bands, overhead, startup };
-}
-
 /** Turns each step's decisions into statuses, and checks their predictions. */
 export class Reporter {
   readonly #audit: Audit;
@@ -120,7 +109,7 @@ export class Reporter {
         decision,
         budgetLeft: hasPolicy(target) ? budgetLeft(learned.budget) : null,
         calibration: learned.calibration && calibrationOf(learned.calibration),
-        model: learned.model.serviceTime ? modelOf(learned.model) : null,
+        model: summariseModel(learned.model),
         checked: this.#audit.record(target.name, decision, elapsed),
       });
     }

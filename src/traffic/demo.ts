@@ -2,7 +2,6 @@
 
 import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
 import { type Calibration, calibrate } from "../core/calibration.ts";
-import type { ServiceModel } from "../core/model/service-model.ts";
 import type { PolicyName } from "../core/settings.ts";
 import type { TargetStatus } from "../daemon/status.ts";
 import type { Trace } from "../traces/trace.ts";
@@ -116,7 +115,7 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
   return withTeardown(async (teardown) => {
     const cluster = await startLocalCluster({ ...options, messageCost: MESSAGE_COST }, teardown);
     const counts = [cluster.platform.replicas("gatherer").replicas];
-    const learned: Pick<ServiceModel, "serviceTime" | "startup"> = { serviceTime: null, startup: null };
+    const learned: { serviceTime: number | null; startup: number | null } = { serviceTime: null, startup: null };
     const scaler: ScalerOptions = {
       ...options,
       ...plan,

@@ -1,6 +1,9 @@
 // An operator's question to a target's model: what would this load do on so many replicas, once it has settled?
-import type { Objective } from "../target.ts";
+import type { Objective, ScaledTarget } from "../target.ts";
+import { Curves, curveCacheFor } from "./curves.ts";
 import { type LiveState, steadyLatency, utilisationOf } from "./outlook.ts";
+import type { Replica, ServiceModel } from "./service-model.ts";
+import { sharpen, type Table } from "./table.ts";
 
 export interface Estimate {
   readonly replicas: number;
@@ -16,7 +19,7 @@ export interface Answer extends Estimate {
   readonly fewest: number | null;
 }
 
-export type Question = Pick<LiveState, "curves" | "evidence" | "rate" | "failing">;
+type Question = Pick<LiveState, "curves" | "evidence" | "rate" | "failing">;
 
 /** At this utilisation hardly a request waits, so more replicas can mend nothing. */
 const IDLE = 0.002;
@@ -31,15 +34,40 @@ function estimate(question: Question, { attainment }: Objective, replicas: numbe
   return { replicas, utilisation, meanLatency, lateShare, holds: lateShare <= 1 - attainment };
 }
 
-export function whatIf(question: Question, slo: Objective, replicas: number): Answer {
+/** Yields after each estimate. The search doubles, so that the net is not run for counts far beyond the answer. */
+function* search(question: Question, slo: Objective, replicas: number): Generator<void, Answer> {
+  const most = Math.max(replicas, Math.ceil(utilisationOf(question, 1) / IDLE));
+  let [low, high] = [1, 1];
+  while (!estimate(question, slo, high).holds && high < most) {
+    yield;
+    [low, high] = [high + 1, Math.min(most, 2 * high)];
+  }
   const asked = estimate(question, slo, replicas);
-  const busy = asked.utilisation * replicas;
-  let [low, high] = asked.holds ? [1, replicas] : [replicas + 1, Math.max(replicas + 1, Math.ceil(busy / IDLE))];
   if (!estimate(question, slo, high).holds) return { ...asked, fewest: null };
   while (low < high) {
-    const middle = Math.floor(Math.sqrt(low * high));
+    const middle = Math.floor((low + high) / 2);
     if (estimate(question, slo, middle).holds) high = middle;
     else low = middle + 1;
   }
   return { ...asked, fewest: high };
+}
+
+/**
+ * The answer rests on cells that have had all their runs, so it does not depend on what was asked before. Yields
+ * between runs of the net, which take some milliseconds each, so that its caller can let others work.
+ */
+export function* whatIf(
+  table: Table,
+  { replica, correction, evidence, failing }: ServiceModel & { readonly replica: Replica },
+  { routing, slo }: Pick<ScaledTarget, "routing" | "slo">,
+  { rate, replicas }: { readonly rate: number; readonly replicas: number },
+): Generator<void, Answer> {
+  for (;;) {
+    const cache = curveCacheFor(null, replica, routing, slo.latency);
+    const curves = new Curves(table, cache, replica, correction);
+    const answer = yield* search({ curves, evidence, failing, rate }, slo, replicas);
+    if (!sharpen(table, cache.used)) return answer;
+    do yield;
+    while (sharpen(table, cache.used));
+  }
 }

@@ -1,8 +1,9 @@
 // GET /targets/NAME/explain?at=SECONDS and /targets/NAME/what-if?rate=R&replicas=N
 import type { TargetConfig } from "../../config/targets.ts";
 import { MAX_REPLICAS } from "../../config/targets.ts";
-import { settledState } from "../../core/analyse.ts";
 import type { Knowledge } from "../../core/knowledge.ts";
+import type { ModelSummary } from "../../core/model/summary.ts";
+import { summariseModel } from "../../core/model/summary.ts";
 import { emptyTable } from "../../core/model/table.ts";
 import { type Answer, whatIf } from "../../core/model/what-if.ts";
 import { hasPolicy } from "../../core/settings.ts";
@@ -52,8 +53,9 @@ export interface WhatIfReply extends Answer {
   readonly target: string;
   readonly rate: number;
   readonly serviceTime: number;
-  /** False if the service time is inferred from the latency, which makes the answer rougher. */
+  /** False if the service time is inferred from the latency. */
   readonly measured: boolean;
+  readonly model: ModelSummary;
 }
 
 const MAX_RATE = 1e6;
@@ -65,7 +67,7 @@ function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (v
   return value;
 }
 
-/** Rests as long as it works, so that questions take half a core at most and no round waits for more than one run. */
+/** Rests as long as it works, so that questions take half a core at most and no round waits for more than a few runs. */
 async function runThrottled<Result>(work: Generator<void, Result>, stopping: AbortSignal): Promise<Result> {
   for (;;) {
     const began = monotonicSeconds();
@@ -87,14 +89,16 @@ export function createWhatIf(context: Context, knowledge: Knowledge): TargetRout
     const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MAX_REPLICAS}`, isCount);
     if (!hasPolicy(target))
       throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
-    const plant = knowledge.targets.get(target.name)?.learned.model;
-    if (!plant?.serviceTime) throw new HttpError(409, `${target.name} has no model until it has served a request`);
+    // A copy, since rounds go on while the question waits.
+    const learned = structuredClone(knowledge.targets.get(target.name)?.learned.model);
+    const model = learned && summariseModel(learned);
+    if (!learned?.replica || !model)
+      throw new HttpError(409, `${target.name} has no model until it has served a request`);
     if (waiting >= MAX_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
-    const { serviceTime, serviceEvidence } = plant;
-    const state = settledState(target, plant, { serviceTime, rate, window: context.config.window });
-    const work = whatIf(table, state, target.slo, replicas);
+    const work = whatIf(table, { ...learned, replica: learned.replica }, target, { rate, replicas });
     waiting++;
     const answer = await inTurn(() => runThrottled(work, context.stopping)).finally(() => waiting--);
-    return { target: target.name, rate, ...answer, serviceTime, measured: serviceEvidence > 0 };
+    const measured = learned.evidence.some(({ serviceTime }) => serviceTime !== null);
+    return { target: target.name, rate, ...answer, serviceTime: model.serviceTime, measured, model };
   };
 }

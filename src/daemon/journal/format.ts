@@ -3,7 +3,6 @@
 import { deserialize, serialize } from "node:v8";
 import { constants, gunzipSync, gzipSync } from "node:zlib";
 import type { Knowledge } from "../../core/knowledge.ts";
-import { upgradeSnapshot } from "../../core/policies/snapshot-v1.ts";
 import type { TargetState } from "../../core/state.ts";
 
 export const FORMAT = 1;
@@ -59,9 +58,7 @@ export function linesIn(part: Part): string[] | null {
 }
 
 export function pieceIn(part: Part): Piece {
-  const piece: Piece = deserialize(unzip(part));
-  upgradeSnapshot(piece);
-  return piece;
+  return deserialize(unzip(part));
 }
 
 export function packBatch(parts: readonly Part[], { from, to }: Period): Buffer[] {

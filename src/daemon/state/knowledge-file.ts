@@ -2,18 +2,14 @@ import { join } from "node:path";
 import * as z from "zod";
 import { createKnowledge, type Knowledge } from "../../core/knowledge.ts";
 import type { Learned } from "../../core/state.ts";
-import { significantPart, storedTarget, toStored } from "../../core/stored.ts";
+import { significantPart, storedTarget, storedTargetV1, toStored } from "../../core/stored.ts";
 import type { Logger } from "../../util/log.ts";
 import { loadStored, type Opening, saveStored } from "./stored.ts";
 
-const FORMAT = {
-  name: "knowledge",
-  version: 1,
-  schema: z.object({
-    targets: z.record(z.string(), storedTarget),
-    goneFor: z.record(z.string(), z.number().min(0)),
-  }),
-};
+const fileOf = (target: z.ZodType<Learned>) =>
+  z.object({ targets: z.record(z.string(), target), goneFor: z.record(z.string(), z.number().min(0)) });
+
+const FORMAT = { name: "knowledge", version: 2, schema: fileOf(storedTarget), older: { 1: fileOf(storedTargetV1) } };
 
 /** What the daemon has learned, on disk. A target that leaves the config keeps its entry for a while, for when it returns. */
 export class KnowledgeFile {

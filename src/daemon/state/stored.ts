@@ -12,6 +12,8 @@ export interface Format<Content> {
   readonly name: string;
   readonly version: number;
   readonly schema: z.ZodType<Content>;
+  /** By version, the schemas that make the same of older files. */
+  readonly older?: Readonly<Record<number, z.ZodType<Content>>>;
   /** Whether the file is gzipped, whose checksum finds a flipped bit that no schema would. */
   readonly isZipped?: boolean;
 }
@@ -48,7 +50,7 @@ async function moveAway(path: string): Promise<string> {
 
 /** Null if the file is missing. One from a newer release is refused. */
 export async function readStored<Content>(path: string, format: Format<Content>): Promise<Content | "damaged" | null> {
-  const { version, schema } = format;
+  const { version, schema, older } = format;
   const bytes = await buffer(createReadStream(path, { end: MAX_BYTES })).catch((error: unknown) =>
     codeOf(error) === "ENOENT" ? null : Promise.reject(unreadable(path, format, error)),
   );
@@ -60,7 +62,7 @@ export async function readStored<Content>(path: string, format: Format<Content>)
       `${path}: format version ${stated} is from a newer fuzzyscale; upgrade, or move the file away to start afresh`,
     );
   }
-  return (stated === version ? schema.safeParse(json).data : undefined) ?? "damaged";
+  return (stated === version ? schema : older?.[stated])?.safeParse(json).data ?? "damaged";
 }
 
 /** For what can be learned again. Null if the file is missing or damaged. */
