@@ -80,17 +80,12 @@ export function applyGuards(
   return { replicas, changes };
 }
 
-/** Records a proposal and returns the highest of the last `seconds`, but no more than there are. */
-export function recentNeed(
-  recent: Recent,
-  proposed: number,
-  { elapsed, replicas }: Situation,
-  seconds: number,
-): number {
-  for (const need of recent.needs) need.age += elapsed;
-  recent.needs = recent.needs.filter((need) => need.replicas > proposed && !hasLasted(need.age, seconds));
-  recent.needs.push({ replicas: proposed, age: 0 });
-  return Math.min(replicas ?? 0, recent.needs[0]?.replicas ?? proposed);
+/** Records a need and returns the highest of the last `seconds`. */
+export function highestNeed(recent: Recent, need: number, elapsed: number, seconds: number): number {
+  for (const one of recent.needs) one.age += elapsed;
+  recent.needs = recent.needs.filter(({ amount, age }) => amount > need && !hasLasted(age, seconds));
+  recent.needs.push({ amount: need, age: 0 });
+  return recent.needs[0]?.amount ?? need;
 }
 
 export function warmingUp(recent: Recent, { replicas, window }: Situation): Guard {
@@ -108,12 +103,12 @@ function noGain({ futile, curves, traffic }: Situation): Guard {
 /** For a policy that does not price its own moves. They slow a decrease, and an increase only if it is known not to help. */
 export function stabilisingGuards(recent: Recent, proposed: number, situation: Situation): Guard[] {
   const { replicas, traffic, target } = situation;
-  const need = recentNeed(recent, proposed, situation, situation.window);
+  const need = highestNeed(recent, proposed, situation.elapsed, situation.window);
   const isBroken = traffic.meanLatency !== null && traffic.meanLatency >= target.slo.latency;
   return [
     warmingUp(recent, situation),
     // Otherwise load that hovers at a rounding edge would start and stop a replica every few seconds.
-    { code: "recent-need", atLeast: need },
+    { code: "recent-need", atLeast: Math.min(need, replicas ?? 0) },
     { code: "objective-broken", atLeast: isBroken ? replicas : null },
     noGain(situation),
   ];

@@ -25,8 +25,8 @@ export interface Learned {
 /** The last moments. A restart forgets them, and so waits a full window before it scales down. */
 export interface Recent {
   window: TrafficWindow;
-  /** The proposals of the last window that no later one has reached, oldest and highest first. */
-  needs: { replicas: number; age: number }[];
+  /** The needs of late that no later one has reached, oldest and highest first. */
+  needs: { amount: number; age: number }[];
   decided: number | null;
   /** Seconds for which every replica that we asked for has been serving, since the last steady window. */
   steadyFor: number;

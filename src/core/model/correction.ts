@@ -25,10 +25,16 @@ const RUN_REQUESTS = 4;
 const RUN_WINDOWS = 1.5;
 /** However long a point was watched, its share is known no better than this variance of its logarithm. */
 const MIN_VARIANCE = 0.04;
-const MIN_SHARE = 1e-7;
+/** In error budgets. Shares that are far below this are all as good as none. */
+const NEGLIGIBLE = 0.03;
+/** More lateness than this many times the net's has another cause than the net knows. */
+const MAX_SCALE = 2;
 
 export function corrected({ scale, extra, power }: Correction, modelled: number, utilisation: number): number {
-  return Math.min(1, scale * modelled + (extra > 0 ? extra * utilisation ** power : 0));
+  // The policy asks thousands of times in a step, and `**` would be most of that.
+  let term = extra;
+  for (let factor = 0; factor < power; factor++) term *= utilisation;
+  return Math.min(1, scale * modelled + term);
 }
 
 /** The least of a function of two logarithms, by a pattern search from (0, 0). */
@@ -51,8 +57,9 @@ function descend(loss: (a: number, b: number) => number): { a: number; b: number
 }
 
 export function fitCorrection(comparisons: readonly Comparison[], allowed: number): Correction {
+  const negligible = NEGLIGIBLE * allowed;
   const cases = comparisons.map(({ point: { late, requests, windows, lateWindows }, utilisation, modelled }) => {
-    const share = Math.max(late, modelled);
+    const share = Math.max(late, modelled) + negligible;
     const chance = (RUN_REQUESTS * windows) / (requests * lateWindows);
     // As many independent trials as would leave the same doubt.
     const trials = 1 / (chance + share * (RUN_WINDOWS / lateWindows + MIN_VARIANCE));
@@ -61,10 +68,10 @@ export function fitCorrection(comparisons: readonly Comparison[], allowed: numbe
   const deviance = (correction: Correction): number =>
     cases.reduce(
       (sum, { late, utilisation, modelled, trials }) => {
-        const expected = Math.max(MIN_SHARE, corrected(correction, modelled, utilisation));
-        return sum + trials * (expected - late + (late > 0 ? late * Math.log(late / expected) : 0));
-      },
-      Math.log(correction.scale) ** 2 / 2,
+        const [expected, seen] = [corrected(correction, modelled, utilisation) + negligible, late + negligible];
+      return sum + trials * (expected - seen + seen * Math.log(seen / expected));
+},
+      correction.scale > MAX_SCALE ? Infinity : Math.log(correction.scale) ** 2 / 2,
     );
 
   const scaled = descend((a, b) => (b === 0 ? deviance({ ...NO_CORRECTION, scale: Math.exp(a) }) : Infinity));

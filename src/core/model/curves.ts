@@ -65,6 +65,7 @@ export class Curves {
   readonly capacity: number;
   readonly #table: Table;
   readonly #cache: CurveCache;
+  #last: { readonly replicas: number; readonly row: Float32Array } | null = null;
 
   constructor(table: Table, cache: CurveCache, replica: Replica, correction: Correction) {
     this.replica = replica;
@@ -85,7 +86,8 @@ export class Curves {
 
   /** As the net has it. A queue's goes no further than `TOP_UTILISATION`. */
   modelledShare(utilisation: number, replicas: number): number {
-    const row = this.#rowOf(replicas);
+    if (this.#last?.replicas !== replicas) this.#last = { replicas, row: this.#rowOf(replicas) };
+    const { row } = this.#last;
     const position = Math.min(1, utilisation / TOP_UTILISATION) * POINTS;
     const point = Math.floor(position);
     const below = row[point] ?? 0;

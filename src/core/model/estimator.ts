@@ -5,7 +5,7 @@ import type { ScaledTarget } from "../target.ts";
 import type { KnownTraffic } from "../window.ts";
 import { assumedReplica, fitReplica, residualOf } from "./candidates.ts";
 import { fitCorrection } from "./correction.ts";
-import { type CurveCache, Curves, curveCacheFor, TOP_UTILISATION } from "./curves.ts";
+import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
 import { addEvidence, faded, merge, type Point, pointAt } from "./evidence.ts";
 import { NO_CORRECTION, type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
@@ -23,9 +23,8 @@ export interface Tracking {
   isGuess: boolean;
   /** The replicas that are still new, fading. */
   cold: number;
-  /** Whether they started in calm, so that lateness since is their doing, and whether they are taken to cause some now. */
-  startedCalm: boolean;
-  isWarmingUp: boolean;
+  /** The count that they were added to, if it was in time and would still do. Lateness since is then their doing. */
+  calmCount: number | null;
   /** The highest load per replica since the latency was last as expected, and the seconds left to work off what queued. */
   backlog: { readonly load: number; left: number } | null;
   /** Readings that do not make up enough requests yet. */
@@ -43,7 +42,7 @@ export interface Tracking {
 
 export function initialTracking(): Tracking {
   const sums = { scatter: FIRST_SCATTER, slower: 0, faster: 0, unfittedFor: 0, news: Infinity };
-  return { curves: null, ready: null, laggedReady: 0, laggedRate: 0, followedFor: 0, isGuess: false, cold: 0, startedCalm: false, isWarmingUp: false, backlog: null, pending: null, spell: null, ...sums };
+  return { curves: null, ready: null, laggedReady: 0, laggedRate: 0, followedFor: 0, isGuess: false, cold: 0, calmCount: null, backlog: null, pending: null, spell: null, ...sums };
 }
 
 /** One step of one target. */
@@ -108,6 +107,8 @@ export function curvesOf(
   return new Curves(table, tracking.curves, replica, model.correction);
 }
 
+const STEADY_UTILISATION = 0.88;
+
 export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTarget, table: Table): void {
   const { routing, concurrency, slo } = target;
   model.evidence = faded(model.evidence, tracking.unfittedFor);
@@ -118,8 +119,8 @@ export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTar
   if (!curves) return;
   const comparisons = model.evidence.flatMap((point) => {
     const utilisation = point.load / curves.capacity;
-    // A queue's overload has no steady late share.
-    if (point.lateWindows * point.requests <= 0 || (utilisation > TOP_UTILISATION && !curves.replica.refuses))
+    // Near saturation, a queue's lateness depends on how long that has lasted.
+    if (point.lateWindows * point.requests <= 0 || (utilisation > STEADY_UTILISATION && !curves.replica.refuses))
       return [];
     return [{ point, utilisation, modelled: curves.modelledShare(utilisation, Math.round(point.replicas)) }];
   });
@@ -174,6 +175,9 @@ export const COLD_FOR = 100;
 /** In seconds with all replicas new: what speaks against a warm-up beforehand, and how much is remembered. */
 const WARM_UP_PRIOR = 0.5;
 const WARM_UP_MEMORY = 100;
+/** Under this share of new replicas the last start is over, and under this late share one may begin in calm. */
+const WARM = 0.02;
+const CALM = 0.05;
 /** So much comes about by chance. */
 const WARM_UP_NOISE = 0.03;
 
@@ -189,7 +193,8 @@ function followReady(tracking: Tracking, ready: number, { traffic, elapsed, span
   tracking.laggedReady += (before - tracking.laggedReady) * gain;
   tracking.laggedRate += (traffic.rate - tracking.laggedRate) * gain;
   tracking.followedFor += elapsed;
-  if (ready > before && !tracking.isWarmingUp) tracking.startedCalm = tracking.backlog === null;
+  const isNewEpisode = ready > before && (tracking.calmCount === null || tracking.cold < WARM * before);
+  if (isNewEpisode) tracking.calmCount = tracking.backlog === null && (traffic.lateShare ?? 0) < CALM ? before : null;
   // The newest replicas are the first to go.
   tracking.cold = Math.max(0, tracking.cold * Math.exp(-elapsed / COLD_FOR) + ready - before);
   if (ready !== before) tracking.spell = null;
@@ -201,17 +206,20 @@ function isWarmingUp(model: ServiceModel, tracking: Tracking, point: Point, curv
   const cold = Math.min(1, tracking.cold / point.replicas);
   const utilisation = point.load / curves.capacity;
   const excess = point.late - curves.lateShare(utilisation, Math.round(point.replicas));
-  // New replicas cannot make more late than they are sent, even if they stay slow for longer than `COLD_FOR`.
-  if (excess > 4 * cold) return false;
+  const added = tracking.calmCount === null ? cold : 1 - tracking.calmCount / (tracking.ready ?? 1);
+  // New replicas cannot make more late than they are sent.
+  if (excess > Math.max(added, cold) + CALM) return false;
   const { warmUp } = model;
-  if (utilisation > MAX_DRAINING) tracking.startedCalm = false;
-  if (tracking.startedCalm && point.lateWindows > 0) {
+  if (utilisation * point.replicas > (tracking.calmCount ?? 0)) tracking.calmCount = null;
+  if (tracking.calmCount !== null && point.lateWindows > 0) {
     const weight = cold * point.windows * WINDOW;
     const kept = Math.min(1, WARM_UP_MEMORY / warmUp.exposure);
     warmUp.late = kept * warmUp.late + weight * excess;
     warmUp.exposure = kept * warmUp.exposure + weight * cold;
   }
-  return coldLateShareOf(model) * cold > allowed;
+  const expected = coldLateShareOf(model) * cold;
+  // What has queued on them outlasts their slowness.
+  return expected > (tracking.calmCount !== null && excess > allowed ? allowed / 10 : allowed);
 }
 
 // A new release or a slow dependency.
@@ -314,8 +322,8 @@ function takeIn(model: ServiceModel, tracking: Tracking, point: Point, curves: C
     point.late > 0.9 &&
     point.throughput > curves.capacity * BEYOND &&
     point.latency > 3 * unloadedLatencyOf(replica);
-  tracking.isWarmingUp = isWarmingUp(model, tracking, point, curves, allowed);
-  if (tracking.isWarmingUp || (!isGrowing && (isMixed || isInherited || mayTimeOut))) return;
+  if (isWarmingUp(model, tracking, point, curves, allowed)) return;
+  if (!isGrowing && (isMixed || isInherited || mayTimeOut)) return;
 
   if (tracking.pending) merge(tracking.pending, point);
   const whole = tracking.pending ?? point;

@@ -5,11 +5,12 @@ import * as z from "zod";
 import type { Situation } from "../../analyse.ts";
 import { dailyBudget, type Spending } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
-import { recentNeed, warmingUp } from "../../guards.ts";
+import { type Guard, highestNeed, warmingUp } from "../../guards.ts";
 import { COLD_FOR, coldLateShareOf } from "../../model/estimator.ts";
 import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
 import { quickFailuresOf } from "../../outcomes.ts";
+import type { TargetState } from "../../state.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
 import {
@@ -123,9 +124,32 @@ function obstacleOf(
 
 const TOLERATED = 0.15;
 const DEBT_FROM = 0.5;
-const RENT = 0.5;
 /** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
 const MAX_KEPT = 6 * 3600;
+/** A warm-up costs this many times its own late work, with the backlog that it leaves and the replicas bought for that. */
+const WARM_UP_COST = 2;
+/** The replicas that are kept are no busier than this at the peak. */
+const PEAK_UTILISATION = 0.85;
+/** Loads that are this close count as one, which keeps their list short. */
+const LOAD_STEP = 1.05;
+
+/** As with renting skis: the replicas for a past load stay until they have cost as much as warming new ones would. */
+function warmUpGuard(
+  { learned, recent }: TargetState,
+  { elapsed, replicas }: Situation,
+  { service: { curves, capacity, idleShare }, avoidable }: PlanningInputs,
+  rate: number,
+  price: number,
+): Guard<string> {
+  const code = "slow-warm-up";
+  const keptFor = Math.min(MAX_KEPT, price * coldLateShareOf(learned.model) * COLD_FOR * WARM_UP_COST);
+  const rounded = LOAD_STEP ** Math.ceil(Math.log(rate) / Math.log(LOAD_STEP));
+  const peak = highestNeed(recent, rounded, elapsed, keptFor);
+  if (peak <= rounded || replicas === null) return { code };
+  let needed = Math.ceil(peak / capacity / PEAK_UTILISATION);
+  while (needed < replicas && curves.lateShare(peak / capacity / needed, needed) > idleShare + avoidable / 4) needed++;
+  return { code, atLeast: Math.min(needed, replicas) };
+}
 
 /** Null until a request has shown what a replica can do. */
 function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | string | null {
@@ -167,7 +191,6 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const tolerated = service.idleShare * load + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
   const debt = { surcharge: price - usual, tolerated };
   const replicas = choose(risk, current, usual, range, debt);
-  const lasting = current.backlog > 0 ? choose(risk, { ...current, backlog: 0 }, usual, range, debt) : replicas;
 
   const shareOn = (count: number): number => Math.min(1, model.failing + (load > 0 ? risk.ahead(count) / load : 0));
   const other = replicas === current.replicas ? replicas - 1 : current.replicas;
@@ -191,13 +214,11 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     rehearsed: recent.warmStart && progressOf(recent.warmStart),
     obstacle: obstacleOf(inputs, model, replicas, shareOn(replicas)),
   };
-  // As with renting skis: a replica that is no longer needed stays until it has cost as much as warming another would.
-  const keptFor = Math.min(MAX_KEPT, (RENT * price * coldLateShareOf(model) * COLD_FOR * load) / replicas);
   return {
     proposal,
     guards: [
       warmingUp(state.recent, situation),
-      { code: "slow-warm-up", atLeast: recentNeed(state.recent, lasting, situation, keptFor) },
+      warmUpGuard(state, situation, inputs, forecast.now, price),
     ],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,
