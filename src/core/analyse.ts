@@ -188,7 +188,7 @@ export function analyse(
     Boolean(observed.rollout || observed.unplaced || impairment) || isUnplaced(learned.model, recent.missingFor);
   // Whoever chose the count, it is evidence. But a rollout mixes two versions, and a hot node is not the function.
   const ready = observed.rollout || impairment ? null : (observed.ready ?? replicas);
-  const span = Math.max(window, observed.span ?? 0);
+  const span = Math.max(window, observed.span || elapsed);
   learn(learned.model, recent.tracking, { target, traffic, ready, elapsed, span }, modelCache.table);
   const curves = curvesOf(learned.model, recent.tracking, target, modelCache.table, impairment?.speed);
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.

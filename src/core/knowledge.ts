@@ -2,8 +2,8 @@
 import type { Trace } from "../traces/trace.ts";
 import { initialBudget } from "./budget.ts";
 import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad } from "./calibration.ts";
-import { followSettings, pointOf, refit } from "./model/estimator.ts";
-import { addEvidence } from "./model/evidence.ts";
+import { followSettings, refit } from "./model/estimator.ts";
+import { addEvidence, pointOf, windowsIn } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
 import { initialModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
@@ -94,8 +94,7 @@ export function adoptPastLoad(knowledge: Knowledge, name: string, history: Trace
 const LITTLE_EVIDENCE = 15;
 
 export function needsPastTraffic(knowledge: Knowledge, name: string): boolean {
-  const { evidence } = knowledgeOf(knowledge, name).learned.model;
-  return evidence.reduce((sum, { windows }) => sum + windows, 0) < LITTLE_EVIDENCE;
+  return windowsIn(knowledgeOf(knowledge, name).learned.model.evidence) < LITTLE_EVIDENCE;
 }
 
 /** Takes past spans, each on a steady count of `ready` replicas, as evidence of what a replica can do. */
@@ -111,7 +110,7 @@ export function adoptPastTraffic(
     if (!elapsed || !ready) continue;
     const lateShare = estimateLateShare(observed, target.slo.latency, elapsed) ?? observed.lateShare ?? null;
     const traffic = observe(emptyWindow(), elapsed, elapsed, { ...observed, lateShare });
-    const point = traffic && pointOf({ target, traffic, elapsed }, ready);
+    const point = traffic && pointOf(traffic, ready, elapsed, target.slo.latency);
     if (point) addEvidence(learned.model.evidence, point);
   }
   refit(learned.model, recent.tracking, target, knowledge.modelCache.table);

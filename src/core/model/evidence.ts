@@ -1,4 +1,6 @@
 // What a target has been seen to do, as a few dozen points: one for each band of load per replica and of count.
+import { quickFailuresOf } from "../outcomes.ts";
+import type { KnownTraffic } from "../window.ts";
 
 /** Means over the time spent at about one load per replica. Quick failures are left out of all of them. */
 export interface Point {
@@ -18,14 +20,46 @@ export interface Point {
   lateWindows: number;
 }
 
+/** The seconds of a window, whatever the `window` setting. */
+export const WINDOW = 20;
+/** Fewer requests say more of chance than of the load. */
+export const MIN_REQUESTS = 30;
 /** Bands of load are 12 % wide. Each band of counts is twice as wide as the one before. */
 const LOAD_STEP = 0.12;
 export const MAX_POINTS = 40;
-/** The windows that a point remembers: half an hour of them by default. */
+/** The windows that a point remembers: half an hour. */
 const MEMORY = 90;
 /** Seconds after which a point that is not visited has faded to a third. */
 const LIFETIME = 3 * 86400;
 const MIN_WINDOWS = 0.02;
+
+/** The traffic as a point. Null if no request has been timed. */
+export function pointOf(traffic: KnownTraffic, replicas: number, elapsed: number, objective: number): Point | null {
+  const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
+  const failing = quickFailuresOf(traffic, objective);
+  // A release that fails most calls may also answer the rest oddly.
+  if (meanLatency === null || failing > 0.5 || rate <= 0) return null;
+  const refused = traffic.refusedShare ?? 0;
+  const throughput = traffic.throughput ?? rate;
+  const served = Math.max(0, 1 - refused - (traffic.failedShare ?? 0));
+  const windows = elapsed / WINDOW;
+  return {
+    windows,
+    requests: throughput * (1 - failing) * elapsed,
+    replicas,
+    load: (rate * (1 - failing)) / replicas,
+    throughput: (throughput * served) / replicas,
+    latency: servedLatency ?? meanLatency,
+    serviceTime,
+    refused: Math.min(1, refused / (1 - failing)),
+    late: Math.max(0, (lateShare ?? 0) - failing) / (1 - failing),
+    lateWindows: lateShare === null ? 0 : windows,
+  };
+}
+
+export function windowsIn(points: readonly Point[]): number {
+  return points.reduce((sum, { windows }) => sum + windows, 0);
+}
 
 /** The point whose bands hold this load per replica and count. */
 export function pointAt(points: readonly Point[], load: number, replicas: number): Point | undefined {

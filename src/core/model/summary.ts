@@ -1,6 +1,7 @@
 // What operators are shown of a target's model. These keys are released: see docs/operations.md.
-import { coldLateShareOf } from "./estimator.ts";
+
 import { capacityOf, type Replica, type ServiceModel } from "./service-model.ts";
+import { coldLateShareOf } from "./transients.ts";
 
 export interface ModelSummary extends Replica {
   /** The requests a second that a replica is planned with. While no limit has shown, it may well do more. */

@@ -15,6 +15,8 @@ export interface Service {
   /** The seconds that a request may wait and still be in time. */
   readonly slack: number;
   readonly startup: number;
+  /** The seconds for which all that a new replica is sent is as good as late. */
+  readonly warmUp: number;
 }
 
 /** Seconds that it takes to notice an overload. */
@@ -94,6 +96,9 @@ const START_COST = 1.4;
 /** Seconds beyond the start-up time for which a replica that is dropped is missed. */
 const MISSED_FOR = 20;
 
+/** Seconds in which a new replica must save the requests that its warm-up makes late. It is kept for long. */
+const WARM_UP_REPAID_IN = 1800;
+
 /** How often the count has changed lately. Restless load makes moves dearer, which keeps their number down. */
 export interface MoveRate {
   moves: number;
@@ -148,12 +153,19 @@ export interface Debt {
 const NO_DEBT: Debt = { surcharge: 0, tolerated: 0 };
 
 /** `price` is the replicas that one replica's worth of late work is worth. */
-export function choose(risk: Risk, current: ReplicaState, price: number, { min, max }: ReplicaRange, debt = NO_DEBT): number {
-  const { capacity, startup } = risk.service;
+export function choose(
+  risk: Risk,
+  current: ReplicaState,
+  price: number,
+  { min, max }: ReplicaRange,
+  debt = NO_DEBT,
+): number {
+  const { capacity, startup, warmUp } = risk.service;
   const present = current.replicas;
   const costOf = (replicas: number): number => {
     const move = replicas === present ? 0 : MOVE_COST + START_COST * startup * Math.max(0, replicas - present);
-    const late = riskOf(risk, current, replicas);
+    const sentToNew = (risk.forecast.now / capacity) * Math.max(0, 1 - present / replicas);
+    const late = riskOf(risk, current, replicas) + (sentToNew * warmUp) / WARM_UP_REPAID_IN;
     return replicas + price * late + debt.surcharge * Math.max(0, late - debt.tolerated) + move / current.dwell;
   };
   // Fewer than this cannot keep up, however cheap lateness is.

@@ -5,6 +5,7 @@ import type { Placement } from "../../calibration.ts";
 import type { Curves } from "../../model/curves.ts";
 import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
 import { cautiousStartupOf } from "../../model/startup.ts";
+import { warmUpOf } from "../../model/transients.ts";
 import type { ReplicaRange } from "../../target.ts";
 import type { Service } from "./choice.ts";
 import type { Horizon } from "./forecaster.ts";
@@ -50,7 +51,7 @@ export function planningInputs(
   const unloaded = unloadedLatencyOf(replica);
   const slack = Math.max(MIN_SLACK * unloaded, slo.latency - unloaded);
   return {
-    service: { curves, capacity, idleShare, slack, startup: cautiousStartupOf(model) },
+    service: { curves, capacity, idleShare, slack, startup: cautiousStartupOf(model), warmUp: warmUpOf(model) },
     horizon,
     placement,
     range: { min: replicas.min, max: Math.max(replicas.min, ceiling) },

@@ -6,7 +6,6 @@ import type { Situation } from "../../analyse.ts";
 import { dailyBudget, type Spending } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
 import { type Guard, highestNeed, warmingUp } from "../../guards.ts";
-import { COLD_FOR, coldLateShareOf } from "../../model/estimator.ts";
 import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
 import { quickFailuresOf } from "../../outcomes.ts";
@@ -73,12 +72,17 @@ function replicaStateOf(
   const ready = Math.max(1, Math.min(requested, observed.ready ?? requested));
   const inFlight = traffic.inFlight ?? (traffic.throughput ?? traffic.rate) * (traffic.meanLatency ?? 0);
   const { replica } = service.curves;
-  const waiting = replica.refuses ? 0 : (inFlight - rate * unloadedLatencyOf(replica)) / service.capacity;
+  const served = rate * unloadedLatencyOf(replica);
+  // Where many are served at once, their number varies by chance.
+  const chance = 3 * Math.sqrt(Math.max(0, served - rate / service.capacity));
+  const waiting = replica.refuses ? 0 : (inFlight - served - chance) / service.capacity;
   return { replicas: requested, ready, backlog: Math.max(0, waiting - (ready * service.slack) / 2) };
 }
 
 /** So many unavoidable late requests may come together by chance. */
 const CHANCE = 10;
+/** The share that is late on any count is only estimated, and an error in it must not pile up as debt. */
+const IDLE_MARGIN = 1.25;
 
 /** The step's requests, and those of the late ones that the price answers for. */
 function spendingOf(
@@ -102,7 +106,7 @@ function spendingOf(
   const failed = quickFailuresOf(traffic, latency) > 0 ? (observed.failedShare ?? 0) : 0;
   recent.unavoidable = Math.max(
     0,
-    recent.unavoidable + (Math.min(1, failed + curves.idleShare) - MAX_UNAVOIDABLE * allowed) * requests,
+    recent.unavoidable + (Math.min(1, failed + IDLE_MARGIN * curves.idleShare) - MAX_UNAVOIDABLE * allowed) * requests,
   );
   const excused = Math.min(late, Math.max(0, recent.unavoidable - CHANCE));
   recent.unavoidable = Math.min(2 * CHANCE, recent.unavoidable - excused);
@@ -126,8 +130,6 @@ const TOLERATED = 0.15;
 const DEBT_FROM = 0.5;
 /** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
 const MAX_KEPT = 6 * 3600;
-/** A warm-up costs this many times its own late work, with the backlog that it leaves and the replicas bought for that. */
-const WARM_UP_COST = 2;
 /** The replicas that are kept are no busier than this at the peak. */
 const PEAK_UTILISATION = 0.85;
 /** Loads that are this close count as one, which keeps their list short. */
@@ -135,14 +137,14 @@ const LOAD_STEP = 1.05;
 
 /** As with renting skis: the replicas for a past load stay until they have cost as much as warming new ones would. */
 function warmUpGuard(
-  { learned, recent }: TargetState,
+  { recent }: TargetState,
   { elapsed, replicas }: Situation,
-  { service: { curves, capacity, idleShare }, avoidable }: PlanningInputs,
+  { service: { curves, capacity, idleShare, warmUp }, avoidable }: PlanningInputs,
   rate: number,
   price: number,
 ): Guard<string> {
   const code = "slow-warm-up";
-  const keptFor = Math.min(MAX_KEPT, price * coldLateShareOf(learned.model) * COLD_FOR * WARM_UP_COST);
+  const keptFor = Math.min(MAX_KEPT, price * warmUp);
   const rounded = LOAD_STEP ** Math.ceil(Math.log(rate) / Math.log(LOAD_STEP));
   const peak = highestNeed(recent, rounded, elapsed, keptFor);
   if (peak <= rounded || replicas === null) return { code };
@@ -187,7 +189,14 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   };
   const price = priceOf(pricing, budget, allowed);
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
-  const usual = Math.min(price, priceOf({ ...pricing, balance: Math.max(pricing.balance, DEBT_FROM * reserveOf(pricing, budget, allowed)) }, budget, allowed));
+  const usual = Math.min(
+    price,
+    priceOf(
+      { ...pricing, balance: Math.max(pricing.balance, DEBT_FROM * reserveOf(pricing, budget, allowed)) },
+      budget,
+      allowed,
+    ),
+  );
   const tolerated = service.idleShare * load + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
   const debt = { surcharge: price - usual, tolerated };
   const replicas = choose(risk, current, usual, range, debt);
@@ -216,10 +225,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   };
   return {
     proposal,
-    guards: [
-      warmingUp(state.recent, situation),
-      warmUpGuard(state, situation, inputs, forecast.now, price),
-    ],
+    guards: [warmingUp(state.recent, situation), warmUpGuard(state, situation, inputs, forecast.now, price)],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,
   };

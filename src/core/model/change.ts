@@ -1,0 +1,97 @@
+// Notices that a function has become slower or faster, as with a new release or a slow dependency, by Page's test on
+// how far each point lies from the model.
+import type { ScaledTarget } from "../target.ts";
+import { residualOf } from "./candidates.ts";
+import { MIN_REQUESTS, type Point, pointAt, windowsIn } from "./evidence.ts";
+import { type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
+
+export interface ChangeTest {
+  /** The usual size of a residual. */
+  scatter: number;
+  slower: number;
+  faster: number;
+  /** Windows since a change was last taken to have passed. */
+  sincePassed: number;
+}
+
+/** Of a residual: before any is known, at least, and besides at a load that has not been visited. */
+const SCATTER = { first: 0.1, min: 0.05, unvisited: 0.1 } as const;
+/** Windows. */
+const MEMORY = 30;
+const VISITED_AFTER = 5;
+/** In scatters: what each window must exceed, the most that it counts for, and the sum that is a change. */
+const ALLOWANCE = 2.5;
+const MAX_DISTANCE = 12;
+const THRESHOLD = 4;
+/** A load this far beyond all that are known may show the limit, or the unloaded latency, for the first time. */
+const BEYOND = 1.1;
+/** Fewer late requests than this share are a stuck replica, whatever they do to the mean. */
+const FEW = 0.3;
+
+export function initialChangeTest(): ChangeTest {
+  return { scatter: SCATTER.first, slower: 0, faster: 0, sincePassed: Infinity };
+}
+
+/** `wasOverloaded`: the present backlog began at a load that the model says is too much. */
+export function hasChanged(
+  test: ChangeTest,
+  { evidence, replica }: { readonly evidence: readonly Point[]; readonly replica: Replica },
+  point: Point,
+  { routing, slo }: ScaledTarget,
+  wasOverloaded: boolean,
+): boolean {
+  const known = pointAt(evidence, point.load, point.replicas);
+  // What the model has always missed at this load is no change.
+  const trust = known ? known.windows / (known.windows + VISITED_AFTER) : 0;
+  const fromModel = residualOf(point, replica, routing);
+  const fromKnown = fromModel - (known ? trust * residualOf(known, replica, routing) : 0);
+  const residual = Math.abs(fromKnown) < Math.abs(fromModel) ? fromKnown : fromModel;
+  const chance = Math.max(0.1, replica.variability - 1) / Math.max(MIN_REQUESTS, point.requests / point.windows);
+  const scatter = Math.sqrt(Math.max(SCATTER.min, test.scatter) ** 2 + chance + (1 - trust) * SCATTER.unvisited ** 2);
+  const windows = Math.min(1, point.windows);
+  test.scatter += (Math.min(1.25 * Math.abs(residual), 3 * scatter) - test.scatter) * (windows / MEMORY);
+  test.sincePassed += point.windows;
+  const add = (sum: number, distance: number): number =>
+    Math.max(0, sum + (Math.min(MAX_DISTANCE, distance / scatter) - ALLOWANCE) * windows);
+
+  const isFew = point.late > 0 && point.late < FEW && point.latency > slo.latency / 2;
+  const mayBeSlower = !isFew && !wasOverloaded && evidence.some(({ load }) => load * BEYOND > point.load);
+  const mayBeFaster = evidence.some(({ load }) => load < point.load * BEYOND);
+  // Where the service time is measured, latency beyond it is waiting, and no slower function.
+  const slowing = Math.min(residual, Math.log((point.serviceTime ?? Infinity) / replica.serviceTime));
+  test.slower = add(test.slower, mayBeSlower ? slowing : 0);
+  test.faster = add(test.faster, mayBeFaster ? -residual : 0);
+  if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;
+  test.slower = test.faster = 0;
+  return true;
+}
+
+/** The former model is taken back if the point's residual under it is this small. */
+const AS_FORMERLY = 0.15;
+
+/** Puts the evidence aside, since the function may change back; or takes that back which was put aside, if it has. */
+export function startAfresh(model: ServiceModel, replica: Replica, point: Point, { routing }: ScaledTarget): void {
+  const { former, evidence } = model;
+  const isBack = former !== null && Math.abs(residualOf(point, former.replica, routing)) < AS_FORMERLY;
+  // The moments in which a function changes are not worth keeping in place of what held before them.
+  if (isBack || !former || windowsIn(evidence) > Math.min(windowsIn(former.evidence), MEMORY))
+    model.former = { replica, evidence };
+  Object.assign(model, isBack ? former : { evidence: [] });
+}
+
+/** Windows: how long after a change it may prove to have passed, and how long until that is believed again. */
+const PASSING = { min: 6, max: 45, again: 180 } as const;
+
+/**
+ * A dependency that was slow for a minute leaves evidence of a limit, and replicas to spare that never put it to the
+ * test. So if the unloaded latency is soon as it was before, the former model is taken back.
+ */
+export function undoPassedChange(model: ServiceModel, test: ChangeTest): void {
+  const { former, replica, evidence } = model;
+  const windows = windowsIn(evidence);
+  if (!former || !replica || windows < PASSING.min || test.sincePassed < PASSING.again) return;
+  if (windows > Math.min(PASSING.max, windowsIn(former.evidence))) return;
+  if (Math.abs(Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica))) > AS_FORMERLY) return;
+  Object.assign(model, former, { former: null });
+  test.sincePassed = 0;
+}

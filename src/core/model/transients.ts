@@ -1,0 +1,136 @@
+// What a reading owes to earlier moments: a count or a load that has just changed, a backlog that is still draining,
+// or replicas that are warming up. Such a reading says nothing of what a replica can do at its load.
+import type { KnownTraffic } from "../window.ts";
+import type { Curves } from "./curves.ts";
+import { type Point, WINDOW } from "./evidence.ts";
+import type { ServiceModel } from "./service-model.ts";
+
+export interface Transients {
+  /** The replicas that serve, and the seconds for which that has been known. */
+  ready: number | null;
+  followedFor: number;
+  /** The count and the load as a monitor's means see them, which lag. */
+  laggedReady: number;
+  laggedRate: number;
+  /** The replicas that are still new, fading. */
+  cold: number;
+  /** The count that they were added to, and whether it was in time and would still do: lateness is then their doing. */
+  warmCount: number;
+  wasCalm: boolean;
+  /** Since the latency was last as expected: the highest load per replica and latency, and the seconds of relief. */
+  backlog: { load: number; latency: number; relievedFor: number } | null;
+}
+
+export function noTransients(): Transients {
+  const lagged = { laggedReady: 0, laggedRate: 0 };
+  return { ready: null, followedFor: 0, ...lagged, cold: 0, warmCount: Infinity, wasCalm: false, backlog: null };
+}
+
+/** One step's figures, and the seconds that they cover. */
+export interface Measured {
+  readonly traffic: KnownTraffic;
+  readonly elapsed: number;
+  readonly span: number;
+}
+
+/** Seconds by which a monitor's figures may be behind. */
+const LAG = 5;
+/** Seconds after which a replica counts as a third as new. */
+const COLD_FOR = 100;
+/** Under this share of new replicas the last start is over, and under this late share one may begin in calm. */
+const WARM = 0.02;
+const CALM = 0.05;
+
+export function follow(transients: Transients, ready: number, { traffic, elapsed, span }: Measured): void {
+  const before = transients.ready ?? ready;
+  const gain = transients.ready === null ? 1 : Math.min(1, (2 * elapsed) / (span + LAG));
+  transients.laggedReady += (before - transients.laggedReady) * gain;
+  transients.laggedRate += (traffic.rate - transients.laggedRate) * gain;
+  transients.followedFor += elapsed;
+  if (ready > before && transients.cold < WARM * before) transients.warmCount = before;
+  if (ready > before && (transients.warmCount === before || !transients.wasCalm))
+    transients.wasCalm = transients.backlog === null && (traffic.lateShare ?? 0) < CALM;
+  // The newest replicas are the first to go.
+  transients.cold = Math.max(0, transients.cold * Math.exp(-elapsed / COLD_FOR) + ready - before);
+  transients.ready = ready;
+}
+
+/** How far the count, and the load beyond what chance explains, may be from their lagged values. */
+const SAME_COUNT = 0.1;
+const SAME_LOAD = 0.15;
+
+/** Whether the figures cover more than one count, or too short a time. */
+export function isCountMixed({ ready, laggedReady, followedFor }: Transients, { span }: Measured): boolean {
+  return followedFor < span - LAG || Math.abs(laggedReady / (ready ?? 1) - 1) > SAME_COUNT;
+}
+
+export function isLoadMixed({ laggedRate }: Transients, { traffic, span }: Measured): boolean {
+  return Math.abs(traffic.rate - laggedRate) > SAME_LOAD * laggedRate + 2 * Math.sqrt(laggedRate / span);
+}
+
+/** So many times the expected latency is a backlog. */
+const BACKLOG = 1.5;
+/** A load per replica this far under the one that built a backlog is relief. */
+const RELIEF = 0.85;
+/** However busy the replicas stay, a backlog is given no longer to drain than at this utilisation. */
+const MAX_UTILISATION = 0.8;
+
+/** Whether the latency is that of a backlog from a higher load. It stays on the old replicas, whatever is added. */
+export function isDraining(transients: Transients, point: Point, curves: Curves, measured: Measured): boolean {
+  const utilisation = Math.min(MAX_UTILISATION, point.load / curves.capacity);
+  const latency = Math.max(point.latency, measured.traffic.meanLatency ?? 0);
+  if (latency < BACKLOG * curves.meanLatency(utilisation, Math.round(point.replicas))) {
+    transients.backlog = null;
+    return false;
+  }
+  const backlog = transients.backlog ?? { load: 0, latency: 0, relievedFor: 0 };
+  transients.backlog = backlog;
+  backlog.load = Math.max(backlog.load, point.load);
+  backlog.latency = Math.max(backlog.latency, latency);
+  const isRelieved = point.load < RELIEF * backlog.load;
+  backlog.relievedFor = isRelieved ? backlog.relievedFor + measured.elapsed : 0;
+  if (backlog.relievedFor < measured.span + LAG + (2 * backlog.latency) / (1 - utilisation)) return isRelieved;
+  transients.backlog = { load: point.load, latency, relievedFor: 0 };
+  return false;
+}
+
+/** In seconds with all replicas new: what speaks against a warm-up beforehand, and how much is remembered. */
+const WARM_UP_PRIOR = 0.5;
+const WARM_UP_MEMORY = 100;
+/** So much of a late share comes about by chance. */
+const WARM_UP_NOISE = 0.03;
+
+/** The late share of a replica that has just started, beyond that of a warm one. */
+export function coldLateShareOf({ warmUp }: ServiceModel): number {
+  return Math.max(0, warmUp.late / (warmUp.exposure + WARM_UP_PRIOR) - WARM_UP_NOISE);
+}
+
+/** The same in seconds of wholly late work, doubled for the backlog that it leaves. */
+export function warmUpOf(model: ServiceModel): number {
+  return 2 * COLD_FOR * coldLateShareOf(model);
+}
+
+/** Learns how late new replicas are. True if they, and not the load, are expected to make this point late. */
+export function isWarmingUp(
+  model: ServiceModel,
+  transients: Transients,
+  point: Point,
+  curves: Curves,
+  allowed: number,
+): boolean {
+  const cold = Math.min(1, transients.cold / point.replicas);
+  const utilisation = point.load / curves.capacity;
+  const excess = point.late - curves.lateShare(utilisation, Math.round(point.replicas));
+  // New replicas cannot make more late than they are sent.
+  if (excess > Math.max(cold, 1 - transients.warmCount / (transients.ready ?? 1)) + CALM) return false;
+  if (utilisation * point.replicas > transients.warmCount) transients.wasCalm = false;
+  if (transients.wasCalm && point.lateWindows > 0) {
+    const { warmUp } = model;
+    const weight = cold * point.windows * WINDOW;
+    const kept = Math.min(1, WARM_UP_MEMORY / warmUp.exposure);
+    warmUp.late = kept * warmUp.late + weight * excess;
+    warmUp.exposure = kept * warmUp.exposure + weight * cold;
+  }
+  // What has queued on them outlasts their slowness, so lateness that goes on is put down to them for longer.
+  return coldLateShareOf(model) * cold > (excess > allowed ? allowed / 10 : allowed);
+}
