@@ -194,7 +194,7 @@ services:
       MQTT_PASSWORD_FILE: /var/openfaas/secrets/mqtt-traffic-password
     configs:
       - { source: daemon, target: /etc/fuzzyscale/fuzzyscale.yml }
-    secrets: [basic-auth-password]
+    secrets: [basic-auth-password, daemon-api-token]
     volumes:
       - state:/home/node
     # It saves its knowledge when it stops, and an SD card can stall for seconds.
@@ -256,6 +256,7 @@ configs:
 secrets:
   basic-auth-user: { external: true }
   basic-auth-password: { external: true }
+  daemon-api-token: { external: true }
   mqtt-traffic-password: { external: true }
   mqtt-node-password: { external: true }
   mqtt-fleet-password: { external: true }

@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from "node:os";
 
 const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
+  "stack-memory": () => import("./stack-memory.mjs"),
   scale: () => import("./scale.mjs"),
   router: () => import("./router.mjs"),
   policies: () => import("./policies.mjs"),

@@ -42,5 +42,5 @@ state:
 # For Prometheus. The stack does not publish this port.
 api:
   listen: 0.0.0.0:9470
-  # For pause, pin and resume. Whoever has the gateway's password can scale anything as it is.
-  token: { file: /run/secrets/basic-auth-password }
+  # For pause, pin and resume.
+  token: { file: /run/secrets/daemon-api-token }

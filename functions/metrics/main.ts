@@ -3,6 +3,7 @@ import { Counter, Registry } from "prom-client";
 import { keepConnected } from "../../src/adapters/mqtt/connection.ts";
 import { receiver } from "../../src/adapters/mqtt/messages.ts";
 import { HttpError, pathOf, rateLimited, sendText } from "../../src/util/http-server.ts";
+import { keepHeapSmall } from "../../src/util/memory.ts";
 import { stderrLog as log } from "../../src/util/plain-log.ts";
 import { monotonicSeconds } from "../../src/util/time.ts";
 import { runFunction } from "../runtime/run.ts";
@@ -11,6 +12,9 @@ import { nodeMetrics } from "./node-metrics.ts";
 import { trafficMetrics } from "./traffic-metrics.ts";
 
 const REQUESTS_PER_SECOND = 100;
+
+// Each scrape of many nodes or vehicles leaves megabytes of garbage.
+keepHeapSmall();
 
 await runFunction(() => {
   const broker = brokerSetting();

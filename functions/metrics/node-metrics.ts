@@ -1,12 +1,59 @@
 import { Gauge, type Registry } from "prom-client";
-import { NODE_TOPICS, parseNodeReport, type Readings, THROTTLE_FLAGS } from "../../src/adapters/agent/report.ts";
+import {
+  MAX_NODES,
+  NODE_TOPICS,
+  type NodeReport,
+  parseNodeReport,
+  type Readings,
+  THROTTLE_FLAGS,
+} from "../../src/adapters/agent/report.ts";
 import type { Route } from "../../src/adapters/mqtt/messages.ts";
-import { Recent } from "./recent.ts";
+import { quote } from "../../src/util/format.ts";
+import { stderrLog, throttledWarning } from "../../src/util/plain-log.ts";
 
-const MAX_NODES = 1000;
 const MISSED_REPORTS = 3;
 /** How long a lost node is still listed as down. */
 const REMEMBER_SECONDS = 86400;
+/** Each new name is up to 15 series, which Prometheus holds in memory for three hours. So places change hands slowly. */
+const SECONDS_BETWEEN_REPLACEMENTS = 60;
+/** A node that has been silent for this long may lose its place, whatever interval it has stated. */
+const CLAIM_SECONDS = 60;
+
+interface Heard {
+  readonly at: number;
+  readonly upUntil: number;
+  readonly readings: Readings | null;
+}
+
+/** The nodes' last reports. A flood of new names displaces no node that goes on reporting. */
+class Reports {
+  /** In the order in which they were last heard. */
+  readonly #nodes = new Map<string, Heard>();
+  #replacedAt = -Infinity;
+
+  /** False if there is no room for the node. */
+  keep(node: string, report: NodeReport, now: number): boolean {
+    if (!this.#nodes.delete(node) && this.#nodes.size >= MAX_NODES && !this.#makeRoom(now)) return false;
+    const upUntil = report.online ? now + MISSED_REPORTS * Math.max(1, report.interval) : -Infinity;
+    this.#nodes.set(node, { at: now, upUntil, readings: report.online ? report : null });
+    return true;
+  }
+
+  /** Each node, with null if it is down. */
+  at(now: number): [string, Readings | null][] {
+    for (const [node, { at }] of this.#nodes) if (now - at > REMEMBER_SECONDS) this.#nodes.delete(node);
+    return Array.from(this.#nodes, ([node, { upUntil, readings }]) => [node, now <= upUntil ? readings : null]);
+  }
+
+  #makeRoom(now: number): boolean {
+    const [oldest] = this.#nodes;
+    if (!oldest || now - this.#replacedAt < SECONDS_BETWEEN_REPLACEMENTS) return false;
+    const [node, { at, upUntil }] = oldest;
+    if (now <= Math.min(upUntil, at + CLAIM_SECONDS)) return false;
+    this.#replacedAt = now;
+    return this.#nodes.delete(node);
+  }
+}
 
 type Reading = number | boolean | null;
 type Sample = readonly [labels: Record<string, string>, value: Reading];
@@ -27,11 +74,11 @@ function derive(registry: Registry, name: string, help: string, samples: () => S
 }
 
 /** Registers the nodes' metrics, and returns the route that feeds them. */
-export function nodeMetrics(registry: Registry, now: () => number): Route {
-  const known = new Recent<null>(MAX_NODES);
-  const latest = new Recent<Readings | null>(MAX_NODES);
+export function nodeMetrics(registry: Registry, now: () => number, log = stderrLog): Route {
+  const reports = new Reports();
+  const warn = throttledWarning(log, now);
   const live = (): [string, Readings][] =>
-    [...latest.at(now())].flatMap(([node, readings]) => (readings ? [[node, readings]] : []));
+    reports.at(now()).flatMap(([node, readings]) => (readings ? [[node, readings]] : []));
 
   const perNode = (reading: Exclude<keyof Readings, "throttle" | "throttleSinceBoot">) => (): Sample[] =>
     live().map(([node, readings]) => [{ node }, readings[reading]]);
@@ -43,10 +90,7 @@ export function nodeMetrics(registry: Registry, now: () => number): Route {
     const values = live().flatMap(([, readings]) => readings[reading] ?? []);
     return values.length > 0 ? [[{}, values.reduce((sum, value) => sum + value) / values.length]] : [];
   };
-  const up = (): Sample[] => {
-    const reporting = new Map(live());
-    return [...known.at(now()).keys()].map((node) => [{ node }, reporting.has(node)]);
-  };
+  const up = (): Sample[] => reports.at(now()).map(([node, readings]) => [{ node }, readings !== null]);
 
   derive(registry, "node_up", "Whether the node's agent is reporting.", up);
   derive(registry, "node_cpu_ratio", "Busy share of the node's cores.", perNode("cpu"));
@@ -63,10 +107,8 @@ export function nodeMetrics(registry: Registry, now: () => number): Route {
   return {
     topics: NODE_TOPICS,
     handle(node, fields) {
-      const report = parseNodeReport(fields);
-      known.keep(node, null, now() + REMEMBER_SECONDS);
-      if (report.online) latest.keep(node, report, now() + MISSED_REPORTS * Math.max(1, report.interval));
-      else latest.keep(node, null, now());
+      if (reports.keep(node, parseNodeReport(fields), now())) return;
+      warn(`dropped a report from ${quote(node)}: ${MAX_NODES} nodes are known, which is the limit`);
     },
   };
 }

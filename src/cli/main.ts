@@ -1,25 +1,11 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from "node:v8";
 import { type Command, CommanderError } from "commander";
 import { wasToldToStop } from "../util/async.ts";
 import { codeOf, Failure, messageOf } from "../util/errors.ts";
+import { interpretOnly, keepHeapSmall } from "../util/memory.ts";
 import { exitDespiteUnreadLog } from "../util/plain-log.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
-
-// V8 is tuned for machines with memory to spare. These flags are set from inside, so they hold however we are started.
-
-/** Keeps the young generation small and collects sooner. Left alone, V8 adds 30 to 60 MB to a long-running process. */
-function keepHeapSmall(): void {
-  setFlagsFromString("--semi-space-growth-factor=1");
-  setFlagsFromString("--optimize-for-size");
-}
-
-/** For a process that has no use for speed: the compilers' own code and work space are then never paged in. */
-function interpretOnly(): void {
-  setFlagsFromString("--no-opt");
-  setFlagsFromString("--no-sparkplug");
-}
 
 /** Done before the command is loaded, since loading alone grows the heap and wakes the optimising compiler. */
 const TUNING = new Map<string | undefined, readonly (() => void)[]>([

@@ -1,7 +1,7 @@
 // Makes one list of what the platform and the agents say of the nodes, names their faults, and gives them to the step
 // and to /status. See docs/operations.md.
 
-import type { Throttle } from "../adapters/agent/report.ts";
+import { MAX_NODES, type Throttle } from "../adapters/agent/report.ts";
 import type { NodeHealth } from "../adapters/monitors/node-health.ts";
 import type { PlatformNode } from "../adapters/platforms/platform.ts";
 import { type Amount, poolsOf, sumOf, takenBy } from "../core/capacity.ts";
@@ -107,7 +107,16 @@ export class NodeRoster {
     }
     this.#allSilentSince = null;
     const isUp = new Map(reports.map(({ name, up }) => [name, up]));
-    for (const report of reports) this.#note(report, now, window);
+    // When all places are taken, one that reports gets that of the longest silent. The platform's own always have one.
+    const replaceable = [...this.#agents]
+      .filter(([name]) => !isUp.get(name) && !this.#listed.has(name))
+      .sort(([, a], [, b]) => b.heardAt - a.heardAt);
+    const hasRoomFor = ({ name, up }: NodeHealth): boolean => {
+      if (this.#agents.has(name) || this.#agents.size < MAX_NODES) return true;
+      const [silent] = (up && replaceable.pop()) || [];
+      return silent === undefined ? this.#listed.has(name) : this.#agents.delete(silent);
+    };
+    for (const report of reports) if (hasRoomFor(report)) this.#note(report, now, window);
     for (const [name, agent] of this.#agents) {
       // A metrics function that has restarted lists only those that it has heard since.
       const isSilent = isUp.has(name) ? !isUp.get(name) : now - agent.heardAt > window;
@@ -167,17 +176,35 @@ const MAX_WAIT = 0.5;
 
 const ALL_SILENT =
   "no node's agent is heard, so the nodes count as they last did; check the broker and the metrics function";
-const TROUBLES: Partial<Record<Condition["state"], string>> = {
-  lost: "is lost, and counts for nothing; check its power, its network and its agent",
-  hot: "is hot, and counts for less; cool it",
-  "under-powered": "is under-powered, and counts for less; check its power supply and cable",
-};
-const NO_CGROUP =
-  "has its memory cgroup off, so its containers' memory is unknown and unlimited; on a Pi, add cgroup_enable=memory to /boot/firmware/cmdline.txt and reboot";
+interface Trouble {
+  has(node: KnownNode): boolean;
+  readonly text: string;
+}
 
-function faultsOf({ name, state, health }: KnownNode): string[] {
-  const troubles = [TROUBLES[state], health?.memoryCgroup === false && NO_CGROUP];
-  return troubles.flatMap((trouble) => (trouble ? `the node ${quote(name)} ${trouble}` : []));
+const TROUBLES: readonly Trouble[] = [
+  {
+    has: ({ state }) => state === "lost",
+    text: "is lost, and counts for nothing; check its power, its network and its agent",
+  },
+  { has: ({ state }) => state === "hot", text: "is hot, and counts for less; cool it" },
+  {
+    has: ({ state }) => state === "under-powered",
+    text: "is under-powered, and counts for less; check its power supply and cable",
+  },
+  {
+    has: ({ health }) => health?.memoryCgroup === false,
+    text: "has its memory cgroup off, so its containers' memory is unknown and unlimited; on a Pi, add cgroup_enable=memory to /boot/firmware/cmdline.txt and reboot",
+  },
+];
+/** More nodes with one trouble make one fault, which has no count, or each change of that would be logged. */
+const MAX_NAMED = 10;
+
+function faultsOf(nodes: readonly KnownNode[]): string[] {
+  return TROUBLES.flatMap(({ has, text }) => {
+    const names = nodes.filter(has).map(({ name }) => name);
+    if (names.length > MAX_NAMED) return `each of more than ${MAX_NAMED} nodes ${text}`;
+    return names.map((name) => `the node ${quote(name)} ${text}`);
+  });
 }
 
 function observationOf({ name, speed, memory, cpu, excludes }: NodeStatus): NodeObservation {
@@ -187,6 +214,14 @@ function observationOf({ name, speed, memory, cpu, excludes }: NodeStatus): Node
 function limitOf({ replicas, memory, cpu }: Amount): Limit {
   const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
   return { replicas: finite(replicas), memory: finite(memory), cpu: finite(cpu) };
+}
+
+let collator: Intl.Collator | undefined;
+
+/** `localeCompare` would make a collator for each pair. Its data is not loaded until there are two nodes. */
+function byName(a: KnownNode, b: KnownNode): number {
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(a.name, b.name);
 }
 
 export class Nodes {
@@ -217,8 +252,8 @@ export class Nodes {
         source.isPending = false;
       });
     await withDeadline(maxWait, stopping, (signal) => Promise.race([Promise.all(reads), aborted(signal)]));
-    const known = this.#roster.at(this.#now()).sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-    faults.set("node-health", ...known.flatMap(faultsOf));
+    const known = this.#roster.at(this.#now()).sort(byName);
+    faults.set("node-health", ...faultsOf(known));
     this.#nodes = known.map((node) => this.#statusOf(node));
     return known.length > 0 ? this.#nodes.map(observationOf) : null;
   }

@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { silentNode } from "../../src/adapters/monitors/node-health.ts";
+import { Faults } from "../../src/daemon/faults.ts";
+import { Nodes } from "../../src/daemon/nodes.ts";
 import { fakeDocker } from "../adapters/platforms/docker.js";
 import { FILLER, MIB, reserving, serviceSpec, swarmNode } from "../field/adapters-support.js";
 import { scratch } from "../support/files.js";
@@ -22,4 +25,31 @@ test("the daemon fills the swarm's nodes, gives back what a lost one held, and s
     capacity: { sound: { memory: 768 * MIB }, taken: { replicas: 6 } },
   });
   await daemon.stop();
+});
+
+test.for([
+  ["the agents alone", [], 1000],
+  ["the swarm's list", [{ name: "real", state: "ready" }], 1],
+])("with %s, 18,000 names leave at most 1,000 nodes, the real one, and a few log lines", async ([, listed, most]) => {
+  let now = 0;
+  const lines = [];
+  const log = { info: (line) => lines.push(line), warn: (line) => lines.push(line) };
+  const report = (name) => ({ ...silentNode(name), up: true, memoryCgroup: false, temperature: 90 });
+  const flood = () => Array.from({ length: now < 90 ? 1000 : 0 }, (_, n) => report(`${now}-${n}`));
+  const context = {
+    config: { interval: 5, window: 20, capacity: { keepFree: 0 } },
+    targets: new Map(),
+    platform: { nodes: async () => listed },
+    monitor: { nodes: async () => [...(now > 0 ? flood() : []), report("real"), ...(now === 0 ? flood() : [])] },
+    faults: new Faults(log, () => now),
+    stopping: new AbortController().signal,
+  };
+  const nodes = new Nodes(context, () => now);
+  for (; now < 150; now += 5) {
+    const seen = await nodes.observe(60);
+    expect(seen).toHaveLength(most);
+    expect(seen.find(({ name }) => name === "real").speed).toBe(0.5);
+  }
+  expect(lines.length).toBeLessThan(10);
+  expect(context.faults.current()).toContainEqual(expect.stringContaining('"real" is hot'));
 });

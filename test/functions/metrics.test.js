@@ -11,11 +11,12 @@ import { scrape, seriesOf, startFunction } from "./support.js";
 const MOTION = { position: 1, speed: 1 };
 
 function metricsWithClock() {
-  const [registry, clock] = [new Registry(), { now: 0 }];
+  const [registry, clock, log] = [new Registry(), { now: 0 }, recordingLog()];
   const now = () => clock.now;
-  const receive = receiver([...trafficMetrics(registry, now), nodeMetrics(registry, now)], recordingLog());
+  const receive = receiver([...trafficMetrics(registry, now), nodeMetrics(registry, now, log)], log);
   return {
     clock,
+    log,
     hear: (topic, message) => receive(topic, Buffer.from(JSON.stringify(message))),
     read: async () => seriesOf(await registry.metrics()),
   };
@@ -85,6 +86,23 @@ test("a flood of new names does not grow the metrics without bound", async () =>
   const series = await read();
   expect(series).toMatchObject({ messages_total: 100_500, active_cars: 100_000 });
   expect(Object.keys(series).filter((name) => name.startsWith("node_cpu_ratio"))).toHaveLength(1000);
+});
+
+test("18,000 node names in 90 s displace no node that reports, make few series, and leave room for a new node", async () => {
+  const { clock, hear, read, log } = metricsWithClock();
+  const listed = new Set();
+  for (; clock.now < 90; clock.now += 10) {
+    hear("nodes/real/metrics", { cpu: 0.5 });
+    for (let n = 0; n < 2000; n++) hear(`nodes/${clock.now}-${n}/metrics`, {});
+    const series = await read();
+    expect(series['node_cpu_ratio{node="real"}']).toBe(0.5);
+    for (const name of Object.keys(series)) if (name.startsWith("node_up")) listed.add(name);
+  }
+  expect(listed.size).toBe(1002);
+  expect(log.warnings).toEqual(Array(2).fill(expect.stringContaining("1000 nodes are known")));
+  clock.now += 60;
+  hear("nodes/new/metrics", {});
+  expect(await read()).toMatchObject({ 'node_up{node="new"}': 1, 'node_up{node="real"}': 0 });
 });
 
 test("the function counts statuses that no gatherer takes, and promtool accepts its page", async (context) => {

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { readStack } from "../../src/adapters/platforms/openfaas/stack.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { packagePath } from "../../src/util/files.ts";
+import { hostRefusal } from "../../src/util/own-names.ts";
 import { parseDuration } from "../../src/util/time.ts";
 import { needProgram } from "../support/needs.js";
 import { dockerStackConfig, renderStack } from "./support.js";
@@ -73,6 +75,17 @@ test("the daemon's state is on its volume, and Prometheus keeps what calibration
   const flags = Object.fromEntries(services.prometheus.command.map((flag) => flag.split("=")));
   expect(flags["--storage.tsdb.path"]).toBe(services.prometheus.volumes[0].target);
   expect(parseDuration(flags["--storage.tsdb.retention.time"])).toBeGreaterThan(calibration.history);
+});
+
+test("the daemon's token is a secret that nothing else has, and the daemon answers to the name that is scraped", async (context) => {
+  const { services, configs } = await renderStack(context);
+  const { api, platform } = loadConfig(configs.daemon.file);
+  const mounts = ({ secrets = [] }) => secrets.some(({ source }) => api.token.file === `/run/secrets/${source}`);
+  expect(namesWhere(services, mounts)).toEqual(["daemon"]);
+  expect(api.token).not.toEqual(platform.password);
+  const job = parse(readFileSync(configs.prometheus.file, "utf8")).scrape_configs.at(-1);
+  expect(job.job_name).toBe("fuzzyscale");
+  expect(hostRefusal(job.static_configs[0].targets[0], api.listen.host, api.hosts)).toBeNull();
 });
 
 test("a function that logs in to the broker asks for the secret that it reads, and no other does", async (context) => {

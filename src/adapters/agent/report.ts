@@ -37,6 +37,8 @@ export type NodeReport = OnlineReport | { readonly online: false };
 
 export const DEFAULT_INTERVAL = 5;
 export const MAX_INTERVAL = 3600;
+/** The most nodes that a reader of the reports keeps. */
+export const MAX_NODES = 1000;
 
 export function throttleOf(flagAt: (flag: ThrottleFlag, bit: number) => boolean | null): Throttle {
   return Object.fromEntries(THROTTLE_FLAGS.map((flag, bit) => [flag, flagAt(flag, bit)])) as Throttle;

@@ -45,7 +45,7 @@ export async function containerOf(manager: Remote, service: string): Promise<str
 const SECRETS = "/var/lib/fuzzyscale/secrets";
 
 export interface Login {
-  readonly service: "gateway" | "broker" | "registry";
+  readonly service: "gateway" | "broker" | "registry" | "daemon";
   readonly user: string;
   readonly password: string;
 }
@@ -71,7 +71,7 @@ export async function storedSecret(manager: Remote, name: string): Promise<strin
   return (await storedSecrets(manager)).get(name);
 }
 
-/** The gateway's login, the broker's by name, then the registry's if the stack has one. */
+/** The gateway's login, the broker's by name, then the registry's and the daemon's token if the stack has them. */
 export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> {
   const secrets = await storedSecrets(manager);
   const required = (name: string): string => {
@@ -86,10 +86,14 @@ export async function readLogins(manager: Remote): Promise<[Login, ...Login[]]> 
   const registry: Login[] = secrets.has("registry-password")
     ? [{ service: "registry", user: "fuzzyscale", password: required("registry-password") }]
     : [];
+  const daemon: Login[] = secrets.has("daemon-api-token")
+    ? [{ service: "daemon", user: "", password: required("daemon-api-token") }]
+    : [];
   return [
     { service: "gateway", user: required("basic-auth-user"), password: required("basic-auth-password") },
     ...broker,
     ...registry,
+    ...daemon,
   ];
 }
 

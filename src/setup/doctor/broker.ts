@@ -1,6 +1,6 @@
 // The MQTT broker: its logins, its ACL, and the agents' reports that pass through it.
 import { randomBytes } from "node:crypto";
-import { NODE_TOPICS, type NodeReport, parseNodeReport } from "../../adapters/agent/report.ts";
+import { MAX_NODES, NODE_TOPICS, type NodeReport, parseNodeReport } from "../../adapters/agent/report.ts";
 import type { Broker } from "../../adapters/mqtt/broker.ts";
 import { type Connection, type ConnectionOptions, connect } from "../../adapters/mqtt/connection.ts";
 import { fieldsOf, Malformed } from "../../adapters/mqtt/messages.ts";
@@ -25,7 +25,6 @@ export interface BrokerFacts {
 }
 
 const ECHO_SECONDS = 2;
-const MAX_NODES = 1000;
 const SILENT = { info() {}, warn() {} };
 
 /** An id that is in use would throw its owner off the broker. */

@@ -15,7 +15,7 @@ test("with only the cluster file, a daemon-only stack is pinned, shown and expla
   const { onLaptop, runs, deploys, path } = standInCluster();
   rmSync(path("manager", "secrets"), { recursive: true });
   runs("daemon", 9470, daemon.url);
-  deploys(STACK_CONFIG, { "basic-auth-password": `${TOKEN}\n` });
+  deploys(STACK_CONFIG, { "daemon-api-token": `${TOKEN}\n` });
 
   expect((await onLaptop("pin", "app", "3", ...CLUSTER)).stdout).toContain("app is pinned at 3 replicas");
   await expect.poll(async () => (await daemon.status()).targets.app?.replicas).toBe(3);

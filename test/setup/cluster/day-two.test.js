@@ -31,11 +31,13 @@ test("the real ssh understands the options", async (context) => {
 });
 
 test("credentials prints every login, or one password alone", async () => {
-  const { cluster } = standInCluster();
+  const { cluster, write } = standInCluster();
+  write("manager", "secrets/daemon-api-token", "for-pins");
   expect(JSON.parse((await cluster("credentials", "--json")).stdout)).toEqual([
     { name: "gateway", url: "http://192.0.2.50:8080", user: "admin", password: PASSWORD },
     { name: "mqtt-bus-7", url: "mqtt://192.0.2.50:1883", user: "bus-7", password: "a/b" },
     { name: "registry", url: "http://192.0.2.50:5000", user: "fuzzyscale", password: "for-images" },
+    { name: "daemon", url: "http://127.0.0.1:9470", user: "", password: "for-pins" },
   ]);
   expect((await cluster("credentials")).stdout).toMatch(/^mqtt-bus-7 +mqtt:\S+ +bus-7 +a\/b$/m);
   expect((await cluster("credentials", "gateway")).stdout).toBe(PASSWORD);

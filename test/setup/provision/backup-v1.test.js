@@ -16,6 +16,7 @@ test("a backup of format 1 brings back the secrets, the config and both volumes"
 
   const { secrets, services } = world.swarm();
   for (const name of ["basic-auth-password", "mqtt-node-password"]) expect(secrets[name]).toBe(`sample-${name}`);
+  expect(secrets["daemon-api-token"]).toMatch(/^[0-9a-f]{48}$/);
   expect(services.fuzzyscale_daemon.configs.daemon.trim()).toBe("discovery: {}");
   expect(world.read(VOLUMES, "fuzzyscale_state/_data/knowledge.json")).toBe(
     execFileSync("tar", ["-xzOf", BACKUP, "state/knowledge.json"], { encoding: "utf8" }),

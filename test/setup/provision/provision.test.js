@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { scratch } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";
 import { makeWorld } from "./hosts.js";
@@ -65,6 +66,10 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
     TZ: "Europe/Berlin",
     PLACEMENT: "node.role == worker",
   });
+  for (const name of ["daemon", "prometheus", "registry"]) {
+    const { constraints } = services[`fuzzyscale_${name}`].spec.deploy.placement;
+    expect(constraints).toEqual(["node.role == manager", "node.labels.fuzzyscale.node == manager"]);
+  }
   expect(services.fuzzyscale_mosquitto.spec.secrets).toContainEqual({ source: "mqtt-camera-password" });
   expect(services.fuzzyscale_mosquitto.configs["mosquitto-acl"]).toContain(
     "user camera\ntopic write a/{{ 6 * 7 }}/it's\ntopic read b/#\n",
@@ -72,7 +77,7 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
   const { "basic-auth-user": user, "registry-htpasswd": htpasswd, ...passwords } = secrets;
   expect(htpasswd).toMatch(/^fuzzyscale:\$2b\$05\$.{53}$/);
   passwords["registry-password"] = world.read(KEPT, "secrets/registry-password");
-  expect([user, new Set(Object.values(passwords)).size]).toEqual(["admin", 6]);
+  expect([user, new Set(Object.values(passwords)).size]).toEqual(["admin", 7]);
   for (const [name, value] of Object.entries(passwords)) {
     expect(value).toMatch(/^[0-9a-f]{48}$/);
     expect(world.read(KEPT, "secrets", name)).toBe(value);
@@ -184,7 +189,8 @@ test(
     expect(Object.keys(services).sort()).toEqual(["func_gateway", "fuzzyscale_agent", "fuzzyscale_daemon"]);
     expect(services.fuzzyscale_agent.spec.command).toContain("mqtt://theirs:1883");
     expect(networks.functions).toMatchObject({ name: "func_functions", external: true });
-    expect([secrets, namesOf(nodes)]).toEqual([before.secrets, ["manager", "theirs"]]);
+    expect(secrets).toEqual({ ...before.secrets, "daemon-api-token": expect.stringMatching(/^[0-9a-f]{48}$/) });
+    expect(namesOf(nodes)).toEqual(["manager", "theirs"]);
     expect(changesOf(await ends(0, world.cluster("up")))).toEqual([0]);
 
     const Spec = { Role: "manager", Availability: "active", Labels: { "fuzzyscale.node": "second" } };
@@ -211,6 +217,10 @@ test(
     const deploy =
       "set -a; . releases/old/environment; docker stack deploy -c releases/old/docker-compose.yml fuzzyscale";
     await ends(0, world.on("manager", `cd /var/lib/fuzzyscale; ln -s releases/old current; ${deploy}`));
+    world.editSwarm(({ secrets }) => delete secrets["daemon-api-token"]);
+    rmSync(world.path(KEPT, "secrets/daemon-api-token"));
+    const config = world.read(old, "fuzzyscale.yml");
+    writeFileSync(world.path(KEPT, "settings.json"), JSON.stringify({ version: 1, config, network: "", broker: "" }));
     const up = async (code, change) => {
       world.editSwarm((swarm) => change(Object.assign(swarm, { history: [] })));
       return wordsOf(await ends(code, world.cluster("up")));
@@ -228,6 +238,11 @@ test(
     });
     expect(broken).toMatch(/resize: no replica is running.*No such image.*the new release stays/);
     expect(world.swarm().history).toEqual([...rollOut, "remove fuzzyscale_faas-swarm"]);
+    const { secrets, services: upgraded } = world.swarm();
+    expect(secrets["daemon-api-token"]).toMatch(/^[0-9a-f]{48}$/);
+    const [before, after] = [config, upgraded.fuzzyscale_daemon.configs.daemon].map((text) => parse(text));
+    expect(before.api.token).toEqual(before.platform.password);
+    expect(after).toEqual({ ...before, api: { ...before.api, token: { file: "/run/secrets/daemon-api-token" } } });
 
     const locked = await up(1, ({ services }) => {
       delete services.resize;

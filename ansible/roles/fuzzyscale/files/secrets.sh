@@ -24,7 +24,8 @@ mkdir -p /var/lib/fuzzyscale/secrets
 for name; do
   file=/var/lib/fuzzyscale/secrets/$name
   if [[ ! -s $file ]]; then
-    if [[ $mode == require ]]; then
+    # The daemon's token is ours even where the gateway and the broker are not.
+    if [[ $mode == require && $name != daemon-api-token ]]; then
       echo "The swarm has no secret $name. Create it with the password that your gateway or broker expects." >&2
       exit 1
     fi

@@ -30,6 +30,8 @@ async function runCredentials(name: string | undefined, { file, json }: Credenti
     gateway: `http://${address}:8080`,
     broker: `mqtt://${address}:1883`,
     registry: `http://${address}:${REGISTRY_PORT}`,
+    // While `cluster open` runs.
+    daemon: `http://127.0.0.1:${DAEMON_PORT}`,
   };
   const logins = (await readLogins(new Remote(cluster, cluster.manager))).map((login) => ({
     name: nameOf(login),
@@ -51,7 +53,7 @@ async function runCredentials(name: string | undefined, { file, json }: Credenti
 
 export function defineCredentials(command: Command): void {
   command
-    .description("print the logins of the gateway, the broker and the registry")
+    .description("print the logins of the gateway, the broker, the registry and the daemon")
     .argument("[login]", "print only this one's password, such as gateway or mqtt-fleet")
     .option("--json", "print JSON")
     .addHelpText("after", examples("fuzzyscale cluster credentials mqtt-fleet > fleet-password"))
