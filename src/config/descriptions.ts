@@ -17,7 +17,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   "replicas.max": "The most replicas.",
   routing: "How requests reach the replicas; if left out, as the provider says, or else round-robin.",
   concurrency:
-    "The requests that one replica serves at once; if left out, the limit that the provider knows, or else 1.",
+    "A hint of the requests that one replica serves at once, which is learned anyway; if left out, the limit that the provider knows, or else 1.",
   priority: "What one of its late requests weighs on a full cluster; 1 if left out.",
   reserve: "Replicas to keep beyond those that the load keeps busy; none if left out.",
   scaleToZero: "Lets the target sleep with no replicas.",

@@ -6,7 +6,7 @@ import type { Curves } from "./model/curves.ts";
 import { curvesOf, learn } from "./model/estimator.ts";
 import type { LiveState } from "./model/outlook.ts";
 import { type ModelCache, Predictor } from "./model/predictor.ts";
-import { unloadedLatencyOf } from "./model/service-model.ts";
+import { completeMigration, unloadedLatencyOf } from "./model/service-model.ts";
 import { isUnplaced, learnStartup, startupOf } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
 import { type Recent, requestedOf, type TargetState } from "./state.ts";
@@ -189,6 +189,7 @@ export function analyse(
   // Whoever chose the count, it is evidence. But a rollout mixes two versions, and a hot node is not the function.
   const ready = observed.rollout || impairment ? null : (observed.ready ?? replicas);
   const span = Math.max(window, observed.span || elapsed);
+  completeMigration(learned.model, target.concurrency);
   learn(learned.model, recent.tracking, { target, traffic, ready, elapsed, span }, modelCache.table);
   const curves = curvesOf(learned.model, recent.tracking, target, modelCache.table, impairment?.speed);
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.

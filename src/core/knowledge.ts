@@ -5,7 +5,7 @@ import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad }
 import { followSettings, refit } from "./model/estimator.ts";
 import { addEvidence, pointOf, windowsIn } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
-import { initialModel } from "./model/service-model.ts";
+import { completeMigration, initialModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
 import type { TargetObservation } from "./observation.ts";
 import { estimateLateShare } from "./outcomes.ts";
@@ -104,6 +104,7 @@ export function adoptPastTraffic(
   observations: readonly TargetObservation[],
 ): void {
   const { learned, recent } = knowledgeOf(knowledge, target.name);
+  completeMigration(learned.model, target.concurrency);
   followSettings(learned.model, recent.tracking, target);
   for (const observed of observations) {
     const { span: elapsed, ready } = observed;

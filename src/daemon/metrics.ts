@@ -33,6 +33,8 @@ export const TARGET_GAUGES: readonly (readonly [name: string, help: string, read
     "Share of completions that failed or were late, over the window.",
     ({ decision }) => decision.traffic?.lateShare,
   ],
+  ["refused_ratio", "Share of completions that were refused.", ({ decision }) => decision.traffic?.refusedShare],
+  ["failed_ratio", "Share of completions that failed otherwise.", ({ decision }) => decision.traffic?.failedShare],
   ["fuzzy_shift_deviations", "Shift of the fuzzy sets; negative is left.", ({ decision }) => decision.proposal.shift],
   [
     "predicted_latency_seconds",
@@ -45,6 +47,14 @@ export const TARGET_GAUGES: readonly (readonly [name: string, help: string, read
     ({ decision }) => decision.predicted?.lateShare,
   ],
   ["service_time_seconds", "The model's service time.", ({ model }) => model?.serviceTime],
+  ["replica_concurrency", "The requests that the model's replica works on at once.", ({ model }) => model?.concurrency],
+  [
+    "replica_request_rate",
+    "The requests per second that keep the model's replica busy.",
+    ({ model }) => model?.capacity,
+  ],
+  ["replica_low_request_rate", "The lower end of its 80 % band.", ({ model }) => model?.capacityRange.low],
+  ["replica_high_request_rate", "The upper end, once a limit has shown.", ({ model }) => model?.capacityRange.high],
   ["startup_seconds", "The model's start-up time.", ({ model }) => model?.startup],
   [
     "history_seconds",

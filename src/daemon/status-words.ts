@@ -1,6 +1,7 @@
 // What the `status` command and the dashboard both say of a status. The browser runs this too.
 import type { ThrottleFlag } from "../adapters/agent/report.ts";
-import { formatBytes, formatNumber } from "../util/format.ts";
+import type { TargetDecision } from "../core/decision.ts";
+import { formatBytes, formatNumber, formatShare } from "../util/format.ts";
 import type { ClusterStatus, NodeStatus } from "./nodes.ts";
 import type { TargetStatus } from "./status.ts";
 
@@ -16,6 +17,25 @@ export function isLate({ settings: { slo }, decision: { traffic } }: TargetStatu
   if (!slo || !traffic) return false;
   return (traffic.meanLatency ?? 0) >= slo.latency || (traffic.lateShare ?? 0) > 1 - slo.attainment;
 }
+
+type Lateness = Partial<Pick<NonNullable<TargetDecision["traffic"]>, "lateShare" | "refusedShare" | "failedShare">>;
+
+/** Less than this is what is left of rounding. */
+const MIN_SHARE = 1e-5;
+
+/** Such as "3 % refused, 1 % slow". Null if none were late, or the monitor does not tell why. */
+export function lateCauses({ lateShare, refusedShare, failedShare }: Lateness): string | null {
+  const told = [refusedShare, failedShare].filter((share) => typeof share === "number");
+  if (told.length === 0) return null;
+  const rest = told.reduce((left, share) => left - share, lateShare ?? 0);
+  const causes = { refused: refusedShare, failed: failedShare, [told.length === 2 ? "slow" : "otherwise"]: rest };
+  const parts = Object.entries(causes).flatMap(([cause, share]) =>
+    share && share >= MIN_SHARE ? `${formatShare(share)} ${cause}` : [],
+  );
+  return parts.join(", ") || null;
+}
+
+export const ESTIMATED = "the late share is an estimate, as the objective is no bound of the histogram";
 
 /** Null if the node does not say. */
 export function throttlingOf({ throttle }: NodeStatus): string | null {

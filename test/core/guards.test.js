@@ -73,22 +73,24 @@ test("time that runs backward counts as one interval", () => {
   expect(line.counts(10, { rate: 0 })).toEqual([11, 11, 11, 11, 1]);
 });
 
-test("replicas that do not help are given back, and tried again later", () => {
+// 35 a second keep 3.5 replicas busy.
+const SLOW_DEPENDENCY = { rate: 35, throughput: 35, meanLatency: 3, serviceTime: 0.1 };
+
+test("replicas that do not help are not kept, and the cap goes with the slow dependency", () => {
   const line = timeline({ replicas: 5 });
-  const slowDependency = { rate: 35, throughput: 35, meanLatency: 3, serviceTime: 0.1 };
-  const decisions = line.run(900, slowDependency);
-  const givenBack = decisions.findIndex((decision) => decision.replicas < decision.previous);
-  expect(decisions[givenBack]).toMatchObject({ previous: 10, replicas: 5 });
-  expect(reasonOf(decisions[givenBack])).toContain("more did not help");
-  expect(decisions.slice(givenBack, givenBack + 290).map(({ replicas }) => replicas)).toEqual(times(290, 5));
-  expect(Math.max(...line.counts(300, slowDependency))).toBeGreaterThan(5);
+  const decisions = line.run(900, SLOW_DEPENDENCY);
+  expect(Math.max(...decisions.map(({ replicas }) => replicas))).toBeLessThanOrEqual(10);
+  expect(Math.max(...decisions.slice(-290).map(({ replicas }) => replicas))).toBeLessThanOrEqual(6);
+  expect(decisions.map(reasonOf).join()).toContain("more did not help");
+  expect(line.counts(300, { rate: 70, throughput: 70, meanLatency: 0.11, serviceTime: 0.1 }).at(-1)).toBe(21);
 });
 
-test("a burst is served even while replicas are being given back", () => {
+test("a burst is served even while a dependency is slow", () => {
   const line = timeline({ replicas: 5 });
-  line.run(400, { rate: 35, throughput: 35, meanLatency: 3, serviceTime: 0.1 });
-  expect(line.replicas).toBe(5);
-  expect(line.counts(20, { rate: 70, throughput: 35, meanLatency: 3, serviceTime: 0.1 }).at(-1)).toBe(21);
+  line.run(400, SLOW_DEPENDENCY);
+  expect(line.replicas).toBeLessThanOrEqual(6);
+  // 70 a second keep 7 busy.
+  expect(line.counts(20, { ...SLOW_DEPENDENCY, rate: 70 }).at(-1)).toBeGreaterThanOrEqual(10);
 });
 
 test("overload with timeouts is not taken for a slow dependency", () => {

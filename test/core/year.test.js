@@ -4,6 +4,7 @@ import { configSchema } from "../../src/config/config.ts";
 import { createKnowledge } from "../../src/core/knowledge.ts";
 import { reasonOf } from "../../src/core/reason.ts";
 import { step } from "../../src/core/step.ts";
+import { storedTarget, toStored } from "../../src/core/stored.ts";
 import { seededRandom } from "../../src/util/random.ts";
 
 const [HOUR, DAY] = [3600, 86400];
@@ -95,7 +96,7 @@ test("a year of faults and clock jumps breaks no bound, no number and no limit o
   const config = configSchema("/").parse(CONFIG);
   const knowledge = createKnowledge();
   // Refining the table would be half of the work, and has its own tests.
-  knowledge.modelCache.table.urgentCredit = -Infinity;
+  knowledge.modelCache.table.credit = -Infinity;
   const counts = new Map(config.targets.map(({ name }) => [name, 2]));
   const faults = new Map();
   const nodes = ["a", "b", "c", "d"].map((name) => ({ name, speed: 1, memory: 768 * MIB }));
@@ -139,6 +140,8 @@ test("a year of faults and clock jumps breaks no bound, no number and no limit o
     if (passed > (sizes.length + 1) * 30 * DAY) {
       sizes.push(serialize(knowledge.targets).length);
       if (nanIn(knowledge)) problems.push(`knowledge${nanIn(knowledge)}`);
+      for (const { learned } of knowledge.targets.values())
+        problems.push(...(storedTarget.safeParse(JSON.parse(JSON.stringify(toStored(learned)))).error?.issues ?? []));
     }
   }
   expect(problems).toEqual([]);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { pino } from "pino";
 import { expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { replayJournal } from "../../src/daemon/journal/replay.ts";
 import { State } from "../../src/daemon/state/state.ts";
 import { fuzzyscale } from "../support/cli.js";
@@ -24,10 +25,26 @@ async function upgraded() {
     history: false,
     latency: null,
   });
-  const targets = [target("app"), { ...target("web"), policy: "predictive" }, target("held"), target("resting")];
+  const targets = [
+    target("app"),
+    { ...target("web"), policy: "predictive", concurrency: 4 },
+    target("held"),
+    target("resting"),
+  ];
   const daemon = await runDaemon(directory, { ...cluster.config, interval: "1s", window: "2s", targets });
   await expect.poll(async () => (await daemon.status()).targets.web?.decision.predicted).toBeTruthy();
   return { cluster, daemon, directory };
+}
+
+/** What an entry of knowledge.json must still hold once it is migrated. */
+function inVersion2({ plant: { serviceTime, overhead, startup }, budget, ...rest }) {
+  const { balance, rate, seconds, overspent, swing, base } = budget;
+  return {
+    ...rest,
+    plant: { replica: serviceTime && { concurrency: 1, serviceTime, overhead }, startup },
+    budget: { balance, rate, seconds },
+    pricing: { balance, overspent, swing, base },
+  };
 }
 
 /** Such as "targets.app.model.startup". */
@@ -48,28 +65,28 @@ test("a daemon goes on with the pins, pauses and learned values, and shows them 
     resting: { kind: "pause", seconds: null },
   });
   const { app, web } = learned;
-  const { serviceTime, serviceEvidence, variability, bands, overhead, startup } = app.plant;
+  const { serviceTime, overhead, startup } = app.plant;
   expect(status.targets.app).toMatchObject({
     calibration: app.calibration,
-    model: { serviceTime, serviceEvidence, variability, bands, overhead, startup },
+    model: { serviceTime, variability: 2, overhead, startup },
     decision: { proposal: { shift: app.fuzzy.shift, provisional: false } },
   });
   expect(status.targets.web).toMatchObject({
     calibration: web.calibration,
-    model: { serviceTime: web.plant.serviceTime, variability: web.plant.variability },
+    model: { serviceTime: web.plant.serviceTime, concurrency: 4 },
     budgetLeft: web.budget.balance,
   });
 
   // These keys come and go with the round.
   const passing = /^targets\.(held|resting|idle)|^overrides\.idle|\.(unchanged|adaptation|alternative)\b/;
-  // The manual never named these of the estimators' workings.
-  const internal = /\.model\.(recentServiceTime|guesses|guessed|relief|fitted)$/;
+  // The manual never named these of the estimators' workings, but for `bands`, which CHANGELOG.md has.
+  const internal = /\.model\.(recentServiceTime|guesses|guessed|relief|fitted|bands)$/;
   const shown = keyPaths(jsonIn(RELEASED, "status.json")).filter((path) => !passing.test(path) && !internal.test(path));
   expect(keyPaths(status)).toEqual(expect.arrayContaining(shown));
 
   await daemon.stop();
   const { targets, goneFor } = jsonIn(directory, "fuzzyscale-state/knowledge.json");
-  expect(targets.gone).toMatchObject(learned.gone);
+  expect(targets.gone).toMatchObject(inVersion2(learned.gone));
   // `idle` has left the config only now.
   expect(goneFor.gone - goneFor.idle).toBe(jsonIn(STATE, "knowledge.json").goneFor.gone);
 });
@@ -78,7 +95,10 @@ test("what is read can be written again without loss", async () => {
   const open = (directory) => new State(directory, pino({ level: "silent" }), () => 0);
   const copy = scratch();
   await open(copy).save(await open(STATE).load({ readOnly: true }), { isStopping: true });
-  expect(jsonIn(copy, "knowledge.json").targets).toMatchObject(learned);
+  const { version, targets } = jsonIn(copy, "knowledge.json");
+  expect(version).toBe(2);
+  for (const [name, entry] of Object.entries(learned)) expect(targets[name]).toMatchObject(inVersion2(entry));
+  expect(targets.resting.plant.replica.variability).toBe(3);
   const [before, after] = [STATE, copy].map((directory) => readFileSync(join(directory, "habits/web.json.gz")));
   expect(JSON.parse(gunzipSync(after))).toMatchObject(JSON.parse(gunzipSync(before)));
 });
@@ -103,11 +123,10 @@ test("the journal is listed and explained as it was, also after today's daemon h
   expect(listed.entries.slice(0, entries.length)).toMatchObject(entries);
 });
 
-test("the journal replays to the same decisions", async () => {
-  expect(await replayJournal(join(STATE, "journal"), "0.1.0")).toEqual({
-    decisions: 121,
-    different: 0,
-    differences: [],
-    gaps: [],
+test("the journal is not replayed by a release that decides otherwise", async () => {
+  const refusal = expect.stringContaining('only release "0.1.0", which wrote it, can replay it');
+  expect(await replayJournal(join(STATE, "journal"), manifest.version)).toMatchObject({
+    decisions: 0,
+    gaps: [refusal, refusal],
   });
 });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { isTarget, targetOfLabels } from "../../src/config/labels.ts";
 import { withPlatformRouting } from "../../src/config/targets.ts";
+import { storedTargetV1, toStored } from "../../src/core/stored.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { fakeCluster, released, runDaemon } from "./support.js";
@@ -42,14 +43,15 @@ test("the model, the status and an explanation follow the platform's routing, an
   // On a busy machine, a round may have no reading.
   const earlier = await vi.waitFor(async () => {
     const text = await explained();
-    expect(text).toContain("least-busy routing, 1 request at a time");
+    expect(text).toContain("least-busy routing");
+    expect(text).toContain("a replica takes ");
     return text;
   }, 15_000);
 
   Object.assign(cluster.router, LIMITED);
   await expect.poll(settings).toMatchObject(LIMITED);
   expect(await utilisation()).toBeCloseTo(0.5 / 8);
-  await expect.poll(explained).toContain("shared-queue routing, 8 requests at a time");
+  await expect.poll(explained).toContain("shared-queue routing, and a stated concurrency of 8");
   expect(await explained(`?at=${JSON.parse(earlier).time}`)).toContain("least-busy routing");
 
   cluster.down = ["/system/"];
@@ -91,35 +93,31 @@ test("a gateway that does not relay the objective is not asked in every round", 
   expect((await daemon.status()).faults.join()).not.toContain("404");
 });
 
-test.for([
-  ["an inferred service time", 0, null],
-  ["a measured one", 540, 0.21],
-])("a limit that is new drops the capacity learned with %s, once, and keeps all else", async ([, evidence, kept]) => {
+test("a new limit drops the evidence and keeps all else, but a start while the platform is away drops nothing", async () => {
   const { app } = V1.targets;
-  const stored = (plant) => {
-    const targets = {
-      app: { ...app, plant: { ...app.plant, serviceTime: 0.21, serviceEvidence: evidence, relief: 6, ...plant } },
-    };
-    return scratch({ "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets, goneFor: {} }) });
-  };
-  async function after(directory, router) {
-    const cluster = await fakeCluster({ router: { ...router, objective: 1 }, history: false, latency: null });
+  const point = { windows: 50, requests: 30_000, replicas: 1, load: 30, throughput: 30, latency: 0.21 };
+  const evidence = [{ ...point, serviceTime: null, refused: 0, late: 0, lateWindows: 50 }];
+  async function after(basis) {
+    const entry = toStored(storedTargetV1.parse(app));
+    Object.assign(entry.plant, { evidence, basis: { ...basis, objective: 1 } });
+    const text = JSON.stringify({ version: 2, targets: { app: entry }, goneFor: {} });
+    const directory = scratch({ "fuzzyscale-state/knowledge.json": text });
+    const router = { ...LIMITED, objective: 1 };
+    const cluster = await fakeCluster({ router, history: false, latency: null, down: ["/system/"] });
     // A scale-up would teach it another start-up time.
     cluster.config.targets[0].replicas.max = 1;
     const daemon = await runDaemon(directory, cluster.config);
-    await expect.poll(async () => (await daemon.status()).targets.app?.replicas).toBeGreaterThan(0);
+    await daemon.turns(3);
+    cluster.down = [];
+    await expect.poll(async () => (await daemon.status()).targets.app?.decision.predicted).toBeTruthy();
     await daemon.stop();
     return JSON.parse(readFileSync(join(directory, "fuzzyscale-state/knowledge.json"), "utf8")).targets.app;
   }
-  const [upgraded, restarted, unlimited] = await Promise.all([
-    after(stored(), LIMITED),
-    after(stored({ concurrency: 8 }), LIMITED),
-    after(stored(), { routing: "least-busy" }),
-  ]);
-  expect(upgraded).toMatchObject({
+  const [limited, restarted] = await Promise.all([after({ routing: "least-busy", concurrency: 1 }), after(LIMITED)]);
+  expect(limited).toMatchObject({
     calibration: app.calibration,
     fuzzy: { shift: app.fuzzy.shift },
-    plant: { serviceTime: kept, relief: 1, startup: app.plant.startup, concurrency: 8 },
+    plant: { evidence: [], basis: LIMITED, startup: app.plant.startup },
   });
-  for (const { plant } of [restarted, unlimited]) expect(plant).toMatchObject({ serviceTime: 0.21, relief: 6 });
+  expect(restarted.plant.evidence).toMatchObject([{ load: 30, latency: 0.21 }]);
 });

@@ -70,7 +70,7 @@ describe("8: a redeploy resets the replicas", () => {
     app.slow = 5;
     const counts = app.counts(60, 20, { tell: (seen) => ({ ...seen, rollout: true }) });
     expect(least(counts)).toBeGreaterThanOrEqual(app.usual);
-    expect(app.known.learned.model).toMatchObject({ serviceTime: model.serviceTime, variability: model.variability });
+    expect(app.known.learned.model).toMatchObject({ replica: model.replica, correction: model.correction });
     expect(app.known.learned.policies.predictive.base).toBe(policies.predictive.base);
   });
 });
@@ -137,7 +137,7 @@ describe("13: a node that is under-powered", () => {
 
   test("costs no replica, and stays out of the service time", () => {
     const app = settled(60);
-    const { serviceTime } = app.known.learned.model;
+    const { serviceTime } = app.known.learned.model.replica;
     app.slow = 2;
     const decisions = [
       ...app.run(3 * MINUTE, 60, { nodes: nodesAt(0.5) }),
@@ -146,14 +146,14 @@ describe("13: a node that is under-powered", () => {
     expect(least(decisions.map(({ replicas }) => replicas))).toBeGreaterThanOrEqual(app.usual);
     expect(decisions.at(-1).replicas).toBeGreaterThan(app.usual);
     expect(codesOf(decisions)).toContain("node-impaired");
-    expect(app.known.learned.model.serviceTime).toBe(serviceTime);
+    expect(app.known.learned.model.replica.serviceTime).toBe(serviceTime);
   });
 
   test("for good is learned as a slow node, so that the replicas can go again", () => {
     const app = settled(60);
     app.slow = 2;
     expect(app.counts(HOUR, 8, { nodes: nodesAt(0.5) }).at(-1)).toBeLessThan(app.usual);
-    expect(app.known.learned.model.serviceTime).toBeGreaterThan(0.11);
+    expect(app.known.learned.model.replica.serviceTime).toBeGreaterThan(0.11);
   });
 });
 

@@ -6,7 +6,7 @@ import { seededRandom } from "../../src/util/random.ts";
 
 export const [MINUTE, HOUR] = [60, 3600];
 const [TICK, STARTUP, TIMEOUT, OBJECTIVE] = [15, 10, 30, 0.5];
-const table = { ...emptyTable(), urgentCredit: -Infinity };
+const table = { ...emptyTable(), credit: -Infinity };
 
 /**
  * The plant of the field reports, request by request and independent of the net: Poisson arrivals taken in turn by

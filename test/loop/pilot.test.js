@@ -24,7 +24,7 @@ test("from an optimistic calibration the objective breaks, the sets shift left, 
     );
     const learned = toStored({ ...knowledgeOf(createKnowledge(), "gatherer").learned, calibration: OPTIMISTIC });
     const directory = scratch({
-      "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 1, targets: { gatherer: learned }, goneFor: {} }),
+      "fuzzyscale-state/knowledge.json": JSON.stringify({ version: 2, targets: { gatherer: learned }, goneFor: {} }),
     });
     const config = {
       interval: "250ms",

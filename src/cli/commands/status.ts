@@ -6,7 +6,7 @@ import type { TargetDecision } from "../../core/decision.ts";
 import { briefReason, routingText } from "../../daemon/explain/decision-lines.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
-import { capacityTaken, isLate, throttlingOf } from "../../daemon/status-words.ts";
+import { capacityTaken, ESTIMATED, isLate, lateCauses, throttlingOf } from "../../daemon/status-words.ts";
 import { pause, stopSignal } from "../../util/async.ts";
 import { canRedraw, paint, type Style } from "../../util/colour.ts";
 import { Failure } from "../../util/errors.ts";
@@ -61,7 +61,7 @@ function targetRow(name: string, { settings, replicas, ready, decision, budgetLe
     `${range.min}-${range.max}`,
     shown(decision.arrivals ?? rate, (value) => `${formatNumber(value)}/s`),
     slo ? `${shown(meanLatency, formatDuration)} / ${formatDuration(slo.latency)}` : UNKNOWN,
-    shown(lateShare, (share) => formatShare(Number(share.toFixed(4)))),
+    shown(lateShare, (share) => `${decision.isLateEstimated ? "~" : ""}${formatShare(Number(share.toFixed(4)))}`),
     shown(budgetLeft, (left) => String(Math.round(left))),
   ];
 }
@@ -83,14 +83,18 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
     const { routing, concurrency } = target.settings;
     // The defaults go without saying.
     const isRouted = routing && concurrency && (routing !== "round-robin" || concurrency > 1);
+    const causes = lateCauses(target.decision.traffic ?? {});
     return [
       { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
       remark(move + (override ? withoutOverride(target.decision) : briefReason(target.decision)), "dim"),
+      ...(causes ? [remark(`late: ${causes}`, "dim")] : []),
+      ...(target.model?.description ? [remark(target.model.description, "dim")] : []),
       ...(isRouted ? [remark(routingText({ routing, concurrency }), "dim")] : []),
     ];
   });
-  return [{ text: head, style: "bold" }, ...lines];
+  const isEstimated = entries.some(([, { decision }]) => decision.isLateEstimated && decision.traffic);
+  return [{ text: head, style: "bold" }, ...lines, ...(isEstimated ? paragraph(`~ ${ESTIMATED}`, width, "dim") : [])];
 }
 
 function nodeLines({ nodes }: Status): Line[] {

@@ -65,3 +65,9 @@ export function capacityOf({ concurrency, serviceTime }: Replica): number {
 export function unloadedLatencyOf({ serviceTime, overhead }: Replica): number {
   return serviceTime + overhead;
 }
+
+/** A replica from version 1 of knowledge.json has no basis, and does not know the concurrency that was stated for it. */
+export function completeMigration(model: ServiceModel, concurrency: number): void {
+  if (!model.basis && model.replica && model.replica.concurrency < concurrency)
+    model.replica = { ...model.replica, concurrency };
+}

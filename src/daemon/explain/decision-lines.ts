@@ -1,9 +1,11 @@
 // A decision in words: what was seen, proposed, changed by a guard, and predicted.
 import { isHold, type TargetDecision } from "../../core/decision.ts";
+import { describeReplica } from "../../core/model/summary.ts";
 import type { NodeObservation, Traffic } from "../../core/observation.ts";
 import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/reason.ts";
 import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
 import type { DecisionRecord } from "../journal/records.ts";
+import { ESTIMATED, lateCauses } from "../status-words.ts";
 
 const MAX_NODES = 5;
 
@@ -74,8 +76,11 @@ export function seenLines(
     ...known(traffic.inFlight, (count) => `${formatNumber(count)} in flight`),
   ];
   const period = decision.traffic ? `over the last ${formatDuration(window)}: ` : "";
+  const causes = lateCauses(traffic);
   return [
     goesByLoad(decision) ? period + trafficText(traffic) : "",
+    causes ? `late: ${causes}` : "",
+    decision.isLateEstimated && decision.traffic ? ESTIMATED : "",
     ...known(
       decision.arrivals,
       (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,
@@ -120,14 +125,14 @@ function whyUnpredicted(decision: TargetDecision): string {
   const { proposal, replicas } = decision;
   if (!goesByLoad(decision)) return "only a target with an objective is modelled";
   if (proposal.kind === "hold") return "there was no reading to predict from";
-  return replicas === 0 ? "no replica was to serve" : "the model had no service time yet, or the policy uses none";
+  return replicas === 0 ? "no replica was to serve" : "no request had been timed yet, or the policy uses no model";
 }
 
 export function routingText({ routing, concurrency }: NonNullable<DecisionRecord["served"]>): string {
-  return `${routing} routing, ${countOf(concurrency, "request")} at a time on each replica`;
+  return `${routing} routing${concurrency > 1 ? `, and a stated concurrency of ${concurrency}` : ""}`;
 }
 
-export function predictionLines({ decision, served }: DecisionRecord): string[] {
+export function predictionLines({ decision, served, replica }: DecisionRecord): string[] {
   const { predicted, replicas, previous } = decision;
   if (!predicted) return [`nothing: ${whyUnpredicted(decision)}`];
   return [
@@ -136,6 +141,7 @@ export function predictionLines({ decision, served }: DecisionRecord): string[] 
     ...(replicas > (previous ?? replicas)
       ? ["both include the requests that wait now, and the time until new replicas serve"]
       : []),
+    ...(replica ? [describeReplica(replica)] : []),
     ...(served ? [`the model has ${routingText(served)}`] : []),
   ];
 }

@@ -155,6 +155,7 @@ export class Recorder {
         target,
         observation,
         served: this.#served.get(target),
+        replica: rounded(knowledge.targets.get(target)?.learned.model.replica ?? undefined),
         decision: rounded(decision),
       });
     }

@@ -1,5 +1,6 @@
 // What the journal says, as lines of JSON. A release may add kinds and fields, and readers pass over those they lack.
 import type { TargetDecision } from "../../core/decision.ts";
+import type { Replica } from "../../core/model/service-model.ts";
 import type { Observation, TargetObservation } from "../../core/observation.ts";
 import type { PolicyTarget, Settings } from "../../core/settings.ts";
 
@@ -29,7 +30,8 @@ export interface DecisionRecord {
   readonly observation: TargetObservation | null;
   /** From the settings in force, which may lie days back in the journal. Only a target with a policy has it. */
   readonly served?: Pick<PolicyTarget, "routing" | "concurrency"> | undefined;
-  /** To `DIGITS` digits. */
+  /** What a replica was known to do. This and the decision are to `DIGITS` digits. */
+  readonly replica?: Replica | undefined;
   readonly decision: TargetDecision;
 }
 

@@ -2,9 +2,10 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { HistoryReply, Span } from "../../daemon/api/history.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
+import { ESTIMATED, lateCauses } from "../../daemon/status-words.ts";
 import { formatShare } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
-import { durationText, lateText, numberText, rateText, wholeText } from "../words.ts";
+import { durationText, lateText, numberText, rateText, sentence, wholeText } from "../words.ts";
 import { Charts } from "./charts.tsx";
 import { Decisions, ExplanationDialog } from "./decisions.tsx";
 import { WhatIf } from "./what-if.tsx";
@@ -29,6 +30,12 @@ function aimOf({ settings: { policy, replicas, slo } }: TargetStatus): string {
   return `${policy} · ${replicas.min} to ${replicas.max} replicas${objective}`;
 }
 
+function findingsOf({ decision: { traffic, isLateEstimated }, model }: TargetStatus): string {
+  const causes = lateCauses(traffic ?? {});
+  const clauses = [causes && `late: ${causes}`, isLateEstimated && ESTIMATED, model?.description];
+  return clauses.flatMap((clause) => (clause ? sentence(clause) : [])).join(" ");
+}
+
 function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
   const { decision, replicas, ready, budgetLeft, settings } = target;
   const { traffic, arrivals } = decision;
@@ -41,7 +48,11 @@ function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
       ? [
           ["Load", rateText(arrivals ?? traffic?.rate), `${rateText(traffic?.throughput)} done`],
           ["Mean latency", durationText(traffic?.meanLatency), `objective ${durationText(slo.latency)}`],
-          ["Late", lateText(traffic?.lateShare), `${lateText(1 - slo.attainment)} allowed`],
+          [
+            decision.isLateEstimated ? "Late, estimated" : "Late",
+            lateText(traffic?.lateShare),
+            `${lateText(1 - slo.attainment)} allowed`,
+          ],
           ["Error budget", wholeText(left), (left ?? 0) < 0 ? "overspent" : "requests left"],
         ]
       : []),
@@ -83,6 +94,7 @@ export function Target({ name, target, status, every }: Props): JSX.Element {
         </div>
         <Figures target={target} />
         <p class="reason">{target.reason}</p>
+        <p class="note">{findingsOf(target)}</p>
       </div>
       {history && <Charts history={history} target={target} dryRun={status.dryRun} onPick={explain} />}
       <div class="pair">

@@ -5,7 +5,7 @@ import type { WhatIfReply } from "../../daemon/api/targets.ts";
 import type { TargetStatus } from "../../daemon/status.ts";
 import { countOf, formatNumber } from "../../util/format.ts";
 import { targetPath, useFetched } from "../fetched.ts";
-import { durationText, lateText, percentText, rateText } from "../words.ts";
+import { durationText, lateText, percentText, rateText, sentence } from "../words.ts";
 
 interface Props {
   readonly name: string;
@@ -52,11 +52,12 @@ function Dial({ label, onInput, ...latest }: DialProps): JSX.Element {
 }
 
 function Outcome({ reply, slo, most }: { reply: WhatIfReply; slo: Objective; most: number }): JSX.Element {
-  const { rate, replicas, utilisation, meanLatency, lateShare, holds, fewest, serviceTime, measured } = reply;
+  const { rate, replicas, utilisation, meanLatency, lateShare, holds, fewest, model } = reply;
+  const mayFail = model.refuses || model.failing > 1e-5;
   const outlook =
     meanLatency === null
       ? "the queue grows without end"
-      : `${durationText(meanLatency)} on average, ${lateText(lateShare)} over ${durationText(slo.latency)}`;
+      : `${durationText(meanLatency)} on average, ${lateText(lateShare)} ${mayFail ? "refused, failed or " : ""}over ${durationText(slo.latency)}`;
   return (
     <>
       <p class="headline">
@@ -68,13 +69,10 @@ function Outcome({ reply, slo, most }: { reply: WhatIfReply; slo: Objective; mos
       <p>
         They would be {percentText(utilisation)} busy.{" "}
         {fewest === null
-          ? "No count holds the objective: service alone is too slow."
+          ? "No count holds the objective: too many requests are slow or fail with no waiting at all."
           : `The fewest that hold the objective: ${fewest}${fewest > most ? `, beyond the maximum of ${most}` : ""}.`}
       </p>
-      <p class="note">
-        For a steady load, with a service time of {durationText(serviceTime)},{" "}
-        {measured ? "as measured" : "inferred from the latency"}.
-      </p>
+      <p class="note">For a steady load. {sentence(model.description)}</p>
     </>
   );
 }
@@ -89,12 +87,7 @@ export function WhatIf({ name, target, slo }: Props): JSX.Element {
   const path = asked && targetPath(name, "what-if", asked);
   const { reply, problem, isCurrent } = useFetched<WhatIfReply>(path, { after: SETTLE, occasion: asked });
   const most = settings.replicas.max;
-  const reach = Math.max(
-    1,
-    1.5 * rate,
-    1.5 * (calibration?.max ?? 0),
-    model?.serviceTime ? most / model.serviceTime : 0,
-  );
+  const reach = Math.max(1, 1.5 * rate, 1.5 * (calibration?.max ?? 0), most * (model?.capacity ?? 0));
   const step = 10 ** Math.floor(Math.log10(reach / 50));
   return (
     <section class="card what-if" aria-labelledby="what-if">

@@ -144,8 +144,7 @@ function targetSections(draft: Draft): string[][] {
     ],
     [
       "# 99 % of a target's calls are to end within slo.latency. Set it to what its callers need: the figures here only",
-      "# follow from how it runs now. Add `concurrency: N` where one replica serves N calls at once, unless the function",
-      "# states that to fuzzyscale's own provider, as max_inflight.",
+      "# follow from how it runs now. What a replica can do is learned.",
       hasTargets ? "targets:" : "# targets:",
       ...first,
     ],

@@ -105,9 +105,9 @@ test("the service time follows a drift, but not during a rollout", () => {
   const line = pinned(10);
   line.run(100, { rate: 50, serviceTime: 0.1 });
   line.run(100, { rate: 50, serviceTime: 9, rollout: true });
-  expect(plantOf(line).serviceTime).toBeCloseTo(0.1);
+  expect(plantOf(line).replica.serviceTime).toBeCloseTo(0.1);
   line.run(100, { rate: 50, serviceTime: 0.15 });
-  expect(plantOf(line).serviceTime).toEqual(near(0.15, 0.01));
+  expect(plantOf(line).replica.serviceTime).toEqual(near(0.15, 0.01));
 });
 
 test("the start-up time is learned, and sets the horizon", () => {
@@ -130,10 +130,10 @@ test("even service and a slow network are learned at one load, and predict anoth
   expect(predicted.meanLatency).toEqual(near(deterministic(8).meanLatency, 0.12));
 });
 
-test("without a service time, it is inferred from the latency", () => {
+test("without a service time, it is inferred from the latency at a few loads", () => {
   const line = pinned(5, { routing: "random" });
-  line.run(300, { rate: 30, meanLatency: 1 / (10 - 6) });
-  expect(plantOf(line).serviceTime).toEqual(near(0.1, 0.05));
+  for (const rate of [10, 20, 30]) line.run(200, { rate, meanLatency: 1 / (10 - rate / 5) });
+  expect(plantOf(line).replica.serviceTime).toEqual(near(0.1, 0.05));
 });
 
 // 35 a second is a low load that calls for 5 replicas, but keeps 7 busy.
@@ -152,10 +152,14 @@ test("a step down stops at the fewest replicas that are predicted to hold the ob
 test.for([
   ["the check is switched off", { fuzzy: { checkStepDown: false } }, HEAVY],
   ["replicas serve several requests at once", { concurrency: 4 }, HEAVY],
-  ["the service time is only inferred", { fuzzy: { adjustmentFactor: 0 } }, { rate: 35, meanLatency: 0.25 }],
   ["service alone is slower than the objective", { slo: { latency: 0.1 } }, HEAVY],
 ])("the step down is taken whole when %s", ([, app, seen]) => {
   expect(timeline({ replicas: 16, app }).counts(30, seen).at(-1)).toBe(5);
+});
+
+test("where only the latency is known, and it does not rise, the step down is taken in stages", () => {
+  const line = timeline({ replicas: 16, app: { fuzzy: { adjustmentFactor: 0 } } });
+  expect(line.counts(600, { rate: 35, meanLatency: 0.25 }).at(-1)).toBe(5);
 });
 
 test("any observation gives finite predictions, and the same ones every time", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { settledState } from "../../../src/core/analyse.ts";
+import { assumedReplica } from "../../../src/core/model/candidates.ts";
 import { initialModel } from "../../../src/core/model/service-model.ts";
 import { emptyTable } from "../../../src/core/model/table.ts";
 import { whatIf } from "../../../src/core/model/what-if.ts";
@@ -7,11 +7,9 @@ import { whatIf } from "../../../src/core/model/what-if.ts";
 const table = emptyTable();
 
 /** With exponential service and random routing, each replica is an M/M/1 queue that serves 10 a second. */
-function ask(rate, replicas, { latency = 1 } = {}) {
-  const plant = initialModel();
-  for (const band of plant.bands) band.variability = 2;
-  const target = { routing: "random", concurrency: 1, slo: { latency, attainment: 0.99 } };
-  const work = whatIf(table, settledState(target, plant, { serviceTime: 0.1, rate, window: 20 }), target.slo, replicas);
+function ask(rate, replicas, { latency = 1, refuses = false, failing = 0, from = table } = {}) {
+  const model = { ...initialModel(), replica: { ...assumedReplica(1, 0.1), refuses }, failing };
+  const work = whatIf(from, model, { routing: "random", slo: { latency, attainment: 0.99 } }, { rate, replicas });
   for (;;) {
     const { done, value } = work.next();
     if (done) return value;
@@ -42,4 +40,21 @@ test("close to saturation, the latency goes on growing as the exact queue's does
 test("an overload has no latency, and service that is too slow has no count", () => {
   expect(ask(50, 4)).toMatchObject({ meanLatency: null, lateShare: 1, holds: false });
   expect(ask(5, 20, { latency: 0.2 })).toMatchObject({ holds: false, fewest: null });
+});
+
+test("replicas that refuse lose what Erlang's formula says, and keep their latency in an overload", () => {
+  for (const rate of [2, 30]) {
+    const { lateShare, meanLatency } = ask(rate, 1, { refuses: true });
+    expect(Math.abs(lateShare / (rate / (10 + rate)) - 1)).toBeLessThan(0.05);
+    expect(meanLatency).toBeCloseTo(0.1);
+  }
+});
+
+test("no count holds while too many calls fail", () => {
+  expect(ask(5, 20, { failing: 0.03 })).toMatchObject({ lateShare: expect.closeTo(0.03), fewest: null });
+});
+
+test("the answer does not depend on what was asked before", () => {
+  ask(50, 4);
+  expect(ask(9, 2, { from: emptyTable() })).toEqual(ask(9, 2));
 });

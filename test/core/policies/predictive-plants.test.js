@@ -75,30 +75,30 @@ describe("learning", () => {
   test("the service time is learned, and followed when it doubles", () => {
     const app = cluster({ load: 20, initial: 5, app: { slo: { latency: 2 } } });
     app.run(5 * MINUTE);
-    expectNear(app.known.learned.model.serviceTime, 0.1, 0.05);
+    expectNear(app.known.learned.model.replica.serviceTime, 0.1, 0.05);
     app.replace({ serviceTime: 0.2 });
     app.run(3 * MINUTE);
-    expectNear(app.known.learned.model.serviceTime, 0.2, 0.1);
+    expectNear(app.known.learned.model.replica.serviceTime, 0.2, 0.1);
     expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
   });
 
   test("a service time that is not measured is followed when it triples and jams the replicas", () => {
     const app = cluster({ load: 20, initial: 5, metering: PROMETHEUS, app: { slo: { latency: 3 } } });
     app.run(8 * MINUTE);
-    expectNear(app.known.learned.model.serviceTime, 0.1, 0.25);
+    expectNear(app.known.learned.model.replica.serviceTime, 0.1, 0.25);
     app.replace({ serviceTime: 0.3, timeout: 30 });
     app.run(8 * MINUTE);
-    expectNear(app.known.learned.model.serviceTime, 0.3, 0.3);
+    expectNear(app.known.learned.model.replica.serviceTime, 0.3, 0.3);
     expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
   });
 
   test("the spread is learned, and followed when it grows", () => {
     const app = cluster({ load: 30, initial: 4, plant: { spread: 0 }, app: { slo: { latency: 2 } } });
     app.run(10 * MINUTE);
-    expect(app.known.learned.model.variability).toBeLessThan(1.2);
+    expect(app.known.learned.model.replica.variability).toBeLessThan(1.2);
     app.replace({ spread: 1 });
     app.run(30 * MINUTE);
-    expect(app.known.learned.model.variability).toBeGreaterThan(1.5);
+    expect(app.known.learned.model.replica.variability).toBeGreaterThan(1.5);
   });
 
   test.each([10, 180])("a start-up time of %i s is learned", (startup) => {

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { reasonOf } from "../../../src/core/reason.ts";
 import { step } from "../../../src/core/step.ts";
+import { storedTarget, toStored } from "../../../src/core/stored.ts";
 import { controller, drive, MINUTE, queues } from "./predictive-support.js";
 
 /** The paths of the numbers in `value` that are not finite. */
@@ -12,7 +13,7 @@ function brokenIn(value, path = "") {
   return entries.flatMap(([key, inner]) => brokenIn(inner, `${path}.${key}`));
 }
 
-test("whatever is observed, the count is in range, and no number that is kept or told is broken", () => {
+test("whatever is observed, the count is in range, and no number that is kept or told is broken or refused when saved", () => {
   const maybe = (max) =>
     fc.option(
       fc.oneof(
@@ -26,6 +27,15 @@ test("whatever is observed, the count is in range, and no number that is kept or
     throughput: maybe(1e12),
     meanLatency: maybe(1e4),
     lateShare: maybe(1),
+    refusedShare: maybe(1),
+    failedShare: maybe(1),
+    servedLatency: maybe(1e4),
+    histogram: fc.option(
+      fc.tuple(fc.double({ min: 0, max: 1, noNaN: true }), fc.double({ min: 0, max: 1, noNaN: true })).map(([a, b]) => [
+        [0.25, a * b],
+        [2.5, a],
+      ]),
+    ),
     serviceTime: maybe(1e3),
     inFlight: maybe(1e9),
     span: maybe(3600),
@@ -49,8 +59,12 @@ test("whatever is observed, the count is in range, and no number that is kept or
           expect(brokenIn(decision)).toEqual([]);
           expect(reasonOf(decision)).not.toMatch(/NaN|Infinity|undefined|null/);
         }
+        const saved = JSON.parse(JSON.stringify(toStored(known.learned)));
+        expect(storedTarget.safeParse(saved).error?.issues).toBeUndefined();
       }
-      expect(brokenIn([known.learned, known.large.predictive, known.recent.policies.predictive.surprise])).toEqual([]);
+      expect(brokenIn([known.learned, known.large.predictive, known.recent.policies.predictive.unavoidable])).toEqual(
+        [],
+      );
     }),
     { numRuns: 40 },
   );

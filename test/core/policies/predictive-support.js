@@ -10,7 +10,7 @@ export const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 export const MONDAY = Date.UTC(2024, 0, 1) / 1000;
 
 /** Filling the table is most of a short run's work, so the runs of one file share one, and leave it unrefined. */
-const sharedTable = { ...emptyTable(), urgentCredit: -Infinity };
+const sharedTable = { ...emptyTable(), credit: -Infinity };
 
 /** The step for one target `app` that names no policy, with an objective of 99 % within 1 s on 1 to 32 replicas. */
 export function controller({ app = {}, interval = 2, window, table = sharedTable, start = MONDAY } = {}) {

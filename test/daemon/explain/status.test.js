@@ -47,8 +47,25 @@ const linesOf = (changes) => reportOf({ ...STATUS, ...changes }, 80).map(({ text
 test("a routing other than the default is named under its target", () => {
   const under = (routing, concurrency) =>
     linesOf({ targets: { gatherer: { ...gatherer, settings: { ...gatherer.settings, routing, concurrency } } } })[5];
-  expect(under("shared-queue", 4)).toBe("  shared-queue routing, 4 requests at a time on each replica");
+  expect(under("shared-queue", 4)).toBe("  shared-queue routing, and a stated concurrency of 4");
   expect(under("round-robin", 1)).toBe("");
+});
+
+test("it tells why requests were late, whether that is an estimate, and what a replica can do", () => {
+  const linesWith = (outcomes, more) => {
+    const decision = { ...gatherer.decision, traffic: { ...gatherer.decision.traffic, ...outcomes }, ...more };
+    const model = { description: "a replica takes at least 40/s; no limit seen yet" };
+    return linesOf({ targets: { gatherer: { ...gatherer, decision, model } } });
+  };
+  expect(linesWith({ refusedShare: 0.01, failedShare: 0 }, { isLateEstimated: true }).slice(3, 8)).toEqual([
+    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  ~1.25 %  -1234",
+    "  going to 14: capped at 14, its share of the cluster",
+    "  late: 1 % refused, 0.25 % slow",
+    "  a replica takes at least 40/s; no limit seen yet",
+    "~ the late share is an estimate, as the objective is no bound of the histogram",
+  ]);
+  expect(linesWith({ failedShare: 0.01 })[5]).toBe("  late: 1 % failed, 0.25 % otherwise");
+  expect(linesWith({ lateShare: 0, refusedShare: 0, failedShare: 0 })[5]).toMatch(/^ {2}a replica takes/);
 });
 
 test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero", () => {
