@@ -35,10 +35,10 @@ test("the model, the status and an explanation follow the platform's routing, an
   const directory = scratch();
   const daemon = await runDaemon(directory, cluster.config);
   const settings = async () => (await daemon.status()).targets.app?.settings;
-  const utilisation = async () =>
-    (await (await daemon.get("/targets/app/what-if?rate=5&replicas=1")).json()).utilisation;
+  const whatIf = async () => (await daemon.get("/targets/app/what-if?rate=5&replicas=1")).json();
   await expect.poll(settings).toMatchObject({ routing: "least-busy", concurrency: 1 });
-  expect(await utilisation()).toBeCloseTo(0.5);
+  const { utilisation, model } = await whatIf();
+  expect(utilisation).toBe(5 / model.capacity);
   const explained = async (query = "") => (await daemon.get(`/targets/app/explain${query}`)).text();
   // On a busy machine, a round may have no reading.
   const earlier = await vi.waitFor(async () => {
@@ -50,7 +50,8 @@ test("the model, the status and an explanation follow the platform's routing, an
 
   Object.assign(cluster.router, LIMITED);
   await expect.poll(settings).toMatchObject(LIMITED);
-  expect(await utilisation()).toBeCloseTo(0.5 / 8);
+  await expect.poll(async () => (await daemon.status()).targets.app.model.concurrency).toBe(8);
+  expect((await whatIf()).utilisation).toBeCloseTo(0.5 / 8);
   await expect.poll(explained).toContain("shared-queue routing, and a stated concurrency of 8");
   expect(await explained(`?at=${JSON.parse(earlier).time}`)).toContain("least-busy routing");
 

@@ -139,10 +139,10 @@ export function lookUp(table: Table, wanted: OperatingPoint, patience: number): 
   return { waitingRatio, lateShare: shareOver(cell, (patience * (1 + simulated)) / (1 + waiting)) };
 }
 
-/** Gives the roughest of these cells another run. False if they have had all that they get. */
-export function sharpen(table: Table, wanted: readonly OperatingPoint[]): boolean {
+/** Gives the roughest of these cells another run. False if each has had so many. */
+export function sharpen(table: Table, wanted: readonly OperatingPoint[], runs = MAX_RUNS): boolean {
   const [roughest] = wanted.map((operating) => cellFor(table, operating)).sort((a, b) => a.runs - b.runs);
-  if (!roughest || roughest.runs >= MAX_RUNS) return false;
+  if (!roughest || roughest.runs >= runs) return false;
   run(roughest);
   return true;
 }

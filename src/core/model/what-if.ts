@@ -23,6 +23,8 @@ type Question = Pick<LiveState, "curves" | "evidence" | "rate" | "failing">;
 
 /** At this utilisation hardly a request waits, so more replicas can mend nothing. */
 const IDLE = 0.002;
+/** Of the net, for each of the 50 or so cells behind a first answer. More would keep it waiting for a minute on a Pi. */
+const RUNS = 4;
 
 function estimate(question: Question, { attainment }: Objective, replicas: number): Estimate {
   const { curves, failing } = question;
@@ -66,8 +68,8 @@ export function* whatIf(
     const cache = curveCacheFor(null, replica, routing, slo.latency);
     const curves = new Curves(table, cache, replica, correction);
     const answer = yield* search({ curves, evidence, failing, rate }, slo, replicas);
-    if (!sharpen(table, cache.used)) return answer;
+    if (!sharpen(table, cache.used, RUNS)) return answer;
     do yield;
-    while (sharpen(table, cache.used));
+    while (sharpen(table, cache.used, RUNS));
   }
 }

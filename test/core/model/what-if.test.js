@@ -45,7 +45,7 @@ test("an overload has no latency, and service that is too slow has no count", ()
 test("replicas that refuse lose what Erlang's formula says, and keep their latency in an overload", () => {
   for (const rate of [2, 30]) {
     const { lateShare, meanLatency } = ask(rate, 1, { refuses: true });
-    expect(Math.abs(lateShare / (rate / (10 + rate)) - 1)).toBeLessThan(0.05);
+    expect(Math.abs(lateShare / (rate / (10 + rate)) - 1)).toBeLessThan(0.1);
     expect(meanLatency).toBeCloseTo(0.1);
   }
 });
