@@ -5,6 +5,7 @@ const BENCHMARKS = {
   memory: () => import("./memory.mjs"),
   "stack-memory": () => import("./stack-memory.mjs"),
   scale: () => import("./scale.mjs"),
+  cap: () => import("./cap.mjs"),
   router: () => import("./router.mjs"),
   policies: () => import("./policies.mjs"),
   step: () => import("./step.mjs"),

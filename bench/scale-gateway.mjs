@@ -29,14 +29,23 @@ function pageOf(name, calls, replicas) {
   ].join("\n");
 }
 
+/** The series of functions that are no targets, up to so many bytes. */
+function othersOf(bytes) {
+  let text = "";
+  for (let index = 0; text.length < bytes; index++) text += pageOf(`other-${index}`, index, 1);
+  return Buffer.from(text);
+}
+
 /** Requests about a function in `hung` get no reply. `askedAt` has the wall times of each function's last reads. */
-export async function startGateway(names) {
+export async function startGateway(names, { otherBytes = 0 } = {}) {
+  const others = othersOf(otherBytes);
   const replicas = new Map(names.map((name) => [name, 1]));
   const gateway = { hung: new Set(), askedAt: new Map(), scalings: 0 };
   const server = createServer(async (request, response) => {
     if (request.url === "/metrics") {
       const seconds = performance.now() / 1000;
       response.setHeader("content-type", "text/plain; version=0.0.4");
+      response.write(others);
       return response.end(names.map((name, i) => pageOf(name, callsOf(i, seconds), replicas.get(name))).join(""));
     }
     const name = request.url.split(/[/?]/)[3];

@@ -1,19 +1,12 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { saveFullHabits, urlOf } from "./daemon-support.mjs";
-import { startGateway } from "./scale-gateway.mjs";
-import { fuzzyscale, importSource, median, scratch, stop } from "./support.mjs";
+import { checkWorked, findProgram, INTERVAL, isDecided, prepare, start, usageOf, withTeardown } from "./scale-site.mjs";
+import { median, stop } from "./support.mjs";
 
 const MINUTES = Number(process.env.FUZZYSCALE_BENCH_MINUTES ?? 30);
 if (!(MINUTES >= 1)) throw new Error("FUZZYSCALE_BENCH_MINUTES must be a number, 1 or more");
 /** Seconds that are not measured: the start and the first window. */
 const SETTLING = 30;
-/** The default, in seconds. */
-const INTERVAL = 5;
-/** Linux counts CPU time in hundredths of a second. */
-const TICKS = 100;
 /** With 10 targets. */
 const MAX_MEGABYTES = 110;
 
@@ -24,19 +17,6 @@ CPU is user and system time and memory is the resident size, both from /proc. Me
 third is within 3 % of that of the middle third. A fifth daemon has one of its 10 targets hang: the delay is the time from
 the read of another target to its decision.`;
 
-const { startPrometheus, findProgram, withTeardown } = await importSource(
-  "src/adapters/monitors/prometheus/server.ts",
-  "src/util/processes.ts",
-  "src/util/async.ts",
-);
-
-function usageOf({ pid }) {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
-  const [, kilobytes] = /^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"));
-  const cpu = (Number(fields[11]) + Number(fields[12])) / TICKS;
-  return { time: performance.now() / 1000, cpu, megabytes: kilobytes / 1024 };
-}
-
 async function idleMegabytes() {
   const node = execa(process.execPath, ["-e", "setInterval(() => {}, 1000)"], { reject: false });
   await sleep(3000);
@@ -45,52 +25,8 @@ async function idleMegabytes() {
   return megabytes;
 }
 
-async function prepare(type, count, teardown) {
-  const names = Array.from({ length: count }, (_, index) => `function-${index}`);
-  const gateway = await startGateway(names);
-  teardown.add(async () => gateway.close());
-  let url = `${gateway.url}/metrics`;
-  if (type === "prometheus") {
-    const prometheus = await startPrometheus({ scrape: [url], scrapeInterval: INTERVAL });
-    teardown.add(prometheus.close);
-    url = prometheus.url;
-  }
-  const directory = scratch();
-  await saveFullHabits(directory, names);
-  const config = {
-    monitor: { type, url },
-    platform: { type: "openfaas", url: gateway.url },
-    state: { directory },
-    api: { listen: 0 },
-    targets: names.map((name) => ({ name, policy: "predictive", slo: { latency: "1s" }, replicas: { max: 16 } })),
-  };
-  writeFileSync(join(directory, "config.yml"), JSON.stringify(config));
-  return { type, names, gateway, file: join(directory, "config.yml") };
-}
-
-async function start(site, teardown) {
-  const child = fuzzyscale(["run", "--config", site.file], { buffer: false });
-  teardown.add(() => stop(child));
-  const url = await urlOf(child);
-  return { ...site, child, url, status: async () => (await fetch(`${url}/status`)).json() };
-}
-
-const isDecided = (status, name) => status.targets[name]?.decision.proposal.kind === "predictive";
-
-/** An idle daemon would be cheap too. On a busy machine a read can miss a round, so several are looked at. */
-async function checkWorked(daemon) {
-  if (daemon.gateway.scalings === 0) throw new Error("the daemon never scaled");
-  let blind = daemon.names;
-  for (let round = 0; round < 12; round++) {
-    const status = await daemon.status();
-    blind = blind.filter((name) => !isDecided(status, name));
-    if (blind.length === 0) return;
-    await sleep(INTERVAL * 1000);
-  }
-  throw new Error(`nothing was decided for ${blind.join(", ")}`);
-}
-
 async function measure(daemon) {
+  const serverBefore = await daemon.serverSeconds?.();
   const samples = [usageOf(daemon.child)];
   while (samples.at(-1).time - samples[0].time < MINUTES * 60) {
     await sleep(INTERVAL * 1000);
@@ -98,12 +34,14 @@ async function measure(daemon) {
     await (await fetch(`${daemon.url}/metrics`)).text();
     samples.push(usageOf(daemon.child));
   }
+  const serverSeconds = (await daemon.serverSeconds?.()) - serverBefore;
   await checkWorked(daemon);
   const [first, last] = [samples[0], samples.at(-1)];
   const sizes = samples.map(({ megabytes }) => megabytes);
   const third = Math.floor(sizes.length / 3);
   return {
     share: (last.cpu - first.cpu) / (last.time - first.time),
+    serverShare: serverSeconds / (last.time - first.time),
     peak: Math.max(...sizes),
     middle: median(sizes.slice(-2 * third, -third)),
     end: median(sizes.slice(-third)),
@@ -151,6 +89,16 @@ function rowsOf(type, ten, hundred, idle) {
     row("10 targets: drift", drift(ten), "under 3 % more", ten.end < 1.03 * ten.middle),
     row("10 targets: CPU", `${percent(ten.share)} of a core`, "under 1 %", ten.share < 0.01),
     row("100 targets: CPU", `${percent(hundred.share)}, ${times.toFixed(1)} × that of 10`, "at most 10 ×", times <= 10),
+    ...(type === "prometheus"
+      ? [
+          row(
+            "100 targets: the server's CPU",
+            `${percent(hundred.serverShare)} of a core`,
+            "under 10 %",
+            hundred.serverShare < 0.1,
+          ),
+        ]
+      : []),
     row("100 targets: peak memory", memory(hundred)),
     row("100 targets: drift", drift(hundred)),
   ];

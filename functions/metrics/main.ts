@@ -12,6 +12,8 @@ import { nodeMetrics } from "./node-metrics.ts";
 import { trafficMetrics } from "./traffic-metrics.ts";
 
 const REQUESTS_PER_SECOND = 100;
+/** Seconds for the broker to answer, which takes it a millisecond or so. */
+const BROKER_TIMEOUT = 1;
 
 // Each scrape of many nodes or vehicles leaves megabytes of garbage.
 keepHeapSmall();
@@ -44,6 +46,7 @@ await runFunction(() => {
       // Counters that stand still would read as an empty road, and the autoscaler would scale down.
       const blind = obstacle();
       if (blind) throw new HttpError(503, blind);
+      if (!(await connection.answers(BROKER_TIMEOUT))) throw new HttpError(503, "the broker does not answer");
       sendText(response, 200, await registry.metrics(), registry.contentType);
     }),
   };

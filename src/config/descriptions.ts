@@ -9,8 +9,7 @@ const TARGET_KEYS: Readonly<Record<string, string>> = {
   name: "The function's or service's name.",
   policy: `How the count is chosen. These follow other autoscalers, for comparison: ${PEERS.join(", ")}.`,
   slo: "The objective.",
-  "slo.latency":
-    "A request that takes longer is late. The late share is exact behind the router, or where this is a bucket's bound.",
+  "slo.latency": "A request that takes longer is late.",
   "slo.attainment": "The share of requests that should be in time.",
   replicas: "The range of the replica count.",
   "replicas.min": "The fewest replicas.",

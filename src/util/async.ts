@@ -72,6 +72,27 @@ export function createMutex(): Mutex {
   };
 }
 
+/** Makes one call of `run` for the items that are handed in together, up to `limit` of them. All get its result. */
+export function batched<Item, Result>(
+  run: (items: readonly [Item, ...Item[]]) => Promise<Result>,
+  limit = Infinity,
+): (item: Item) => Promise<Result> {
+  let open: { readonly items: [Item, ...Item[]]; readonly result: Promise<Result> } | null = null;
+  return (item) => {
+    if (open && open.items.length < limit) {
+      open.items.push(item);
+      return open.result;
+    }
+    const items: [Item, ...Item[]] = [item];
+    const result = new Promise((resolve) => setImmediate(resolve)).then(() => {
+      if (open?.items === items) open = null;
+      return run(items);
+    });
+    open = { items, result };
+    return result;
+  };
+}
+
 /** What must be undone when some work ends, last first. */
 export interface Teardown {
   add(undo: () => Promise<unknown>): void;

@@ -26,6 +26,8 @@ export interface HttpRequest {
   /** Sent as JSON, as a form if it is `URLSearchParams`, or as it is if it is a `Buffer`. */
   readonly body?: object;
   readonly headers?: Readonly<Record<string, string>>;
+  /** For a request that is no GET, but changes nothing either. */
+  readonly isRepeatable?: boolean;
   /** Ends the request, reply body included. Every call has a deadline, because servers hang. */
   readonly signal: AbortSignal;
 }
@@ -72,6 +74,58 @@ export async function openStream(
   return { status, body: data };
 }
 
+export interface ReplyInPieces {
+  readonly status: number;
+  /** The text as it comes. Unless it is read, call `close`. */
+  readonly pieces: AsyncIterable<string>;
+  close(): void;
+}
+
+/** Like `exchange`, for a reply that is too large to hold at once. */
+export async function exchangeInPieces(
+  service: string,
+  endpoint: Endpoint,
+  request: HttpRequest,
+): Promise<ReplyInPieces> {
+  const { status, body } = await openStream(service, endpoint, request);
+  async function* pieces(): AsyncGenerator<string> {
+    let length = 0;
+    try {
+      for await (const piece of body.setEncoding("utf8") as AsyncIterable<string>) {
+        length += piece.length;
+        if (length > MAX_REPLY_BYTES) break;
+        yield piece;
+      }
+    } catch (error) {
+      throw unreachable(service, endpoint, error);
+    }
+    if (length > MAX_REPLY_BYTES) throw tooLarge(service, endpoint);
+  }
+  return { status, pieces: pieces(), close: () => void body.on("error", () => {}).destroy() };
+}
+
+const addressOf = ({ socket, url }: Endpoint): string => socket ?? shownUrl(url);
+
+function tooLarge(service: string, endpoint: Endpoint): Unreachable {
+  return new Unreachable(
+    `the reply of ${service} at ${addressOf(endpoint)} is larger than ${formatBytes(MAX_REPLY_BYTES)}, which is the limit; check that the URL is right, or have it send less`,
+  );
+}
+
+function unreachable(service: string, endpoint: Endpoint, error: unknown): Unreachable {
+  const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
+  const fix = lacksTls(error)
+    ? "try http:// in place of https://"
+    : `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
+  return new Unreachable(`cannot reach ${service} at ${addressOf(endpoint)}: ${cause}; ${fix}`);
+}
+
+/** A server may close an idle connection just as we use it again. The gateway does after 5 s, our default interval. */
+function wasClosedAsIdle(error: unknown): boolean {
+  const isReset = ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
+  return isReset && axios.isAxiosError(error) && !error.response && error.request?.reusedSocket === true;
+}
+
 /** The library's errors carry the request's headers, so they never leave this function. */
 async function send<T>(
   service: string,
@@ -92,15 +146,11 @@ async function send<T>(
       headers,
     });
   } catch (error) {
-    if (messageOf(error).startsWith("maxContentLength")) {
-      throw new Unreachable(
-        `the reply of ${service} at ${endpoint.socket ?? shownUrl(endpoint.url)} is larger than ${formatBytes(MAX_REPLY_BYTES)}, which is the limit; check that the URL is right, or have it send less`,
-      );
-    }
-    const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
-    const fix = lacksTls(error)
-      ? "try http:// in place of https://"
-      : `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
-    throw new Unreachable(`cannot reach ${service} at ${endpoint.socket ?? shownUrl(endpoint.url)}: ${cause}; ${fix}`);
+    const { method = "GET", isRepeatable = method === "GET" } = request;
+    // Each try uses up a kept connection, so the last is on a new one.
+    if (isRepeatable && wasClosedAsIdle(error)) return send(service, endpoint, request, config);
+    throw messageOf(error).startsWith("maxContentLength")
+      ? tooLarge(service, endpoint)
+      : unreachable(service, endpoint, error);
   }
 }

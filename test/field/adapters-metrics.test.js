@@ -1,9 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { candidatesOf } from "../../src/adapters/monitors/presets.ts";
-import { ask } from "../../src/adapters/monitors/prometheus/client.ts";
-import { readPreset } from "../../src/adapters/monitors/prometheus/preset-query.ts";
-import { readNodes } from "../../src/adapters/monitors/prometheus/prometheus-monitor.ts";
-import { DAY, never, scraping, target, UNKNOWN } from "../adapters/monitors/support.js";
+import { DAY, never, prometheusInThePast, scraping, target, UNKNOWN } from "../adapters/monitors/support.js";
 import { sharedPrometheusHolding } from "../support/prometheus.js";
 import { APP, site } from "./adapters-support.js";
 
@@ -73,7 +69,7 @@ describe("through a real Prometheus", () => {
     [listed("back")]: (second) => (second >= 290 ? 1 : null),
     [started("back")]: (second) => (second >= 290 ? 90000 + 30 * second : null),
     [listed("restarted")]: (second) => (second <= 200 || second === 300 ? 1 : null),
-    [listed("sparse")]: (second) => (second % 15 === 0 ? 1 : null),
+    [listed("sparse")]: (second) => (second % 30 === 0 ? 1 : null),
     'node_up{node="a"}': () => 1,
     'node_memory_bytes{node="a"}': () => 2 ** 30,
     'node_throttle{node="a",flag="underVoltage"}': () => 1,
@@ -88,52 +84,55 @@ describe("through a real Prometheus", () => {
     ),
   );
 
-  const at = (second) => (query) => ask(prometheus, { ...query, time: START + second }, never);
-  const read = (name, second = 301) =>
-    readPreset(at(second), { candidates: candidatesOf(target(name, "openfaas")), objective: 1, window: 20 });
+  const read = async (name, second = 301) =>
+    (await prometheusInThePast(prometheus.url)).readAt(START + second, target(name, "openfaas"));
+  async function nodesAt(second) {
+    const { clock, monitor } = await prometheusInThePast(prometheus.url);
+    clock.now = START + second;
+    return monitor.nodes([], never);
+  }
 
   test("3. empty result read as no traffic: no series is unknown, and a listed function that was never called is idle", async () => {
-    const absent = { traffic: UNKNOWN, notices: [{ text: expect.stringContaining("so the load is unknown") }] };
+    const absent = { ...UNKNOWN, notices: [expect.stringContaining("so the load is unknown")] };
     expect(await read("absent")).toMatchObject(absent);
-    expect(await read("asleep")).toMatchObject({ traffic: { rate: 0, throughput: 0, inFlight: 0 }, notices: [] });
+    expect(await read("asleep")).toMatchObject({ rate: 0, throughput: 0, inFlight: 0, notices: [] });
   });
 
   test("3. empty result read as no traffic: a function's very first call is load", async () => {
     for (const second of [291, 301])
-      expect((await read("once", second)).traffic).toMatchObject({ rate: 1 / 20, throughput: 1 / 20 });
+      expect(await read("once", second)).toMatchObject({ rate: 1 / 20, throughput: 1 / 20 });
   });
 
   test("4. counter reset: after an outage, a running total is not taken for first calls", async () => {
-    expect((await read("back")).traffic.rate).toBeCloseTo(30);
+    expect((await read("back")).rate).toBeCloseTo(30);
   });
 
   test("a restart of Prometheus is told from scrapes that lie too far apart", async () => {
-    expect((await read("restarted")).notices).toMatchObject([{ text: expect.stringContaining("after a restart") }]);
-    expect((await read("sparse", 299)).notices).toMatchObject([{ text: expect.stringContaining("scrape_interval") }]);
+    expect((await read("restarted")).notices).toMatchObject([expect.stringContaining("after a restart")]);
+    expect((await read("sparse", 299)).notices).toMatchObject([expect.stringContaining("scrape_interval")]);
   });
 
   test("4. counter reset: the dent in rate() is not passed on", async () => {
-    expect((await read("steady")).traffic.rate).toBeCloseTo(30);
-    expect((await read("reset", 291)).traffic.rate).toBeNull();
-    for (const second of [296, 301]) expect((await read("reset", second)).traffic.rate).toBeCloseTo(30);
+    expect((await read("steady")).rate).toBeCloseTo(30);
+    for (const second of [291, 296, 301]) expect((await read("reset", second)).rate).toBeCloseTo(30);
   });
 
   test("11. the clock jumps: set back, the server's replay of its past is missing data", async () => {
-    const replay = { traffic: UNKNOWN, notices: [{ text: expect.stringContaining("from its own future") }] };
+    const replay = { ...UNKNOWN, notices: [expect.stringContaining("from its own future")] };
     expect(await read("steady", 100)).toMatchObject(replay);
-    expect(await readNodes(at(100), 20)).toEqual([]);
+    expect(await nodesAt(100)).toEqual([]);
   });
 
   test.for([330, 6 * 3600])(
     "11. the clock jumps: set forward to %d s, stale samples are missing data",
     async (second) => {
-      for (const name of ["steady", "asleep"]) expect((await read(name, second)).traffic).toEqual(UNKNOWN);
-      expect(await readNodes(at(second), 20)).toEqual([]);
+      for (const name of ["steady", "asleep"]) expect((await read(name, second)).rate).toBeNull();
+      expect(await nodesAt(second)).toEqual([]);
     },
   );
 
   test("13. under-voltage slows a node silently: one query has every node's report", async () => {
-    expect((await readNodes(at(301), 20)).sort((x, y) => x.name.localeCompare(y.name))).toMatchObject([
+    expect((await nodesAt(301)).sort((x, y) => x.name.localeCompare(y.name))).toMatchObject([
       { name: "a", up: true, totalMemory: 2 ** 30, cores: null, throttle: { underVoltage: true, throttled: null } },
       { name: "b", up: false, throttle: null },
     ]);

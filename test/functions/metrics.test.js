@@ -1,10 +1,13 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { execa } from "execa";
 import { Registry } from "prom-client";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { nodeMetrics } from "../../functions/metrics/node-metrics.ts";
 import { trafficMetrics } from "../../functions/metrics/traffic-metrics.ts";
 import { receiver } from "../../src/adapters/mqtt/messages.ts";
-import { listen, recordingLog, startBroker } from "../adapters/mqtt/support.js";
+import { BROKERS, listen, recordingLog, startBroker } from "../adapters/mqtt/support.js";
 import { needProgram } from "../support/needs.js";
 import { scrape, seriesOf, startFunction } from "./support.js";
 
@@ -130,3 +133,24 @@ test("without the broker a scrape fails instead of showing an empty road", async
   await expect.poll(async () => (await fetch(`${metrics.url}/appmetrics`)).status).toBe(503);
   expect((await metrics.stop()).exitCode).toBe(0);
 });
+
+test.for(BROKERS)(
+  "the first scrape after %s freezes fails too, long before the connection times out",
+  async (kind, context) => {
+    const broker = await startBroker(context, kind);
+    const fromBroker = [];
+    const relay = createServer((client) => {
+      fromBroker.push(connect(broker.port, "127.0.0.1"));
+      pipeline(client, fromBroker.at(-1), client, () => {});
+    });
+    await once(relay.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void relay.close());
+    const metrics = await startFunction("metrics", { mqtt_url: `mqtt://127.0.0.1:${relay.address().port}` });
+    const status = async () => (await fetch(`${metrics.url}/appmetrics`)).status;
+    expect(await status()).toBe(200);
+    for (const socket of fromBroker) socket.pause();
+    expect([await status(), await metrics.health()]).toEqual([503, 200]);
+    for (const socket of fromBroker) socket.resume();
+    expect(await status()).toBe(200);
+  },
+);

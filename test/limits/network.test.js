@@ -58,6 +58,26 @@ test("the daemon's API refuses a flood, and still answers /healthz", async () =>
   expect(replies.slice(1000).map((reply) => reply.slice(0, 3))).toEqual(Array(100).fill("200"));
 });
 
+test.for([
+  ["a GET is sent again", {}, true],
+  ["a query is sent again", { method: "POST", isRepeatable: true }, true],
+  ["a write is not", { method: "POST" }, false],
+])("when a server closes an idle connection just as it is used, %s", async ([, request, isAnswered]) => {
+  const used = new WeakSet();
+  const gateway = await server(({ socket }, reply) => {
+    if (used.has(socket)) return socket.destroy();
+    used.add(socket);
+    reply.end("fine");
+  });
+  const call = () => exchange("the gateway", gateway, { ...request, signal: AbortSignal.timeout(20_000) });
+  await call();
+  const outcome = await call().then(
+    ({ text }) => text,
+    ({ message }) => message,
+  );
+  expect(outcome).toMatch(isAnswered ? /^fine$/ : /the connection was dropped/);
+});
+
 test("a reply that unpacks to over 16 MiB is refused", async () => {
   const body = gzipSync(Buffer.alloc(17 * 2 ** 20));
   const gateway = await server((_, reply) => reply.setHeader("content-encoding", "gzip").end(body));
@@ -109,7 +129,11 @@ test.each([
   }
   const [selection] = candidatesOf({ name: "gatherer", metrics: { preset: "traffic" } });
   expect(selection.counters).toContain("messages_dropped_total");
-  expect(assess(selection, 2, { rates, levels: rates }, "the page").traffic).toMatchObject({ rate: 40, lateShare });
+  const gatherer = { name: "gatherer", slo: { latency: 2 } };
+  expect(assess(gatherer, selection, { rates, levels: rates }, "the page").traffic).toMatchObject({
+    rate: 40,
+    lateShare,
+  });
 });
 
 test("a decision function that drops every call is asked again for one in ten", async () => {

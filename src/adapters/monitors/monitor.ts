@@ -1,5 +1,5 @@
 import type { Calibration } from "../../core/calibration.ts";
-import type { Outcomes, Traffic } from "../../core/observation.ts";
+import type { Outcomes, TargetObservation, Traffic } from "../../core/observation.ts";
 import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
@@ -65,6 +65,8 @@ export interface Monitor {
    * shorter window in a range of up to two days. Gaps are left out; idle is 0.
    */
   history(target: MonitoredTarget, range: TimeRange, signal: AbortSignal): Promise<Trace | null>;
+  /** The last `seconds` of traffic, oldest first: an observation for each minute in which `ready` replicas served. */
+  pastTraffic?(target: MonitoredTarget, seconds: number, signal: AbortSignal): Promise<TargetObservation[]>;
   /** Drops whatever the monitor keeps of a target that is gone for good, its files included. */
   forget?(name: string): Promise<void>;
   /** Saves whatever the monitor keeps. */

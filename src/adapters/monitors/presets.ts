@@ -1,5 +1,6 @@
 // Which metrics describe a target. A new preset is one entry in PRESETS.
 import type { Routing } from "../../core/settings.ts";
+import type { Sample } from "./sample.ts";
 
 /** The names of the metrics that describe one kind of application. */
 export interface Preset {
@@ -18,7 +19,7 @@ export interface Preset {
   /** A histogram of the time that the caller waited. */
   readonly latency: string;
   /** False if that leaves out the calls that were refused. */
-  readonly timesRefusals?: false;
+  readonly timesRefusals?: boolean;
   /** Summaries of the successes alone, whose means add up to their latency. */
   readonly servedParts?: readonly string[];
   /** A histogram or a summary of the processing time. */
@@ -27,6 +28,8 @@ export interface Preset {
   readonly inFlight?: readonly string[];
   /** A counter of the completions that were late, and a gauge of the objective that it goes by. */
   readonly lateness?: { readonly late: string; readonly objective: string };
+  /** Seconds by which completions and latencies may lag, where others report them to the page. */
+  readonly reportDelay?: number;
   /** The load reaches the replicas some other way, so the router's routing and limit say nothing about it. */
   readonly bypassesRouter?: boolean;
   /** The page also has the node agents' series. */
@@ -65,6 +68,7 @@ export const PRESETS = {
     latency: "message_roundtrip_seconds",
     service: "function_invocation_seconds",
     inFlight: ["messages_in_flight"],
+    reportDelay: 5,
     // The broker deals the messages out in turn.
     bypassesRouter: true,
     hasNodes: true,
@@ -74,8 +78,15 @@ export const PRESETS = {
 export type PresetName = keyof typeof PRESETS;
 export const PRESET_NAMES = Object.keys(PRESETS) as PresetName[];
 
+/** The gauge of a function's replicas: at the router those that get calls, and at the gateway those asked for. */
+export const REPLICA_GAUGES: ReadonlyMap<Preset, string> = new Map<Preset, string>([
+  [ROUTER, "fuzzyscale_router_replicas"],
+  [PRESETS.openfaas, PRESETS.openfaas.listing],
+]);
+
 interface PresetChoice {
   readonly preset?: PresetName | undefined;
+  readonly queries?: { readonly rate?: string };
 }
 
 /** The preset that a target's `metrics` name, if any. */
@@ -90,9 +101,22 @@ export interface Selection {
   readonly counters: readonly string[];
   /** The metrics whose latest value is needed. */
   readonly levels: readonly string[];
+  /** Both together. */
+  readonly metrics: readonly string[];
   /** Only series whose label has one of these values; null takes all. */
   readonly filter: { readonly label: string; readonly values: readonly string[] } | null;
   readonly hasServiceTime: boolean;
+  /** False where a custom query gives the rate. */
+  readonly needsArrivals: boolean;
+}
+
+export function isOwn({ filter }: Selection, { labels }: Pick<Sample, "labels">): boolean {
+  return !filter || filter.values.includes(labels[filter.label] ?? "");
+}
+
+/** Counters that were read under another key have nothing to do with these. */
+export function sourceKey({ preset, filter, needsArrivals }: Selection): string {
+  return `${preset.arrivals} ${needsArrivals} ${filter?.values}`;
 }
 
 function countersOf({
@@ -114,9 +138,16 @@ function levelsOf({ arrivals, completions, inFlight = [completions], listing, la
   return [arrivals, ...inFlight, listing, lateness?.objective].filter((name) => name !== undefined);
 }
 
-/** Every metric that some preset reads. */
-export const PRESET_METRICS: ReadonlySet<string> = new Set(
-  [ROUTER, ...Object.values(PRESETS)].flatMap((preset) => [...countersOf(preset), ...levelsOf(preset)]),
+function metricsOf(preset: Preset): Pick<Selection, "counters" | "levels" | "metrics"> {
+  const [counters, levels] = [countersOf(preset), levelsOf(preset)];
+  return { counters, levels, metrics: [...new Set([...counters, ...levels])] };
+}
+
+const METRICS = new Map([ROUTER, ...Object.values(PRESETS)].map((preset: Preset) => [preset, metricsOf(preset)]));
+
+/** Every metric that some preset reads, with the label that names its function. */
+export const PRESET_METRICS: ReadonlyMap<string, string | null> = new Map(
+  [...METRICS].flatMap(([{ functionLabel = null }, { metrics }]) => metrics.map((name) => [name, functionLabel])),
 );
 
 /** The selections that a target may be read from, the best first. */
@@ -126,12 +157,12 @@ export function candidatesOf(
   { name, metrics, routing }: { readonly name: string; readonly metrics: PresetChoice; readonly routing?: Routing },
   namespace: string | undefined,
 ): Candidates {
-  // Gateway 0.18.18 leaves the namespace out even where there is one.
+  // Some gateways leave the namespace out. `Namespaces` tells which of the two is the function's.
   const values = namespace ? [name, `${name}.${namespace}`] : [name];
   const selection = (preset: Preset): Selection => ({
     preset,
-    counters: countersOf(preset),
-    levels: levelsOf(preset),
+    ...(METRICS.get(preset) ?? metricsOf(preset)),
+    needsArrivals: metrics.queries?.rate === undefined,
     filter: preset.functionLabel ? { label: preset.functionLabel, values } : null,
     // Without a limit the router passes every call on at once. What waits then waits inside a replica, and so would
     // pass for service: 50 ms of work behind nine other calls reads as 500 ms.

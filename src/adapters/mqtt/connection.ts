@@ -31,6 +31,8 @@ export interface Connection {
   readonly congested: boolean;
   /** Sends `message` as JSON. False if it was dropped because the broker is away or is not reading. */
   publish(topic: string, message: object): boolean;
+  /** Whether the broker sends anything within so many seconds of a ping. A frozen one keeps the connection open. */
+  answers(seconds: number): Promise<boolean>;
   /** Once this resolves, no more messages arrive. */
   unsubscribe(): Promise<void>;
   /** Sends what is still buffered, then leaves. */
@@ -135,6 +137,12 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     if (wasReady) report(`lost the connection to the broker at ${broker.url}`);
     else report(fault ?? explain(broker, new Error("it closed the connection")));
   });
+  const awaitingPacket = new Set<(isHeard: boolean) => void>();
+  const settle = (isHeard: boolean): void => {
+    for (const resolve of awaitingPacket) resolve(isHeard);
+    awaitingPacket.clear();
+  };
+  client.on("packetreceive", () => awaitingPacket.size > 0 && settle(true));
   // A retained message is an old one, replayed to each new subscriber.
   client.on("message", (topic, payload, { retain }) => retain || subscription?.receive(topic, payload));
 
@@ -149,6 +157,13 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
       if (!client.connected || closing || socket.writableLength > MAX_UNSENT_BYTES) return false;
       client.publish(topic, JSON.stringify(message));
       return true;
+    },
+    async answers(seconds) {
+      if (!client.connected) return false;
+      client.sendPing();
+      const heard = new Promise<boolean>((resolve) => awaitingPacket.add(resolve));
+      const timer = setTimeout(() => settle(false), seconds * 1000);
+      return heard.finally(() => clearTimeout(timer));
     },
     async unsubscribe() {
       const subscribed = filters;

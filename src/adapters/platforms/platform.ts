@@ -57,6 +57,7 @@ export interface PlatformDefinition<Settings extends PlatformSettings = Platform
 /** A function or service, with its labels. */
 export interface Labelled {
   readonly name: string;
+  readonly namespace?: string;
   readonly labels: Readonly<Record<string, string>>;
 }
 

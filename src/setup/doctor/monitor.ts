@@ -3,20 +3,22 @@
 import * as z from "zod";
 import { absence } from "../../adapters/monitors/assess.ts";
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
-import type { MonitoredTarget, MonitorSettings, Value } from "../../adapters/monitors/monitor.ts";
+import type { Monitor, MonitoredTarget, MonitorSettings } from "../../adapters/monitors/monitor.ts";
 import { NODE_SERIES, type NodeHealth, nodesIn } from "../../adapters/monitors/node-health.ts";
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import {
-  type Ask,
   ask,
-  ask as askServer,
+  type Client,
+  clientOf,
   duration,
   expand,
   type Point,
+  presenceSeries,
   sampleOf,
 } from "../../adapters/monitors/prometheus/client.ts";
-import { presenceSeries } from "../../adapters/monitors/prometheus/preset-query.ts";
-import { readCustom } from "../../adapters/monitors/prometheus/prometheus-monitor.ts";
+import { queriesOf, readCustom, usesPreset } from "../../adapters/monitors/prometheus/custom-queries.ts";
+import { PresetReader } from "../../adapters/monitors/prometheus/preset-reader.ts";
+import { timeAt } from "../../adapters/monitors/prometheus/prometheus-monitor.ts";
 import type { Config } from "../../config/config.ts";
 import type { TargetConfig } from "../../config/targets.ts";
 import { hasPolicy } from "../../core/settings.ts";
@@ -122,7 +124,7 @@ export async function gatherPrometheus(server: MonitorSettings, wait: number): P
 }
 
 export interface SeriesFacts {
-  /** What is missing, in the words that the daemon would log. */
+  /** What is missing or cannot be true, in the words that the daemon would log. */
   readonly gaps: readonly string[];
   /** The `job` and `instance` of the pages that the load is read from, where a preset names the series. */
   readonly sources: readonly Point["labels"][];
@@ -133,20 +135,44 @@ export interface TargetSeries {
   readonly series: Probe<SeriesFacts>;
 }
 
-async function inPrometheus(ask: Ask, target: MonitoredTarget, { window, platform }: Config): Promise<SeriesFacts> {
-  const queries = target.metrics.queries ?? {};
+/** The series that are there and cannot be true. */
+async function contradictionsOf(reader: PresetReader, client: Client, target: MonitoredTarget): Promise<string[]> {
+  if (!usesPreset(target)) return [];
+  const { notices } = await reader.read(target, { client, now: await timeAt(client) });
+  return notices.filter(({ isContradiction }) => isContradiction).map(({ text }) => text);
+}
+
+async function inPrometheus(
+  reader: PresetReader,
+  client: Client,
+  target: MonitoredTarget,
+  { window, platform }: Config,
+): Promise<SeriesFacts> {
   const custom = await Promise.all(
-    Object.entries(queries).map(([name, promql]) => readCustom(ask, name as Value, expand(promql, window))),
+    queriesOf(target).map(([name, promql]) => readCustom(client.ask, name, expand(promql, window))),
   );
-  const gaps = custom.flatMap(({ notice }) => notice ?? []);
-  if (queries.rate !== undefined) return { gaps, sources: [] };
+  const gaps = [...custom.flatMap(({ notice }) => notice ?? []), ...(await contradictionsOf(reader, client, target))];
+  if (target.metrics.queries?.rate !== undefined) return { gaps, sources: [] };
   const candidates = candidatesOf(target, platform?.namespace);
   for (const selection of candidates) {
     const promql = `count by (job, instance) (${presenceSeries(selection).join(" or ")})`;
-    const { points } = await ask({ promql, title: "the check's query" });
+    const { points } = await client.ask({ promql, title: "the check's query" });
     if (points.length > 0) return { gaps, sources: points.map(({ labels }) => labels) };
   }
   return { gaps: [absence(candidates, "Prometheus").text, ...gaps], sources: [] };
+}
+
+/** Two processes that answer in turn show only from one scrape to the next. */
+const SCRAPES = 5;
+
+async function onPage(pages: Monitor, target: MonitoredTarget, wait: number): Promise<Probe<SeriesFacts>> {
+  const gaps = new Set<string>();
+  for (let scrape = 0; scrape < SCRAPES; scrape++) {
+    const reading = await probe("the monitor", wait, (signal) => pages.read(target, signal));
+    if (!hasValue(reading)) return reading;
+    for (const notice of reading.value.notices) gaps.add(notice);
+  }
+  return { value: { gaps: [...gaps], sources: [] } };
 }
 
 export function gatherSeries(
@@ -157,15 +183,13 @@ export function gatherSeries(
 ): Promise<TargetSeries[]> {
   // Never closed: closing would save a history into the daemon's state directory.
   const pages = monitor.type === "scrape" ? monitorFor(config, monitor) : null;
-  const read = async (target: MonitoredTarget, signal: AbortSignal): Promise<SeriesFacts> =>
+  const reader = new PresetReader({ window: config.window, namespace: config.platform?.namespace });
+  const read = (target: MonitoredTarget): Promise<Probe<SeriesFacts>> =>
     pages
-      ? { gaps: (await pages.read(target, signal)).notices, sources: [] }
-      : inPrometheus((query) => askServer(monitor, query, signal), target, config);
+      ? onPage(pages, target, wait)
+      : probe("the monitor", wait, (signal) => inPrometheus(reader, clientOf(monitor, signal), target, config));
   return Promise.all(
-    targets.filter(hasPolicy).map(async (target) => ({
-      name: target.name,
-      series: await probe("the monitor", wait, (signal) => read(target, signal)),
-    })),
+    targets.filter(hasPolicy).map(async (target) => ({ name: target.name, series: await read(target) })),
   );
 }
 

@@ -1,10 +1,12 @@
 // Finds the preset that has series for a function, and proposes a latency objective from their histogram.
-import { countWithin, failed } from "../../adapters/monitors/assess.ts";
+import { failed } from "../../adapters/monitors/assess.ts";
+import { bucketsOf } from "../../adapters/monitors/buckets.ts";
 import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
-import { candidatesOf, type PresetName, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
-import { ask, duration, selector } from "../../adapters/monitors/prometheus/client.ts";
-import { named, parseNumber, type Sample, total } from "../../adapters/monitors/sample.ts";
-import { Page } from "../../adapters/monitors/scrape/scrape-monitor.ts";
+import { Namespaces } from "../../adapters/monitors/namespaces.ts";
+import { candidatesOf, isOwn, type PresetName, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
+import { ask, duration, sampleOf, selector } from "../../adapters/monitors/prometheus/client.ts";
+import { named, type Sample } from "../../adapters/monitors/sample.ts";
+import { Page } from "../../adapters/monitors/scrape/page.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 
@@ -27,18 +29,26 @@ export interface SeriesSource {
 /** A day holds both the rush and the night. */
 const SPAN = 86400;
 
+/** The functions of a platform. */
+export interface Functions {
+  readonly names: readonly string[];
+  readonly namespace?: string;
+}
+
 /** Fails if the monitor does not answer like one. */
-export async function openSource(monitor: MonitorSettings, signal: AbortSignal): Promise<SeriesSource> {
+export async function openSource(
+  monitor: MonitorSettings,
+  { names, namespace }: Functions,
+  signal: AbortSignal,
+): Promise<SeriesSource> {
   if (monitor.type === "scrape") {
-    const { samples } = await new Page(monitor, 0, SYSTEM_CLOCK).read("init", signal);
-    return {
-      now: async (metric, { filter }) =>
-        named(samples, metric).filter(({ labels }) => !filter || filter.values.includes(labels[filter.label] ?? "")),
-    };
+    const wanted = names.flatMap((name) => candidatesOf({ name, metrics: {} }, namespace)[0].filter?.values ?? []);
+    const contents = await new Page(monitor, 0, SYSTEM_CLOCK).read("init", wanted, signal);
+    return { now: async (metric, selection) => named(contents.of(selection), metric) };
   }
   async function summed(name: string, series: string, signal: AbortSignal): Promise<Sample[]> {
-    const query = { promql: `sum by (code, le) (${series})`, title: `the query for ${name}` };
-    return (await ask(monitor, query, signal)).points.map(({ labels, value }) => ({ name, labels, value }));
+    const query = { promql: `sum by (function_name, code, le) (${series})`, title: `the query for ${name}` };
+    return (await ask(monitor, query, signal)).points.map((point) => ({ ...sampleOf(point), name }));
   }
   await summed("up", "up", signal);
   return {
@@ -65,14 +75,18 @@ export async function metricsOf(
   const choices = presetsFor(name).flatMap((stated) =>
     candidatesOf({ name, metrics: { preset: stated } }, namespace).map((selection) => ({ stated, selection })),
   );
-  for (const { stated, selection } of choices) {
-    const preset = selection.preset === ROUTER ? "router" : (stated ?? "openfaas");
-    const { listing, latency } = selection.preset;
+  for (const { stated, selection: candidate } of choices) {
+    const preset = candidate.preset === ROUTER ? "router" : (stated ?? "openfaas");
+    const { listing, latency } = candidate.preset;
     const metric = `${latency}_bucket`;
-    const buckets = await source.now(metric, selection, signal);
-    const isListed = async (): Promise<boolean> =>
-      listing !== undefined && total(await source.now(listing, selection, signal), listing) !== null;
-    if (buckets.length === 0 && !(await isListed())) continue;
+    const found = [
+      ...(await source.now(metric, candidate, signal)),
+      ...(listing ? await source.now(listing, candidate, signal) : []),
+    ];
+    const selection = new Namespaces().own(candidate, found);
+    const own = selection === candidate ? found : found.filter((sample) => isOwn(selection, sample));
+    if (own.length === 0) continue;
+    const buckets = named(own, metric);
 
     // A call that was refused at once says nothing of how long the work takes.
     const served = (samples: readonly Sample[]): Latencies => latenciesOf(samples.filter((one) => !failed(one)));
@@ -108,16 +122,12 @@ const MIN_OBJECTIVE = 0.1;
 /** It is a bucket's bound under both presets. */
 const DEFAULT_OBJECTIVE = 1;
 
-function latenciesOf(buckets: readonly Sample[]): Latencies {
-  const boundOf = ({ labels }: Sample): number => parseNumber(labels.le ?? "");
-  const bounds = [...new Set(buckets.map(boundOf))].filter(Number.isFinite).sort((a, b) => a - b);
-  return {
-    calls: buckets.reduce((sum, bucket) => (boundOf(bucket) === Infinity ? sum + bucket.value : sum), 0),
-    buckets: bounds.map((bound) => ({ bound, within: countWithin(buckets, bound) })),
-  };
+function latenciesOf(samples: readonly Sample[]): Latencies {
+  const { calls, finite } = bucketsOf(samples);
+  return { calls, buckets: finite };
 }
 
-/** Always a bucket's bound, because only there is the late share exact. */
+/** Always a bucket's bound, since the histogram tells no finer where the 99th percentile lies. */
 export function objectiveFor(
   metrics: { readonly latencies: Latencies; readonly span: number | null } | null,
 ): Suggestion {
@@ -130,7 +140,7 @@ export function objectiveFor(
   const p99 = buckets.find(({ within }) => within >= ATTAINMENT * calls);
   if (!p99) {
     const slow = `${formatShare(1 - last.within / calls)} of ${sample} took longer than ${formatDuration(last.bound)}`;
-    return { value: last.bound, origin: `guess: ${slow}, the last bucket, so they all count as late` };
+    return { value: last.bound, origin: `guess: ${slow}, the last bucket` };
   }
   const withHeadroom = buckets.find(({ bound }) => bound >= Math.max(MIN_OBJECTIVE, HEADROOM * p99.bound));
   const doubt = calls < MIN_CALLS ? "guess, from so few: " : "";

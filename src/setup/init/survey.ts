@@ -9,7 +9,7 @@ import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { hasValue, probe } from "../doctor/check.ts";
-import { type FunctionMetrics, metricsOf, openSource, type SeriesSource } from "./objective.ts";
+import { type FunctionMetrics, type Functions, metricsOf, openSource, type SeriesSource } from "./objective.ts";
 
 export interface Site {
   readonly platform: PlatformSettings;
@@ -41,11 +41,15 @@ export function pageBeside(platform: PlatformSettings): MonitorSettings | undefi
   return gateway && { type: "scrape", url: `${gateway.url.replace(/\/+$/, "")}/metrics` };
 }
 
-async function findSource({ platform, monitor }: Site): Promise<{ monitor?: MonitorSettings; source?: SeriesSource }> {
-  if (monitor) return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, signal)) };
+async function findSource(
+  { platform, monitor }: Site,
+  functions: Functions,
+): Promise<{ monitor?: MonitorSettings; source?: SeriesSource }> {
+  if (monitor)
+    return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, functions, signal)) };
   const beside = pageBeside(platform);
   if (!beside) return {};
-  const source = await probe("the gateway", WAIT, (signal) => openSource(beside, signal));
+  const source = await probe("the gateway", WAIT, (signal) => openSource(beside, functions, signal));
   return hasValue(source) ? { monitor: beside, source: source.value } : {};
 }
 
@@ -59,20 +63,24 @@ async function examine(one: Labelled, platform: Platform, source?: SeriesSource,
 }
 
 export async function survey(site: Site): Promise<Survey> {
-  const settings = site.platform;
-  const platform = await createPlatform(settings);
-  const { gateway } = capabilitiesOf(settings);
+  const platform = await createPlatform(site.platform);
+  const { gateway } = capabilitiesOf(site.platform);
   const info = gateway && (await withDeadline(WAIT, undefined, (signal) => new Gateway(gateway).info(signal)));
   const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal));
   if (listed.length > MAX_TARGETS)
     throw new Failure(`${listed.length} functions are more than the ${MAX_TARGETS} of one daemon; label the targets`);
   listed.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 
-  const { monitor, source } = await findSource(site);
+  // Asked for none, a gateway lists the functions of its default namespace, and names that in their metrics.
+  const namespace =
+    site.platform.namespace ?? listed.find((one) => functionName.safeParse(one.namespace).success)?.namespace;
+  const settings = namespace === undefined ? site.platform : { ...site.platform, namespace };
+
+  const { monitor, source } = await findSource(site, { names: listed.map(({ name }) => name), namespace });
   const found: Found[] = [];
   for (let from = 0; from < listed.length; from += CONCURRENCY) {
     const some = listed.slice(from, from + CONCURRENCY);
-    found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, settings.namespace)))));
+    found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
   }
   const release = info && info.kind === "gateway" ? info.release : null;
   return { platform: settings, monitor, found, clamps: release !== null && isClampingRelease(release) };

@@ -126,7 +126,11 @@ export async function readController({ status: url }: Site, signal: AbortSignal)
 /** The router's or the gateway's count of calls to the decision function, or null if we have the page of neither. */
 export async function readDecisionCalls({ gatewayMetrics: url }: Site, signal: AbortSignal): Promise<number | null> {
   if (url === null) return null;
-  const samples = parseExposition(await readPage("the gateway's metrics page", url, signal), PRESET_METRICS, url);
+  const samples = parseExposition(
+    await readPage("the gateway's metrics page", url, signal),
+    new Set(PRESET_METRICS.keys()),
+    url,
+  );
   // A gateway may append the namespace to a function's name.
   const about = (name: string): Sample[] =>
     samples.filter(({ labels }) => labels.function_name?.split(".")[0] === name);

@@ -72,7 +72,7 @@ test.for([
   [
     "an objective between buckets",
     target("app", "traffic", { latency: 3 }),
-    { lateShare: 0.1, notices: [expect.stringContaining("between the buckets 2 s and 4 s")] },
+    { lateShare: 0.1, histogram: TRAFFIC.histogram },
   ],
   [
     "a function that is not there",
@@ -104,7 +104,7 @@ test.for([
     unstated("at-1", 1.5),
     {
       lateShare: 5.5 / 20,
-      notices: [expect.stringMatching(/between the buckets 1 s and 2 s.*fuzzyscale.slo.latency/)],
+      histogram: expect.any(Array),
     },
   ],
   [

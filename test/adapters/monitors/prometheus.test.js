@@ -36,16 +36,26 @@ async function fake(reply, options) {
   return { seen, monitor: prometheusMonitor(url, options) };
 }
 
-/** The answer to the traffic preset's query: 10 messages a second, with `buckets` as [le, rate]. */
-const presetAnswer = ({ buckets = [], latest, scrapes = { inWindow: 4, inPreviousWindow: 4, wasUp: 1 } }) =>
-  vector(
-    [{ part: "level", name: "messages_total" }, 500],
-    [{ part: "rate", name: "messages_total" }, 10],
-    [{ part: "rate", name: "message_roundtrip_seconds_count" }, 10],
-    ...(latest === undefined ? [] : [[{ part: "latest", name: "messages_total" }, latest]]),
-    ...buckets.map(([le, rate]) => [{ part: "rate", name: "message_roundtrip_seconds_bucket", le }, rate]),
-    ...Object.entries(scrapes).map(([name, count]) => [{ part: "scrapes", name }, count]),
-  );
+/** A server at second 1000 that holds these series, each as [labels, value at a second, seconds of its samples]. */
+function holding(series, mostScrapes = 4) {
+  const result = series.map(([metric, valueAt, seconds = [985, 990, 995, 1000]]) => ({
+    metric,
+    values: seconds.map((second) => [second, `${valueAt(second)}`]),
+  }));
+  const matrix = {
+    status: 200,
+    responseBody: JSON.stringify({ status: "success", data: { resultType: "matrix", result } }),
+  };
+  return fake((query) => {
+    if (query === "time()") return vector([{}, 1000]);
+    return query.includes("max_over_time") ? vector([{}, mostScrapes]) : query.startsWith("{") ? matrix : vector();
+  });
+}
+const messages = (rate, seconds, instance = "a") => [
+  { __name__: "messages_total", instance },
+  (at) => rate * at,
+  seconds,
+];
 
 describe("the recorded replies", () => {
   async function readThrough(name) {
@@ -75,62 +85,47 @@ describe("the recorded replies", () => {
 });
 
 describe("reading", () => {
-  test("a preset takes one request, and an empty answer is unknown load", async () => {
-    const { monitor, seen } = await fake(() => vector());
+  test("an empty answer is unknown load", async () => {
+    const { monitor } = await fake(() => vector());
     const notices = [expect.stringMatching(/Prometheus has no messages_total.*\/appmetrics is scraped/)];
-    expect(await monitor.read(app, never)).toEqual({ ...UNKNOWN, span: 20, notices });
-    expect(seen.queries).toHaveLength(1);
+    expect(await monitor.read(app, never)).toEqual({ ...UNKNOWN, span: 0, notices });
   });
 
-  test.for([
-    ["Prometheus 3 writes it", [["1.0", 7]]],
-    [
-      "it changes during an upgrade",
-      [
-        ["1", 3],
-        ["1.0", 4],
-      ],
-    ],
-  ])("a bucket's bound is the objective when %s", async ([, buckets]) => {
-    const { monitor } = await fake(() => presetAnswer({ buckets: [...buckets, ["10.0", 9], ["+Inf", 10]] }));
+  test("a bucket's bound is the objective as Prometheus 3 writes it", async () => {
+    const bucket = (le, rate) => [{ __name__: "message_roundtrip_seconds_bucket", le }, (at) => rate * at];
+    const count = [{ __name__: "message_roundtrip_seconds_count" }, (at) => 10 * at];
+    const { monitor } = await holding([messages(10), count, bucket("1.0", 7), bucket("10.0", 9), bucket("+Inf", 10)]);
     expect(await monitor.read(app, never)).toMatchObject(near({ lateShare: 0.3, notices: [] }));
   });
 
-  test("a window that began during an outage does not give its own rate, which would read low", async () => {
-    const { monitor } = await fake(() => presetAnswer({ scrapes: { inWindow: 2 } }));
-    expect(await monitor.read(app, never)).toMatchObject({ rate: null, notices: [] });
-  });
-
   test.for([
-    ["after a long outage", { inWindow: 2 }, 30, 30],
-    ["when the window begins in a short one", { inWindow: 3, inPreviousWindow: 3 }, 30, 30],
-    ["with one inside the window", { inWindow: 2, inPreviousWindow: 4, wasUp: 1 }, 30, 30],
-    ["unless it is the lower", { inWindow: 2 }, 4, 10],
-    ["only where scrapes are missing", { inWindow: 4, inPreviousWindow: 5, wasUp: 1 }, 30, 10],
-  ])("the rate between the last two scrapes stands in %s", async ([, scrapes, latest, rate]) => {
-    const { monitor } = await fake(() => presetAnswer({ scrapes, latest }));
-    expect(await monitor.read(app, never)).toMatchObject({ rate, notices: [] });
+    ["a window that began during an outage does not read low", [messages(30, [995, 1000])], 30],
+    ["two pages that are scraped out of step add up", [messages(30), messages(10, [982, 987, 992, 997], "b")], 40],
+    ["a page that replaces another does not", [messages(30, [975, 980, 985, 990]), messages(30, [995, 1000], "b")], 30],
+    [
+      "series that are stamped a moment apart are one scrape",
+      [
+        messages(30),
+        [{ __name__: "messages_dropped_total", instance: "a" }, () => 0, [985.01, 990.01, 995.01, 1000.01]],
+      ],
+      30,
+    ],
+    [
+      "a scrape that has come in only in part waits",
+      [messages(30), [{ __name__: "function_invocation_seconds_count", instance: "a" }, (at) => at, [985, 990, 995]]],
+      30,
+    ],
+  ])("%s", async ([, series, rate]) => {
+    const { monitor } = await holding(series);
+    expect(await monitor.read(app, never)).toMatchObject(near({ rate }));
   });
 
   test.for([
     [2, "scrape_interval to 5s or less"],
     [4, "as after a restart"],
   ])("too few samples are not the load now; with up to %d in a window lately, it says: %s", async ([most, text]) => {
-    const { monitor } = await fake((query) =>
-      query.includes("max_over_time") ? vector([{}, most]) : presetAnswer({ scrapes: { wasUp: 1 } }),
-    );
+    const { monitor } = await holding([messages(10, [990])], most);
     expect(await monitor.read(app, never)).toMatchObject({ ...UNKNOWN, notices: [expect.stringContaining(text)] });
-  });
-
-  test("a server before 2.33 is sent one negative offset, and is read without from then on", async () => {
-    const isNew = (query) => query.includes("offset -");
-    const { monitor, seen } = await fake((query) => {
-      if (isNew(query)) return refusal(400, "bad_data", "parse error: expected duration");
-      return query.includes("node_up") ? vector([{ __name__: "node_up", node: "pi" }, 1]) : presetAnswer({});
-    });
-    for (let i = 0; i < 2; i++) expect(await monitor.read(app, never)).toMatchObject({ rate: 10, notices: [] });
-    expect(await monitor.nodes([app], never)).toMatchObject([{ name: "pi", up: true }]);
-    expect(seen.queries.map(isNew)).toEqual([true, false, false, false]);
   });
 
   test.for([
@@ -171,11 +166,12 @@ describe("calibrating", () => {
   });
 
   test.for([
-    ["too many samples", tooMany],
-    ["a timeout", refusal(503, "timeout", "query timed out in expression evaluation")],
-  ])("%s leads to a coarser step", async ([, reply]) => {
-    const { monitor } = await fake((query) => (/:(20|80)s\]/.test(query) ? reply : vector([{}, 1])));
+    ["too many samples", tooMany, 16],
+    ["a timeout", refusal(503, "timeout", "query timed out in expression evaluation"), 1],
+  ])("%s leads to a coarser step", async ([, reply, partsForPeak]) => {
+    const { monitor, seen } = await fake((query) => (/7776000s:(20|80)s\]/.test(query) ? reply : vector([{}, 1])));
     expect(await monitor.calibrate(app, 90 * DAY, never)).toMatchObject({ step: 320 });
+    expect(seen.queries.filter((query) => query.startsWith("max_over_time"))).toHaveLength(partsForPeak);
   });
 
   test("a server that refuses every step is reported with its limit", async () => {

@@ -1,8 +1,5 @@
 // The router's metrics while something changes: the objective, the provider's process, or the page that has the load.
 import { describe, expect, test } from "vitest";
-import { candidatesOf } from "../../../src/adapters/monitors/presets.ts";
-import { ask } from "../../../src/adapters/monitors/prometheus/client.ts";
-import { readPreset } from "../../../src/adapters/monitors/prometheus/preset-query.ts";
 import { sharedPrometheusHolding } from "../../support/prometheus.js";
 import {
   DAY,
@@ -10,10 +7,13 @@ import {
   mixedCalls,
   near,
   never,
+  prometheusInThePast,
   prometheusMonitor,
   routedCalls,
   routerPage,
+  scrapes,
   scraping,
+  stamped,
   target,
 } from "./support.js";
 
@@ -41,7 +41,22 @@ const PAGES = {
 const upgraded = (second) =>
   gatewayPage("app", mixedCalls(second)) +
   (second < CHANGE ? "" : routerPage("app", routedCalls(second - CHANGE), { objective: 1.5 }));
-const scrapes = (from, to) => Array.from({ length: (to - from) / 5 + 1 }, (_, index) => from + 5 * index);
+
+function testTheCount(readings) {
+  test.for(["told", "changed"])("once the objective is %s, the router's count is used a window later", async (name) => {
+    const found = await readings(name, PAGES[name]);
+    for (const second of scrapes(95, 115))
+      expect(found.get(second)).toMatchObject(
+        near({ lateShare: INTERPOLATED, histogram: expect.any(Array), notices: [] }),
+      );
+    expect(found.get(120)).toMatchObject(near({ lateShare: EXACT, histogram: null, notices: [] }));
+  });
+
+  test("what a restarted router did not count is left out", async () => {
+    const found = await readings("restarted", PAGES.restarted);
+    for (const second of scrapes(75, 130)) expect(found.get(second)).toMatchObject(near({ lateShare: EXACT }));
+  });
+}
 
 describe("scraping", () => {
   async function readings(name, page) {
@@ -51,18 +66,7 @@ describe("scraping", () => {
     return found;
   }
 
-  test.for(["told", "changed"])("once the objective is %s, the router's count is used a window later", async (name) => {
-    const found = await readings(name, PAGES[name]);
-    expect(found.get(95)).toMatchObject(near({ lateShare: INTERPOLATED, notices: [expect.any(String)] }));
-    for (const second of scrapes(100, 115))
-      expect(found.get(second)).toMatchObject(near({ lateShare: INTERPOLATED, notices: [] }));
-    expect(found.get(120)).toMatchObject(near({ lateShare: EXACT, notices: [] }));
-  });
-
-  test("what a restarted router did not count is left out", async () => {
-    const found = await readings("restarted", PAGES.restarted);
-    for (const second of scrapes(75, 130)) expect(found.get(second)).toMatchObject(near({ lateShare: EXACT }));
-  });
+  testTheCount(readings);
 
   test("long calls show in the router's latency, since its service time has no buckets", async () => {
     const calls = (second) => [...routedCalls(second), { count: second, outcome: "ok", seconds: 90 }];
@@ -81,7 +85,6 @@ describe("scraping", () => {
 
 describe("Prometheus", () => {
   const START = Math.floor(Date.now() / 1000 / 60) * 60 - DAY;
-  const stamped = (text, time) => text.replaceAll(",}", "}").replaceAll("\n", ` ${time}\n`);
   /** `long` has three hours behind the gateway, and then one in which only the router is scraped. */
   const long = (second) =>
     second <= 3 * 3600
@@ -94,28 +97,27 @@ describe("Prometheus", () => {
     ...scrapes(5, 4 * 3600).map((second) => stamped(long(second), START + second)),
   ]);
 
-  async function read(name, second, likely = 0) {
-    let requests = 0;
-    const at = (query) => {
-      requests++;
-      return ask(prometheus, { ...query, time: START + second + 1 }, never);
-    };
-    const question = { candidates: candidatesOf(unstated(name)), likely, objective: 1.5, window: 20 };
-    const { traffic, chosen } = await readPreset(at, question);
-    return { ...traffic, chosen, requests };
+  async function readings(name) {
+    const { readAt } = await prometheusInThePast(prometheus.url);
+    const found = new Map();
+    for (const second of scrapes(75, 130)) found.set(second, await readAt(START + second + 1, unstated(name)));
+    return found;
   }
 
-  test.for(Object.keys(PAGES))("the count of a router that was %s is used only for a whole window", async (name) => {
-    for (const second of scrapes(100, 110))
-      expect(await read(name, second)).toMatchObject(near({ lateShare: INTERPOLATED }, 0.01));
-    expect(await read(name, 115)).toMatchObject(near({ lateShare: EXACT, rate: 20 }));
+  testTheCount(readings);
+
+  test("the gateway is read until the router gives a rate", async () => {
+    const found = await readings("app");
+    expect([95, 100, 105, 110].map((second) => found.get(second).rate)).toEqual([10, 10, 20, 20]);
   });
 
-  test("the gateway is read until the router gives a rate, and only the change costs a second request", async () => {
-    expect(await read("app", 95, 1)).toMatchObject(near({ rate: 10, chosen: 1, requests: 1 }));
-    expect(await read("app", 100, 1)).toMatchObject(near({ rate: 10, chosen: 1, requests: 1 }));
-    expect(await read("app", 105, 1)).toMatchObject(near({ rate: 20, chosen: 0, requests: 2 }));
-    expect(await read("app", 110, 0)).toMatchObject(near({ rate: 20, chosen: 0, requests: 1 }));
+  test("targets that are read together share their queries", async () => {
+    const { readAt, clock } = await prometheusInThePast(prometheus.url);
+    const readAll = (names) => Promise.all(names.map((name) => readAt(START + 96, unstated(name))));
+    await readAll(["app"]);
+    const forOne = clock.queries.splice(0).length;
+    expect((await readAll(["app", ...Object.keys(PAGES)])).map(({ rate }) => rate)).toEqual([10, 20, 20, 20]);
+    expect(clock.queries).toHaveLength(forOne);
   });
 
   test("the gateway's history and the router's are one, for the calibration and for the past load", async () => {

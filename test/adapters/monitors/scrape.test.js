@@ -159,15 +159,17 @@ describe("the presets", () => {
   });
 
   test.for([
-    [3, 0.1, /3 s lies between the buckets 2 s and 4 s of message_roundtrip_seconds.*interpolated/],
-    [0.25, 0.6, /0.25 s lies below the first bucket of message_roundtrip_seconds, 0.5 s/],
-    [9, 0, /9 s lies above the last bucket of message_roundtrip_seconds, 4 s/],
-  ])("an objective of %d s, which is no bucket's bound, gets a notice", async ([latency, lateShare, notice]) => {
-    const { next } = await scraping(target("app", "traffic", { latency }));
-    await next(trafficPage(0));
-    const reading = await next(trafficPage(5));
-    expect(reading).toMatchObject(near({ lateShare, notices: [expect.stringMatching(notice)] }));
-  });
+    [3, 0.1],
+    [0.25, 0.6],
+    [9, 0],
+  ])(
+    "an objective of %d s, which is no bucket's bound, is interpolated and comes with the histogram",
+    async ([latency, lateShare]) => {
+      const { next } = await scraping(target("app", "traffic", { latency }));
+      await next(trafficPage(0));
+      expect(await next(trafficPage(5))).toMatchObject(near({ lateShare, histogram: TRAFFIC.histogram, notices: [] }));
+    },
+  );
 });
 
 describe("the window", () => {
@@ -231,6 +233,34 @@ describe("the page", () => {
     await round(5);
     expect((await round(10)).map(({ rate }) => rate)).toEqual([10, 20, 30]);
     expect(page.requests).toHaveLength(2);
+  });
+
+  test("a target that comes in the middle of a round is not taken for absent", async () => {
+    const { monitor, page } = await scraping(echo);
+    page.text = gatewayPage("a", []) + gatewayPage("b", [], { running: 2 });
+    await monitor.read(target("a", "openfaas"), never);
+    expect(await monitor.read(target("b", "openfaas"), never)).toMatchObject({ inFlight: 2, notices: [] });
+  });
+
+  test.for([
+    ["stops coming", (response) => response.write("messages_total 1\n"), /no answer in time/],
+    [
+      "breaks off",
+      (response) => response.write("messages_total 1\n", () => response.destroy()),
+      /connection was dropped/,
+    ],
+    ["is too large", (response) => response.end(`# ${"x".repeat(17 * 2 ** 20)}`), /larger than 16 MiB/],
+    [
+      "has too many series of one target",
+      (response) => response.end(Array.from({ length: 2001 }, (_, n) => `messages_total{n="${n}"} 1\n`).join("")),
+      /more than 2000 series/,
+    ],
+  ])("one that %s gives no reading", async ([name, answer, message]) => {
+    const { url } = await server((_, response) => answer(response));
+    const monitor = createScrapeMonitor({ url }, (await scraping(app)).context);
+    await expect(monitor.read(app, name === "stops coming" ? AbortSignal.timeout(200) : never)).rejects.toThrow(
+      message,
+    );
   });
 
   test("the monitor's token goes to its own host and to no other", async () => {

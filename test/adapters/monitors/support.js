@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import { createMonitor } from "../../../src/adapters/monitors/create-monitor.ts";
 import { createScrapeMonitor } from "../../../src/adapters/monitors/scrape/scrape-monitor.ts";
 import { sendText } from "../../../src/util/http-server.ts";
@@ -34,6 +35,30 @@ export function prometheusMonitor(url, { window = 20, namespace, ...login } = {}
   const context = { window, interval: window / 4, namespace, stateDirectory: scratch() };
   return createMonitor({ type: "prometheus", url, ...login }, context);
 }
+
+/** A monitor on a real server, whose present is `clock.now`. `clock.queries` has what it was asked. */
+export async function prometheusInThePast(url, options) {
+  const clock = { now: 0, queries: [] };
+  const relay = await server(async (request, response) => {
+    const body = new URLSearchParams(await text(request));
+    clock.queries.push(body.get("query"));
+    if (!body.has("time")) body.set("time", `${clock.now}`);
+    const reply = await fetch(url + request.url, { method: "POST", body });
+    sendText(response, reply.status, await reply.text(), "application/json");
+  });
+  const monitor = prometheusMonitor(relay.url, options);
+  const readAt = (time, subject) => {
+    clock.now = time;
+    return monitor.read(subject, never);
+  };
+  return { url: relay.url, clock, monitor, readAt };
+}
+
+/** The seconds of the scrapes from one to the other. */
+export const scrapes = (from, to) => Array.from({ length: (to - from) / 5 + 1 }, (_, index) => from + 5 * index);
+
+/** A page as lines of OpenMetrics, with a time. */
+export const stamped = (page, time) => page.replaceAll(",}", "}").replaceAll("\n", ` ${time}\n`);
 
 /** A clock that moves when told to. `jump` moves the date alone. */
 export function manualClock(wall = MIDNIGHT) {

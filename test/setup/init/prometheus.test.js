@@ -39,6 +39,16 @@ test("with Prometheus, each function gets the preset that has its series, and a 
   ]);
 });
 
+test("the namespace is taken from the list of functions, and a namesake in another is left aside", async () => {
+  const calls = (seconds) => [{ count: 500, code: 200, seconds }];
+  const page = await server((_, response) =>
+    response.end(gatewayPage("app", calls(4)) + gatewayPage("app.staging", calls(0.2))),
+  );
+  const gateway = await gatewayWith([{ name: "app", namespace: "staging", replicas: 1 }]);
+  const { config } = await init(["--gateway", gateway.url, "--metrics", page.url], { env });
+  expect(config).toMatchObject({ platform: { namespace: "staging" }, targets: [{ slo: { latency: 0.5 } }] });
+});
+
 test("the last day counts where it has enough calls, and the window fits the scrapes", async () => {
   const page = { job: "gateway", instance: "a" };
   const histogram = (bound) => [0.25, 1, 2.5, Infinity].map((le) => [{ le: `${le}` }, le >= bound ? 300 : 0]);

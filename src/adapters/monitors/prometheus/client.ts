@@ -13,8 +13,6 @@ export interface Query {
   readonly title: string;
   /** Seconds since 1970. By default, now by the server's clock, which may differ from ours. */
   readonly time?: number;
-  /** What to ask a server before 2.33 instead. */
-  readonly older?: string;
 }
 
 export interface Point {
@@ -25,7 +23,7 @@ export interface Point {
 
 /** For the answer to a selector, which keeps the metrics' names. */
 export function sampleOf({ labels, value }: Point): Sample {
-  return { name: labels.__name__ ?? "", labels, value };
+  return { id: Object.values(labels).join("\n"), name: labels.__name__ ?? "", labels, value };
 }
 
 export interface Answer {
@@ -35,22 +33,33 @@ export interface Answer {
 
 export type Ask = (query: Query) => Promise<Answer>;
 
-/** A query for one series, to be evaluated at `from` and then every `step` seconds, `to` included. */
-export interface RangeQuery extends Omit<Query, "time" | "older">, TimeRange {
+/** A query to be evaluated at `from` and then every `step` seconds, `to` included. */
+export interface RangeQuery extends Omit<Query, "time">, TimeRange {
   readonly step: number;
 }
 
-export type AskRange = (query: RangeQuery) => Promise<readonly Point[]>;
-
-/** The query ran into the server's limit on samples or time; a smaller one may pass. */
-export class TooCostly extends Failure {}
-
-/** The server could not parse the query. */
-export class NotUnderstood extends Failure {}
-
 type Value = readonly [time: number, text: string];
 
-interface Series {
+export interface Series {
+  readonly labels: Point["labels"];
+  /** In the order of time. */
+  readonly values: readonly Value[];
+}
+
+/** A server, until some signal aborts. */
+export interface Client {
+  readonly ask: Ask;
+  /** Runs an instant query for a range of samples. */
+  series(query: Query): Promise<readonly Series[]>;
+  range(query: RangeQuery): Promise<readonly Series[]>;
+}
+
+/** The query ran into the server's limit on time or size; a smaller one may pass. */
+export class TooCostly extends Failure {}
+
+export class TooLarge extends TooCostly {}
+
+interface Result {
   readonly metric?: Point["labels"];
   readonly value?: unknown;
   readonly values?: unknown;
@@ -80,20 +89,23 @@ function pointOf(value: unknown, labels: Point["labels"] = {}): Point {
 function rejection({ errorType, error }: Reply, title: string): Failure {
   const text = String(error);
   const message = `Prometheus could not run ${title}: ${quote(text, 200)}`;
-  if (errorType === "timeout" || /too many samples|deadline exceeded/.test(text)) {
-    return new TooCostly(`${message}; ask for less, or raise its --query.max-samples or --query.timeout`);
-  }
-  if (errorType === "bad_data") return new NotUnderstood(`${message}; correct the query`);
-  return new Failure(`${message}; ${errorType === "execution" ? "correct the query" : "see the server's log"}`);
+  const advice = `${message}; ask for less, or raise its --query.max-samples or --query.timeout`;
+  if (/too many (samples|points)|not enough memory/.test(text)) return new TooLarge(advice);
+  if (errorType === "timeout" || /deadline exceeded|timeout exceeded/.test(text)) return new TooCostly(advice);
+  // VictoriaMetrics gives the HTTP status as the type.
+  const isOurs = ["bad_data", "execution", "422"].includes(String(errorType));
+  return new Failure(`${message}; ${isOurs ? "correct the query" : "see the server's log"}`);
 }
 
 async function post(
   server: Endpoint,
   { path, form, title }: { path: string; form: Record<string, string>; title: string },
   signal: AbortSignal,
-): Promise<{ resultType: unknown; result: readonly (Series | null)[] }> {
-  const body = new URLSearchParams(form);
-  const { status, text } = await exchange("Prometheus", server, { method: "POST", path, body, signal });
+): Promise<{ resultType: unknown; result: readonly (Result | null)[] }> {
+  // Without `nocache`, VictoriaMetrics answers as of 30 s ago and moves the ends of a range. Prometheus ignores it.
+  const body = new URLSearchParams({ ...form, nocache: "1" });
+  const request = { method: "POST", path, body, isRepeatable: true, signal } as const;
+  const { status, text } = await exchange("Prometheus", server, request);
   checkLogin("Prometheus", server, status);
   const reply = parseReply(text);
   if (reply.status === "error" && reply.errorType) throw rejection(reply, title);
@@ -109,22 +121,37 @@ async function post(
   );
 }
 
-/** Runs an instant query. */
-export async function ask(server: Endpoint, { promql, title, time }: Query, signal: AbortSignal): Promise<Answer> {
-  const form = { query: promql, ...(time === undefined ? {} : { time: String(time) }) };
-  const { resultType, result } = await post(server, { path: "/api/v1/query", form, title }, signal);
-  if (resultType === "scalar") return { type: "scalar", points: [pointOf(result)] };
-  if (resultType === "vector") return { type: "vector", points: result.map((at) => pointOf(at?.value, at?.metric)) };
-  throw new Failure(`${title} gives a ${resultType}, not a number; use a function such as rate() or sum() on it`);
+function askInstant(server: Endpoint, { promql, title, time }: Query, signal: AbortSignal): ReturnType<typeof post> {
+  const form = { query: promql, ...(time === undefined ? {} : { time: time.toFixed(3) }) };
+  return post(server, { path: "/api/v1/query", form, title }, signal);
 }
 
-/** Runs a range query. The points are in the order of time. */
-export async function askRange(server: Endpoint, query: RangeQuery, signal: AbortSignal): Promise<Point[]> {
-  const { promql, title, from, to, step } = query;
-  const form = { query: promql, start: from.toFixed(3), end: to.toFixed(3), step: duration(step) };
-  const [series] = (await post(server, { path: "/api/v1/query_range", form, title }, signal)).result;
-  const labels = series?.metric ?? {};
-  return Array.isArray(series?.values) ? series.values.map((value) => pointOf(value, labels)) : [];
+/** Runs an instant query. */
+export async function ask(server: Endpoint, query: Query, signal: AbortSignal): Promise<Answer> {
+  const { resultType, result } = await askInstant(server, query, signal);
+  if (resultType === "scalar") return { type: "scalar", points: [pointOf(result)] };
+  if (resultType === "vector") return { type: "vector", points: result.map((at) => pointOf(at?.value, at?.metric)) };
+  throw new Failure(`${query.title} gives a ${resultType}, not a number; use a function such as rate() or sum() on it`);
+}
+
+const isValue = (value: unknown): value is Value =>
+  Array.isArray(value) && typeof value[0] === "number" && typeof value[1] === "string";
+
+function seriesIn({ result }: Awaited<ReturnType<typeof post>>): Series[] {
+  return result.flatMap((one) =>
+    Array.isArray(one?.values) ? { labels: one.metric ?? {}, values: one.values.filter(isValue) } : [],
+  );
+}
+
+export function clientOf(server: Endpoint, signal: AbortSignal): Client {
+  return {
+    ask: (query) => ask(server, query, signal),
+    series: async (query) => seriesIn(await askInstant(server, query, signal)),
+    async range({ promql, title, from, to, step }) {
+      const form = { query: promql, start: from.toFixed(3), end: to.toFixed(3), step: duration(step) };
+      return seriesIn(await post(server, { path: "/api/v1/query_range", form, title }, signal));
+    },
+  };
 }
 
 /** PromQL has no fractional durations. */
@@ -135,20 +162,27 @@ export function duration(seconds: number): string {
 /** No rate is below 0 or infinite; the comparisons also drop NaN, which would spoil a mean. */
 export const possibleRates = (promql: string): string => `(${promql}) >= 0 < +Inf`;
 
-/**
- * Has a value if the server holds samples from its own future. Its clock was set back, and its "now" is a replay.
- * The negative offset needs 2.33, so a query with this needs an `older` one without.
- */
-export const samplesAhead = (window: number): string =>
-  `count(count_over_time(up[${duration(window)}] offset -${duration(2 * window)}))`;
+/** Each escape of a JSON string means the same in PromQL. */
+function matcher(label: string, values: readonly string[]): string {
+  if (values.length === 1) return `${label}=${JSON.stringify(values[0])}`;
+  const pattern = values.map((value) => value.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&")).join("|");
+  return `${label}=~${JSON.stringify(pattern)}`;
+}
 
-/** The target's series of one metric. Each escape of a JSON string means the same in PromQL. */
+/** The target's series of one metric. */
 export function selector(metric: string, { filter }: Selection): string {
-  if (!filter) return metric;
-  const [only, ...others] = filter.values;
-  if (others.length === 0) return `${metric}{${filter.label}=${JSON.stringify(only)}}`;
-  const pattern = filter.values.map((value) => value.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&")).join("|");
-  return `${metric}{${filter.label}=~${JSON.stringify(pattern)}}`;
+  return filter ? `${metric}{${matcher(filter.label, filter.values)}}` : metric;
+}
+
+/** All the series that are read of the target. */
+export function selectorOfAll({ metrics, filter }: Selection): string {
+  return `{${matcher("__name__", metrics)}${filter ? `,${matcher(filter.label, filter.values)}` : ""}}`;
+}
+
+/** The series that show that a page has the target. */
+export function presenceSeries(selection: Selection): string[] {
+  const { listing, arrivals } = selection.preset;
+  return (listing ? [listing, arrivals] : [arrivals]).map((metric) => selector(metric, selection));
 }
 
 // Strings and comments are matched too, so that a placeholder inside one is passed over.

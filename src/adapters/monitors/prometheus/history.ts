@@ -3,7 +3,38 @@ import type { Calibration } from "../../../core/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
 import type { TimeRange } from "../monitor.ts";
 import { stepsIn } from "../monitor.ts";
-import { type Ask, type AskRange, duration, type Point, possibleRates, type Query, TooCostly } from "./client.ts";
+import type { Selection } from "../presets.ts";
+import { parseNumber } from "../sample.ts";
+import {
+  type Ask,
+  type Client,
+  duration,
+  type Point,
+  possibleRates,
+  type Query,
+  selector,
+  TooCostly,
+  TooLarge,
+} from "./client.ts";
+
+/** Zero while the function is listed but has never been called. */
+function arrivalRateOf(selection: Selection, window: number): string {
+  const { listing, arrivals, completions } = selection.preset;
+  const [begun, range] = [selector(arrivals, selection), duration(window)];
+  // Beside a fall, rate() reads low after a restart, and far too high if two processes answer in turn.
+  const rate = `(sum(rate(${begun}[${range}])) unless sum(resets(${begun}[${duration(2 * window)}])) > 0)`;
+  if (!listing) return rate;
+  const listed = `count(count_over_time(${selector(listing, selection)}[${range}]) > 1)`;
+  return `${rate} or (0 * ${listed} unless count(${begun}) unless count(${selector(completions, selection)}))`;
+}
+
+/**
+ * The choice between the candidates is made for each moment, so a history that the gateway began and the router
+ * continued is one history.
+ */
+export function arrivalRateQuery(candidates: readonly Selection[], window: number): string {
+  return candidates.map((selection) => arrivalRateOf(selection, window)).join(" or ");
+}
 
 /** Prometheus allows 11,000. Small replies keep the peak of memory low, here and there. */
 const POINTS_PER_QUERY = 2880;
@@ -20,7 +51,7 @@ function meanOverStep(rate: string, step: number, window: number): string {
 
 /** The mean of `rate`, a query for one series, in each step of `range`. Gaps yield no points. */
 export async function historyInPromql(
-  server: { readonly ask: Ask; readonly askRange: AskRange },
+  server: Client,
   { promql, title }: Query,
   range: TimeRange,
   window: number,
@@ -37,10 +68,10 @@ export async function historyInPromql(
   const rates: number[] = [];
   for (let next = first; next <= last; next += POINTS_PER_QUERY) {
     const until = Math.min(last, next + POINTS_PER_QUERY - 1);
-    const points = await server.askRange({ ...query, from: next * step + delay, to: until * step + delay });
-    for (const { time, value } of points) {
+    const [series] = await server.range({ ...query, from: next * step + delay, to: until * step + delay });
+    for (const [time, text] of series?.values ?? []) {
       times.push(Math.round((time - delay) / step) * step);
-      rates.push(value);
+      rates.push(parseNumber(text));
     }
   }
   return times.length === 0 ? null : { times: Float64Array.from(times), rates: Float64Array.from(rates), step };
@@ -51,20 +82,31 @@ const MAX_POINTS = 400_000;
 /** The steps to try, as multiples of the finest. From 20 s the last is 21 min, which still shows a day's shape. */
 const COARSENINGS = [1, 4, 16, 64];
 
-async function calibrateAt(ask: Ask, rate: Query, history: number, step: number): Promise<Calibration | null> {
+interface Sampling {
+  readonly history: number;
+  readonly step: number;
+  /** The maximum is sought in so many parts of the history, each at a step that much finer. */
+  readonly parts: number;
+}
+
+async function calibrateAt(ask: Ask, rate: Query, { history, step, parts }: Sampling): Promise<Calibration | null> {
   const rates = possibleRates(rate.promql);
-  const over = async (opening: string, time?: number): Promise<Point | undefined> => {
-    const promql = `${opening}(${rates})[${duration(history)}:${duration(step)}])`;
+  const over = async (opening: string, time?: number, share = 1): Promise<Point | undefined> => {
+    const promql = `${opening}(${rates})[${duration(history * share)}:${duration(step * share)}])`;
     return (await ask({ promql, title: rate.title, time })).points[0];
   };
   const count = await over("count_over_time(");
-  if (!count) return null;
+  if (!count?.value) return null;
   // One query at a time, so that a Pi holds one copy of the points; all at one instant, so that they are the same.
   const median = await over("quantile_over_time(0.5, ", count.time);
   const stddev = await over("stddev_over_time(", count.time);
-  const max = await over("max_over_time(", count.time);
-  if (!median || !stddev || !max) return null;
-  return { samples: count.value, step, median: median.value, stddev: stddev.value, max: max.value };
+  const peaks: number[] = [];
+  for (let part = 0; part < parts; part++) {
+    const peak = await over("max_over_time(", count.time - (part * history) / parts, 1 / parts);
+    if (peak) peaks.push(peak.value);
+  }
+  if (!median || !stddev || peaks.length === 0) return null;
+  return { samples: count.value, step, median: median.value, stddev: stddev.value, max: Math.max(...peaks) };
 }
 
 /** The statistics of `rate`, a query for one series, over the last `history` seconds. Gaps yield no points. */
@@ -78,7 +120,9 @@ export async function calibrateInPromql(
   let refusal: unknown;
   for (const factor of COARSENINGS) {
     try {
-      return await calibrateAt(ask, rate, history, finest * factor);
+      // A coarse step would miss the peak. Parts cost no less time than the whole, so they help only with its size.
+      const parts = refusal instanceof TooLarge ? factor : 1;
+      return await calibrateAt(ask, rate, { history, step: finest * factor, parts });
     } catch (error) {
       if (!(error instanceof TooCostly)) throw error;
       refusal = error;

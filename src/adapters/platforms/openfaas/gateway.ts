@@ -42,7 +42,9 @@ const RETRY_PAUSES = [0.1, 0.3];
 /** From release 0.26.4 on, the gateway forces every scale request into this range and still answers 202. */
 export const CLAMP = { min: 1, max: 5, since: "0.26.4" };
 
-const listSchema = z.array(z.object({ name: z.string(), labels: z.record(z.string(), z.string()).nullish() }));
+const listSchema = z.array(
+  z.object({ name: z.string(), namespace: z.string().nullish(), labels: z.record(z.string(), z.string()).nullish() }),
+);
 const amounts = { memory: z.number().optional(), cpu: z.number().optional() };
 const nodesSchema = z.array(
   z.object({
@@ -156,7 +158,7 @@ export class Gateway implements Platform {
   async labelled(signal: AbortSignal): Promise<Labelled[]> {
     const list = parseJson(listSchema, await this.#call("functions", { path: "/system/functions", signal }));
     if (!list) throw notAGateway(this.#settings);
-    return list.map(({ name, labels }) => ({ name, labels: labels ?? {} }));
+    return list.map(({ name, namespace, labels }) => ({ name, ...(namespace && { namespace }), labels: labels ?? {} }));
   }
 
   async info(signal: AbortSignal): Promise<GatewayInfo> {
