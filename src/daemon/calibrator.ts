@@ -1,6 +1,14 @@
 import { createTask } from "node-cron";
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../adapters/monitors/monitor.ts";
-import { adoptCalibration, adoptPastLoad, type Knowledge, knowledgeOf, usesPastLoad } from "../core/knowledge.ts";
+import {
+  adoptCalibration,
+  adoptPastLoad,
+  adoptPastTraffic,
+  type Knowledge,
+  knowledgeOf,
+  needsPastTraffic,
+  usesPastLoad,
+} from "../core/knowledge.ts";
 import { hasPolicy, type PolicyTarget } from "../core/settings.ts";
 import { pause, withDeadline } from "../util/async.ts";
 import { messageOf } from "../util/errors.ts";
@@ -12,8 +20,12 @@ import type { Round } from "./status.ts";
 const INTERVALS_BEFORE_RETRY = 12;
 /** Seconds. */
 const MAX_RETRY_DELAY = 60;
+/** Seconds. The other targets wait meanwhile. */
+const STATUS_TIMEOUT = 2;
 /** Seconds. Each day of the week twice, and what Prometheus keeps by default. */
 const PAST_LOAD = 15 * 86400;
+/** Seconds. Enough for several counts and loads, and likely of the release that runs now. */
+const PAST_TRAFFIC = 3 * 3600;
 
 type Target = PolicyTarget & MonitoredTarget;
 /** False if it is to be tried again. */
@@ -89,6 +101,39 @@ async function fetchPastLoad(
   }
 }
 
+/** False if the monitor or the platform failed, so that it is worth trying again soon. */
+async function fetchPastTraffic(
+  { monitor, platform, targets, routings, log, faults, journal, stopping }: Context,
+  knowledge: Knowledge,
+  { name }: Target,
+): Promise<boolean> {
+  const source = `fetching the past traffic of ${name}`;
+  // What the router's figures mean depends on its routing. The loop reports a platform that does not answer.
+  const status = await withDeadline(STATUS_TIMEOUT, stopping, (signal) => platform.status(name, signal)).catch(
+    () => null,
+  );
+  const configured = targets.get(name);
+  if (!status || !configured) return false;
+  routings.note(name, status);
+  const target = routings.apply(configured);
+  if (!hasPolicy(target)) return true;
+  try {
+    const past = await withDeadline(HISTORY_TIMEOUT, stopping, async (signal) =>
+      monitor.pastTraffic?.(target, PAST_TRAFFIC, signal),
+    );
+    faults.set(source);
+    if (!past?.length) return true;
+    adoptPastTraffic(knowledge, target, past);
+    journal.amend(name);
+    const covered = past.reduce((sum, { span }) => sum + (span ?? 0), 0);
+    log.info({ target: name }, `${name} learned what a replica can do from ${formatDuration(covered)} of past traffic`);
+    return true;
+  } catch (error) {
+    if (!stopping.aborted) faults.set(source, `cannot fetch the past traffic of ${name}: ${messageOf(error)}`);
+    return false;
+  }
+}
+
 /**
  * Seconds since 1970, or Infinity if the schedule names a day that never comes, such as "0 0 31W 2 *". The task is never
  * started: after a jump of the clock, the library's timer would walk through each time that was skipped.
@@ -107,9 +152,10 @@ function nextScheduled({ config, log }: Context): number {
 
 /** Calibrates every target now and on the config's schedule, one at a time, until the daemon stops. */
 export function startCalibrating(context: Context, knowledge: Knowledge): Calibrating {
-  const { config, targets, stopping } = context;
+  const { config, targets, monitor, stopping } = context;
   // By job and target, so that a failed fetch is tried again without the costlier calibration.
   const due = new Map<string, { readonly name: string; readonly job: Job }>();
+  const withPast = new Set<string>();
   let running: Promise<void> | null = null;
   let previous: Round["targets"] = {};
 
@@ -121,6 +167,14 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
   };
   function request(name: string): void {
     due.set(`calibrate ${name}`, { name, job: calibrating });
+  }
+  /** Once for each target: later, the past would be what its model has seen already. */
+  function requestPastTraffic(name: string): void {
+    const target = targets.get(name);
+    if (!target || !hasPolicy(target)) return;
+    if (!monitor.pastTraffic || withPast.has(name) || !needsPastTraffic(knowledge, name)) return;
+    withPast.add(name);
+    due.set(`traffic ${name}`, { name, job: (one) => fetchPastTraffic(context, knowledge, one) });
   }
   async function pass(): Promise<void> {
     // A map's iterator also visits what is added on the way.
@@ -151,10 +205,13 @@ export function startCalibrating(context: Context, knowledge: Knowledge): Calibr
       await (scheduled > last ? calibrateAll() : work());
     }
   }
+  // These come first, since they are quick and the first step depends on them most.
+  for (const name of targets.keys()) requestPastTraffic(name);
   return {
     firstPass: calibrateAll(),
     stopped: keepCalibrating(),
     add(name) {
+      requestPastTraffic(name);
       request(name);
       void work();
     },

@@ -46,7 +46,8 @@ export async function fakeCluster(state = {}) {
       const form = new URLSearchParams(await text(request));
       const [start, end, step] = ["start", "end", "step"].map((name) => Number.parseFloat(form.get(name)));
       const values = Array.from({ length: Math.round((end - start) / step) + 1 }, (_, i) => [start + i * step, "50"]);
-      const result = cluster.history ? [{ metric: {}, values }] : [];
+      const isLoad = form.get("query").startsWith("avg_over_time");
+      const result = cluster.history && isLoad ? [{ metric: {}, values }] : [];
       return reply(200, { status: "success", data: { resultType: "matrix", result } });
     }
     if (url.pathname === "/api/v1/query") {
