@@ -11,9 +11,9 @@ const stack = parse(readFileSync(root("docker-compose.yml"), "utf8"), { merge: t
 const CAP = Number.parseInt(stack.services.daemon.deploy.resources.limits.memory, 10);
 
 export const method = `The daemons of \`scale\`, side by side for ${MINUTES} min (FUZZYSCALE_BENCH_MINUTES), against the ${CAP} MB that the stack
-gives the daemon. One scrapes a page that also has 15 MiB of other functions. The peak is the highest resident size since
-the start, from /proc. It includes Node's own code, which the kernel can drop under a cap; the highest size without that,
-sampled each interval, stands beside it. No cap is applied.`;
+gives the daemon. One scrapes a page that also has 15 MiB of other functions. Memory is the highest anonymous resident
+memory, read ten times a second on Linux, which is what a container's limit cannot reclaim; in brackets, the highest with
+the mapped files. No cap is applied.`;
 
 const CASES = [
   ["scrape, 10 targets", "scrape", 10],
@@ -27,15 +27,14 @@ const megabytes = ({ pid }, field) =>
 
 async function measure(label, daemon) {
   let anonymous = 0;
-  for (let round = 0; round < (MINUTES * 60) / INTERVAL; round++) {
-    await sleep(INTERVAL * 1000);
-    await (await fetch(`${daemon.url}/metrics`)).text();
+  for (let tenth = 0; tenth < MINUTES * 600; tenth++) {
+    await sleep(100);
+    if (tenth % (10 * INTERVAL) === 0) await (await fetch(`${daemon.url}/metrics`)).text();
     anonymous = Math.max(anonymous, megabytes(daemon.child, "RssAnon"));
   }
   await checkWorked(daemon);
-  const peak = megabytes(daemon.child, "VmHWM");
-  const figure = `${peak.toFixed(1)} MB, ${anonymous.toFixed(1)} MB without code`;
-  return { label, figure, target: `under ${CAP} MB`, met: peak < CAP };
+  const figure = `${anonymous.toFixed(1)} MB (${megabytes(daemon.child, "VmHWM").toFixed(1)} MB)`;
+  return { label, figure, target: `under ${CAP} MB`, met: anonymous < CAP };
 }
 
 export async function* run() {

@@ -96,17 +96,22 @@ test("VictoriaMetrics with its defaults serves as Prometheus does", async (conte
 
   const minute = Math.floor(Date.now() / 1000 / 60) * 60;
   const start = minute - 60 * MINUTES;
-  // 10 a second, with 40 s of 100.
+  await put(SECONDS.map((second) => stamped(pageAt(second), 1000 * (start + second))).join(""));
+  // An hour of 10 a second, with 40 s of 100.
   const peaked = (second) => 10 * second + 90 * Math.min(40, Math.max(0, second - 100));
-  const withPeak = (second) =>
-    `${pageAt(second)}gateway_function_invocation_started{function_name="peaked"} ${peaked(second)}\n`;
-  await put(SECONDS.map((second) => stamped(withPeak(second), 1000 * (start + second))).join(""));
+  const series = 'gateway_function_invocation_started{function_name="peaked"}';
+  await put(
+    scrapes(5, 3600)
+      .map((second) => `${series} ${peaked(second)} ${1000 * (minute - 3600 + second)}\n`)
+      .join(""),
+  );
   const monitor = prometheusMonitor(url);
   await expect
     .poll(async () => (await monitor.pastTraffic(target("app"), 3600, never)).slice(0, 8))
     .toEqual(COUNTS.map((ready) => near({ ...MIXED, span: 60, ready })));
-  expect(await monitor.calibrate(target("peaked"), 90 * DAY, never)).toMatchObject(near({ max: 100 }));
-  expect(await monitor.calibrate(target("app"), 90 * DAY, never)).toMatchObject(near({ median: 10 }));
+  await expect
+    .poll(() => monitor.calibrate(target("peaked"), 90 * DAY, never))
+    .toMatchObject(near({ median: 10, max: 100 }));
   const { rates } = await monitor.history(target("app"), { from: start + 60, to: start + 540 }, never);
   expect([...rates]).toEqual(Array(24).fill(expect.closeTo(10)));
 
