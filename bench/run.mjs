@@ -10,6 +10,7 @@ const BENCHMARKS = {
   policies: () => import("./policies.mjs"),
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
+  ordinary: () => import("./ordinary.mjs"),
   backtest: () => import("./backtest.mjs"),
   sharing: () => import("./sharing.mjs"),
   demo: () => import("./demo.mjs"),
