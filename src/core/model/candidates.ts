@@ -137,14 +137,17 @@ function summaryOf(points: readonly Point[], objective: number): Summary {
   const least = (value: (point: Point) => number): number => Math.min(...points.map(value));
   const withMargin = (seconds: number, { requests }: Point): number => seconds * (1 + 1 / Math.sqrt(requests + 1));
   const serviceTime = least((point) => withMargin(point.serviceTime ?? Infinity, point));
+  const surest = points.find((point) => withMargin(point.serviceTime ?? Infinity, point) === serviceTime);
   const isSingle = ({ replicas }: Point): boolean => replicas < 1.5;
   const isMostlySeveral = points.filter((point) => !isSingle(point)).length >= MAX_POINTS / 4;
   return {
     points: points.map((point) => weighed(point, isMostlySeveral && isSingle(point))),
     objective,
-    quickest: least((point) => withMargin(point.latency, point) * (isMostlySeveral && isSingle(point) ? 1 + NODE_ERROR : 1)),
+    quickest: least(
+      (point) => withMargin(point.latency, point) * (isMostlySeveral && isSingle(point) ? 1 + NODE_ERROR : 1),
+    ),
     busiest: -least(({ throughput }) => -throughput),
-    serviceTime: serviceTime < Infinity ? serviceTime : null,
+    serviceTime: surest?.serviceTime ?? null,
     idleShare: least(({ late, requests, windows, lateWindows }) => late + (3 * windows) / (requests * lateWindows)),
     hasRefused: points.some(({ refused }) => refused > 0),
   };
@@ -298,11 +301,21 @@ export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: n
   const trusted = summary.busiest * Math.max(TRUST, (ROOM_TO_DROP * count) / (count - 1));
   // The likeliest of those near the median.
   const merit = ({ score, capacity }: Candidate): number => score - (Math.log(capacity / median) / 0.1) ** 2;
-  const { queueing, capacity: likely, unloaded } = bank.reduce((a, b) => (merit(b) > merit(a) ? b : a));
+  const { queueing, capacity: likely, unloaded: likelyUnloaded } = bank.reduce((a, b) => (merit(b) > merit(a) ? b : a));
+  // That the objective is out of reach is believed only once twice the replicas have been tried.
+  const counts = points.map((point) => point.replicas);
+  const isUntried = points.every(({ late }) => late > 0.1) && Math.max(...counts) < 1.9 * Math.min(...counts);
+  const unloaded = Math.min(
+    likelyUnloaded,
+    isUntried ? Math.max(summary.serviceTime ?? 0, hints.objective / 2) : Infinity,
+  );
   const held = Math.min(unloaded, summary.serviceTime ?? Infinity);
   const capacity = Math.min(likely, Math.max(low, trusted, 1 / held));
-  const isProven = capacity > likely / (1 + 2 * TOLERANCE);
-  const concurrency = isProven ? queueing.concurrency : (CONCURRENCIES.findLast((count) => count <= capacity * held) ?? 1);
+  const isProven =
+    capacity > likely / (1 + 2 * TOLERANCE) && queueing.concurrency / capacity < held * (1 + 2 * TOLERANCE);
+  const concurrency = isProven
+    ? queueing.concurrency
+    : (CONCURRENCIES.findLast((count) => count <= capacity * held) ?? 1);
   // The steps of the bank are no reason to split a latency that is all service.
   const isAllService = concurrency / capacity > held / (1 + 2 * TOLERANCE);
   const serviceTime = Math.max(MIN_SERVICE_TIME, isAllService ? held : concurrency / capacity);

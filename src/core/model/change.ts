@@ -14,8 +14,8 @@ export interface ChangeTest {
   sincePassed: number;
 }
 
-/** Of a residual: before any is known, at least, and besides at a load that has not been visited. */
-const SCATTER = { first: 0.1, min: 0.05, unvisited: 0.1 } as const;
+/** Of a residual: before any is known, at least, besides at a load not yet visited, and of a measured service time. */
+const SCATTER = { first: 0.1, min: 0.05, unvisited: 0.1, timed: 0.02 } as const;
 /** Windows. */
 const MEMORY = 30;
 const VISITED_AFTER = 5;
@@ -27,6 +27,8 @@ const THRESHOLD = 4;
 const BEYOND = 1.1;
 /** Fewer late requests than this share are a stuck replica, whatever they do to the mean. */
 const FEW = 0.3;
+/** A service time above this share of the latency may be a router's, which includes the waiting in the replica. */
+const TIMED = 0.95;
 
 export function initialChangeTest(): ChangeTest {
   return { scatter: SCATTER.first, slower: 0, faster: 0, sincePassed: Infinity };
@@ -52,15 +54,19 @@ export function hasChanged(
   test.scatter += (Math.min(1.25 * Math.abs(residual), 3 * scatter) - test.scatter) * (windows / MEMORY);
   test.sincePassed += point.windows;
   const add = (sum: number, distance: number): number =>
-    Math.max(0, sum + (Math.min(MAX_DISTANCE, distance / scatter) - ALLOWANCE) * windows);
+    Math.max(0, sum + (Math.min(MAX_DISTANCE, distance) - ALLOWANCE) * windows);
 
   const isFew = point.late > 0 && point.late < FEW && point.latency > slo.latency / 2;
   const mayBeSlower = !isFew && !wasOverloaded && evidence.some(({ load }) => load * BEYOND > point.load);
   const mayBeFaster = evidence.some(({ load }) => load < point.load * BEYOND);
-  // Where the service time is measured, latency beyond it is waiting, and no slower function.
-  const slowing = Math.min(residual, Math.log((point.serviceTime ?? Infinity) / replica.serviceTime));
-  test.slower = add(test.slower, mayBeSlower ? slowing : 0);
-  test.faster = add(test.faster, mayBeFaster ? -residual : 0);
+  // A service time that is measured apart from the waiting shows a change more surely than the latency does.
+  const { serviceTime } = point;
+  const isTimed = serviceTime !== null && serviceTime < TIMED * point.latency;
+  const before = trust > 0.5 ? (known?.serviceTime ?? null) : null;
+  const timed = isTimed && before ? Math.log(serviceTime / before) / Math.sqrt(SCATTER.timed ** 2 + chance) : null;
+  const slowing = Math.min(residual, Math.log((serviceTime ?? Infinity) / replica.serviceTime));
+  test.slower = add(test.slower, timed ?? (mayBeSlower ? slowing / scatter : 0));
+  test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
   if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;
   test.slower = test.faster = 0;
   return true;

@@ -6,8 +6,8 @@ import { assumedReplica, fitReplica } from "./candidates.ts";
 import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
-import { addEvidence, faded, MIN_REQUESTS, merge, type Point, pointOf, WINDOW } from "./evidence.ts";
-import { NO_CORRECTION, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
+import { addEvidence, faded, isEmpty, MIN_REQUESTS, merge, type Point, pointOf, WINDOW } from "./evidence.ts";
+import { capacityOf, NO_CORRECTION, type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
 import {
   follow,
@@ -108,7 +108,7 @@ export function followSettings(
   Object.assign(model, { correction: NO_CORRECTION, former: null });
   if (isSameQueue) for (const point of model.evidence) point.lateWindows = 0;
   else model.evidence = [];
-  Object.assign(tracking, { pending: null, spell: null, news: Infinity });
+  Object.assign(tracking, { pending: null, spell: null, isGuess: true, news: Infinity });
 }
 
 /** Windows: what a spell remembers, and how many it takes to overrule older evidence. */
@@ -138,9 +138,9 @@ const MAX_MIXED = 600;
 const POINT_SECONDS = { min: 4, max: 300 } as const;
 
 /** Where failures are not told apart, an overload's timeouts would pass for work done. */
-function mayBeTimeouts(point: Point, { capacity, replica }: Curves, { traffic }: Reading): boolean {
+function mayBeTimeouts(point: Point, replica: Replica, { traffic }: Reading): boolean {
   const isStuck = point.late > 0.3 && point.latency > 3 * unloadedLatencyOf(replica);
-  return traffic.failedShare === null && isStuck && point.throughput > 1.1 * capacity;
+  return traffic.failedShare === null && isStuck && point.throughput > 1.1 * capacityOf(replica);
 }
 
 /** Adds up readings, and returns their sum once it has enough requests. */
@@ -148,9 +148,11 @@ function completed(tracking: Tracking, point: Point, span: number): Point | null
   if (tracking.pending) merge(tracking.pending, point);
   const sum = tracking.pending ?? point;
   const seconds = sum.windows * WINDOW;
-  const isEnough = sum.requests * Math.max(1, span / seconds) >= MIN_REQUESTS || seconds >= POINT_SECONDS.max;
+  const isEnough =
+    sum.requests * Math.max(1, span / seconds) >= MIN_REQUESTS ||
+    seconds >= Math.max(POINT_SECONDS.max, MIN_REQUESTS * sum.latency);
   tracking.pending = isEnough && seconds >= POINT_SECONDS.min ? null : sum;
-  return tracking.pending ? null : sum;
+  return tracking.pending || isEmpty(sum) ? null : sum;
 }
 
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
@@ -158,10 +160,12 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const { transients, changeTest } = tracking;
   const { replica, capacity } = curves;
   const allowed = 1 - target.slo.attainment;
-  const isInherited = isDraining(transients, latest, curves, reading);
-  if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, curves, reading)) return;
+  // At a trickle, the moments in which no request ends are part of the load too.
+  const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading);
+  if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, replica, reading)) return;
   const hasLoadMoved = isLoadMixed(transients, reading);
   const isMixed = isInherited || hasLoadMoved || isCountMixed(transients, reading);
+  if (hasLoadMoved && tracking.mixedFor < MAX_MIXED) tracking.pending = null;
   tracking.mixedFor = isMixed ? tracking.mixedFor + elapsed : 0;
   const isClean = !isMixed || tracking.mixedFor > MAX_MIXED;
   // A slower release makes the count change at once, so a backlog that grows under the same load is always looked at.
@@ -181,11 +185,13 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
 }
 
 /** Until there is evidence, the last reading will do. */
-function guess(model: ServiceModel, point: Point | null, { target, traffic }: Reading): void {
-  const { routing, concurrency, slo } = target;
+function guess(model: ServiceModel, point: Point | null, reading: Reading): void {
+  const { routing, concurrency, slo } = reading.target;
+  const { serviceTime } = reading.traffic;
+  if (serviceTime) model.replica = assumedReplica(concurrency, serviceTime);
+  if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
   const hints = { routing, concurrency, objective: slo.latency, replica: null };
-  if (point) model.replica = fitReplica([point], hints, point.replicas) ?? model.replica;
-  else if (traffic.serviceTime) model.replica = assumedReplica(concurrency, traffic.serviceTime);
+  model.replica = fitReplica([point], hints, point.replicas) ?? model.replica;
 }
 
 /** The evidence is fitted again once it has changed by so much, but within these seconds. */
@@ -210,7 +216,8 @@ export function learn(model: ServiceModel, tracking: Tracking, reading: Reading,
   if (ready) follow(transients, ready, reading);
   const point = pointOf(traffic, Math.max(1, transients.laggedReady), elapsed, target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
-  if (!model.replica || (tracking.isGuess && ready)) guess(model, tracking.pending ?? point, reading);
+  if (!model.replica || (tracking.isGuess && ready))
+    guess(model, tracking.pending?.requests ? tracking.pending : point, reading);
   const curves = curvesOf(model, tracking, target, table);
   if (curves && ready && point) takeIn(model, tracking, point, curves, reading);
   const { news, unfittedFor } = tracking;

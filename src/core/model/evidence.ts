@@ -33,14 +33,14 @@ const MEMORY = 90;
 const LIFETIME = 3 * 86400;
 const MIN_WINDOWS = 0.02;
 
-/** The traffic as a point. Null if no request has been timed. */
+/** The traffic as a point. Null if requests have ended and were not timed. */
 export function pointOf(traffic: KnownTraffic, replicas: number, elapsed: number, objective: number): Point | null {
   const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
   const failing = quickFailuresOf(traffic, objective);
   // A release that fails most calls may also answer the rest oddly.
-  if (meanLatency === null || failing > 0.5 || rate <= 0) return null;
-  const refused = traffic.refusedShare ?? 0;
   const throughput = traffic.throughput ?? rate;
+  if ((meanLatency === null && throughput > 0) || failing > 0.5) return null;
+  const refused = traffic.refusedShare ?? 0;
   const served = Math.max(0, 1 - refused - (traffic.failedShare ?? 0));
   const windows = elapsed / WINDOW;
   return {
@@ -49,11 +49,11 @@ export function pointOf(traffic: KnownTraffic, replicas: number, elapsed: number
     replicas,
     load: (rate * (1 - failing)) / replicas,
     throughput: (throughput * served) / replicas,
-    latency: servedLatency ?? meanLatency,
+    latency: servedLatency ?? meanLatency ?? 0,
     serviceTime,
     refused: Math.min(1, refused / (1 - failing)),
     late: Math.max(0, (lateShare ?? 0) - failing) / (1 - failing),
-    lateWindows: lateShare === null ? 0 : windows,
+    lateWindows: lateShare === null && throughput > 0 ? 0 : windows,
   };
 }
 
@@ -89,6 +89,8 @@ export function merge(point: Point, added: Point, memory = MEMORY): void {
   if (added.lateWindows > 0)
     point.late = mix(point.late, added.late, Math.min(1, (byRequests * point.windows) / point.lateWindows));
 }
+
+export const isEmpty = ({ load, requests }: Point): boolean => load <= 0 || requests <= 0;
 
 /** Returns the point that took it in. */
 export function addEvidence(points: Point[], added: Point): Point {

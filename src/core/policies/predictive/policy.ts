@@ -3,13 +3,11 @@
 
 import * as z from "zod";
 import type { Situation } from "../../analyse.ts";
-import { dailyBudget, type Spending } from "../../budget.ts";
+import { dailyBudget, spend } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
-import { type Guard, highestNeed, warmingUp } from "../../guards.ts";
+import { warmingUp } from "../../guards.ts";
 import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
-import { quickFailuresOf } from "../../outcomes.ts";
-import type { TargetState } from "../../state.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
 import {
@@ -24,10 +22,12 @@ import {
 } from "./choice.ts";
 import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
-import { horizonOf, MAX_UNAVOIDABLE, type PlanningInputs, planningInputs } from "./inputs.ts";
+import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
+import { peakGuard } from "./peak-guard.ts";
 import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
 import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
+import { excusing, spendingOf } from "./spending.ts";
 import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 
 interface PredictiveRecent {
@@ -79,40 +79,6 @@ function replicaStateOf(
   return { replicas: requested, ready, backlog: Math.max(0, waiting - (ready * service.slack) / 2) };
 }
 
-/** So many unavoidable late requests may come together by chance. */
-const CHANCE = 10;
-/** The share that is late on any count is only estimated, and an error in it must not pile up as debt. */
-const IDLE_MARGIN = 1.25;
-
-/** The step's requests, and those of the late ones that the price answers for. */
-function spendingOf(
-  recent: PredictiveRecent,
-  observed: TargetObservation,
-  { target, traffic, elapsed }: Situation,
-  { service: { curves }, allowed }: PlanningInputs,
-): Spending {
-  const { latency } = target.slo;
-  const requests = (observed.throughput ?? observed.rate ?? 0) * elapsed;
-  // Where only the mean is measured, the waiting in it is taken to be exponential.
-  const unloaded = unloadedLatencyOf(curves.replica);
-  const wait = (traffic.meanLatency ?? 0) - unloaded;
-  const fromMean = (): number =>
-    Math.min(
-      1,
-      curves.idleShare +
-        (wait > 0 ? Math.exp(-Math.max(0, latency - unloaded) / (wait + curves.replica.serviceTime / 2)) : 0),
-    );
-  const late = (observed.lateShare ?? fromMean()) * requests;
-  const failed = quickFailuresOf(traffic, latency) > 0 ? (observed.failedShare ?? 0) : 0;
-  recent.unavoidable = Math.max(
-    0,
-    recent.unavoidable + (Math.min(1, failed + IDLE_MARGIN * curves.idleShare) - MAX_UNAVOIDABLE * allowed) * requests,
-  );
-  const excused = Math.min(late, Math.max(0, recent.unavoidable - CHANCE));
-  recent.unavoidable = Math.min(2 * CHANCE, recent.unavoidable - excused);
-  return { requests, late: late - excused, elapsed };
-}
-
 function obstacleOf(
   { service: { curves }, range, allowed }: PlanningInputs,
   model: ServiceModel,
@@ -126,32 +92,8 @@ function obstacleOf(
   return replicas >= range.max && lateShare > allowed ? "maximum-too-low" : null;
 }
 
+/** In error budgets. Replicas that would bring the lateness under this hardly speed up the repayment of a debt. */
 const TOLERATED = 0.15;
-const DEBT_FROM = 0.5;
-/** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
-const MAX_KEPT = 6 * 3600;
-/** The replicas that are kept are no busier than this at the peak. */
-const PEAK_UTILISATION = 0.85;
-/** Loads that are this close count as one, which keeps their list short. */
-const LOAD_STEP = 1.05;
-
-/** As with renting skis: the replicas for a past load stay until they have cost as much as warming new ones would. */
-function warmUpGuard(
-  { recent }: TargetState,
-  { elapsed, replicas }: Situation,
-  { service: { curves, capacity, idleShare, warmUp }, avoidable }: PlanningInputs,
-  rate: number,
-  price: number,
-): Guard<string> {
-  const code = "slow-warm-up";
-  const keptFor = Math.min(MAX_KEPT, price * warmUp);
-  const rounded = LOAD_STEP ** Math.ceil(Math.log(rate) / Math.log(LOAD_STEP));
-  const peak = highestNeed(recent, rounded, elapsed, keptFor);
-  if (peak <= rounded || replicas === null) return { code };
-  let needed = Math.ceil(peak / capacity / PEAK_UTILISATION);
-  while (needed < replicas && curves.lateShare(peak / capacity / needed, needed) > idleShare + avoidable / 4) needed++;
-  return { code, atLeast: Math.min(needed, replicas) };
-}
 
 /** Null until a request has shown what a replica can do. */
 function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | string | null {
@@ -172,7 +114,10 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
 
   const inputs = planningInputs(situation, model, curves, horizon);
   const { service, range, allowed } = inputs;
-  const spending = spendingOf(recent, observed, situation, inputs);
+  const spent = spendingOf(observed, situation, inputs);
+  // The step has charged the budget with whatever was measured.
+  if (typeof observed.lateShare !== "number" && spent.requests > 0) spend(budget, allowed, spent);
+  const spending = excusing(recent, spent, observed, situation, inputs);
   // Lateness on a count that was not ours to choose says nothing about the price, though it must be made up for.
   const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
   chargePrice(pricing, budget, allowed, spending);
@@ -189,14 +134,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   };
   const price = priceOf(pricing, budget, allowed);
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
-  const usual = Math.min(
-    price,
-    priceOf(
-      { ...pricing, balance: Math.max(pricing.balance, DEBT_FROM * reserveOf(pricing, budget, allowed)) },
-      budget,
-      allowed,
-    ),
-  );
+  const usual = priceOf(pricing, budget, allowed, Math.max(0, pricing.balance));
   const tolerated = service.idleShare * load + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
   const debt = { surcharge: price - usual, tolerated };
   const replicas = choose(risk, current, usual, range, debt);
@@ -225,7 +163,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   };
   return {
     proposal,
-    guards: [warmingUp(state.recent, situation), warmUpGuard(state, situation, inputs, forecast.now, price)],
+    guards: [warmingUp(state.recent, situation), peakGuard(state.recent, situation, inputs, price)],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,
   };
@@ -256,8 +194,7 @@ export const predictive: Policy<PredictiveTypes> = {
   reason: predictiveReason,
   guardWording: {
     "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
-    // Only in stored journals.
     "unexplained-lateness": (replicas) =>
-      `raised to ${replicas}, as more requests were late on fewer than the load explains`,
+      `keeping ${replicas}, as more requests were late on fewer than the load explains`,
   },
 };

@@ -42,15 +42,15 @@ export function reserveOf(pricing: Pricing, budget: Budget, allowed: number): nu
 }
 
 /** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
-function pressureOn(pricing: Pricing, budget: Budget, allowed: number): number {
-  const filled = pricing.balance / reserveOf(pricing, budget, allowed);
+function pressureOn(pricing: Pricing, budget: Budget, allowed: number, balance = pricing.balance): number {
+  const filled = balance / reserveOf(pricing, budget, allowed);
   const debt = Math.max(0, -filled) / CUSHION;
   return Math.min(MAX_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
 }
 
 /** The replicas that one replica's worth of late work is worth. */
-export function priceOf(pricing: Pricing, budget: Budget, allowed: number): number {
-  return Math.exp(Math.max(BASES.min, pricing.base + pressureOn(pricing, budget, allowed))) / allowed;
+export function priceOf(pricing: Pricing, budget: Budget, allowed: number, balance = pricing.balance): number {
+  return Math.exp(Math.max(BASES.min, pricing.base + pressureOn(pricing, budget, allowed, balance))) / allowed;
 }
 
 /** `overspent` after `elapsed` more seconds, in which `excess` requests were late beyond their allowance. */

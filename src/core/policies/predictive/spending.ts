@@ -1,0 +1,45 @@
+// The late requests that the price answers for. The operator's error budget counts them all, but no price can buy back
+// a call that failed at once or whose service alone was too slow.
+import type { Situation } from "../../analyse.ts";
+import type { Spending } from "../../budget.ts";
+import { unloadedLatencyOf } from "../../model/service-model.ts";
+import type { TargetObservation } from "../../observation.ts";
+import { quickFailuresOf } from "../../outcomes.ts";
+import { MAX_UNAVOIDABLE, type PlanningInputs } from "./inputs.ts";
+
+/** So many unavoidable late requests may come together by chance. */
+const CHANCE = 10;
+/** The share that is late on any count is only estimated, and an error in it must not pile up as debt. */
+const IDLE_MARGIN = 1.25;
+
+/** Where only the mean is measured, the waiting in it is taken to be exponential. */
+function lateShareFromMean({ target, traffic }: Situation, { service }: PlanningInputs): number {
+  const { replica } = service.curves;
+  const unloaded = unloadedLatencyOf(replica);
+  const wait = (traffic.meanLatency ?? 0) - unloaded;
+  const slack = Math.max(0, target.slo.latency - unloaded);
+  return Math.min(1, service.idleShare + (wait > 0 ? Math.exp(-slack / (wait + replica.serviceTime / 2)) : 0));
+}
+
+/** The step's requests, and all that were late. */
+export function spendingOf(observed: TargetObservation, situation: Situation, inputs: PlanningInputs): Spending {
+  const { elapsed } = situation;
+  const requests = (observed.throughput ?? observed.rate ?? 0) * elapsed;
+  return { requests, late: (observed.lateShare ?? lateShareFromMean(situation, inputs)) * requests, elapsed };
+}
+
+/** The same without the unavoidable ones that exceed their part of the budget. `recent` counts towards that. */
+export function excusing(
+  recent: { unavoidable: number },
+  { requests, late, elapsed }: Spending,
+  { failedShare }: TargetObservation,
+  { target, traffic }: Situation,
+  { service, allowed }: PlanningInputs,
+): Spending {
+  const failed = quickFailuresOf(traffic, target.slo.latency) > 0 ? (failedShare ?? 0) : 0;
+  const unavoidable = Math.min(1, failed + IDLE_MARGIN * service.idleShare);
+  const beyond = Math.max(0, recent.unavoidable + (unavoidable - MAX_UNAVOIDABLE * allowed) * requests);
+  const excused = Math.min(late, Math.max(0, beyond - CHANCE));
+  recent.unavoidable = Math.min(2 * CHANCE, beyond - excused);
+  return { requests, late: late - excused, elapsed };
+}
