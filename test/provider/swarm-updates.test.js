@@ -87,11 +87,7 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
   test("a replica that waited for a node while the count changed is made anew, once", async () => {
     const { swarm, service, scale, status } = await withFunction();
     const counts = () => swarm.writes.slice(1).map(({ body }) => body.Mode.Replicated.Replicas);
-    function addWaiting() {
-      const task = swarm.addTask(service, { State: "pending", Err: "no suitable node" });
-      delete task.NodeID;
-      return task;
-    }
+    const addWaiting = () => swarm.addTask(service, { State: "pending", Err: "no suitable node" });
     await scale(3);
     const stranded = addWaiting();
     await sleep(5);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { UpdateState } from "../../adapters/platforms/openfaas/function.ts";
-import { countWithoutWaiting, isRunning, termsOf, withCount } from "../../adapters/platforms/swarm/records.ts";
+import { isRunning, isWaiting, termsOf, withCount } from "../../adapters/platforms/swarm/records.ts";
 import { HttpError } from "../../util/http-server.ts";
 import type { Logger } from "../../util/log.ts";
 import type { FunctionState } from "../backend.ts";
@@ -47,6 +47,13 @@ function phaseOf({ service: { Spec, UpdateStatus }, tasks }: Listing): Phase {
   if (UpdateStatus?.State) return PHASES[UpdateStatus.State] ?? "settled";
   // Swarm takes a moment to say that an update has begun.
   return tasks.some((task) => revisionOf(task.Spec) !== revisionOf(Spec.TaskTemplate)) ? "updating" : "settled";
+}
+
+function countWithoutStranded({ service: { Spec, UpdatedAt }, tasks }: Listing): number | null {
+  const waiting = tasks.filter(isWaiting);
+  const placed = tasks.length - waiting.length;
+  const isStranded = waiting.some(({ CreatedAt }) => Date.parse(CreatedAt) < Date.parse(UpdatedAt));
+  return isStranded && placed < (Spec.Mode.Replicated?.Replicas ?? 0) ? placed : null;
 }
 
 function nodeWithImage({ Spec }: Service, tasks: readonly Task[]): string | null {
@@ -169,12 +176,11 @@ export class SwarmFunction {
     const stopwatches = this.#stopwatches;
     const isExhausted = Boolean(TaskTemplate.RestartPolicy?.MaxAttempts) && tasks.length < this.#count;
     const states = tasks.map(({ ID, Status }) => `${ID} ${Status.State}`).sort();
-    const placed = service.Spec.Mode.Replicated ? countWithoutWaiting(tasks, Date.parse(service.UpdatedAt)) : null;
     this.#view = {
       phase,
       needsScaling: this.#wanted !== null,
       unplaced: unplacedOf(tasks, stopwatches.unplaced),
-      withoutStranded: placed !== null && placed < this.#count ? placed : null,
+      withoutStranded: countWithoutStranded(listing),
       unchangedSeconds: stopwatches.unchanged.secondsAt(`${service.Version.Index} ${states.join()}`),
       exhaustedSeconds: stopwatches.exhausted.secondsAt(isExhausted ? "exhausted" : null),
       trial,

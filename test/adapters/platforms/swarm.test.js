@@ -41,6 +41,25 @@ test("only running tasks are ready, and pending ones are reported once with thei
   });
 });
 
+test.for([
+  [5, [2, 5]],
+  [3, [2, 3]],
+  [2, [2]],
+  [1, [1]],
+  [4, []],
+])(
+  "with 2 of 4 tasks waiting for a node, a count of %d leaves none that Swarm gives up on",
+  async ([count, expected]) => {
+    const { docker, service, swarm } = await swarmWith({ replicas: 4 });
+    const states = ["running", "starting", "pending", "pending"];
+    service.tasks = states.map((State) => ({ DesiredState: "running", Status: { State } }));
+    const written = [];
+    docker.afterUpdate = () => written.push(docker.replicas("web"));
+    expect(await swarm.scale("web", count, soon())).toEqual({ kind: "applied", replicas: count });
+    expect(written).toEqual(expected);
+  },
+);
+
 test("each fault is named with its fix", async () => {
   const { docker, swarm } = await swarmWith();
   docker.add("agent", { spec: '{"Name":"agent","Mode":{"Global":{}}}' });

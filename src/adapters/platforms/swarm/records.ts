@@ -51,17 +51,10 @@ export function whyUnplaced(tasks: readonly TaskState[]): string[] {
   return [...new Set(pending.flatMap(({ Status }) => Status.Err || []))];
 }
 
-interface Placeable {
-  readonly CreatedAt: string;
-  readonly NodeID?: string | undefined;
-}
-
 /**
  * Swarm gives up on a task that waits for a node once its service is written to, even if only the count changes. The
- * task then holds its slot for good. A lower count removes the tasks that have no node first, and the full count then
- * makes new ones. This is that lower count, or null if no task from before `writtenAt` is waiting.
+ * task then holds its slot for good. A lower count removes such tasks first, and the full count then makes new ones.
  */
-export function countWithoutWaiting(tasks: readonly Placeable[], writtenAt: number): number | null {
-  const isStranded = ({ NodeID, CreatedAt }: Placeable): boolean => !NodeID && Date.parse(CreatedAt) < writtenAt;
-  return tasks.some(isStranded) ? tasks.filter(({ NodeID }) => NodeID).length : null;
+export function isWaiting({ Status }: TaskState): boolean {
+  return Status.State === "new" || Status.State === "pending";
 }

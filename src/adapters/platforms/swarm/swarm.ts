@@ -17,7 +17,7 @@ import {
 } from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
 import { NodeList } from "./nodes.ts";
-import { isRunning, labelsSchema, taskStateSchema, termsOf, whyUnplaced, withCount } from "./records.ts";
+import { isRunning, isWaiting, labelsSchema, taskStateSchema, termsOf, whyUnplaced, withCount } from "./records.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const serviceSchema = z.object({
@@ -67,8 +67,7 @@ export class Swarm implements Platform {
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
     const { service, replicas } = await this.#inspect(name, signal);
-    const filters = JSON.stringify({ service: [service.ID], "desired-state": ["running"] });
-    const tasks = await this.#engine.get("/tasks", { filters }, tasksSchema, signal);
+    const tasks = await this.#tasks(service, signal);
     const reasons = whyUnplaced(tasks);
     const hazard = HAZARDS.get(service.UpdateStatus?.State);
     return {
@@ -86,11 +85,12 @@ export class Swarm implements Platform {
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
-    for (let attempt = 1; !(await this.#write(name, replicas, signal)); attempt++) {
-      if (attempt === TRIES)
-        throw new Failure(
-          `${name} keeps being changed by something else; if this lasts, look for a stuck rollout or a second scaler`,
-        );
+    const before = await this.#inspect(name, signal);
+    if (before.replicas !== replicas) {
+      const tasks = await this.#tasks(before.service, signal);
+      const placed = tasks.filter((task) => !isWaiting(task)).length;
+      if (placed < Math.min(tasks.length, before.replicas, replicas)) await this.#setCount(name, placed, signal);
+      await this.#setCount(name, replicas, signal);
     }
     const held = (await this.#inspect(name, signal)).replicas;
     if (held === replicas) return { kind: "applied", replicas };
@@ -108,6 +108,21 @@ export class Swarm implements Platform {
 
   nodes(signal: AbortSignal): Promise<PlatformNode[]> {
     return this.#nodes.read(signal);
+  }
+
+  /** Those that run, or are about to. */
+  #tasks({ ID }: Service, signal: AbortSignal): Promise<z.infer<typeof tasksSchema>> {
+    const filters = JSON.stringify({ service: [ID], "desired-state": ["running", "ready"] });
+    return this.#engine.get("/tasks", { filters }, tasksSchema, signal);
+  }
+
+  async #setCount(name: string, replicas: number, signal: AbortSignal): Promise<void> {
+    for (let attempt = 1; !(await this.#write(name, replicas, signal)); attempt++) {
+      if (attempt === TRIES)
+        throw new Failure(
+          `${name} keeps being changed by something else; if this lasts, look for a stuck rollout or a second scaler`,
+        );
+    }
   }
 
   /** False if the service changed after it was read. Swarm itself does that during an update. */
