@@ -12,6 +12,7 @@ const BENCHMARKS = {
   model: () => import("./model.mjs"),
   ordinary: () => import("./ordinary.mjs"),
   backtest: () => import("./backtest.mjs"),
+  "backtest-limits": () => import("./backtest-limits.mjs"),
   sharing: () => import("./sharing.mjs"),
   demo: () => import("./demo.mjs"),
   vehicles: () => import("./vehicles.mjs"),

@@ -14,7 +14,11 @@ export interface Calibration {
 
 /** The calibration of rates that are `step` seconds apart, or null if there are none. */
 export function calibrate(rates: ArrayLike<number>, step: number): Calibration | null {
-  const sorted = Float64Array.from(rates).sort();
+  return calibrateSorted(Float64Array.from(rates).sort(), step);
+}
+
+/** The same of rates in ascending order, which it need not copy. */
+export function calibrateSorted(sorted: Float64Array, step: number): Calibration | null {
   const samples = sorted.length;
   const max = sorted.at(-1);
   if (max === undefined) return null;

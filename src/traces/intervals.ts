@@ -95,7 +95,7 @@ interface RepeatRule {
 
 function mergeRepeats({ dropsEqual, adds, remedy }: RepeatRule, reading: Reading): void {
   const { points } = reading;
-  const { times, values, lines, series } = points;
+  const { times, values, series } = points;
   const latest: number[] = [];
   let dropped = 0;
   points.keep((index, to) => {
@@ -108,9 +108,10 @@ function mergeRepeats({ dropsEqual, adds, remedy }: RepeatRule, reading: Reading
     if (dropsEqual && Object.is(earlier, value)) dropped++;
     else if (adds) values[before] = Number.isNaN(earlier) ? value : earlier + (value || 0);
     else {
-      const other = lines[before] === lines[index] ? "" : ` of line ${lines[before]}`;
+      const [first, line] = [points.lineOf(before), points.lineOf(index)];
+      const other = first === line ? "" : ` of line ${first}`;
       const how = Object.is(earlier, value) ? ", as many do" : " with another value";
-      throw reading.error(lines[index], `the time${other} comes again${how}; ${remedy}`);
+      throw reading.error(line, `the time${other} comes again${how}; ${remedy}`);
     }
     return false;
   });

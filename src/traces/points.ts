@@ -1,4 +1,4 @@
-// A file's values, column by column. They are sorted and thinned in place: ten million take 200 MB, and a copy as much.
+// A file's values, column by column. They are sorted and thinned in place: ten million take 160 MB, and a copy as much.
 
 /** Twenty years by the minute. */
 export const MAX_POINTS = 10_000_000;
@@ -10,22 +10,22 @@ function grown<Column extends { set(from: ArrayLike<number>): void }>(to: Column
   return to;
 }
 
-function swap(column: Float64Array | Uint32Array | Uint16Array, a: number, b: number): void {
-  const kept = column[a] ?? 0;
-  if (kept === column[b]) return;
-  column[a] = column[b] ?? 0;
-  column[b] = kept;
-}
-
 export class Points {
   length = 0;
   times = new Float64Array(MAX_POINTS / GROWTH ** 4);
   /** NaN is a value that is missing. */
   values = new Float64Array(this.times.length);
-  /** Where each came from, for messages. Zero if the layout has no lines. */
-  lines = new Uint32Array(this.times.length);
   /** The number of each one's series. */
   series = new Uint16Array(this.times.length);
+
+  /** How many more lines than points had come before each. That is mostly none, and the column is then never written. */
+  #skippedLines = new Int32Array(this.times.length);
+  #firstLine = 0;
+
+  /** Where a point came from, for messages. Zero if the layout has no lines. */
+  lineOf(index: number): number {
+    return this.#firstLine && this.#firstLine + index + (this.#skippedLines[index] ?? 0);
+  }
 
   /** There is room for `MAX_POINTS`. */
   add(time: number, value: number, line: number, series: number): void {
@@ -33,26 +33,28 @@ export class Points {
       const room = Math.min(MAX_POINTS, GROWTH * (this.length + 1));
       this.times = grown(new Float64Array(room), this.times);
       this.values = grown(new Float64Array(room), this.values);
-      this.lines = grown(new Uint32Array(room), this.lines);
+      this.#skippedLines = grown(new Int32Array(room), this.#skippedLines);
       this.series = grown(new Uint16Array(room), this.series);
     }
+    if (this.length === 0) this.#firstLine = line;
     this.put(this.length++, time, value, line, series);
   }
 
   put(index: number, time: number, value: number, line = 0, series = 0): void {
     this.times[index] = time;
     this.values[index] = value;
-    this.lines[index] = line;
+    const skipped = this.#firstLine && line - this.#firstLine - index;
+    if (this.#skippedLines[index] !== skipped) this.#skippedLines[index] = skipped;
     // Most files have one series, and so never write to this column.
     if (this.series[index] !== series) this.series[index] = series;
   }
 
   /** Keeps those that pass. `test` is also told where this one would be put. */
   keep(test: (index: number, to: number) => boolean): void {
-    const { times, values, lines, series } = this;
+    const { times, values, series } = this;
     let kept = 0;
     for (let index = 0; index < this.length; index++)
-      if (test(index, kept)) this.put(kept++, times[index] ?? 0, values[index] ?? 0, lines[index], series[index]);
+      if (test(index, kept)) this.put(kept++, times[index] ?? 0, values[index] ?? 0, this.lineOf(index), series[index]);
     this.length = kept;
   }
 
@@ -69,8 +71,7 @@ export class Points {
   }
 
   #isBefore(a: number, b: number): boolean {
-    const { times, lines } = this;
-    return ((times[a] ?? 0) - (times[b] ?? 0) || (lines[a] ?? 0) - (lines[b] ?? 0)) < 0;
+    return ((this.times[a] ?? 0) - (this.times[b] ?? 0) || this.lineOf(a) - this.lineOf(b)) < 0;
   }
 
   #sink(root: number, end: number): void {
@@ -82,9 +83,12 @@ export class Points {
   }
 
   #swap(a: number, b: number): void {
-    swap(this.times, a, b);
-    swap(this.values, a, b);
-    swap(this.lines, a, b);
-    swap(this.series, a, b);
+    const { times, values, series } = this;
+    const time = times[a] ?? 0;
+    const value = values[a] ?? 0;
+    const line = this.lineOf(a);
+    const number = series[a];
+    this.put(a, times[b] ?? 0, values[b] ?? 0, this.lineOf(b), series[b]);
+    this.put(b, time, value, line, number);
   }
 }

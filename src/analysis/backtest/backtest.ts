@@ -4,7 +4,7 @@ import { availableParallelism } from "node:os";
 import { Failure } from "../../util/errors.ts";
 import { packagePath } from "../../util/files.ts";
 import { runInWorkers } from "../../util/worker-pool.ts";
-import { levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
+import { ampleReplicas, levelsOf, suddenShare, unavoidableLateShare } from "./demand.ts";
 import type { Job, Outcome } from "./job.ts";
 import { BASELINE, underPolicy } from "./policies.ts";
 import { sharedProgress, watchProgress } from "./progress.ts";
@@ -13,7 +13,7 @@ import type { TargetScenario } from "./target-scenario.ts";
 
 /** What stands in the way of the objective, whichever the policy. */
 export type Obstacle =
-  /** So many requests are late without having waited. */
+  /** So many requests fail, or are late without having queued. */
   | { readonly cause: "service-time"; readonly lateShare: number }
   /** The maximum misses even if it runs all the time. */
   | { readonly cause: "maximum" }
@@ -67,7 +67,8 @@ export async function backtest(scenario: Scenario, options: BacktestOptions): Pr
   const stop = watchProgress([baseline, variants], Math.min(workers ?? Infinity, availableParallelism()), onProgress);
   try {
     // The fixed count comes first: no policy needs a higher minimum, and without one no search can succeed.
-    const [unscaled] = await perform(baseline, demand && target.replicas.max);
+    const highest = Math.min(target.replicas.max, ampleReplicas(first.load, demand, first.service));
+    const [unscaled] = await perform(baseline, demand && highest);
     const holding = unscaled?.targets.find(({ score }) => score.holds) ?? unscaled?.raised;
     const fixed = holding?.target.replicas.min ?? null;
     // One more, since chance may fail a policy on the count with which `fixed` only just holds.

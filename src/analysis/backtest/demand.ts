@@ -2,8 +2,9 @@
 
 import type { Objective } from "../../core/settings.ts";
 import { follow, type Profile } from "../../qpn/net.ts";
+import { capacityOf, type Service } from "./commanded-net.ts";
 import { highest } from "./load.ts";
-import { capacityOf, type Service, SimulatedTarget } from "./simulated-target.ts";
+import { SimulatedTarget } from "./simulated-target.ts";
 
 const TRIAL_REQUESTS = 40_000;
 const ROUNDS = 6;
@@ -23,9 +24,14 @@ function steadyLateShare(service: Service, latency: number, replicas: number, ra
   return late / Math.max(1, completed);
 }
 
-/** The share of requests that are late without having waited at all. */
+/** The share of requests that fail, or are late without having queued at all. */
 export function unavoidableLateShare(service: Service, { latency }: Objective): number {
-  return steadyLateShare({ ...service, concurrency: TRIAL_REQUESTS }, latency, 1, 1 / service.serviceTime);
+  return steadyLateShare(
+    { ...service, concurrency: TRIAL_REQUESTS },
+    latency,
+    1,
+    1 / (service.serviceTime + (service.wait ?? 0)),
+  );
 }
 
 /** How busy `replicas` can be kept within the objective. */
@@ -61,14 +67,24 @@ export function sizing(service: Service, objective: Objective): (rate: number) =
 /** Null if no number of replicas would hold the objective. */
 export function demandOf({ times, values }: Profile, service: Service, objective: Objective): Profile | null {
   if (unavoidableLateShare(service, objective) > 1 - objective.attainment) return null;
-  return { times, values: Float64Array.from(values, sizing(service, objective)) };
+  return { times, values: new Float64Array(values).map(sizing(service, objective)) };
+}
+
+const AMPLE = { factor: 4, replicas: 32 } as const;
+
+/** A count of replicas so far above the need that more would change nothing for the requests. */
+export function ampleReplicas(load: Profile, demand: Profile | null, service: Service): number {
+  const needed = demand ? highest(demand.values) : Math.ceil((2 * highest(load.values)) / capacityOf(service));
+  return Math.max(AMPLE.replicas, AMPLE.factor * needed);
 }
 
 /** The highest value, and the one that is not exceeded for half of the time. */
 export function levelsOf({ times, values }: Profile, duration: number): { peak: number; typical: number } {
-  const spans = Array.from(values, (value, i) => ({ value, seconds: (times[i + 1] ?? duration) - (times[i] ?? 0) }));
+  const spans = new Map<number, number>();
+  for (let i = 0; i < values.length; i++)
+    spans.set(values[i] ?? 0, (spans.get(values[i] ?? 0) ?? 0) + (times[i + 1] ?? duration) - (times[i] ?? 0));
   let left = duration / 2;
-  for (const { value, seconds } of spans.sort((a, b) => a.value - b.value)) {
+  for (const [value, seconds] of [...spans].sort(([a], [b]) => a - b)) {
     left -= seconds;
     if (left <= 0) return { peak: highest(values), typical: value };
   }

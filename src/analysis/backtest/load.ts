@@ -3,6 +3,7 @@
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { HISTORY_TIMEOUT, type MonitoredTarget } from "../../adapters/monitors/monitor.ts";
 import { type Config, requireSection } from "../../config/config.ts";
+import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
 import type { PolicyTarget } from "../../core/settings.ts";
 import type { Profile } from "../../qpn/net.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
@@ -20,14 +21,64 @@ export function endOfTrace({ times, step }: Trace): number {
   return (times.at(-1) ?? 0) + step;
 }
 
-/** The intervals that begin in a range of time. */
+/** The intervals that begin in a range of time, as a view. */
 export function sliceOf({ times, rates, step }: Trace, from: number, to: number): Trace {
   const [first, end] = [from, to].map((edge) => times.findLastIndex((time) => time < edge) + 1);
-  return { times: times.slice(first, end), rates: rates.slice(first, end), step };
+  return { times: times.subarray(first, end), rates: rates.subarray(first, end), step };
 }
 
 export function scaled(trace: Trace, factor: number): Trace {
   return { ...trace, rates: trace.rates.map((rate) => rate * factor) };
+}
+
+/** What the policies know of the load before the scored part. */
+export interface History {
+  readonly calibration: Calibration;
+  /** By the minute at the finest, which is all that a policy keeps. */
+  readonly load: Trace;
+}
+
+/** A minute is known if half of it is. */
+function byTheMinute({ times, rates, step }: Trace): Trace {
+  if (step >= 60) return { times: times.slice(), rates: rates.slice(), step };
+  const [minutes, means]: [number[], number[]] = [[], []];
+  const minuteAt = (index: number): number => 60 * Math.floor((times[index] ?? Infinity) / 60);
+  for (let from = 0, to = 0; from < times.length; from = to) {
+    let sum = 0;
+    while (minuteAt(to) === minuteAt(from)) sum += rates[to++] ?? 0;
+    if ((to - from) * step < 30) continue;
+    minutes.push(minuteAt(from));
+    means.push(sum / (to - from));
+  }
+  return { times: Float64Array.from(minutes), rates: Float64Array.from(means), step: 60 };
+}
+
+/** It uses up the trace's rates: a copy of ninety days by the second would take 60 MB. */
+export function historyOf(trace: Trace, factor: number): History | null {
+  const { rates, step } = trace;
+  for (let i = 0; i < rates.length; i++) rates[i] = factor * (rates[i] ?? 0);
+  const load = byTheMinute(trace);
+  const calibration = calibrateSorted(rates.sort(), step);
+  return calibration && { calibration, load };
+}
+
+/** Seconds. The last rate says nothing of a longer gap, and scoring it would rest on load that nobody measured. */
+const MAX_FILLED_GAP = 3600;
+
+/** Closes the long gaps. `skipped` is how much has been left out, by the seconds from the start of what remains. */
+export function withoutLongGaps(trace: Trace): { readonly trace: Trace; readonly skipped: Profile } {
+  const { step } = trace;
+  const skipped = { times: [] as number[], values: [] as number[] };
+  const times = trace.times.map((time, index) => {
+    const gap = time - (trace.times[index - 1] ?? time) - step;
+    if (gap >= Math.max(MAX_FILLED_GAP, (GAP_STEPS - 1) * step)) {
+      const seconds = gap + (skipped.values.at(-1) ?? 0);
+      skipped.times.push(time - seconds - (trace.times[0] ?? 0));
+      skipped.values.push(seconds);
+    }
+    return time - (skipped.values.at(-1) ?? 0);
+  });
+  return { trace: { ...trace, times }, skipped };
 }
 
 export function highest(values: ArrayLike<number>): number {

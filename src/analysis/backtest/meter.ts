@@ -41,10 +41,18 @@ class Samples {
 export class Meter {
   readonly #target: SimulatedTarget;
   readonly #hasServiceTime: boolean;
+  readonly #timesWork: boolean;
   readonly #starts: Samples;
   readonly #ends: Samples;
 
-  constructor(target: SimulatedTarget, interval: number, { averaging, lag, hasServiceTime }: Metering) {
+  /** A monitor times the whole of a call, its wait included. `timesWork` leaves that out, as a measure of CPU does. */
+  constructor(
+    target: SimulatedTarget,
+    interval: number,
+    { averaging, lag, hasServiceTime }: Metering,
+    timesWork = false,
+  ) {
+    this.#timesWork = timesWork;
     this.#target = target;
     this.#hasServiceTime = hasServiceTime;
     this.#starts = new Samples(interval, lag + Math.max(averaging, interval));
@@ -68,15 +76,22 @@ export class Meter {
     const { replicas, ready } = this.#target;
     const span = end.time - start.time;
     if (span === 0) return { replicas, ready };
-    const completed = end.completed - start.completed;
-    const served = completed - (end.timedOut - start.timedOut);
+    const growth = (counter: keyof Counters): number => end[counter] - start[counter];
+    const completed = growth("completed");
+    const served = completed - growth("refused") - growth("failed");
+    const share = (count: number): number | null => (completed > 0 ? count / completed : null);
+    const mean = (seconds: number): number | null => (served > 0 ? seconds / served : null);
+    const callSeconds = growth("serviceSeconds") + (this.#timesWork ? 0 : growth("waitSeconds"));
     return {
       span,
-      rate: (end.arrived - start.arrived) / span,
+      rate: growth("arrived") / span,
       throughput: completed / span,
       meanLatency: meanLatencyOf(start, end),
-      lateShare: completed > 0 ? (end.late - start.late) / completed : null,
-      serviceTime: this.#hasServiceTime && served > 0 ? (end.serviceSeconds - start.serviceSeconds) / served : null,
+      servedLatency: mean(growth("servedLatencySeconds")),
+      lateShare: share(growth("late")),
+      refusedShare: share(growth("refused")),
+      failedShare: share(growth("failed")),
+      serviceTime: this.#hasServiceTime ? mean(callSeconds) : null,
       inFlight: end.arrived - end.completed,
       replicas,
       ready,

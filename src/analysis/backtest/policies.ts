@@ -7,7 +7,7 @@ import { POLICY_NAMES, type PolicyName, type PolicyTarget } from "../../core/set
 import { InputError } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import { didYouMean } from "../../util/suggest.ts";
-import { capacityOf, type Service } from "./simulated-target.ts";
+import { capacityOf, type Service } from "./commanded-net.ts";
 
 const METRICS: Readonly<Partial<Record<PolicyName, readonly string[]>>> = { hpa: HPA_METRICS, kpa: KPA_METRICS };
 
@@ -26,11 +26,11 @@ function usualTarget(metric: string, service: Service): number {
   return Number((USUAL_UTILISATION.other * full).toPrecision(3));
 }
 
-/** `target` on replicas that serve so many at once. A KPA target that was the default for the old number follows. */
-export function withConcurrency(target: PolicyTarget, concurrency: number): PolicyTarget {
+/** `target` for replicas that serve so many at once: a KPA target that was the default for its own number follows. */
+export function withKpaTargetFor(target: PolicyTarget, concurrency: number): PolicyTarget {
   const { kpa } = target;
   const isDefault = kpa.metric === "concurrency" && kpa.target === USUAL_UTILISATION.other * target.concurrency;
-  return { ...target, concurrency, kpa: isDefault ? { ...kpa, target: USUAL_UTILISATION.other * concurrency } : kpa };
+  return isDefault ? { ...target, kpa: { ...kpa, target: USUAL_UTILISATION.other * concurrency } } : target;
 }
 
 /** `base` under the named policy. A peer keeps the target that `base` has for it, unless that is for another metric. */

@@ -1,11 +1,13 @@
 // Runs the controller's step against simulated targets, and keeps their scores.
 
 import type { Decision } from "../../core/decision.ts";
-import { adoptHistory, createKnowledge, type Knowledge } from "../../core/knowledge.ts";
+import { adoptCalibration, adoptPastLoad, createKnowledge, type Knowledge } from "../../core/knowledge.ts";
 import type { TargetObservation } from "../../core/observation.ts";
 import { policyNamed } from "../../core/policies/index.ts";
 import type { PolicyTarget, Settings } from "../../core/settings.ts";
 import { step } from "../../core/step.ts";
+import { follow } from "../../qpn/net.ts";
+import { ampleReplicas } from "./demand.ts";
 import { Meter } from "./meter.ts";
 import { peerOf } from "./policies.ts";
 import type { Scenario } from "./scenario.ts";
@@ -43,11 +45,11 @@ class TargetRun {
   readonly scorecard: Scorecard;
 
   constructor(scenario: TargetScenario, initial: number) {
-    const { service, load, seed, target, interval, metering } = scenario;
-    const replicas = { initial, max: target.replicas.max };
+    const { service, load, demand, seed, target, interval, metering } = scenario;
+    const replicas = { initial, max: Math.min(target.replicas.max, ampleReplicas(load, demand, service)) };
     this.target = target;
     this.simulated = new SimulatedTarget({ service, load, seed, replicas, latency: target.slo.latency });
-    this.meter = new Meter(this.simulated, interval, metering);
+    this.meter = new Meter(this.simulated, interval, metering, policyNamed(target.policy).isPeer);
     this.scorecard = new Scorecard(this.simulated, scenario);
   }
 
@@ -81,12 +83,17 @@ function initialCounts({ targets, followers, cluster }: Scenario): number[] {
   return counts;
 }
 
+/** A peer needs the true concurrency to stand in for its measure of CPU. Ours know only what the config states. */
+function asTold({ target, service }: TargetScenario): PolicyTarget {
+  return policyNamed(target.policy).isPeer ? { ...target, concurrency: service.concurrency } : target;
+}
+
 function settingsOf({ targets, followers, cluster, arrangement }: Scenario): Settings {
   const [{ interval, window }] = targets;
   return {
     interval,
     window,
-    targets: [...targets.map(({ target }) => target), ...followers],
+    targets: [...targets.map(asTold), ...followers],
     capacity: cluster && arrangement === "shared" ? { replicas: cluster.replicas } : undefined,
     // A peer gets its share of a cluster by its model, which it has only when it runs as in the daemon.
     replay: !(cluster && targets.some(({ target }) => policyNamed(target.policy).isPeer)),
@@ -97,15 +104,18 @@ function settingsOf({ targets, followers, cluster, arrangement }: Scenario): Set
 function knowledgeOf({ targets }: Scenario): Knowledge {
   const knowledge = createKnowledge();
   for (const { target, history, start } of targets) {
-    const times = history.times.map((time) => time + (targets[0].start - start));
-    if (times.length > 0) adoptHistory(knowledge, target.name, { ...history, times });
+    if (!history) continue;
+    const times = history.load.times.map((time) => time + (targets[0].start - start));
+    adoptCalibration(knowledge, target.name, history.calibration);
+    adoptPastLoad(knowledge, target.name, { ...history.load, times });
   }
   return knowledge;
 }
 
 /** The minimums must fit the cluster. Null if `proceed` ended the run. */
 export function replay(scenario: Scenario, { proceed, onDecision }: ReplayHooks = {}): Run | null {
-  const [{ start, duration, interval }] = scenario.targets;
+  const [{ start, duration, interval, skipped }] = scenario.targets;
+  const skippedBy = follow(skipped);
   const [settings, knowledge, counts] = [settingsOf(scenario), knowledgeOf(scenario), initialCounts(scenario)];
   const runs = scenario.targets.map((target, index) => new TargetRun(target, counts[index] ?? 0));
   const followers = scenario.followers.map(({ name, replicas }) => {
@@ -135,7 +145,8 @@ export function replay(scenario: Scenario, { proceed, onDecision }: ReplayHooks 
       );
     }
     const nodes = settings.capacity ? scheduler.nodes : null;
-    const { decision } = step(settings, knowledge, { time: start + time, elapsed: interval, targets, nodes });
+    const wall = start + time + skippedBy(time);
+    const { decision } = step(settings, knowledge, { time: wall, elapsed: interval, targets, nodes });
     let hasChanged = false;
     for (const one of all) {
       const count = decision.targets.get(one.name)?.replicas ?? one.count;

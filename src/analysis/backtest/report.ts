@@ -4,6 +4,7 @@
 import type { Objective, ReplicaRange } from "../../core/settings.ts";
 import { areaOf } from "../../qpn/net.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";
+import type { Service } from "./commanded-net.ts";
 import type { Outcome } from "./job.ts";
 import { highest } from "./load.ts";
 import type { Metering } from "./meter.ts";
@@ -11,7 +12,6 @@ import { BASELINE, dialOf, nameOf } from "./policies.ts";
 import type { Run } from "./replay.ts";
 import type { Cluster } from "./scheduler.ts";
 import type { Score } from "./scorecard.ts";
-import type { Service } from "./simulated-target.ts";
 import type { Assumed, TargetInputs } from "./target-scenario.ts";
 
 export interface PolicyReport extends Score {
@@ -36,6 +36,8 @@ export interface InputsReport {
     readonly duration: number;
     /** The seconds of `duration` that the trace has no rate for. */
     readonly missing: number;
+    /** The longer gaps, which are not replayed: how far into `duration` each lies, and its seconds. */
+    readonly skipped: readonly { readonly at: number; readonly seconds: number }[];
     readonly meanRate: number;
     readonly peakRate: number;
     /** The seconds of earlier load that the policies knew. */
@@ -89,15 +91,18 @@ function asShown(outcome: Outcome): Outcome {
 export function inputsReportOf(inputs: TargetInputs): InputsReport {
   const { source, start, duration, missing, load, history, target, service, metering, interval, seed, assumed } =
     inputs;
+  const { times, values } = inputs.skipped;
+  const skipped = Array.from(times, (at, i) => ({ at, seconds: (values[i] ?? 0) - (values[i - 1] ?? 0) }));
   return {
     load: {
       source,
       start,
       duration,
       missing,
+      skipped: skipped.filter(({ at }) => at < duration),
       meanRate: areaOf(load, duration) / duration,
       peakRate: highest(load.values),
-      history: history.rates.length * history.step,
+      history: history ? history.calibration.samples * history.calibration.step : 0,
     },
     objective: target.slo,
     replicas: target.replicas,

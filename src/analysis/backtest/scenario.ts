@@ -26,20 +26,18 @@ export interface Scenario {
   readonly arrangement?: Arrangement;
 }
 
-const NO_HISTORY = { times: new Float64Array(), rates: new Float64Array(), step: 1 };
-
 /** The scenario of one target under a policy's settings. */
 export function alone(scenario: TargetScenario, target: PolicyTarget): Scenario {
   const peer = peerOf(target);
   // A peer runs as its original does: at its own pace, with no history, and on figures that our monitor cannot spoil.
-  const asOriginal = peer && { interval: peer.interval, metering: EXACT, history: NO_HISTORY };
+  const asOriginal = peer && { interval: peer.interval, metering: EXACT, history: null };
   return { targets: [{ ...scenario, target, ...asOriginal }], followers: [], cluster: null };
 }
 
 /** By target. The value under null is for all that are not named. */
 export type PerTarget<Value> = ReadonlyMap<string | null, Value>;
 
-const PER_TARGET = ["scale", "peak", "serviceTime", "spread", "startup"] as const;
+const PER_TARGET = ["scale", "peak", "serviceTime", "spread", "startup", "wait", "failures"] as const;
 type Varying = (typeof PER_TARGET)[number];
 
 export interface Flags
@@ -69,6 +67,8 @@ function statedFor(flags: Flags, name: string | null): Stated {
     serviceTime: of("serviceTime"),
     spread: of("spread"),
     startup: of("startup"),
+    wait: of("wait"),
+    failures: of("failures"),
   };
 }
 
@@ -154,6 +154,7 @@ function selectAll(flags: Flags, nodes: number): Selection {
 }
 
 function cutTo(scenario: TargetScenario, duration: number): TargetScenario {
+  if (scenario.duration === duration) return scenario;
   const { load, demand } = scenario;
   const kept = Array.from(load.times).findLastIndex((time) => time < duration) + 1;
   const cut = ({ times, values }: Profile): Profile => ({

@@ -88,9 +88,15 @@ interface Timeline {
 
 export interface Score {
   readonly holds: boolean;
-  /** Those that completed or timed out. */
+  /** However they ended. */
   readonly requests: number;
+  /** The sum of the next three. */
   readonly lateShare: number;
+  readonly refusedShare: number;
+  readonly failedShare: number;
+  /** Served, but later than the objective. */
+  readonly slowShare: number;
+  /** A part of `failedShare`. */
   readonly timeoutShare: number;
   readonly meanLatency: number | null;
   /** The late share of the worst hour. */
@@ -167,6 +173,9 @@ export class Scorecard {
       holds: requests === 0 || (requests - now.late) / requests >= this.#scenario.target.slo.attainment,
       requests,
       lateShare,
+      refusedShare: now.refused / Math.max(1, requests),
+      failedShare: now.failed / Math.max(1, requests),
+      slowShare: (now.late - now.refused - now.failed) / Math.max(1, requests),
       timeoutShare: now.timedOut / Math.max(1, requests),
       meanLatency: meanLatencyOf(NO_COUNTS, now),
       worstHour: this.#hour.worst,

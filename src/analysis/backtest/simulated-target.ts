@@ -1,48 +1,31 @@
 // One function on a cluster, simulated on the controller's own net, with replicas that come and go on command.
 
-import { type Replicas, replica, replicaPlace, start } from "../../core/model/cluster-net.ts";
-import type { Routing } from "../../core/settings.ts";
+import { replicaPlace } from "../../core/model/cluster-net.ts";
 import { type CompiledNet, compile } from "../../qpn/engine/compile.ts";
 import { Simulation } from "../../qpn/engine/simulation.ts";
-import { ARRIVING, netOf, RUNNING, resource, source, stock, upTo, type Workload } from "../../qpn/models/parts.ts";
-import { type Distribution, type Net, type Profile, RESOURCE, type Transition } from "../../qpn/net.ts";
+import { RUNNING, upTo } from "../../qpn/models/parts.ts";
+import { type Profile, RESOURCE } from "../../qpn/net.ts";
 import { RandomStream } from "../../util/random.ts";
-
-/** How a simulated target serves its requests. A policy is told the routing and the concurrency, and learns the rest. */
-export interface Service {
-  readonly routing: Routing;
-  readonly concurrency: number;
-  /** Mean seconds of processing. */
-  readonly serviceTime: number;
-  /** The service time's deviation divided by its mean. */
-  readonly spread: number;
-  /** Seconds from asking for a replica until it serves. */
-  readonly startup: number;
-  /** Seconds of waiting after which a request fails. Not below the objective's latency, so such a request is late. */
-  readonly timeout: number;
-}
-
-function serviceTimesOf({ serviceTime: mean, spread }: Service): Distribution {
-  if (spread === 0) return { type: "deterministic", mean };
-  return spread === 1 ? { type: "exponential", mean } : { type: "lognormal", mean, cv: spread };
-}
-
-/** The requests a second that one replica completes when it is never idle. */
-export function capacityOf({ concurrency, serviceTime }: Pick<Service, "concurrency" | "serviceTime">): number {
-  return concurrency / serviceTime;
-}
+import { commandedNet, FAILED, LAST_SLOT, READY, REFUSED, type Service, slotPlaces, WAITING } from "./commanded-net.ts";
 
 /** What has happened to a target's requests since the start. */
 export interface Counters {
   readonly time: number;
   readonly arrived: number;
-  /** Those that timed out included, as in `late`. */
+  /** However they ended. */
   readonly completed: number;
+  /** Those that were refused, failed or were slow. */
   readonly late: number;
+  readonly refused: number;
+  /** Those that failed at once, and those that timed out. */
+  readonly failed: number;
   readonly timedOut: number;
-  /** Summed over the completed requests. */
+  /** Summed over the completed requests, and over those of them that succeeded. */
   readonly latencySeconds: number;
+  readonly servedLatencySeconds: number;
+  /** Spent in a slot, and in the wait that holds none. */
   readonly serviceSeconds: number;
+  readonly waitSeconds: number;
 }
 
 export const NO_COUNTS: Counters = {
@@ -50,85 +33,18 @@ export const NO_COUNTS: Counters = {
   arrived: 0,
   completed: 0,
   late: 0,
+  refused: 0,
+  failed: 0,
   timedOut: 0,
   latencySeconds: 0,
+  servedLatencySeconds: 0,
   serviceSeconds: 0,
+  waitSeconds: 0,
 };
 
 export function meanLatencyOf(from: Counters, to: Counters): number | null {
   const completed = to.completed - from.completed;
   return completed > 0 ? (to.latencySeconds - from.latencySeconds) / completed : null;
-}
-
-interface CommandedCluster extends Workload, Replicas {
-  readonly startup: number;
-  /** The replicas that can exist at once, draining ones included. */
-  readonly slots: number;
-}
-
-/** Holds a token for each replica that takes requests. */
-const READY = "Ready";
-/** Holds as many tokens as the number of the last slot in use, so that the turn need not pass the empty ones. */
-const LAST_SLOT = "LastSlot";
-
-/** A replica's token goes through these places in order. It is put in `starting` and moved to `draining` from outside. */
-function slotPlaces(i: number): Record<"starting" | "active" | "draining", string> {
-  return { starting: `Starting${i}`, active: `Active${i}`, draining: `Draining${i}` };
-}
-
-function lifeCycle({ startup }: CommandedCluster, i: number): Partial<Net>[] {
-  const { active, draining } = slotPlaces(i);
-  const stop = {
-    name: `Stop${i}`,
-    inputs: [resource(draining), resource(RUNNING)],
-    inhibitors: [{ place: replicaPlace(i) }],
-  };
-  return [
-    start(i, startup, [resource(active), resource(READY)], 0),
-    { places: [stock(active, 0), stock(draining, 0)], transitions: [stop] },
-  ];
-}
-
-function commandedRoute({ routing, concurrency, slots }: CommandedCluster, i: number): Partial<Net> {
-  const [active, place] = [resource(slotPlaces(i).active), replicaPlace(i)];
-  const dispatch = { name: `Route${i}`, inputs: [{ place: ARRIVING }, active], outputs: [{ place }, active] };
-  switch (routing) {
-    case "random":
-      return { transitions: [dispatch] };
-    case "least-busy":
-      return { transitions: [{ ...dispatch, shortest: place }] };
-    case "shared-queue":
-      return { transitions: [{ ...dispatch, inhibitors: [{ place, weight: concurrency }] }] };
-    case "round-robin": {
-      const [turn, nextTurn, inUse] = [
-        resource(`Turn${i}`),
-        resource(`Turn${(i % slots) + 1}`),
-        resource(LAST_SLOT, i),
-      ];
-      // With no replica ready the turn rests, or it would go round for ever.
-      const someone = resource(READY);
-      const transitions: Transition[] = [
-        { ...dispatch, inputs: [...dispatch.inputs, turn], outputs: [...dispatch.outputs, nextTurn] },
-        {
-          name: `Skip${i}`,
-          inputs: [turn, inUse, someone],
-          inhibitors: [active],
-          outputs: [nextTurn, inUse, someone],
-        },
-        ...(i > 1 ? [{ name: `Wrap${i}`, inputs: [turn], inhibitors: [inUse], outputs: [resource("Turn1")] }] : []),
-      ];
-      return { places: [stock(turn.place, i === 1 ? 1 : 0)], transitions };
-    }
-  }
-}
-
-/** It starts with no replica. `RUNNING` loses a replica's token when that has drained. */
-function commandedNet(cluster: CommandedCluster): Net {
-  return netOf(
-    source(cluster),
-    { places: [stock(RUNNING, 0), stock(READY, 0), stock(LAST_SLOT, 0)] },
-    ...upTo(cluster.slots).map((i) => netOf(replica(cluster, i), ...lifeCycle(cluster, i), commandedRoute(cluster, i))),
-  );
 }
 
 export interface TargetSetup {
@@ -138,7 +54,7 @@ export interface TargetSetup {
   readonly seed: number;
   /** The latency above which a request is late. */
   readonly latency: number;
-  /** The replicas that serve from the start, and the most that will be asked for. */
+  /** The replicas that serve from the start, and the most that take requests. Any more are only counted and paid for. */
   readonly replicas: { readonly initial: number; readonly max: number };
 }
 
@@ -149,14 +65,42 @@ const lastNets = new WeakMap<
   Pick<TargetSetup, "load"> & { readonly slots: number; readonly net: CompiledNet }
 >();
 
-/** A search replays one net many times, and one for 10,000 replicas takes seconds to compile. */
+/** A search replays one net many times. */
 function netFor(service: Service, load: TargetSetup["load"], slots: number): CompiledNet {
   const last = lastNets.get(service);
   if (last?.load === load && last.slots === slots) return last.net;
-  const arrivals = { type: "exponential" } as const;
-  const net = compile(commandedNet({ ...service, slots, service: serviceTimesOf(service), rate: load, arrivals }));
+  const net = compile(commandedNet(service, load, slots));
   lastNets.set(service, { load, slots, net });
   return net;
+}
+
+/** Replicas that take no requests, oldest first. */
+class Surplus {
+  readonly #readyAt: number[] = [];
+  /** The times at which any were removed, less those at which any were added. */
+  #moment = 0;
+
+  get count(): number {
+    return this.#readyAt.length;
+  }
+
+  ready(now: number): number {
+    return this.#readyAt.findLastIndex((time) => time <= now) + 1;
+  }
+
+  seconds(now: number): number {
+    return this.#moment + this.count * now;
+  }
+
+  scale(count: number, now: number, startup: number): void {
+    this.#moment += (this.count - count) * now;
+    this.#readyAt.splice(count);
+    while (this.count < count) this.#readyAt.push(now + startup);
+  }
+
+  remove(index: number, now: number): void {
+    this.#moment += this.#readyAt.splice(index, 1).length * now;
+  }
 }
 
 /** A function on a cluster, from time zero: advance it, read it, scale it. */
@@ -165,6 +109,9 @@ export class SimulatedTarget {
   readonly #slots: readonly Slot[];
   /** The slots of the replicas that are asked for, oldest first. */
   readonly #taken: Slot[] = [];
+  readonly #surplus = new Surplus();
+  readonly #max: number;
+  readonly #startup: number;
 
   constructor({ service, load, seed, latency, replicas }: TargetSetup) {
     // Room for each replica to be replaced while it drains.
@@ -174,25 +121,25 @@ export class SimulatedTarget {
       deadline: latency,
     });
     this.#slots = upTo(slots).map((number) => ({ ...slotPlaces(number), number, isTaken: false }));
+    this.#max = replicas.max;
+    this.#startup = service.startup;
+    this.#surplus.scale(Math.max(0, replicas.initial - replicas.max), 0, 0);
     this.scale(replicas.initial);
-    for (const { starting, active } of this.#taken) {
-      this.#simulation.remove(starting, 1);
-      this.#add(active, READY);
-    }
+    for (const slot of this.#taken) this.#activate(slot);
   }
 
   /** Asked for, whether serving or still starting. */
   get replicas(): number {
-    return this.#taken.length;
+    return this.#taken.length + this.#surplus.count;
   }
 
   get ready(): number {
-    return this.#simulation.count(READY);
+    return this.#simulation.count(READY) + this.#surplus.ready(this.#simulation.now);
   }
 
   /** A replica is paid for from the moment it is asked for until it has drained. */
   get replicaSeconds(): number {
-    return this.#simulation.totals(RUNNING).tokenSeconds;
+    return this.#simulation.totals(RUNNING).tokenSeconds + this.#surplus.seconds(this.#simulation.now);
   }
 
   advance(until: number): void {
@@ -200,50 +147,79 @@ export class SimulatedTarget {
   }
 
   counters(): Counters {
-    const { late, timeouts, servedSeconds } = this.#simulation;
-    const { seconds, entered, left, staySeconds } = this.#simulation.totals();
+    const simulation = this.#simulation;
+    const { late, timeouts, timeoutSeconds, servedSeconds } = simulation;
+    const { seconds, entered, left, staySeconds } = simulation.totals();
+    const [refused, failed] = [simulation.totals(REFUSED).left, simulation.totals(FAILED).left];
+    const waitSeconds = simulation.totals(WAITING).staySeconds;
     return {
       time: seconds,
       arrived: entered,
       completed: left,
-      late,
+      // These two take no time, so the engine finds them punctual.
+      late: late + refused + failed,
+      refused,
+      failed: failed + timeouts,
       timedOut: timeouts,
       latencySeconds: staySeconds,
-      serviceSeconds: servedSeconds,
+      servedLatencySeconds: staySeconds - timeoutSeconds,
+      serviceSeconds: servedSeconds - waitSeconds,
+      waitSeconds,
     };
   }
 
   /** A decrease takes the newest replicas, so those that are still starting go first. */
   scale(replicas: number): void {
-    if (replicas === this.#taken.length) return;
-    for (const slot of this.#taken.splice(replicas)) this.#stop(slot);
-    while (this.#taken.length < replicas) this.#start();
+    if (replicas === this.replicas) return;
+    const simulated = Math.min(replicas, this.#max);
+    this.#surplus.scale(replicas - simulated, this.#simulation.now, this.#startup);
+    for (const slot of this.#taken.splice(simulated)) this.#stop(slot);
+    while (this.#taken.length < simulated) this.#start();
+    this.#markLastSlot();
+  }
+
+  /** The replica at `index`, counted from the oldest, dies with the requests that it holds. */
+  kill(index: number): void {
+    const { now } = this.#simulation;
+    const [slot] = this.#taken.splice(index, 1);
+    if (slot) {
+      this.#stop(slot);
+      this.#simulation.fail(replicaPlace(slot.number));
+    }
+    if (slot && this.#surplus.count > 0) {
+      const successor = this.#start();
+      if (this.#surplus.ready(now) > 0) this.#activate(successor);
+      this.#markLastSlot();
+    }
+    this.#surplus.remove(Math.max(0, index - this.#max), now);
+  }
+
+  #markLastSlot(): void {
     const last = this.#taken.reduce((most, { number }) => Math.max(most, number), 0);
     const change = last - this.#simulation.count(LAST_SLOT);
     if (change > 0) this.#simulation.add(LAST_SLOT, change, RESOURCE);
     else this.#simulation.remove(LAST_SLOT, -change);
   }
 
-  /** The replica at `index`, counted from the oldest, dies with the requests that it holds. */
-  kill(index: number): void {
-    for (const slot of this.#taken.splice(index, 1)) {
-      this.#stop(slot);
-      this.#simulation.fail(replicaPlace(slot.number));
-    }
+  /** Spares a replica its start-up. */
+  #activate({ starting, active }: Slot): void {
+    this.#simulation.remove(starting, 1);
+    this.#add(active, READY);
   }
 
-  #start(): void {
+  #start(): Slot {
     const simulation = this.#simulation;
     const slot =
       this.#slots.find(({ isTaken, draining }) => !isTaken && simulation.count(draining) === 0) ??
       this.#slots.find(({ isTaken }) => !isTaken);
-    if (!slot) throw new RangeError("more replicas were asked for than the maximum");
+    if (!slot) throw new RangeError("every slot is taken");
     // With every slot in use, the new replica inherits a draining one's requests, and its bill.
     if (simulation.count(slot.draining) > 0) simulation.remove(slot.draining, 1);
     else this.#add(RUNNING);
     this.#add(slot.starting);
     slot.isTaken = true;
     this.#taken.push(slot);
+    return slot;
   }
 
   #stop(slot: Slot): void {

@@ -7,11 +7,23 @@ import { areaOf, type Profile } from "../../qpn/net.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, formatNumber } from "../../util/format.ts";
+import type { Service } from "./commanded-net.ts";
 import { demandOf, levelsOf } from "./demand.ts";
-import { type Configured, endOfTrace, highest, loadOf, missingSeconds, scaled } from "./load.ts";
+import {
+  type Configured,
+  endOfTrace,
+  type History,
+  highest,
+  historyOf,
+  loadOf,
+  missingSeconds,
+  scaled,
+  withoutLongGaps,
+} from "./load.ts";
 import type { Metering } from "./meter.ts";
-import { withConcurrency } from "./policies.ts";
-import type { Service } from "./simulated-target.ts";
+import { BASELINE, withKpaTargetFor } from "./policies.ts";
+
+export const WHEN_FULL = ["queue", "refuse"] as const;
 
 /** Each is a flag, and overrides the config. */
 export interface Stated {
@@ -24,6 +36,9 @@ export interface Stated {
   readonly serviceTime?: number | undefined;
   readonly spread?: number | undefined;
   readonly startup?: number | undefined;
+  readonly wait?: number | undefined;
+  readonly failures?: number | undefined;
+  readonly whenFull?: (typeof WHEN_FULL)[number];
   readonly routing?: Routing;
   readonly concurrency?: number;
   readonly timeout?: number;
@@ -45,14 +60,15 @@ export interface TargetInputs {
   readonly metering: Metering;
   /** What a report calls the load. */
   readonly source: string;
-  /** The load before `start` that the policies know. */
-  readonly history: Trace;
+  readonly history: History | null;
   /** Seconds since 1970. `load` counts from here. */
   readonly start: number;
   readonly duration: number;
   readonly load: Profile;
   /** The seconds of `load` that fill gaps in the trace. */
   readonly missing: number;
+  /** The seconds of longer gaps that have been left out by each time of `load`. */
+  readonly skipped: Profile;
   readonly seed: number;
   readonly assumed: Assumed;
 }
@@ -83,8 +99,8 @@ function plausibleServiceTime(servers: number, peakRate: number, latency = Infin
 }
 
 /** A config with nothing but defaults. Its objective and range are never used. */
-function defaultsFor(concurrency: number): { config: Config; target: PolicyTarget } {
-  const app = { name: "app", policy: "fixed", concurrency, slo: { latency: 1 }, replicas: { max: 1 } };
+function defaults(): { config: Config; target: PolicyTarget } {
+  const app = { name: "app", policy: BASELINE, slo: { latency: 1 }, replicas: { max: 1 } };
   const config = configSchema(".").parse({ targets: [app] });
   return { config, target: config.targets.find(hasPolicy) as PolicyTarget };
 }
@@ -115,12 +131,13 @@ function check({ service, target, load, duration }: TargetInputs): void {
       `the part to be scored has fewer than ${MIN_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
     );
   const peak = highest(load.values);
-  if (peak * (service.timeout + service.serviceTime) > MAX_IN_FLIGHT)
+  if (peak * (service.timeout + service.serviceTime + (service.wait ?? 0)) > MAX_IN_FLIGHT)
     throw new InputError(
       `a peak of ${formatNumber(peak)} requests a second is too much to simulate; replay a share of the load with --scale, or check --unit`,
     );
 }
 
+/** It uses up `parts.history`. */
 export function inputsOf(
   parts: { readonly history: Trace; readonly scored: Trace; readonly source: string },
   stated: Stated,
@@ -132,18 +149,19 @@ export function inputsOf(
     return value;
   }
   const factor = stated.peak === undefined ? (stated.scale ?? 1) : stated.peak / highest(parts.scored.rates);
-  const scored = scaled(parts.scored, factor);
+  const { trace: scored, skipped } = withoutLongGaps(scaled(parts.scored, factor));
   const peakRate = highest(scored.rates);
   const given = configured?.target;
   const concurrency = stated.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
-  const { config, target: base } = configured ?? defaultsFor(concurrency);
+  const { config, target: base } = configured ?? defaults();
   const routing = stated.routing ?? given?.routing ?? assume("--routing", base.routing);
   const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
 
   const servers = (range?.max ?? USUAL.max) * concurrency;
   const serviceTime =
     stated.serviceTime ?? assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
-  const usualLatency = Number((USUAL.serviceTimesInObjective * serviceTime).toPrecision(3));
+  const { wait = 0 } = stated;
+  const usualLatency = Number((USUAL.serviceTimesInObjective * (serviceTime + wait)).toPrecision(3));
   const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
   const roomy = Math.min(MAX_REPLICAS, Math.max(2, Math.ceil((2 * peakRate * serviceTime) / concurrency)));
@@ -155,20 +173,24 @@ export function inputsOf(
     spread: stated.spread ?? assume("--spread", USUAL.spread),
     startup: stated.startup ?? assume("--startup", USUAL.startup, asDuration),
     timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
+    wait,
+    refuses: stated.whenFull === "refuse",
+    failureShare: stated.failures ?? 0,
   };
   const [start = 0] = scored.times;
   const inputs = {
-    target: { ...withConcurrency(base, concurrency), routing, replicas, slo: { latency, attainment } },
+    target: { ...withKpaTargetFor(base, concurrency), routing, replicas, slo: { latency, attainment } },
     interval: stated.interval ?? config.interval,
     window: config.window,
     service,
     metering: meteringOf(stated, configured),
     source: parts.source,
-    history: scaled(parts.history, factor),
+    history: historyOf(parts.history, factor),
     start,
     duration: endOfTrace(scored) - start,
     load: loadOf(scored),
     missing: missingSeconds(scored),
+    skipped,
     seed: stated.seed,
     assumed,
   };

@@ -15,7 +15,14 @@ import {
   scoresCsv,
   seriesCsv,
 } from "../../analysis/backtest/output/records.ts";
-import { briefClusterTables, briefScoreTable, CLUSTER_LEGEND, LEGEND } from "../../analysis/backtest/output/tables.ts";
+import {
+  briefClusterTables,
+  briefScoreTable,
+  CLUSTER_LEGEND,
+  causeTable,
+  clusterCauseTable,
+  LEGEND,
+} from "../../analysis/backtest/output/tables.ts";
 import { clusterVerdicts, verdicts } from "../../analysis/backtest/output/verdicts.ts";
 import { nameOf, POLICY_CHOICES, underPolicy } from "../../analysis/backtest/policies.ts";
 import { type ClusterReport, clusterReportOf, type Report, reportOf } from "../../analysis/backtest/report.ts";
@@ -35,11 +42,13 @@ interface Output {
   readonly series: () => string;
 }
 
+const tablesOf = (...tables: string[][][]): Block[] => tables.flatMap((table) => (table.length > 0 ? { table } : []));
+
 function policiesOutput(report: Report): Output {
   return {
     blocks: [
       { labels: briefInputRows(report) },
-      { table: briefScoreTable(report) },
+      ...tablesOf(briefScoreTable(report), causeTable(report)),
       { prose: [LEGEND, policyLegend(report)] },
       { prose: verdicts(report) },
     ],
@@ -54,7 +63,7 @@ function clusterOutput(report: ClusterReport): Output {
   return {
     blocks: [
       ...clusterInputRows(report, briefInputRows).map((labels) => ({ labels })),
-      ...briefClusterTables(report).map((table) => ({ table })),
+      ...tablesOf(...briefClusterTables(report), clusterCauseTable(report)),
       { prose: [CLUSTER_LEGEND] },
       { prose: clusterVerdicts(report) },
     ],

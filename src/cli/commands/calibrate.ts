@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
 import { loadConfig, requireSection } from "../../config/config.ts";
-import { type Calibration, calibrate, isUsable, placementOf, setsOf } from "../../core/calibration.ts";
+import { type Calibration, calibrateSorted, isUsable, placementOf, setsOf } from "../../core/calibration.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import { withDeadline } from "../../util/async.ts";
@@ -38,7 +38,7 @@ async function calibrationFor(options: Options): Promise<Calibration | null> {
   if (options.config !== undefined) return fromMonitor(options.config, options.target);
   if (options.trace === undefined) throw new MissingChoice("give --trace FILE or --config FILE");
   const { rates, step } = await readTrace(options.trace, options);
-  return calibrate(rates, step);
+  return calibrateSorted(rates.sort(), step);
 }
 
 async function run(options: Options): Promise<void> {

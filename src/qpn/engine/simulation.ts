@@ -76,6 +76,11 @@ export class Simulation {
     return this.#stations.timeouts;
   }
 
+  /** The sum of their ages by then. */
+  get timeoutSeconds(): number {
+    return this.#stations.timeoutSeconds;
+  }
+
   /** The service that requests have had, counted when it ends. */
   get servedSeconds(): number {
     return this.#stations.servedSeconds;
@@ -128,7 +133,9 @@ export class Simulation {
     const late = this.late + count;
     this.#marking.change(slot.counter, count);
     this.#take(slot, count);
+    const { staySeconds } = this.totals();
     while (this.#hand.head !== NONE) this.#depart(this.#tokens.shift(this.#hand));
+    this.#stations.timeoutSeconds += this.totals().staySeconds - staySeconds;
     this.late = late;
   }
 

@@ -27,6 +27,7 @@ export class Stations {
   readonly #firstPlaceEvent: number = 0;
   readonly #firstTokenEvent: number = 0;
   timeouts = 0;
+  timeoutSeconds = 0;
   servedSeconds = 0;
 
   constructor({ places, slots, transitions }: State, { calendar, sampler, tokens, whole }: StationParts) {
@@ -100,6 +101,7 @@ export class Stations {
     if (timeout !== null && slot.holdsRequests && calendar.now - this.#tokens.born[token]! > timeout) {
       this.#tokens.work[token] = 0;
       this.timeouts++;
+      this.timeoutSeconds += calendar.now - this.#tokens.born[token]!;
     }
     calendar.due = calendar.now + this.#tokens.work[token]!;
     calendar.schedule(this.#firstTokenEvent + token);

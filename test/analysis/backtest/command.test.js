@@ -80,6 +80,7 @@ test("a policy that holds on the stated minimum leaves no obstacle, and a thin o
 
 test.for([
   [["--objective", "600ms"], /the service time alone makes 2\d(\.\d)? % of the requests/],
+  [["--failures", "0.05"], /^why late +refused +failed +slow\nhpa:cpu +0 % +[45][\d.]* %.*Mend the failures/ms],
   [["--replicas", "1:3"], /the maximum of 3 replicas misses it .* The peak needs [67]\./],
 ])("with %j it says why nothing holds", async ([flags, reason]) => {
   expect(await backtest(...traceFlag(WAVES), ...SERVICE, ...flags, "--policy", "hpa", "--tune")).toMatch(reason);

@@ -1,14 +1,15 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sizing, unavoidableLateShare } from "../../../src/analysis/backtest/demand.ts";
 import { runJob } from "../../../src/analysis/backtest/job.ts";
-import { loadOf, split } from "../../../src/analysis/backtest/load.ts";
+import { historyOf, loadOf, split } from "../../../src/analysis/backtest/load.ts";
 import { Meter } from "../../../src/analysis/backtest/meter.ts";
-import { underPolicy, withConcurrency, withMinimum } from "../../../src/analysis/backtest/policies.ts";
+import { underPolicy, withKpaTargetFor, withMinimum } from "../../../src/analysis/backtest/policies.ts";
 import { replay } from "../../../src/analysis/backtest/replay.ts";
 import { alone } from "../../../src/analysis/backtest/scenario.ts";
 import { ElasticityTally, elasticSpeedup, Scorecard } from "../../../src/analysis/backtest/scorecard.ts";
 import { cheapestSetting, leastMinimum } from "../../../src/analysis/backtest/search.ts";
 import { NO_COUNTS } from "../../../src/analysis/backtest/simulated-target.ts";
+import { inputsOf } from "../../../src/analysis/backtest/target-scenario.ts";
 import { areaOf } from "../../../src/qpn/net.ts";
 import { SERVICE, scenarioFor, traceOf, WAVES } from "./support.js";
 
@@ -77,7 +78,7 @@ test("an overloaded hour shows in the worst hour and the windows, and less in th
 test("history and degraded figures reach our policies, and leave the peers alone", () => {
   const scenario = scenarioFor(WAVES.slice(0, 20), { replicas: { min: 1, max: 5 } });
   const cost = (changes, name) => scoreOf({ ...scenario, ...changes }, named(scenario, name)).replicaHours;
-  const others = [{ metering: { averaging: 60, lag: 30, hasServiceTime: false } }, { history: traceOf([]) }];
+  const others = [{ metering: { averaging: 60, lag: 30, hasServiceTime: false } }, { history: null }];
   const [ours, theirs] = [cost({}, "fuzzy"), cost({}, "hpa:cpu")];
   for (const changes of others) {
     expect(cost(changes, "fuzzy")).not.toBe(ours);
@@ -88,7 +89,7 @@ test("history and degraded figures reach our policies, and leave the peers alone
 test("predictive follows the load within the objective, and makes use of its history", () => {
   const rates = WAVES.map((rate) => rate / 3);
   const scenario = { ...scenarioFor(rates, { replicas: { min: 1, max: 4 } }), duration: 1800 };
-  const [informed, fresh] = [scenario.history, traceOf([])].map((history) =>
+  const [informed, fresh] = [scenario.history, null].map((history) =>
     scoreOf({ ...scenario, history }, named(scenario, "predictive")),
   );
   expect(informed.holds).toBe(true);
@@ -109,8 +110,46 @@ test("a peer's default target fits the replica that is replayed, whatever else t
   const { target, service } = scenarioFor([2, 2]);
   const onRate = { ...target, hpa: { metric: "rate", target: 3 } };
   expect(underPolicy("hpa:cpu", onRate, service).hpa).toEqual(target.hpa);
-  expect(withConcurrency(target, 8).kpa).toEqual(scenarioFor([2, 2], { concurrency: 8 }).target.kpa);
-  expect(withConcurrency({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
+  expect(withKpaTargetFor(target, 8).kpa).toEqual(scenarioFor([2, 2], { concurrency: 8 }).target.kpa);
+  expect(withKpaTargetFor({ ...target, kpa: { metric: "concurrency", target: 2 } }, 8).kpa.target).toBe(2);
+});
+
+test("the score tells refused, failed and slow requests apart", () => {
+  const flags = { spread: 1, objective: 1, whenFull: "refuse", failures: 0.1 };
+  const scenario = scenarioFor(Array(400).fill(2 / 0.9), flags);
+  // One slot at an offered load of 1 refuses half, and serves e⁻² of the rest too slowly.
+  expect(scoreOf(scenario, named(scenario, "fixed"))).toMatchObject({
+    failedShare: expect.closeTo(0.1, 2),
+    refusedShare: expect.closeTo(0.45, 1.7),
+    slowShare: expect.closeTo(0.45 * Math.exp(-2), 2),
+    lateShare: expect.closeTo(0.55 + 0.45 * Math.exp(-2), 1.7),
+  });
+});
+
+test("our policies are not told what only a flag states, and the HPA sees only the work", () => {
+  const flags = { concurrency: 4, serviceTime: 1, wait: 5, objective: 30 };
+  const scenario = scenarioFor(Array(40).fill(8), flags);
+  expect([scenario.service.concurrency, named(scenario, "predictive").concurrency]).toEqual([4, 1]);
+  // Eight of four slots each are busy, against a target of 80 %.
+  expect(scoreOf(scenario, named(scenario, "hpa:cpu")).series.replicas.at(-1)).toBeCloseTo(3, 0);
+});
+
+test("a long gap is left out, and the clock that the policies see jumps over it", () => {
+  const trace = traceOf([1, 9, 1, 1]);
+  for (const index of [2, 3]) trace.times[index] += 86400;
+  const parts = split(trace, { from: { back: Infinity }, history: 0 });
+  const scenario = { ...inputsOf(parts, { seed: 1, serviceTime: 0.01, interval: 50 }, null), demand: null };
+  expect([scenario.duration, areaOf(scenario.load, 240)]).toEqual([240, 720]);
+  const times = [];
+  const target = named(scenario, "fuzzy");
+  replay(alone(scenario, target), { onDecision: ({ time }) => times.push(time - scenario.start) });
+  expect(times).toEqual([50, 100, 86550, 86600]);
+});
+
+test("history by the second is calibrated as it is, and kept by the minute", () => {
+  const { calibration, load } = historyOf(traceOf([...Array(30).fill([1, 3]).flat(), ...Array(70).fill(5)], 1), 2);
+  expect(calibration).toMatchObject({ samples: 130, step: 1, median: 10, max: 10 });
+  expect([[...load.rates], load.step]).toEqual([[4, 10], 60]);
 });
 
 test("a late share that is exactly the budget holds", () => {

@@ -98,6 +98,31 @@ test("however it is scaled, the arrivals are the same, all complete, and only th
   );
 });
 
+test.for(ROUTINGS)(
+  "under %s, replicas beyond those that take requests start, die and cost as the others do",
+  (routing) => {
+    const changes = fc.array(fc.tuple(fc.integer({ min: 1, max: 9 }), fc.nat(8)), { maxLength: 8 });
+    fc.assert(
+      fc.property(changes, (steps) => {
+        const [all, few] = [9, 2].map((max) => {
+          const target = targetOn({ routing, startup: 3 }, burst(0, 1), 5, { max });
+          return steps.map(([count, dying], i) => {
+            target.scale(count);
+            target.advance(4 * i + 2);
+            const starting = target.replicas - target.ready;
+            target.advance(4 * i + 3.5);
+            target.kill(dying);
+            target.advance(4 * i + 4);
+            return [starting, target.replicas, target.ready, target.replicaSeconds];
+          });
+        });
+        expect(few).toEqual(all);
+      }),
+      { numRuns: 15 },
+    );
+  },
+);
+
 function readings(target, metering, interval, count) {
   const meter = new Meter(target, interval, metering);
   return Array.from({ length: count }, (_, i) => {
@@ -116,6 +141,24 @@ test("averaged, late figures are those of the stretch that they cover", () => {
   expect(degraded.at(-1)).toMatchObject({ span: 20, rate, serviceTime: null, inFlight: exact[34].inFlight });
   expect(degraded[1]).toEqual({ replicas: 4, ready: 4 });
   expect(degraded[2].span).toBe(1);
+});
+
+test.for([
+  // Erlang's loss formula for two slots at an offered load of 1.
+  ["refuses", { refuses: true }, { refusedShare: 0.2, failedShare: 0, servedLatency: 0.5, meanLatency: 0.4 }],
+  ["refuses and waits", { refuses: true, wait: 2 }, { refusedShare: 0.2, servedLatency: 2.5, serviceTime: 2.5 }],
+  ["refuses behind one queue", { refuses: true, routing: "shared-queue" }, { refusedShare: 0, servedLatency: 2 / 3 }],
+  // M/M/2, and then the wait.
+  ["waits", { wait: 2 }, { refusedShare: 0, servedLatency: 2 + 2 / 3, serviceTime: 2.5 }],
+  ["fails", { failureShare: 0.25, concurrency: 99 }, { failedShare: 0.25, servedLatency: 0.5, meanLatency: 0.375 }],
+  // It serves one a second, each of which has waited just short of the timeout.
+  ["times out", { serviceTime: 2, spread: 0, timeout: 20 }, { failedShare: 0.5, serviceTime: 2, servedLatency: 21.5 }],
+])("the meter of a function that %s gives the exact outcomes", ([, service, exact]) => {
+  const [reading] = readings(targetOn({ concurrency: 2, ...service }, 2, 1, { latency: 19 }), EXACT, 30_000, 1);
+  expect(reading.throughput).toBeCloseTo(2, 1);
+  expect(reading.lateShare).toBeGreaterThanOrEqual(reading.refusedShare + reading.failedShare);
+  for (const [key, value] of Object.entries(exact))
+    expect(Math.abs(reading[key] - value), key).toBeLessThanOrEqual(0.03 * value);
 });
 
 test("a service time that is longer than the interval is reported whole", () => {

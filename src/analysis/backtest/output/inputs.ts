@@ -35,6 +35,30 @@ export function assumptionCaveat(all: readonly Assumed[]): string[] {
   return [`This rests on an assumed ${nouns.join(" and ")}; give yours with ${flags.join(" and ")}.`];
 }
 
+/** What a function does besides serving and queueing. */
+function traitsOf({ wait, refuses, failureShare }: InputsReport["plant"]): string {
+  const traits = [
+    wait ? `a further wait of ${formatDuration(wait)}` : [],
+    refuses ? "refuses when full" : [],
+    failureShare ? `${formatShare(failureShare)} fail` : [],
+  ];
+  return traits
+    .flat()
+    .map((trait) => `, ${trait}`)
+    .join("");
+}
+
+function gapRows({ missing, skipped, duration }: InputsReport["load"]): [string, string][] {
+  const left = skipped.reduce((sum, { seconds }) => sum + seconds, 0);
+  const gaps = [
+    missing > 0
+      ? `${formatDuration(missing)} (${formatShare(missing / duration)}) with no figures, replayed at the last rate before each`
+      : [],
+    left > 0 ? `${formatDuration(left)} in ${countOf(skipped.length, "long gap")} left out` : [],
+  ].flat();
+  return gaps.length > 0 ? [["Gaps", gaps.join("; ")]] : [];
+}
+
 /** What was replayed, as labels and values. */
 export function inputRows(
   { load, objective, replicas, plant, metrics, assumed }: InputsReport,
@@ -49,11 +73,9 @@ export function inputRows(
     metrics.hasServiceTime ? [] : "no service time",
   ];
   const flags = Object.entries(assumed).map(([flag, value]) => `${flag} ${value}`);
-  const filled = `${formatDuration(load.missing)} (${formatShare(load.missing / load.duration)}) with no figures, replayed at the last rate before each`;
-  const gaps: [string, string][] = load.missing > 0 ? [["Gaps", filled]] : [];
   const rows: [string, string][] = [
     ["Load", `${load.source}: ${formatDuration(load.duration)}${from}, ${history}`],
-    ...gaps,
+    ...gapRows(load),
     ["Rate", `mean ${formatNumber(load.meanRate)}/s, peak ${formatNumber(load.peakRate)}/s`],
     [
       "Objective",
@@ -61,7 +83,7 @@ export function inputRows(
     ],
     [
       "Replica",
-      `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (standard deviation ${formatDuration(plant.spread * plant.serviceTime)}), ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
+      `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (standard deviation ${formatDuration(plant.spread * plant.serviceTime)})${traitsOf(plant)}, ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
     ],
     ["Controller", `${figures.flat().join(", ")}${remark === null ? "" : `; ${remark}`}`],
   ];
@@ -73,7 +95,7 @@ export function briefInputRows(inputs: InputsReport): [string, string][] {
   const { plant, metrics, assumed } = inputs;
   const isExact = metrics.averaging <= metrics.interval && metrics.lag === 0 && metrics.hasServiceTime;
   const shown = Object.entries(assumed).filter(([flag]) => flag in KEY_ASSUMPTIONS || flag === "--replicas");
-  const replica = `${formatDuration(plant.serviceTime)} a request, ${plant.concurrency} at a time, ${formatDuration(plant.startup)} to start; ${plant.routing}`;
+  const replica = `${formatDuration(plant.serviceTime)} a request, ${plant.concurrency} at a time${traitsOf(plant)}, ${formatDuration(plant.startup)} to start; ${plant.routing}`;
   return inputRows({ ...inputs, assumed: Object.fromEntries(shown) }, null)
     .filter(([label]) => label !== "Controller" || !isExact)
     .map(([label, value]) => [label, label === "Replica" ? replica : value]);

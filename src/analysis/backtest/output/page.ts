@@ -4,7 +4,7 @@ import { countOf, formatDuration, formatNumber, formatShare } from "../../../uti
 import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
 import type { ArrangementReport, ClusterReport, PolicyReport, Report } from "../report.ts";
 import { clusterInputRows, inputRows, policyLegend } from "./inputs.ts";
-import { clusterTable, elasticityTable, scoreTable } from "./tables.ts";
+import { causeTable, clusterCauseTable, clusterTable, elasticityTable, scoreTable } from "./tables.ts";
 import { clusterVerdicts, verdicts } from "./verdicts.ts";
 
 const STYLE = `
@@ -33,6 +33,8 @@ function table([heading = [], ...rows]: readonly string[][], isMissed: (row: num
   const body = rows.map((row, i) => `<tr${isMissed(i) ? ' class="missed"' : ""}>${cells("td", row)}</tr>`);
   return wide(`<table><tr>${cells("th", heading)}</tr>\n${body.join("\n")}</table>`);
 }
+
+const tableIfAny = (rows: readonly string[][]): string[] => (rows.length > 0 ? [table(rows)] : []);
 
 function runningTotals(values: readonly number[]): number[] {
   let total = 0;
@@ -74,7 +76,7 @@ function htmlPage(title: string, body: readonly string[]): string {
 }
 
 const SCORE_TERMS: [string, string][] = [
-  ["late", "Requests that were slower than the objective, or timed out"],
+  ["late", "Requests that were refused, failed (as by timing out) or were slower than the objective"],
   ["worst hour", "The same in the worst hour; ≥ where the hours have too few requests to tell"],
   ["windows over", "The 20 s stretches in which even the mean request was too slow"],
   ["cost", "Replica-hours: one replica for one hour is 1"],
@@ -140,6 +142,7 @@ export function pageOf(report: Report): string {
     table(scoreTable(report), (row) => !report.shown[row]?.holds),
     `<p>${tag("small", policyLegend(report))}</p>`,
     definitions(SCORE_TERMS),
+    ...tableIfAny(causeTable(report)),
     tag("h2", "What was replayed"),
     definitions(inputRows(report)),
     ...charts(report),
@@ -190,6 +193,7 @@ export function clusterPage(report: ClusterReport): string {
     `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`,
     [
       table(rows, (row) => rows[row + 1]?.[holds] === "no"),
+      ...tableIfAny(clusterCauseTable(report)),
       ...clusterVerdicts(report).map((verdict) => tag("p", verdict)),
       ...clusterCharts(report),
       tag("h2", "What was replayed"),

@@ -1,6 +1,6 @@
 // A report as CSV and JSON, for a program to read.
 import { type Cell, toCsv } from "../../../util/csv.ts";
-import type { ClusterReport, Report } from "../report.ts";
+import type { ClusterReport, InputsReport, Report } from "../report.ts";
 
 const SCORES = [
   "requests",
@@ -13,6 +13,7 @@ const SCORES = [
   "peakReplicas",
   "changesPerHour",
 ] as const;
+const CAUSES = ["refusedShare", "failedShare", "slowShare"] as const;
 const ELASTICITY = [
   "underAccuracy",
   "overAccuracy",
@@ -30,19 +31,25 @@ export function scoresCsv({ policies }: Report): string {
       ...[row.policy, Object.values(dial)[0], minimum, row.tuned, row.holds, row.leastMinimum?.replicas],
       ...SCORES.map((key) => row[key]),
       ...ELASTICITY.map((key) => row.elasticity?.[key]),
+      ...CAUSES.map((key) => row[key]),
     ];
   });
   return toCsv([
-    ["policy", "peerTarget", "minimum", "tuned", "holds", "leastMinimum", ...SCORES, ...ELASTICITY],
+    ["policy", "peerTarget", "minimum", "tuned", "holds", "leastMinimum", ...SCORES, ...ELASTICITY, ...CAUSES],
     ...rows,
   ]);
 }
 
 const SERIES = ["rate", "demand", "replicas", "requests", "late", "meanLatency"] as const;
 
+/** The time in the trace, so many seconds into the replay. */
+function timeIn({ start, skipped }: InputsReport["load"], seconds: number): number {
+  return skipped.reduce((time, gap) => time + (gap.at <= seconds ? gap.seconds : 0), start + seconds);
+}
+
 export function seriesCsv({ policies, load }: Report): string {
   const rows = policies.flatMap(({ policy, series }) =>
-    series.rate.map((_, i) => [policy, load.start + i * series.step, ...SERIES.map((key) => series[key][i])]),
+    series.rate.map((_, i) => [policy, timeIn(load, i * series.step), ...SERIES.map((key) => series[key][i])]),
   );
   return toCsv([["policy", "time", ...SERIES], ...rows]);
 }
@@ -53,7 +60,7 @@ export function documentOf({ tune: _tune, shown: _shown, ...report }: Report): o
 }
 
 export function clusterScoresCsv({ arrangements }: ClusterReport): string {
-  const columns = ["priority", "holds", "late", "weightedLate", ...SCORES] as const;
+  const columns = ["priority", "holds", "late", "weightedLate", ...SCORES, ...CAUSES] as const;
   const rows = arrangements.flatMap(({ arrangement, targets, followers }) => [
     ...targets.map((row) => [arrangement, row.name, ...columns.map((key) => row[key])]),
     ...followers.map((row) => [
@@ -69,11 +76,11 @@ export function clusterScoresCsv({ arrangements }: ClusterReport): string {
 export function clusterSeriesCsv(report: ClusterReport): string {
   const rows = report.arrangements.flatMap(({ arrangement, targets }) =>
     targets.flatMap(({ name, series }, index) => {
-      const start = report.targets[index]?.load.start ?? 0;
+      const load = report.targets[index]?.load;
       return series.rate.map((_, i) => [
         arrangement,
         name,
-        start + i * series.step,
+        load && timeIn(load, i * series.step),
         ...SERIES.map((key) => series[key][i]),
       ]);
     }),

@@ -54,7 +54,30 @@ export function briefScoreTable({ shown }: Report): string[][] {
   ];
 }
 
-export const LEGEND = "late: requests slower than the objective; cost: replica-hours; min: replicas.min";
+/** Why requests were late. Empty if all of them were merely slow. */
+function causesOf(rows: readonly (readonly [name: string, score: Score])[]): string[][] {
+  if (rows.every(([, { refusedShare, failedShare }]) => refusedShare + failedShare === 0)) return [];
+  return [
+    ["why late", "refused", "failed", "slow"],
+    ...rows.map(([name, score]) => [
+      name,
+      ...[score.refusedShare, score.failedShare, score.slowShare].map(formatShare),
+    ]),
+  ];
+}
+
+export function causeTable({ shown }: Report): string[][] {
+  return causesOf(shown.map((row) => [row.policy, row]));
+}
+
+export function clusterCauseTable({ arrangements }: ClusterReport): string[][] {
+  const rows = arrangements.flatMap(({ arrangement, targets }) =>
+    targets.map((row) => [`${arrangement}: ${row.name}`, row] as const),
+  );
+  return causesOf(rows);
+}
+
+export const LEGEND = "late: refused, failed or too slow; cost: replica-hours; min: replicas.min";
 
 /** Empty if no number of replicas holds the objective, since there is then no demand to follow. */
 export function elasticityTable({ shown }: Report): string[][] {
@@ -96,4 +119,4 @@ export function briefClusterTables(report: ClusterReport): string[][][] {
   ]);
 }
 
-export const CLUSTER_LEGEND = "late: requests slower than the objective; weighted late: their number × priority";
+export const CLUSTER_LEGEND = "late: refused, failed or too slow; weighted late: their number × priority";

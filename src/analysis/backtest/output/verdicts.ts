@@ -67,6 +67,10 @@ function obstacleOf({ obstacle, plant, objective, replicas, plan }: Report): str
     case undefined:
       return [];
     case "service-time":
+      if (2 * (plant.failureShare ?? 0) > obstacle.lateShare)
+        return [
+          `Nothing can hold the objective: ${formatShare(obstacle.lateShare)} of the requests fail or are slow on any number of replicas. Mend the failures, or relax the objective.`,
+        ];
       return [
         `Nothing can hold the objective: the service time alone makes ${formatShare(obstacle.lateShare)} of the requests take over ${formatDuration(objective.latency)}. Make the function quicker, or relax the objective.`,
       ];

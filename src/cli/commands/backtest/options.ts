@@ -4,6 +4,7 @@ import type { Moment } from "../../../analysis/backtest/load.ts";
 import { POLICY_CHOICES } from "../../../analysis/backtest/policies.ts";
 import { type Flags, type PerTarget, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/scenario.ts";
 import type { Outage } from "../../../analysis/backtest/scheduler.ts";
+import { WHEN_FULL } from "../../../analysis/backtest/target-scenario.ts";
 import { MAX_REPLICAS } from "../../../config/targets.ts";
 import { ROUTINGS } from "../../../core/settings.ts";
 import { remark } from "../../../util/terminal.ts";
@@ -62,6 +63,7 @@ const MAX_NODES = 1000;
 
 export function addBacktestOptions(command: Command): Command {
   const share = numberWhere((value) => value > 0 && value < 1, "a share between 0 and 1, such as 0.99");
+  const failures = numberWhere((value) => value >= 0 && value < 1, "a share from 0 to below 1, such as 0.003");
   const spread = numberWhere((value) => value >= 0 && value <= 10, "a number from 0 to 10");
   command
     .optionsGroup("The load:")
@@ -100,6 +102,11 @@ export function addBacktestOptions(command: Command): Command {
       new Option("--routing <name>", "how requests reach the replicas (default: round-robin)").choices(ROUTINGS),
     )
     .option("--concurrency <n>", "the requests that a replica serves at once (default: 1)", wholeNumber(1, 10_000))
+    .addOption(
+      new Option("--when-full <action>", "what a busy replica does with more (default: queue)").choices(WHEN_FULL),
+    )
+    .option("--wait <time>", "a further mean wait that does not keep a replica busy", perTarget(durationWithin(0, DAY)))
+    .option("--failures <share>", "the share of requests that fail at once", perTarget(failures))
     .option(
       "--timeout <time>",
       "a request that has waited this long fails (default: 30s)",
@@ -116,7 +123,7 @@ export function addBacktestOptions(command: Command): Command {
     .option("--seed <n>", "the same seed gives the same result", wholeNumber(0), 1)
     .option("--workers <n>", "threads (default: one for each core)", wholeNumber(1, 256))
     .optionsGroup(
-      "The cluster (--trace, --scale, --peak, --service-time, --spread and --startup then take NAME=VALUE):",
+      "The cluster (--trace, --scale, --peak, --service-time, --spread, --startup, --wait and --failures then take NAME=VALUE):",
     )
     .addOption(
       new Option("--nodes <n>", "replay all of the config's targets together, on so many nodes")
@@ -133,7 +140,7 @@ export function addBacktestOptions(command: Command): Command {
 }
 
 /** From so many seconds, a number without a unit was more likely meant as milliseconds. */
-const IMPLAUSIBLE = { "service-time": 10, objective: 50, startup: 1000, timeout: 1000 } as const;
+const IMPLAUSIBLE = { "service-time": 10, wait: 50, objective: 50, startup: 1000, timeout: 1000 } as const;
 
 export function warnOfTypos(command: Command): void {
   for (const [flag, min] of Object.entries(IMPLAUSIBLE))
