@@ -1,10 +1,10 @@
 // Where a backtest's load comes from, which part of it is scored, and how its intervals become a rate over time.
 
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
-import { HISTORY_TIMEOUT, type MonitoredTarget } from "../../adapters/monitors/monitor.ts";
+import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
 import { type Config, requireSection } from "../../config/config.ts";
+import type { PolicyConfig } from "../../config/targets.ts";
 import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
-import type { PolicyTarget } from "../../core/settings.ts";
 import type { Profile } from "../../qpn/net.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
@@ -133,7 +133,7 @@ export interface Period {
 export interface Configured {
   readonly file: string;
   readonly config: Config;
-  readonly target: PolicyTarget & MonitoredTarget;
+  readonly target: PolicyConfig;
 }
 
 /** Without `from`, the second half is scored, but no more than this. */

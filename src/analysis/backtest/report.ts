@@ -6,6 +6,7 @@ import { areaOf } from "../../qpn/net.ts";
 import type { Backtest, Obstacle } from "./backtest.ts";
 import type { Service } from "./commanded-net.ts";
 import type { Outcome } from "./job.ts";
+import type { Confidence } from "./learned.ts";
 import { highest } from "./load.ts";
 import type { Metering } from "./meter.ts";
 import { BASELINE, dialOf, nameOf } from "./policies.ts";
@@ -49,6 +50,7 @@ export interface InputsReport {
   readonly metrics: Metering & { readonly interval: number };
   readonly seed: number;
   readonly assumed: Assumed;
+  readonly learned: Confidence | null;
 }
 
 export interface Report extends InputsReport {
@@ -110,6 +112,7 @@ export function inputsReportOf(inputs: TargetInputs): InputsReport {
     metrics: { interval, ...metering },
     seed,
     assumed,
+    learned: inputs.learned,
   };
 }
 

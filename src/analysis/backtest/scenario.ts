@@ -5,6 +5,7 @@ import { hasPolicy, type PolicyTarget, type TargetSettings } from "../../core/se
 import type { Profile } from "../../qpn/net.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
+import { learnedServiceOf } from "./learned.ts";
 import { type Configured, type LoadOptions, loadFor, type Notify } from "./load.ts";
 import { EXACT } from "./meter.ts";
 import { peerOf } from "./policies.ts";
@@ -188,7 +189,10 @@ export async function scenarioOf(flags: Flags, now: number, notify?: Notify): Pr
     const stated = { ...statedFor(flags, name), seed: flags.seed + index };
     try {
       const parts = await loadFor({ ...flags, trace }, configured, now, notify);
-      return withDemand(inputsOf({ ...parts, source }, stated, configured));
+      // A stated service time describes some other function than the one that was learned.
+      const learned =
+        configured && stated.serviceTime === undefined ? await learnedServiceOf(configured, notify) : null;
+      return withDemand(inputsOf({ ...parts, source }, stated, configured, learned));
     } catch (error) {
       throw cluster && error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
     }

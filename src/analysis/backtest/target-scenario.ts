@@ -1,4 +1,5 @@
-// From flags, a config and a trace to one target's part of a scenario. What none of them states is assumed, and listed.
+// From flags, a config, a trace and what the daemon learned to one target's part of a scenario.
+// What none of them states is assumed, and listed.
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import { type Config, configSchema } from "../../config/config.ts";
 import { MAX_REPLICAS } from "../../config/targets.ts";
@@ -9,6 +10,7 @@ import { InputError } from "../../util/errors.ts";
 import { formatDuration, formatNumber } from "../../util/format.ts";
 import type { Service } from "./commanded-net.ts";
 import { demandOf, levelsOf } from "./demand.ts";
+import type { Confidence, LearnedService } from "./learned.ts";
 import {
   type Configured,
   endOfTrace,
@@ -71,6 +73,8 @@ export interface TargetInputs {
   readonly skipped: Profile;
   readonly seed: number;
   readonly assumed: Assumed;
+  /** Set if `service` is what the daemon has learned. */
+  readonly learned: Confidence | null;
 }
 
 /** The inputs, with the yardstick for their replays. */
@@ -142,6 +146,7 @@ export function inputsOf(
   parts: { readonly history: Trace; readonly scored: Trace; readonly source: string },
   stated: Stated,
   configured: Configured | null,
+  learned: LearnedService | null = null,
 ): TargetInputs {
   const assumed: Assumed = {};
   function assume<Value>(flag: string, value: Value, format: (value: Value) => string = String): Value {
@@ -152,15 +157,17 @@ export function inputsOf(
   const { trace: scored, skipped } = withoutLongGaps(scaled(parts.scored, factor));
   const peakRate = highest(scored.rates);
   const given = configured?.target;
-  const concurrency = stated.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
+  const concurrency = stated.concurrency ?? learned?.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
   const { config, target: base } = configured ?? defaults();
-  const routing = stated.routing ?? given?.routing ?? assume("--routing", base.routing);
+  const routing = stated.routing ?? learned?.routing ?? given?.routing ?? assume("--routing", base.routing);
   const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
 
   const servers = (range?.max ?? USUAL.max) * concurrency;
   const serviceTime =
-    stated.serviceTime ?? assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
-  const { wait = 0 } = stated;
+    stated.serviceTime ??
+    learned?.serviceTime ??
+    assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
+  const { wait = learned?.wait ?? 0 } = stated;
   const usualLatency = Number((USUAL.serviceTimesInObjective * (serviceTime + wait)).toPrecision(3));
   const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
@@ -170,11 +177,11 @@ export function inputsOf(
     routing,
     concurrency,
     serviceTime,
-    spread: stated.spread ?? assume("--spread", USUAL.spread),
-    startup: stated.startup ?? assume("--startup", USUAL.startup, asDuration),
+    spread: stated.spread ?? learned?.spread ?? assume("--spread", USUAL.spread),
+    startup: stated.startup ?? learned?.startup ?? assume("--startup", USUAL.startup, asDuration),
     timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
     wait,
-    refuses: stated.whenFull === "refuse",
+    refuses: stated.whenFull ? stated.whenFull === "refuse" : (learned?.refuses ?? false),
     failureShare: stated.failures ?? 0,
   };
   const [start = 0] = scored.times;
@@ -193,6 +200,7 @@ export function inputsOf(
     skipped,
     seed: stated.seed,
     assumed,
+    learned: learned?.confidence ?? null,
   };
   check(inputs);
   return inputs;

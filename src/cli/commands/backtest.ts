@@ -115,7 +115,7 @@ export function define(command: Command): void {
       examples(
         "fuzzyscale backtest requests.csv",
         "fuzzyscale backtest requests.csv --service-time 250ms --objective 2s --replicas 1:20 --tune --out report",
-        "fuzzyscale backtest --config fuzzyscale.yml --from 7d --service-time 80ms --scale 2",
+        "fuzzyscale backtest --config fuzzyscale.yml --from 7d --scale 2",
         "fuzzyscale backtest --config fuzzyscale.yml --nodes 4 --trace web=web.csv --trace api=api.csv --fail 2@6h+30m",
       ),
     )

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { createKnowledge, type Knowledge } from "../../core/knowledge.ts";
 import type { Learned } from "../../core/state.ts";
 import { significantPart, storedTarget, storedTargetV1, toStored } from "../../core/stored.ts";
-import type { Logger } from "../../util/log.ts";
+import type { Log } from "../../util/plain-log.ts";
 import { loadStored, type Opening, saveStored } from "./stored.ts";
 
 const fileOf = (target: z.ZodType<Learned>) =>
@@ -22,7 +22,7 @@ export class KnowledgeFile {
     this.path = join(stateDirectory, "knowledge.json");
   }
 
-  async load(log: Logger, opening: Opening): Promise<Knowledge> {
+  async load(log: Log, opening: Opening): Promise<Knowledge> {
     const stored = await loadStored(this.path, FORMAT, log, opening);
     if (stored) log.info(`restored the knowledge in ${this.path}`);
     const knowledge = createKnowledge(Object.entries(stored?.targets ?? {}));

@@ -5,7 +5,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
 import { causeOf, codeOf, Failure, InputError } from "../../util/errors.ts";
 import { setAside, writeFileAtomically } from "../../util/files.ts";
-import type { Logger } from "../../util/log.ts";
+import type { Log } from "../../util/plain-log.ts";
 
 export interface Format<Content> {
   /** What messages call the content. */
@@ -69,7 +69,7 @@ export async function readStored<Content>(path: string, format: Format<Content>)
 export async function loadStored<Content>(
   path: string,
   format: Format<Content>,
-  log: Logger,
+  log: Log,
   { readOnly }: Opening,
 ): Promise<Content | null> {
   const content = await readStored(path, format);

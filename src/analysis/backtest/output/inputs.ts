@@ -35,6 +35,18 @@ export function assumptionCaveat(all: readonly Assumed[]): string[] {
   return [`This rests on an assumed ${nouns.join(" and ")}; give yours with ${flags.join(" and ")}.`];
 }
 
+/** To stand beside the verdict too. `name` tells the targets of a cluster apart. */
+export function learnedCaveat({ learned }: InputsReport, name = "the function"): string[] {
+  if (!learned) return [];
+  const { low, high } = learned.capacityRange;
+  const capacity =
+    high === null
+      ? `at least ${formatNumber(low)} requests a second. No limit has shown yet, so fewer replicas may do`
+      : `${formatNumber(low)} to ${formatNumber(high)} requests a second, four times in five`;
+  const evidence = learned.requests > 0 ? ` from ${countOf(learned.requests, "request")}` : "";
+  return [`This rests on what the daemon has learned of ${name}${evidence}: a replica can serve ${capacity}.`];
+}
+
 /** What a function does besides serving and queueing. */
 function traitsOf({ wait, refuses, failureShare }: InputsReport["plant"]): string {
   const traits = [

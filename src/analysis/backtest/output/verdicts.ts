@@ -3,7 +3,7 @@
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { BASELINE } from "../policies.ts";
 import type { ClusterReport, Report, Size } from "../report.ts";
-import { assumptionCaveat } from "./inputs.ts";
+import { assumptionCaveat, learnedCaveat } from "./inputs.ts";
 
 /** Costs within 1 % are no ground for choosing a policy. */
 const TIE = 1.01;
@@ -129,6 +129,7 @@ export function verdicts(report: Report): string[] {
     ...winnerOf(report),
     ...obstacleOf(report),
     ...assumptionCaveat([report.assumed]),
+    ...learnedCaveat(report),
     ...doubtOf(report),
     ...fairnessOf(report),
     ...planOf(report),
@@ -144,5 +145,6 @@ export function clusterVerdicts({ targets, arrangements: [shared, firstCome] }: 
       ? "Shared, every target holds its objective."
       : `Shared, the objective is missed by ${missing.join(", ")}. Try more nodes; to see if a target can hold it at all, replay it alone with --target.`,
     ...assumptionCaveat(targets.map(({ assumed }) => assumed)),
+    ...targets.flatMap((target) => learnedCaveat(target, target.name)),
   ];
 }

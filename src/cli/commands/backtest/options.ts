@@ -82,7 +82,7 @@ export function addBacktestOptions(command: Command): Command {
         .conflicts("scale"),
     )
     .optionsGroup("The target (a flag overrides the config):")
-    .option("--config <file>", "take the objective, the range and the policies' settings from a config")
+    .option("--config <file>", "take the target's settings from a config, and what its daemon has learned")
     .option("--target <name>", "the config's target (default: the first)")
     .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
     .option("--attainment <share>", "the share of requests that must be in time (default: 0.99)", share)
