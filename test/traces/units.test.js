@@ -42,6 +42,7 @@ const rows = (header, row) => table(header, 3, (i) => `${iso(300 * i)},${row([2,
 
 test.for([
   ["in a row of units", rows("time,load\nUTC,req/min", (n) => 60 * n)],
+  ["nowhere but in a note", rows("Source,rate monitor\ntime,cars", (n) => 300 * n)],
   ["in a column of units", rows("time,value,unit", (n) => `${60 * n},req/min`)],
   ["in the name of the metric", rows("time,metric,value", (n) => `rpm,${60 * n}`)],
   ["in the heading and the cells", rows("time,req/min", (n) => `${60 * n} req/min`)],
@@ -56,6 +57,7 @@ test.for([
 
 test("a rate per second is not taken for a column of seconds", async () => {
   expect(await read("requests per second,offset\n5,0\n6,10\n7,20\n")).toMatchObject({ step: 10, rates: [5, 6, 7] });
+  expect((await read("cars,t/s\n50,0\n60,10\n70,20\n")).rates).toEqual([5, 6, 7]);
   expect((await read("requests per minute\n60\n120\n180\n", { step: 300 })).rates).toEqual([1, 2, 3]);
 });
 

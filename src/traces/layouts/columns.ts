@@ -123,6 +123,9 @@ function isOrdered(cells: readonly string[]): boolean {
   return Math.abs(moves.reduce((sum, move) => sum + move, 0)) >= moves.length / 2;
 }
 
+/** A physicist's `t/s` is a time in seconds. */
+const isRate = (name: string): boolean => secondsOfRate(name) !== undefined && !/^(t|time) ?\//i.test(name);
+
 function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
   const { timeColumn } = reading.options;
   const having = (test: (cell: string) => unknown): number[] =>
@@ -140,7 +143,7 @@ function timeColumnsOf(sample: Sample, reading: Reading): TimeColumns {
   if (parts) return parts;
 
   const numbers = sample.where(
-    (column, name) => !secondsOfRate(name) && sample.isMostly(column, (cell) => parseNumericTime(cell) !== null),
+    (column, name) => !isRate(name) && sample.isMostly(column, (cell) => parseNumericTime(cell) !== null),
   );
   const epochs = having((cell) => (parseNumericTime(cell) ?? 0) >= MIN_EPOCH);
   // Where several will do, as with the start and the end of an interval, the first is taken and the summary names it.
@@ -190,7 +193,7 @@ export interface Columns extends TimeColumns {
   /** Empty so far. A number in one of them would put the choice of `values` in doubt. */
   readonly blanks: readonly number[];
   readonly labels: readonly number[];
-  /** What a row of units, beside the header, says of each column. */
+  /** What a row of units, under the header, says of each column. */
   readonly units: readonly string[];
   /** The program that wrote the file, where that decides how it is read. */
   readonly program: Export | null;
@@ -359,10 +362,7 @@ export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
   const above = rows.filter(({ line }) => line < firstLine);
   const header = headerOf(above, width);
   // A title stands in the first column, where a unit would be that of the time.
-  const unitOf = (column: number): string =>
-    above
-      .map(({ cells }) => (cells.length >= width && column > 0 ? (cells[column] ?? "") : ""))
-      .findLast(secondsOfRate) ?? "";
+  const units = (above.at(-1)?.cells ?? []).map((cell, column) => (column > 0 && secondsOfRate(cell) ? cell : ""));
   const sample = new Sample(reading, data.length > 0 ? data : timed, header, width);
-  return columnsIn(sample, indicesOf(width).map(unitOf), reading);
+  return columnsIn(sample, units, reading);
 }
