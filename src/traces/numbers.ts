@@ -104,7 +104,7 @@ export class Numbers {
     } else if (
       either &&
       !point &&
-      (either.text.includes(",") || (/[;\t]/.test(delimiter) && (whole || hasDottedDates)))
+      (either.text.includes(",") || delimiter === ";" || (delimiter === "\t" && (whole || hasDottedDates)))
     ) {
       throw this.#reading.error(
         either.line,

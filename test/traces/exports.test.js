@@ -72,6 +72,7 @@ test("a counter is known by Grafana's legend, and otherwise remarked on", async 
 test.for([
   ["time,count\n0 days 07:00:00,5\n0 days 07:01:00,6\n", ':2: "0 days 07:00:00" is not a time in a known form'],
   ["t\tKfz\n0\t1.200\n60\t800\n", "--decimal"],
+  ["time;count\n0700;4.500\n0715;103.500\n", "--decimal"],
   ["Zeit;Kfz\n13.03.2024;1.200\n14.03.2024;1.800\n", "--decimal"],
 ])("an export that would be misread is refused: %#", async ([content, problem]) => {
   await expect(read(content)).rejects.toThrow(problem);

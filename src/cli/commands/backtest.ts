@@ -84,14 +84,14 @@ function outputOf(result: Backtest, { tune = false, replicasPerNode = USUAL_REPL
 async function run(options: Options): Promise<void> {
   const { out, workers, tune = false, policy: asked = POLICY_CHOICES } = options;
   const scenario = await scenarioOf(options, Date.now() / 1000, remark);
-  const scores = scenario.cluster ? "targets.csv" : "policies.csv";
-  const files = await openOut("backtest", out, ["report.html", scores, "series.csv"]);
   const [first] = scenario.targets;
   const policies = [...new Set(asked.map((name) => nameOf(underPolicy(name, first.target, first.service))))];
   const warnings = scenario.targets.flatMap(({ assumed, target }) =>
     assumptionWarnings(assumed, scenario.cluster ? target.name : undefined),
   );
   for (const text of [...warnings, ...metricsLeftOut(asked, policies)]) remark(text);
+  const scores = scenario.cluster ? "targets.csv" : "policies.csv";
+  const files = await openOut("backtest", out, ["report.html", scores, "series.csv"]);
 
   const result = await withProgressBar((onProgress) => backtest(scenario, { policies, tune, workers, onProgress }));
   const output = outputOf(result, options);

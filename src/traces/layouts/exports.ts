@@ -1,5 +1,5 @@
 // Programs whose tables hold much besides the load, known by their headers.
-import { PER_SECOND, type StatedUnit } from "../names.ts";
+import { isTotal, PER_SECOND, type StatedUnit } from "../names.ts";
 import type { Reading } from "../reading.ts";
 
 export interface Export {
@@ -55,7 +55,7 @@ function locust(find: Find, reading: Reading): Export | null {
   if (time < 0)
     throw reading.error(undefined, "this is Locust's summary, which has no times; give its …_stats_history.csv");
   const { column } = reading.options;
-  const value = column === undefined ? rate : find(column.toLowerCase());
+  const value = column === undefined ? rate : find(column);
   if (value < 0 || (value !== rate && value !== total)) return null;
   return {
     description: "Locust's history",
@@ -63,7 +63,7 @@ function locust(find: Find, reading: Reading): Export | null {
     values: [value],
     unit: value === rate ? PER_SECOND : { kind: "total", evidence: "known" },
     labels: [type, name],
-    weigh: (cells) => ({ count: 1, rank: [cells[type], cells[name]].includes("Aggregated") ? 0 : 1 }),
+    weigh: (cells) => ({ count: 1, rank: [type, name].some((at) => isTotal(cells[at] ?? "")) ? 0 : 1 }),
   };
 }
 
@@ -106,8 +106,10 @@ function cloudWatch(find: Find, reading: Reading): Export | null {
 
 export function exportOf(names: readonly string[], cellsOf: CellsOf, reading: Reading): Export | null {
   if (reading.options.timeColumn !== undefined) return null;
-  const lowered = names.map((name) => name.toLowerCase());
-  const find: Find = (...wanted) => wanted.map((name) => lowered.indexOf(name)).find((column) => column >= 0) ?? -1;
+  const plain = (name: string): string => name.toLowerCase().replace(/[ _]/g, "");
+  const lowered = names.map(plain);
+  const find: Find = (...wanted) =>
+    wanted.map((name) => lowered.indexOf(plain(name))).find((column) => column >= 0) ?? -1;
   for (const program of [k6, locust, jmeter, hey, cloudWatch]) {
     const found = program(find, reading, cellsOf);
     if (found) return found;

@@ -152,7 +152,7 @@ test("an assumed range has room for the peak, and only the text shows fixed at t
   expect([replicas.max, assumed["--replicas"]]).toEqual([plan.peak.replicas, `1:${plan.peak.replicas}`]);
   expect(policies).toMatchObject([{ holds: false, settings: { "replicas.min": 1 } }]);
   expect(Object.keys(document).join(" ")).toBe(
-    "load objective replicas plant metrics seed assumed policies plan obstacle",
+    "load objective replicas plant metrics seed assumed learned policies plan obstacle",
   );
   expect(text).toMatch(new RegExp(`^fixed +yes .* ${plan.fixed.replicas} replicas$`, "m"));
 });
