@@ -81,6 +81,16 @@ export function withoutLongGaps(trace: Trace): { readonly trace: Trace; readonly
   return { trace: { ...trace, times }, skipped };
 }
 
+/**
+ * Empties a trace, and every view of it, by sending its memory to nowhere. The collector would leave a long one
+ * beside the threads for the whole run, since this thread has nothing more to allocate.
+ */
+export function discard({ times, rates }: Trace): void {
+  const { port1, port2 } = new MessageChannel();
+  port1.postMessage(null, [times.buffer as ArrayBuffer, rates.buffer as ArrayBuffer]);
+  port2.close();
+}
+
 export function highest(values: ArrayLike<number>): number {
   let most = 0;
   for (let i = 0; i < values.length; i++) most = Math.max(most, values[i] ?? 0);

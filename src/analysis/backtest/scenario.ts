@@ -6,7 +6,7 @@ import type { Profile } from "../../qpn/net.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, quote } from "../../util/format.ts";
 import { learnedServiceOf } from "./learned.ts";
-import { type Configured, type LoadOptions, loadFor, type Notify } from "./load.ts";
+import { type Configured, discard, type LoadOptions, loadFor, type Notify } from "./load.ts";
 import { EXACT } from "./meter.ts";
 import { peerOf } from "./policies.ts";
 import type { Cluster, Outage } from "./scheduler.ts";
@@ -192,7 +192,9 @@ export async function scenarioOf(flags: Flags, now: number, notify?: Notify): Pr
       // A stated service time describes some other function than the one that was learned.
       const learned =
         configured && stated.serviceTime === undefined ? await learnedServiceOf(configured, notify) : null;
-      return withDemand(inputsOf({ ...parts, source }, stated, configured, learned));
+      const inputs = inputsOf({ ...parts, source }, stated, configured, learned);
+      if (trace !== undefined) discard(parts.scored);
+      return withDemand(inputs);
     } catch (error) {
       throw cluster && error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
     }
