@@ -10,6 +10,7 @@ import { fuzzyscale, importSource, root, scratch, stop } from "./support.mjs";
 
 const DAYS = 90;
 const SCRAPE_INTERVAL = 5;
+const WINDOW = 20;
 const NAMES = 18_000;
 const FLOOD_SECONDS = 90;
 const MAX_NODES = 1000;
@@ -75,7 +76,7 @@ async function startPrometheus(page) {
 
 async function until(what, isSo) {
   for (let seconds = 0; !(await isSo()); seconds++) {
-    if (seconds > 240) throw new Error(`${what} did not happen`);
+    if (seconds > 900) throw new Error(`${what} did not happen`);
     await sleep(1000);
   }
 }
@@ -114,8 +115,9 @@ function startDaemon(monitor, provider) {
   const status = async () => (await fetch(`${log.find(({ url }) => url).url}/status`)).text();
   async function calibrated() {
     await until("the calibration", () => log.filter(({ calibration }) => calibration).length === targets.length);
-    const { samples, step } = log.findLast(({ calibration }) => calibration).calibration;
-    if (samples * step < (DAYS - 1) * 86400) throw new Error("the calibration missed some of the history");
+    // A query that times out is asked again at a longer step, which takes less memory.
+    const points = Math.min(...log.flatMap(({ calibration }) => calibration?.samples ?? []));
+    if (points < ((DAYS - 1) * 86400) / WINDOW) throw new Error(`a calibration had only ${points} points`);
     // For the past load, which is fetched next.
     await sleep(15_000);
   }

@@ -5,7 +5,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runAgent } from "../adapters/agent/agent.ts";
-import { hostAt } from "../adapters/agent/sensors.ts";
+import { hostAt, withoutThermometer } from "../adapters/agent/sensors.ts";
 import { monitorFor } from "../adapters/monitors/create-monitor.ts";
 import type { Monitor, MonitorSettings } from "../adapters/monitors/monitor.ts";
 import { startPrometheus } from "../adapters/monitors/prometheus/server.ts";
@@ -61,7 +61,7 @@ export async function startLocalCluster(options: LocalClusterOptions, teardown: 
   teardown.add(() => broker.close());
 
   const stopAgent = new AbortController();
-  const host = hostAt("/", "vcgencmd");
+  const host = withoutThermometer(hostAt("/", "vcgencmd"));
   const agent = runAgent({ broker, name: "local", interval: 1, host, signal: stopAgent.signal, log });
   teardown.add(() => {
     stopAgent.abort();

@@ -53,6 +53,13 @@ export function hostAt(root: string, vcgencmd: string): Host {
   };
 }
 
+const THERMOMETER = "sys/class/thermal/thermal_zone0/temp";
+
+/** For a computer that stands in for a cluster. A laptop at 80 °C is at work, and not throttled as a Pi would be. */
+export function withoutThermometer(host: Host): Host {
+  return { ...host, read: (path) => (path === THERMOMETER ? null : host.read(path)) };
+}
+
 // In a container these files still describe the host, which is what we want.
 
 interface CpuTicks {
@@ -99,7 +106,7 @@ function memoryCgroup(host: Host): boolean | null {
 }
 
 function temperature(host: Host): number | null {
-  const celsius = Number.parseInt(host.read("sys/class/thermal/thermal_zone0/temp") ?? "", 10) / 1000;
+  const celsius = Number.parseInt(host.read(THERMOMETER) ?? "", 10) / 1000;
   // A zone without a sensor reads as 0 or as absolute zero.
   return celsius !== 0 && celsius > -100 && celsius < 200 ? celsius : null;
 }

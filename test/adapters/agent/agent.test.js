@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runAgent } from "../../../src/adapters/agent/agent.ts";
 import { NODE_TOPICS } from "../../../src/adapters/agent/report.ts";
-import { hostAt, sensorsOf } from "../../../src/adapters/agent/sensors.ts";
+import { hostAt, sensorsOf, withoutThermometer } from "../../../src/adapters/agent/sensors.ts";
 import { Throttling } from "../../../src/adapters/agent/throttling.ts";
 import { scrape, startFunction } from "../../functions/support.js";
 import { fuzzyscale } from "../../support/cli.js";
@@ -84,6 +84,10 @@ test.each([
   const read = sensorsOf(fakeHost(files));
   await read();
   expect(new Set(Object.values(await read()))).toEqual(new Set([null]));
+});
+
+test("the demo's machine reports no temperature, and so is never a hot node", async () => {
+  expect(await sensorsOf(withoutThermometer(fakeHost(PI)))()).toMatchObject({ temperature: null, memory: 0.25 });
 });
 
 test("the memory cgroup is found in both its versions", async () => {
