@@ -1,5 +1,4 @@
 // What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
-import type { GuardCode } from "../../core/guards.ts";
 import { guardReason } from "../../core/reason.ts";
 import { HttpError } from "../../util/http-server.ts";
 import { isChange } from "../journal/records.ts";
@@ -103,7 +102,7 @@ const DAY = 86400;
 const BUCKET = 300;
 const MAX_DECISIONS = 50;
 /** These apply to most steps down, or all night, and would crowd the rest out of the list. */
-const ROUTINE: ReadonlySet<string> = new Set<GuardCode>(["warming-up", "recent-need", "minimum"]);
+const ROUTINE: ReadonlySet<string> = new Set(["warming-up", "recent-need", "hysteresis", "minimum"]);
 
 function rowOf({ decision, replicas, ready, budgetLeft, checked }: TargetStatus): Row<Figure> {
   const { proposal, traffic, arrivals } = decision;

@@ -1,7 +1,7 @@
 // The controller of Gand et al.: fuzzy inference on the load, with the sets shifted against the roundtrip objective.
 
 import * as z from "zod";
-import { countOf, formatDuration, formatNumber } from "../../../util/format.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { DURATION_HINT, parseDuration } from "../../../util/time.ts";
 import { parsed } from "../../../util/values.ts";
 import type { Situation } from "../../analyse.ts";
@@ -11,7 +11,9 @@ import { applyGuards, type Guard, stabilisingGuards } from "../../guards.ts";
 import type { Predictor } from "../../model/predictor.ts";
 import { hasLasted, type SteadyWindow } from "../../window.ts";
 import type { Policy, PolicyTypes } from "../policy.ts";
+import { type Peak, recordPeak, scaleKept } from "./hysteresis.ts";
 import { clampShift, globalScale, levelAt } from "./inference.ts";
+import { isBroken, judge, latencyOf, type Verdict, type VerdictMemory } from "./verdict.ts";
 
 const calmPeriod = parsed(`${DURATION_HINT}, or never`, (text) => (text === "never" ? Infinity : parseDuration(text)));
 
@@ -42,6 +44,8 @@ interface FuzzyProposal extends Proposal {
   readonly shift: number;
   readonly sets: FuzzySets;
   readonly provisional: boolean;
+  /** Present where it was refusals that moved the sets. */
+  readonly refusedShare?: number;
 }
 
 const shiftState = z.object({
@@ -54,11 +58,16 @@ const shiftState = z.object({
 });
 type ShiftState = z.output<typeof shiftState>;
 
+interface FuzzyRecent extends VerdictMemory {
+  /** Seconds until a decrease that was simulated and refused is looked at again. */
+  refusedFor: number;
+  peaks: readonly Peak[];
+}
+
 interface FuzzyTypes extends PolicyTypes {
   readonly settings: { readonly fuzzy: FuzzySettings };
   readonly learned: ShiftState;
-  /** Seconds until a decrease that was simulated and refused is looked at again. */
-  readonly recent: { refusedFor: number };
+  readonly recent: FuzzyRecent;
   readonly proposal: FuzzyProposal;
 }
 
@@ -70,25 +79,32 @@ interface Tuning extends FuzzySettings {
 /** The shift that a steady window calls for. A shift that could not change the count now would only wind up, so there is none. */
 function adapt(
   state: ShiftState,
+  verdict: Verdict,
   steady: SteadyWindow,
-  { target, ceiling, futile, placement }: Situation,
+  situation: Situation,
   { adjustmentFactor, checker }: Tuning,
 ): number {
-  if (steady.meanLatency < target.slo.latency) {
+  const { target, ceiling, futile, placement } = situation;
+  if (verdict === "unclear") return state.shift;
+  if (verdict === "holds") {
     state.shiftBeforeViolation = null;
-    const mayShift = state.calmFor === null && steady.replicas > target.replicas.min;
+    const mayShift =
+      state.calmFor === null &&
+      steady.replicas > target.replicas.min &&
+      // Calm on replicas that are left from a peak says nothing for the sets, which give this load fewer.
+      steady.replicas <= scaleKept(situation, state.shift, steady.rate);
     // Shifting towards a decrease that would be refused only leaves too few replicas when the load next rises.
     return state.shift + (mayShift && (checker?.holds(steady.replicas - 1) ?? true) ? adjustmentFactor : 0);
   }
   state.calmFor = 0;
   state.shiftBeforeViolation ??= state.shift;
   if (futile) return state.shiftBeforeViolation;
-  if (steady.replicas >= ceiling || adjustmentFactor === 0) return state.shift;
+  if (verdict === "draining" || steady.replicas >= ceiling || adjustmentFactor === 0) return state.shift;
   // Below the low centre a shift changes nothing, so the sets are first brought to the load.
   return Math.min(state.shift, (steady.rate - placement.median) / placement.stddev + SPREAD) - adjustmentFactor;
 }
 
-function propose(state: ShiftState, situation: Situation, tuning: Tuning): FuzzyProposal {
+function propose(state: ShiftState, recent: FuzzyRecent, situation: Situation, tuning: Tuning): FuzzyProposal {
   const { target, placement, provisional, steady, traffic, elapsed } = situation;
   if (state.calmFor !== null) {
     state.calmFor = hasLasted(state.calmFor + elapsed, tuning.calmPeriod) ? null : state.calmFor + elapsed;
@@ -96,7 +112,8 @@ function propose(state: ShiftState, situation: Situation, tuning: Tuning): Fuzzy
   // A new calibration may have moved the limits.
   const before = clampShift(placement, state.shift);
   state.shift = before;
-  const shift = steady ? clampShift(placement, adapt(state, steady, situation, tuning)) : before;
+  const verdict = steady && judge(recent, steady, situation);
+  const shift = steady && verdict ? clampShift(placement, adapt(state, verdict, steady, situation, tuning)) : before;
   state.shift = shift;
 
   const level = levelAt(placement, shift, traffic.rate);
@@ -111,7 +128,24 @@ function propose(state: ShiftState, situation: Situation, tuning: Tuning): Fuzzy
   };
   if (!steady || shift === before) return proposal;
   const direction = shift < before ? "left" : "right";
-  return { ...proposal, adaptation: { direction, latency: steady.meanLatency, objective: target.slo.latency } };
+  return {
+    ...proposal,
+    adaptation: { direction, latency: latencyOf(steady), objective: target.slo.latency },
+    ...(verdict === "refusing" && { refusedShare: steady.refusedShare ?? 0 }),
+  };
+}
+
+/** The guard that all policies share goes by the mean latency, which refusals and quick failures lower. */
+function brokenGuard({ traffic, target, replicas, futile }: Situation): Guard {
+  return { code: "objective-broken", atLeast: isBroken(traffic, target.slo) && !futile ? replicas : null };
+}
+
+/** Keeps the replicas that the highest recent load calls for. It goes by the present sets, so a shift acts at once. */
+function hysteresisGuard({ peaks }: FuzzyRecent, proposal: FuzzyProposal, situation: Situation): Guard<string> {
+  const code = "hysteresis";
+  const { replicas, futile } = situation;
+  if (replicas === null || proposal.replicas >= replicas || futile) return { code };
+  return { code, atLeast: Math.min(replicas, scaleKept(situation, proposal.shift, peaks[0]?.rate ?? proposal.rate)) };
 }
 
 /** A run from the live state is costly, and repeating it at every step would pass a decrease on its luckiest draw. */
@@ -122,7 +156,7 @@ const WINDOWS_AFTER_REFUSAL = 3;
  * the live state says otherwise.
  */
 function stepDownGuard(
-  recent: FuzzyTypes["recent"],
+  recent: FuzzyRecent,
   proposed: number,
   { replicas, elapsed, window, futile }: Situation,
   { checker }: Tuning,
@@ -137,14 +171,14 @@ function stepDownGuard(
   return { code, atLeast: replicas };
 }
 
-function reason({ rate, sets, replicas, shift, provisional, adaptation }: FuzzyProposal): string {
+function reason({ rate, sets, replicas, shift, provisional, adaptation, refusedShare }: FuzzyProposal): string {
   const deviations = (rate - sets.average.mean) / sets.average.sigma;
   const nearest = Math.abs(deviations) <= SPREAD / 2 ? "average" : deviations < 0 ? "low" : "high";
   const load = `${formatNumber(rate)}/s is ${rate > 0 ? nearest : "no"} load${provisional ? " (no history yet)" : ""}`;
   const inference = `${load} and calls for ${countOf(replicas, "replica")}`;
   if (!adaptation) return inference;
   const { latency, objective, direction } = adaptation;
-  const evidence = `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
+  const evidence = refusedShare ? `${formatShare(refusedShare)} refused` : `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
   return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
 }
 
@@ -158,17 +192,23 @@ export const fuzzy: Policy<FuzzyTypes> = {
     initial: () => ({ shift: 0, shiftBeforeViolation: null, calmFor: null }),
     significantPart: ({ shift }) => shift,
   },
-  initialRecent: () => ({ refusedFor: 0 }),
+  initialRecent: () => ({ refusedFor: 0, peaks: [], isDraining: false, excessRefusals: 0 }),
   plan({ target, state, learned, recent, situation }) {
     if (!situation) return "unknown-load";
     const tuning = { checker: target.fuzzy.checkStepDown ? situation.predictor : null, ...target.fuzzy };
-    const proposal = propose(learned, situation, tuning);
-    const guards = stabilisingGuards(state.recent, proposal.replicas, situation);
+    const proposal = propose(learned, recent, situation, tuning);
+    recent.peaks = recordPeak(recent.peaks, situation);
+    const guards = [
+      ...stabilisingGuards(state.recent, proposal.replicas, situation),
+      brokenGuard(situation),
+      hysteresisGuard(recent, proposal, situation),
+    ];
     const stepDown = stepDownGuard(recent, applyGuards(proposal.replicas, guards).replicas, situation, tuning);
     return { proposal, guards: [...guards, stepDown] };
   },
   reason,
   guardWording: {
+    hysteresis: (replicas) => `keeping ${replicas} until the load has clearly fallen`,
     "predicted-violation": (replicas) => `keeping ${replicas}, as fewer are predicted to break the objective`,
   },
 };
