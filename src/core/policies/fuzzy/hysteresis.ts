@@ -11,17 +11,21 @@ export interface Peak {
 
 /** Five minutes with the default window, as in Kubernetes. */
 const STABILIZATION_WINDOWS = 15;
+/** A fall to less than this share of a peak is no ripple. */
+const DEEP_FALL = 0.5;
 /** In replicas: the count goes from 1 to 2 at a scale of 1.5, and back only below 1.25. */
 const DEAD_BAND = 0.25;
 
 /**
- * The rates of the stabilization window that no later one has reached, oldest and highest first. The further the load
- * has fallen, the sooner a peak is forgotten: at a fifth of it, in a fifth of the time.
+ * The rates of the stabilization window that no later one has reached, oldest and highest first. After a deep fall a
+ * peak is forgotten sooner: at a quarter of it in half the time, and at no load at once.
  */
 export function recordPeak(peaks: readonly Peak[], { traffic: { rate }, elapsed, window }: Situation): Peak[] {
   for (const peak of peaks) peak.age += elapsed;
   const kept = peaks.filter(
-    (peak) => peak.rate > rate && !hasLasted(peak.age, (STABILIZATION_WINDOWS * window * rate) / peak.rate),
+    (peak) =>
+      peak.rate > rate &&
+      !hasLasted(peak.age, STABILIZATION_WINDOWS * window * Math.min(1, rate / peak.rate / DEEP_FALL)),
   );
   kept.push({ rate, age: 0 });
   return kept;

@@ -178,7 +178,9 @@ function reason({ rate, sets, replicas, shift, provisional, adaptation, refusedS
   const inference = `${load} and calls for ${countOf(replicas, "replica")}`;
   if (!adaptation) return inference;
   const { latency, objective, direction } = adaptation;
-  const evidence = refusedShare ? `${formatShare(refusedShare)} refused` : `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
+  const evidence = refusedShare
+    ? `${formatShare(refusedShare)} refused`
+    : `${formatDuration(latency)} against the objective of ${formatDuration(objective)}`;
   return `${inference}; ${evidence} shifted the sets ${direction} to ${formatNumber(shift)} σ`;
 }
 

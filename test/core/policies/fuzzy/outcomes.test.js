@@ -26,7 +26,9 @@ test.for([
 });
 
 test("the reason names the refusals", () => {
-  const last = timeline().run(22, outcomes({ refusedShare: 0.2 })).at(-1);
+  const last = timeline()
+    .run(22, outcomes({ refusedShare: 0.2 }))
+    .at(-1);
   expect(reasonOf(last)).toContain("calls for 11 replicas; 20 % refused shifted the sets left to -0.1 σ");
 });
 
@@ -58,7 +60,8 @@ test("with only a gateway's metrics, no step down is taken that is expected to b
     const meanLatency = 35 < 5.6 * replicas ? 1 / (5.6 - 35 / replicas) : 30;
     return { rate: 35, throughput: 35, meanLatency, lateShare: Math.exp(-1 / meanLatency) };
   };
-  const play = (fuzzy) => timeline({ app: { slo: { latency: 1, attainment: 0.9 }, fuzzy }, replicas: 14 }).run(600, queue);
+  const play = (fuzzy) =>
+    timeline({ app: { slo: { latency: 1, attainment: 0.9 }, fuzzy }, replicas: 14 }).run(600, queue);
   expect(Math.min(...play({ checkStepDown: false }).map(({ replicas }) => replicas))).toBe(5);
 
   const decisions = play({});

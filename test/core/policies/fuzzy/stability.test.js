@@ -17,14 +17,16 @@ test("the count rises at the rounding edge, and falls only a quarter of a replic
   expect(course(line.counts(60, load(49)))).toEqual([1]);
   expect(line.counts(2, load(51))).toEqual([2]);
   const held = line.run(1200, load(40)).at(-1);
-  expect(reasonOf(held)).toBe("40/s is average load and calls for 1 replica; keeping 2 until the load has clearly fallen");
+  expect(reasonOf(held)).toBe(
+    "40/s is average load and calls for 1 replica; keeping 2 until the load has clearly fallen",
+  );
   expect(line.counts(300, load(35)).at(-1)).toBe(1);
 });
 
 test.for([
-  [60, 14, 258],
-  [35, 5, 150],
-  [14, 1, 60],
+  [60, 14, 300],
+  [35, 5, 300],
+  [14, 1, 120],
   [0, 1, 20],
 ])("from 70 a second to %d, the count goes to %d in one step, after %d s", ([rate, replicas, seconds]) => {
   const line = timeline();
@@ -58,7 +60,7 @@ test("calm on replicas that are left from a peak does not shift the sets right",
   line.run(20, load(70));
   line.run(160, load(50, { meanLatency: 0.5 }));
   expect([line.replicas, line.shift]).toEqual([21, 0]);
-  line.run(100, load(50, { meanLatency: 0.5 }));
+  line.run(200, load(50, { meanLatency: 0.5 }));
   expect(line.shift).toBeGreaterThan(0);
 });
 
@@ -74,12 +76,15 @@ test.for([
   ["drains", [55, 55, 55], 0],
   ["drains, unevenly", [55, 51, 55], 0],
   ["drains, and then no longer", [55, 50, 51], -0.2],
-])("in three windows of violation in which the backlog %s (%j completions for 50), the shift is %d", ([, throughputs, shift]) => {
-  const line = timeline({ app: { replicas: { min: 1, max: 3 } }, replicas: 2 });
-  line.run(2, { rate: 50 });
-  for (const throughput of throughputs) line.run(20, { rate: 50, throughput, meanLatency: 9 });
-  expect(line.shift).toBeCloseTo(shift);
-});
+])(
+  "in three windows of violation in which the backlog %s (%j completions for 50), the shift is %d",
+  ([, throughputs, shift]) => {
+    const line = timeline({ app: { replicas: { min: 1, max: 3 } }, replicas: 2 });
+    line.run(2, { rate: 50 });
+    for (const throughput of throughputs) line.run(20, { rate: 50, throughput, meanLatency: 9 });
+    expect(line.shift).toBeCloseTo(shift);
+  },
+);
 
 /** Replicas that each work through a queue of their own, as gatherers do. The readings of the throughput are noisy. */
 function queues(rate, serviceTime) {
