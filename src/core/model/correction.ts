@@ -69,8 +69,8 @@ export function fitCorrection(comparisons: readonly Comparison[], allowed: numbe
     cases.reduce(
       (sum, { late, utilisation, modelled, trials }) => {
         const [expected, seen] = [corrected(correction, modelled, utilisation) + negligible, late + negligible];
-      return sum + trials * (expected - seen + seen * Math.log(seen / expected));
-},
+        return sum + trials * (expected - seen + seen * Math.log(seen / expected));
+      },
       correction.scale > MAX_SCALE ? Infinity : Math.log(correction.scale) ** 2 / 2,
     );
 
