@@ -151,7 +151,8 @@ describe("a replica that cannot be placed", () => {
 
   test("is not withdrawn and asked for again as the load wavers, but once it has not been wanted for long", () => {
     const line = timeline({ app: { replicas: { min: 3, max: 4 } }, replicas: 3 });
-    const waves = [1, 2, 3].flatMap(() => [...line.run(60, short(3, 70)), ...line.run(120, short(3, 20))]);
+    // Each trough outlasts the policy's own hysteresis.
+    const waves = [1, 2, 3].flatMap(() => [...line.run(60, short(3, 70)), ...line.run(420, short(3, 20))]);
     expect(changesOf(waves.map(({ replicas }) => replicas))).toEqual([4]);
     expect(reasonOf(waves.at(-1))).toContain("so that the replica which has no room starts once there is some");
     expect(line.counts(600, short(3, 20)).at(-1)).toBe(3);

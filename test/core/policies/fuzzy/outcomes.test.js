@@ -66,7 +66,6 @@ test("with only a gateway's metrics, no step down is taken that is expected to b
 
   const decisions = play({});
   const steps = decisions.filter(({ replicas, previous }) => replicas < previous);
-  console.log(decisions.map((d) => d.replicas).join(" "), steps.map(reasonOf));
   expect(steps.length).toBeGreaterThan(0);
   expect(Math.max(...steps.map(({ predicted }) => predicted.meanLatency))).toBeLessThan(1);
   expect(Math.max(...steps.map(({ predicted }) => predicted.lateShare))).toBeLessThanOrEqual(0.1);
