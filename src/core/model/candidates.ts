@@ -40,6 +40,8 @@ const MAX_STRETCH = { one: 300, several: 2 } as const;
 const AS_BEFORE = 2;
 /** Operators choose objectives that can be met, so a high latency is more often waiting than service. */
 const TOO_SLOW = 0.03;
+/** A few calls that are late at every load are more often slow ones than failures that nobody reports. */
+const UNEXPLAINED = 0.2;
 
 // The errors to expect of a point.
 
@@ -55,6 +57,8 @@ const MAX_IMBALANCE = 0.15;
 const NODE_ERROR = 0.3;
 /** Replicas whose backlog grew for only part of a window can do this many times what they did in it. */
 const PART_SATURATED = 1.2;
+/** The odds that the shortest of points shows a backlog from before, rather than its own load. */
+const SPOILED = 0.5;
 /** Of the root of a refused share. */
 const REFUSAL_ERROR = 0.03;
 
@@ -104,6 +108,8 @@ interface Weighed extends Point {
   readonly loadError: number;
   /** Whether a backlog was growing, which it does not on replicas that have room. */
   readonly isSaturated: boolean;
+  /** How likely an old backlog makes any higher latency, on the scale of `misfitOf`. */
+  readonly spoiled: number;
 }
 
 function weighed(point: Point, isExceptional: boolean): Weighed {
@@ -111,11 +117,13 @@ function weighed(point: Point, isExceptional: boolean): Weighed {
   const shortfall = 1 - throughput / (load * (1 - refused) || 1);
   const imbalance = Math.min(MAX_IMBALANCE, Math.abs(shortfall) / 2);
   const byNode = isExceptional ? NODE_ERROR : 0;
+  const isSaturated = late > 0.1 && shortfall > LOAD_ERROR + 2 * Math.sqrt(Math.min(1, windows) / requests);
   return {
     ...point,
     latencyError: LATENCY_ERROR + byNode,
     loadError: Math.hypot(LOAD_ERROR + byNode, imbalance, WINDOW_ERROR / Math.sqrt(windows)),
-    isSaturated: late > 0.1 && shortfall > LOAD_ERROR + 2 * Math.sqrt(Math.min(1, windows) / requests),
+    isSaturated,
+    spoiled: isSaturated ? 0 : SPOILED / (1 + windows) ** 2,
   };
 }
 
@@ -130,25 +138,42 @@ interface Summary {
   readonly serviceTime: number | null;
   /** The most requests that can be late with no waiting at all. */
   readonly idleShare: number;
+  /** The share that was late with next to no waiting, or 0 if that may be chance or is an overload's. */
+  readonly calmLate: number;
   readonly hasRefused: boolean;
 }
 
+/** Fewer requests than this set no bound on a service time, unless there are no others. */
+const FEW_REQUESTS = 10;
+/** A point whose latency is within this many times the quickest has next to no waiting in it. */
+const CALM = 1.25;
+
+function pooled(points: readonly Point[], value: (point: Point) => number): number {
+  const requests = points.reduce((sum, point) => sum + point.requests, 0);
+  return points.reduce((sum, point) => sum + (value(point) * point.requests) / requests, 0);
+}
+
 function summaryOf(points: readonly Point[], objective: number): Summary {
-  const least = (value: (point: Point) => number): number => Math.min(...points.map(value));
-  const withMargin = (seconds: number, { requests }: Point): number => seconds * (1 + 1 / Math.sqrt(requests + 1));
-  const serviceTime = least((point) => withMargin(point.serviceTime ?? Infinity, point));
-  const surest = points.find((point) => withMargin(point.serviceTime ?? Infinity, point) === serviceTime);
+  const most = Math.max(...points.map(({ requests }) => requests));
+  const telling = points.filter(({ requests }) => requests >= Math.min(FEW_REQUESTS, most));
+  const least = (value: (point: Point) => number): number => Math.min(...telling.map(value));
+  const marginOf = ({ requests }: Point): number => 1 + 1 / Math.sqrt(requests + 1);
   const isSingle = ({ replicas }: Point): boolean => replicas < 1.5;
   const isMostlySeveral = points.filter((point) => !isSingle(point)).length >= MAX_POINTS / 4;
+  const isExceptional = (point: Point): boolean => isMostlySeveral && isSingle(point);
+  const quickest = least((point) => point.latency * marginOf(point) * (isExceptional(point) ? 1 + NODE_ERROR : 1));
+  const shortest = least((point) => (point.serviceTime ?? Infinity) * marginOf(point));
+  const timed = telling.filter((point) => point.serviceTime !== null && point.serviceTime / marginOf(point) <= shortest);
+  const calm = telling.filter(({ latency, lateWindows }) => latency < CALM * quickest && lateWindows > 0);
+  const calmLate = pooled(calm, ({ late }) => late);
   return {
-    points: points.map((point) => weighed(point, isMostlySeveral && isSingle(point))),
+    points: points.map((point) => weighed(point, isExceptional(point))),
     objective,
-    quickest: least(
-      (point) => withMargin(point.latency, point) * (isMostlySeveral && isSingle(point) ? 1 + NODE_ERROR : 1),
-    ),
-    busiest: -least(({ throughput }) => -throughput),
-    serviceTime: surest?.serviceTime ?? null,
+    quickest,
+    busiest: Math.max(...points.map(({ throughput }) => throughput)),
+    serviceTime: timed.length > 0 ? pooled(timed, ({ serviceTime }) => serviceTime ?? 0) : null,
     idleShare: least(({ late, requests, windows, lateWindows }) => late + (3 * windows) / (requests * lateWindows)),
+    calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
     hasRefused: points.some(({ refused }) => refused > 0),
   };
 }
@@ -195,7 +220,8 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
       (unsaturated * (1 - unloaded / expected)) ** 2 * (WAITING_ERROR ** 2 + 0.5 / point.windows) +
       ((1 - unsaturated) * point.loadError) ** 2;
     const squared = (point.latency - expected) ** 2 / (point.latency * expected);
-    misfit *= Math.sqrt(variance) * misfitOf(squared / variance);
+    const spoiled = point.latency > expected ? point.spoiled : 0;
+    misfit /= 1 / (Math.sqrt(variance) * misfitOf(squared / variance)) + spoiled;
     if (point.isSaturated && capacity > PART_SATURATED * point.throughput)
       misfit *= misfitOf((Math.log(capacity / PART_SATURATED / point.throughput) / point.loadError) ** 2);
     // A queue that is full refuses too.
@@ -221,6 +247,7 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
     Math.sqrt(Math.log(1 + Math.max(1e-4, queueing.variability - 1))),
   );
   if (idleShare > summary.idleShare) prior *= summary.idleShare / idleShare;
+  if (idleShare < summary.calmLate / 2) prior *= UNEXPLAINED;
   if (idleShare > 0.1) prior *= TOO_SLOW;
   return { queueing, capacity, unloaded, score: Math.log((prior * step * Math.sqrt(doubt)) / misfit) };
 }

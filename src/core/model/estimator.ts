@@ -160,8 +160,10 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const { transients, changeTest } = tracking;
   const { replica, capacity } = curves;
   const allowed = 1 - target.slo.attainment;
+  // A guess that rests on a backlog's latency expects that backlog.
+  const mostExpected = tracking.isGuess ? (traffic.serviceTime ?? target.slo.latency / 2) : Infinity;
   // At a trickle, the moments in which no request ends are part of the load too.
-  const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading);
+  const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading, mostExpected);
   if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, replica, reading)) return;
   const hasLoadMoved = isLoadMixed(transients, reading);
   const isMixed = isInherited || hasLoadMoved || isCountMixed(transients, reading);

@@ -76,17 +76,25 @@ const RELIEF = 0.85;
 const MAX_UTILISATION = 0.8;
 
 /** Whether the latency is that of a backlog from a higher load. It stays on the old replicas, whatever is added. */
-export function isDraining(transients: Transients, point: Point, curves: Curves, measured: Measured): boolean {
+export function isDraining(
+  transients: Transients,
+  point: Point,
+  curves: Curves,
+  measured: Measured,
+  mostExpected: number,
+): boolean {
   const utilisation = Math.min(MAX_UTILISATION, point.load / curves.capacity);
   const latency = Math.max(point.latency, measured.traffic.meanLatency ?? 0);
-  if (latency < BACKLOG * curves.meanLatency(utilisation, Math.round(point.replicas))) {
+  if (latency < BACKLOG * Math.min(mostExpected, curves.meanLatency(utilisation, Math.round(point.replicas)))) {
     transients.backlog = null;
     return false;
   }
   const backlog = transients.backlog ?? { load: 0, latency: 0, relievedFor: 0 };
   transients.backlog = backlog;
   backlog.load = Math.max(backlog.load, point.load);
-  backlog.latency = Math.max(backlog.latency, latency);
+  // Those that have ended understate the wait of those that are still in the queue.
+  const { inFlight, throughput } = measured.traffic;
+  backlog.latency = Math.max(backlog.latency, latency, throughput ? (inFlight ?? 0) / throughput : 0);
   const isRelieved = point.load < RELIEF * backlog.load;
   backlog.relievedFor = isRelieved ? backlog.relievedFor + measured.elapsed : 0;
   if (backlog.relievedFor < measured.span + LAG + (2 * backlog.latency) / (1 - utilisation)) return isRelieved;

@@ -20,11 +20,11 @@ import {
   trackMoves,
   usualMoveRate,
 } from "./choice.ts";
+import { type Batches, batchFloor, noBatches, warmUpFloor } from "./floors.ts";
 import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
 import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
-import { peakGuard } from "./peak-guard.ts";
 import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
 import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
 import { excusing, spendingOf } from "./spending.ts";
@@ -37,6 +37,7 @@ interface PredictiveRecent {
   forecaster: Forecaster | null;
   warmStart: WarmStart | null;
   readonly moveRate: MoveRate;
+  readonly batches: Batches;
   /** The count that was requested at the last step, and the load that was read then. */
   replicas: number | null;
   lastRate: number;
@@ -139,6 +140,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const debt = { surcharge: price - usual, tolerated };
   const replicas = choose(risk, current, usual, range, debt);
 
+  const arrivals = (input.observed.rate ?? 0) * (observed.span || elapsed);
   const shareOn = (count: number): number => Math.min(1, model.failing + (load > 0 ? risk.ahead(count) / load : 0));
   const other = replicas === current.replicas ? replicas - 1 : current.replicas;
   const proposal: PredictiveProposal = {
@@ -163,7 +165,11 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   };
   return {
     proposal,
-    guards: [warmingUp(state.recent, situation), peakGuard(state.recent, situation, inputs, price)],
+    guards: [
+      warmingUp(state.recent, situation),
+      warmUpFloor(state.recent, situation, inputs, price),
+      batchFloor(recent.batches, spent, arrivals, current.ready, inputs),
+    ],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,
   };
@@ -184,6 +190,7 @@ export const predictive: Policy<PredictiveTypes> = {
     forecaster: null,
     warmStart: null,
     moveRate: usualMoveRate(),
+    batches: noBatches(),
     replicas: null,
     lastRate: 0,
   }),
@@ -195,6 +202,6 @@ export const predictive: Policy<PredictiveTypes> = {
   guardWording: {
     "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
     "unexplained-lateness": (replicas) =>
-      `keeping ${replicas}, as more requests were late on fewer than the load explains`,
+      `keeping ${replicas}, as calls come in batches and were late on fewer`,
   },
 };
