@@ -163,7 +163,9 @@ function summaryOf(points: readonly Point[], objective: number): Summary {
   const isExceptional = (point: Point): boolean => isMostlySeveral && isSingle(point);
   const quickest = least((point) => point.latency * marginOf(point) * (isExceptional(point) ? 1 + NODE_ERROR : 1));
   const shortest = least((point) => (point.serviceTime ?? Infinity) * marginOf(point));
-  const timed = telling.filter((point) => point.serviceTime !== null && point.serviceTime / marginOf(point) <= shortest);
+  const timed = telling.filter(
+    (point) => point.serviceTime !== null && point.serviceTime / marginOf(point) <= shortest,
+  );
   const calm = telling.filter(({ latency, lateWindows }) => latency < CALM * quickest && lateWindows > 0);
   const calmLate = pooled(calm, ({ late }) => late);
   return {

@@ -25,8 +25,9 @@ export interface Tracking {
   readonly transients: Transients;
   readonly changeTest: ChangeTest;
   curves: CurveCache | null;
-  /** Whether the model rests on one reading, for want of evidence. */
+  /** Whether the model rests on single readings, for want of evidence, and the busiest of them that was in time. */
   isGuess: boolean;
+  busiest: Point | null;
   /** Seconds of readings since the last that was clean. */
   mixedFor: number;
   /** Readings that do not make up enough requests yet. */
@@ -44,6 +45,7 @@ export function initialTracking(): Tracking {
     changeTest: initialChangeTest(),
     curves: null,
     isGuess: false,
+    busiest: null,
     mixedFor: 0,
     pending: null,
     spell: null,
@@ -78,6 +80,8 @@ const STEADY_UTILISATION = 0.88;
 
 export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTarget, table: Table): void {
   const { routing, concurrency, slo } = target;
+  if (tracking.busiest) addEvidence(model.evidence, tracking.busiest);
+  tracking.busiest = null;
   model.evidence = faded(model.evidence, tracking.unfittedFor);
   const hints = { routing, concurrency, objective: slo.latency, replica: model.replica };
   model.replica = fitReplica(model.evidence, hints, tracking.transients.ready ?? 1) ?? model.replica;
@@ -108,7 +112,7 @@ export function followSettings(
   Object.assign(model, { correction: NO_CORRECTION, former: null });
   if (isSameQueue) for (const point of model.evidence) point.lateWindows = 0;
   else model.evidence = [];
-  Object.assign(tracking, { pending: null, spell: null, isGuess: true, news: Infinity });
+  Object.assign(tracking, { pending: null, spell: null, busiest: null, isGuess: true, news: Infinity });
 }
 
 /** Windows: what a spell remembers, and how many it takes to overrule older evidence. */
@@ -126,7 +130,8 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
   const expected = curves.lateShare(spell.load / curves.capacity, Math.round(spell.replicas));
   const [low, high] = [Math.min(expected, spell.late), Math.max(expected, spell.late)];
   if (high <= allowed || high < CONTRADICTION * low) return;
-  for (const one of model.evidence) one.lateWindows *= KEPT_WHEN_CONTRADICTED ** point.windows;
+  const isContradicted = ({ late }: Point): boolean => late > Math.sqrt(high * (low + allowed)) === expected > spell.late;
+  for (const one of model.evidence.filter(isContradicted)) one.lateWindows *= KEPT_WHEN_CONTRADICTED ** point.windows;
   tracking.news += point.windows;
 }
 
@@ -178,7 +183,7 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const wasOverloaded = (transients.backlog?.load ?? 0) > capacity;
   if (point.throughput > 0 && hasChanged(changeTest, { ...model, replica }, point, target, wasOverloaded)) {
     startAfresh(model, replica, point, target);
-    Object.assign(tracking, { spell: null, news: Infinity });
+    Object.assign(tracking, { spell: null, busiest: null, news: Infinity });
   } else if (!isClean && model.evidence.length > 0) return;
   heedSpell(model, tracking, point, curves, allowed);
   // A light load tells little that is new.
@@ -186,14 +191,18 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   tracking.news += (point.windows / addEvidence(model.evidence, point).windows) * (isBusy ? 1 : 0.1);
 }
 
-/** Until there is evidence, the last reading will do. */
-function guess(model: ServiceModel, point: Point | null, reading: Reading): void {
+/** Until there is evidence, the last reading will do. What fewer replicas did in time still shows what they can do. */
+function guess(model: ServiceModel, tracking: Tracking, point: Point | null, reading: Reading): void {
   const { routing, concurrency, slo } = reading.target;
   const { serviceTime } = reading.traffic;
   if (serviceTime) model.replica = assumedReplica(concurrency, serviceTime);
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
+  const isInTime = point.lateWindows > 0 && point.late <= 1 - slo.attainment;
+  if (isInTime && point.requests >= MIN_REQUESTS && point.throughput > (tracking.busiest?.throughput ?? 0))
+    tracking.busiest = { ...point };
+  const points = tracking.busiest ? [point, tracking.busiest] : [point];
   const hints = { routing, concurrency, objective: slo.latency, replica: null };
-  model.replica = fitReplica([point], hints, point.replicas) ?? model.replica;
+  model.replica = fitReplica(points, hints, point.replicas) ?? model.replica;
 }
 
 /** The evidence is fitted again once it has changed by so much, but within these seconds. */
@@ -219,7 +228,7 @@ export function learn(model: ServiceModel, tracking: Tracking, reading: Reading,
   const point = pointOf(traffic, Math.max(1, transients.laggedReady), elapsed, target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
   if (!model.replica || (tracking.isGuess && ready))
-    guess(model, tracking.pending?.requests ? tracking.pending : point, reading);
+    guess(model, tracking, tracking.pending?.requests ? tracking.pending : point, reading);
   const curves = curvesOf(model, tracking, target, table);
   if (curves && ready && point) takeIn(model, tracking, point, curves, reading);
   const { news, unfittedFor } = tracking;

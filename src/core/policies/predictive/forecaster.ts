@@ -112,6 +112,8 @@ const MEMORY = 7 * 86400;
 const FIT_PERIOD = 600;
 /** In spans, how long misses count as recent. */
 const ERROR_MEMORY = 12;
+/** In errors. A miss counts for no more, so that one burst does not pass for a restless load. */
+const MAX_MISS = 3;
 /** Until there are misses to go by, the error is taken to be this share of the level. */
 const FIRST_ERROR = 0.15;
 const FIRST_SPANS = 3;
@@ -221,7 +223,8 @@ function compare(forecaster: Forecaster, { lead, span }: Horizon): void {
     const came = Math.sqrt(Math.max(0, forecaster.requests - from.requests) / (forecaster.seconds - from.at));
     forecaster.comparedFor += seconds;
     const gain = Math.min(1, seconds / Math.min(forecaster.comparedFor, ERROR_MEMORY * span));
-    forecaster.squaredError += gain * ((came - old.level) ** 2 - forecaster.squaredError);
+    const miss = Math.min(Math.abs(came - old.level), MAX_MISS * forecaster.error);
+    forecaster.squaredError += gain * (miss ** 2 - forecaster.squaredError);
     addMiss(dynamics.regimes, old.membership, came - old.level, seconds);
     for (const [index, rule] of dynamics.rules.entries()) {
       const degree = degreeOf(index, old.slope);

@@ -201,7 +201,6 @@ export const predictive: Policy<PredictiveTypes> = {
   reason: predictiveReason,
   guardWording: {
     "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
-    "unexplained-lateness": (replicas) =>
-      `keeping ${replicas}, as calls come in batches and were late on fewer`,
+    "unexplained-lateness": (replicas) => `keeping ${replicas}, as calls come in batches and were late on fewer`,
   },
 };
