@@ -14,6 +14,8 @@ export interface Hints {
   readonly objective: number;
   /** The last choice, which is kept unless the evidence prefers another. */
   readonly replica: Replica | null;
+  /** What held before the function changed. A release seldom changes how it serves, only how fast. */
+  readonly former?: Replica | undefined;
 }
 
 // The prior: how common each kind of function is taken to be.
@@ -38,6 +40,7 @@ const TOLERANCE = 0.03;
 /** Otherwise the latency is up to so many service times: an event loop's far more than a pool's. */
 const MAX_STRETCH = { one: 300, several: 2 } as const;
 const AS_BEFORE = 2;
+const AS_FORMERLY = 5;
 /** Operators choose objectives that can be met, so a high latency is more often waiting than service. */
 const TOO_SLOW = 0.03;
 /** A few calls that are late at every load are more often slow ones than failures that nobody reports. */
@@ -72,6 +75,7 @@ function chanceOf(concurrency: number, hints: Hints): number {
   const width = Math.log((CONCURRENCIES[index + 1] ?? 4 * concurrency) / (CONCURRENCIES[index - 1] ?? concurrency)) / 2;
   const usual = concurrency === 1 ? ONE_AT_A_TIME : ((1 - ONE_AT_A_TIME) * width) / Math.log(CONCURRENCIES.at(-1) ?? 1);
   if (concurrency > 1 && concurrency === hints.concurrency) return STATED;
+  if (hints.former?.capacityRange.high && concurrency === hints.former.concurrency) return AS_FORMERLY * usual;
   return concurrency === hints.replica?.concurrency ? AS_BEFORE * usual : usual;
 }
 

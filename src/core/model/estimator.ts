@@ -83,7 +83,7 @@ export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTar
   if (tracking.busiest) addEvidence(model.evidence, tracking.busiest);
   tracking.busiest = null;
   model.evidence = faded(model.evidence, tracking.unfittedFor);
-  const hints = { routing, concurrency, objective: slo.latency, replica: model.replica };
+  const hints = { routing, concurrency, objective: slo.latency, replica: model.replica, former: model.former?.replica };
   model.replica = fitReplica(model.evidence, hints, tracking.transients.ready ?? 1) ?? model.replica;
   undoPassedChange(model, tracking.changeTest);
   tracking.unfittedFor = tracking.news = 0;
@@ -148,8 +148,9 @@ function mayBeTimeouts(point: Point, replica: Replica, { traffic }: Reading): bo
   return traffic.failedShare === null && isStuck && point.throughput > 1.1 * capacityOf(replica);
 }
 
-/** Adds up readings, and returns their sum once it has enough requests. */
+/** Adds up readings of much the same count, and returns their sum once it has enough requests. */
 function completed(tracking: Tracking, point: Point, span: number): Point | null {
+  if (tracking.pending && Math.abs(Math.log2(tracking.pending.replicas / point.replicas)) > 1) tracking.pending = null;
   if (tracking.pending) merge(tracking.pending, point);
   const sum = tracking.pending ?? point;
   const seconds = sum.windows * WINDOW;

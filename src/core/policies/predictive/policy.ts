@@ -27,7 +27,7 @@ import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
 import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
 import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
-import { excusing, spendingOf } from "./spending.ts";
+import { excusing, IDLE_MARGIN, spendingOf } from "./spending.ts";
 import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 
 interface PredictiveRecent {
@@ -136,7 +136,8 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const price = priceOf(pricing, budget, allowed);
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
   const usual = priceOf(pricing, budget, allowed, Math.max(0, pricing.balance));
-  const tolerated = service.idleShare * load + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
+  const unavoidable = IDLE_MARGIN * service.idleShare * load;
+  const tolerated = unavoidable + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
   const debt = { surcharge: price - usual, tolerated };
   const replicas = choose(risk, current, usual, range, debt);
 

@@ -10,7 +10,7 @@ import { MAX_UNAVOIDABLE, type PlanningInputs } from "./inputs.ts";
 /** So many unavoidable late requests may come together by chance. */
 const CHANCE = 10;
 /** The share that is late on any count is only estimated, and an error in it must not pile up as debt. */
-const IDLE_MARGIN = 1.25;
+export const IDLE_MARGIN = 1.25;
 
 /** Where only the mean is measured, the waiting in it is taken to be exponential. */
 function lateShareFromMean({ target, traffic }: Situation, { service }: PlanningInputs): number {
