@@ -3,7 +3,7 @@ import type { Trace } from "../traces/trace.ts";
 import { initialBudget } from "./budget.ts";
 import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad } from "./calibration.ts";
 import { followSettings, refit } from "./model/estimator.ts";
-import { addEvidence, isEmpty, pointOf, windowsIn } from "./model/evidence.ts";
+import { addEvidence, isEmpty, pointOf, windowOf, windowsIn } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
 import { completeMigration, initialModel } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
@@ -111,7 +111,8 @@ export function adoptPastTraffic(
     if (!elapsed || !ready) continue;
     const lateShare = estimateLateShare(observed, target.slo.latency, elapsed) ?? observed.lateShare ?? null;
     const traffic = observe(emptyWindow(), elapsed, elapsed, { ...observed, lateShare });
-    const point = traffic && pointOf(traffic, ready, elapsed, target.slo.latency);
+    const window = windowOf(learned.model.replica);
+    const point = traffic && pointOf({ traffic, elapsed, span: elapsed, window }, ready, target.slo.latency);
     if (point && !isEmpty(point)) addEvidence(learned.model.evidence, point);
   }
   refit(learned.model, recent.tracking, target, knowledge.modelCache.table);

@@ -2,11 +2,12 @@
 // is fitted (candidates.ts) and its late share held (correction.ts), until the function changes (change.ts).
 import { quickFailuresOf } from "../outcomes.ts";
 import type { ScaledTarget } from "../target.ts";
+import { emptyWindow, observe, type TrafficWindow } from "../window.ts";
 import { assumedReplica, fitReplica } from "./candidates.ts";
 import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
-import { addEvidence, faded, isEmpty, MIN_REQUESTS, merge, type Point, pointOf, WINDOW } from "./evidence.ts";
+import { addEvidence, faded, isEmpty, MIN_REQUESTS, type Measured, merge, type Point, pointOf, windowOf } from "./evidence.ts";
 import { capacityOf, NO_CORRECTION, type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
 import {
@@ -15,7 +16,6 @@ import {
   isDraining,
   isLoadMixed,
   isWarmingUp,
-  type Measured,
   noTransients,
   type Transients,
 } from "./transients.ts";
@@ -24,11 +24,13 @@ import {
 export interface Tracking {
   readonly transients: Transients;
   readonly changeTest: ChangeTest;
+  /** For a function whose window is longer than the step's figures cover. */
+  longWindow: TrafficWindow | null;
   curves: CurveCache | null;
   /** Whether the model rests on single readings, for want of evidence, and the busiest of them that was in time. */
   isGuess: boolean;
   busiest: Point | null;
-  /** Seconds of readings since the last that was clean. */
+  /** Windows since the last reading that was clean. */
   mixedFor: number;
   /** Readings that do not make up enough requests yet. */
   pending: Point | null;
@@ -43,6 +45,7 @@ export function initialTracking(): Tracking {
   return {
     transients: noTransients(),
     changeTest: initialChangeTest(),
+    longWindow: null,
     curves: null,
     isGuess: false,
     busiest: null,
@@ -137,10 +140,10 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
 
 /** Completions this far under arrivals, most of them late, are a backlog that grows. */
 const GROWING = 0.85;
-/** Seconds after which a load or a count that never settles is taken as it is. */
-const MAX_MIXED = 600;
-/** The seconds that make a point at least, and that will do at a trickle. */
-const POINT_SECONDS = { min: 4, max: 300 } as const;
+/** Windows after which a load or a count that never settles is taken as it is. */
+const MAX_MIXED = 30;
+/** The windows that make a point at least, and that will do at a trickle. */
+const POINT_WINDOWS = { min: 0.2, max: 15 } as const;
 
 /** Where failures are not told apart, an overload's timeouts would pass for work done. */
 function mayBeTimeouts(point: Point, replica: Replica, { traffic }: Reading): boolean {
@@ -149,20 +152,20 @@ function mayBeTimeouts(point: Point, replica: Replica, { traffic }: Reading): bo
 }
 
 /** Adds up readings of much the same count, and returns their sum once it has enough requests. */
-function completed(tracking: Tracking, point: Point, span: number): Point | null {
+function completed(tracking: Tracking, point: Point, { span, window }: Measured): Point | null {
   if (tracking.pending && Math.abs(Math.log2(tracking.pending.replicas / point.replicas)) > 1) tracking.pending = null;
   if (tracking.pending) merge(tracking.pending, point);
   const sum = tracking.pending ?? point;
-  const seconds = sum.windows * WINDOW;
+  const seconds = sum.windows * window;
   const isEnough =
     sum.requests * Math.max(1, span / seconds) >= MIN_REQUESTS ||
-    seconds >= Math.max(POINT_SECONDS.max, MIN_REQUESTS * sum.latency);
-  tracking.pending = isEnough && seconds >= POINT_SECONDS.min ? null : sum;
+    seconds >= Math.max(POINT_WINDOWS.max * window, MIN_REQUESTS * sum.latency);
+  tracking.pending = isEnough && sum.windows >= POINT_WINDOWS.min ? null : sum;
   return tracking.pending || isEmpty(sum) ? null : sum;
 }
 
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
-  const { target, traffic, elapsed, span } = reading;
+  const { target, traffic } = reading;
   const { transients, changeTest } = tracking;
   const { replica, capacity } = curves;
   const allowed = 1 - target.slo.attainment;
@@ -174,11 +177,11 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const hasLoadMoved = isLoadMixed(transients, reading);
   const isMixed = isInherited || hasLoadMoved || isCountMixed(transients, reading);
   if (hasLoadMoved && tracking.mixedFor < MAX_MIXED) tracking.pending = null;
-  tracking.mixedFor = isMixed ? tracking.mixedFor + elapsed : 0;
+  tracking.mixedFor = isMixed ? tracking.mixedFor + latest.windows : 0;
   const isClean = !isMixed || tracking.mixedFor > MAX_MIXED;
   // A slower release makes the count change at once, so a backlog that grows under the same load is always looked at.
   const isGrowing = !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > 0.5;
-  const point = isClean || isGrowing ? completed(tracking, latest, span) : null;
+  const point = isClean || isGrowing ? completed(tracking, latest, reading) : null;
   if (!point) return;
 
   const wasOverloaded = (transients.backlog?.load ?? 0) > capacity;
@@ -210,8 +213,17 @@ function guess(model: ServiceModel, tracking: Tracking, point: Point | null, rea
 const REFIT = { news: 0.6, min: 10, max: 600 } as const;
 const FAILURE_MEMORY = 60;
 
+/** The reading as means over the function's own window. */
+function windowed(step: Omit<Reading, "window">, window: number, tracking: Tracking): Reading {
+  const { target, ready, elapsed, span } = step;
+  tracking.longWindow = window > span ? (tracking.longWindow ?? emptyWindow()) : null;
+  const traffic = tracking.longWindow && observe(tracking.longWindow, window, elapsed, step.traffic);
+  return { target, ready, elapsed, window, span: Math.max(span, window), traffic: traffic ?? step.traffic };
+}
+
 /** Takes one step's reading into the model. */
-export function learn(model: ServiceModel, tracking: Tracking, reading: Reading, table: Table): void {
+export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Reading, "window">, table: Table): void {
+  const reading = windowed(step, windowOf(model.replica), tracking);
   const { target, traffic, ready, elapsed } = reading;
   const { transients } = tracking;
   followSettings(model, tracking, target);
@@ -226,7 +238,7 @@ export function learn(model: ServiceModel, tracking: Tracking, reading: Reading,
   }
   if (ready !== transients.ready) tracking.spell = null;
   if (ready) follow(transients, ready, reading);
-  const point = pointOf(traffic, Math.max(1, transients.laggedReady), elapsed, target.slo.latency);
+  const point = pointOf(reading, Math.max(1, transients.laggedReady), target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
   if (!model.replica || (tracking.isGuess && ready))
     guess(model, tracking, tracking.pending?.requests ? tracking.pending : point, reading);

@@ -1,6 +1,7 @@
 // What a target has been seen to do, as a few dozen points: one for each band of load per replica and of count.
 import { quickFailuresOf } from "../outcomes.ts";
 import type { KnownTraffic } from "../window.ts";
+import { capacityOf, type Replica } from "./service-model.ts";
 
 /** Means over the time spent at about one load per replica. Quick failures are left out of all of them. */
 export interface Point {
@@ -20,8 +21,8 @@ export interface Point {
   lateWindows: number;
 }
 
-/** The seconds of a window, whatever the `window` setting. */
-export const WINDOW = 20;
+/** The seconds of a window, whatever the `window` setting, and the requests that a replica must have time for in one. */
+export const WINDOW = { seconds: 20, requests: 20 } as const;
 /** Fewer requests say more of chance than of the load. */
 export const MIN_REQUESTS = 30;
 /** Bands of load are 12 % wide. Each band of counts is twice as wide as the one before. */
@@ -33,8 +34,22 @@ const MEMORY = 90;
 const LIFETIME = 3 * 86400;
 const MIN_WINDOWS = 0.02;
 
-/** The traffic as a point. Null if requests have ended and were not timed. */
-export function pointOf(traffic: KnownTraffic, replicas: number, elapsed: number, objective: number): Point | null {
+/** In seconds. A slow function's queues take long to grow and to drain, so all that is learned of it takes longer. */
+export function windowOf(replica: Replica | null): number {
+  return Math.max(WINDOW.seconds, replica ? WINDOW.requests / capacityOf(replica) : 0);
+}
+
+/** One step's figures. */
+export interface Measured {
+  readonly traffic: KnownTraffic;
+  readonly elapsed: number;
+  /** The seconds that they cover, and those of a window. */
+  readonly span: number;
+  readonly window: number;
+}
+
+/** Null if requests have ended and were not timed. */
+export function pointOf({ traffic, elapsed, window }: Measured, replicas: number, objective: number): Point | null {
   const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
   const failing = quickFailuresOf(traffic, objective);
   // A release that fails most calls may also answer the rest oddly.
@@ -42,7 +57,7 @@ export function pointOf(traffic: KnownTraffic, replicas: number, elapsed: number
   if ((meanLatency === null && throughput > 0) || failing > 0.5) return null;
   const refused = traffic.refusedShare ?? 0;
   const served = Math.max(0, 1 - refused - (traffic.failedShare ?? 0));
-  const windows = elapsed / WINDOW;
+  const windows = elapsed / window;
   return {
     windows,
     requests: throughput * (1 - failing) * elapsed,

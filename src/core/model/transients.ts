@@ -1,8 +1,7 @@
 // What a reading owes to earlier moments: a count or a load that has just changed, a backlog that is still draining,
 // or replicas that are warming up. Such a reading says nothing of what a replica can do at its load.
-import type { KnownTraffic } from "../window.ts";
 import type { Curves } from "./curves.ts";
-import { type Point, WINDOW } from "./evidence.ts";
+import { type Measured, type Point, WINDOW } from "./evidence.ts";
 import type { ServiceModel } from "./service-model.ts";
 
 export interface Transients {
@@ -24,13 +23,6 @@ export interface Transients {
 export function noTransients(): Transients {
   const lagged = { laggedReady: 0, laggedRate: 0 };
   return { ready: null, followedFor: 0, ...lagged, cold: 0, warmCount: Infinity, wasCalm: false, backlog: null };
-}
-
-/** One step's figures, and the seconds that they cover. */
-export interface Measured {
-  readonly traffic: KnownTraffic;
-  readonly elapsed: number;
-  readonly span: number;
 }
 
 /** Seconds by which a monitor's figures may be behind. */
@@ -134,7 +126,7 @@ export function isWarmingUp(
   if (utilisation * point.replicas > transients.warmCount) transients.wasCalm = false;
   if (transients.wasCalm && point.lateWindows > 0) {
     const { warmUp } = model;
-    const weight = cold * point.windows * WINDOW;
+    const weight = cold * point.windows * WINDOW.seconds;
     const kept = Math.min(1, WARM_UP_MEMORY / warmUp.exposure);
     warmUp.late = kept * warmUp.late + weight * excess;
     warmUp.exposure = kept * warmUp.exposure + weight * cold;
