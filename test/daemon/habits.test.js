@@ -12,6 +12,7 @@ import { KnowledgeFile } from "../../src/daemon/state/knowledge-file.ts";
 import { PolicyFiles } from "../../src/daemon/state/policy-files.ts";
 import { generatedTrace } from "../../src/traffic/load.ts";
 import { fakeDocker } from "../adapters/platforms/docker.js";
+import { queues } from "../core/policies/predictive-support.js";
 import { scratch } from "../support/files.js";
 import { fakeCluster, released, runDaemon, target } from "./support.js";
 
@@ -44,7 +45,7 @@ const settings = configSchema(".").parse({ targets: [{ name: "app", slo: { laten
 /** The proposals for `rates`, one to a step from `time` on, each carried out at once. */
 function play(knowledge, time, replicas, rates) {
   return rates.map((rate, index) => {
-    const app = { rate, meanLatency: 0.12, lateShare: 0, serviceTime: 0.1, replicas, ready: replicas };
+    const app = { ...queues(rate, replicas), replicas, ready: replicas };
     const observation = { time: time + 5 * index, targets: new Map([["app", app]]) };
     const decision = step({ ...settings, replay: true }, knowledge, observation).decision.targets.get("app");
     replicas = decision.replicas;
@@ -98,7 +99,7 @@ test("a daemon saves its habits at a stop and finds them for a target that it di
   const { history } = await saved();
   expect(rateIn(history, history.newest - 1000)).toBeCloseTo(50, 1);
 
-  // With the monitor's history gone, only the saved diary leaves anything to rehearse on.
+  // With the monitor's history gone, only the saved history leaves anything to rehearse on.
   cluster.history = false;
   const docker = await fakeDocker();
   const platform = { type: "swarm", socket: docker.socket };

@@ -74,8 +74,9 @@ test("a daemon goes on with the pins, pauses and learned values, and shows them 
   expect(status.targets.web).toMatchObject({
     calibration: web.calibration,
     model: { serviceTime: web.plant.serviceTime, concurrency: 4 },
-    budgetLeft: web.budget.balance,
   });
+  // The rounds since the start have added what the objective allows in a few seconds.
+  expect(status.targets.web.budgetLeft - web.budget.balance).toSatisfy((added) => added >= 0 && added < 10);
 
   // These keys come and go with the round.
   const passing = /^targets\.(held|resting|idle)|^overrides\.idle|\.(unchanged|adaptation|alternative)\b/;

@@ -35,8 +35,10 @@ test("the model, the status and an explanation follow the platform's routing, an
   const directory = scratch();
   const daemon = await runDaemon(directory, cluster.config);
   const settings = async () => (await daemon.status()).targets.app?.settings;
-  const whatIf = async () => (await daemon.get("/targets/app/what-if?rate=5&replicas=1")).json();
+  const ask = () => daemon.get("/targets/app/what-if?rate=5&replicas=1");
+  const whatIf = async () => (await ask()).json();
   await expect.poll(settings).toMatchObject({ routing: "least-busy", concurrency: 1 });
+  await expect.poll(async () => (await ask()).status).toBe(200);
   const { utilisation, model } = await whatIf();
   expect(utilisation).toBe(5 / model.capacity);
   const explained = async (query = "") => (await daemon.get(`/targets/app/explain${query}`)).text();

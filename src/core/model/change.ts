@@ -34,13 +34,20 @@ export function initialChangeTest(): ChangeTest {
   return { scatter: SCATTER.first, slower: 0, faster: 0, sincePassed: Infinity };
 }
 
-/** `wasOverloaded`: the present backlog began at a load that the model says is too much. */
+/** What the model makes of the present backlog. */
+export interface Backlog {
+  /** It began at a load that is too much. */
+  readonly wasOverloaded: boolean;
+  /** It grows at a load that should be borne. */
+  readonly growsWithRoom: boolean;
+}
+
 export function hasChanged(
   test: ChangeTest,
   { evidence, replica }: { readonly evidence: readonly Point[]; readonly replica: Replica },
   point: Point,
   { routing, slo }: ScaledTarget,
-  wasOverloaded: boolean,
+  { wasOverloaded, growsWithRoom }: Backlog,
 ): boolean {
   const known = pointAt(evidence, point.load, point.replicas);
   // What the model has always missed at this load is no change.
@@ -65,7 +72,8 @@ export function hasChanged(
   const before = trust > 0.5 ? (known?.serviceTime ?? null) : null;
   const timed = isTimed && before ? Math.log(serviceTime / before) / Math.sqrt(SCATTER.timed ** 2 + chance) : null;
   const slowing = Math.min(residual, Math.log((serviceTime ?? Infinity) / replica.serviceTime));
-  test.slower = add(test.slower, timed ?? (mayBeSlower ? slowing / scatter : 0));
+  const slower = timed ?? (mayBeSlower ? slowing / scatter : 0);
+  test.slower = add(test.slower, growsWithRoom ? Math.max(slower, residual / scatter) : slower);
   test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
   if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;
   test.slower = test.faster = 0;

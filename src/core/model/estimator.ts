@@ -7,7 +7,17 @@ import { assumedReplica, fitReplica } from "./candidates.ts";
 import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
-import { addEvidence, faded, isEmpty, MIN_REQUESTS, type Measured, merge, type Point, pointOf, windowOf } from "./evidence.ts";
+import {
+  addEvidence,
+  faded,
+  isEmpty,
+  type Measured,
+  MIN_REQUESTS,
+  merge,
+  type Point,
+  pointOf,
+  windowOf,
+} from "./evidence.ts";
 import { capacityOf, NO_CORRECTION, type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
 import {
@@ -133,7 +143,8 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
   const expected = curves.lateShare(spell.load / curves.capacity, Math.round(spell.replicas));
   const [low, high] = [Math.min(expected, spell.late), Math.max(expected, spell.late)];
   if (high <= allowed || high < CONTRADICTION * low) return;
-  const isContradicted = ({ late }: Point): boolean => late > Math.sqrt(high * (low + allowed)) === expected > spell.late;
+  const isContradicted = ({ late }: Point): boolean =>
+    late > Math.sqrt(high * (low + allowed)) === expected > spell.late;
   for (const one of model.evidence.filter(isContradicted)) one.lateWindows *= KEPT_WHEN_CONTRADICTED ** point.windows;
   tracking.news += point.windows;
 }
@@ -184,8 +195,11 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const point = isClean || isGrowing ? completed(tracking, latest, reading) : null;
   if (!point) return;
 
-  const wasOverloaded = (transients.backlog?.load ?? 0) > capacity;
-  if (point.throughput > 0 && hasChanged(changeTest, { ...model, replica }, point, target, wasOverloaded)) {
+  const backlog = {
+    wasOverloaded: (transients.backlog?.load ?? 0) > capacity,
+    growsWithRoom: isGrowing && point.load < STEADY_UTILISATION * capacity,
+  };
+  if (point.throughput > 0 && hasChanged(changeTest, { ...model, replica }, point, target, backlog)) {
     startAfresh(model, replica, point, target);
     Object.assign(tracking, { spell: null, busiest: null, news: Infinity });
   } else if (!isClean && model.evidence.length > 0) return;
@@ -196,14 +210,18 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
 }
 
 /** Until there is evidence, the last reading will do. What fewer replicas did in time still shows what they can do. */
-function guess(model: ServiceModel, tracking: Tracking, point: Point | null, reading: Reading): void {
+function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, reading: Reading): void {
+  // At a trickle, the readings that are being added up hold more requests than the last one covers.
+  const covered = ((latest?.requests ?? 0) * reading.span) / reading.elapsed;
+  const point = (tracking.pending?.requests ?? 0) > covered ? tracking.pending : latest;
   const { routing, concurrency, slo } = reading.target;
   const { serviceTime } = reading.traffic;
   if (serviceTime) model.replica = assumedReplica(concurrency, serviceTime);
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
   const isInTime = point.lateWindows > 0 && point.late <= 1 - slo.attainment;
-  if (isInTime && point.requests >= MIN_REQUESTS && point.throughput > (tracking.busiest?.throughput ?? 0))
-    tracking.busiest = { ...point };
+  // Replicas that have just come may have done some of the work.
+  const isTelling = point.requests >= MIN_REQUESTS && (reading.ready ?? Infinity) <= Math.round(point.replicas);
+  if (isInTime && isTelling && point.throughput > (tracking.busiest?.throughput ?? 0)) tracking.busiest = { ...point };
   const points = tracking.busiest ? [point, tracking.busiest] : [point];
   const hints = { routing, concurrency, objective: slo.latency, replica: null };
   model.replica = fitReplica(points, hints, point.replicas) ?? model.replica;
@@ -240,8 +258,7 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   if (ready) follow(transients, ready, reading);
   const point = pointOf(reading, Math.max(1, transients.laggedReady), target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
-  if (!model.replica || (tracking.isGuess && ready))
-    guess(model, tracking, tracking.pending?.requests ? tracking.pending : point, reading);
+  if (!model.replica || (tracking.isGuess && ready)) guess(model, tracking, point, reading);
   const curves = curvesOf(model, tracking, target, table);
   if (curves && ready && point) takeIn(model, tracking, point, curves, reading);
   const { news, unfittedFor } = tracking;

@@ -34,6 +34,18 @@ describe("with no history, and from one replica that is overloaded, the objectiv
         10,
         5 * HOUR,
       ],
+      ...[10, 30, 120].map((serviceTime) => [
+        `at ${serviceTime} s a request, on late means without a service time`,
+        {
+          load: 3 / serviceTime,
+          interval: 5,
+          metering: PROMETHEUS,
+          plant: { serviceTime },
+          app: { slo: { latency: 10 * serviceTime } },
+        },
+        12,
+        150 * serviceTime,
+      ]),
     ].map(([name, setup, most, seconds = 10 * MINUTE]) => ({ name, setup, most, seconds })),
   )("$name", ({ setup, most, seconds }) => {
     const app = cluster({ load: 30, ...setup });
@@ -92,13 +104,24 @@ describe("learning", () => {
     expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
   });
 
+  test("a release that serves fewer at once is followed, though its service time is the same", () => {
+    const app = cluster({ load: 60, initial: 3, plant: { concurrency: 8 }, app: { slo: { latency: 2 } } });
+    expect(app.run(15 * MINUTE).last.replicas).toBeLessThan(3);
+    app.replace({ concurrency: 1, timeout: 10 });
+    app.run(8 * MINUTE);
+    expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
+  });
+
   test("the spread is learned, and followed when it grows", () => {
     const app = cluster({ load: 30, initial: 4, plant: { spread: 0 }, app: { slo: { latency: 2 } } });
     app.run(10 * MINUTE);
     expect(app.known.learned.model.replica.variability).toBeLessThan(1.2);
     app.replace({ spread: 1 });
-    app.run(30 * MINUTE);
-    expect(app.known.learned.model.replica.variability).toBeGreaterThan(1.5);
+    // Evidence fades over half an hour, so by then it is a mixture of the two.
+    expect(app.run(30 * MINUTE).lateShare).toBeLessThan(0.01);
+    expect(app.known.learned.model.replica.variability).toBeGreaterThanOrEqual(1.5);
+    app.run(45 * MINUTE);
+    expect(app.known.learned.model.replica.variability).toBe(2);
   });
 
   test.each([10, 180])("a start-up time of %i s is learned", (startup) => {
