@@ -38,8 +38,8 @@ export function initialChangeTest(): ChangeTest {
 export interface Backlog {
   /** It began at a load that is too much. */
   readonly wasOverloaded: boolean;
-  /** It grows at a load that should be borne. */
-  readonly growsWithRoom: boolean;
+  /** It began, or still grows, at a load that should be borne. */
+  readonly isUnexplained: boolean;
 }
 
 export function hasChanged(
@@ -47,7 +47,7 @@ export function hasChanged(
   { evidence, replica }: { readonly evidence: readonly Point[]; readonly replica: Replica },
   point: Point,
   { routing, slo }: ScaledTarget,
-  { wasOverloaded, growsWithRoom }: Backlog,
+  { wasOverloaded, isUnexplained }: Backlog,
 ): boolean {
   const known = pointAt(evidence, point.load, point.replicas);
   // What the model has always missed at this load is no change.
@@ -73,7 +73,7 @@ export function hasChanged(
   const timed = isTimed && before ? Math.log(serviceTime / before) / Math.sqrt(SCATTER.timed ** 2 + chance) : null;
   const slowing = Math.min(residual, Math.log((serviceTime ?? Infinity) / replica.serviceTime));
   const slower = timed ?? (mayBeSlower ? slowing / scatter : 0);
-  test.slower = add(test.slower, growsWithRoom ? Math.max(slower, residual / scatter) : slower);
+  test.slower = add(test.slower, isUnexplained ? Math.max(slower, residual / scatter) : slower);
   test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
   if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;
   test.slower = test.faster = 0;
@@ -82,19 +82,29 @@ export function hasChanged(
 
 /** The former model is taken back if the point's residual under it is this small. */
 const AS_FORMERLY = 0.15;
+/**
+ * Windows: how long after a change it may prove to have passed, and how long until that is believed again. On replicas
+ * to spare, a release that only serves fewer at once looks just like the old one.
+ */
+const PASSING = { min: 6, max: 45, again: 180 } as const;
 
 /** Puts the evidence aside, since the function may change back; or takes that back which was put aside, if it has. */
-export function startAfresh(model: ServiceModel, replica: Replica, point: Point, { routing }: ScaledTarget): void {
+export function startAfresh(
+  model: ServiceModel,
+  test: ChangeTest,
+  replica: Replica,
+  point: Point,
+  { routing }: ScaledTarget,
+): void {
   const { former, evidence } = model;
-  const isBack = former !== null && Math.abs(residualOf(point, former.replica, routing)) < AS_FORMERLY;
+  const mayBeBack = former !== null && test.sincePassed >= PASSING.again;
+  const isBack = mayBeBack && Math.abs(residualOf(point, former.replica, routing)) < AS_FORMERLY;
+  if (isBack) test.sincePassed = 0;
   // The moments in which a function changes are not worth keeping in place of what held before them.
   if (isBack || !former || windowsIn(evidence) > Math.min(windowsIn(former.evidence), MEMORY))
     model.former = { replica, evidence };
   Object.assign(model, isBack ? former : { evidence: [] });
 }
-
-/** Windows: how long after a change it may prove to have passed, and how long until that is believed again. */
-const PASSING = { min: 6, max: 45, again: 180 } as const;
 
 /**
  * A dependency that was slow for a minute leaves evidence of a limit, and replicas to spare that never put it to the

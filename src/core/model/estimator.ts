@@ -151,6 +151,7 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
 
 /** Completions this far under arrivals, most of them late, are a backlog that grows. */
 const GROWING = 0.85;
+const MOST = 0.5;
 /** Windows after which a load or a count that never settles is taken as it is. */
 const MAX_MIXED = 30;
 /** The windows that make a point at least, and that will do at a trickle. */
@@ -191,16 +192,15 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   tracking.mixedFor = isMixed ? tracking.mixedFor + latest.windows : 0;
   const isClean = !isMixed || tracking.mixedFor > MAX_MIXED;
   // A slower release makes the count change at once, so a backlog that grows under the same load is always looked at.
-  const isGrowing = !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > 0.5;
+  const isGrowing = !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > MOST;
   const point = isClean || isGrowing ? completed(tracking, latest, reading) : null;
   if (!point) return;
 
-  const backlog = {
-    wasOverloaded: (transients.backlog?.load ?? 0) > capacity,
-    growsWithRoom: isGrowing && point.load < STEADY_UTILISATION * capacity,
-  };
+  const wasOverloaded = (transients.backlog?.load ?? 0) > capacity;
+  const hasRoom = point.load < STEADY_UTILISATION * capacity;
+  const backlog = { wasOverloaded, isUnexplained: hasRoom && point.late > MOST && (isGrowing || !wasOverloaded) };
   if (point.throughput > 0 && hasChanged(changeTest, { ...model, replica }, point, target, backlog)) {
-    startAfresh(model, replica, point, target);
+    startAfresh(model, changeTest, replica, point, target);
     Object.assign(tracking, { spell: null, busiest: null, news: Infinity });
   } else if (!isClean && model.evidence.length > 0) return;
   heedSpell(model, tracking, point, curves, allowed);
