@@ -4,6 +4,7 @@ import { spendAsObserved } from "./budget.ts";
 import { isIn, type Pool } from "./capacity.ts";
 import { type GroupProposal, type GuardChange, type HoldProposal, isHold } from "./decision.ts";
 import { applyGuards, boundsOf, clusterGuards, type Guard } from "./guards.ts";
+import { unloadedLatencyOf } from "./model/service-model.ts";
 import { estimateLateShare } from "./outcomes.ts";
 import { policyNamed } from "./policies/index.ts";
 import { largeStateOf, type Plan, type Policy } from "./policies/policy.ts";
@@ -84,7 +85,9 @@ function planBy(
 export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepContext): Draft {
   const { target, state } = own;
   const policy = policyNamed(target.policy);
-  const estimate = own.observed ? estimateLateShare(own.observed, target.slo.latency, context.elapsed) : null;
+  const { replica } = state.learned.model;
+  const unloaded = replica ? unloadedLatencyOf(replica) : Infinity;
+  const estimate = own.observed ? estimateLateShare(own.observed, target.slo.latency, context.elapsed, unloaded) : null;
   const observed = estimate === null ? own.observed : { ...own.observed, lateShare: estimate };
   if (observed) spendAsObserved(state.learned.budget, target.slo, observed, context.elapsed);
   const demand = observed ? rateWithoutRetries(state.recent, observed, target.slo, context.elapsed) : null;

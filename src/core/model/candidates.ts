@@ -25,8 +25,9 @@ const ONE_AT_A_TIME = 0.4;
 const STATED = 8;
 const VARIABILITIES = [
   { variability: 0.25, chance: 0.04 },
-  { variability: 1, chance: 0.1 },
-  { variability: 1.1, chance: 0.14 },
+  { variability: 1, chance: 0.05 },
+  { variability: 1.02, chance: 0.09 },
+  { variability: 1.1, chance: 0.1 },
   { variability: 1.25, chance: 0.2 },
   { variability: 1.5, chance: 0.16 },
   { variability: USUAL_VARIABILITY, chance: 0.22 },
@@ -138,6 +139,8 @@ interface Summary {
   readonly quickest: number;
   /** The most successes a second that a replica has had. */
   readonly busiest: number;
+  /** A capacity under this could not have done what was seen, even by luck. */
+  readonly leastCapacity: number;
   /** The least that was measured, since a router's figure includes any waiting inside the replica. */
   readonly serviceTime: number | null;
   /** The most requests that can be late with no waiting at all. */
@@ -171,14 +174,16 @@ function summaryOf(points: readonly Point[], objective: number): Summary {
     (point) => point.serviceTime !== null && point.serviceTime / marginOf(point) <= shortest,
   );
   const calm = telling.filter(({ latency, lateWindows }) => latency < CALM * quickest && lateWindows > 0);
-  const calmLate = pooled(calm, ({ late }) => late);
+  const slowShare = ({ late, refused }: Point): number => Math.max(0, late - refused);
+  const calmLate = pooled(calm, slowShare);
   return {
     points: points.map((point) => weighed(point, isExceptional(point))),
     objective,
     quickest,
     busiest: Math.max(...points.map(({ throughput }) => throughput)),
+    leastCapacity: 0.8 * Math.max(...points.map((point) => point.throughput / marginOf(point) ** 2)),
     serviceTime: timed.length > 0 ? pooled(timed, ({ serviceTime }) => serviceTime ?? 0) : null,
-    idleShare: least(({ late, requests, windows, lateWindows }) => late + (3 * windows) / (requests * lateWindows)),
+    idleShare: least((point) => slowShare(point) + (3 * point.windows) / (point.requests * point.lateWindows)),
     calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
     hasRefused: points.some(({ refused }) => refused > 0),
   };
@@ -252,14 +257,14 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
     (summary.objective - unloaded) / serviceTime + 1,
     Math.sqrt(Math.log(1 + Math.max(1e-4, queueing.variability - 1))),
   );
-  if (idleShare > summary.idleShare) prior *= summary.idleShare / idleShare;
+  if (idleShare > summary.idleShare) prior *= (summary.idleShare / idleShare) ** 2;
   if (idleShare < summary.calmLate / 2) prior *= UNEXPLAINED;
   if (idleShare > 0.1) prior *= TOO_SLOW;
   return { queueing, capacity, unloaded, score: Math.log((prior * step * Math.sqrt(doubt)) / misfit) };
 }
 
 function bankOf(summary: Summary, hints: Hints): Candidate[] {
-  const { quickest, busiest, hasRefused } = summary;
+  const { quickest, busiest, leastCapacity, hasRefused } = summary;
   const bank: Candidate[] = [];
   let best = -Infinity;
   const slowest = Math.min(quickest, summary.serviceTime ?? Infinity);
@@ -272,7 +277,7 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
           chanceOf(concurrency, hints) * chance * (variability === hints.replica?.variability ? AS_BEFORE : 1);
         // Where all the points were saturated, the unloaded latency may be far below the quickest of them.
         const most = Math.max((concurrency / slowest) * maxStretch, refuses ? 0 : 1.5 * busiest);
-        let [capacity, last] = [Math.max(concurrency / slowest, 0.8 * busiest), -Infinity];
+        let [capacity, last] = [Math.max(concurrency / slowest, leastCapacity), -Infinity];
         while (capacity <= most) {
           const busy = Math.min(1, busiest / capacity);
           const isIdle =

@@ -133,6 +133,8 @@ const SPELL = { memory: 10, least: 6 } as const;
 /** Its late share must be this many times the model's, or the model's this many times its. */
 const CONTRADICTION = 2;
 const KEPT_WHEN_CONTRADICTED = 0.5;
+/** Loads within this factor are expected to be about as late. */
+const NEAR = 1.25;
 
 /** A count that has held for minutes is not predicted to fail, nor the reverse: older lateness fades until they agree. */
 function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves: Curves, allowed: number): void {
@@ -143,8 +145,10 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
   const expected = curves.lateShare(spell.load / curves.capacity, Math.round(spell.replicas));
   const [low, high] = [Math.min(expected, spell.late), Math.max(expected, spell.late)];
   if (high <= allowed || high < CONTRADICTION * low) return;
-  const isContradicted = ({ late }: Point): boolean =>
-    late > Math.sqrt(high * (low + allowed)) === expected > spell.late;
+  // That a lighter load was in time, or a heavier one late, contradicts nothing.
+  const middle = Math.sqrt(high * (low + allowed));
+  const isContradicted = ({ late, load }: Point): boolean =>
+    expected > spell.late ? late > middle && load < NEAR * spell.load : late < middle && NEAR * load > spell.load;
   for (const one of model.evidence.filter(isContradicted)) one.lateWindows *= KEPT_WHEN_CONTRADICTED ** point.windows;
   tracking.news += point.windows;
 }
@@ -192,7 +196,8 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   tracking.mixedFor = isMixed ? tracking.mixedFor + latest.windows : 0;
   const isClean = !isMixed || tracking.mixedFor > MAX_MIXED;
   // A slower release makes the count change at once, so a backlog that grows under the same load is always looked at.
-  const isGrowing = !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > MOST;
+  const isGrowing =
+    !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > MOST;
   const point = isClean || isGrowing ? completed(tracking, latest, reading) : null;
   if (!point) return;
 

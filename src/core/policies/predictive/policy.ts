@@ -33,6 +33,8 @@ import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 interface PredictiveRecent {
   /** Late requests that no count could have saved, beyond their part of the error budget. */
   unavoidable: number;
+  /** Whether the last histogram had no bound at the objective. */
+  isEstimated: boolean;
   readonly tally: MinuteTally;
   forecaster: Forecaster | null;
   warmStart: WarmStart | null;
@@ -74,8 +76,8 @@ function replicaStateOf(
   const inFlight = traffic.inFlight ?? (traffic.throughput ?? traffic.rate) * (traffic.meanLatency ?? 0);
   const { replica } = service.curves;
   const served = rate * unloadedLatencyOf(replica);
-  // Where many are served at once, their number varies by chance.
-  const chance = 3 * Math.sqrt(Math.max(0, served - rate / service.capacity));
+  // The number that are being served varies by chance.
+  const chance = 3 * Math.sqrt(served);
   const waiting = replica.refuses ? 0 : (inFlight - served - chance) / service.capacity;
   return { replicas: requested, ready, backlog: Math.max(0, waiting - (ready * service.slack) / 2) };
 }
@@ -118,6 +120,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const spent = spendingOf(observed, situation, inputs);
   // The step has charged the budget with whatever was measured.
   if (typeof observed.lateShare !== "number" && spent.requests > 0) spend(budget, allowed, spent);
+  if (observed.histogram) recent.isEstimated = observed.histogram.every(([bound]) => bound !== target.slo.latency);
   const spending = excusing(recent, spent, observed, situation, inputs);
   // Lateness on a count that was not ours to choose says nothing about the price, though it must be made up for.
   const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
@@ -133,9 +136,11 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     dwell: expectedDwell(recent.moveRate),
     ...replicaStateOf(observed, situation, inputs, forecast.now),
   };
-  const price = priceOf(pricing, budget, allowed);
+  // Credit is spent only if it is surely there. Failures are no debt that replicas could repay, but they use it up.
+  const balance = Math.min(pricing.balance, recent.isEstimated ? 0 : Math.max(0, budget.balance));
+  const price = priceOf(pricing, budget, allowed, balance);
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
-  const usual = priceOf(pricing, budget, allowed, Math.max(0, pricing.balance));
+  const usual = priceOf(pricing, budget, allowed, Math.max(0, balance));
   const unavoidable = IDLE_MARGIN * service.idleShare * load;
   const tolerated = unavoidable + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
   const debt = { surcharge: price - usual, tolerated };
@@ -187,6 +192,7 @@ export const predictive: Policy<PredictiveTypes> = {
   },
   initialRecent: () => ({
     unavoidable: 0,
+    isEstimated: false,
     tally: emptyTally(),
     forecaster: null,
     warmStart: null,

@@ -12,6 +12,9 @@ const CHANCE = 10;
 /** The share that is late on any count is only estimated, and an error in it must not pile up as debt. */
 export const IDLE_MARGIN = 1.25;
 
+/** A histogram with no bound at the objective may hide a third of the requests that wait too long. */
+const HIDDEN = 0.5;
+
 /** Where only the mean is measured, the waiting in it is taken to be exponential. */
 function lateShareFromMean({ target, traffic }: Situation, { service }: PlanningInputs): number {
   const { replica } = service.curves;
@@ -28,9 +31,12 @@ export function spendingOf(observed: TargetObservation, situation: Situation, in
   return { requests, late: (observed.lateShare ?? lateShareFromMean(situation, inputs)) * requests, elapsed };
 }
 
-/** The same without the unavoidable ones that exceed their part of the budget. `recent` counts towards that. */
+/**
+ * The same without the unavoidable ones that exceed their part of the budget, which `recent` counts towards, and with
+ * those that a histogram may hide.
+ */
 export function excusing(
-  recent: { unavoidable: number },
+  recent: { unavoidable: number; readonly isEstimated: boolean },
   { requests, late, elapsed }: Spending,
   { failedShare }: TargetObservation,
   { target, traffic }: Situation,
@@ -41,5 +47,6 @@ export function excusing(
   const beyond = Math.max(0, recent.unavoidable + (unavoidable - MAX_UNAVOIDABLE * allowed) * requests);
   const excused = Math.min(late, Math.max(0, beyond - CHANCE));
   recent.unavoidable = Math.min(2 * CHANCE, beyond - excused);
-  return { requests, late: late - excused, elapsed };
+  const hidden = recent.isEstimated ? HIDDEN * (late - Math.min(1, failed + service.idleShare) * requests) : 0;
+  return { requests, late: late - excused + hidden, elapsed };
 }

@@ -25,15 +25,18 @@ const MIN_MINUTES = 60;
 /** The first part only teaches the regimes: what is late before they are known says nothing about the price. */
 const UNSCORED = 1 / 7;
 const PRICES = 7;
-/** The utilisations of the whole range at which load may be cut off, highest first. */
-const CUTS = [0.7, 0.65, 0.6, 0.55, 0.5, 0.4, 0.3, 0.2];
+/** The utilisations that replicas may be found to bear, highest first. */
+const UTILISATIONS = [0.7, 0.65, 0.6, 0.55, 0.5, 0.4, 0.3, 0.2];
 /** From this mean on, a Poisson count is as good as normal. */
 const NORMAL_COUNT = 30;
 
-/** Load that the whole range cannot serve well is late at any price, so it is cut off at this rate. */
-function maxRateOf({ service: { curves, capacity }, range, avoidable }: PlanningInputs): number {
-  const cut = CUTS.find((utilisation) => curves.lateShare(utilisation, range.max) <= curves.idleShare + avoidable / 2);
-  return (cut ?? Math.min(...CUTS)) * range.max * capacity;
+/** The requests a second that each of so many replicas serves well. */
+function bearableRate(
+  { service: { curves, capacity, idleShare }, avoidable }: PlanningInputs,
+  replicas: number,
+): number {
+  const bearable = UTILISATIONS.find((one) => curves.lateShare(one, replicas) <= idleShare + avoidable / 2);
+  return (bearable ?? Math.min(...UTILISATIONS)) * capacity;
 }
 
 /** A count with this mean, as a Poisson stream would give it. */
@@ -166,7 +169,8 @@ export function progressOf({ ticks, tick, minutes }: WarmStart): number {
 
 /** Replays up to `ticks` more, and returns the result after the last. */
 function replay(warmStart: WarmStart, inputs: PlanningInputs, ticks: number): WarmStartResult | null {
-  const maxRate = maxRateOf(inputs);
+  // Load that the whole range cannot serve well is late at any price, so it is cut off.
+  const maxRate = inputs.range.max * bearableRate(inputs, inputs.range.max);
   for (let left = ticks; left > 0 && progressOf(warmStart) < 1; left--) replayTick(warmStart, inputs, maxRate);
   return progressOf(warmStart) < 1 ? null : resultOf(warmStart, inputs);
 }
@@ -220,6 +224,8 @@ const KEPT_ON_WARM_START = 0.1;
 
 /** Seconds added to a start-up time, so that a change from 1 s to 3 s does not count as a large one. */
 const STARTUP_MARGIN = 5;
+/** The count by which a change in what replicas can bear is judged. */
+const FEW_REPLICAS = 8;
 
 /** Ticks of history for each second that passes: about 0.4 % of a core. */
 const TICKS_PER_SECOND = 200;
@@ -238,8 +244,8 @@ export function continueWarmStart(
   { latency }: Objective,
   context: StepContext,
 ): void {
-  const { startup, capacity } = inputs.service;
-  const now = { startup: startup + STARTUP_MARGIN, patience: latency * capacity, allowed: inputs.allowed };
+  const patience = (latency * bearableRate(inputs, FEW_REPLICAS)) / Math.max(...UTILISATIONS);
+  const now = { startup: inputs.service.startup + STARTUP_MARGIN, patience, allowed: inputs.avoidable };
   const { warmedFor, dynamics, history } = forecasting;
   const keys = ["startup", "patience", "allowed"] as const;
   if (warmedFor && keys.some((key) => Math.abs(Math.log(warmedFor[key] / now[key])) > Math.log(INPUT_CHANGE)))
