@@ -12,7 +12,8 @@ import { isMember, type PolicyTarget, type TargetSettings } from "./settings.ts"
 import { requestedOf } from "./state.ts";
 import type { GroupMember, ReplicaRange } from "./target.ts";
 
-export interface Draft extends TargetContext<TargetSettings> {
+/** A decision that sharing the cluster may still change. */
+export interface DraftDecision extends TargetContext<TargetSettings> {
   readonly plan: Plan;
   /** Null for a hold, for a follower, and for a peer in a replay. */
   readonly situation: Situation | null;
@@ -32,7 +33,7 @@ function draftOf(
   plan: Plan,
   situation: Situation | null,
   bounds: readonly Guard[],
-): Draft {
+): DraftDecision {
   const cluster = situation ? clusterGuards(state, observed ?? {}, situation, plan.proposal.replicas) : [];
   const { replicas, changes } = applyGuards(plan.proposal.replicas, [...plan.guards, ...cluster, ...bounds]);
   const previous = requestedOf(state.recent, observed);
@@ -51,14 +52,14 @@ function draftOf(
   };
 }
 
-export function amend(draft: Draft, guard: Guard): void {
+export function amend(draft: DraftDecision, guard: Guard): void {
   const { replicas, changes } = applyGuards(draft.replicas, [guard]);
   draft.replicas = replicas;
   draft.changes.push(...changes);
 }
 
 /** The count below which the bounds would raise it again. */
-export function minimumOf({ bounds, replicas }: Draft): number {
+export function minimumOf({ bounds, replicas }: DraftDecision): number {
   return Math.min(replicas, applyGuards(0, bounds).replicas);
 }
 
@@ -82,7 +83,7 @@ function planBy(
   return plan ?? (policy.fallback ? planBy(policy.fallback, own, situation, context) : holding(own, "unknown-load"));
 }
 
-export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepContext): Draft {
+export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepContext): DraftDecision {
   const { target, state } = own;
   const policy = policyNamed(target.policy);
   const { replica } = state.learned.model;
@@ -112,7 +113,7 @@ export function proposeForGroup({ group }: GroupMember, leaderRange: ReplicaRang
 
 function planAsFollower(
   own: TargetContext<TargetSettings>,
-  drafts: ReadonlyMap<string, Draft>,
+  drafts: ReadonlyMap<string, DraftDecision>,
   pools: readonly Pool[],
 ): Plan {
   const { target, observed } = own;
@@ -128,9 +129,9 @@ function planAsFollower(
 /** `drafts` must hold the leaders'. */
 export function draftAsFollower(
   own: TargetContext<TargetSettings>,
-  drafts: ReadonlyMap<string, Draft>,
+  drafts: ReadonlyMap<string, DraftDecision>,
   pools: readonly Pool[],
   context: StepContext,
-): Draft {
+): DraftDecision {
   return draftOf(own, planAsFollower(own, drafts, pools), null, boundsOf(own, false, context));
 }

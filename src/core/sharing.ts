@@ -4,7 +4,7 @@ import type { StepContext } from "./analyse.ts";
 import { type Amount, amountOf, fits, isIn, type Pool, RESOURCES, sumOf, takenBy } from "./capacity.ts";
 import { isForGroup } from "./decision.ts";
 import { applyGuards } from "./guards.ts";
-import { amend, type Draft, draftAsFollower, minimumOf, proposeForGroup } from "./plan.ts";
+import { amend, type DraftDecision, draftAsFollower, minimumOf, proposeForGroup } from "./plan.ts";
 import { hasPolicy, isBackground, isMember } from "./settings.ts";
 
 export interface Claim {
@@ -17,7 +17,7 @@ export interface Claim {
   harmOn(replicas: number): number;
 }
 
-interface Offer {
+interface NextCount {
   readonly replicas: number;
   /** The harm saved for each share of the scarcest resource. */
   readonly worth: number;
@@ -51,8 +51,8 @@ function costOf(before: Amount, after: Amount, used: Amount, room: Amount): numb
  * The best next count for one claim. An overloaded target gains nothing from one more replica and much from five, so
  * the counts that fit are weighed by their average gain: the next 16 each, and those beyond an eighth apart.
  */
-function bestOffer(claim: Claim, granted: number, used: Amount, room: Amount): Offer | null {
-  let best: Offer | null = null;
+function bestNextCount(claim: Claim, granted: number, used: Amount, room: Amount): NextCount | null {
+  let best: NextCount | null = null;
   for (let replicas = granted + 1; replicas <= claim.wanted; replicas += Math.max(1, (replicas - granted) >> 3)) {
     const cost = costOf(claim.takenBy(granted), claim.takenBy(replicas), used, room);
     if (cost === null) break;
@@ -62,28 +62,28 @@ function bestOffer(claim: Claim, granted: number, used: Amount, room: Amount): O
   return best;
 }
 
-function indexOfBest(offers: readonly (Offer | null)[]): number {
+function indexOfBest(nextCounts: readonly (NextCount | null)[]): number {
   let best = 0;
-  for (let index = 1; index < offers.length; index++)
-    if ((offers[index]?.worth ?? -Infinity) > (offers[best]?.worth ?? -Infinity)) best = index;
+  for (let index = 1; index < nextCounts.length; index++)
+    if ((nextCounts[index]?.worth ?? -Infinity) > (nextCounts[best]?.worth ?? -Infinity)) best = index;
   return best;
 }
 
 function fill(claims: readonly Claim[], room: Amount): number[] {
   const granted = claims.map(({ min }) => min);
   let used = sumOf(claims.map((claim) => claim.takenBy(claim.min)));
-  const offers = claims.map((claim) => bestOffer(claim, claim.min, used, room));
+  const nextCounts = claims.map((claim) => bestNextCount(claim, claim.min, used, room));
   for (;;) {
-    const index = indexOfBest(offers);
-    const [claim, offer, count = 0] = [claims[index], offers[index], granted[index]];
-    if (!claim || !offer) return granted;
-    const [from, to, before] = [claim.takenBy(count), claim.takenBy(offer.replicas), used];
-    // An offer that no longer fits is made again only when it comes up, since less room can only make it worse.
+    const index = indexOfBest(nextCounts);
+    const [claim, next, count = 0] = [claims[index], nextCounts[index], granted[index]];
+    if (!claim || !next) return granted;
+    const [from, to, before] = [claim.takenBy(count), claim.takenBy(next.replicas), used];
+    // A count that no longer fits is worked out again only when it comes up, since less room can only make it worse.
     if (costOf(from, to, used, room) !== null) {
       used = amountOf((resource) => before[resource] + to[resource] - from[resource]);
-      granted[index] = offer.replicas;
+      granted[index] = next.replicas;
     }
-    offers[index] = bestOffer(claim, granted[index] ?? count, used, room);
+    nextCounts[index] = bestNextCount(claim, granted[index] ?? count, used, room);
   }
 }
 
@@ -97,7 +97,7 @@ export function allocate(claims: readonly Claim[], room: Amount): number[] {
 }
 
 /** A replica that moves serves nobody while it starts, so one that is there counts for this much more. */
-const INCUMBENCY = 1.5;
+const RUNNING_WEIGHT = 1.5;
 /** So that among replicas which save nothing, each target keeps those that it has. Late requests a second. */
 const TIE_BREAK = 1e-6;
 /** Outweighs any lateness: a target that cannot be seen is not made to give way to one that can. */
@@ -106,18 +106,18 @@ const UNOBSERVED = 1e15;
 const WINDOWS_BEFORE_FILLING = 3;
 
 /** A target from outside the pool takes nothing of it, and so gets all that it wants. */
-function takenAt(pool: Pool, { target, state }: Draft, replicas: number): Amount {
+function takenAt(pool: Pool, { target, state }: DraftDecision, replicas: number): Amount {
   return takenBy(isIn(pool, target.name) ? replicas : 0, state.recent.reservation);
 }
 
 /** By the model. Without one, each replica that is missing is taken to make its share of the requests late. */
-function lateByDefault({ situation, observed, replicas: wanted }: Draft): (replicas: number) => number {
+function lateByDefault({ situation, observed, replicas: wanted }: DraftDecision): (replicas: number) => number {
   const predictor = situation?.predictor;
   if (predictor) return (replicas) => situation.traffic.rate * predictor.lateShareOn(replicas);
   return (replicas) => ((observed?.rate ?? 0) * (wanted - replicas)) / wanted;
 }
 
-function harmOf(draft: Draft): Claim["harmOn"] {
+function harmOf(draft: DraftDecision): Claim["harmOn"] {
   const { target, plan, previous, replicas: wanted } = draft;
   const priority = hasPolicy(target) ? (target.priority ?? 1) : 1;
   if (plan.proposal.kind === "hold") return (replicas) => UNOBSERVED * (wanted - replicas);
@@ -125,14 +125,14 @@ function harmOf(draft: Draft): Claim["harmOn"] {
   const held = Math.min(wanted, previous ?? 0);
   return (replicas) => {
     const lost =
-      replicas < held ? (INCUMBENCY - 1) * (lateOn(replicas) - lateOn(held)) + TIE_BREAK * (held - replicas) : 0;
+      replicas < held ? (RUNNING_WEIGHT - 1) * (lateOn(replicas) - lateOn(held)) + TIE_BREAK * (held - replicas) : 0;
     return priority * (lateOn(replicas) + lost);
   };
 }
 
 /** A leader's replica brings its members' with it. */
-function claimOf(pool: Pool, leader: Draft, members: readonly Draft[]): Claim {
-  const memberAt = (member: Draft, scale: number): Amount => {
+function claimOf(pool: Pool, leader: DraftDecision, members: readonly DraftDecision[]): Claim {
+  const memberAt = (member: DraftDecision, scale: number): Amount => {
     const { target } = member;
     if (!isMember(target)) return takenAt(pool, member, member.replicas);
     const { replicas } = proposeForGroup(target, leader.target.replicas, scale);
@@ -146,13 +146,13 @@ function claimOf(pool: Pool, leader: Draft, members: readonly Draft[]): Claim {
   };
 }
 
-function grant(drafts: readonly Draft[], claims: readonly Claim[], room: Amount): Map<Draft, number> {
+function grant(drafts: readonly DraftDecision[], claims: readonly Claim[], room: Amount): Map<DraftDecision, number> {
   const counts = allocate(claims, room);
   return new Map(drafts.map((draft, index) => [draft, counts[index] ?? draft.replicas]));
 }
 
 /** A slow node takes no room from replicas that are there already: with fewer, things would only get worse. */
-function roomFor(drafts: readonly Draft[], pool: Pool, kept: Amount): Amount {
+function roomFor(drafts: readonly DraftDecision[], pool: Pool, kept: Amount): Amount {
   const [most, sound] = [without(pool.most, kept), without(pool.sound, kept)];
   const present = sumOf(drafts.map((draft) => takenAt(pool, draft, draft.previous ?? 0)));
   return amountOf((resource) => Math.max(sound[resource], Math.min(most[resource], present[resource])));
@@ -163,14 +163,14 @@ function without(room: Amount, taken: Amount): Amount {
 }
 
 /** The most that each target that is no follower can have. The background keeps only its minimums against them. */
-function shareAmongLeaders(drafts: readonly Draft[], pool: Pool): Map<Draft, number> {
+function shareAmongLeaders(drafts: readonly DraftDecision[], pool: Pool): Map<DraftDecision, number> {
   const leaders = drafts.filter(({ target }) => hasPolicy(target));
   const background = drafts.filter(({ target }) => isBackground(target));
   const followers = drafts.filter(({ target }) => isMember(target) && !isBackground(target));
   const following = followers.filter(({ plan }) => plan.proposal.kind !== "hold");
   // A member that holds follows nobody, so it claims for itself.
   const claimants = [...leaders, ...followers.filter((draft) => !following.includes(draft))];
-  const membersOf = ({ target: leader }: Draft): Draft[] =>
+  const membersOf = ({ target: leader }: DraftDecision): DraftDecision[] =>
     following.filter(({ target }) => isMember(target) && target.group.leader === leader.name);
   const kept = sumOf(background.map((draft) => takenAt(pool, draft, minimumOf(draft))));
   const claims = claimants.map((draft) => claimOf(pool, draft, membersOf(draft)));
@@ -178,7 +178,11 @@ function shareAmongLeaders(drafts: readonly Draft[], pool: Pool): Map<Draft, num
 }
 
 /** The most that each background target can have of what the others leave, in equal parts. */
-function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap<Draft, number>): Map<Draft, number> {
+function shareWhatIsLeft(
+  drafts: readonly DraftDecision[],
+  pool: Pool,
+  caps: ReadonlyMap<DraftDecision, number>,
+): Map<DraftDecision, number> {
   const background = drafts.filter(({ target }) => isBackground(target));
   const others = drafts.filter(({ target }) => !isBackground(target));
   const claims = background.map((draft) => ({
@@ -195,8 +199,12 @@ function shareWhatIsLeft(drafts: readonly Draft[], pool: Pool, caps: ReadonlyMap
 }
 
 /** The background gives way at once, and grows only into room that has stayed free, or it would churn with the load. */
-function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elapsed, window }: StepContext): void {
-  const shares = new Map<Draft, number>();
+function fillWhatIsLeft(
+  drafts: readonly DraftDecision[],
+  pools: readonly Pool[],
+  { elapsed, window }: StepContext,
+): void {
+  const shares = new Map<DraftDecision, number>();
   for (const pool of pools) {
     for (const [draft, most] of shareWhatIsLeft(drafts, pool, shares)) shares.set(draft, most);
   }
@@ -212,7 +220,7 @@ function fillWhatIsLeft(drafts: readonly Draft[], pools: readonly Pool[], { elap
 }
 
 /** Cuts the drafts, by their targets' names, down to what the cluster holds. */
-export function shareCluster(drafts: Map<string, Draft>, pools: readonly Pool[], context: StepContext): void {
+export function shareCluster(drafts: Map<string, DraftDecision>, pools: readonly Pool[], context: StepContext): void {
   for (const pool of pools) {
     for (const [draft, most] of shareAmongLeaders([...drafts.values()], pool))
       amend(draft, { code: "cluster-full", atMost: most });

@@ -4,7 +4,7 @@ import type { Decision, TargetDecision } from "./decision.ts";
 import { OVERRULING } from "./guards.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
 import type { Observation } from "./observation.ts";
-import { type Draft, draftAsFollower, draftByPolicy } from "./plan.ts";
+import { type DraftDecision, draftAsFollower, draftByPolicy } from "./plan.ts";
 import { hasPolicy, type Settings, type TargetSettings } from "./settings.ts";
 import { shareCluster } from "./sharing.ts";
 
@@ -24,7 +24,7 @@ function contextOf(settings: Settings, knowledge: Knowledge, { time, elapsed, no
 }
 
 /** Notes what was decided, and predicts what will come of it. */
-function conclude(draft: Draft, context: StepContext): TargetDecision {
+function conclude(draft: DraftDecision, context: StepContext): TargetDecision {
   const { state, observed, plan, situation, previous, replicas, changes } = draft;
   const { recent } = state;
   // A decrease is complete at once, so only an increase makes the steady window begin again.
@@ -56,7 +56,7 @@ export function step(
   const nodes = observation.nodes ?? [];
   const contextFor = (name: string): StepContext =>
     context.impairment ? { ...context, impairment: impairmentOf(nodesFor(name, nodes)) } : context;
-  const drafts = new Map<string, Draft>();
+  const drafts = new Map<string, DraftDecision>();
   const followers: TargetContext<TargetSettings>[] = [];
   for (const target of settings.targets) {
     const [state, observed] = [knowledgeOf(knowledge, target.name), observation.targets.get(target.name)];

@@ -155,6 +155,9 @@ const FEW_REQUESTS = 10;
 /** A point whose latency is within this many times the quickest has next to no waiting in it. */
 const CALM = 1.25;
 
+/** Replicas that were in time for minutes had room. Others may have been counted too few, by a lag in the figures. */
+const leastRoomOf = ({ late, lateWindows }: Point): number => (late < 0.01 && lateWindows > 6 ? 1.08 : 0.8);
+
 function pooled(points: readonly Point[], value: (point: Point) => number): number {
   const requests = points.reduce((sum, point) => sum + point.requests, 0);
   return points.reduce((sum, point) => sum + (value(point) * point.requests) / requests, 0);
@@ -181,7 +184,7 @@ function summaryOf(points: readonly Point[], objective: number): Summary {
     objective,
     quickest,
     busiest: Math.max(...points.map(({ throughput }) => throughput)),
-    leastCapacity: 0.8 * Math.max(...points.map((point) => point.throughput / marginOf(point) ** 2)),
+    leastCapacity: Math.max(...points.map((point) => (leastRoomOf(point) * point.throughput) / marginOf(point) ** 2)),
     serviceTime: timed.length > 0 ? pooled(timed, ({ serviceTime }) => serviceTime ?? 0) : null,
     idleShare: least((point) => slowShare(point) + (3 * point.windows) / (point.requests * point.lateWindows)),
     calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
@@ -235,8 +238,9 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
     misfit /= 1 / (Math.sqrt(variance) * misfitOf(squared / variance)) + spoiled;
     if (point.isSaturated && capacity > PART_SATURATED * point.throughput)
       misfit *= misfitOf((Math.log(capacity / PART_SATURATED / point.throughput) / point.loadError) ** 2);
-    // A queue that is full refuses too.
-    if (!summary.hasRefused || (!queueing.refuses && point.latency > 2 * unloaded)) continue;
+    // A queue that is full refuses too, but only after a wait that is plain to see.
+    const hasQueued = point.latency > Math.max(2 * unloaded, Math.min(2 * summary.quickest, summary.objective / 2));
+    if (!summary.hasRefused || (!queueing.refuses && hasQueued)) continue;
     const loss = lossOf(queueing, point.replicas, point.load / capacity);
     const error = REFUSAL_ERROR ** 2 + 1 / point.requests + Math.max(loss, point.refused) * (1 - point.refused) * 0.02;
     misfit *= misfitOf((Math.sqrt(loss) - Math.sqrt(point.refused)) ** 2 / error);

@@ -88,7 +88,7 @@ export function curvesOf(
   return new Curves(table, tracking.curves, replica, model.correction);
 }
 
-/** Nearer to saturation, a queue's lateness depends on how long that has lasted. */
+/** Nearer to saturation, a queue's lateness depends on how long that has lasted, which only the present spell shows. */
 const STEADY_UTILISATION = 0.88;
 
 export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTarget, table: Table): void {
@@ -102,11 +102,14 @@ export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTar
   tracking.unfittedFor = tracking.news = 0;
   const curves = curvesOf(model, tracking, target, table);
   if (!curves) return;
-  const comparisons = model.evidence.flatMap((point) => {
+  const isSteady = ({ load }: Point): boolean => curves.replica.refuses || load < STEADY_UTILISATION * curves.capacity;
+  const steady = model.evidence.filter((point) => point.lateWindows * point.requests > 0 && isSteady(point));
+  const { spell } = tracking;
+  if (spell && !isSteady(spell) && spell.lateWindows >= SPELL.least && spell.late <= 1 - slo.attainment)
+    steady.push(spell);
+  const comparisons = steady.map((point) => {
     const utilisation = point.load / curves.capacity;
-    if (point.lateWindows * point.requests <= 0 || (utilisation > STEADY_UTILISATION && !curves.replica.refuses))
-      return [];
-    return [{ point, utilisation, modelled: curves.modelledShare(utilisation, Math.round(point.replicas)) }];
+    return { point, utilisation, modelled: curves.modelledShare(utilisation, Math.round(point.replicas)) };
   });
   model.correction = fitCorrection(comparisons, 1 - slo.attainment);
 }

@@ -22,9 +22,9 @@ export interface Service {
 /** Seconds that it takes to notice an overload. */
 const REACTION = 10;
 /** An overload makes all late once it is so steep that the slack is used up in this share of its time. */
-const ONSET = 0.2;
+const STEEP_OVERLOAD = 0.2;
 /** Each request that is left in a queue makes about this many more late while that drains. */
-const KNOCK_ON = 2;
+const LATE_PER_QUEUED = 2;
 /** Seconds after which a request is taken to be given up, so that no queue grows longer. */
 export const MAX_WAIT = 30;
 
@@ -65,10 +65,10 @@ export class Risk {
     if (utilisation <= TOP_UTILISATION || curves.replica.refuses) return steady;
     const lasts = this.service.startup + REACTION;
     const absorbed = this.service.slack / lasts;
-    const overload = Math.min(1, (utilisation - TOP_UTILISATION) / (1 + absorbed / ONSET - TOP_UTILISATION));
+    const overload = Math.min(1, (utilisation - TOP_UTILISATION) / (1 + absorbed / STEEP_OVERLOAD - TOP_UTILISATION));
     const queued = Math.min(MAX_WAIT / lasts, Math.max(0, utilisation - 1 - absorbed));
     // Where all are late anyway, a queue without end is still worse.
-    return steady + (1 - steady + this.service.idleShare) * overload + (KNOCK_ON * queued) / utilisation;
+    return steady + (1 - steady + this.service.idleShare) * overload + (LATE_PER_QUEUED * queued) / utilisation;
   }
 }
 

@@ -191,10 +191,10 @@ export function seasonAt(history: LoadHistory, minute: number, seconds: number):
 const CLEAR_RISE = 3;
 
 /** A weekday that rose by less than this share of the daily rise is a day off. */
-const DAY_OFF = 0.25;
+const MIN_WEEKDAY_RISE = 0.25;
 
 function isDayOff({ daily, weekdayRise }: Season): boolean {
-  return daily !== null && weekdayRise !== null && weekdayRise < DAY_OFF * daily.rise;
+  return daily !== null && weekdayRise !== null && weekdayRise < MIN_WEEKDAY_RISE * daily.rise;
 }
 
 /** The daily shape, unless it holds a clear rise that this weekday goes without. */

@@ -24,7 +24,7 @@ const MIN_RESERVE = 0.05;
 /** The price goes with the balance to minus this power. */
 const GAIN = 0.5;
 /** In reserves, what is added to the balance for that, so that the price is finite when nothing is left. */
-const CUSHION = 0.12;
+const BALANCE_OFFSET = 0.12;
 const MAX_PRESSURE = 3.6;
 /** The base moves as far as the pressure says in this share of a day's requests. */
 const SETTLING = 1.5;
@@ -44,8 +44,11 @@ export function reserveOf(pricing: Pricing, budget: Budget, allowed: number): nu
 /** Steep below the reserve, where the objective is at stake, and gentle above it, where only replicas are. */
 function pressureOn(pricing: Pricing, budget: Budget, allowed: number, balance = pricing.balance): number {
   const filled = balance / reserveOf(pricing, budget, allowed);
-  const debt = Math.max(0, -filled) / CUSHION;
-  return Math.min(MAX_PRESSURE, GAIN * (Math.log((1 + CUSHION) / (Math.max(0, filled) + CUSHION)) + debt));
+  const debt = Math.max(0, -filled) / BALANCE_OFFSET;
+  return Math.min(
+    MAX_PRESSURE,
+    GAIN * (Math.log((1 + BALANCE_OFFSET) / (Math.max(0, filled) + BALANCE_OFFSET)) + debt),
+  );
 }
 
 /** The replicas that one replica's worth of late work is worth. */
