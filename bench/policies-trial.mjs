@@ -1,36 +1,18 @@
 // One variant of a policy on the cells of the judging suite, in a process of its own. It prints a JSON line a cell.
-import { readFileSync } from "node:fs";
+import { without } from "./ablation-parts.mjs";
 import { cells, readSuite } from "./judge/cells.mjs";
 import { MAX_REPLICAS, run, sum } from "./judge/plant.mjs";
 import { importSourceWith, root } from "./support.mjs";
 
-/** Each part is switched off by making one function return at once, so the product needs no switches. */
-const PARTS = {
-  regimes: ["regimes.ts", "function membershipOf(", "{ regimes: [0], degrees: [1] }"],
-  seasonality: ["load-history.ts", "function stretchesAt(", "[]"],
-  warmStart: ["warm-start.ts", "function minutesOf(", "[]"],
-  feedback: ["price.ts", "function pressureOn(", "0"],
-};
 const INTERVAL = 2;
 const HOUR = 3600;
 
-function switchOff(part) {
-  const [file, opening, result] = PARTS[part];
-  const setup = (build) =>
-    build.onLoad({ filter: new RegExp(`predictive/${file}$`) }, ({ path }) => {
-      const source = readFileSync(path, "utf8");
-      if (!source.includes(opening)) throw new Error(`${path} has no ${opening}`);
-      const body = source.indexOf(" {\n", source.indexOf("): ", source.indexOf(opening))) + 3;
-      return { contents: `${source.slice(0, body)}return ${result};\n${source.slice(body)}`, loader: "ts" };
-    });
-  return { name: part, setup };
-}
-
-const { policy = "predictive", without, history = true } = JSON.parse(process.argv[2]);
-const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(
-  without ? [switchOff(without)] : [],
-  ["src/core/step.ts", "src/core/knowledge.ts", "src/config/config.ts"],
-);
+const { policy = "predictive", part, history = true } = JSON.parse(process.argv[2]);
+const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(without(part), [
+  "src/core/step.ts",
+  "src/core/knowledge.ts",
+  "src/config/config.ts",
+]);
 
 function observed({ second, replicas, ready, log }) {
   const [arrived, finished, served, latency, late, work] = [

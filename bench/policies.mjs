@@ -7,13 +7,11 @@ export const method = `The step, called directly, on the 21 cells of the judging
 each. Cost is replica-hours against the cell's best peer as tuned in hindsight, in geometric mean. With no history, the
 first hour is not scored.`;
 
+const PARTS = ["regimes", "seasonality", "warm start", "price feedback", "the backlog's risk"];
 const VARIANTS = {
   predictive: {},
   "predictive, no history": { history: false },
-  "without regimes": { without: "regimes" },
-  "without seasonality": { without: "seasonality" },
-  "without warm start": { without: "warmStart" },
-  "without price feedback": { without: "feedback" },
+  ...Object.fromEntries(PARTS.map((part) => [`without ${part}`, { part }])),
   fuzzy: { policy: "fuzzy" },
   "openfaas-alert": { policy: "openfaas-alert" },
 };

@@ -8,6 +8,7 @@ const BENCHMARKS = {
   cap: () => import("./cap.mjs"),
   router: () => import("./router.mjs"),
   policies: () => import("./policies.mjs"),
+  scenarios: () => import("./scenarios.mjs"),
   step: () => import("./step.mjs"),
   model: () => import("./model.mjs"),
   ordinary: () => import("./ordinary.mjs"),

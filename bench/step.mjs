@@ -6,7 +6,7 @@ const MEAN_RATE = 100;
 const SERVICE_TIME = 0.1;
 const STARTUP = 10;
 
-export const method = `One fuzzy target, 1 to 32 replicas, round-robin, ${DAYS} days of steps ${INTERVAL} s apart from an empty table.
+export const method = `One target under each of our policies, 1 to 32 replicas, round-robin, ${DAYS} days of steps ${INTERVAL} s apart from an empty table.
 Its load is the generated road traffic with a mean of ${MEAN_RATE} a second, its service takes ${SERVICE_TIME} s, replicas start in
 ${STARTUP} s, and arrivals are counted with Poisson noise. Times are elapsed times of step(), filling the table included.`;
 
@@ -20,10 +20,15 @@ const source = await importSource(
 );
 
 export function* run() {
+  for (const policy of ["fuzzy", "predictive"])
+    for (const row of measure(policy)) yield { ...row, label: `${policy}: ${row.label}` };
+}
+
+function* measure(policy) {
   const trace = source.generatedTrace(DAYS);
   const scale = MEAN_RATE / mean(trace.rates);
   const load = source.traceLoad(trace, { scale });
-  const app = { name: "app", policy: "fuzzy", slo: { latency: 1 }, replicas: { max: 32 } };
+  const app = { name: "app", policy, slo: { latency: 1 }, replicas: { max: 32 } };
   const settings = source.configSchema("/").parse({ interval: INTERVAL, targets: [app] });
   const knowledge = source.createKnowledge();
   source.adoptCalibration(
@@ -77,8 +82,8 @@ export function* run() {
     target: "under 0.1 ms",
     met: overall < 0.1,
   };
-  yield { label: "mean of those that simulate no change", figure: `${others.toFixed(3)} ms` };
-  yield { label: `median of the ${sorted.length} that simulate a change`, figure: `${median(sorted).toFixed(1)} ms` };
+  yield { label: "mean of those with no simulation", figure: `${others.toFixed(3)} ms` };
+  yield { label: `median of the ${sorted.length} with one`, figure: `${median(sorted).toFixed(1)} ms` };
   yield { label: "their 99th percentile", figure: `${p99.toFixed(1)} ms`, target: "under 20 ms", met: p99 < 20 };
-  yield { label: "the slowest of them, compiling by V8 included", figure: `${sorted.at(-1).toFixed(1)} ms` };
+  yield { label: "the slowest, V8's compiling included", figure: `${sorted.at(-1).toFixed(1)} ms` };
 }

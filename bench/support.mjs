@@ -23,6 +23,11 @@ export function importSource(...paths) {
 
 export async function importSourceWith(plugins, paths) {
   const outfile = root(`dist/bench/${randomUUID()}.mjs`);
+  await bundleSource(plugins, paths, outfile);
+  return import(pathToFileURL(outfile));
+}
+
+export async function bundleSource(plugins, paths, outfile) {
   const contents = paths.map((path) => `export * from ${JSON.stringify(root(path))};`).join("\n");
   await build({
     stdin: { contents, resolveDir: root("") },
@@ -33,7 +38,6 @@ export async function importSourceWith(plugins, paths) {
     format: "esm",
     plugins,
   });
-  return import(pathToFileURL(outfile));
 }
 
 /** Starts the bundled command line. */

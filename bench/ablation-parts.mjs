@@ -1,0 +1,34 @@
+// The parts of the predictive policy and of its model, and how to build the product without one.
+import { readFileSync } from "node:fs";
+
+/** Each part is switched off by making one function return at once, so the product needs no switches. */
+const PARTS = {
+  regimes: ["predictive/regimes.ts", "membershipOf", "{ regimes: [0], degrees: [1] }"],
+  seasonality: ["predictive/load-history.ts", "stretchesAt", "[]"],
+  "warm start": ["predictive/warm-start.ts", "minutesOf", "[]"],
+  "price feedback": ["predictive/price.ts", "pressureOn", "0"],
+  "the backlog's risk": ["predictive/choice.ts", "backlogRisk", "0"],
+  "excusing what no count saves": ["predictive/spending.ts", "excusing", "{ requests, late, elapsed }"],
+  "the floor for batches": ["predictive/floors.ts", "batchFloor", "{ code: 'unexplained-lateness' }"],
+  "the warm-up": ["model/transients.ts", "isWarmingUp", "false"],
+  "leaving backlogs out": ["model/transients.ts", "isDraining", "false"],
+  "the correction": ["model/correction.ts", "fitCorrection", "NO_CORRECTION"],
+  "fading what is contradicted": ["model/estimator.ts", "heedSpell", ""],
+  "the change test": ["model/change.ts", "hasChanged", "false"],
+  "undoing a change that passed": ["model/change.ts", "undoPassedChange", ""],
+};
+
+/** The esbuild plugins that leave `part` out. */
+export function without(part) {
+  if (!part) return [];
+  const [file, name, result] = PARTS[part];
+  const setup = (build) =>
+    build.onLoad({ filter: new RegExp(`${file}$`) }, ({ path }) => {
+      const source = readFileSync(path, "utf8");
+      const opening = source.indexOf(`function ${name}(`);
+      if (opening < 0) throw new Error(`${path} has no function ${name}`);
+      const body = source.indexOf(" {\n", source.indexOf("): ", opening)) + 3;
+      return { contents: `${source.slice(0, body)}return ${result};\n${source.slice(body)}`, loader: "ts" };
+    });
+  return [{ name: part, setup }];
+}
