@@ -43,6 +43,7 @@ test("the core imports nothing that does I/O", () => {
   const pure = [
     "util/errors",
     "util/format",
+    "util/normal",
     "util/random",
     "util/suggest",
     "util/time",

@@ -5,6 +5,7 @@ import { createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
 import { POLICY_NAMES } from "../../src/core/settings.ts";
 import { step } from "../../src/core/step.ts";
 import { storedTarget, toStored } from "../../src/core/stored.ts";
+import { emptyKnowledge } from "../support/knowledge.js";
 
 /** The budget that is left after ten seconds of `app`. */
 function after(policy, knowledge, app) {
@@ -20,7 +21,7 @@ const served = (lateShare) => ({ rate: 100, lateShare, serviceTime: 0.01, meanLa
 test.each(POLICY_NAMES)(
   "under %s the budget is the late requests allowed less those that were, and outlasts a restart",
   (policy) => {
-    const knowledge = createKnowledge();
+    const knowledge = emptyKnowledge();
     expect(after(policy, knowledge, { rate: 100 })).toBeNull();
     expect(after(policy, knowledge, served(0))).toBeCloseTo(10);
     expect(after(policy, knowledge, undefined)).toBeCloseTo(10);
@@ -32,7 +33,7 @@ test.each(POLICY_NAMES)(
 );
 
 test("a change of policy keeps the budget", () => {
-  const knowledge = createKnowledge();
+  const knowledge = emptyKnowledge();
   after("hpa", knowledge, served(0.05));
   expect(after("predictive", knowledge, served(0))).toBeCloseTo(-30);
 });

@@ -1,18 +1,16 @@
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/config/config.ts";
-import { createKnowledge } from "../../src/core/knowledge.ts";
 import { step } from "../../src/core/step.ts";
+import { emptyKnowledge } from "../support/knowledge.js";
 
 const served = (name, more) => ({ name, slo: { latency: 2 }, replicas: { min: 1, max: 20 }, ...more });
 const CALC = { name: "calc", background: true, replicas: { min: 1, max: 20 } };
 const nodesAt = (...speeds) => speeds.map((speed, i) => ({ name: `n${i}`, speed, memory: 2 ** 30 }));
-// The table of simulated cells is the same for every test, and filling it is most of their time.
-const { workshop } = createKnowledge();
 
 /** A platform that grants each decision at once. A load of 5 a second keeps a replica busy; null is no observation. */
 function cluster(replicas, targets) {
   const settings = configSchema("/").parse({ interval: 5, capacity: { replicas }, targets });
-  const knowledge = { ...createKnowledge(), workshop };
+  const knowledge = emptyKnowledge();
   let counts = Object.fromEntries(targets.map(({ name }) => [name, 1]));
   let time = 1_700_000_000;
   function observed(name, load) {

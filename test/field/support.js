@@ -1,8 +1,9 @@
 import { configSchema } from "../../src/config/config.ts";
-import { createKnowledge, knowledgeOf } from "../../src/core/knowledge.ts";
+import { knowledgeOf } from "../../src/core/knowledge.ts";
 import { emptyTable } from "../../src/core/model/table.ts";
 import { step } from "../../src/core/step.ts";
 import { seededRandom } from "../../src/util/random.ts";
+import { emptyKnowledge } from "../support/knowledge.js";
 
 export const [MINUTE, HOUR] = [60, 3600];
 const [TICK, STARTUP, TIMEOUT, OBJECTIVE] = [15, 10, 30, 0.5];
@@ -16,7 +17,7 @@ const table = { ...emptyTable(), credit: -Infinity };
 export function site({ app = {}, replicas = 1, time = Date.UTC(2026, 0, 5) / 1000, seed = 1, config = {} } = {}) {
   const target = { name: "app", slo: { latency: OBJECTIVE, attainment: 0.95 }, replicas: { min: 1, max: 20 }, ...app };
   const settings = { ...configSchema("/").parse({ interval: TICK, targets: [target], ...config }), replay: true };
-  const knowledge = createKnowledge();
+  const knowledge = emptyKnowledge();
   knowledge.modelCache.table = table;
   const random = seededRandom(seed);
   const exponential = (mean) => -mean * Math.log(random());

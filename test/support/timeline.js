@@ -1,6 +1,7 @@
 import { configSchema } from "../../src/config/config.ts";
-import { adoptCalibration, createKnowledge } from "../../src/core/knowledge.ts";
+import { adoptCalibration } from "../../src/core/knowledge.ts";
 import { step } from "../../src/core/step.ts";
+import { emptyKnowledge } from "./knowledge.js";
 
 /** Low, average and high lie at 30, 50 and 70 a second. */
 export const CALIBRATION = { samples: 1000, step: 20, median: 50, stddev: 10, max: 100 };
@@ -12,7 +13,7 @@ export const CALIBRATION = { samples: 1000, step: 20, median: 50, stddev: 10, ma
 export function timeline({ app = {}, others = [], calibration = CALIBRATION, replicas = 11 } = {}) {
   const target = { name: "app", policy: "fuzzy", slo: { latency: 2 }, replicas: { min: 1, max: 21 }, ...app };
   const settings = configSchema("/").parse({ interval: 2, targets: [...others, target] });
-  const knowledge = createKnowledge();
+  const knowledge = emptyKnowledge();
   if (calibration) adoptCalibration(knowledge, "app", calibration);
   const line = {
     time: 1_700_000_000,

@@ -271,7 +271,7 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
   const { quickest, busiest, leastCapacity, hasRefused } = summary;
   const bank: Candidate[] = [];
   let best = -Infinity;
-  const slowest = Math.min(quickest, summary.serviceTime ?? Infinity);
+  const slowest = Math.max(MIN_SERVICE_TIME, Math.min(quickest, summary.serviceTime ?? Infinity));
   for (const refuses of hasRefused ? [true, false] : [false]) {
     for (const concurrency of new Set([...CONCURRENCIES, hints.concurrency])) {
       const maxStretch = concurrency === 1 && !refuses ? MAX_STRETCH.one : refuses ? 1.1 : MAX_STRETCH.several;

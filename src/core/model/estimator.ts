@@ -7,18 +7,15 @@ import { assumedReplica, fitReplica } from "./candidates.ts";
 import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
+import { addEvidence, faded, isEmpty, type Measured, MIN_REQUESTS, merge, type Point, pointOf } from "./evidence.ts";
 import {
-  addEvidence,
-  faded,
-  isEmpty,
-  type Measured,
-  MIN_REQUESTS,
-  merge,
-  type Point,
-  pointOf,
+  capacityOf,
+  NO_CORRECTION,
+  type Replica,
+  type ServiceModel,
+  unloadedLatencyOf,
   windowOf,
-} from "./evidence.ts";
-import { capacityOf, NO_CORRECTION, type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
+} from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
 import {
   follow,
@@ -40,6 +37,8 @@ export interface Tracking {
   /** Whether the model rests on single readings, for want of evidence, and the busiest of them that was in time. */
   isGuess: boolean;
   busiest: Point | null;
+  /** The readings with requests that have come while it was a guess, and the one at which it is made again. */
+  guesses: { readings: number; next: number };
   /** Windows since the last reading that was clean. */
   mixedFor: number;
   /** Readings that do not make up enough requests yet. */
@@ -59,6 +58,7 @@ export function initialTracking(): Tracking {
     curves: null,
     isGuess: false,
     busiest: null,
+    guesses: { readings: 0, next: 0 },
     mixedFor: 0,
     pending: null,
     spell: null,
@@ -129,6 +129,7 @@ export function followSettings(
   if (isSameQueue) for (const point of model.evidence) point.lateWindows = 0;
   else model.evidence = [];
   Object.assign(tracking, { pending: null, spell: null, busiest: null, isGuess: true, news: Infinity });
+  tracking.guesses = { readings: 0, next: 0 };
 }
 
 /** Windows: what a spell remembers, and how many it takes to overrule older evidence. */
@@ -217,6 +218,9 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   tracking.news += (point.windows / addEvidence(model.evidence, point).windows) * (isBusy ? 1 : 0.1);
 }
 
+/** A fit takes milliseconds, so guesses grow further apart by this factor. */
+const GUESS_BACKOFF = 1.3;
+
 /** Until there is evidence, the last reading will do. What fewer replicas did in time still shows what they can do. */
 function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, reading: Reading): void {
   // At a trickle, the readings that are being added up hold more requests than the last one covers.
@@ -224,12 +228,15 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
   const point = (tracking.pending?.requests ?? 0) > covered ? tracking.pending : latest;
   const { routing, concurrency, slo } = reading.target;
   const { serviceTime } = reading.traffic;
-  if (serviceTime) model.replica = assumedReplica(concurrency, serviceTime);
+  if (serviceTime) model.replica ??= assumedReplica(concurrency, serviceTime);
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
   const isInTime = point.lateWindows > 0 && point.late <= 1 - slo.attainment;
   // Replicas that have just come may have done some of the work.
   const isTelling = point.requests >= MIN_REQUESTS && (reading.ready ?? Infinity) <= Math.round(point.replicas);
   if (isInTime && isTelling && point.throughput > (tracking.busiest?.throughput ?? 0)) tracking.busiest = { ...point };
+  const { guesses } = tracking;
+  if (point.requests <= 0 || (++guesses.readings < guesses.next && model.replica)) return;
+  guesses.next = GUESS_BACKOFF * guesses.readings;
   const points = tracking.busiest ? [point, tracking.busiest] : [point];
   const hints = { routing, concurrency, objective: slo.latency, replica: null };
   model.replica = fitReplica(points, hints, point.replicas) ?? model.replica;

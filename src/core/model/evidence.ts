@@ -1,7 +1,6 @@
 // What a target has been seen to do, as a few dozen points: one for each band of load per replica and of count.
 import { quickFailuresOf } from "../outcomes.ts";
 import type { KnownTraffic } from "../window.ts";
-import { capacityOf, type Replica } from "./service-model.ts";
 
 /** Means over the time spent at about one load per replica. Quick failures are left out of all of them. */
 export interface Point {
@@ -21,8 +20,6 @@ export interface Point {
   lateWindows: number;
 }
 
-/** The seconds of a window, whatever the `window` setting, and the requests that a replica must have time for in one. */
-export const WINDOW = { seconds: 20, requests: 20 } as const;
 /** Fewer requests say more of chance than of the load. */
 export const MIN_REQUESTS = 30;
 /** Bands of load are 12 % wide. Each band of counts is twice as wide as the one before. */
@@ -33,11 +30,6 @@ const MEMORY = 90;
 /** Seconds after which a point that is not visited has faded to a third. */
 const LIFETIME = 3 * 86400;
 const MIN_WINDOWS = 0.02;
-
-/** In seconds. A slow function's queues take long to grow and to drain, so all that is learned of it takes longer. */
-export function windowOf(replica: Replica | null): number {
-  return Math.max(WINDOW.seconds, replica ? WINDOW.requests / capacityOf(replica) : 0);
-}
 
 /** One step's figures. */
 export interface Measured {

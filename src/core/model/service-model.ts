@@ -66,6 +66,14 @@ export function unloadedLatencyOf({ serviceTime, overhead }: Replica): number {
   return serviceTime + overhead;
 }
 
+/** The seconds of a window, whatever the `window` setting, and the requests that a replica must have time for in one. */
+export const WINDOW = { seconds: 20, requests: 20 } as const;
+
+/** In seconds. A slow function's queues take long to grow and to drain, so all that is learned of it takes longer. */
+export function windowOf(replica: Replica | null): number {
+  return Math.max(WINDOW.seconds, replica ? WINDOW.requests / capacityOf(replica) : 0);
+}
+
 /** A replica from version 1 of knowledge.json has no basis, and does not know the concurrency that was stated for it. */
 export function completeMigration(model: ServiceModel, concurrency: number): void {
   if (!model.basis && model.replica && model.replica.concurrency < concurrency)

@@ -94,7 +94,26 @@ function run(cell: Cell): void {
   for (const [index, mark] of MARKS.entries()) cell.over[index] = (cell.over[index] ?? 0) + countAbove(histogram, mark);
 }
 
-function cellFor({ cells }: Table, wanted: OperatingPoint): Cell {
+/** A mean wait in service times, and a refused share, that no run could tell from none. */
+const UNSEEN = { wait: 1e-4, loss: 1e-6 } as const;
+const IDLE = {
+  routing: "random",
+  concurrency: MAX_CONCURRENCY,
+  refuses: false,
+  replicas: 1,
+  utilisation: 0.02,
+} as const;
+
+/** Wherever no request waits, only the service is left to simulate, so one cell will do for all those points. */
+function unlessIdle(point: OperatingPoint): OperatingPoint {
+  const { replicas, utilisation, variability } = point;
+  const isIdle =
+    waitingOf(point, replicas, utilisation) < UNSEEN.wait && lossOf(point, replicas, utilisation) < UNSEEN.loss;
+  return isIdle ? { ...IDLE, variability } : point;
+}
+
+function cellFor({ cells }: Table, point: OperatingPoint): Cell {
+  const wanted = unlessIdle(point);
   const { routing, variability, refuses, utilisation } = wanted;
   const concurrency = Math.min(MAX_CONCURRENCY, wanted.concurrency);
   // Poisson arrivals split at random are Poisson still, so then each replica is a queue of its own.

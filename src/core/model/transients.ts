@@ -1,8 +1,8 @@
 // What a reading owes to earlier moments: a count or a load that has just changed, a backlog that is still draining,
 // or replicas that are warming up. Such a reading says nothing of what a replica can do at its load.
 import type { Curves } from "./curves.ts";
-import { type Measured, type Point, WINDOW } from "./evidence.ts";
-import type { ServiceModel } from "./service-model.ts";
+import type { Measured, Point } from "./evidence.ts";
+import { type ServiceModel, WINDOW } from "./service-model.ts";
 
 export interface Transients {
   /** The replicas that serve, and the seconds for which that has been known. */

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { configSchema } from "../../../src/config/config.ts";
-import { createKnowledge } from "../../../src/core/knowledge.ts";
 import { reasonOf } from "../../../src/core/reason.ts";
 import { step } from "../../../src/core/step.ts";
+import { emptyKnowledge } from "../../support/knowledge.js";
 
 const APP = { name: "app", slo: { latency: 2 }, replicas: { min: 1, max: 20 } };
 const HPA_RATE = { policy: "hpa", hpa: { metric: "rate", target: 10 } };
@@ -13,7 +13,7 @@ const ALERT = { policy: "openfaas-alert" };
 /** Steps from time 0 to `seconds` on a platform that grants each decision at once. `seen` may depend on the time. */
 function drive(keys, seen, { seconds = 0, interval = 1, replicas = 1, replay = true } = {}) {
   const settings = { ...configSchema("/").parse({ interval, targets: [{ ...APP, ...keys }] }), replay };
-  const knowledge = createKnowledge();
+  const knowledge = emptyKnowledge();
   let count = replicas;
   return Array.from({ length: Math.round(seconds / interval) + 1 }, (_, index) => {
     const time = Number((index * interval).toFixed(6));
@@ -176,7 +176,7 @@ test("whatever a peer observes, however far apart, its count is whole and in ran
   fc.assert(
     fc.property(peers, lines, (keys, observed) => {
       const settings = { ...configSchema("/").parse({ targets: [{ ...APP, ...keys }] }), replay: true };
-      const knowledge = createKnowledge();
+      const knowledge = emptyKnowledge();
       for (const [elapsed, app] of observed) {
         const { targets } = step(settings, knowledge, { time: 0, elapsed, targets: new Map([["app", app]]) }).decision;
         expect(targets.get("app").replicas).toSatisfy((n) => Number.isInteger(n) && n >= 1 && n <= 20);

@@ -1,23 +1,19 @@
 import { EXACT, Meter } from "../../../src/analysis/backtest/meter.ts";
 import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target.ts";
 import { configSchema } from "../../../src/config/config.ts";
-import { createKnowledge, knowledgeOf } from "../../../src/core/knowledge.ts";
-import { emptyTable } from "../../../src/core/model/table.ts";
+import { knowledgeOf } from "../../../src/core/knowledge.ts";
 import { step } from "../../../src/core/step.ts";
+import { emptyKnowledge } from "../../support/knowledge.js";
 
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 /** A Monday, at midnight in UTC. */
 export const MONDAY = Date.UTC(2024, 0, 1) / 1000;
 
-/** Filling the table is most of a short run's work, so the runs of one file share one, and leave it unrefined. */
-const sharedTable = { ...emptyTable(), credit: -Infinity };
-
 /** The step for one target `app` that names no policy, with an objective of 99 % within 1 s on 1 to 32 replicas. */
-export function controller({ app = {}, interval = 2, window, table = sharedTable, start = MONDAY } = {}) {
+export function controller({ app = {}, interval = 2, window, table, start = MONDAY } = {}) {
   const target = { name: "app", slo: { latency: 1 }, replicas: { min: 1, max: 32 }, ...app };
   const settings = { ...configSchema("/").parse({ interval, window, targets: [target] }), replay: true };
-  const knowledge = createKnowledge();
-  knowledge.modelCache.table = table;
+  const knowledge = emptyKnowledge(table);
   const self = {
     settings,
     knowledge,
