@@ -1,13 +1,11 @@
 import { configSchema } from "../../src/config/config.ts";
 import { knowledgeOf } from "../../src/core/knowledge.ts";
-import { emptyTable } from "../../src/core/model/table.ts";
 import { step } from "../../src/core/step.ts";
 import { seededRandom } from "../../src/util/random.ts";
 import { emptyKnowledge } from "../support/knowledge.js";
 
 export const [MINUTE, HOUR] = [60, 3600];
 const [TICK, STARTUP, TIMEOUT, OBJECTIVE] = [15, 10, 30, 0.5];
-const table = { ...emptyTable(), credit: -Infinity };
 
 /**
  * The plant of the field reports, request by request and independent of the net: Poisson arrivals taken in turn by
@@ -18,7 +16,6 @@ export function site({ app = {}, replicas = 1, time = Date.UTC(2026, 0, 5) / 100
   const target = { name: "app", slo: { latency: OBJECTIVE, attainment: 0.95 }, replicas: { min: 1, max: 20 }, ...app };
   const settings = { ...configSchema("/").parse({ interval: TICK, targets: [target], ...config }), replay: true };
   const knowledge = emptyKnowledge();
-  knowledge.modelCache.table = table;
   const random = seededRandom(seed);
   const exponential = (mean) => -mean * Math.log(random());
   const all = Array.from({ length: replicas }, () => ({ readyAt: 0, freeAt: 0 }));

@@ -1,6 +1,7 @@
 // What a Pi's firmware says of its power and its heat.
+
+import type { Host } from "./host.ts";
 import { type Readings, type Throttle, throttleOf } from "./report.ts";
-import type { Host } from "./sensors.ts";
 
 /**
  * Seconds between glances. Every 2 s the kernel asks the firmware what has happened since it last asked, and its files

@@ -1,8 +1,8 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { runAgent } from "../../adapters/agent/agent.ts";
+import { hostAt } from "../../adapters/agent/host.ts";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../adapters/agent/report.ts";
-import { hostAt } from "../../adapters/agent/sensors.ts";
 import { ID_HINT, isId } from "../../adapters/mqtt/messages.ts";
 import { stopSignal } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";

@@ -277,8 +277,8 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
       const maxStretch = concurrency === 1 && !refuses ? MAX_STRETCH.one : refuses ? 1.1 : MAX_STRETCH.several;
       for (const { variability, chance } of VARIABILITIES) {
         const queueing = { routing: hints.routing, concurrency, variability, refuses };
-        const prior =
-          chanceOf(concurrency, hints) * chance * (variability === hints.replica?.variability ? AS_BEFORE : 1);
+        const isAsBefore = hints.replica?.capacityRange.high && variability === hints.replica.variability;
+        const prior = chanceOf(concurrency, hints) * chance * (isAsBefore ? AS_BEFORE : 1);
         // Where all the points were saturated, the unloaded latency may be far below the quickest of them.
         const most = Math.max((concurrency / slowest) * maxStretch, refuses ? 0 : 1.5 * busiest);
         let [capacity, last] = [Math.max(concurrency / slowest, leastCapacity), -Infinity];
@@ -321,6 +321,17 @@ export function assumedReplica(concurrency: number, seconds: number): Replica {
   return { concurrency, serviceTime, overhead: 0, variability: USUAL_VARIABILITY, refuses: false, capacityRange };
 }
 
+/**
+ * Whether all that was seen may be an overload, whose timeouts pass for slow service. It takes twice the replicas to
+ * tell, and where the service is timed, enough to be idle half the time.
+ */
+function mayBeOverload({ points, objective, serviceTime }: Summary, { concurrency }: Hints): boolean {
+  if (points.some(({ late, latency }) => late <= 0.1 && latency < objective)) return false;
+  const counts = points.map(({ replicas }) => replicas);
+  const wereAllBusy = points.every(({ load }) => load * (serviceTime ?? 0) > concurrency / 2);
+  return wereAllBusy || Math.max(...counts) < 1.9 * Math.min(...counts);
+}
+
 /** The candidate to plan with. Null if no point has a success. `replicas` is the present count. */
 export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: number): Replica | null {
   const points = evidence.filter(({ throughput, latency, requests }) => throughput > 0 && latency > 0 && requests > 0);
@@ -344,12 +355,9 @@ export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: n
   // The likeliest of those near the median.
   const merit = ({ score, capacity }: Candidate): number => score - (Math.log(capacity / median) / 0.1) ** 2;
   const { queueing, capacity: likely, unloaded: likelyUnloaded } = bank.reduce((a, b) => (merit(b) > merit(a) ? b : a));
-  // That the objective is out of reach is believed only once twice the replicas have been tried.
-  const counts = points.map((point) => point.replicas);
-  const isUntried = points.every(({ late }) => late > 0.1) && Math.max(...counts) < 1.9 * Math.min(...counts);
   const unloaded = Math.min(
     likelyUnloaded,
-    isUntried ? Math.max(summary.serviceTime ?? 0, hints.objective / 2) : Infinity,
+    mayBeOverload(summary, hints) ? Math.max(summary.serviceTime ?? 0, hints.objective / 2) : Infinity,
   );
   const held = Math.min(unloaded, summary.serviceTime ?? Infinity);
   const capacity = Math.min(likely, Math.max(low, trusted, 1 / held));

@@ -29,6 +29,7 @@ const MIN_VARIANCE = 0.04;
 const NEGLIGIBLE = 0.03;
 /** More lateness than this many times the net's has another cause than the net knows. */
 const MAX_SCALE = 2;
+const MIN_UTILISATION = 1e-4;
 
 export function corrected({ scale, extra, power }: Correction, modelled: number, utilisation: number): number {
   // The policy asks thousands of times in a step, and `**` would be most of that.
@@ -87,7 +88,7 @@ export function fitCorrection(comparisons: readonly Comparison[], allowed: numbe
     if (cost >= least) continue;
     const first = total(({ late }) => late) / total(({ utilisation }) => utilisation ** power);
     // Were all late at any load, a term could always put the cure just out of sight. So it must show by half the load.
-    const most = (2 / busiest) ** power;
+    const most = (2 / Math.max(MIN_UTILISATION, busiest)) ** power;
     const correctionAt = (a: number, b: number): Correction => ({
       scale: Math.exp(a),
       extra: Math.min(most, first * Math.exp(b)),

@@ -228,7 +228,7 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
   const point = (tracking.pending?.requests ?? 0) > covered ? tracking.pending : latest;
   const { routing, concurrency, slo } = reading.target;
   const { serviceTime } = reading.traffic;
-  if (serviceTime) model.replica ??= assumedReplica(concurrency, serviceTime);
+  if (serviceTime && !(point && model.replica)) model.replica = assumedReplica(concurrency, serviceTime);
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
   const isInTime = point.lateWindows > 0 && point.late <= 1 - slo.attainment;
   // Replicas that have just come may have done some of the work.

@@ -30,6 +30,7 @@ const MEMORY = 90;
 /** Seconds after which a point that is not visited has faded to a third. */
 const LIFETIME = 3 * 86400;
 const MIN_WINDOWS = 0.02;
+const MAX_UNTOLD = 0.1;
 
 /** One step's figures. */
 export interface Measured {
@@ -44,9 +45,13 @@ export interface Measured {
 export function pointOf({ traffic, elapsed, window }: Measured, replicas: number, objective: number): Point | null {
   const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
   const failing = quickFailuresOf(traffic, objective);
-  // A release that fails most calls may also answer the rest oddly.
   const throughput = traffic.throughput ?? rate;
-  if ((meanLatency === null && throughput > 0) || failing > 0.5) return null;
+  if (meanLatency === null && throughput > 0) return null;
+  // A release that fails most calls may also answer the rest oddly.
+  if (failing > 0.5) return null;
+  // No more can be slow than the mean allows. The rest were refused or failed, and would pass for work done.
+  const untold = (lateShare ?? 0) - failing - (meanLatency ?? 0) / objective;
+  if (traffic.refusedShare === null && untold > MAX_UNTOLD) return null;
   const refused = traffic.refusedShare ?? 0;
   const served = Math.max(0, 1 - refused - (traffic.failedShare ?? 0));
   const windows = elapsed / window;

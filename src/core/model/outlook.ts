@@ -62,11 +62,19 @@ export function steadyLatency(
 ): number {
   const latencyAt = (load: number, count: number): number =>
     curves.meanLatency(Math.min(most, load / curves.capacity), count);
-  const point = pointAt(evidence, rate / replicas, replicas);
-  const latency = latencyAt(rate / replicas, replicas);
-  if (!point || point.load > MAX_UTILISATION * curves.capacity) return latency;
-  const ratio = point.latency / latencyAt(point.load, point.replicas);
-  return latency * (1 + ((ratio - 1) * point.windows) / (point.windows + MODEL_WINDOWS));
+  const load = rate / replicas;
+  const latency = latencyAt(load, replicas);
+  const steady = evidence.filter((point) => point.load <= MAX_UTILISATION * curves.capacity);
+  const weighed = (ratio: number, { windows }: Point): number =>
+    1 + ((ratio - 1) * windows) / (windows + MODEL_WINDOWS);
+  const point = pointAt(steady, load, replicas);
+  if (point) return latency * weighed(point.latency / latencyAt(point.load, point.replicas), point);
+  // At a new load, the waiting is scaled as at the point that has shown the most of it.
+  const unloaded = unloadedLatencyOf(curves.replica);
+  const waitAt = (one: Point): number => latencyAt(one.load, one.replicas) - unloaded;
+  const [telling] = steady.filter((one) => waitAt(one) > unloaded / 4).sort((a, b) => b.windows - a.windows);
+  const ratio = telling ? weighed((telling.latency - unloaded) / waitAt(telling), telling) : 1;
+  return unloaded + (latency - unloaded) * Math.min(2, Math.max(1 / 2, ratio));
 }
 
 /** Moments across the window at which a backlog is looked at. */
@@ -104,7 +112,7 @@ export function stagedOutlook(state: LiveState, replicas: number, horizon: numbe
   const before = steadyOutlook({ ...state, window: wait }, ready);
   const after = steadyOutlook({ ...state, window: horizon - wait, backlog: left }, replicas);
   // Each stage counts by the requests that it completes.
-  const weight = (wait / horizon) * (curves.replica.refuses ? 1 : Math.min(1, capacity / rate));
+  const weight = Math.min(1, wait / horizon) * (curves.replica.refuses ? 1 : Math.min(1, capacity / rate));
   return {
     meanLatency: after.meanLatency + weight * (before.meanLatency - after.meanLatency),
     lateShare: after.lateShare + weight * (before.lateShare - after.lateShare),

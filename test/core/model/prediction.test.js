@@ -133,7 +133,11 @@ test("even service and a slow network are learned at one load, and predict anoth
 test("without a service time, it is inferred from the latency at a few loads", () => {
   const line = pinned(5, { routing: "random" });
   for (const rate of [10, 20, 30]) line.run(200, { rate, meanLatency: 1 / (10 - rate / 5) });
-  expect(plantOf(line).replica.serviceTime).toEqual(near(0.1, 0.05));
+  // A longer service with less spread gives nearly the same three latencies, so the model owns to a range.
+  const { serviceTime, capacityRange } = plantOf(line).replica;
+  expect(serviceTime).toEqual(near(0.1, 0.1));
+  expect(capacityRange.high).toEqual(near(10, 0.05));
+  expect(line.run(20, { rate: 25 }).at(-1).predicted.meanLatency).toEqual(near(0.2, 0.05));
 });
 
 // 35 a second is a low load that calls for 5 replicas, but keeps 7 busy.

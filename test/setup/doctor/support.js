@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
 import { runAgent } from "../../../src/adapters/agent/agent.ts";
-import { hostAt } from "../../../src/adapters/agent/sensors.ts";
+import { hostAt } from "../../../src/adapters/agent/host.ts";
 import { configSchema } from "../../../src/config/config.ts";
 import { gatherFacts, runChecks } from "../../../src/setup/doctor/doctor.ts";
 import { freePort } from "../../../src/util/address.ts";

@@ -150,6 +150,8 @@ function hysteresisGuard({ peaks }: FuzzyRecent, proposal: FuzzyProposal, situat
 
 /** A run from the live state is costly, and repeating it at every step would pass a decrease on its luckiest draw. */
 const WINDOWS_AFTER_REFUSAL = 3;
+/** As a share of the replicas. */
+const TRIAL_STEP = 0.1;
 
 /**
  * Cuts a decrease short at the fewest replicas that the table says will do, and refuses it altogether if a run from
@@ -158,17 +160,23 @@ const WINDOWS_AFTER_REFUSAL = 3;
 function stepDownGuard(
   recent: FuzzyRecent,
   proposed: number,
-  { replicas, elapsed, window, futile }: Situation,
+  { replicas, elapsed, window, futile, traffic, curves }: Situation,
   { checker }: Tuning,
 ): Guard<string> {
   const code = "predicted-violation";
   recent.refusedFor = Math.max(0, recent.refusedFor - elapsed);
   // Replicas that have been found not to help are beyond the model, which knows only queues.
   if (!checker || replicas === null || proposed >= replicas || futile) return { code };
-  const fewest = recent.refusedFor > 0 ? replicas : checker.fewestHolding(proposed, replicas);
-  if (fewest === replicas || !checker.breaks(checker.after(fewest))) return { code, atLeast: fewest };
-  recent.refusedFor = WINDOWS_AFTER_REFUSAL * window;
-  return { code, atLeast: replicas };
+  // The sets would not undo a step that only makes too many late. So where the model is a guess, steps are small.
+  const isTrial = curves?.replica.capacityRange.high === null && (traffic.lateShare ?? 0) > 0;
+  const least = isTrial ? Math.max(proposed, replicas - Math.max(1, Math.floor(TRIAL_STEP * replicas))) : proposed;
+  const fewest = recent.refusedFor > 0 ? replicas : checker.fewestHolding(least, replicas);
+  const unforeseen = Math.max(0, (traffic.lateShare ?? 0) - checker.lateShareOn(replicas));
+  if (fewest === replicas || checker.breaks({ meanLatency: 0, lateShare: checker.lateShareOn(fewest) + unforeseen }))
+    return { code, atLeast: replicas };
+  const isRefused = checker.breaks(checker.after(fewest));
+  recent.refusedFor = isRefused ? WINDOWS_AFTER_REFUSAL * window : isTrial ? window : 0;
+  return { code, atLeast: isRefused ? replicas : fewest };
 }
 
 function reason({ rate, sets, replicas, shift, provisional, adaptation, refusedShare }: FuzzyProposal): string {

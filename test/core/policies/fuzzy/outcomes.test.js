@@ -61,7 +61,7 @@ test("with only a gateway's metrics, no step down is taken that is expected to b
     return { rate: 35, throughput: 35, meanLatency, lateShare: Math.exp(-1 / meanLatency) };
   };
   const play = (fuzzy) =>
-    timeline({ app: { slo: { latency: 1, attainment: 0.9 }, fuzzy }, replicas: 14 }).run(600, queue);
+    timeline({ app: { routing: "random", slo: { latency: 1, attainment: 0.9 }, fuzzy }, replicas: 14 }).run(600, queue);
   expect(Math.min(...play({ checkStepDown: false }).map(({ replicas }) => replicas))).toBe(5);
 
   const decisions = play({});

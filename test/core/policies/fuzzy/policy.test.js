@@ -114,7 +114,8 @@ test("a group gets default scale × global scale, and an inverse member what tha
   ];
   const line = timeline({ others });
   const after = (seen) => {
-    line.run(40, seen);
+    // Longer than the hysteresis.
+    line.run(340, seen);
     return ["app", "decision", "calc"].map((name) => line.all.get(name).replicas);
   };
   expect(after({ rate: 0 })).toEqual([1, 2, 15]);
