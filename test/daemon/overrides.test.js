@@ -74,8 +74,10 @@ test("after a damaged overrides.json no target shrinks, across restarts, until t
   const daemon = await runDaemon(directory, config);
   await expect.poll(() => cluster.replicas).toEqual({ app: 11, other: 20, small: 11 });
   await daemon.turns(2);
-  const { faults, targets } = await daemon.status();
-  expect(targets.other).toMatchObject({ replicas: 20, reason: expect.stringContaining("may have been lost") });
+  // On a busy machine, a round may have no reading.
+  const other = async () => (await daemon.status()).targets.other;
+  await expect.poll(other).toMatchObject({ replicas: 20, reason: expect.stringContaining("may have been lost") });
+  const { faults } = await daemon.status();
   const [, copy] = /overrides.json was damaged.*delete (\S+\.damaged-\d+)$/m.exec(faults.join("\n"));
   expect(readFileSync(copy)).toEqual(damaged);
   rmSync(copy);

@@ -2,8 +2,8 @@ import { pause } from "../../util/async.ts";
 import type { Log } from "../../util/plain-log.ts";
 import type { Broker } from "../mqtt/broker.ts";
 import { keepConnected } from "../mqtt/connection.ts";
+import type { Host } from "./host.ts";
 import { NODE_TOPICS, type NodeReport, type Readings } from "./report.ts";
-import type { Host } from "./sensors.ts";
 import { sensorsOf } from "./sensors.ts";
 import { GLANCE_INTERVAL, Throttling } from "./throttling.ts";
 

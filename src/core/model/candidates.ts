@@ -143,6 +143,8 @@ interface Summary {
   readonly leastCapacity: number;
   /** The least that was measured, since a router's figure includes any waiting inside the replica. */
   readonly serviceTime: number | null;
+  /** Whether it was measured one request at a time with the waiting outside, so that it is service alone. */
+  readonly isPureService: boolean;
   /** The most requests that can be late with no waiting at all. */
   readonly idleShare: number;
   /** The share that was late with next to no waiting, or 0 if that may be chance or is an overload's. */
@@ -163,7 +165,7 @@ function pooled(points: readonly Point[], value: (point: Point) => number): numb
   return points.reduce((sum, point) => sum + (value(point) * point.requests) / requests, 0);
 }
 
-function summaryOf(points: readonly Point[], objective: number): Summary {
+function summaryOf(points: readonly Point[], { objective, concurrency }: Hints): Summary {
   const most = Math.max(...points.map(({ requests }) => requests));
   const telling = points.filter(({ requests }) => requests >= Math.min(FEW_REQUESTS, most));
   const least = (value: (point: Point) => number): number => Math.min(...telling.map(value));
@@ -186,6 +188,8 @@ function summaryOf(points: readonly Point[], objective: number): Summary {
     busiest: Math.max(...points.map(({ throughput }) => throughput)),
     leastCapacity: Math.max(...points.map((point) => (leastRoomOf(point) * point.throughput) / marginOf(point) ** 2)),
     serviceTime: timed.length > 0 ? pooled(timed, ({ serviceTime }) => serviceTime ?? 0) : null,
+    isPureService:
+      concurrency === 1 && points.some(({ serviceTime, latency }) => (serviceTime ?? Infinity) * CALM < latency),
     idleShare: least((point) => slowShare(point) + (3 * point.windows) / (point.requests * point.lateWindows)),
     calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
     hasRefused: points.some(({ refused }) => refused > 0),
@@ -255,7 +259,8 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
     ((1 - NO_OVERHEAD) * normalTail(-stretch / Math.sqrt(variance))) / Math.log(maxStretch);
   if (measured !== null) {
     const distance = Math.log(unloaded / measured);
-    prior *= density(distance, 0.06 ** 2 + doubt) + 0.3 * density(distance, 1);
+    prior *=
+      density(distance, 0.06 ** 2 + doubt) + (summary.isPureService && distance < 0 ? 0 : 0.3 * density(distance, 1));
   }
   const idleShare = lognormalTail(
     (summary.objective - unloaded) / serviceTime + 1,
@@ -277,8 +282,10 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
       const maxStretch = concurrency === 1 && !refuses ? MAX_STRETCH.one : refuses ? 1.1 : MAX_STRETCH.several;
       for (const { variability, chance } of VARIABILITIES) {
         const queueing = { routing: hints.routing, concurrency, variability, refuses };
-        const isAsBefore = hints.replica?.capacityRange.high && variability === hints.replica.variability;
-        const prior = chanceOf(concurrency, hints) * chance * (isAsBefore ? AS_BEFORE : 1);
+        const had = (one: Replica | null = null): boolean =>
+          !!one?.capacityRange.high && one.variability === variability;
+        const habit = had(hints.former) ? AS_FORMERLY : had(hints.replica) ? AS_BEFORE : 1;
+        const prior = chanceOf(concurrency, hints) * chance * habit;
         // Where all the points were saturated, the unloaded latency may be far below the quickest of them.
         const most = Math.max((concurrency / slowest) * maxStretch, refuses ? 0 : 1.5 * busiest);
         let [capacity, last] = [Math.max(concurrency / slowest, leastCapacity), -Infinity];
@@ -336,7 +343,7 @@ function mayBeOverload({ points, objective, serviceTime }: Summary, { concurrenc
 export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: number): Replica | null {
   const points = evidence.filter(({ throughput, latency, requests }) => throughput > 0 && latency > 0 && requests > 0);
   if (points.length === 0) return null;
-  const summary = summaryOf(points, hints.objective);
+  const summary = summaryOf(points, hints);
   const bank = bankOf(summary, hints);
   const best = bank.reduce((most, { score }) => Math.max(most, score), -Infinity);
   if (!Number.isFinite(best)) return null;

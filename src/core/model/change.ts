@@ -76,7 +76,7 @@ export function hasChanged(
   const busier = evidence.filter(({ load, windows }) => load > point.load && windows > VISITED_AFTER);
   const longest = Math.max(0, ...busier.map((one) => one.serviceTime ?? 0));
   const beyondBusier =
-    serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.unvisited ** 2 + chance) : 0;
+    serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.min ** 2 + chance) : 0;
   const slower = timed ?? Math.max(isTimed ? beyondBusier : 0, mayBeSlower ? slowing / scatter : 0);
   test.slower = add(test.slower, isUnexplained ? Math.max(slower, residual / scatter) : slower);
   test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);

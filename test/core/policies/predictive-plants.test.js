@@ -43,7 +43,7 @@ describe("with no history, and from one replica that is overloaded, the objectiv
           plant: { serviceTime },
           app: { slo: { latency: 10 * serviceTime } },
         },
-        12,
+        10,
         150 * serviceTime,
       ]),
     ].map(([name, setup, most, seconds = 10 * MINUTE]) => ({ name, setup, most, seconds })),

@@ -123,6 +123,7 @@ const FULL_SLOPE = 2;
 const KEPT_PER_SPAN = 20;
 /** Seconds. A few days of histograms cannot rule out what comes as rarely as this, so it is assumed. */
 const SPIKE_PERIOD = 2.5 * 86400;
+const SPIKE_NOTICED_IN = 20;
 
 export function emptyDynamics(): Dynamics {
   return { rules: Array.from({ length: RULES }, () => emptyRegression(INPUTS)), regimes: new Map(), unfitted: 0 };
@@ -199,7 +200,7 @@ export function observeLoad(
   const level = Math.max(0, now + change);
   forecaster.spike = {
     rate: placement.median + SPREAD * placement.stddev,
-    chance: (horizon.lead + horizon.span) / SPIKE_PERIOD,
+    chance: (horizon.lead + Math.min(horizon.span, SPIKE_NOTICED_IN)) / SPIKE_PERIOD,
   };
   const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
   forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
