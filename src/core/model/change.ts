@@ -72,12 +72,12 @@ export function hasChanged(
   const before = trust > 0.5 ? (known?.serviceTime ?? null) : null;
   const timed = isTimed && before ? Math.log(serviceTime / before) / Math.sqrt(SCATTER.timed ** 2 + chance) : null;
   const slowing = Math.min(residual, Math.log((serviceTime ?? Infinity) / replica.serviceTime));
-  // Less load never makes service longer, so at a new load it is held to that of the busier ones.
+  // Less load never makes service longer, so it is also held to that of the busier ones.
   const busier = evidence.filter(({ load, windows }) => load > point.load && windows > VISITED_AFTER);
   const longest = Math.max(0, ...busier.map((one) => one.serviceTime ?? 0));
   const beyondBusier =
     serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.min ** 2 + chance) : 0;
-  const slower = timed ?? Math.max(isTimed ? beyondBusier : 0, mayBeSlower ? slowing / scatter : 0);
+  const slower = Math.max(isTimed ? beyondBusier : -Infinity, timed ?? (mayBeSlower ? slowing / scatter : 0));
   test.slower = add(test.slower, isUnexplained ? Math.max(slower, residual / scatter) : slower);
   test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
   if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;

@@ -126,7 +126,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
   chargePrice(pricing, budget, allowed, spending);
   if (!isHampered) steerPrice(pricing, budget, allowed, spending, !forecasting.warmedFor);
-  continueWarmStart({ forecasting, pricing, budget, recent }, inputs, target.slo, context);
+  continueWarmStart({ forecasting, pricing, budget, model, recent }, inputs, target.slo, context);
 
   const forecast = forecastOf(recent.forecaster);
   const risk = new Risk(service, forecast);

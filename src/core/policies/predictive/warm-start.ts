@@ -4,6 +4,8 @@
 import { draw, type RandomState, randomState } from "../../../util/random.ts";
 import type { StepContext } from "../../analyse.ts";
 import type { Budget } from "../../budget.ts";
+import { windowsIn } from "../../model/evidence.ts";
+import type { ServiceModel } from "../../model/service-model.ts";
 import type { Objective, ReplicaRange } from "../../target.ts";
 import { choose, expectedDwell, MAX_WAIT, type MoveRate, Risk, trackMoves, usualMoveRate } from "./choice.ts";
 import type { ForecastState } from "./forecast-state.ts";
@@ -220,6 +222,8 @@ function resultOf(warmStart: WarmStart, { allowed, avoidable }: PlanningInputs):
 
 /** A change by this factor in the inputs is worth a new warm start, which keeps a little of what was learned. */
 const INPUT_CHANGE = 2;
+/** A model that rests on fewer windows still wavers, so then it takes a larger factor. */
+const YOUNG = { windows: 15, change: 3.6 } as const;
 const KEPT_ON_WARM_START = 0.1;
 
 /** Seconds added to a start-up time, so that a change from 1 s to 3 s does not count as a large one. */
@@ -230,16 +234,17 @@ const FEW_REPLICAS = 8;
 /** Ticks of history for each second that passes: about 0.4 % of a core. */
 const TICKS_PER_SECOND = 200;
 
-/** What a warm start sets. `recent.warmStart` is the one that is under way. */
+/** What a warm start sets, and the model. `recent.warmStart` is the one that is under way. */
 interface Warmed {
   readonly forecasting: ForecastState;
   readonly pricing: Pricing;
   readonly budget: Budget;
+  readonly model: ServiceModel;
   readonly recent: { warmStart: WarmStart | null };
 }
 
 export function continueWarmStart(
-  { forecasting, pricing, budget, recent }: Warmed,
+  { forecasting, pricing, budget, model, recent }: Warmed,
   inputs: PlanningInputs,
   { latency }: Objective,
   context: StepContext,
@@ -248,7 +253,8 @@ export function continueWarmStart(
   const now = { startup: inputs.service.startup + STARTUP_MARGIN, patience, allowed: inputs.avoidable };
   const { warmedFor, dynamics, history } = forecasting;
   const keys = ["startup", "patience", "allowed"] as const;
-  if (warmedFor && keys.some((key) => Math.abs(Math.log(warmedFor[key] / now[key])) > Math.log(INPUT_CHANGE)))
+  const change = windowsIn(model.evidence) < YOUNG.windows ? YOUNG.change : INPUT_CHANGE;
+  if (warmedFor && keys.some((key) => Math.abs(Math.log(warmedFor[key] / now[key])) > Math.log(change)))
     forecasting.warmedFor = null;
   if (forecasting.warmedFor || !context.hasSpareTime) return;
   if (!recent.warmStart) {
