@@ -376,12 +376,15 @@ export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: n
   // The steps of the bank are no reason to split a latency that is all service.
   const isAllService = concurrency / capacity > held / (1 + 2 * TOLERANCE);
   const serviceTime = Math.max(MIN_SERVICE_TIME, isAllService ? held : concurrency / capacity);
+  const hasLimit = high <= UNSEEN * Math.max(low, summary.busiest);
+  // Arrivals are taken to be more even than chance only once that has shown on busy replicas.
+  const variability = hasLimit ? queueing.variability : Math.max(1, queueing.variability);
   return {
     concurrency,
     serviceTime,
     overhead: Math.max(0, unloaded - serviceTime),
-    variability: isProven ? queueing.variability : Math.min(UNPROVEN_VARIABILITY, queueing.variability),
+    variability: isProven ? variability : Math.min(UNPROVEN_VARIABILITY, variability),
     refuses: queueing.refuses,
-    capacityRange: { low, high: high > UNSEEN * Math.max(low, summary.busiest) ? null : high },
+    capacityRange: { low, high: hasLimit ? high : null },
   };
 }

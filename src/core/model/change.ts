@@ -25,6 +25,7 @@ const MAX_DISTANCE = 12;
 const THRESHOLD = 4;
 /** A load this far beyond all that are known may show the limit, or the unloaded latency, for the first time. */
 const BEYOND = 1.1;
+const BUSIER = 1.3;
 /** Fewer late requests than this share are a stuck replica, whatever they do to the mean. */
 const FEW = 0.3;
 /** A service time above this share of the latency may be a router's, which includes the waiting in the replica. */
@@ -73,7 +74,7 @@ export function hasChanged(
   const timed = isTimed && before ? Math.log(serviceTime / before) / Math.sqrt(SCATTER.timed ** 2 + chance) : null;
   const slowing = Math.min(residual, Math.log((serviceTime ?? Infinity) / replica.serviceTime));
   // Less load never makes service longer, so it is also held to that of the busier ones.
-  const busier = evidence.filter(({ load, windows }) => load > point.load && windows > VISITED_AFTER);
+  const busier = evidence.filter(({ load, windows }) => load > BUSIER * point.load && windows > VISITED_AFTER);
   const longest = Math.max(0, ...busier.map((one) => one.serviceTime ?? 0));
   const beyondBusier =
     serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.min ** 2 + chance) : 0;
@@ -121,6 +122,8 @@ export function undoPassedChange(model: ServiceModel, test: ChangeTest): void {
   if (!former || !replica || windows < PASSING.min || test.sincePassed < PASSING.again) return;
   if (windows > Math.min(PASSING.max, windowsIn(former.evidence))) return;
   if (Math.abs(Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica))) > AS_FORMERLY) return;
+  const { serviceTime } = evidence.reduce((a, b) => (b.windows > a.windows ? b : a));
+  if (serviceTime && Math.log(serviceTime / unloadedLatencyOf(former.replica)) > AS_FORMERLY) return;
   Object.assign(model, former, { former: null });
   test.sincePassed = 0;
 }
