@@ -105,9 +105,9 @@ export function coldLateShareOf({ warmUp }: ServiceModel): number {
   return Math.max(0, warmUp.late / (warmUp.exposure + WARM_UP_PRIOR) - WARM_UP_NOISE);
 }
 
-/** The same in seconds of wholly late work, doubled for the backlog that it leaves. */
+/** The same in seconds of wholly late work. A severe warm-up also lasts longer than a mild one, and leaves a backlog. */
 export function warmUpOf(model: ServiceModel): number {
-  return 2 * COLD_FOR * coldLateShareOf(model);
+  return 4 * COLD_FOR * coldLateShareOf(model) ** 3;
 }
 
 /** Learns how late new replicas are. True if they, and not the load, are expected to make this point late. */
