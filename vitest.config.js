@@ -15,7 +15,7 @@ const REAL_TIME = [
 
 /** These start no other program, and wait for no real time. The longest simulations are left to `npm test`. */
 const UNIT = [
-  "test/{core,qpn,config,util}/**/!(year|predictive-plants|predictive-history|statistics).test.js",
+  "test/{core,qpn,config,util}/**/!(year|predictive-plants|predictive-history|measurements|statistics|exact).test.js",
   "test/layers.test.js",
   "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
   "test/adapters/platforms/{docker,stack,swarm,toy}.test.js",

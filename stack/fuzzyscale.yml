@@ -20,6 +20,7 @@ discovery: {}
 targets:
   - name: gatherer
     policy: fuzzy
+    concurrency: 1
     slo: { latency: 2s }
     replicas: { min: 1, max: 8 }
     reservation: { memory: 128MiB, cpu: 0.5 }

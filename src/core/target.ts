@@ -41,8 +41,9 @@ export interface ScaledTarget extends AnyTarget {
   /** After so many idle seconds, even the minimum goes. */
   readonly scaleToZero?: { readonly after: number } | undefined;
   readonly routing: Routing;
-  /** The requests that one replica serves at once. */
+  /** The requests that one replica serves at once. A 1 is only the default, unless it is `stated`. */
   readonly concurrency: number;
+  readonly stated?: { readonly concurrency: boolean } | undefined;
   readonly slo: Objective;
 }
 

@@ -149,7 +149,7 @@ function configFor(options: ScalerOptions, cluster: LocalCluster): Config {
     calibration: { minimum: 0 },
     api: { listen: 0 },
     targets: [
-      { name: leader, policy, slo: { latency: objective }, replicas, metrics },
+      { name: leader, policy, concurrency: 1, slo: { latency: objective }, replicas, metrics },
       { name: "calc", replicas: { min: 0, max: 2 }, group: { leader, inverse: true, defaultScale: 0.25 } },
       ...decisions[decisionScaling],
     ],

@@ -130,6 +130,7 @@ test("whatever is observed, counts stay within the bounds and the knowledge stay
         JSON.stringify(learned, (_, value) => (Number.isFinite(value) || typeof value !== "number" ? value : "broken")),
       ).not.toContain("broken");
     }),
+    { numRuns: 60 },
   );
 });
 

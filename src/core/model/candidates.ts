@@ -11,6 +11,7 @@ export interface Hints {
   readonly routing: Routing;
   /** As the operator or the platform states it, or 1. */
   readonly concurrency: number;
+  readonly isStated: boolean;
   readonly objective: number;
   /** The last choice, which is kept unless the evidence prefers another. */
   readonly replica: Replica | null;
@@ -75,7 +76,7 @@ function chanceOf(concurrency: number, hints: Hints): number {
   const index = CONCURRENCIES.indexOf(concurrency);
   const width = Math.log((CONCURRENCIES[index + 1] ?? 4 * concurrency) / (CONCURRENCIES[index - 1] ?? concurrency)) / 2;
   const usual = concurrency === 1 ? ONE_AT_A_TIME : ((1 - ONE_AT_A_TIME) * width) / Math.log(CONCURRENCIES.at(-1) ?? 1);
-  if (concurrency > 1 && concurrency === hints.concurrency) return STATED;
+  if (hints.isStated && concurrency === hints.concurrency) return STATED;
   if (hints.former?.capacityRange.high && concurrency === hints.former.concurrency) return AS_FORMERLY * usual;
   return concurrency === hints.replica?.concurrency ? AS_BEFORE * usual : usual;
 }
@@ -359,8 +360,10 @@ export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: n
   const [low, median, high] = [quantile(0.1), quantile(0.5), quantile(0.9)];
   const count = Math.max(2, replicas);
   const trusted = summary.busiest * Math.max(TRUST, (ROOM_TO_DROP * count) / (count - 1));
-  // The likeliest of those near the median.
-  const merit = ({ score, capacity }: Candidate): number => score - (Math.log(capacity / median) / 0.1) ** 2;
+  // The likeliest of those near the median. Too little spread is the dearer mistake if measured lateness bounds the other.
+  const caution = Number.isFinite(summary.idleShare) ? 1 : 0;
+  const merit = ({ score, capacity, queueing }: Candidate): number =>
+    score - (Math.log(capacity / median) / 0.1) ** 2 + caution * Math.min(USUAL_VARIABILITY, queueing.variability);
   const { queueing, capacity: likely, unloaded: likelyUnloaded } = bank.reduce((a, b) => (merit(b) > merit(a) ? b : a));
   const unloaded = Math.min(
     likelyUnloaded,

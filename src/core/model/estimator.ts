@@ -3,7 +3,7 @@
 import { quickFailuresOf } from "../outcomes.ts";
 import type { ScaledTarget } from "../target.ts";
 import { emptyWindow, observe, type TrafficWindow } from "../window.ts";
-import { assumedReplica, fitReplica } from "./candidates.ts";
+import { assumedReplica, fitReplica, type Hints } from "./candidates.ts";
 import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
@@ -91,12 +91,16 @@ export function curvesOf(
 /** Nearer to saturation, a queue's lateness depends on how long that has lasted, which only the present spell shows. */
 const STEADY_UTILISATION = 0.88;
 
+function hintsOf({ routing, concurrency, stated, slo }: ScaledTarget): Omit<Hints, "replica"> {
+  return { routing, concurrency, isStated: concurrency > 1 || (stated?.concurrency ?? false), objective: slo.latency };
+}
+
 export function refit(model: ServiceModel, tracking: Tracking, target: ScaledTarget, table: Table): void {
-  const { routing, concurrency, slo } = target;
+  const { slo } = target;
   if (tracking.busiest) addEvidence(model.evidence, tracking.busiest);
   tracking.busiest = null;
   model.evidence = faded(model.evidence, tracking.unfittedFor);
-  const hints = { routing, concurrency, objective: slo.latency, replica: model.replica, former: model.former?.replica };
+  const hints = { ...hintsOf(target), replica: model.replica, former: model.former?.replica };
   model.replica = fitReplica(model.evidence, hints, tracking.transients.ready ?? 1) ?? model.replica;
   undoPassedChange(model, tracking.changeTest);
   tracking.unfittedFor = tracking.news = 0;
@@ -226,7 +230,7 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
   // At a trickle, the readings that are being added up hold more requests than the last one covers.
   const covered = ((latest?.requests ?? 0) * reading.span) / reading.elapsed;
   const point = (tracking.pending?.requests ?? 0) > covered ? tracking.pending : latest;
-  const { routing, concurrency, slo } = reading.target;
+  const { concurrency, slo } = reading.target;
   const { serviceTime } = reading.traffic;
   if (serviceTime && !(point && model.replica)) model.replica = assumedReplica(concurrency, serviceTime);
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
@@ -238,7 +242,7 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
   if (point.requests <= 0 || (++guesses.readings < guesses.next && model.replica)) return;
   guesses.next = GUESS_BACKOFF * guesses.readings;
   const points = tracking.busiest ? [point, tracking.busiest] : [point];
-  const hints = { routing, concurrency, objective: slo.latency, replica: null };
+  const hints = { ...hintsOf(reading.target), replica: null };
   model.replica = fitReplica(points, hints, point.replicas) ?? model.replica;
 }
 

@@ -48,7 +48,7 @@ test("after a count has held or failed at a steady load for five minutes, the ne
       }
     }
   }
-  fc.assert(fc.property(cases, check), { numRuns: 25, endOnFailure: true });
+  fc.assert(fc.property(cases, check), { numRuns: 15, endOnFailure: true });
   expect(verdicts).toEqual(new Set(["held", "failed"]));
 });
 

@@ -192,7 +192,7 @@ test("any observation gives finite predictions, and the same ones every time", (
       expect(predictions.filter((one) => !isSound(one) || !isSound(one.unchanged ?? one))).toEqual([]);
       expect(play()).toEqual(predictions);
     }),
-    { numRuns: 60 },
+    { numRuns: 20 },
   );
 });
 

@@ -38,7 +38,7 @@ describe("with no history, and from one replica that is overloaded, the objectiv
         `at ${serviceTime} s a request, on late means without a service time`,
         {
           load: 3 / serviceTime,
-          interval: 5,
+          interval: Math.max(5, serviceTime / 6),
           metering: PROMETHEUS,
           plant: { serviceTime },
           app: { slo: { latency: 10 * serviceTime } },

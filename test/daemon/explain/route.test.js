@@ -10,6 +10,8 @@ test("the route explains exactly the round asked for, also after a restart", asy
   const [cluster, directory] = [await fakeCluster(), scratch()];
   const first = await runDaemon(directory, cluster.config);
   await expect.poll(() => cluster.replicas.app).toBe(11);
+  // On a busy machine, a round may have no reading.
+  await expect.poll(async () => (await first.status()).targets.app.replicas).toBe(11);
   await first.turns(2);
   const { time } = await first.status();
   const hold = await explain(first, `?at=${time}`);
