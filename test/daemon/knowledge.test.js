@@ -22,7 +22,9 @@ test("a restart keeps the calibration and the shift, even when the history is go
   Object.assign(cluster, { history: false, latency: 0.1, rate: 40, writes: [] });
   const second = await runDaemon(directory, cluster.config);
   await expect.poll(() => cluster.writes).toEqual([14]);
-  expect((await second.status()).targets.app.decision.proposal).toMatchObject({ shift: -2, provisional: false });
+  await expect
+    .poll(async () => (await second.status()).targets.app.decision.proposal)
+    .toMatchObject({ shift: -2, provisional: false });
 });
 
 test("the file is not written again while nothing changes", async () => {

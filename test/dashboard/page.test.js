@@ -62,7 +62,7 @@ test("names stay text, and the page is accessible in both themes and on a phone"
   expect(await overflowOf(page)).toBe(0);
   await page.getByRole("link", { name: /constructor/ }).click();
   await expect.poll(() => page.locator("figure h3").allTextContents()).toEqual(["Replicas"]);
-  expect(await page.locator("[aria-current] .badge").textContent()).toBe("follows");
+  await expect.poll(() => page.locator("[aria-current] .badge").textContent()).toBe("follows");
   expect([await page.locator("img").count(), await page.title(), problems]).toEqual([0, "fuzzyscale", []]);
 });
 

@@ -19,8 +19,6 @@ test("with nothing declared, a handler that waits stays on one replica, and one 
   const [waits, refuses] = await Promise.all([settled(WAITS, scratch()), settled(REFUSES, scratch())]);
   expect.soft(new Set(waits.calls.map(({ replicas }) => replicas))).toEqual(new Set([1]));
   expect.soft(shareOf(waits.calls, isLate)).toBe(0);
-  // A few hundred calls show the share only roughly. The benchmark holds it to 1 %.
-  const standardError = Math.sqrt(0.01 / refuses.calls.length);
-  expect.soft(shareOf(refuses.calls, isRefused)).toBeLessThan(0.01 + 2 * standardError);
+  expect.soft(shareOf(refuses.calls, isRefused)).toBeLessThan(0.01);
   expect.soft(refuses.target.model).toMatchObject({ concurrency: 1, refuses: true });
 });

@@ -151,12 +151,15 @@ interface Summary {
   /** The share that was late with next to no waiting, or 0 if that may be chance or is an overload's. */
   readonly calmLate: number;
   readonly hasRefused: boolean;
+  /** Whether many were refused while none had long to wait, which no queue does. */
+  readonly refusesAtOnce: boolean;
 }
 
 /** Fewer requests than this set no bound on a service time, unless there are no others. */
 const FEW_REQUESTS = 10;
 /** A point whose latency is within this many times the quickest has next to no waiting in it. */
 const CALM = 1.25;
+const MANY_REFUSED = { share: 0.03, count: 2 } as const;
 
 /** Replicas that were in time for minutes had room. Others may have been counted too few, by a lag in the figures. */
 const leastRoomOf = ({ late, lateWindows }: Point): number => (late < 0.01 && lateWindows > 6 ? 1.08 : 0.8);
@@ -193,6 +196,10 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
       concurrency === 1 && points.some(({ serviceTime, latency }) => (serviceTime ?? Infinity) * CALM < latency),
     idleShare: least((point) => slowShare(point) + (3 * point.windows) / (point.requests * point.lateWindows)),
     calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
+    refusesAtOnce:
+      points.some(
+        ({ refused, requests }) => refused > MANY_REFUSED.share && refused * requests >= MANY_REFUSED.count,
+      ) && telling.every(({ latency }) => latency < Math.min(2 * quickest, objective / 2)),
     hasRefused: points.some(({ refused }) => refused > 0),
   };
 }
@@ -278,7 +285,8 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
   const bank: Candidate[] = [];
   let best = -Infinity;
   const slowest = Math.max(MIN_SERVICE_TIME, Math.min(quickest, summary.serviceTime ?? Infinity));
-  for (const refuses of hasRefused ? [true, false] : [false]) {
+  const kinds = hasRefused && !summary.refusesAtOnce ? [true, false] : [hasRefused];
+  for (const refuses of kinds) {
     for (const concurrency of new Set([...CONCURRENCIES, hints.concurrency])) {
       const maxStretch = concurrency === 1 && !refuses ? MAX_STRETCH.one : refuses ? 1.1 : MAX_STRETCH.several;
       for (const { variability, chance } of VARIABILITIES) {
@@ -359,7 +367,9 @@ export function fitReplica(evidence: readonly Point[], hints: Hints, replicas: n
   };
   const [low, median, high] = [quantile(0.1), quantile(0.5), quantile(0.9)];
   const count = Math.max(2, replicas);
-  const trusted = summary.busiest * Math.max(TRUST, (ROOM_TO_DROP * count) / (count - 1));
+  // A stated concurrency is not put to the trial, where the service time says what it allows.
+  const stated = hints.isStated && summary.serviceTime ? hints.concurrency / summary.serviceTime : Infinity;
+  const trusted = Math.min(stated, summary.busiest * Math.max(TRUST, (ROOM_TO_DROP * count) / (count - 1)));
   // The likeliest of those near the median. Too little spread is the dearer mistake if measured lateness bounds the other.
   const caution = Number.isFinite(summary.idleShare) ? 1 : 0;
   const merit = ({ score, capacity, queueing }: Candidate): number =>

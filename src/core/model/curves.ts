@@ -25,7 +25,7 @@ export interface CurveCache {
   readonly patience: number;
   /** The cells that were read. What was read of them stands, though they are refined later. */
   readonly used: OperatingPoint[];
-  readonly knots: Steady[][];
+  readonly knots: Steady[];
   readonly rows: Map<number, Float32Array>;
   /** Seconds since they were begun. */
   age: number;
@@ -90,8 +90,9 @@ export class Curves {
     const { row } = this.#last;
     const position = Math.min(1, utilisation / TOP_UTILISATION) * POINTS;
     const point = Math.floor(position);
-    const below = row[point] ?? 0;
-    const share = below + (position - point) * ((row[point + 1] ?? below) - below);
+    const below = this.#shareIn(row, point, replicas);
+    const above = position > point ? this.#shareIn(row, point + 1, replicas) : below;
+    const share = below + (position - point) * (above - below);
     if (utilisation <= TOP_UTILISATION || !this.replica.refuses) return share;
     // Replicas that refuse go on filling up as the load grows, and the rest is turned away.
     const idle = (1 - TOP_UTILISATION * (1 - share)) * (TOP_UTILISATION / utilisation);
@@ -122,39 +123,41 @@ export class Curves {
     return unloadedLatencyOf(this.replica) + waiting * this.replica.serviceTime;
   }
 
+  /** A count's late shares at even steps of utilisation. Each is negative until it is asked for. */
   #rowOf(replicas: number): Float32Array {
     const { rows } = this.#cache;
     let row = rows.get(replicas);
     if (!row) {
       if (rows.size >= MAX_ROWS) rows.clear();
-      row = this.#buildRow(Math.min(replicas, COUNTS.at(-1) ?? 1));
+      row = new Float32Array(POINTS + 1).fill(-1);
       rows.set(replicas, row);
     }
     return row;
   }
 
-  #buildRow(replicas: number): Float32Array {
-    const above = COUNTS.findIndex((count) => count >= replicas);
-    const below = Math.max(0, above - 1);
-    const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
-    const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
-    return Float32Array.from({ length: POINTS + 1 }, (_, point) => {
+  #shareIn(row: Float32Array, point: number, count: number): number {
+    if ((row[point] ?? 0) < 0) {
+      const replicas = Math.min(count, COUNTS.at(-1) ?? 1);
+      const above = COUNTS.findIndex((one) => one >= replicas);
+      const below = Math.max(0, above - 1);
+      const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
+      const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
       const utilisation = (point / POINTS) * TOP_UTILISATION;
-      return between(this.#at(below, utilisation).lateShare, this.#at(above, utilisation).lateShare, byCount);
-    });
+      row[point] = between(this.#at(below, utilisation).lateShare, this.#at(above, utilisation).lateShare, byCount);
+    }
+    return row[point] ?? 0;
   }
 
   /** Between the knots of one of `COUNTS`. */
   #at(count: number, utilisation: number): Steady {
-    const knots = this.#knotsAt(count);
     const index = Math.max(
       0,
       UTILISATIONS.findLastIndex((knot) => knot < utilisation),
     );
     const [from, to] = [UTILISATIONS[index] ?? 0, UTILISATIONS[index + 1] ?? Infinity];
     const part = Math.max(0, (utilisation - from) / (to - from));
-    const low = knots[index] as Steady;
-    const high = knots[index + 1] ?? low;
+    const low = this.#knot(count, index);
+    const high = part > 0 ? this.#knot(count, index + 1) : low;
     return {
       lateShare: between(low.lateShare, high.lateShare, part),
       waitingRatio: between(low.waitingRatio, high.waitingRatio, part),
@@ -162,22 +165,18 @@ export class Curves {
   }
 
   /** Whatever chance says, more load is never less late, and more replicas at one utilisation are never later. */
-  #knotsAt(count: number): Steady[] {
+  #knot(count: number, index: number): Steady {
     const { knots, used, queueing, patience } = this.#cache;
-    if (knots[count]) return knots[count];
-    const fewer = count > 0 ? this.#knotsAt(count - 1) : [];
-    let lateShare = MIN_SHARE;
-    knots[count] = UTILISATIONS.map((utilisation, knot) => {
-      const operating = {
-        ...queueing,
-        replicas: COUNTS[count] ?? 1,
-        utilisation: knot === 0 && queueing.refuses ? 1e-4 : utilisation,
-      };
-      used.push(operating);
-      const steady = lookUp(this.#table, operating, patience);
-      lateShare = Math.max(lateShare, Math.min(fewer[knot]?.lateShare ?? 1, steady.lateShare));
-      return { lateShare, waitingRatio: steady.waitingRatio };
-    });
-    return knots[count];
+    const known = knots[count * UTILISATIONS.length + index];
+    if (known) return known;
+    const least = index > 0 ? this.#knot(count, index - 1).lateShare : MIN_SHARE;
+    const most = count > 0 ? this.#knot(count - 1, index).lateShare : 1;
+    const utilisation = index === 0 && queueing.refuses ? 1e-4 : (UTILISATIONS[index] ?? 0);
+    const operating = { ...queueing, replicas: COUNTS[count] ?? 1, utilisation };
+    used.push(operating);
+    const { lateShare, waitingRatio } = lookUp(this.#table, operating, patience);
+    const knot = { lateShare: Math.max(least, Math.min(most, lateShare)), waitingRatio };
+    knots[count * UTILISATIONS.length + index] = knot;
+    return knot;
   }
 }

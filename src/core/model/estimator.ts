@@ -14,6 +14,7 @@ import {
   type Replica,
   type ServiceModel,
   unloadedLatencyOf,
+  WINDOW,
   windowOf,
 } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
@@ -206,7 +207,9 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   // A slower release makes the count change at once, so a backlog that grows under the same load is always looked at.
   const isGrowing =
     !hasLoadMoved && (traffic.throughput ?? traffic.rate) < GROWING * traffic.rate && latest.late > MOST;
-  const point = isClean || isGrowing ? completed(tracking, latest, reading) : null;
+  // So are refusals, or a guess would forget them as soon as it had added replicas.
+  const isRefusing = tracking.isGuess && latest.refused > 0;
+  const point = isClean || isGrowing || isRefusing ? completed(tracking, latest, reading) : null;
   if (!point) return;
 
   const wasOverloaded = (transients.backlog?.load ?? 0) > capacity;
@@ -253,9 +256,10 @@ const FAILURE_MEMORY = 60;
 /** The reading as means over the function's own window. */
 function windowed(step: Omit<Reading, "window">, window: number, tracking: Tracking): Reading {
   const { target, ready, elapsed, span } = step;
-  tracking.longWindow = window > span ? (tracking.longWindow ?? emptyWindow()) : null;
+  const isSlow = window > Math.max(span, WINDOW.seconds);
+  tracking.longWindow = isSlow ? (tracking.longWindow ?? emptyWindow()) : null;
   const traffic = tracking.longWindow && observe(tracking.longWindow, window, elapsed, step.traffic);
-  return { target, ready, elapsed, window, span: Math.max(span, window), traffic: traffic ?? step.traffic };
+  return { target, ready, elapsed, window, span: isSlow ? window : span, traffic: traffic ?? step.traffic };
 }
 
 /** Takes one step's reading into the model. */

@@ -57,6 +57,15 @@ describe("with no history, and from one replica that is overloaded, the objectiv
   });
 });
 
+test("a function that refuses when busy is known for one within seconds, and that is not forgotten", () => {
+  const plant = { spread: 0.02, refuses: true, startup: 1 };
+  const metering = { averaging: 4, lag: 0, hasServiceTime: false };
+  const app = cluster({ load: 15, interval: 1, window: 4, metering, plant, app: { slo: { latency: 2.5 } } });
+  app.run(25);
+  expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
+  expect(app.known.learned.model.replica).toMatchObject({ concurrency: 1, refuses: true });
+});
+
 test("an attainment of 0.9999 gets more replicas than one of 0.9, and a tenth of the late requests or fewer", () => {
   const [lax, strict] = [0.9, 0.9999].map((attainment) => {
     const app = cluster({ load: 30, initial: 8, app: { slo: { latency: 1.5, attainment } } });

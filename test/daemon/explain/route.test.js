@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { createExplainer } from "../../../src/daemon/api/targets.ts";
 import { scratch } from "../../support/files.js";
 import { fakeCluster, runDaemon } from "../support.js";
@@ -40,8 +40,12 @@ test("a dry run explains from memory, and says that nothing was written", async 
   const cluster = await fakeCluster();
   const daemon = await runDaemon(scratch(), cluster.config, { flags: ["--dry-run"] });
   await daemon.turns(2);
-  const explanation = await explain(daemon);
-  expect(explanation.headline).toMatch(/^app would have been scaled up from 1 to \d+ replicas \(dry run\)$/);
+  // On a busy machine, a round may have no reading.
+  const explanation = await vi.waitFor(async () => {
+    const latest = await explain(daemon);
+    expect(latest.headline).toMatch(/^app would have been scaled up from 1 to \d+ replicas \(dry run\)$/);
+    return latest;
+  }, 15_000);
   expect(linesOf(explanation, "What then happened")).toContain("nothing was written, as this is a dry run");
   await daemon.stop();
 });

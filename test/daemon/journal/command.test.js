@@ -22,6 +22,7 @@ test("a daemon's journal lists its changes and replays to the same decisions", a
   const targets = [target("app"), { ...target("other"), policy: "predictive" }];
   cluster.replicas.other = 1;
   const daemon = await runDaemon(directory, { ...cluster.config, targets });
+  await expect.poll(() => cluster.replicas.app).toBe(11);
   await daemon.turns(4);
   await daemon.stop();
   const [listed, replayed] = await Promise.all([journal(directory, "--target", "app"), journal(directory, "--replay")]);

@@ -19,9 +19,10 @@ test("with only the cluster file, a daemon-only stack is pinned, shown and expla
 
   expect((await onLaptop("pin", "app", "3", ...CLUSTER)).stdout).toContain("app is pinned at 3 replicas");
   await expect.poll(async () => (await daemon.status()).targets.app?.replicas).toBe(3);
-  const [status, explain] = await Promise.all([onLaptop("status", ...CLUSTER), onLaptop("explain", "app", ...CLUSTER)]);
-  expect(status.stdout).toMatch(/^app +fuzzy +3\/3 .*\n {2}app is pinned at 3 replicas until it is resumed$/m);
-  expect(explain.stdout).toContain("→ 3: pinned at 3 (pinned)");
+  // On a busy machine, a round may have no reading.
+  const printed = (...args) => expect.poll(async () => (await onLaptop(...args, ...CLUSTER)).stdout);
+  await printed("status").toMatch(/^app +fuzzy +3\/3 .*\n {2}app is pinned at 3 replicas until it is resumed$/m);
+  await printed("explain", "app").toContain("→ 3: pinned at 3 (pinned)");
   expect(readFileSync(path(".", "command-lines"), "utf8")).not.toContain(TOKEN);
   expect(readdirSync(path("tmp"))).toEqual([".keep"]);
 
