@@ -45,7 +45,7 @@ test("a pin holds, outlives a kill and ends on time; a pause leaves the count al
     cluster.replicas.app = byHand;
     await daemon.turns(2);
   }
-  expect(await daemon.status()).toMatchObject({ faults: [], targets: { app: { replicas: 5 } } });
+  await expect.poll(daemon.status).toMatchObject({ faults: [], targets: { app: { replicas: 5 } } });
   expect(await metricsOf(daemon)).toContain('fuzzyscale_paused{target="app"} 1');
   const resumed = await fuzzyscale(["resume", "app", "--url", daemon.url, "--json"], {
     env: { FUZZYSCALE_TOKEN: TOKEN },

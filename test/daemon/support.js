@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { json, text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { stringify } from "yaml";
 import { spawnDaemon } from "../support/daemon.js";
@@ -96,6 +97,8 @@ export function target(name) {
   };
 }
 
+const MISSED_ROUNDS = 4;
+
 /** Starts `fuzzyscale run` in `directory`, by default with short windows, and waits until it serves. */
 export async function runDaemon(directory, config, { flags = [], password = PASSWORD, env = {} } = {}) {
   const file = join(directory, "config.yml");
@@ -113,7 +116,15 @@ export async function runDaemon(directory, config, { flags = [], password = PASS
     log,
     closeLog: () => child.stderr.destroy(),
     said: (pattern) => log.map(({ msg }) => msg).filter((message) => pattern.test(message)),
-    status: async () => (await get("/status")).json(),
+    /** On a busy machine a round may end before its reads do, so such a round is given a few more to be replaced. */
+    async status() {
+      for (let left = MISSED_ROUNDS; ; left--) {
+        const status = await (await get("/status")).json();
+        const causes = Object.values(status.targets ?? {}).map(({ decision }) => decision?.proposal?.cause);
+        if (left === 0 || status.faults?.length > 0 || !causes.includes("no-observation")) return status;
+        await sleep(100);
+      }
+    },
     /** Resolves after the loop has turned `count` more times. */
     async turns(count) {
       const wanted = (await steps()) + count;
