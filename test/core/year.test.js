@@ -11,7 +11,7 @@ const [HOUR, DAY] = [3600, 86400];
 const YEAR = 365 * DAY;
 const INTERVAL = 15;
 /** To be quick, a third of the steps are long ones, of up to so many seconds. 15 makes it a year of ordinary steps. */
-const LONGEST_STEP = Number(process.env.FUZZYSCALE_LONGEST_STEP ?? 48 * HOUR);
+const LONGEST_STEP = Number(process.env.FUZZYSCALE_LONGEST_STEP ?? 24 * HOUR);
 const MIB = 2 ** 20;
 
 const reserving = (mib) => ({ reservation: { memory: `${mib}MiB` } });
