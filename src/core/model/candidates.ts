@@ -138,6 +138,8 @@ interface Summary {
   readonly points: readonly Weighed[];
   readonly objective: number;
   readonly quickest: number;
+  /** From this latency on, requests have plainly waited. */
+  readonly queuedLatency: number;
   /** The most successes a second that a replica has had. */
   readonly busiest: number;
   /** A capacity under this could not have done what was seen, even by luck. */
@@ -178,6 +180,7 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
   const isMostlySeveral = points.filter((point) => !isSingle(point)).length >= MAX_POINTS / 4;
   const isExceptional = (point: Point): boolean => isMostlySeveral && isSingle(point);
   const quickest = least((point) => point.latency * marginOf(point) * (isExceptional(point) ? 1 + NODE_ERROR : 1));
+  const queuedLatency = Math.min(2 * quickest, objective / 2);
   const shortest = least((point) => (point.serviceTime ?? Infinity) * marginOf(point));
   const timed = telling.filter(
     (point) => point.serviceTime !== null && point.serviceTime / marginOf(point) <= shortest,
@@ -189,6 +192,7 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
     points: points.map((point) => weighed(point, isExceptional(point))),
     objective,
     quickest,
+    queuedLatency,
     busiest: Math.max(...points.map(({ throughput }) => throughput)),
     leastCapacity: Math.max(...points.map((point) => (leastRoomOf(point) * point.throughput) / marginOf(point) ** 2)),
     serviceTime: timed.length > 0 ? pooled(timed, ({ serviceTime }) => serviceTime ?? 0) : null,
@@ -199,7 +203,7 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
     refusesAtOnce:
       points.some(
         ({ refused, requests }) => refused > MANY_REFUSED.share && refused * requests >= MANY_REFUSED.count,
-      ) && telling.every(({ latency }) => latency < Math.min(2 * quickest, objective / 2)),
+      ) && telling.every(({ latency }) => latency < queuedLatency),
     hasRefused: points.some(({ refused }) => refused > 0),
   };
 }
@@ -251,7 +255,7 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
     if (point.isSaturated && capacity > PART_SATURATED * point.throughput)
       misfit *= misfitOf((Math.log(capacity / PART_SATURATED / point.throughput) / point.loadError) ** 2);
     // A queue that is full refuses too, but only after a wait that is plain to see.
-    const hasQueued = point.latency > Math.max(2 * unloaded, Math.min(2 * summary.quickest, summary.objective / 2));
+    const hasQueued = point.latency > Math.max(2 * unloaded, summary.queuedLatency);
     if (!summary.hasRefused || (!queueing.refuses && hasQueued)) continue;
     const loss = lossOf(queueing, point.replicas, point.load / capacity);
     const error = REFUSAL_ERROR ** 2 + 1 / point.requests + Math.max(loss, point.refused) * (1 - point.refused) * 0.02;

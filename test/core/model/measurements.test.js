@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { mean } from "../../../bench/support.mjs";
 import { curvesOf } from "../../../src/core/model/estimator.ts";
 import { estimateLateShare } from "../../../src/core/outcomes.ts";
 import { cluster, MINUTE } from "../policies/predictive-support.js";
 
 const ALLOWED = 0.01;
-const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
 const cases = fc.record({
   plant: fc.record({
