@@ -70,21 +70,29 @@ test("every query has data from a real daemon and router, and only of the chosen
   onTestFinished(() => prometheus.close());
   const points = async (promql) => (await ask(prometheus, { promql, title: promql }, soon())).points;
 
-  const chosen = ["api.v2", "slow"];
-  for (const choice of [chosen, undefined]) {
+  /** Each query's points, once all have some. On a busy machine a scrape times out, which empties them for a moment. */
+  async function answersFor(choice) {
+    let answers;
     const lacking = async () => {
       await Promise.all(routed.map(async (name) => (await fetch(`${platform.url}/function/${name}`)).text()));
-      const answers = await Promise.all(queries.map(({ expr }) => points(filledIn(expr, choice))));
+      answers = await Promise.all(queries.map(({ expr }) => points(filledIn(expr, choice))));
       return queries.filter((_, i) => !answers[i].some(({ value }) => Number.isFinite(value))).map(({ expr }) => expr);
     };
     await expect.poll(lacking, { interval: 500, timeout: 40_000 }).toEqual([]);
+    return answers;
   }
-  for (const { expr, legendFormat } of queries) {
-    for (const { labels } of await points(filledIn(expr, chosen))) {
+
+  const chosen = ["api.v2", "slow"];
+  const answers = await answersFor(chosen);
+  for (const [i, { expr, legendFormat }] of queries.entries()) {
+    for (const { labels } of answers[i]) {
       expect([...chosen, undefined], expr).toContain(labels.target ?? labels.function_name);
       for (const [, label] of legendFormat.matchAll(/\{\{(\w+)\}\}/g)) expect(labels, expr).toHaveProperty(label);
     }
   }
+  await answersFor(undefined);
+  // Grafana offers the values that the label had within the chosen time range.
   const [, metric, label] = /^label_values\((\w+), (\w+)\)$/.exec(variable.query);
-  expect((await points(metric)).map(({ labels }) => labels[label]).sort()).toEqual(names.toSorted());
+  const offered = await points(`last_over_time(${metric}[1h])`);
+  expect(offered.map(({ labels }) => labels[label]).sort()).toEqual(names.toSorted());
 });
