@@ -5,6 +5,8 @@ import { assertServing, containers, password, report, services, TRAFFIC_FUNCTION
 export async function up(testbed) {
   await testbed.fuzzyscale(["cluster", "up"]);
   await assertServing(testbed);
+  for (const guest of testbed.guests)
+    assert.equal(await guest.shell("cat /sys/fs/cgroup/system.slice/docker.service/cpu.weight"), "2000");
 
   const url = `http://${testbed.manager.address}:8080/system/functions`;
   const list = async (secret) => fetch(url, { headers: { authorization: `Basic ${btoa(`admin:${secret}`)}` } });

@@ -151,8 +151,10 @@ stop() {
   exit 1
 }
 trap stop HUP INT PIPE TERM
+# Nothing comes through this pipe. Waiting on it starts no process, as `sleep` would on a node that is busy enough.
+exec 8<> <(:)
 while kill -0 $worker 2>/dev/null; do
   echo || stop
-  sleep 0.5
+  read -r -t 0.5 -u 8 || true
 done
 wait $worker

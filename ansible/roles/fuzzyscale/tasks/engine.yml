@@ -23,3 +23,12 @@
 
     - name: Look again
       ansible.builtin.import_tasks: look.yml
+
+# By default the engine gets no more of a busy CPU than any one container. While the stack starts on a slow node, it
+# then misses Swarm's heartbeats, the node counts as down, and all its tasks start again.
+- name: Put Docker before its containers  # noqa: command-instead-of-module
+  tags: engine
+  ansible.builtin.command:
+    cmd: systemctl set-property docker.service CPUWeight=2000
+    creates: /etc/systemd/system.control/docker.service.d/50-CPUWeight.conf
+    removes: /lib/systemd/system/docker.service
