@@ -3,10 +3,20 @@ import { readFileSync } from "node:fs";
 
 /** Each part is switched off by making one function return at once, so the product needs no switches. */
 const PARTS = {
+  "blending the averages": ["predictive/forecaster.ts", "blendOf", "rates[1]"],
+  "the trend rules": ["predictive/regression.ts", "estimate", "0"],
+  "the unannounced jump": ["predictive/forecaster.ts", "spikeOf", "{ rate: 0, chance: 0 }"],
   regimes: ["predictive/regimes.ts", "membershipOf", "{ regimes: [0], degrees: [1] }"],
   seasonality: ["predictive/load-history.ts", "stretchesAt", "[]"],
   "warm start": ["predictive/warm-start.ts", "minutesOf", "[]"],
   "price feedback": ["predictive/price.ts", "pressureOn", "0"],
+  "the base price's drift": ["predictive/price.ts", "steerPrice", ""],
+  "a reserve that grows": ["predictive/price.ts", "reserveOf", "MIN_RESERVE * dailyBudget(budget, allowed)"],
+  "the cost of a move": ["predictive/choice.ts", "moveCost", "0"],
+  "dearer moves on restless load": ["predictive/choice.ts", "expectedDwell", "USUAL_DWELL"],
+  "confirming a fall": ["predictive/policy.ts", "confirmed", "observed"],
+  "the limit on what a debt buys": ["predictive/policy.ts", "toleratedAt", "0"],
+  "the floor for a slow warm-up": ["predictive/floors.ts", "warmUpFloor", "{ code: 'slow-warm-up' }"],
   "the backlog's risk": ["predictive/choice.ts", "backlogRisk", "0"],
   "excusing what no count saves": ["predictive/spending.ts", "excusing", "{ requests, late, elapsed }"],
   "the floor for batches": ["predictive/floors.ts", "batchFloor", "{ code: 'unexplained-lateness' }"],

@@ -7,7 +7,7 @@ import { importSourceWith, root } from "./support.mjs";
 const INTERVAL = 2;
 const HOUR = 3600;
 
-const { policy = "predictive", part, history = true } = JSON.parse(process.argv[2]);
+const { policy = "predictive", part, history = true, sample = false } = JSON.parse(process.argv[2]);
 const { step, createKnowledge, adoptHistory, configSchema } = await importSourceWith(without(part), [
   "src/core/step.ts",
   "src/core/knowledge.ts",
@@ -38,7 +38,11 @@ function observed({ second, replicas, ready, log }) {
 }
 
 const file = root("bench/judge/suite.json");
-for (const { name, plant, load } of cells(file, readSuite(file))) {
+const suite = readSuite(file);
+const plants = Object.keys(suite.plants).length;
+/** Each trace once, with the plants in turn. */
+const isSampled = (_, index) => Math.floor(index / plants) % plants === index % plants;
+for (const { name, plant, load } of cells(file, suite).filter((cell, index) => !sample || isSampled(cell, index))) {
   const workload = load();
   const target = {
     name: "app",

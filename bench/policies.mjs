@@ -5,15 +5,29 @@ import { mean, root } from "./support.mjs";
 
 export const method = `The step, called directly, on the 21 cells of the judging suite in bench/judge: seven traces on three plants, two days
 each. Cost is replica-hours against the cell's best peer as tuned in hindsight, in geometric mean. With no history, the
-first hour is not scored.`;
+first hour is not scored. The parts are left out on seven of the cells: each trace once, with the plants in turn.`;
 
-const PARTS = ["regimes", "seasonality", "warm start", "price feedback", "the backlog's risk"];
+const PARTS = [
+  "blending the averages",
+  "the trend rules",
+  "regimes",
+  "seasonality",
+  "the unannounced jump",
+  "the backlog's risk",
+  "the cost of a move",
+  "dearer moves on restless load",
+  "price feedback",
+  "the base price's drift",
+  "a reserve that grows",
+  "warm start",
+];
 const VARIANTS = {
   predictive: {},
   "predictive, no history": { history: false },
-  ...Object.fromEntries(PARTS.map((part) => [`without ${part}`, { part }])),
   fuzzy: { policy: "fuzzy" },
   "openfaas-alert": { policy: "openfaas-alert" },
+  "with every part": { sample: true },
+  ...Object.fromEntries(PARTS.map((part) => [`without ${part}`, { part, sample: true }])),
 };
 const PEERS = ["hpa-cpu", "hpa-rps", "kpa-concurrency", "kpa-rps", "fixed"];
 

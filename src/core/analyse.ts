@@ -6,7 +6,7 @@ import type { Curves } from "./model/curves.ts";
 import { curvesOf, learn } from "./model/estimator.ts";
 import type { LiveState } from "./model/outlook.ts";
 import { type ModelCache, Predictor } from "./model/predictor.ts";
-import { completeMigration, unloadedLatencyOf } from "./model/service-model.ts";
+import { unloadedLatencyOf } from "./model/service-model.ts";
 import { isUnplaced, learnStartup, startupOf } from "./model/startup.ts";
 import type { TargetObservation } from "./observation.ts";
 import { type Recent, requestedOf, type TargetState } from "./state.ts";
@@ -169,6 +169,7 @@ function followStarts({ learned, recent }: TargetState, observed: TargetObservat
 export function analyse(
   own: TargetContext<ScaledTarget>,
   { elapsed, window, impairment, modelCache }: StepContext,
+  isRetrying: boolean,
 ): Situation | null {
   const { target, state, observed } = own;
   const { learned, recent } = state;
@@ -186,10 +187,10 @@ export function analyse(
   followStarts(state, observed, elapsed);
   const isDisturbed =
     Boolean(observed.rollout || observed.unplaced || impairment) || isUnplaced(learned.model, recent.missingFor);
-  // Whoever chose the count, it is evidence. But a rollout mixes two versions, and a hot node is not the function.
-  const ready = observed.rollout || impairment ? null : (observed.ready ?? replicas);
+  // Whoever chose the count, it is evidence. But a rollout mixes two versions, a hot node is not the function, and a
+  // rate without its retries is not what the replicas met.
+  const ready = observed.rollout || impairment || isRetrying ? null : (observed.ready ?? replicas);
   const span = Math.max(window, observed.span || elapsed);
-  completeMigration(learned.model, target.concurrency);
   learn(learned.model, recent.tracking, { target, traffic, ready, elapsed, span }, modelCache.table);
   const curves = curvesOf(learned.model, recent.tracking, target, modelCache.table, impairment?.speed);
   // Spelled out, since adding keys after a spread takes V8's slow path at every step.

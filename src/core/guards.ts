@@ -19,7 +19,7 @@ export const GUARD_WORDING = {
   "objective-broken": (replicas) => `keeping ${replicas} while the objective is broken`,
   rollout: (replicas) => `keeping ${replicas} while a new version rolls out`,
   "no-gain": (replicas) =>
-    `capped at ${replicas} because more did not help: look for a slow dependency or a full network`,
+    `capped at ${replicas} because more cannot help: look for a slow dependency or a full network`,
   reserve: (replicas) => `raised to ${replicas} to keep the warm reserve`,
   failing: (replicas) => `keeping ${replicas} while most calls fail, so that a rollback finds them there`,
   "node-impaired": (replicas) => `keeping ${replicas} while a node is hot or under-powered`,

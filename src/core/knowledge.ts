@@ -5,7 +5,7 @@ import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad }
 import { followSettings, refit } from "./model/estimator.ts";
 import { addEvidence, isEmpty, pointOf, windowsIn } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
-import { completeMigration, initialModel, windowOf } from "./model/service-model.ts";
+import { initialModel, windowOf } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
 import type { TargetObservation } from "./observation.ts";
 import { estimateLateShare } from "./outcomes.ts";
@@ -104,7 +104,6 @@ export function adoptPastTraffic(
   observations: readonly TargetObservation[],
 ): void {
   const { learned, recent } = knowledgeOf(knowledge, target.name);
-  completeMigration(learned.model, target.concurrency);
   followSettings(learned.model, recent.tracking, target);
   for (const observed of observations) {
     const { span: elapsed, ready } = observed;

@@ -80,3 +80,12 @@ export interface Observation {
   /** All nodes, the lost ones too. */
   readonly nodes?: readonly NodeObservation[] | null;
 }
+
+/** Shares that should add up to 1 leave no more than this. */
+const ROUNDING = 1e-9;
+
+/** The share of completions that succeeded, as far as is known. */
+export function servedShareOf({ refusedShare, failedShare }: Partial<Outcomes>): number {
+  const share = 1 - (refusedShare ?? 0) - (failedShare ?? 0);
+  return share > ROUNDING ? share : 0;
+}

@@ -1,6 +1,6 @@
 // How requests ended, where a monitor cannot say so exactly: the late share, and the failures that were quick.
 import { lognormalTail } from "../util/normal.ts";
-import type { TargetObservation } from "./observation.ts";
+import { servedShareOf, type TargetObservation } from "./observation.ts";
 import type { KnownTraffic } from "./window.ts";
 
 /** Deviations of the latency's logarithm, from nearly constant to a heavy tail. */
@@ -48,7 +48,7 @@ export function estimateLateShare(
   const [low, belowLow] = histogram.findLast(([bound]) => bound <= objective) ?? [0, 0];
   const [high, belowHigh] = histogram.find(([bound]) => bound > objective) ?? [Infinity, 1];
   if (low === objective || belowHigh <= belowLow) return null;
-  const served = Math.max(0, 1 - (observed.refusedShare ?? 0) - (observed.failedShare ?? 0));
+  const served = servedShareOf(observed);
   const requests = served * (observed.throughput ?? observed.rate ?? 0) * (observed.span || elapsed);
   const log = (chance: number): number => Math.log(Math.max(MIN_CHANCE, chance));
   let [best, lateInBucket] = [-Infinity, 0];
@@ -65,11 +65,13 @@ export function estimateLateShare(
   return 1 - served * (belowHigh - (belowHigh - belowLow) * lateInBucket);
 }
 
-/** The share of completions that failed within the objective. They are late, but neither load nor replicas are why. */
+/** In objectives. Failures that take longer may be an overload's timeouts. */
+const QUICK = 0.5;
+
+/** The share of completions that failed quickly. They are late, but neither load nor replicas are why. */
 export function quickFailuresOf(traffic: KnownTraffic, objective: number): number {
-  const { failedShare, refusedShare, meanLatency, servedLatency } = traffic;
+  const { failedShare, meanLatency, servedLatency } = traffic;
   if (!failedShare || meanLatency === null) return failedShare ?? 0;
-  const served = Math.max(0, 1 - failedShare - (refusedShare ?? 0));
-  const failureLatency = (meanLatency - served * (servedLatency ?? meanLatency)) / failedShare;
-  return failureLatency < objective ? failedShare : 0;
+  const failureLatency = (meanLatency - servedShareOf(traffic) * (servedLatency ?? meanLatency)) / failedShare;
+  return failureLatency < QUICK * objective ? failedShare : 0;
 }

@@ -93,7 +93,7 @@ export function draftByPolicy(own: TargetContext<PolicyTarget>, context: StepCon
   if (observed) spendAsObserved(state.learned.budget, target.slo, observed, context.elapsed);
   const demand = observed ? rateWithoutRetries(state.recent, observed, target.slo, context.elapsed) : null;
   const adjusted = { target, state, observed: demand === null ? observed : { ...observed, rate: demand } };
-  const situation = context.replay && policy.isPeer ? null : analyse(adjusted, context);
+  const situation = context.replay && policy.isPeer ? null : analyse(adjusted, context, demand !== null);
   const plan = planBy(policy, adjusted, situation, context);
   const bounds = boundsOf(own, plan.expectsLoad ?? false, context);
   const draft = draftOf(own, plan, isHold(plan.proposal) ? null : situation, bounds);

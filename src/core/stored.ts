@@ -1,7 +1,7 @@
 // A target's entry in knowledge.json: what is learned of it under any policy, and each policy's own part.
 import * as z from "zod";
 import { isUsable } from "./calibration.ts";
-import { assumedReplica } from "./model/candidates.ts";
+import { assumedReplica, nearestVariability } from "./model/candidates.ts";
 import { MAX_POINTS } from "./model/evidence.ts";
 import { initialModel, MIN_SERVICE_TIME, type ServiceModel } from "./model/service-model.ts";
 import { ALL_POLICIES } from "./policies/index.ts";
@@ -82,14 +82,6 @@ export const storedTarget: z.ZodType<Learned, Record<string, unknown>> = z
     policies,
   }));
 
-/** Those that the estimator tries, so that targets share the cells of the net's table. */
-const VARIABILITIES = [0.25, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10];
-
-function nearestVariability(variability: number): number {
-  const distance = (other: number): number => Math.abs(Math.log(other / variability));
-  return VARIABILITIES.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-}
-
 /** It has no evidence. Its replica, which took `relief` times the load of its servers, serves until there is some. */
 const modelV1 = z
   .object({
@@ -97,12 +89,11 @@ const modelV1 = z
     overhead: amount,
     relief: z.number().min(1),
     variability: replica.shape.variability,
-    concurrency: z.int().min(1).default(1),
     startup: amount.nullable(),
   })
-  .transform(({ serviceTime, overhead, relief, variability, concurrency, startup }): ServiceModel => {
+  .transform(({ serviceTime, overhead, relief, variability, startup }): ServiceModel => {
     const known = serviceTime && {
-      ...assumedReplica(Math.round(concurrency * relief), serviceTime),
+      ...assumedReplica(Math.round(relief), serviceTime),
       overhead,
       variability: nearestVariability(variability),
     };

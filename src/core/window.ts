@@ -1,5 +1,5 @@
 // The traffic of the last seconds, as means over a sliding window.
-import type { Outcomes, TargetObservation, Traffic } from "./observation.ts";
+import { type Outcomes, servedShareOf, type TargetObservation, type Traffic } from "./observation.ts";
 
 /** Traffic whose load is known. */
 export interface KnownTraffic extends Traffic, Omit<Outcomes, "histogram"> {
@@ -48,7 +48,7 @@ function meanOf(
     const measured = sample[value];
     if (measured === null) continue;
     // A latency that comes with no throughput still counts, but only where there is nothing better.
-    const share = value === "servedLatency" ? 1 - (sample.refusedShare ?? 0) - (sample.failedShare ?? 0) : 1;
+    const share = value === "servedLatency" ? servedShareOf(sample) : 1;
     const weight = perRequest ? seconds * Math.max(1e-9, share * (sample.throughput ?? sample.rate)) : seconds;
     sum += weight * measured;
     weights += weight;

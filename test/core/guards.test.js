@@ -81,7 +81,7 @@ test("replicas that do not help are not kept, and the cap goes with the slow dep
   const decisions = line.run(900, SLOW_DEPENDENCY);
   expect(Math.max(...decisions.map(({ replicas }) => replicas))).toBeLessThanOrEqual(10);
   expect(Math.max(...decisions.slice(-290).map(({ replicas }) => replicas))).toBeLessThanOrEqual(6);
-  expect(decisions.map(reasonOf).join()).toContain("more did not help");
+  expect(decisions.map(reasonOf).join()).toContain("more cannot help");
   expect(line.counts(300, { rate: 70, throughput: 70, meanLatency: 0.11, serviceTime: 0.1 }).at(-1)).toBe(21);
 });
 

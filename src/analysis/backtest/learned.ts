@@ -1,4 +1,5 @@
 // What the daemon has learned of a target's function, as the service to simulate.
+import { completeMigration } from "../../core/model/service-model.ts";
 import { type ModelSummary, summariseModel } from "../../core/model/summary.ts";
 import { KnowledgeFile } from "../../daemon/state/knowledge-file.ts";
 import { Failure } from "../../util/errors.ts";
@@ -32,7 +33,9 @@ export async function learnedServiceOf(
     return null;
   });
   const model = knowledge?.targets.get(target.name)?.learned.model;
-  const summary = model && summariseModel(model);
+  if (!model) return null;
+  completeMigration(model, target.concurrency);
+  const summary = summariseModel(model);
   if (!summary) return null;
   const { concurrency, serviceTime, overhead, variability, refuses, startup, serviceEvidence, capacityRange } = summary;
   return {

@@ -171,7 +171,7 @@ function pooled(points: readonly Point[], value: (point: Point) => number): numb
   return points.reduce((sum, point) => sum + (value(point) * point.requests) / requests, 0);
 }
 
-function summaryOf(points: readonly Point[], { objective, concurrency }: Hints): Summary {
+function summaryOf(points: readonly Point[], { objective, concurrency, replica }: Hints): Summary {
   const most = Math.max(...points.map(({ requests }) => requests));
   const telling = points.filter(({ requests }) => requests >= Math.min(FEW_REQUESTS, most));
   const least = (value: (point: Point) => number): number => Math.min(...telling.map(value));
@@ -188,6 +188,10 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
   const calm = telling.filter(({ latency, lateWindows }) => latency < CALM * quickest && lateWindows > 0);
   const slowShare = ({ late, refused }: Point): number => Math.max(0, late - refused);
   const calmLate = pooled(calm, slowShare);
+  const hasManyRefused = ({ refused, requests }: Point): boolean =>
+    refused > MANY_REFUSED.share && refused * requests >= MANY_REFUSED.count;
+  // The replicas that refusals bring make them rare, which is no sign of a queue. Only a wait is.
+  const isKnownToRefuse = replica?.refuses || points.some(hasManyRefused);
   return {
     points: points.map((point) => weighed(point, isExceptional(point))),
     objective,
@@ -200,10 +204,7 @@ function summaryOf(points: readonly Point[], { objective, concurrency }: Hints):
       concurrency === 1 && points.some(({ serviceTime, latency }) => (serviceTime ?? Infinity) * CALM < latency),
     idleShare: least((point) => slowShare(point) + (3 * point.windows) / (point.requests * point.lateWindows)),
     calmLate: calmLate < 0.2 && calmLate * most > 3 ? calmLate : 0,
-    refusesAtOnce:
-      points.some(
-        ({ refused, requests }) => refused > MANY_REFUSED.share && refused * requests >= MANY_REFUSED.count,
-      ) && telling.every(({ latency }) => latency < queuedLatency),
+    refusesAtOnce: isKnownToRefuse && telling.every(({ latency }) => latency < queuedLatency),
     hasRefused: points.some(({ refused }) => refused > 0),
   };
 }
@@ -333,6 +334,12 @@ const ROOM_TO_DROP = 1.4;
 const UNPROVEN_VARIABILITY = 1.25;
 /** A capacity this many times the most that was seen is no limit that has shown. */
 const UNSEEN = 4;
+
+/** Of those that the bank has, so that targets share the cells of the net's table. */
+export function nearestVariability(wanted: number): number {
+  const distance = (other: number): number => Math.abs(Math.log(other / wanted));
+  return VARIABILITIES.map(({ variability }) => variability).reduce((a, b) => (distance(b) < distance(a) ? b : a));
+}
 
 /** A replica that takes its hints at their word. */
 export function assumedReplica(concurrency: number, seconds: number): Replica {

@@ -119,7 +119,7 @@ export class Curves {
       COUNTS.findLastIndex((one) => one <= replicas * Math.SQRT2),
     );
     const { waitingRatio } = this.#at(count, utilisation);
-    const waiting = this.replica.refuses ? 0 : waitingRatio * waitingOf(this.queueing, replicas, utilisation);
+    const waiting = waitingRatio * waitingOf(this.queueing, replicas, utilisation);
     return unloadedLatencyOf(this.replica) + waiting * this.replica.serviceTime;
   }
 

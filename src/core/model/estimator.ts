@@ -10,6 +10,7 @@ import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
 import { addEvidence, faded, isEmpty, type Measured, MIN_REQUESTS, merge, type Point, pointOf } from "./evidence.ts";
 import {
   capacityOf,
+  completeMigration,
   NO_CORRECTION,
   type Replica,
   type ServiceModel,
@@ -125,6 +126,7 @@ export function followSettings(
   tracking: Tracking,
   { routing, concurrency, slo }: ScaledTarget,
 ): void {
+  completeMigration(model, concurrency);
   const { basis } = model;
   const isSameQueue = basis?.routing === routing && basis.concurrency === concurrency;
   if (isSameQueue && basis.objective === slo.latency) return;
@@ -239,7 +241,8 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
   if (!point || (model.replica && mayBeTimeouts(point, model.replica, reading))) return;
   const isInTime = point.lateWindows > 0 && point.late <= 1 - slo.attainment;
   // Replicas that have just come may have done some of the work.
-  const isTelling = point.requests >= MIN_REQUESTS && (reading.ready ?? Infinity) <= Math.round(point.replicas);
+  const isSameCount = (reading.ready ?? Infinity) <= Math.round(point.replicas);
+  const isTelling = isSameCount && !isEmpty(point) && point.requests >= MIN_REQUESTS;
   if (isInTime && isTelling && point.throughput > (tracking.busiest?.throughput ?? 0)) tracking.busiest = { ...point };
   const { guesses } = tracking;
   if (point.requests <= 0 || (++guesses.readings < guesses.next && model.replica)) return;
@@ -264,10 +267,10 @@ function windowed(step: Omit<Reading, "window">, window: number, tracking: Track
 
 /** Takes one step's reading into the model. */
 export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Reading, "window">, table: Table): void {
+  followSettings(model, tracking, step.target);
   const reading = windowed(step, windowOf(model.replica), tracking);
   const { target, traffic, ready, elapsed } = reading;
   const { transients } = tracking;
-  followSettings(model, tracking, target);
   tracking.unfittedFor += elapsed;
   if (tracking.curves) {
     tracking.curves.age += elapsed;

@@ -1,4 +1,5 @@
 // What a target has been seen to do, as a few dozen points: one for each band of load per replica and of count.
+import { servedShareOf } from "../observation.ts";
 import { quickFailuresOf } from "../outcomes.ts";
 import type { KnownTraffic } from "../window.ts";
 
@@ -42,7 +43,11 @@ export interface Measured {
 }
 
 /** Null if requests have ended and were not timed. */
-export function pointOf({ traffic, elapsed, window }: Measured, replicas: number, objective: number): Point | null {
+export function pointOf(
+  { traffic, elapsed, span, window }: Measured,
+  replicas: number,
+  objective: number,
+): Point | null {
   const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
   const failing = quickFailuresOf(traffic, objective);
   const throughput = traffic.throughput ?? rate;
@@ -53,7 +58,9 @@ export function pointOf({ traffic, elapsed, window }: Measured, replicas: number
   const untold = (lateShare ?? 0) - failing - (meanLatency ?? 0) / objective;
   if (traffic.refusedShare === null && untold > MAX_UNTOLD) return null;
   const refused = traffic.refusedShare ?? 0;
-  const served = Math.max(0, 1 - refused - (traffic.failedShare ?? 0));
+  const served = servedShareOf(traffic);
+  // Replicas that serve nothing are broken, not busy.
+  if (served === 0 && throughput * span >= MIN_REQUESTS) return null;
   const windows = elapsed / window;
   return {
     windows,
@@ -94,8 +101,9 @@ export function merge(point: Point, added: Point, memory = MEMORY): void {
   point.throughput = mix(point.throughput, added.throughput);
   // What is measured for each request counts by the requests.
   const byRequests = point.requests > 0 ? added.requests / point.requests : share;
-  point.latency = mix(point.latency, added.latency, byRequests);
   point.refused = mix(point.refused, added.refused, byRequests);
+  const bySuccesses = point.refused < 1 ? (byRequests * (1 - added.refused)) / (1 - point.refused) : byRequests;
+  point.latency = mix(point.latency, added.latency, Math.min(1, bySuccesses));
   if (added.serviceTime !== null)
     point.serviceTime = mix(point.serviceTime ?? added.serviceTime, added.serviceTime, byRequests);
   if (added.lateWindows > 0)

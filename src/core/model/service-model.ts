@@ -74,8 +74,8 @@ export function windowOf(replica: Replica | null): number {
   return Math.max(WINDOW.seconds, replica ? WINDOW.requests / capacityOf(replica) : 0);
 }
 
-/** A replica from version 1 of knowledge.json has no basis, and does not know the concurrency that was stated for it. */
+/** A replica from version 1 of knowledge.json has no basis, and counts in units of the concurrency that is stated for it. */
 export function completeMigration(model: ServiceModel, concurrency: number): void {
-  if (!model.basis && model.replica && model.replica.concurrency < concurrency)
-    model.replica = { ...model.replica, concurrency };
+  const { basis, replica } = model;
+  if (!basis && replica) model.replica = { ...replica, concurrency: concurrency * replica.concurrency };
 }

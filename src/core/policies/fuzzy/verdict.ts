@@ -1,6 +1,7 @@
 // What a window says of the count. The paper asks only whether the mean latency is under the objective.
 
 import type { Situation } from "../../analyse.ts";
+import { servedShareOf } from "../../observation.ts";
 import type { Objective } from "../../target.ts";
 import type { KnownTraffic, SteadyWindow } from "../../window.ts";
 
@@ -32,7 +33,7 @@ export function isBroken(traffic: KnownTraffic, { latency, attainment }: Objecti
 function isRefusing(memory: VerdictMemory, steady: SteadyWindow, { target, window }: Situation): boolean {
   const refused = steady.refusedShare ?? 0;
   // Replicas that serve nothing are broken, not busy.
-  if (refused + (steady.failedShare ?? 0) > 1 - 1e-9) return false;
+  if (servedShareOf(steady) === 0) return false;
   const requests = (steady.throughput ?? steady.rate) * window;
   const excess = Math.max(0, memory.excessRefusals + (refused - (1 - target.slo.attainment)) * requests);
   memory.excessRefusals = excess < MIN_EXCESS_REFUSALS ? excess : 0;

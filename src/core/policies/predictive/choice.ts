@@ -72,8 +72,6 @@ export class Risk {
   }
 }
 
-// The count with the least cost: replicas, plus the price of the late requests, plus what the move itself costs.
-
 export interface ReplicaState {
   readonly replicas: number;
   readonly ready: number;
@@ -140,6 +138,11 @@ export function riskOf(risk: Risk, current: ReplicaState, replicas: number): num
   );
 }
 
+/** In replica-seconds. */
+function moveCost(from: number, to: number, startup: number): number {
+  return to === from ? 0 : MOVE_COST + START_COST * startup * Math.max(0, to - from);
+}
+
 function nextAfter(replicas: number, max: number): number {
   return replicas + Math.max(1, Math.min(max - replicas, replicas >> 5));
 }
@@ -163,7 +166,7 @@ export function choose(
   const { capacity, startup, warmUp } = risk.service;
   const present = current.replicas;
   const costOf = (replicas: number): number => {
-    const move = replicas === present ? 0 : MOVE_COST + START_COST * startup * Math.max(0, replicas - present);
+    const move = moveCost(present, replicas, startup);
     const sentToNew = (risk.forecast.now / capacity) * Math.max(0, 1 - present / replicas);
     const late = riskOf(risk, current, replicas) + (sentToNew * warmUp) / WARM_UP_REPAID_IN;
     return replicas + price * late + debt.surcharge * Math.max(0, late - debt.tolerated) + move / current.dwell;

@@ -40,21 +40,23 @@ function emptyAverages(): Averages {
   return { rates: new Float64Array(AVERAGES), errors: new Float64Array(AVERAGES).fill(1), seconds: 0 };
 }
 
-/** Takes in a rate, and returns the blend: the long averages while the load is steady, the short ones after a jump. */
-function addRate(averages: Averages, rate: number, elapsed: number, span: number): number {
+function addRate(averages: Averages, rate: number, elapsed: number, span: number): void {
   const { rates, errors } = averages;
   averages.seconds += elapsed;
-  let least = Infinity;
   for (let i = 0; i < AVERAGES; i++) {
     const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
     // Counts vary by their root, so this weighs an error alike at any load.
     const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + MIN_MISS;
     const fresh = Math.min(1, elapsed / (AVERAGE_ERROR_MEMORY * span));
     errors[i] = (1 - fresh) * error + fresh * missed;
-    least = Math.min(least, errors[i] ?? 0);
     const gain = Math.max(1 - Math.exp(-elapsed / ((AVERAGE_SPANS[i] ?? 1) * span)), elapsed / averages.seconds);
     rates[i] = before + (rate - before) * gain;
   }
+}
+
+/** The long averages while the load is steady, the short ones after a jump. */
+function blendOf({ rates, errors }: Averages): number {
+  const least = errors.reduce((lowest, error) => Math.min(lowest, error));
   let [sum, weights] = [0, 0];
   for (let i = 0; i < AVERAGES; i++) {
     const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
@@ -182,7 +184,8 @@ export function observeLoad(
   forecaster.seconds += elapsed;
   forecaster.requests += rate * elapsed;
   compare(forecaster, horizon);
-  const now = Math.sqrt(addRate(forecaster.averages, rate, elapsed, horizon.span));
+  addRate(forecaster.averages, rate, elapsed, horizon.span);
+  const now = Math.sqrt(blendOf(forecaster.averages));
   const season = currentSeason(forecaster, minuteOf(time), horizon);
   const [daily, weekly] = [dailyOf(season, forecaster.error), season.weekly];
   const inputs: number[] = [];
@@ -198,14 +201,15 @@ export function observeLoad(
     0,
   );
   const level = Math.max(0, now + change);
-  forecaster.spike = {
-    rate: placement.median + SPREAD * placement.stddev,
-    chance: (horizon.lead + Math.min(horizon.span, SPIKE_NOTICED_IN)) / SPIKE_PERIOD,
-  };
+  forecaster.spike = spikeOf(placement, horizon);
   const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
   forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
   if (forecaster.seconds - (forecaster.waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
     forecaster.waiting.push(forecaster.latest);
+}
+
+function spikeOf({ median, stddev }: Placement, { lead, span }: Horizon): Spike {
+  return { rate: median + SPREAD * stddev, chance: (lead + Math.min(span, SPIKE_NOTICED_IN)) / SPIKE_PERIOD };
 }
 
 function currentSeason(forecaster: Forecaster, minute: number, { lead, span }: Horizon): Season {

@@ -27,13 +27,13 @@ import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
 import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
 import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
-import { excusing, IDLE_MARGIN, spendingOf } from "./spending.ts";
+import { excusing, failedShareOf, IDLE_MARGIN, spendingOf } from "./spending.ts";
 import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 
 interface PredictiveRecent {
   /** Late requests that no count could have saved, beyond their part of the error budget. */
   unavoidable: number;
-  /** Whether the last histogram had no bound at the objective. */
+  /** Whether the late share comes from a histogram with no bound at the objective. */
   isEstimated: boolean;
   readonly tally: MinuteTally;
   forecaster: Forecaster | null;
@@ -98,6 +98,11 @@ function obstacleOf(
 /** In error budgets. Replicas that would bring the lateness under this hardly speed up the repayment of a debt. */
 const TOLERATED = 0.15;
 
+/** The late work that a debt does not pay to remove, at `load` replicas' worth of work and a mean of `rate` requests. */
+function toleratedAt(load: number, rate: number, { service, avoidable }: PlanningInputs): number {
+  return IDLE_MARGIN * service.idleShare * load + (TOLERATED * avoidable * rate) / service.capacity;
+}
+
 /** Null until a request has shown what a replica can do. */
 function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | string | null {
   const { target, state, learned: pricing, recent, situation, context } = input;
@@ -120,8 +125,11 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const spent = spendingOf(observed, situation, inputs);
   // The step has charged the budget with whatever was measured.
   if (typeof observed.lateShare !== "number" && spent.requests > 0) spend(budget, allowed, spent);
-  if (observed.histogram) recent.isEstimated = observed.histogram.every(([bound]) => bound !== target.slo.latency);
-  const spending = excusing(recent, spent, observed, situation, inputs);
+  // A monitor that counts late requests exactly gives the successes' latency without a histogram.
+  if (observed.histogram || observed.servedLatency)
+    recent.isEstimated = observed.histogram?.every(([bound]) => bound !== target.slo.latency) ?? false;
+  const failed = failedShareOf(observed, situation);
+  const spending = excusing(recent, spent, failed, inputs);
   // Lateness on a count that was not ours to choose says nothing about the price, though it must be made up for.
   const isHampered = situation.isDisturbed || situation.isOverruled || (observed.ready ?? 0) >= situation.ceiling;
   chargePrice(pricing, budget, allowed, spending);
@@ -141,11 +149,10 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const price = priceOf(pricing, budget, allowed, balance);
   const load = forecast.rates.reduce((sum, rate, i) => sum + rate * (forecast.chances[i] ?? 0), 0) / service.capacity;
   const usual = priceOf(pricing, budget, allowed, Math.max(0, balance));
-  const unavoidable = IDLE_MARGIN * service.idleShare * load;
-  const tolerated = unavoidable + (TOLERATED * inputs.avoidable * budget.rate) / service.capacity;
-  const debt = { surcharge: price - usual, tolerated };
+  const debt = { surcharge: price - usual, tolerated: toleratedAt(load, budget.rate, inputs) };
   const replicas = choose(risk, current, usual, range, debt);
 
+  const withoutFailures = { ...spent, late: spent.late - failed * spent.requests };
   const arrivals = (input.observed.rate ?? 0) * (observed.span || elapsed);
   const shareOn = (count: number): number => Math.min(1, model.failing + (load > 0 ? risk.ahead(count) / load : 0));
   const other = replicas === current.replicas ? replicas - 1 : current.replicas;
@@ -174,7 +181,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     guards: [
       warmingUp(state.recent, situation),
       warmUpFloor(state.recent, situation, inputs, price),
-      batchFloor(recent.batches, spent, arrivals, current.ready, inputs),
+      batchFloor(recent.batches, withoutFailures, arrivals, current.ready, inputs),
     ],
     lateOn: (count) => service.capacity * riskOf(risk, current, Math.max(1, count)),
     expectsLoad: forecast.rush !== null,

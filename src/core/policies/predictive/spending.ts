@@ -3,7 +3,7 @@
 import type { Situation } from "../../analyse.ts";
 import type { Spending } from "../../budget.ts";
 import { unloadedLatencyOf } from "../../model/service-model.ts";
-import type { TargetObservation } from "../../observation.ts";
+import { servedShareOf, type TargetObservation } from "../../observation.ts";
 import { quickFailuresOf } from "../../outcomes.ts";
 import { MAX_UNAVOIDABLE, type PlanningInputs } from "./inputs.ts";
 
@@ -28,7 +28,13 @@ function lateShareFromMean({ target, traffic }: Situation, { service }: Planning
 export function spendingOf(observed: TargetObservation, situation: Situation, inputs: PlanningInputs): Spending {
   const { elapsed } = situation;
   const requests = (observed.throughput ?? observed.rate ?? 0) * elapsed;
-  return { requests, late: (observed.lateShare ?? lateShareFromMean(situation, inputs)) * requests, elapsed };
+  const lateShare = observed.lateShare ?? 1 - servedShareOf(observed) * (1 - lateShareFromMean(situation, inputs));
+  return { requests, late: lateShare * requests, elapsed };
+}
+
+/** The step's share of quick failures. Only a window has enough of them to tell whether they are quick. */
+export function failedShareOf({ failedShare }: TargetObservation, { target, traffic }: Situation): number {
+  return quickFailuresOf(traffic, target.slo.latency) > 0 ? (failedShare ?? 0) : 0;
 }
 
 /**
@@ -38,11 +44,9 @@ export function spendingOf(observed: TargetObservation, situation: Situation, in
 export function excusing(
   recent: { unavoidable: number; readonly isEstimated: boolean },
   { requests, late, elapsed }: Spending,
-  { failedShare }: TargetObservation,
-  { target, traffic }: Situation,
+  failed: number,
   { service, allowed }: PlanningInputs,
 ): Spending {
-  const failed = quickFailuresOf(traffic, target.slo.latency) > 0 ? (failedShare ?? 0) : 0;
   const unavoidable = Math.min(1, failed + IDLE_MARGIN * service.idleShare);
   const beyond = Math.max(0, recent.unavoidable + (unavoidable - MAX_UNAVOIDABLE * allowed) * requests);
   const excused = Math.min(late, Math.max(0, beyond - CHANCE));

@@ -250,7 +250,7 @@ export function continueWarmStart(
   context: StepContext,
 ): void {
   const patience = (latency * bearableRate(inputs, FEW_REPLICAS)) / Math.max(...UTILISATIONS);
-  const now = { startup: inputs.service.startup + STARTUP_MARGIN, patience, allowed: inputs.avoidable };
+  const now = { startup: inputs.service.startup + STARTUP_MARGIN, patience, allowed: inputs.allowed };
   const { warmedFor, dynamics, history } = forecasting;
   const keys = ["startup", "patience", "allowed"] as const;
   const change = windowsIn(model.evidence) < YOUNG.windows ? YOUNG.change : INPUT_CHANGE;
