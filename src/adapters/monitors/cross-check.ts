@@ -42,7 +42,7 @@ interface Totals {
 }
 
 /** So many calls between two scrapes, at so many times the highest rate so far, may be another process's total. */
-const LEAP = { calls: 1000, times: 10 };
+export const LEAP = { calls: 1000, times: 10 };
 /** A leap is real if calls pile up with it: by this share of it. */
 const PILE_UP = 0.01;
 /** A counter that is back with more than this, and no less than it had, has not counted from zero. */

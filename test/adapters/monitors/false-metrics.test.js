@@ -133,7 +133,16 @@ describe.for(Object.keys(MONITORS))("%s", (type) => {
     const { readings, ratesFrom, calibration } = await watch("in-turn", { to: END });
     expect(ratesFrom(BROKEN)).toEqual([null]);
     expect(readings.get(END).notices).toEqual([expect.stringMatching(/of in-turn .*several processes/)]);
-    expect((await calibration()).max).toBeLessThan(type === "scrape" ? 11 : 4000);
+    expect((await calibration()).max).toBeLessThan(11);
+  });
+
+  test("arrivals that stand still and then catch up leave no false load in the history", async () => {
+    const { median, max } = await (await watch("arrivals-stuck")).calibration();
+    expect({ median, max }).toEqual(near({ median: 40, max: 40 }));
+  });
+
+  test("a real batch stays in the history", async () => {
+    expect((await (await watch("batches", { to: END })).calibration()).max).toBeGreaterThan(90);
   });
 
   test("two that answer by chance never give more than one of them has", async () => {

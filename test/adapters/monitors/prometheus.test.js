@@ -162,7 +162,7 @@ describe("calibrating", () => {
   test("the queries of all targets go one after another", async () => {
     const { monitor, seen } = await fake(() => vector([{}, 1]));
     await Promise.all([app, target("b", "openfaas")].map((each) => monitor.calibrate(each, 90 * DAY, never)));
-    expect(seen).toMatchObject({ mostAtOnce: 1, queries: { length: 8 } });
+    expect(seen).toMatchObject({ mostAtOnce: 1, queries: { length: 10 } });
   });
 
   test.for([

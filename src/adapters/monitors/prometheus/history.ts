@@ -1,6 +1,7 @@
 // The past load in PromQL: as a trace, and as the statistics that a calibration needs.
 import type { Calibration } from "../../../core/calibration.ts";
 import type { Trace } from "../../../traces/trace.ts";
+import { LEAP } from "../cross-check.ts";
 import type { TimeRange } from "../monitor.ts";
 import { stepsIn } from "../monitor.ts";
 import type { Selection } from "../presets.ts";
@@ -17,23 +18,84 @@ import {
   TooLarge,
 } from "./client.ts";
 
+/** The steps to try, as multiples of the finest. From 20 s the last is 21 min, which still shows a day's shape. */
+const COARSENINGS = [1, 4, 16, 64];
+
+/** Tries ever longer steps while the server refuses the query as too costly. */
+async function coarsening<Result>(attempt: (factor: number, refusal?: TooCostly) => Promise<Result>): Promise<Result> {
+  let refusal: TooCostly | undefined;
+  for (const factor of COARSENINGS) {
+    try {
+      return await attempt(factor, refusal);
+    } catch (error) {
+      if (!(error instanceof TooCostly)) throw error;
+      refusal = error;
+    }
+  }
+  throw refusal;
+}
+
+/** The most moments at which a history is looked at for counters that cannot be true. */
+const MAX_CHECKS = 100_000;
+/** More calls than this cannot end before they have arrived, even on a page that is no snapshot. */
+const MAX_EARLY_ENDS = 100;
+const MAX_ENDS_PER_ARRIVAL = 1.5;
+
+/** Whether calls ever ended that had not arrived, or the arrivals fell to more than a restart explains. */
+async function hasContradiction(ask: Ask, selection: Selection, history: number, step: number): Promise<boolean> {
+  const { arrivals, completions } = selection.preset;
+  const begun = selector(arrivals, selection);
+  // The ranges overlap, so that no fall lies between two.
+  const range = duration(1.5 * step);
+  const signs = [
+    `sum(${selector(completions, selection)}) - sum(${begun}) > ${MAX_EARLY_ENDS}`,
+    `resets(${begun}[${range}]) > 0 and min_over_time(${begun}[${range}]) > ${LEAP.calls}`,
+  ];
+  for (const sign of signs) {
+    const promql = `count_over_time((${sign})[${duration(history)}:${duration(step)}]) or (${sign})`;
+    if ((await ask({ promql, title: "the check of the history" })).points.length > 0) return true;
+  }
+  return false;
+}
+
 /** Zero while the function is listed but has never been called. */
-function arrivalRateOf(selection: Selection, window: number): string {
+function arrivalRateOf(selection: Selection, window: number, isSuspect: boolean): string {
   const { listing, arrivals, completions } = selection.preset;
-  const [begun, range] = [selector(arrivals, selection), duration(window)];
-  // Beside a fall, rate() reads low after a restart, and far too high if two processes answer in turn.
-  const rate = `(sum(rate(${begun}[${range}])) unless sum(resets(${begun}[${duration(2 * window)}])) > 0)`;
+  const [begun, ended] = [selector(arrivals, selection), selector(completions, selection)];
+  const range = duration(window);
+  const sum = (series: string, offset = ""): string => `sum(rate(${series}[${range}]${offset}))`;
+  const filters = [
+    // Beside a fall, rate() reads low after a restart, and far too high if two processes answer in turn.
+    `unless sum(resets(${begun}[${duration((isSuspect ? 3 : 2) * window)}])) > 0`,
+  ];
+  // These also drop the start of a real crowd and the end of a real backlog, and take the server twice as long.
+  if (isSuspect) {
+    filters.unshift(`< ${LEAP.times} * ${sum(begun, ` offset ${range}`)} + ${LEAP.calls / window}`);
+    filters.push(`unless ${sum(ended)} > ${MAX_ENDS_PER_ARRIVAL} * ${sum(begun)}`);
+  }
+  const rate = `(${sum(begun)} ${filters.join(" ")})`;
   if (!listing) return rate;
   const listed = `count(count_over_time(${selector(listing, selection)}[${range}]) > 1)`;
-  return `${rate} or (0 * ${listed} unless count(${begun}) unless count(${selector(completions, selection)}))`;
+  return `${rate} or (0 * ${listed} unless count(${begun}) unless count(${ended}))`;
 }
 
 /**
- * The choice between the candidates is made for each moment, so a history that the gateway began and the router
- * continued is one history.
+ * The load of the last `history` seconds. The choice between the candidates is made for each moment, so a history that
+ * the gateway began and the router continued is one history.
  */
-export function arrivalRateQuery(candidates: readonly Selection[], window: number): string {
-  return candidates.map((selection) => arrivalRateOf(selection, window)).join(" or ");
+export async function arrivalRateQuery(
+  ask: Ask,
+  candidates: readonly Selection[],
+  history: number,
+  window: number,
+): Promise<string> {
+  const rates: string[] = [];
+  const step = Math.ceil(Math.max(3 * window, history / MAX_CHECKS));
+  for (const selection of candidates) {
+    const isSuspect = await coarsening((factor) => hasContradiction(ask, selection, history, step * factor));
+    rates.push(arrivalRateOf(selection, window, isSuspect));
+  }
+  return rates.join(" or ");
 }
 
 /** Prometheus allows 11,000. Small replies keep the peak of memory low, here and there. */
@@ -79,8 +141,6 @@ export async function historyInPromql(
 
 /** 90 days at 20 s fit. Beyond that, more points cost time and change little. */
 const MAX_POINTS = 400_000;
-/** The steps to try, as multiples of the finest. From 20 s the last is 21 min, which still shows a day's shape. */
-const COARSENINGS = [1, 4, 16, 64];
 
 interface Sampling {
   readonly history: number;
@@ -110,23 +170,10 @@ async function calibrateAt(ask: Ask, rate: Query, { history, step, parts }: Samp
 }
 
 /** The statistics of `rate`, a query for one series, over the last `history` seconds. Gaps yield no points. */
-export async function calibrateInPromql(
-  ask: Ask,
-  rate: Query,
-  history: number,
-  window: number,
-): Promise<Calibration | null> {
+export function calibrateInPromql(ask: Ask, rate: Query, history: number, window: number): Promise<Calibration | null> {
   const finest = window * Math.max(1, Math.ceil(history / window / MAX_POINTS));
-  let refusal: unknown;
-  for (const factor of COARSENINGS) {
-    try {
-      // A coarse step would miss the peak. Parts cost no less time than the whole, so they help only with its size.
-      const parts = refusal instanceof TooLarge ? factor : 1;
-      return await calibrateAt(ask, rate, { history, step: finest * factor, parts });
-    } catch (error) {
-      if (!(error instanceof TooCostly)) throw error;
-      refusal = error;
-    }
-  }
-  throw refusal;
+  // A coarse step would miss the peak. Parts cost no less time than the whole, so they help only with its size.
+  return coarsening((factor, refusal) =>
+    calibrateAt(ask, rate, { history, step: finest * factor, parts: refusal instanceof TooLarge ? factor : 1 }),
+  );
 }

@@ -50,6 +50,12 @@ async function ownSeries(client: Client, selection: Selection, namespaces: Names
   return namespaces.own(selection, seen);
 }
 
+interface LookBack {
+  /** For messages, such as "the calibration". */
+  readonly purpose: string;
+  readonly seconds: number;
+}
+
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
   const { window, namespace } = context;
   const inTurn = createMutex();
@@ -70,11 +76,13 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     return Promise.all(candidatesOf(target, namespace).map((one) => ownSeries(client, one, presets.namespaces)));
   }
 
-  /** The target's load as a query for one series. `purpose` is for messages, such as "the calibration". */
-  async function loadQuery(target: MonitoredTarget, client: Client, purpose: string): Promise<Query> {
+  /** The target's load as a query for one series. */
+  async function loadQuery(target: MonitoredTarget, client: Client, { purpose, seconds }: LookBack): Promise<Query> {
     const custom = target.metrics.queries?.rate;
-    if (custom === undefined)
-      return { promql: arrivalRateQuery(await ownCandidates(target, client), window), title: purpose };
+    if (custom === undefined) {
+      const candidates = await ownCandidates(target, client);
+      return { promql: await arrivalRateQuery(client.ask, candidates, seconds, window), title: purpose };
+    }
     const rate = expand(custom, window);
     const { type } = await askForOne(client.ask, "rate", rate);
     // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
@@ -92,12 +100,12 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
 
   function lookBack<Past>(
     target: MonitoredTarget,
-    purpose: string,
+    how: LookBack,
     client: Client,
     describe: (load: Query) => Promise<Past | null>,
   ): Promise<Past | null> {
     return inTurn(async () => {
-      const past = await describe(await loadQuery(target, client, purpose));
+      const past = await describe(await loadQuery(target, client, how));
       if (!past) await refuseSparseScrapes(target, client);
       return past;
     });
@@ -111,13 +119,14 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     },
     calibrate(target, seconds, signal) {
       const client = clientOf(server, signal);
-      return lookBack(target, "the calibration", client, (load) =>
+      return lookBack(target, { purpose: "the calibration", seconds }, client, (load) =>
         calibrateInPromql(client.ask, load, seconds, window),
       );
     },
     history(target, range, signal) {
       const client = clientOf(server, signal);
-      return lookBack(target, "the history", client, (load) => historyInPromql(client, load, range, window));
+      const how = { purpose: "the history", seconds: Math.max(window, SYSTEM_CLOCK.wall() - range.from) };
+      return lookBack(target, how, client, (load) => historyInPromql(client, load, range, window));
     },
     pastTraffic(target, seconds, signal) {
       const client = clientOf(server, signal);
