@@ -21,15 +21,16 @@ const PERIODS = (
 ).map(([words, seconds]) => ({ words, form: new RegExp(`^(${words})$`), seconds }));
 const PERIOD = `(?<count>\\d+(?:\\.\\d+)?)? ?(?<period>${PERIODS.map(({ words }) => words).join("|")})`;
 const LOAD_WORDS =
-  "req|reqs|requests?|calls?|hits?|invocations?|quer(?:y|ies)|messages?|msgs?|events?|transactions?|arrivals?|veh|vehicles?|cars?";
+  "req|reqs|requests?|calls?|hits?|invocations?|quer(?:y|ies)|messages?|msgs?|events?|transactions?|arrivals?|veh|vehicles?|cars?|" +
+  "anfragen|aufrufe|zugriffe|requêtes|peticiones|solicitudes";
 
 /** The first that fits a name's words decides. One without a `period` is per second. */
 const RATES = [
-  // rps, QPS, rpm, vph, and vehicles per hour and lane
-  " (?<thousands>k)?(?:[rqtecmovh]|req|msg)p(?<period>[smh])(?<! ops| mp[smh])(?:pl)? ",
+  // rps, QPS, rps5m, rpm, vph, and vehicles per hour and lane
+  " (?<thousands>k)?(?:[rqtecmovh]|req|msg)p(?<period>[smh])(?<! ops| mp[smh])(?:pl|\\d+[smh])? ",
   " (?:[rqv]p(?<period>d)|mps|hz) ",
   // req/min, Veh/5 Minutes, vehicles_per_hour, RequestsPerSecond, Kfz pro Stunde
-  `(?:/ ?| (?:per|pro|par|por|each|every) |(?:${LOAD_WORDS}) (?:an?|p) )${PERIOD}[ /]`,
+  `(?:/ ?| (?:per|pro|je|par|por|each|every) |(?:${LOAD_WORDS}) (?:an? |p ?))${PERIOD}[ /]`,
   "per(?<period>sec|second|min|minute|hour|day) ",
   " (?<period>hour|minute|week)ly ",
   " (?<period>d)aily ",
@@ -61,8 +62,10 @@ function secondsOfQuery(name: string): number | undefined {
   const range = new RegExp(`(?:(?:increase|count_over_time)\\(.*\\[|:increase)${PERIOD}\\b`).exec(name);
   if (range) return secondsIn(range.groups);
   if (!/\bi?rate\(/.test(name)) return undefined;
-  const [, before, after] = /^(?:(\d+) *\*)?.*?(?:\* *(\d+))?$/s.exec(name) ?? [];
-  return Number(before ?? after ?? 1);
+  const [, before = 1] = /^ *([\d.]+) *\*/.exec(name) ?? [];
+  const after = name.slice(name.lastIndexOf(")")).matchAll(/([*/]) *([\d.]+(?:e\d+)?)/g);
+  const factors = Array.from(after, ([, operator, number]) => Number(number) ** (operator === "*" ? 1 : -1));
+  return factors.reduce((product, factor) => product * factor, Number(before));
 }
 
 /** The seconds to which a name relates its values: 60 for `req/min`. Undefined if it states no rate. */
@@ -94,8 +97,10 @@ export function namesValues(name: string): boolean {
   return /(^|\.)(_field|__name__|metric([ _]?name)?|label|target|series|query|name\.value)$/i.test(name);
 }
 
+const TOTAL = new RegExp(`^(total|sum|summe|gesamt|aggregated)([ _](${LOAD_WORDS}))?$`, "i");
+
 export function isTotal(name: string): boolean {
-  return /^(total|sum|summe|gesamt|aggregated)$/i.test(name);
+  return TOTAL.test(name);
 }
 
 export function mayBeLoad(name: string): boolean {
@@ -127,6 +132,14 @@ const GAUGES = / (users?|vus|threads?|replicas?|pods?|instances?|concurrency|con
 /** With the failures, these make up the load. */
 const SUCCESSES = / (ok|success|successes|successful|succeeded|passed|2xx|200)[ /]/;
 
+/** Whether a name speaks of the requests themselves, and not of something about them. */
+export function namesLoad(name: string): boolean {
+  const words = wordsOf(name);
+  if (isIdentifier(name) || isMeasure(name) || [FAILURES, GAUGES, SUCCESSES].some((kind) => kind.test(words)))
+    return false;
+  return secondsOfRate(name) !== undefined || new RegExp(` (${LOAD_WORDS}|count) `).test(words);
+}
+
 /**
  * Which of several names may be the load. It is one, if that is plainly the requests and the rest only describe them.
  * Measures are never added up with load.
@@ -134,9 +147,7 @@ const SUCCESSES = / (ok|success|successes|successful|succeeded|passed|2xx|200)[ 
 export function loadsAmong(names: readonly string[], addsUp = false): readonly string[] {
   const loads = names.filter((name) => !isIdentifier(name) && !isMeasure(name));
   const [one, other] = loads.filter((name) => !FAILURES.test(wordsOf(name)) && !GAUGES.test(wordsOf(name)));
-  if (!addsUp && one !== undefined && other === undefined && !SUCCESSES.test(wordsOf(one))) {
-    if (secondsOfRate(one) || new RegExp(` (${LOAD_WORDS}|count) `).test(wordsOf(one))) return [one];
-  }
+  if (!addsUp && one !== undefined && other === undefined && namesLoad(one)) return [one];
   return loads.length > 0 && (addsUp || loads.every(mayBeLoad)) ? loads : names;
 }
 
@@ -144,8 +155,9 @@ export function loadsAmong(names: readonly string[], addsUp = false): readonly s
 export function addUp(names: readonly string[]): boolean {
   const loads = loadsAmong(names, true).filter((name) => !isTotal(name));
   const words = loads.map(wordsOf);
-  const kinds = new Set(loads.map((name) => unitOfName(name)?.kind === "rate"));
+  const periods = new Set(loads.map(secondsOfRate));
   const countsTwice = words.some((name) => FAILURES.test(name)) && !words.some((name) => SUCCESSES.test(name));
-  const hasStatistics = words.some((name) => / (max|maximum|peak|minimum|median) /.test(name));
-  return kinds.size === 1 && !countsTwice && !hasStatistics && !loads.some(isMeasure);
+  const hasStatistics = words.some((name) => / (max|maximum|peak|minimum|median|mean) /.test(name));
+  const hasGauges = words.some((name) => GAUGES.test(name)) && loads.some(namesLoad);
+  return periods.size === 1 && !countsTwice && !hasStatistics && !hasGauges && !loads.some(isMeasure);
 }

@@ -124,6 +124,12 @@ function unitOf({ name, unit }: Series, { length, rises, falls }: Course, readin
   const { unit: given } = reading.options;
   if (given === "rate") return unit?.kind === "rate" ? unit : PER_SECOND;
   if (given === "total") return { kind: "total", evidence: "known" };
+  // Prometheus drops a series' name once it has computed with it, and Grafana then heads the column with its labels.
+  if (!given && !unit && /^\{.*\}$/s.test(name))
+    throw reading.error(
+      undefined,
+      `${quote(name)} does not say what was queried; give --unit rate if it is per second, as from rate(), or --unit count if it is per interval`,
+    );
   if (given || !unit) return { kind: "count" };
   if (unit.kind === "rate" || unit.evidence === "known") return unit;
   if (unit.evidence === "named") return falls <= length / 10 ? unit : { kind: "count" };

@@ -20,11 +20,12 @@ test.for([
 });
 
 const PER = {
-  1: "rate|RPS|QPS|tps|avg_rps|peakRps|Peak RPS per day|req/s|Req/Sec|Requests/second|requests per second|RequestsPerSecond|reqpersec|req_s|hits_sec|request_rate|Arrival Rate|load [1/s]|load (s⁻¹)|Hz|Throughput|Anfragen pro Sekunde|job:http_requests:rate5m|sum(irate(http_requests_total{path='/h'}[1m]))",
+  1: "rate|RPS|rps1m|requests_ps|Anfragen je Sekunde|QPS|tps|avg_rps|peakRps|Peak RPS per day|req/s|Req/Sec|Requests/second|requests per second|RequestsPerSecond|reqpersec|req_s|hits_sec|request_rate|Arrival Rate|load [1/s]|load (s⁻¹)|Hz|Throughput|Anfragen pro Sekunde|job:http_requests:rate5m|sum(irate(http_requests_total{path='/h'}[1m]))",
   60: "req/min|rpm|RPM (avg)|requests_per_minute|Calls a minute|Rate (per min.)|rate [1/min]|Throughput (rpm)|requêtes par minute|req / m|sum(rate(calls_total[5m])) * 60|60*rate(calls_total[5m])|increase(calls_total[1m])",
   300: "Flow (Veh/5 Minutes)|requests per 5min|sum(increase(http_requests_total[5m]))",
   3600: "vehicles_per_hour|veh/h|vph|Kfz/Std|Hourly rate|req/hr",
   86400: "requests/day|daily_visits",
+  0.06: "sum(rate(calls_total[5m])) * 60 / 1000",
   0.001: "krps|kreq/s|req/ms",
   // The rows are ten minutes apart.
   600: "count|requests|generated|rate-limiter|GET /search|requests_10m|ops|maps|calls{path='/s'}|increase(calls_total[$__interval])",
@@ -43,6 +44,7 @@ const rows = (header, row) => table(header, 3, (i) => `${iso(300 * i)},${row([2,
 test.for([
   ["in a row of units", rows("time,load\nUTC,req/min", (n) => 60 * n)],
   ["nowhere but in a note", rows("Source,rate monitor\ntime,cars", (n) => 300 * n)],
+  ["in a title", rows("Requests per minute\ntime,value", (n) => 60 * n)],
   ["in a column of units", rows("time,value,unit", (n) => `${60 * n},req/min`)],
   ["in the name of the metric", rows("time,metric,value", (n) => `rpm,${60 * n}`)],
   ["in the heading and the cells", rows("time,req/min", (n) => `${60 * n} req/min`)],
@@ -114,6 +116,12 @@ test.for([
   ["metrics by host", each("time,host,metric,value", ["a,calls,60", "b,calls,120", "a,errors,5", "a,bytes,9"]), 1],
   ["batches that are alike", each("time,count", ["60", "60", "60"]), 1],
   ["batches by path", each("time,path,count", ["/a,60", "/a,60", "/b,30", "/b,30"]), 1],
+  ["parts and their total", each("time,Total Requests,2xx,5xx", ["180,170,10"]), 1],
+  ["one rate in two units", each("time,rps,rpm", ["3,180"]), 0],
+  ["a rate and a column called count", each("time,rps,count", ["3,7"]), 0],
+  ["requests and a column called rate", each("time,http_requests,rate", ["180,0.99"]), 0],
+  ["a mean and its samples", each("time,rps.mean,rps.count", ["3,60"]), 0],
+  ["a load and its users", each("time,users,web requests,api requests", ["2,60,120"]), 0],
   ["a rate and a count", each("time,rps,Zeilen", ["3,180"]), 0],
   ["a mean and a maximum", each("time,avg rps,max rps", ["3,8"]), 0],
   ["a count and a part of it", each("time,Aufträge,errors", ["180,5"]), 0],
@@ -133,6 +141,13 @@ test.for([
 ])("times in doubt are asked about, and each answer is followed: %#", async ([content, advice, starts]) => {
   expect(adviceIn((await read(content).catch((error) => error)).message)).toEqual(advice);
   for (const [i, options] of advice.entries()) expect((await read(content, options)).times[0]).toBe(starts[i]);
+});
+
+test("a query's nameless series is asked about, since it may be a rate or a count", async () => {
+  const content = each('Time,"{job=""api""}"', ["180"]);
+  const advice = adviceIn((await read(content).catch((error) => error)).message);
+  const rates = await Promise.all(advice.map(async (options) => (await read(content, options)).rates[0]));
+  expect(rates).toEqual([180, 3]);
 });
 
 test("rows that each count one request are all counted", async () => {

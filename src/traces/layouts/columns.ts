@@ -1,7 +1,17 @@
 // Works out from a table's first rows where its data begins and what each column is.
 
 import { quote } from "../../util/format.ts";
-import { addUp, isIdentifier, isMeasure, isTotal, loadsAmong, mayBeLoad, secondsOfRate } from "../names.ts";
+import {
+  addUp,
+  isAnonymous,
+  isIdentifier,
+  isMeasure,
+  isTotal,
+  loadsAmong,
+  mayBeLoad,
+  namesLoad,
+  secondsOfRate,
+} from "../names.ts";
 import { isMissing, isNumber } from "../numbers.ts";
 import { isNamed, listOf, type Reading } from "../reading.ts";
 import { type TimeForm, timeFormOf } from "../time-column.ts";
@@ -271,13 +281,13 @@ function valueColumnsOf(
       (!BOOKKEEPING.test(name) || (name === "" && column > 0)) &&
       !(END_NAME.test(name) && sample.isMostly(column, isTimeLike)),
   );
-  const named = others.filter((column) => VALUE_NAME.test(nameOf(column)));
-  if (named.length === 1) return only(named);
-
   // A detector that was down at the start of a file, or a replica that began later, has only missing values there.
   const isNumeric = (column: number): boolean =>
     sample.isMostly(column, isNumber) || sample.cells(column).every((cell) => cell !== "" && isMissing(cell));
   const numeric = others.filter(isNumeric);
+  const named = others.filter(isCalled((name) => VALUE_NAME.test(name)));
+  const rivals = numeric.filter((column) => !named.includes(column) && namesLoad(nameOf(column)));
+  if (named.length === 1 && rivals.length === 0) return only(named);
   const blanks = others.filter((column) => !isNumeric(column) && sample.cells(column).every(isMissing));
   const isProperty = isCalled((name) => isIdentifier(name) || isMeasure(name));
   const isLog = numeric.every(isProperty) && (others.length > 1 || numeric.every(isCalled(isIdentifier)));
@@ -342,6 +352,18 @@ export function columnsUnder(names: readonly string[], rows: readonly Row[], rea
   return columnsIn(new Sample(reading, rows, names, names.length), [], reading);
 }
 
+/** A column's unit is in the row under the header. If its heading says nothing, a title such as "Requests/s" will do. */
+function unitsOf(above: readonly Row[], header: readonly string[]): string[] {
+  const titles = above.flatMap(({ cells: [first = "", ...rest] }) => (rest.some(Boolean) ? [] : first));
+  const title = titles.findLast((text) => secondsOfRate(text) && namesLoad(text)) ?? "";
+  const last = above.at(-1)?.cells ?? [];
+  return indicesOf(Math.max(2, header.length, last.length)).map((column) => {
+    const cell = last[column] ?? "";
+    if (column > 0 && secondsOfRate(cell)) return cell;
+    return isAnonymous(header[column] ?? "") ? title : "";
+  });
+}
+
 export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
   const timed = rows.filter((row) => !isComment(row) && row.cells.some(isTimeLike));
   if (timed.length === 0) {
@@ -361,8 +383,7 @@ export function columnsOf(rows: readonly Row[], reading: Reading): Columns {
   const firstLine = data[0]?.line ?? timed[0]?.line ?? 0;
   const above = rows.filter(({ line }) => line < firstLine);
   const header = headerOf(above, width);
-  // A title stands in the first column, where a unit would be that of the time.
-  const units = (above.at(-1)?.cells ?? []).map((cell, column) => (column > 0 && secondsOfRate(cell) ? cell : ""));
+  const units = unitsOf(above, header ?? []);
   const sample = new Sample(reading, data.length > 0 ? data : timed, header, width);
   return columnsIn(sample, units, reading);
 }
