@@ -104,9 +104,12 @@ function checkExtent(document: Document): void {
   measure(document.contents);
 }
 
+/** After a slip such as `{ url:http://host?token=x }`, a key holds its value, which may be a secret. */
+const keyText = (key: PropertyKey): string => String(key).replace(/([:=?]).+/s, "$1…");
+
 /** `targets[0].slo.latency` */
 export function pathText(path: Path): string {
-  return path.map((part, i) => (typeof part === "number" ? `[${part}]` : `${i ? "." : ""}${String(part)}`)).join("");
+  return path.map((part, i) => (typeof part === "number" ? `[${part}]` : `${i ? "." : ""}${keyText(part)}`)).join("");
 }
 
 /** Where the value at `path` is named in the text, or else its nearest ancestor. */

@@ -61,6 +61,17 @@ test.for([
   expect([...asked].filter((path) => !new RegExp(`^/${SECRET}/[^?]*\\?.*token=${SECRET}(&|$)`).test(path))).toEqual([]);
 });
 
+test.for(["url:http://host/?token=s3cr3t", "url: http://host/?a=1,token=s3cr3t", "password:s3cr3t"])(
+  "the slip %s, which makes a key of a secret, does not show it",
+  async (text) => {
+    const cwd = scratch({ "config.yml": `discovery: {}\nmonitor: { type: scrape, ${text} }\n` });
+    const { exitCode, stderr } = await fuzzyscale(["decide", "--config", "config.yml"], { cwd, input: "" });
+    expect(exitCode).toBe(2);
+    expect(stderr).toMatch(/config.yml:2:\d+: monitor\.\w+[:=]…: unknown key/);
+    expect(stderr).not.toContain("s3cr3t");
+  },
+);
+
 test("the clients of monitors and platforms put no URL into a message as it is", () => {
   const folders = ["adapters/monitors", "adapters/platforms", "setup/doctor", "setup/init"];
   const files = folders.flatMap((folder) =>
