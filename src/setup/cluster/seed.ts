@@ -88,6 +88,9 @@ function networkConfig(network: Network, node: ClusterNode): string {
   return pythonYaml({ network: { version: 2, ethernets: { eth0 }, wifis: { wlan0 } } });
 }
 
+/** How the instance id in a node's `meta-data` begins. */
+export const INSTANCE_PREFIX = "fuzzyscale-";
+
 /** All that turns a stock image into one node. */
 export interface Seed {
   /** The content of files in the boot partition, by name. */
@@ -100,7 +103,7 @@ export function seedOf(cluster: Cluster, node: ClusterNode): Seed {
   const network = networkConfig(cluster.network, node);
   // cloud-init runs once for each id, so changed files take effect on a card that has booted before.
   const digest = createHash("sha256").update(user).update(network).digest("hex").slice(0, 16);
-  const meta = pythonYaml({ "instance-id": `fuzzyscale-${digest}`, "local-hostname": node.name, dsmode: "local" });
+  const meta = pythonYaml({ "instance-id": INSTANCE_PREFIX + digest, "local-hostname": node.name, dsmode: "local" });
   const wifi = node.link === "wifi" ? cluster.network.wifi : undefined;
   return {
     // Raspberry Pi OS starts its SSH server only when it finds a file named ssh.

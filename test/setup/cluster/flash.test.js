@@ -190,6 +190,7 @@ test("--boot writes only the files, the same each time, and only to a boot parti
     "meta-data": expect.stringContaining("instance-id"),
     "network-config": expect.stringContaining("10.1.2.50/23"),
     "user-data": expect.stringContaining('hostname: "boss"'),
+    "user-data.original": STOCK["user-data"],
     ssh: "",
   });
   expect((await flash(boot)).exitCode).toBe(0);

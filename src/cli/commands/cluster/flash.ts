@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
 import { hostOf, loadCluster } from "../../../setup/cluster/cluster-file.ts";
-import { checkImage, mountedPartition, writeSeed } from "../../../setup/cluster/flash/boot-partition.ts";
+import { checkImage, keepOriginals, mountedPartition, writeSeed } from "../../../setup/cluster/flash/boot-partition.ts";
 import { deviceTarget, fileTarget, type Progress } from "../../../setup/cluster/flash/flash.ts";
 import { openImage } from "../../../setup/cluster/flash/image.ts";
 import { toolPath } from "../../../setup/cluster/flash/tools.ts";
@@ -57,8 +57,11 @@ async function run(name: string, flags: Flags): Promise<void> {
   const names = cluster.nodes.map((candidate) => candidate.name);
   if (!node) throw new InputError(`${flags.file}: ${noSuch("node", name, names)}`);
   const seed = seedOf(cluster, node);
-  if (flags.boot) await writeSeed(mountedPartition(flags.boot), seed, flags.boot);
-  else await flashImage(flags, seed);
+  if (flags.boot) {
+    const partition = mountedPartition(flags.boot);
+    await keepOriginals(partition, seed, flags.boot);
+    await writeSeed(partition, seed, flags.boot);
+  } else await flashImage(flags, seed);
   note(`${name} is ready.${flags.boot ? " Eject the card before you pull it out." : ""}`);
   note(`Once the Pi has booted from it: ssh ${cluster.user}@${hostOf(node)}`);
 }

@@ -4,7 +4,7 @@ import { mkdtemp, open, readFile, rename, rm, writeFile } from "node:fs/promises
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { causeOf, Failure, InputError } from "../../../util/errors.ts";
-import { type Seed, withKernelArguments } from "../seed.ts";
+import { INSTANCE_PREFIX, type Seed, withKernelArguments } from "../seed.ts";
 import { CHUNK, type Image } from "./image.ts";
 import { runTool } from "./tools.ts";
 
@@ -77,6 +77,17 @@ export async function writeSeed(partition: BootPartition, seed: Seed, source: st
     await partition.write(name, content);
     if ((await partition.read(name)) !== content)
       throw new Failure(`${name} reads back differently from what was written; try another card`);
+  }
+}
+
+/** On a card that has never had a node's files, those that are there may be the user's work, so each gets a copy. */
+export async function keepOriginals(partition: BootPartition, { files }: Seed, source: string): Promise<void> {
+  await checkPartition(partition, source);
+  if ((await partition.has("meta-data")) && (await partition.read("meta-data")).includes(INSTANCE_PREFIX)) return;
+  for (const name of Object.keys(files)) {
+    const copy = `${name}.original`;
+    if ((await partition.has(name)) && !(await partition.has(copy)))
+      await partition.write(copy, await partition.read(name));
   }
 }
 
