@@ -26,7 +26,7 @@
 
 # By default the engine gets no more of a busy CPU than any one container. While the stack starts on a slow node, it
 # then misses Swarm's heartbeats, the node counts as down, and all its tasks start again.
-- name: Put Docker before its containers  # noqa: command-instead-of-module
+- name: Put Docker before its containers # noqa: command-instead-of-module
   tags: engine
   ansible.builtin.command:
     cmd: systemctl set-property docker.service CPUWeight=2000
