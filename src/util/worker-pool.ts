@@ -13,6 +13,14 @@ export interface PoolOptions {
   readonly blame: (error: Failure, index: number) => Error;
 }
 
+/** Zeros that a job carries to its thread without a copy. */
+export function sharedNumbers(length: number): Float64Array {
+  return new Float64Array(new SharedArrayBuffer(length * Float64Array.BYTES_PER_ELEMENT));
+}
+
+/** By default each thread's space for new objects grows to 48 MB, which jobs that keep little have no use for. */
+const THREAD = { resourceLimits: { maxYoungGenerationSizeMb: 12 } };
+
 /** The worker's half: answers each job that `runInWorkers` sends. */
 export function serveJobs<Job, Result>(perform: (job: Job) => Result): void {
   workerpool.worker({ perform });
@@ -30,7 +38,7 @@ export async function runInWorkers<Job, Result>(
   jobs: readonly Job[],
   { workers = availableParallelism(), onProgress, blame }: PoolOptions,
 ): Promise<Result[]> {
-  const pool = workerpool.pool(script, { maxWorkers: workers, workerType: "thread" });
+  const pool = workerpool.pool(script, { maxWorkers: workers, workerType: "thread", workerThreadOpts: THREAD });
   let done = 0;
   const replies = jobs.map(async (job, index) => {
     try {

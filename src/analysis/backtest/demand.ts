@@ -2,6 +2,7 @@
 
 import type { Objective } from "../../core/settings.ts";
 import { follow, type Profile } from "../../qpn/net.ts";
+import { sharedNumbers } from "../../util/worker-pool.ts";
 import { capacityOf, type Service } from "./commanded-net.ts";
 import { highest } from "./load.ts";
 import { SimulatedTarget } from "./simulated-target.ts";
@@ -67,7 +68,9 @@ export function sizing(service: Service, objective: Objective): (rate: number) =
 /** Null if no number of replicas would hold the objective. */
 export function demandOf({ times, values }: Profile, service: Service, objective: Objective): Profile | null {
   if (unavoidableLateShare(service, objective) > 1 - objective.attainment) return null;
-  return { times, values: new Float64Array(values).map(sizing(service, objective)) };
+  const needed = sharedNumbers(values.length);
+  needed.set(new Float64Array(values).map(sizing(service, objective)));
+  return { times, values: needed };
 }
 
 const AMPLE = { factor: 4, replicas: 32 } as const;

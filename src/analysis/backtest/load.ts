@@ -10,6 +10,7 @@ import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure, InputError } from "../../util/errors.ts";
+import { sharedNumbers } from "../../util/worker-pool.ts";
 
 /** Load is not even for longer than this many seconds, so longer intervals are joined by ramps. */
 const MAX_EVEN_STEP = 60;
@@ -115,7 +116,7 @@ function isRamped({ step }: Trace): boolean {
 export function loadOf(trace: Trace): Profile {
   const { times, rates, step } = trace;
   const pieces = isRamped(trace) ? Math.min(RAMP.maxPieces, Math.floor(step / RAMP.minSeconds)) : 1;
-  const load = { times: new Float64Array(times.length * pieces), values: new Float64Array(times.length * pieces) };
+  const load = { times: sharedNumbers(times.length * pieces), values: sharedNumbers(times.length * pieces) };
   for (const [i, rate] of rates.entries()) {
     const start = (times[i] ?? 0) - (times[0] ?? 0);
     const length = Math.min(step, (times[i + 1] ?? Infinity) - (times[i] ?? 0));

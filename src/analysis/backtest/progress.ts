@@ -1,5 +1,6 @@
 // How far a backtest is, as a share of its time, so that the time left can be told from it.
 import { areaOf } from "../../qpn/net.ts";
+import { sharedNumbers } from "../../util/worker-pool.ts";
 import type { Job } from "./job.ts";
 import { BASELINE, peerOf } from "./policies.ts";
 
@@ -49,7 +50,7 @@ const REPORT_MILLISECONDS = 200;
 
 /** One number that a thread writes and the main thread reads. */
 export function sharedProgress(): Float64Array {
-  return new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
+  return sharedNumbers(1);
 }
 
 /** Reports the share done now and then. Returns a function that stops it. */
