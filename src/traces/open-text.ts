@@ -5,6 +5,7 @@ import { DecodeStream } from "encoding-sniffer";
 import { causeOf, codeOf, InputError } from "../util/errors.ts";
 import { noteInput } from "../util/files.ts";
 import { formatBytes } from "../util/format.ts";
+import { shownUrl } from "../util/url.ts";
 
 /** The first `size` of a stream or a little more, and then the whole stream, that start included. */
 export async function peek<Chunk extends { readonly length: number }>(
@@ -77,6 +78,7 @@ export async function* piecesOf(
 
 /** The same text, with faults as `InputError`. `what` names the file in them. */
 export async function* textOf(file: string, what: string): AsyncGenerator<string> {
+  if (/^https?:\/\//i.test(file)) throw new InputError(`${shownUrl(file)}: ${what} must be a file; download it first`);
   try {
     for await (const { text } of piecesOf(file)) yield text;
   } catch (error) {

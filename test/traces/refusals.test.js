@@ -93,6 +93,9 @@ test.for([
 
 test("a file that cannot be read is named", async () => {
   await expect(readTrace(`${scratch()}/none.csv`)).rejects.toThrow("none.csv: cannot read the trace: no such file");
+  await expect(readTrace("https://a.invalid/k3y.csv?token=abc")).rejects.toThrow(
+    "https://a.invalid/…?…: the trace must be a file; download it first",
+  );
   await expect(readTrace(scratch())).rejects.toThrow("it is a directory");
 });
 
