@@ -13,7 +13,7 @@ const PARTS = {
   "the base price's drift": ["predictive/price.ts", "steerPrice", ""],
   "a reserve that grows": ["predictive/price.ts", "reserveOf", "MIN_RESERVE * dailyBudget(budget, allowed)"],
   "the cost of a move": ["predictive/choice.ts", "moveCost", "0"],
-  "dearer moves on restless load": ["predictive/choice.ts", "expectedDwell", "USUAL_DWELL"],
+  "dearer moves on restless load": ["predictive/choice.ts", "paceOf", "{ dwell: USUAL_DWELL, perMove: MOVE_COST }"],
   "confirming a fall": ["predictive/policy.ts", "confirmed", "observed"],
   "the limit on what a debt buys": ["predictive/policy.ts", "toleratedAt", "0"],
   "the floor for a slow warm-up": ["predictive/floors.ts", "warmUpFloor", "{ code: 'slow-warm-up' }"],

@@ -72,13 +72,19 @@ export class Risk {
   }
 }
 
-export interface ReplicaState {
+/** What the recent moves mean for the next. */
+interface Pace {
+  /** Seconds for which a count is expected to stand, and over which a move must pay for itself. */
+  readonly dwell: number;
+  /** Replica-seconds that any move is taken to cost, so that none is made for a small gain. */
+  readonly perMove: number;
+}
+
+export interface ReplicaState extends Pace {
   readonly replicas: number;
   readonly ready: number;
   /** Replica-seconds of work that wait beyond what the objective allows for. */
   readonly backlog: number;
-  /** Seconds for which a count is expected to stand, and over which a move must pay for itself. */
-  readonly dwell: number;
 }
 
 /** Seconds: the dwell when a count lasts a minute and a half. It is longer where moves are rarer. */
@@ -87,7 +93,7 @@ const USUAL_MOVES = 1 / 90;
 const DWELL_POWER = 0.4;
 const DWELL_RANGE = { min: 25, max: 150 } as const;
 const MOVES_MEMORY = 3600;
-/** Replica-seconds that any move is taken to cost, so that none is made for a small gain. */
+/** Replica-seconds. Where moves are more frequent than usual, it grows with the square of their rate. */
 const MOVE_COST = 23;
 /** A start is paid for and serves nothing. It counts for more, since a replica that is dropped often needs another. */
 const START_COST = 1.4;
@@ -110,11 +116,11 @@ export function trackMoves(moveRate: MoveRate, elapsed: number, hasMoved: boolea
   moveRate.moves = moveRate.moves * Math.exp(-elapsed / MOVES_MEMORY) + (hasMoved ? 1 / MOVES_MEMORY : 0);
 }
 
-export function expectedDwell(moveRate: MoveRate): number {
-  return Math.min(
-    DWELL_RANGE.max,
-    Math.max(DWELL_RANGE.min, USUAL_DWELL * (USUAL_MOVES / moveRate.moves) ** DWELL_POWER),
-  );
+export function paceOf({ moves }: MoveRate): Pace {
+  return {
+    dwell: Math.min(DWELL_RANGE.max, Math.max(DWELL_RANGE.min, USUAL_DWELL * (USUAL_MOVES / moves) ** DWELL_POWER)),
+    perMove: MOVE_COST * Math.max(1, moves / USUAL_MOVES) ** 2,
+  };
 }
 
 /** The work that a backlog makes late, per second of the dwell. It drains at the spare capacity, as more arrives. */
@@ -139,8 +145,8 @@ export function riskOf(risk: Risk, current: ReplicaState, replicas: number): num
 }
 
 /** In replica-seconds. */
-function moveCost(from: number, to: number, startup: number): number {
-  return to === from ? 0 : MOVE_COST + START_COST * startup * Math.max(0, to - from);
+function moveCost({ replicas, perMove }: ReplicaState, to: number, startup: number): number {
+  return to === replicas ? 0 : perMove + START_COST * startup * Math.max(0, to - replicas);
 }
 
 function nextAfter(replicas: number, max: number): number {
@@ -166,7 +172,7 @@ export function choose(
   const { capacity, startup, warmUp } = risk.service;
   const present = current.replicas;
   const costOf = (replicas: number): number => {
-    const move = moveCost(present, replicas, startup);
+    const move = moveCost(current, replicas, startup);
     const sentToNew = (risk.forecast.now / capacity) * Math.max(0, 1 - present / replicas);
     const late = riskOf(risk, current, replicas) + (sentToNew * warmUp) / WARM_UP_REPAID_IN;
     return replicas + price * late + debt.surcharge * Math.max(0, late - debt.tolerated) + move / current.dwell;

@@ -10,16 +10,7 @@ import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.
 import type { TargetObservation } from "../../observation.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
-import {
-  choose,
-  expectedDwell,
-  type MoveRate,
-  type ReplicaState,
-  Risk,
-  riskOf,
-  trackMoves,
-  usualMoveRate,
-} from "./choice.ts";
+import { choose, type MoveRate, paceOf, type ReplicaState, Risk, riskOf, trackMoves, usualMoveRate } from "./choice.ts";
 import { type Batches, batchFloor, noBatches, warmUpFloor } from "./floors.ts";
 import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
@@ -70,7 +61,8 @@ function replicaStateOf(
   { replicas, traffic }: Situation,
   { service, range }: PlanningInputs,
   rate: number,
-): Omit<ReplicaState, "dwell"> {
+  moveRate: MoveRate,
+): ReplicaState {
   const requested = Math.max(1, replicas ?? observed.ready ?? range.min);
   const ready = Math.max(1, Math.min(requested, observed.ready ?? requested));
   const inFlight = traffic.inFlight ?? (traffic.throughput ?? traffic.rate) * (traffic.meanLatency ?? 0);
@@ -79,7 +71,8 @@ function replicaStateOf(
   // The number that are being served varies by chance.
   const chance = 3 * Math.sqrt(served);
   const waiting = replica.refuses ? 0 : (inFlight - served - chance) / service.capacity;
-  return { replicas: requested, ready, backlog: Math.max(0, waiting - (ready * service.slack) / 2) };
+  const backlog = Math.max(0, waiting - (ready * service.slack) / 2);
+  return { replicas: requested, ready, backlog, ...paceOf(moveRate) };
 }
 
 function obstacleOf(
@@ -140,10 +133,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const risk = new Risk(service, forecast);
   trackMoves(recent.moveRate, elapsed, situation.replicas !== recent.replicas);
   recent.replicas = situation.replicas;
-  const current = {
-    dwell: expectedDwell(recent.moveRate),
-    ...replicaStateOf(observed, situation, inputs, forecast.now),
-  };
+  const current = replicaStateOf(observed, situation, inputs, forecast.now, recent.moveRate);
   // Credit is spent only if it is surely there. Failures are no debt that replicas could repay, but they use it up.
   const balance = Math.min(pricing.balance, recent.isEstimated ? 0 : Math.max(0, budget.balance));
   const price = priceOf(pricing, budget, allowed, balance);

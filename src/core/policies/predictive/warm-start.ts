@@ -7,7 +7,7 @@ import type { Budget } from "../../budget.ts";
 import { windowsIn } from "../../model/evidence.ts";
 import type { ServiceModel } from "../../model/service-model.ts";
 import type { Objective, ReplicaRange } from "../../target.ts";
-import { choose, expectedDwell, MAX_WAIT, type MoveRate, Risk, trackMoves, usualMoveRate } from "./choice.ts";
+import { choose, MAX_WAIT, type MoveRate, paceOf, Risk, trackMoves, usualMoveRate } from "./choice.ts";
 import type { ForecastState } from "./forecast-state.ts";
 import { type Dynamics, type Forecaster, forecastOf, forget, observeLoad, startForecaster } from "./forecaster.ts";
 import type { PlanningInputs } from "./inputs.ts";
@@ -99,12 +99,8 @@ function trialAt(price: number): PriceTrial {
 function scaleTrial(trial: PriceTrial, risk: Risk, range: ReplicaRange, now: number): void {
   const { starting } = trial;
   const backlog = trial.behind * Math.max(0, trial.wait - risk.service.slack / 2);
-  const current = {
-    replicas: trial.ready + starting.length,
-    ready: trial.ready,
-    backlog,
-    dwell: expectedDwell(trial.moveRate),
-  };
+  const { dwell, perMove } = paceOf(trial.moveRate);
+  const current = { replicas: trial.ready + starting.length, ready: trial.ready, backlog, dwell, perMove };
   const wanted = choose(risk, current, trial.price, range);
   trackMoves(trial.moveRate, 0, wanted !== current.replicas);
   trial.ready = Math.min(trial.ready, wanted);
