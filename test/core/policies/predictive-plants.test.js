@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { emptyTable } from "../../../src/core/model/table.ts";
 import { reasonOf } from "../../../src/core/reason.ts";
 import { ROUTINGS } from "../../../src/core/settings.ts";
+import { seededRandom } from "../../../src/util/random.ts";
 import { cluster, controller, drive, HOUR, MINUTE, queues } from "./predictive-support.js";
 
 const PROMETHEUS = { averaging: 20, lag: 5, hasServiceTime: false };
@@ -55,6 +56,17 @@ describe("with no history, and from one replica that is overloaded, the objectiv
     expect(lateShare).toBeLessThan(0.01 + 2 * standardError);
     expect(meanReplicas).toBeLessThan(most);
   });
+});
+
+test("a load that jumps every minute does not make the count flap, even on a router's exact figures", () => {
+  const random = seededRandom(1);
+  const times = Array.from({ length: 120 }, (_, minute) => minute * MINUTE);
+  const load = { times, values: times.map(() => 40 * random()) };
+  const app = cluster({ load, plant: { serviceTime: 0.4 }, app: { routing: "least-busy", slo: { latency: 5 } } });
+  app.run(HOUR);
+  const { changes, lateShare } = app.run(HOUR);
+  expect(changes).toBeLessThan(100);
+  expect(lateShare).toBeLessThan(0.01);
 });
 
 test("a function that refuses when busy is known for one within seconds, and that is not forgotten", () => {
