@@ -1,5 +1,6 @@
 // Refusals, failures and slowness under the default policy, on figures that are made up.
 import { describe, expect, test } from "vitest";
+import { warmUpOf } from "../../../src/core/model/transients.ts";
 import { estimateLateShare, quickFailuresOf } from "../../../src/core/outcomes.ts";
 import { storedTarget, storedTargetV1, toStored } from "../../../src/core/stored.ts";
 import { controller, drive, MINUTE, queues } from "./predictive-support.js";
@@ -136,4 +137,34 @@ test("what version 1 had learned beyond a stated concurrency is kept", () => {
   );
   drive(control, 4, () => ({ rate: 0, throughput: 0 }));
   expect(control.known.learned.model.replica).toMatchObject({ concurrency: 8, serviceTime: 0.1 });
+});
+
+describe("under a load that sways every half hour", () => {
+  /** For `coldFor` seconds, half of what a new replica is sent is late. */
+  function swaying(coldFor) {
+    const control = controller(RANDOM);
+    const startedAt = Array(12).fill(0);
+    function seen(replicas, time) {
+      startedAt.length = Math.min(startedAt.length, replicas);
+      while (startedAt.length < replicas) startedAt.push(time);
+      const cold = startedAt.filter((at) => time - at < coldFor).length / replicas;
+      const warm = queues(45 + 25 * Math.cos((2 * Math.PI * time) / (30 * MINUTE)), replicas);
+      return { ...warm, lateShare: warm.lateShare + (cold / 2) * (1 - warm.lateShare) };
+    }
+    drive(control, 90 * MINUTE, seen, startedAt.length);
+    const counts = drive(control, 30 * MINUTE, seen).map(({ replicas }) => replicas);
+    return { warmUp: warmUpOf(control.known.learned.model), swing: Math.max(...counts) - Math.min(...counts) };
+  }
+
+  test("replicas that are warm at once follow it", () => {
+    const { warmUp, swing } = swaying(0);
+    expect(warmUp).toBeLessThan(5);
+    expect(swing).toBeGreaterThanOrEqual(6);
+  });
+
+  test("replicas that are slow for two minutes are found out, and kept", () => {
+    const { warmUp, swing } = swaying(2 * MINUTE);
+    expect(warmUp).toBeGreaterThan(30);
+    expect(swing).toBeLessThanOrEqual(1);
+  });
 });
