@@ -98,6 +98,19 @@ const FAULTS = {
     await endure(run, { inflict, named: /cannot save the knowledge/, mend, blinds: false });
     expect(readFileSync(file, "utf8")).not.toBe(saved);
   },
+
+  "the broker hangs"(run) {
+    const { broker, prometheus } = run.site;
+    async function inflict() {
+      broker.signal("SIGSTOP");
+      await expect.poll(prometheus.lastScrape, PATIENTLY).toMatchObject({ health: "down" });
+    }
+    async function mend() {
+      broker.signal("SIGCONT");
+      await expect.poll(prometheus.lastScrape, PATIENTLY).toMatchObject({ health: "up" });
+    }
+    return endure(run, { inflict, named: /has no messages_total/, mend });
+  },
 };
 
 function expectNoBlindDecrease(daemons, fault) {
@@ -119,7 +132,8 @@ test("under load, the daemon outlives every fault, holds while it is blind, reco
   const disk = await smallDisk(context);
   const site = await openSite(context);
   const state = join(disk.directory, "state");
-  const target = { name: "gatherer", policy: "predictive", slo: { latency: "2s" }, replicas: { min: 1, max: 6 } };
+  // Without the concurrency, a new daemon may try too few replicas in order to learn it, which no fault is to blame for.
+  const target = { name: "gatherer", concurrency: 1, slo: { latency: "2s" }, replicas: { min: 1, max: 6 } };
   const config = { interval: "500ms", window: "2s", api: { listen: 0 }, state: { directory: state }, ...site.config };
   const file = scratchFile(
     "config.yml",
