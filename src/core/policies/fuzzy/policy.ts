@@ -202,7 +202,7 @@ export const fuzzy: Policy<FuzzyTypes> = {
     initial: () => ({ shift: 0, shiftBeforeViolation: null, calmFor: null }),
     significantPart: ({ shift }) => shift,
   },
-  initialRecent: () => ({ refusedFor: 0, peaks: [], isDraining: false, excessRefusals: 0 }),
+  initialRecent: () => ({ refusedFor: 0, peaks: [], isDraining: false, judgedOn: null, excessRefusals: 0 }),
   plan({ target, state, learned, recent, situation }) {
     if (!situation) return "unknown-load";
     const tuning = { checker: target.fuzzy.checkStepDown ? situation.predictor : null, ...target.fuzzy };

@@ -10,6 +10,8 @@ export type Verdict = "holds" | "unclear" | "slow" | "refusing" | "draining";
 
 export interface VerdictMemory {
   isDraining: boolean;
+  /** The count of the last steady window. */
+  judgedOn: number | null;
   /** The requests refused beyond what the objective allows, since refusals were last a violation. */
   excessRefusals: number;
 }
@@ -45,7 +47,10 @@ export function judge(memory: VerdictMemory, steady: SteadyWindow, situation: Si
   const { slo } = situation.target;
   const isSlow = latencyOf(steady) >= slo.latency;
   // A drain that has begun goes on while the backlog shrinks at all, or each noisy window would shift the sets.
-  memory.isDraining = isSlow && (steady.throughput ?? 0) > steady.rate * (memory.isDraining ? 1 : DRAINING);
+  // The first window on more replicas gets the same benefit, since its figures lag and are partly those of fewer.
+  const mayDrain = memory.isDraining || steady.replicas > (memory.judgedOn ?? Infinity);
+  memory.isDraining = isSlow && (steady.throughput ?? 0) > steady.rate * (mayDrain ? 1 : DRAINING);
+  memory.judgedOn = steady.replicas;
   if (isRefusing(memory, steady, situation)) return "refusing";
   if (isSlow) return memory.isDraining ? "draining" : "slow";
   return isBroken(steady, slo) || (steady.failedShare ?? 0) > MAX_FAILED_SHARE ? "unclear" : "holds";

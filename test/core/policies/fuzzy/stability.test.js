@@ -86,6 +86,19 @@ test.for([
   },
 );
 
+test.for([
+  [51, 0],
+  [49, -0.1],
+])("the first window on more replicas, with %i completions for 50, shifts the sets by %d", ([throughput, shift]) => {
+  const line = timeline();
+  for (let step = 0; line.replicas === 11 && step < 100; step++)
+    line.run(2, { rate: 50, throughput: 45, meanLatency: 9 });
+  expect(line.replicas).toBe(12);
+  const before = line.shift;
+  line.run(22, { rate: 50, throughput, meanLatency: 9 });
+  expect(line.shift - before).toBeCloseTo(shift);
+});
+
 /** Replicas that each work through a queue of their own, as gatherers do. The readings of the throughput are noisy. */
 function queues(rate, serviceTime) {
   const random = seededRandom(1);
