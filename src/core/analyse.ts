@@ -41,6 +41,8 @@ export interface Situation {
   readonly isOverruled: boolean;
   /** A rollout, a lack of room or a slow node: what is measured now says nothing of the function or the policy. */
   readonly isDisturbed: boolean;
+  /** No request succeeds, or none did at the start of the window. */
+  readonly isOutage: boolean;
   /** Present when there is something to learn from. */
   readonly steady: SteadyWindow | null;
   /** The mean latency breaks the objective even with no waiting, so more replicas cannot mend it. */
@@ -205,6 +207,7 @@ export function analyse(
     isFirstReading: recent.window.knownFor <= elapsed,
     isOverruled: recent.isOverruled,
     isDisturbed,
+    isOutage: recent.tracking.transients.outageFor > 0,
     ceiling: Math.min(target.replicas.max, observed.limit ?? Infinity),
     placement: learned.calibration ?? provisionalPlacement(learned.loadHistogram),
     provisional: !learned.calibration,

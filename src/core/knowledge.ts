@@ -3,7 +3,7 @@ import type { Trace } from "../traces/trace.ts";
 import { initialBudget } from "./budget.ts";
 import { type Calibration, calibrate, emptyLoadHistogram, isUsable, recordLoad } from "./calibration.ts";
 import { followSettings, refit } from "./model/estimator.ts";
-import { addEvidence, isEmpty, pointOf, windowsIn } from "./model/evidence.ts";
+import { addEvidence, isEmpty, isOutage, pointOf, windowsIn } from "./model/evidence.ts";
 import type { ModelCache } from "./model/predictor.ts";
 import { initialModel, windowOf } from "./model/service-model.ts";
 import { emptyTable } from "./model/table.ts";
@@ -105,9 +105,11 @@ export function adoptPastTraffic(
 ): void {
   const { learned, recent } = knowledgeOf(knowledge, target.name);
   followSettings(learned.model, recent.tracking, target);
-  for (const observed of observations) {
+  const outages = observations.map((observed) => isOutage(observed, observed.span ?? 0));
+  for (const [index, observed] of observations.entries()) {
     const { span: elapsed, ready } = observed;
-    if (!elapsed || !ready) continue;
+    // An outage begins and ends within the spans beside it.
+    if (!elapsed || !ready || outages[index - 1] || outages[index] || outages[index + 1]) continue;
     const lateShare = estimateLateShare(observed, target.slo.latency, elapsed) ?? observed.lateShare ?? null;
     const traffic = observe(emptyWindow(), elapsed, elapsed, { ...observed, lateShare });
     const window = windowOf(learned.model.replica);

@@ -20,6 +20,7 @@ import {
 } from "./service-model.ts";
 import { refine, type Table } from "./table.ts";
 import {
+  coversOutage,
   follow,
   isCountMixed,
   isDraining,
@@ -282,7 +283,8 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   }
   if (ready !== transients.ready) tracking.spell = null;
   if (ready) follow(transients, ready, reading);
-  const point = pointOf(reading, Math.max(1, transients.laggedReady), target.slo.latency);
+  const replicas = Math.max(1, transients.laggedReady);
+  const point = coversOutage(transients, reading) ? null : pointOf(reading, replicas, target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
   if (!model.replica || (tracking.isGuess && ready)) guess(model, tracking, point, reading);
   const curves = curvesOf(model, tracking, target, table);

@@ -1,5 +1,5 @@
 // What a target has been seen to do, as a few dozen points: one for each band of load per replica and of count.
-import { servedShareOf } from "../observation.ts";
+import { servedShareOf, type TargetObservation } from "../observation.ts";
 import { quickFailuresOf } from "../outcomes.ts";
 import type { KnownTraffic } from "../window.ts";
 
@@ -42,12 +42,13 @@ export interface Measured {
   readonly window: number;
 }
 
+/** Replicas that serve none of many requests are broken, not busy. */
+export function isOutage(traffic: Pick<TargetObservation, keyof KnownTraffic>, span: number): boolean {
+  return servedShareOf(traffic) === 0 && (traffic.throughput ?? traffic.rate ?? 0) * span >= MIN_REQUESTS;
+}
+
 /** Null if requests have ended and were not timed. */
-export function pointOf(
-  { traffic, elapsed, span, window }: Measured,
-  replicas: number,
-  objective: number,
-): Point | null {
+export function pointOf({ traffic, elapsed, window }: Measured, replicas: number, objective: number): Point | null {
   const { rate, meanLatency, servedLatency, lateShare, serviceTime } = traffic;
   const failing = quickFailuresOf(traffic, objective);
   const throughput = traffic.throughput ?? rate;
@@ -59,8 +60,6 @@ export function pointOf(
   if (traffic.refusedShare === null && untold > MAX_UNTOLD) return null;
   const refused = traffic.refusedShare ?? 0;
   const served = servedShareOf(traffic);
-  // Replicas that serve nothing are broken, not busy.
-  if (served === 0 && throughput * span >= MIN_REQUESTS) return null;
   const windows = elapsed / window;
   return {
     windows,

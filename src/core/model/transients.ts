@@ -1,7 +1,7 @@
-// What a reading owes to earlier moments: a count or a load that has just changed, a backlog that is still draining,
-// or replicas that are warming up. Such a reading says nothing of what a replica can do at its load.
+// What a reading owes to earlier moments: a count or a load that has just changed, an outage, a backlog that is still
+// draining, or replicas that are warming up. Such a reading says nothing of what a replica can do at its load.
 import type { Curves } from "./curves.ts";
-import type { Measured, Point } from "./evidence.ts";
+import { isOutage, type Measured, type Point } from "./evidence.ts";
 import { type ServiceModel, WINDOW } from "./service-model.ts";
 
 export interface Transients {
@@ -16,13 +16,16 @@ export interface Transients {
   /** The count that they were added to, and whether it was in time and would still do: lateness is then their doing. */
   warmCount: number;
   wasCalm: boolean;
+  /** The seconds for which the figures may still cover an outage. */
+  outageFor: number;
   /** Since the latency was last as expected: the highest load per replica and latency, and the seconds of relief. */
   backlog: { load: number; latency: number; relievedFor: number } | null;
 }
 
 export function noTransients(): Transients {
   const lagged = { laggedReady: 0, laggedRate: 0 };
-  return { ready: null, followedFor: 0, ...lagged, cold: 0, warmCount: Infinity, wasCalm: false, backlog: null };
+  const warmth = { cold: 0, warmCount: Infinity, wasCalm: false };
+  return { ready: null, followedFor: 0, ...lagged, ...warmth, outageFor: 0, backlog: null };
 }
 
 /** Seconds by which a monitor's figures may be behind. */
@@ -58,6 +61,12 @@ export function isCountMixed({ ready, laggedReady, followedFor }: Transients, { 
 
 export function isLoadMixed({ laggedRate }: Transients, { traffic, span }: Measured): boolean {
   return Math.abs(traffic.rate - laggedRate) > SAME_LOAD * laggedRate + 2 * Math.sqrt(laggedRate / span);
+}
+
+/** Whether the figures are those of an outage, or of its end. */
+export function coversOutage(transients: Transients, { traffic, elapsed, span }: Measured): boolean {
+  transients.outageFor = isOutage(traffic, span) ? span + LAG : Math.max(0, transients.outageFor - elapsed);
+  return transients.outageFor > 0;
 }
 
 /** So many times the expected latency is a backlog. */

@@ -1,5 +1,6 @@
 // Refusals, failures and slowness under the default policy, on figures that are made up.
 import { describe, expect, test } from "vitest";
+import { adoptPastTraffic } from "../../../src/core/knowledge.ts";
 import { warmUpOf } from "../../../src/core/model/transients.ts";
 import { estimateLateShare, quickFailuresOf } from "../../../src/core/outcomes.ts";
 import { storedTarget, storedTargetV1, toStored } from "../../../src/core/stored.ts";
@@ -33,9 +34,11 @@ describe("a function that serves nothing for five minutes", () => {
     const { control, replicas, model } = settled();
     const before = model.replica;
     const during = drive(control, 5 * MINUTE, allEndAs(share)).map((decision) => decision.replicas);
-    const after = drive(control, 5 * MINUTE, healthy).at(-1).replicas;
+    const after = drive(control, 40 * MINUTE, healthy).at(-1).replicas;
     expect(model.replica).toMatchObject({ concurrency: before.concurrency, refuses: false });
-    expect(model.replica.serviceTime).toBeCloseTo(before.serviceTime, 2);
+    // The truth is 0.1 s, which further readings may bring it nearer to.
+    expect(model.replica.serviceTime).toBeGreaterThan(0.095);
+    expect(model.replica.serviceTime).toBeLessThan(before.serviceTime + 0.005);
     expect(Math.max(...during)).toBeLessThan(2 * replicas);
     expect(Math.abs(after - replicas)).toBeLessThanOrEqual(1);
   });
@@ -137,6 +140,18 @@ test("what version 1 had learned beyond a stated concurrency is kept", () => {
   );
   drive(control, 4, () => ({ rate: 0, throughput: 0 }));
   expect(control.known.learned.model.replica).toMatchObject({ concurrency: 8, serviceTime: 0.1 });
+});
+
+test("an outage in the monitor's history does not make a function one that refuses", () => {
+  const { knowledge, settings, known } = controller(RANDOM);
+  const minutes = [0, 0, 0, 0.4, 1, 1, 0.7, 0, 0].map((refusedShare) => ({
+    ...healthy(7),
+    ...(refusedShare > 0 && { refusedShare, lateShare: refusedShare }),
+    span: MINUTE,
+    ready: 7,
+  }));
+  adoptPastTraffic(knowledge, settings.targets[0], minutes);
+  expect(known.learned.model.replica.refuses).toBe(false);
 });
 
 describe("under a load that sways every half hour", () => {

@@ -116,13 +116,17 @@ describe("learning", () => {
   });
 
   test("a service time that is not measured is followed when it triples and jams the replicas", () => {
-    const app = cluster({ load: 20, initial: 5, metering: PROMETHEUS, app: { slo: { latency: 3 } } });
+    const load = { times: [0, 13 * MINUTE], values: [20, 4] };
+    const app = cluster({ load, initial: 5, metering: PROMETHEUS, app: { slo: { latency: 3 } } });
     app.run(8 * MINUTE);
     expectNear(app.known.learned.model.replica.serviceTime, 0.1, 0.25);
     app.replace({ serviceTime: 0.3, timeout: 30 });
     app.run(8 * MINUTE);
-    expectNear(app.known.learned.model.replica.serviceTime, 0.3, 0.3);
+    // At a single load, some of the waiting may pass for service. A second load tells them apart.
+    expectNear(app.known.learned.model.replica.serviceTime, 0.3, 0.4);
     expect(app.run(5 * MINUTE).lateShare).toBeLessThan(0.01);
+    app.run(15 * MINUTE);
+    expectNear(app.known.learned.model.replica.serviceTime, 0.3, 0.15);
   });
 
   test("a release that serves fewer at once is followed, though its service time is the same", () => {

@@ -32,9 +32,10 @@ export function spendingOf(observed: TargetObservation, situation: Situation, in
   return { requests, late: lateShare * requests, elapsed };
 }
 
-/** The step's share of quick failures. Only a window has enough of them to tell whether they are quick. */
-export function failedShareOf({ failedShare }: TargetObservation, { target, traffic }: Situation): number {
-  return quickFailuresOf(traffic, target.slo.latency) > 0 ? (failedShare ?? 0) : 0;
+/** The step's share of quick failures, and of refusals in an outage. Only a window can tell whether failures are quick. */
+export function failedShareOf(observed: TargetObservation, { target, traffic, isOutage }: Situation): number {
+  const quick = quickFailuresOf(traffic, target.slo.latency) > 0 ? (observed.failedShare ?? 0) : 0;
+  return quick + (isOutage ? (observed.refusedShare ?? 0) : 0);
 }
 
 /**
