@@ -16,10 +16,7 @@ const REAL_TIME = [
   "test/traffic/generator.test.js",
 ];
 
-/**
- * These start no other program, and wait for no real time. They share their processes, so each must undo what it fakes.
- * The longest simulations are left to `npm test`.
- */
+/** These start no other program, and wait for no real time. The longest simulations are left to `npm test`. */
 const UNIT = [
   "test/{core,qpn,config,util}/**/!(year|predictive-plants|predictive-history|measurements|statistics|exact).test.js",
   "test/layers.test.js",
@@ -55,7 +52,7 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
     projects: [
-      project("unit", 1, { include: UNIT, maxWorkers: 3, isolate: false, restoreMocks: true }),
+      project("unit", 1, { include: UNIT, maxWorkers: 3 }),
       project("main", 1, { include: ["test/**/*.test.js"], exclude: [...UNIT, ...REAL_TIME], maxWorkers: 3 }),
       project("real-time", 2, { include: REAL_TIME, maxWorkers: 2 }),
     ],

@@ -38,7 +38,7 @@ of ${PHASE} s that change either the load or the replica count. It starts knowin
 is counted, under the phase in which it was made, even one that a change of load then spoiled. "No model" is the
 error of predicting that the last window's latency will go on.
   gatherer: vehicles over MQTT, ${SERVICE_TIME} s each, one at a time; it reports its service time.
-  concurrent: Poisson calls through the gateway, lognormal service of ${SERVICE_TIME} s, ${CONCURRENCY} at once; only the gateway's metrics.`;
+  concurrent: Poisson calls through the router, lognormal service of ${SERVICE_TIME} s, ${CONCURRENCY} at once, which it does not state.`;
 
 const source = await importSource(
   "src/config/config.ts",
@@ -100,7 +100,7 @@ async function concurrent(teardown) {
       get(`${platform.url}/function/concurrent`, (reply) => reply.resume()).on("error", () => {});
     }
   }
-  return { target: { name: "concurrent", concurrency: CONCURRENCY }, gateway, page: `${platform.url}/metrics`, drive };
+  return { target: { name: "concurrent" }, gateway, page: `${platform.url}/metrics`, drive };
 }
 
 /** Every prediction that the daemon checked, with the phase and the latency at the time that it was made. */
@@ -116,7 +116,8 @@ function measure(setUp) {
     const began = performance.now();
     const phase = () => phaseAt((performance.now() - began) / 1000);
     // A range of one count makes the daemon take the phases' steps.
-    Object.defineProperty(config.targets[0], "replicas", { get: () => ({ min: phase()[0], max: phase()[0] }) });
+    const count = { get: () => phase()[0] };
+    Object.defineProperties(config.targets[0].replicas, { min: count, max: count });
     const made = new Map();
     const checks = [];
     function onRound({ targets }) {
@@ -162,10 +163,9 @@ export async function* run() {
       const band = steady.filter(({ utilisation }) => utilisation > low - 0.01 && utilisation < high + 0.01);
       yield row(`  utilisation ${low === high ? low : `${low} to ${high}`}`, band);
     }
-    yield row(
-      "  scaling steps",
-      checks.filter(({ kind }) => kind === "change"),
-    );
+    const changes = checks.filter(({ kind }) => kind === "change");
+    if (changes.length === 0) throw new Error(`${setUp.name} was never scaled`);
+    yield row("  scaling steps", changes);
     const all = row(`${setUp.name}, all`, checks);
     yield { ...all, target: "under 15 %", met: all.error < 0.15 };
   }

@@ -121,7 +121,7 @@ export async function runDaemon(directory, config, { flags = [], password = PASS
       for (let left = MISSED_ROUNDS; ; left--) {
         const status = await (await get("/status")).json();
         const causes = Object.values(status.targets ?? {}).map(({ decision }) => decision?.proposal?.cause);
-        if (left === 0 || status.faults?.length > 0 || !causes.includes("no-observation")) return status;
+        if (left === 0 || !causes.includes("no-observation")) return status;
         await sleep(100);
       }
     },
