@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 const BOUNDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, Infinity];
-const LATENCY = 0.2;
+const SERVICE_TIME = 0.1;
+const MAX_UTILISATION = 0.9;
 /** Seconds that a wave of load takes. */
 const PERIOD = 600;
 
@@ -14,17 +15,31 @@ function callsOf(index, seconds) {
   return Math.floor(20 * seconds + (15 / pace) * (1 + Math.sin(pace * seconds + index)));
 }
 
-function pageOf(name, calls, replicas) {
+const noCalls = () => ({ time: 0, calls: 0, seconds: 0, within: BOUNDS.map(() => 0) });
+
+/** Counts the calls until `time`, with the latencies of replicas that each serve one at a time. */
+function serve(counters, index, time, replicas) {
+  const added = callsOf(index, time) - counters.calls;
+  const utilisation = Math.min(MAX_UTILISATION, (added * SERVICE_TIME) / (time - counters.time) / replicas);
+  const mean = SERVICE_TIME / (1 - utilisation);
+  counters.time = time;
+  counters.calls += added;
+  counters.seconds += added * mean;
+  counters.within = counters.within.map((count, i) => count + added * (1 - Math.exp(-BOUNDS[i] / mean)));
+  return counters;
+}
+
+function pageOf(name, { calls, seconds, within }, replicas) {
   const owner = `function_name="${name}"`;
   const labels = `code="200",${owner}`;
-  const bucket = (le) =>
-    `gateway_functions_seconds_bucket{${labels},le="${le === Infinity ? "+Inf" : le}"} ${le >= LATENCY ? calls : 0}`;
+  const bucket = (le, i) =>
+    `gateway_functions_seconds_bucket{${labels},le="${le === Infinity ? "+Inf" : le}"} ${Math.floor(within[i])}`;
   return [
     `gateway_service_count{${owner}} ${replicas}`,
     `gateway_function_invocation_started{${owner}} ${calls + 1}`,
     `gateway_function_invocation_total{${labels}} ${calls}`,
     ...BOUNDS.map(bucket),
-    `gateway_functions_seconds_sum{${labels}} ${calls * LATENCY}`,
+    `gateway_functions_seconds_sum{${labels}} ${seconds}`,
     `gateway_functions_seconds_count{${labels}} ${calls}\n`,
   ].join("\n");
 }
@@ -32,7 +47,7 @@ function pageOf(name, calls, replicas) {
 /** The series of functions that are no targets, up to so many bytes. */
 function othersOf(bytes) {
   let text = "";
-  for (let index = 0; text.length < bytes; index++) text += pageOf(`other-${index}`, index, 1);
+  for (let index = 0; text.length < bytes; index++) text += pageOf(`other-${index}`, noCalls(), 1);
   return Buffer.from(text);
 }
 
@@ -40,13 +55,15 @@ function othersOf(bytes) {
 export async function startGateway(names, { otherBytes = 0 } = {}) {
   const others = othersOf(otherBytes);
   const replicas = new Map(names.map((name) => [name, 1]));
+  const counters = names.map(noCalls);
   const gateway = { hung: new Set(), askedAt: new Map(), scalings: 0 };
   const server = createServer(async (request, response) => {
     if (request.url === "/metrics") {
       const seconds = performance.now() / 1000;
       response.setHeader("content-type", "text/plain; version=0.0.4");
       response.write(others);
-      return response.end(names.map((name, i) => pageOf(name, callsOf(i, seconds), replicas.get(name))).join(""));
+      const own = (name, i) => pageOf(name, serve(counters[i], i, seconds, replicas.get(name)), replicas.get(name));
+      return response.end(names.map(own).join(""));
     }
     const name = request.url.split(/[/?]/)[3];
     if (!replicas.has(name)) return response.writeHead(404).end();
