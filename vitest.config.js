@@ -18,15 +18,17 @@ const REAL_TIME = [
 
 /** These start no other program, and wait for no real time. The longest simulations are left to `npm test`. */
 const UNIT = [
-  "test/{core,qpn,config,util}/**/!(year|predictive-plants|predictive-history|measurements|statistics|exact).test.js",
+  "test/core/**/!(year|predictive-plants|predictive-history|predictive-outcomes|measurements|prediction|stability).test.js",
+  "test/qpn/**/!(statistics|exact|firing|strategies).test.js",
+  "test/{config,util}/**/*.test.js",
   "test/layers.test.js",
   "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
   "test/adapters/platforms/{docker,stack,swarm,toy}.test.js",
-  "test/analysis/backtest/{scores,target,words}.test.js",
+  "test/analysis/backtest/{target,words}.test.js",
   "test/daemon/{calibration-schedule,faults,observer,past-load}.test.js",
   "test/daemon/explain/{at-option,audit,explanation}.test.js",
   "test/daemon/journal/{damage,journal,returning}.test.js",
-  "test/field/{control,schedules}.test.js",
+  "test/field/schedules.test.js",
   "test/provider/{reply-parser,swarm-rules}.test.js",
   "test/setup/cluster/{disk-guard,health}.test.js",
   "test/setup/init/proposal.test.js",
