@@ -20,7 +20,9 @@ test("a restart keeps the calibration and the shift, even when the history is go
   await first.stop();
 
   Object.assign(cluster, { history: false, latency: 0.1, rate: 40, writes: [] });
-  const second = await runDaemon(directory, cluster.config);
+  // The model would slow the way down by as much as it happened to see of the slow spell.
+  const targets = [{ ...target("app"), fuzzy: { adjustmentFactor: 0, checkStepDown: false } }];
+  const second = await runDaemon(directory, { ...cluster.config, targets });
   await expect.poll(() => cluster.writes).toEqual([14]);
   await expect
     .poll(async () => (await second.status()).targets.app.decision.proposal)
