@@ -13,9 +13,11 @@ async function printEvidence() {
   const end = (file) => readFileSync(join(folder, file), "utf8").split("\n").slice(-20).join("\n");
   const tasks =
     "docker service ps --no-trunc --format '{{.Name}} {{.CurrentState}} {{.Error}}' $(docker service ls -q)";
+  const engine = "uptime; journalctl --unit docker --grep 'level=(warning|error)' --lines 20 --output cat";
   const logs = (service) => `timeout 60 docker service logs --raw --tail 30 fuzzyscale_${service} 2>&1`;
   const sources = [
     ...guests.map(({ name }) => [`the console of ${name}`, () => end(`${name}.console.log`)]),
+    ...guests.map((guest) => [`the engine of ${guest.name}`, () => guest.shell(engine)]),
     ["Swarm's tasks", () => manager.shell(tasks)],
     ...["provider", "daemon"].map((service) => [`the log of ${service}`, () => manager.shell(logs(service))]),
   ];
