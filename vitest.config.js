@@ -25,9 +25,9 @@ const UNIT = [
   "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
   "test/adapters/platforms/{docker,stack,swarm,toy}.test.js",
   "test/analysis/backtest/{target,words}.test.js",
-  "test/daemon/{calibration-schedule,faults,observer,past-load}.test.js",
+  "test/daemon/{calibration-schedule,faults}.test.js",
   "test/daemon/explain/{at-option,audit,explanation}.test.js",
-  "test/daemon/journal/{damage,journal,returning}.test.js",
+  "test/daemon/journal/{damage,returning}.test.js",
   "test/field/schedules.test.js",
   "test/provider/{reply-parser,swarm-rules}.test.js",
   "test/setup/cluster/{disk-guard,health}.test.js",
@@ -36,12 +36,20 @@ const UNIT = [
   "test/traffic/{advice,fleet,load}.test.js",
 ];
 
+/** Unit tests that replace a module, and so need a process each. The others share one, and load the source once. */
+const MOCKING = [
+  "test/adapters/monitors/history.test.js",
+  "test/daemon/{observer,past-load}.test.js",
+  "test/daemon/journal/journal.test.js",
+];
+
 function project(name, groupOrder, settings) {
   return {
     test: {
       name,
       sequence: { groupOrder },
       setupFiles: "test/support/seed.js",
+      restoreMocks: true,
       testTimeout: 60_000,
       hookTimeout: 60_000,
       expect: { requireAssertions: true, poll: { timeout: 15_000 } },
@@ -54,8 +62,14 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
     projects: [
-      project("unit", 1, { include: UNIT, maxWorkers: 3 }),
-      project("main", 1, { include: ["test/**/*.test.js"], exclude: [...UNIT, ...REAL_TIME], maxWorkers: 3 }),
+      project("unit", 1, { include: UNIT, isolate: false, maxWorkers: 3 }),
+      project("unit-mocking", 1, { include: MOCKING, maxWorkers: 3 }),
+      project("main", 1, {
+        include: ["test/**/*.test.js"],
+        exclude: [...UNIT, ...MOCKING, ...REAL_TIME],
+        isolate: false,
+        maxWorkers: 3,
+      }),
       project("real-time", 2, { include: REAL_TIME, maxWorkers: 2 }),
     ],
   },
