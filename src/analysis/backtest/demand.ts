@@ -69,7 +69,8 @@ export function sizing(service: Service, objective: Objective): (rate: number) =
 export function demandOf({ times, values }: Profile, service: Service, objective: Objective): Profile | null {
   if (unavoidableLateShare(service, objective) > 1 - objective.attainment) return null;
   const needed = sharedNumbers(values.length);
-  needed.set(new Float64Array(values).map(sizing(service, objective)));
+  const replicasFor = sizing(service, objective);
+  for (let i = 0; i < values.length; i++) needed[i] = replicasFor(values[i] ?? 0);
   return { times, values: needed };
 }
 
