@@ -329,12 +329,13 @@ test("checks of a function's health are not in flight or queued, and do not wake
   expect(wake).not.toHaveBeenCalled();
 });
 
-/** of-watchdog 0.11.6 in HTTP mode, whose child echoes once it `listens`. */
+/** of-watchdog 0.11.6 in HTTP mode, whose child echoes once it `listens`, and drops what comes to `/panic`. */
 async function watchdog() {
-  const state = { listens: false, declined: 0, seconds: "0.000309" };
+  const state = { listens: false, declined: 0, paths: [], seconds: "0.000309" };
   const { url } = await server((request, response) => {
     if (request.url === "/_/health") return response.end("OK");
-    if (state.listens) return void request.pipe(response);
+    state.paths.push(request.url);
+    if (state.listens && request.url !== "/panic") return void request.pipe(response);
     state.declined++;
     response.writeHead(500, { "X-Duration-Seconds": state.seconds, "X-Openfaas-Internal": "of-watchdog" }).end();
   });
@@ -362,12 +363,41 @@ test("calls that a watchdog turns away before its child listens are answered who
   expect([(await call()).status, replica.declined]).toEqual([500, 1]);
 });
 
+test("a POST that a new replica's function drops is not sent again, and holds up no other call", async () => {
+  const { add, call, series } = await routed();
+  const replica = Object.assign(await watchdog(), { listens: true });
+  await add(replica, 1);
+  const calls = [call("f/panic", { method: "POST", body: "x" })];
+  await expect.poll(() => replica.declined).toBe(1);
+  calls.push(call("f", { method: "POST", body: "y" }));
+  expect(await Promise.all(calls)).toMatchObject([{ status: 500 }, { status: 200, body: "y" }]);
+  expect([replica.declined, await series("calls_total", { outcome: "error" })]).toEqual([1, 1]);
+});
+
+test("a check of a function's health goes before its backlog", async () => {
+  const { route, add, call } = await routed();
+  const replica = await heldReplica();
+  await add(replica, 1);
+  const take = vi.spyOn(route, "take");
+  const calls = [call(), call(), call()];
+  await expect.poll(() => route.queued).toBe(2);
+  const check = call("f/_/health");
+  await expect.poll(() => take).toHaveBeenCalledTimes(4);
+  replica.calls[0].response.end();
+  expect((await check).status).toBe(200);
+  await holds(replica, 2);
+  route.refuseAll("over");
+  replica.calls[1].response.end();
+  await Promise.all(calls);
+});
+
 test("a call to a watchdog whose child never listens waits no longer than any other, and a slow 500 is passed on", async () => {
   const { route, add, call } = await routed({ waitSeconds: 0.3 });
   const replica = await watchdog();
   const upstream = await add(replica);
   expect((await call("f", { method: "POST", body: "x" })).status).toBe(503);
   expect([route.inFlight, route.queued, upstream.inFlight]).toEqual([0, 0, 0]);
+  expect(replica.paths.filter((path) => path === "/")).toHaveLength(1);
   replica.seconds = "1.5";
   await expect.poll(async () => (await call()).status).toBe(500);
 });

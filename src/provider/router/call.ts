@@ -49,6 +49,7 @@ function outcomeOf(status: number): Outcome {
   return status < 500 ? "ok" : "error";
 }
 
+const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
 const HEALTH_CHECK = /^\/_\/(health|ready)(\?|$)/;
 
 /** One call, from its arrival to its one outcome. */
@@ -134,15 +135,31 @@ export class Call implements RelayListener {
   }
 
   onDeclined(body: readonly Buffer[]): void {
-    const upstream = this.#sending?.upstream;
+    if (!this.#sending) return;
+    const { upstream } = this.#sending;
     clearTimeout(this.#timer);
     [this.#body, this.#sending, this.#sentAt, this.#timer] = [body, null, null, undefined];
-    upstream?.noteDeclined();
+    const start = upstream.awaitStart(this.#owner.timeouts.waitSeconds);
     if (!this.#hasEnded) {
       this.wait();
-      this.#owner.retry(this);
+      if (SAFE_METHODS.includes(this.invocation.request.method ?? "")) this.#owner.retry(this);
+      else void start.then((hasStarted) => this.#afterStart(upstream, hasStarted));
     }
-    if (upstream) this.#owner.release(upstream);
+    this.#owner.release(upstream);
+  }
+
+  /** A call that the function may have had must not run again. */
+  #afterStart(upstream: Upstream, hasStarted: boolean): void {
+    if (this.#hasEnded) return;
+    if (hasStarted) {
+      this.#owner.retry(this);
+      return;
+    }
+    clearTimeout(this.#timer);
+    upstream.noteReply(500);
+    this.invocation.request.resume();
+    sendText(this.invocation.response, 500, `the watchdog of ${this.#owner.name} got no answer from its function\n`);
+    this.#end("error", 500);
   }
 
   #send(upstream: Upstream, connection: Connection): void {

@@ -7,7 +7,7 @@ export interface RelayListener {
   /** The whole reply is passed on. */
   onReplied(status: number, isReusable: boolean): void;
   onBroken(cause: string): void;
-  /** The replica's function does not listen yet. `body` is what has been read of the request, which is paused. */
+  /** The replica's function may not listen yet. `body` is what has been read of the request, which is paused. */
   onDeclined(body: readonly Buffer[]): void;
 }
 
@@ -16,8 +16,11 @@ const MAX_KEPT_BYTES = 64 * 1024;
 /** A refused connection takes a watchdog under a millisecond. After longer, its function may have had the call. */
 const MAX_DECLINE_SECONDS = 0.25;
 
-/** of-watchdog passes its health check before its function listens, and answers calls like this meanwhile. */
-function isDeclined(status: number, headers: readonly string[]): boolean {
+/**
+ * of-watchdog passes its health check before its function listens, and answers calls like this meanwhile. It answers
+ * the same when the function takes a call and drops it.
+ */
+export function isDeclined(status: number, headers: readonly string[]): boolean {
   const header = (name: string): string | undefined =>
     headers.find((_, index) => index % 2 === 1 && headers[index - 1]?.toLowerCase() === name);
   return (

@@ -91,9 +91,11 @@ export class Route implements CallOwner {
       return;
     }
     this.#open.set(call, ticket);
-    this.#queue.push(call);
+    // Behind a backlog, a check would make a busy function look dead.
+    if (call.isLoad) this.#queue.push(call);
+    else this.#queue.unshift(call);
     this.#dispatch();
-    if (this.#queue.at(-1) !== call) return;
+    if (this.#queue.at(call.isLoad ? -1 : 0) !== call) return;
     call.wait();
     this.#checkStarved();
   }
@@ -121,6 +123,7 @@ export class Route implements CallOwner {
       return;
     }
     this.#queue.unshift(call);
+    this.#dispatch();
     this.#checkStarved();
   }
 

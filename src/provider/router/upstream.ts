@@ -1,9 +1,10 @@
-import { Agent, request } from "node:http";
+import { Agent, type RequestOptions, request } from "node:http";
 import type { Socket } from "node:net";
 import type { Address } from "../../util/address.ts";
 import { pause, withDeadline } from "../../util/async.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import { Connection } from "./connection.ts";
+import { isDeclined } from "./relay.ts";
 
 export interface ReplicaEndpoint extends Address {
   /** The calls that it takes at once, if its function says so. */
@@ -16,22 +17,39 @@ const PROBE_SECONDS = 5;
 /** After this many errors in a row a replica rests, twice as long with each further one. */
 const MAX_ERRORS = 3;
 const REST_SECONDS = { min: 0.25, max: 4 };
-/** A replica whose function does not listen yet gets no call for this long, twice as long each time. */
+/** A function that does not listen yet is asked again after this long, twice as long each time. */
 const STARTING_SECONDS = { min: 0.05, max: 1 };
+/** A watchdog passes this on to its function, and by HTTP's rules it changes nothing there. */
+const LISTENING = { method: "OPTIONS", path: "/_/listening", agent: false };
 
-/** Null without an answer, and for a status of 500 or more. A 404 shows that a replica with no such route listens. */
-function askHealth(endpoint: ReplicaEndpoint, agent: Agent, parent: AbortSignal): Promise<Socket | null> {
-  const { host, port, healthPath: path } = endpoint;
-  const ask = (signal: AbortSignal) =>
-    new Promise<Socket | null>((resolve) => {
+interface Answer {
+  readonly status: number;
+  readonly rawHeaders: readonly string[];
+  readonly socket: Socket | null;
+}
+const TIMED_OUT: Answer = { status: 504, rawHeaders: [], socket: null };
+
+/** Null if the connection fails. */
+function ask({ host, port }: Address, options: RequestOptions, parent: AbortSignal): Promise<Answer | null> {
+  const send = (signal: AbortSignal) =>
+    new Promise<Answer | null>((resolve) => {
       // A request that still waits for the agent's connection reports no error.
-      signal.addEventListener("abort", () => resolve(null));
-      request({ host, port, path, agent, signal })
-        .on("response", (reply) => resolve((reply.resume().statusCode ?? 500) < 500 ? reply.socket : null))
+      signal.addEventListener("abort", () => resolve(TIMED_OUT));
+      request({ host, port, ...options, signal })
+        .on("response", (reply) => {
+          const { statusCode: status = 500, socket, rawHeaders } = reply.resume();
+          resolve({ status, socket, rawHeaders });
+        })
         .on("error", () => resolve(null))
         .end();
     });
-  return withDeadline(PROBE_SECONDS, parent, ask);
+  return withDeadline(PROBE_SECONDS, parent, send);
+}
+
+/** Null without an answer, and for a status of 500 or more. A 404 shows that a replica with no such route listens. */
+async function askHealth(endpoint: ReplicaEndpoint, agent: Agent, signal: AbortSignal): Promise<Socket | null> {
+  const answer = await ask(endpoint, { path: endpoint.healthPath, agent }, signal);
+  return answer && answer.status < 500 ? answer.socket : null;
 }
 
 /**
@@ -63,8 +81,7 @@ export class Upstream {
   #keepsAlive = false;
   #errors = 0;
   #rest: NodeJS.Timeout | undefined;
-  #startingWaits = 0;
-  #isStarting = false;
+  #start: Promise<boolean> | undefined;
 
   constructor(endpoint: ReplicaEndpoint, onReady: () => void) {
     this.endpoint = endpoint;
@@ -77,7 +94,7 @@ export class Upstream {
   }
 
   get hasRoom(): boolean {
-    return this.#isReady && !this.#isStarting && this.inFlight < (this.endpoint.concurrency ?? Infinity);
+    return this.#isReady && !this.#start && this.inFlight < (this.endpoint.concurrency ?? Infinity);
   }
 
   /** A replica that fails at once is never busy, and would otherwise draw all the calls. */
@@ -89,14 +106,16 @@ export class Upstream {
     return this.#errors >= MAX_ERRORS;
   }
 
-  noteDeclined(): void {
-    if (this.#isStarting) return;
-    this.#isStarting = true;
-    const seconds = Math.min(STARTING_SECONDS.min * 2 ** this.#startingWaits++, STARTING_SECONDS.max);
-    setTimeout(() => {
-      this.#isStarting = false;
+  /**
+   * For a replica that has declined a call: it gets no other until its function listens, or `seconds` are over. True if
+   * the function was seen to begin listening, and so cannot have had the call.
+   */
+  awaitStart(seconds: number): Promise<boolean> {
+    this.#start ??= this.#watchStart(monotonicSeconds() + seconds).finally(() => {
+      this.#start = undefined;
       if (this.#isReady) this.#onReady();
-    }, seconds * 1000).unref();
+    });
+    return this.#start;
   }
 
   noteReply(status: number): void {
@@ -156,6 +175,23 @@ export class Upstream {
     this.#isReady = false;
     // An idle connection would also keep some servers from closing.
     for (const connection of this.#idle.splice(0)) connection.close();
+  }
+
+  async #watchStart(end: number): Promise<boolean> {
+    const { signal } = this.#retirement;
+    let wasDown = false;
+    for (let tries = 0; monotonicSeconds() < end && !signal.aborted; tries++) {
+      const answer = await ask(this.endpoint, LISTENING, signal);
+      if (!answer) break;
+      if (isDeclined(answer.status, answer.rawHeaders)) wasDown = true;
+      // The watchdog's own limit says nothing of its function.
+      else if (answer.status !== 429) {
+        this.hasServed = true;
+        return wasDown;
+      }
+      await pause(Math.min(STARTING_SECONDS.min * 2 ** tries, STARTING_SECONDS.max), signal);
+    }
+    return false;
   }
 
   async #probe(): Promise<void> {
