@@ -71,6 +71,12 @@ test.for([
   ["a promoted trial serves during the rollout", { phase: "updating", trial: trial({ isPromoted: true }) }, null],
   ["it makes room", { phase: "updating", unplaced: noRoom(0), trial: trial({ isPromoted: true }) }, "end trial"],
   ["it is not promoted twice", { phase: "rolled back", trial: { ...passed, isPromoted: true } }, "end trial"],
+  [
+    "a rollout whose trial keeps ending is undone",
+    { phase: "updating", trial: trial({ isPromoted: true, failures: ["x", "exit 1"] }) },
+    "roll back",
+    "ended (exit 1)",
+  ],
   ["a rollout without room is undone", { phase: "updating", unplaced: noRoom(90) }, "roll back", "no room"],
   ["a rollout that stands still is undone", { phase: "updating", unchangedSeconds: 900 }, "roll back", "did not start"],
 ])("%s", ([, view, kind, failure]) => {

@@ -68,6 +68,17 @@ describe.runIf(process.platform === "linux")("on a stand-in Swarm", () => {
     expect((await update()).message).toBe("rollback completed");
   });
 
+  test("an update is not blamed for the replica before it that found no room", async () => {
+    const { swarm, service, task, accepted, status } = await withFunction();
+    task.Status = { State: "pending", Err: "no suitable node" };
+    await expect.poll(async () => (await status()).fuzzyscale.unplaced).toBe("no suitable node");
+    await accepted("PUT", "functions", { service: "f", image: "f:2" });
+    await swarm.run(swarm.trials()[0]);
+    await expect.poll(() => imageOf(service)).toBe("f:2");
+    await expect.poll(async () => (await status()).fuzzyscale.unplaced).toBeNull();
+    expect([(await status()).fuzzyscale.update.state, swarm.trials().length]).toEqual(["rolling", 1]);
+  });
+
   test("an update whose trial another provider has ended does not look done", async () => {
     const { swarm, service, accepted, update } = await withFunction();
     await accepted("PUT", "functions", { service: "f", image: "f:2" });

@@ -179,7 +179,7 @@ export class SwarmFunction {
     this.#view = {
       phase,
       needsScaling: this.#wanted !== null,
-      unplaced: unplacedOf(tasks, stopwatches.unplaced),
+      unplaced: unplacedOf(service, tasks, stopwatches.unplaced),
       withoutStranded: countWithoutStranded(listing),
       unchangedSeconds: stopwatches.unchanged.secondsAt(`${service.Version.Index} ${states.join()}`),
       exhaustedSeconds: stopwatches.exhausted.secondsAt(isExhausted ? "exhausted" : null),

@@ -69,7 +69,10 @@ function whyTrialFailed({ failures, unplaced, seconds, runningSeconds, readySeco
   return seconds >= MAX_START_SECONDS ? `did not start in ${formatDuration(MAX_START_SECONDS)}` : null;
 }
 
-function whyRolloutFailed({ unplaced, unchangedSeconds }: FunctionView): string | null {
+function whyRolloutFailed({ unplaced, unchangedSeconds, trial }: FunctionView): string | null {
+  // Swarm watches a new replica only for seconds. The trial replica has run for longest, and shows a later end first.
+  if (trial?.isPromoted && trial.failures.length >= MAX_FAILURES)
+    return `the first replica of the new version ended (${trial.failures.at(-1)})`;
   if (isHopeless(unplaced)) return `a replica of the new version found no room: ${unplaced.reason}`;
   if (unchangedSeconds < MAX_START_SECONDS) return null;
   return `a replica of the new version did not start in ${formatDuration(MAX_START_SECONDS)}`;

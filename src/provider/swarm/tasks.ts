@@ -6,9 +6,9 @@ import { HttpError } from "../../util/http-server.ts";
 import { monotonicSeconds } from "../../util/time.ts";
 import type { ReplicaEndpoint } from "../router/upstream.ts";
 import { routingOf } from "../terms.ts";
-import type { Docker, Network, Task } from "./docker.ts";
+import type { Docker, Network, Service, Task } from "./docker.ts";
 import type { Unplaced } from "./rollout.ts";
-import { functionSpecOf } from "./service-spec.ts";
+import { functionSpecOf, revisionOf } from "./service-spec.ts";
 
 const LABEL = "openfaas";
 
@@ -56,8 +56,10 @@ export class Stopwatch {
   }
 }
 
-export function unplacedOf(tasks: readonly Task[], stopwatch: Stopwatch): Unplaced | null {
-  const [reason] = whyUnplaced(tasks);
-  const seconds = stopwatch.secondsAt(reason ? "unplaced" : null);
+/** Of the service's present version. An older task that found no room stays until its successor runs. */
+export function unplacedOf({ Spec }: Service, tasks: readonly Task[], stopwatch: Stopwatch): Unplaced | null {
+  const revision = revisionOf(Spec.TaskTemplate);
+  const [reason] = whyUnplaced(tasks.filter((task) => revisionOf(task.Spec) === revision));
+  const seconds = stopwatch.secondsAt(reason ? revision : null);
   return reason ? { reason, seconds } : null;
 }

@@ -47,7 +47,7 @@ export class Trial {
       isPromoted: this.#isPromoted,
       seconds: stopwatches.age.secondsAt(this.service.ID),
       failures: [...this.#failures.values()],
-      unplaced: unplacedOf(tasks, stopwatches.unplaced),
+      unplaced: unplacedOf(this.service, tasks, stopwatches.unplaced),
       runningSeconds: stopwatches.running.secondsAt(running?.ID ?? null),
       readySeconds: stopwatches.ready.secondsAt(this.#probe?.upstream.isReady ? this.#probe.task : null),
     };
