@@ -123,13 +123,32 @@ describe("through the gateway", () => {
   test.each([
     ["gatherer", /has not deployed it/, ({ services }) => delete services.gatherer],
     ["gatherer", /does not answer through the gateway.*503/, set("gatherer", { mute: true })],
-    ["resize", /does not answer through the gateway.*503/, set("resize", { mute: true })],
-    ["resize", /has no function "resize"/, set("resize", { unknown: true })],
     ["calc", /not been updated to fuzzyscale-calc:2: the trial/, set("calc", { Image: "calc:1", update: failed })],
     ["fuzzyscale_gateway", /login does not work.*500/, set("fuzzyscale_basic-auth-plugin", { mute: true })],
     ["fuzzyscale_gateway", /refuses the login/, ({ secrets }) => Object.assign(secrets, { "basic-auth-password": "" })],
   ])("%s: %s", async (subject, cause, change) => {
     expect(await faultsAfter(change)).toEqual([{ subject, cause: expect.stringMatching(cause) }]);
+  });
+
+  test.each([
+    [/does not answer through the gateway.*503/, { mute: true }],
+    [/has no function "resize"/, { unknown: true }],
+  ])("a user's function is not the stack's fault while another answers: %s", async (cause, fields) => {
+    const fault = { subject: "resize", cause: expect.stringMatching(cause) };
+    expect(await faultsAfter(set("resize", fields))).toEqual([{ ...fault, kind: "external" }]);
+    const faults = await faultsAfter(({ services }) => {
+      for (const service of Object.values(services)) if (service.Labels) Object.assign(service, fields);
+    });
+    expect(faults).toContainEqual(fault);
+  });
+
+  test.each(["provider", "faas-swarm"])("of two providers only the gateway's must be well: %s", async (used) => {
+    const faults = await faultsAfter(({ services }) => {
+      services.fuzzyscale_gateway.spec = { environment: { functions_provider_url: `http://${used}:8080/` } };
+      for (const Name of ["fuzzyscale_provider", "fuzzyscale_faas-swarm"])
+        services[Name] = { Name, Image: "any:1", error: "unhealthy container" };
+    });
+    expect(faults.map(({ subject }) => subject)).toEqual([`fuzzyscale_${used}`]);
   });
 });
 

@@ -6,10 +6,8 @@ import { createServer } from "node:http";
 
 function serviceOf({ Name, Image, Labels = {}, spec = {}, configs = {} }) {
   const ContainerSpec = { Image };
-  if (configs.daemon) {
-    ContainerSpec.Env = Object.entries(spec.environment).map((pair) => pair.join("="));
-    ContainerSpec.Configs = [{ ConfigID: "daemon", File: { Name: spec.configs[0].target } }];
-  }
+  if (spec.environment) ContainerSpec.Env = Object.entries(spec.environment).map((pair) => pair.join("="));
+  if (configs.daemon) ContainerSpec.Configs = [{ ConfigID: "daemon", File: { Name: spec.configs[0].target } }];
   const Mode = spec.deploy?.mode === "global" ? { Global: {} } : { Replicated: { Replicas: 1 } };
   return { ID: Name, Spec: { Name, Labels, TaskTemplate: { ContainerSpec }, Mode } };
 }

@@ -25,6 +25,7 @@ export interface Site {
 
 const DAEMON = `${STACK_PREFIX}daemon`;
 const GATEWAY = `${STACK_PREFIX}gateway`;
+const PROVIDERS = ["provider", "faas-swarm"];
 const BUNDLED_STACK = "functions/stack.yml";
 const ANSWER_SECONDS = 20;
 
@@ -76,7 +77,19 @@ async function functionFaults({ gatewayUrl: url, login }: Site, swarm: Swarm, bu
     }).catch(messageOf);
     return why ? [{ subject, cause: `it does not answer through the gateway: ${why}` }] : [];
   };
-  return [...faults, ...(await Promise.all([...outdated.map(whyOld), ...toCall.map(call)])).flat()];
+  const [old, calls] = await Promise.all([Promise.all(outdated.map(whyOld)), Promise.all(toCall.map(call))]);
+  // One answer shows that the way to the functions is open, so a user's function that gives none has a fault of its own.
+  const isOpen = calls.some((found) => found.length === 0);
+  const blamed = (fault: Fault): Fault =>
+    isOpen && !bundled.has(fault.subject) ? { ...fault, kind: "external" } : fault;
+  return [...faults, ...old, ...calls.flat().map(blamed)];
+}
+
+/** During an upgrade from faas-swarm and its rollback there are two providers. The one that the gateway has left is about to go. */
+function isStandby({ services }: Swarm, name: string): boolean {
+  const settings = services.find(({ Spec }) => Spec.Name === GATEWAY)?.Spec.TaskTemplate.ContainerSpec?.Env ?? [];
+  const used = PROVIDERS.find((one) => settings.includes(`functions_provider_url=http://${one}:8080/`));
+  return used !== undefined && PROVIDERS.some((one) => one !== used && name === STACK_PREFIX + one);
 }
 
 /** All that is wrong now, or only what is wrong with the stack's service `only`. */
@@ -85,7 +98,7 @@ export async function findFaults(site: Site, only?: string): Promise<Fault[]> {
     const swarm = await inTime((signal) => readSwarm(site.engine, signal));
     const ofStack = stackFaults(swarm);
     if (only) return ofStack.filter(({ subject }) => subject === only);
-    const faults = [...nodeFaults(swarm), ...ofStack];
+    const faults = [...nodeFaults(swarm), ...ofStack.filter(({ subject }) => !isStandby(swarm, subject))];
     const bundled = await bundledFunctions(site.engine, swarm);
     // With only the daemon and the agents, the gateway and its functions are someone else's.
     if (!swarm.services.some(({ Spec }) => Spec.Name === GATEWAY)) return faults;
