@@ -37,15 +37,26 @@ export async function password(testbed, login) {
   return (await testbed.fuzzyscale(["cluster", "credentials", login])).stdout;
 }
 
-/** Returns a function that reads a function's status through the gateway, as faas-cli does. */
-export async function statusReader(testbed) {
+/** Returns a function that makes a request under /system/ through the gateway, as faas-cli does. */
+export async function gatewayApi(testbed) {
   const headers = { authorization: `Basic ${btoa(`admin:${await password(testbed, "gateway")}`)}` };
-  return async (name) => {
-    const url = `http://${testbed.manager.address}:8080/system/function/${name}`;
-    const response = await fetch(url, { headers, signal: AbortSignal.timeout(90_000) });
-    assert.equal(response.status, 200, `the status of ${name}`);
-    return response.json();
+  return async (method, path, body) => {
+    const url = `http://${testbed.manager.address}:8080/system/${path}`;
+    const response = await fetch(url, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(90_000),
+    });
+    assert(response.ok, `${method} ${path}: ${response.status}`);
+    return response;
   };
+}
+
+/** Returns a function that reads a function's status. */
+export async function statusReader(testbed) {
+  const api = await gatewayApi(testbed);
+  return async (name) => (await api("GET", `function/${name}`)).json();
 }
 
 /** Both nodes are in the swarm, the stack has all its replicas, and each traffic function answers through the gateway. */

@@ -3,7 +3,7 @@ import { timed } from "./report.js";
 import { backupAndRestore } from "./steps/backup.js";
 import { doctor, explain, status } from "./steps/commands.js";
 import { powerCut, workerLost } from "./steps/faults.js";
-import { badUpdate, deploy, goodUpdate, kills, scale } from "./steps/function.js";
+import { badUpdate, deploy, goodUpdate, kills, rollback, scale } from "./steps/function.js";
 import { boot, flash, init } from "./steps/set-up.js";
 import { vehicles } from "./steps/traffic.js";
 import { up, upAgain } from "./steps/up.js";
@@ -20,6 +20,7 @@ export const STEPS = {
   explain: [explain, "`explain` finds the last change"],
   doctor: [doctor, "`doctor --cluster` finds nothing wrong"],
   "bad-update": [badUpdate, "a bad update leaves the old replicas serving"],
+  rollback: [rollback, "one that fails after its trial is rolled back, whatever count was asked for meanwhile"],
   "good-update": [goodUpdate, "a good update keeps the count, and no call is lost"],
   kills: [kills, "a replica comes back from ten kills"],
   vehicles: [vehicles, "vehicles are answered, and the gatherer is scaled up"],

@@ -1,10 +1,13 @@
 // The life of a user's function: deployed, scaled, updated and killed.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { answeredCall, underCalls } from "../callers.js";
-import { containers, replicaCount, report, services, statusReader } from "../observe.js";
+import { ROUTER } from "../network.js";
+import { containers, gatewayApi, replicaCount, report, services, statusReader } from "../observe.js";
 import { note } from "../report.js";
 import { eventually } from "../wait.js";
 
@@ -14,6 +17,8 @@ const MAX_REPLICAS = 3;
 const HEAVY = { count: 2 * MAX_REPLICAS };
 const LIGHT = { count: 1, pause: 1 };
 const KILLS = 10;
+/** As in the function's serve.sh. */
+const GATE_PORT = 8099;
 
 const replicas = (testbed) => containers(testbed.worker, "whoami");
 const imageOf = async (testbed) => (await services(testbed, "whoami"))[0].Spec.TaskTemplate.ContainerSpec.Image;
@@ -52,6 +57,14 @@ async function pinned(testbed, count, work) {
   } finally {
     await report(testbed, "resume", "whoami");
   }
+}
+
+/** A pin would put the count back, and so hide an update that changed it. */
+function paused(testbed, count, work) {
+  return pinned(testbed, count, async (running) => {
+    await report(testbed, "pause", "whoami");
+    return work(running);
+  });
 }
 
 export async function deploy(testbed) {
@@ -109,9 +122,48 @@ export async function badUpdate(testbed) {
   });
 }
 
+/** Lets only the trial replica start. `meanwhile` begins as the first one of the rollout is turned away. */
+async function withGate(meanwhile, work) {
+  let [starts, done] = [0];
+  const gate = createServer((_, response) => {
+    if (++starts === 2) done = Promise.allSettled([meanwhile()]);
+    response.writeHead(starts === 1 ? 200 : 500).end();
+  });
+  await once(gate.listen(GATE_PORT, ROUTER), "listening");
+  try {
+    await work();
+    assert(done, "no rollout began");
+    assert.ifError((await done)[0].reason);
+  } finally {
+    gate.close().closeAllConnections();
+  }
+}
+
+export async function rollback(testbed) {
+  const api = await gatewayApi(testbed);
+  const [image, { version }] = [await imageOf(testbed), await answeredCall(testbed)];
+  // In Swarm, a write of the count during a rollout makes the bad version the one to roll back to.
+  const scaleUp = () => api("POST", "scale-function/whoami", { serviceName: "whoami", replicas: MAX_REPLICAS });
+  await paused(testbed, 2, async () => {
+    const answers = await underCalls(testbed, { count: 2 }, async (callers) => {
+      await withGate(scaleUp, async () => {
+        const { exitCode, stderr } = await deployVersion(testbed, "gated", { reject: false });
+        assert.equal(exitCode, 1);
+        assert.match(stderr, /whoami: the update failed/);
+        note(stderr.split("\n").at(-1));
+      });
+      await untilReplicas(testbed, MAX_REPLICAS);
+      await untilMoreAnswers(callers);
+    });
+    assert.deepEqual(distinct(answers.slice(-5), "version"), [version]);
+    assert.equal(await imageOf(testbed), image);
+    note(`all ${answers.length} calls were answered`);
+  });
+}
+
 export async function goodUpdate(testbed) {
   const next = `${(await answeredCall(testbed)).version}2`;
-  await pinned(testbed, 2, async (before) => {
+  await paused(testbed, 2, async (before) => {
     const answers = await underCalls(testbed, { count: 2 }, async (callers) => {
       await deployVersion(testbed, next);
       await eventually("the old replicas to go", async () => {
@@ -120,7 +172,7 @@ export async function goodUpdate(testbed) {
       await untilMoreAnswers(callers);
     });
     assert.equal(answers.at(-1).version, next);
-    assert.equal((await replicas(testbed)).length, 2);
+    assert.deepEqual([await replicaCount(testbed, "whoami"), (await replicas(testbed)).length], [2, 2]);
     note(`all ${answers.length} calls were answered`);
   });
 }

@@ -30,13 +30,15 @@ export async function vehicles(testbed) {
   let isScaled = false;
   async function watch() {
     await eventually(`more than ${before} of gatherer`, async () => {
+      assert((await replicaCount(testbed, "gatherer")) > before);
       assert((await containers(testbed.worker, "gatherer")).length > before);
     });
   }
   async function keepDriving() {
     const total = { sent: 0, answered: 0 };
-    while (!isScaled) {
-      const { sent, answered } = await drive("--count", "4", "--duration", "1m");
+    // How many it takes depends on the speed of this machine.
+    for (let count = 4; !isScaled; count += 3) {
+      const { sent, answered } = await drive("--count", `${count}`, "--duration", "1m");
       total.sent += sent;
       total.answered += answered;
     }
