@@ -23,7 +23,7 @@ const UNIT = [
   "test/{config,util}/**/*.test.js",
   "test/layers.test.js",
   "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
-  "test/adapters/platforms/{docker,stack,swarm,toy}.test.js",
+  "test/adapters/platforms/{docker,stack,swarm}.test.js",
   "test/analysis/backtest/{target,words}.test.js",
   "test/daemon/{calibration-schedule,faults}.test.js",
   "test/daemon/explain/{at-option,audit,explanation}.test.js",
@@ -36,9 +36,11 @@ const UNIT = [
   "test/traffic/{advice,fleet,load}.test.js",
 ];
 
-/** Unit tests that replace a module, and so need a process each. The others share one, and load the source once. */
-const MOCKING = [
+/** Unit tests that replace a module or add to its tables, and so need a process each. The others load the source once. */
+const ISOLATED = [
   "test/adapters/monitors/history.test.js",
+  "test/adapters/platforms/toy.test.js",
+  "test/core/policies/new-policy.test.js",
   "test/daemon/{observer,past-load}.test.js",
   "test/daemon/journal/journal.test.js",
 ];
@@ -62,11 +64,11 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/build.js",
     projects: [
-      project("unit", 1, { include: UNIT, isolate: false, maxWorkers: 3 }),
-      project("unit-mocking", 1, { include: MOCKING, maxWorkers: 3 }),
+      project("unit", 1, { include: UNIT, exclude: ISOLATED, isolate: false, maxWorkers: 3 }),
+      project("unit-isolated", 1, { include: ISOLATED, maxWorkers: 3 }),
       project("main", 1, {
         include: ["test/**/*.test.js"],
-        exclude: [...UNIT, ...MOCKING, ...REAL_TIME],
+        exclude: [...UNIT, ...ISOLATED, ...REAL_TIME],
         isolate: false,
         maxWorkers: 3,
       }),
