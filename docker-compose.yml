@@ -29,7 +29,8 @@ x-on-manager: &on-manager
 x-check: &check
   interval: 30s
   timeout: 30s
-  retries: 3
+  # A busy service misses a few, and replacing it would lose its calls and make the node busier still.
+  retries: 6
   start_period: 10m
 
 services:

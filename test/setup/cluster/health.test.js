@@ -154,10 +154,14 @@ describe("through the gateway", () => {
 
 const [WELL, ILL] = [[], [{ subject: "a", cause: "ill" }]];
 const [PERMANENT, EXTERNAL] = ["permanent", "external"].map((kind) => [{ ...ILL[0], kind }]);
+const [LATER, DETAILED] = ["nearly well", "ill: again"].map((cause) => [{ subject: "a", cause }]);
 
 test.each([
   ["three good checks in a row", [WELL, WELL, ILL, WELL], WELL, 6],
   ["the last try", [ILL], ILL, 50],
+  ["the last try after the last progress", [...Array(40).fill(ILL), LATER], LATER, 90],
+  ["the last try, whatever the details", [ILL, ILL, DETAILED], DETAILED, 50],
+  ["the last try of a service that goes back and forth", Array(99).fill([ILL, LATER]).flat(), LATER, 52],
   ["a fault that cannot pass", [ILL, PERMANENT], PERMANENT, 2],
   ["24 checks with only faults outside the stack", [ILL, EXTERNAL], EXTERNAL, 25],
 ])("the wait ends with %s", async (_name, script, outcome, count) => {

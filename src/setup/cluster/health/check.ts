@@ -121,17 +121,31 @@ export function areExternal(faults: readonly Fault[]): boolean {
   return faults.every(({ kind }) => kind === "external");
 }
 
-/** The faults that remain after waiting; none if the cluster has become healthy. */
+/** What is awaited, without the details that change from check to check. */
+const stageOf = ({ subject, cause }: Fault): string => `${subject} ${cause.split(":")[0]}`;
+
+/**
+ * The faults that remain after waiting; none if the cluster has become healthy. On a slow node the services, the trials
+ * and the rollouts each take minutes, one after the other. So the tries begin anew whenever a stage begins or ends for
+ * the first time. A service that keeps failing soon has no such news.
+ */
 export async function waitForHealth(check: () => Promise<Fault[]>, tries: number, interval: number): Promise<Fault[]> {
   // Checks that time out must not stretch the wait.
-  const end = interval > 0 ? monotonicSeconds() + tries * interval : Infinity;
-  let [passes, stackPasses] = [0, 0];
+  const limit = interval > 0 ? tries * interval : Infinity;
+  const seen = new Set<string>();
+  let awaited: string[] = [];
+  let [passes, stackPasses, since] = [0, 0, monotonicSeconds()];
   for (let tried = 1; ; tried++) {
     const faults = await check();
+    const stages = faults.map(stageOf);
+    const events = [...stages, ...awaited.filter((one) => !stages.includes(one)).map((one) => `${one} is over`)];
+    if (events.some((event) => !seen.has(event))) [tried, since] = [1, monotonicSeconds()];
+    for (const event of events) seen.add(event);
+    awaited = stages;
     passes = faults.length === 0 ? passes + 1 : 0;
     stackPasses = areExternal(faults) ? stackPasses + 1 : 0;
     if (passes === SUCCESS_THRESHOLD || faults.some(({ kind }) => kind === "permanent")) return faults;
-    if (passes === 0 && (tried >= tries || stackPasses >= EXTERNAL_FAULT_TRIES || monotonicSeconds() >= end))
+    if (passes === 0 && (tried >= tries || stackPasses >= EXTERNAL_FAULT_TRIES || monotonicSeconds() - since >= limit))
       return faults;
     await pause(interval);
   }
