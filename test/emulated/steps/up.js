@@ -5,8 +5,8 @@ import { assertServing, containers, password, report, services, TRAFFIC_FUNCTION
 export async function up(testbed) {
   await testbed.fuzzyscale(["cluster", "up"]);
   await assertServing(testbed);
-  const weights = "cat /sys/fs/cgroup/system.slice/{docker,containerd}.service/cpu.weight";
-  for (const guest of testbed.guests) assert.equal(await guest.shell(weights), "2000\n2000");
+  for (const guest of testbed.guests)
+    assert.equal(await guest.shell("cat /sys/fs/cgroup/system.slice/docker.service/cpu.weight"), "2000");
 
   const url = `http://${testbed.manager.address}:8080/system/functions`;
   const list = async (secret) => fetch(url, { headers: { authorization: `Basic ${btoa(`admin:${secret}`)}` } });

@@ -24,12 +24,12 @@
     - name: Look again
       ansible.builtin.import_tasks: look.yml
 
-# By default each half of the engine gets no more of a busy CPU than any one container. On a slow node Docker then
-# misses Swarm's heartbeats, or containerd starts the health checks too late. Either way, sound tasks are replaced.
+# By default the engine gets no more of a busy CPU than any one container. While the stack starts on a slow node, it
+# then misses Swarm's heartbeats, the node counts as down, and all its tasks start again.
+# containerd keeps its weight: with more, it starts health checks faster than the containers finish them.
 - name: Put Docker before its containers # noqa: command-instead-of-module
   tags: engine
   ansible.builtin.command:
-    cmd: systemctl set-property {{ item }}.service CPUWeight=2000
-    creates: /etc/systemd/system.control/{{ item }}.service.d/50-CPUWeight.conf
-    removes: /lib/systemd/system/{{ item }}.service
-  loop: [docker, containerd]
+    cmd: systemctl set-property docker.service CPUWeight=2000
+    creates: /etc/systemd/system.control/docker.service.d/50-CPUWeight.conf
+    removes: /lib/systemd/system/docker.service
