@@ -46,6 +46,7 @@ await runFunction(() => {
       // Counters that stand still would read as an empty road, and the autoscaler would scale down.
       const blind = obstacle();
       if (blind) throw new HttpError(503, blind);
+      if (connection.recovering) throw new HttpError(503, "the broker has just come back, and not yet all its clients");
       if (!(await connection.answers(BROKER_TIMEOUT))) throw new HttpError(503, "the broker does not answer");
       sendText(response, 200, await registry.metrics(), registry.contentType);
     }),

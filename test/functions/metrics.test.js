@@ -130,7 +130,11 @@ test("without the broker a scrape fails instead of showing an empty road", async
   const broker = await startBroker(context);
   const metrics = await startFunction("metrics", { mqtt_url: broker.url });
   await broker.close();
+  const page = async () => (await fetch(`${metrics.url}/appmetrics`)).text();
   await expect.poll(async () => (await fetch(`${metrics.url}/appmetrics`)).status).toBe(503);
+  await startBroker(context, BROKERS[0], { port: broker.port });
+  await expect.poll(page).toContain("not yet all its clients");
+  await expect.poll(page).toContain("messages_total 0");
   expect((await metrics.stop()).exitCode).toBe(0);
 });
 

@@ -27,6 +27,8 @@ export interface ConnectionOptions {
 export interface Connection {
   /** Connected and subscribed. */
   readonly ready: boolean;
+  /** The broker was away so recently that its other clients may still be waiting for their next attempt. */
+  readonly recovering: boolean;
   /** Connected, but so much is still unsent that `publish` would drop a message. */
   readonly congested: boolean;
   /** Sends `message` as JSON. False if it was dropped because the broker is away or is not reading. */
@@ -150,6 +152,9 @@ function open(broker: Broker, options: ConnectionOptions, report: (fault: string
     get ready() {
       return ready;
     },
+    get recovering() {
+      return failures > 0 && monotonicSeconds() - readySince < RECOVERY_SECONDS;
+    },
     get congested() {
       return client.connected && socket.writableLength > MAX_UNSENT_BYTES;
     },
@@ -206,6 +211,8 @@ const STABLE_SECONDS = 30;
 const FIRST_RETRY_DELAY = 0.5;
 /** Short, because the road is blind until its clients are back. */
 const MAX_RETRY_DELAY = 2;
+/** The longest wait, and time to log in. */
+const RECOVERY_SECONDS = MAX_RETRY_DELAY + 0.5;
 
 /** Seconds to wait after `failures` earlier failures in a row. Chance spreads the clients that lost one broker together. */
 export function retryDelay(failures: number, random: Random): number {
