@@ -174,7 +174,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:5000/"]
     deploy:
       <<: *on-manager
-      # Each layer that is being pulled takes 4 MiB. `cluster up` deploys no NATS, and adds its share to this.
+      # Each layer that is being pulled takes 4 MiB. `cluster up` raises this to 120M.
       resources: { limits: { memory: 40M } }
 
   daemon:

@@ -62,9 +62,11 @@ function described(title: string, schema: z.ZodType, keys: Readonly<Record<strin
   return { $schema: "http://json-schema.org/draft-07/schema#", title, ...root };
 }
 
-/** A cluster file's values are all read as text, whereas an editor takes `1` and `007` for numbers. */
+/** A cluster file's values are all read as text, whereas an editor takes `007` for a number and `true` for a boolean. */
 function withScalarsAsText(root: Json): Json {
   for (const { json } of partsOf(root)) {
+    if (json.enum?.includes("true"))
+      Object.assign(json, { type: "boolean", enum: undefined, default: json.default === "true" });
     if (json.type !== "string" || json.enum) continue;
     Object.assign(json, { type: ["string", "number"] });
     if (json.const === undefined) continue;

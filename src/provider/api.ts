@@ -27,7 +27,7 @@ async function deploymentOf(request: IncomingMessage): Promise<Deployment> {
   return deployment;
 }
 
-function statusOf({ spec, route, replicas, createdAt, ...more }: FunctionState): object {
+function statusOf({ spec, route, replicas, createdAt, ...more }: FunctionState, hasQueue: boolean): object {
   const { service: name, image, envProcess, envVars, constraints, secrets, limits, requests } = spec;
   const { labels = {}, annotations = {}, readOnlyRootFilesystem } = spec;
   const concurrency = concurrencyOf(spec);
@@ -35,7 +35,7 @@ function statusOf({ spec, route, replicas, createdAt, ...more }: FunctionState):
   return {
     ...{ name, image, replicas, availableReplicas: route.ready, labels, annotations, createdAt },
     ...{ envProcess, envVars, constraints, secrets, limits, requests, readOnlyRootFilesystem },
-    fuzzyscale: { routing, concurrency, objective: route.objective, ...more },
+    fuzzyscale: { routing, concurrency, objective: route.objective, async: hasQueue, ...more },
   };
 }
 
@@ -74,7 +74,7 @@ async function sendLogs(
   }, response);
 }
 
-function routesOf(backend: Backend): [RegExp, Readonly<Record<string, Action>>][] {
+function routesOf(backend: Backend, hasQueue: boolean): [RegExp, Readonly<Record<string, Action>>][] {
   const { secrets } = backend;
   const find = async (name: string): Promise<FunctionState> => {
     const found = (await backend.list()).find(({ spec }) => spec.service === name);
@@ -98,13 +98,13 @@ function routesOf(backend: Backend): [RegExp, Readonly<Record<string, Action>>][
     [
       /^\/system\/functions$/,
       {
-        GET: async () => (await backend.list()).map(statusOf),
+        GET: async () => (await backend.list()).map((one) => statusOf(one, hasQueue)),
         POST: async (request) => backend.create(await deploymentOf(request)),
         PUT: async (request) => backend.update(await deploymentOf(request)),
         DELETE: async (request) => backend.remove((await bodyOf(request, requests.removalSchema)).functionName),
       },
     ],
-    [/^\/system\/function\/([^/.]+)[^/]*$/, { GET: async (_, name) => statusOf(await find(name)) }],
+    [/^\/system\/function\/([^/.]+)[^/]*$/, { GET: async (_, name) => statusOf(await find(name), hasQueue) }],
     [
       /^\/system\/scale-function\/([^/.]+)[^/]*$/,
       { POST: async (request, name) => backend.scale(name, (await bodyOf(request, requests.scaleSchema)).replicas) },
@@ -122,8 +122,13 @@ function routesOf(backend: Backend): [RegExp, Readonly<Record<string, Action>>][
   ];
 }
 
-export function managementRoutes(backend: Backend, credentials: Credentials, closing: AbortSignal): Handler {
-  const routes = routesOf(backend);
+export function managementRoutes(
+  backend: Backend,
+  credentials: Credentials,
+  closing: AbortSignal,
+  hasQueue: boolean,
+): Handler {
+  const routes = routesOf(backend, hasQueue);
   return async (request, response) => {
     if (!isLoggedIn(request, credentials)) {
       response.setHeader("www-authenticate", 'Basic realm="fuzzyscale"');

@@ -3,8 +3,10 @@ import type { Registry } from "prom-client";
 import type { Address } from "../util/address.ts";
 import { pause } from "../util/async.ts";
 import { HttpError, type HttpServer, pathOf, rateLimited, sendText, serve } from "../util/http-server.ts";
+import type { Logger } from "../util/log.ts";
 import { hostRefusal, isLoopback } from "../util/own-names.ts";
 import { type Credentials, managementRoutes } from "./api.ts";
+import { type AsyncCalls, type AsyncSettings, startAsyncCalls } from "./async/async-calls.ts";
 import type { Backend } from "./backend.ts";
 import type { Router } from "./router/router.ts";
 
@@ -14,6 +16,13 @@ export interface ProviderParts {
   readonly backend: Backend;
   readonly router: Router;
   readonly registry: Registry;
+  readonly log: Logger;
+  /** Without it, there is no /async-function/. */
+  readonly queue?: AsyncSettings | undefined;
+}
+
+export interface ProviderServer extends HttpServer {
+  readonly asyncCalls: AsyncCalls | undefined;
 }
 
 /** Calls to functions have limits of their own. */
@@ -30,13 +39,17 @@ export async function serveProvider({
   backend,
   router,
   registry,
-}: ProviderParts): Promise<HttpServer> {
+  log,
+  queue,
+}: ProviderParts): Promise<ProviderServer> {
+  const asyncCalls = queue && (await startAsyncCalls({ ...queue, router, log }));
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const manage = managementRoutes(backend, credentials, closing.signal);
+  const manage = managementRoutes(backend, credentials, closing.signal, asyncCalls !== undefined);
   const answer = rateLimited(REQUESTS_PER_SECOND, async (request, response) => {
     const path = pathOf(request);
     if (path.startsWith("/system/")) return manage(request, response);
+    if (asyncCalls && path.startsWith("/async-function/")) return asyncCalls.take(request, response);
     if (path !== "/metrics") throw new HttpError(404, "404 page not found");
     sendText(response, 200, await registry.metrics(), registry.contentType);
   });
@@ -53,14 +66,19 @@ export async function serveProvider({
     },
     // The high-water mark is Node 20's. Later ones would buffer four times as much for each queued call.
     { keepAliveTimeout: KEEP_ALIVE_SECONDS * 1000, highWaterMark: 16 * 1024 },
-  );
+  ).catch(async (error: unknown) => {
+    await asyncCalls?.close();
+    throw error;
+  });
   return {
     url: server.url,
+    asyncCalls,
     async close(graceSeconds = 0) {
       closing.abort();
       router.endKeepAlive();
+      const finishing = asyncCalls?.close();
       if (graceSeconds > 0) await pause(CLOSE_NOTICE_SECONDS);
-      await server.close(graceSeconds);
+      await Promise.all([server.close(graceSeconds), finishing]);
     },
   };
 }

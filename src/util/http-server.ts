@@ -94,7 +94,7 @@ export function sendJson(response: ServerResponse, status: number, value: unknow
   sendText(response, status, `${JSON.stringify(value)}\n`, "application/json");
 }
 
-export async function readJson(request: IncomingMessage, maxBytes = 1024 * 1024): Promise<unknown> {
+export async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
@@ -102,8 +102,13 @@ export async function readJson(request: IncomingMessage, maxBytes = 1024 * 1024)
     if (size > maxBytes) throw new HttpError(413, `the body is larger than ${maxBytes} bytes`);
     chunks.push(chunk);
   }
+  return Buffer.concat(chunks);
+}
+
+export async function readJson(request: IncomingMessage, maxBytes = 1024 * 1024): Promise<unknown> {
+  const body = await readBody(request, maxBytes);
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return JSON.parse(body.toString());
   } catch {
     throw new HttpError(400, "the body is not JSON");
   }

@@ -1,5 +1,6 @@
 // The steps of a run, in their order. Each leaves the cluster as the next one needs it, and keeps nothing in memory.
 import { timed } from "./report.js";
+import { asyncCalls } from "./steps/async-calls.js";
 import { backupAndRestore } from "./steps/backup.js";
 import { doctor, explain, status } from "./steps/commands.js";
 import { powerCut, workerLost } from "./steps/faults.js";
@@ -23,6 +24,7 @@ export const STEPS = {
   rollback: [rollback, "one that fails after its trial is rolled back, whatever count was asked for meanwhile"],
   "good-update": [goodUpdate, "a good update keeps the count, and no call is lost"],
   kills: [kills, "a replica comes back from ten kills"],
+  async: [asyncCalls, "accepted async calls outlast a kill of the provider"],
   vehicles: [vehicles, "vehicles are answered, and the gatherer is scaled up"],
   "worker-lost": [workerLost, "the worker is lost, and comes back"],
   "power-cut": [powerCut, "both nodes come back from a power cut"],

@@ -14,13 +14,16 @@ const NATS = ["stack/nats.yml"];
 const MEBIBYTE = 2 ** 20;
 const namesWhere = (services, holds) => Object.keys(services).filter((name) => holds(services[name]));
 
-test("Docker accepts the stack, and NATS is there only with its overlay", async (context) => {
+test("Docker accepts the stack, and async calls only with their overlay", async (context) => {
   const plain = (await renderStack(context)).services;
   const queued = (await renderStack(context, {}, NATS)).services;
-  expect(Object.keys(queued).filter((name) => !plain[name])).toEqual(["nats", "queue-worker"]);
+  expect(Object.keys(queued)).toEqual(Object.keys(plain));
+  const { volumes, environment } = queued.provider;
+  expect(volumes.map(({ target }) => target).sort()).toEqual([environment.FUZZYSCALE_QUEUE, "/var/run/docker.sock"]);
+  expect(environment.FUZZYSCALE_QUEUE_LISTEN).toBe(`0.0.0.0:${queued.gateway.environment.faas_nats_port}`);
   expect(queued.gateway.environment).toEqual({
     ...plain.gateway.environment,
-    faas_nats_address: "nats",
+    faas_nats_address: "provider",
     faas_nats_port: "4222",
   });
   expect(plain.gateway.environment).not.toHaveProperty("faas_nats_address");
@@ -56,7 +59,7 @@ test("every service is pinned, bounded and checked, and together they leave a 1 
   const { services } = await renderStack(context, {}, NATS);
   expect(namesWhere(services, ({ image }) => !/:v?\d/.test(image))).toEqual([]);
   expect(namesWhere(services, ({ logging }) => !logging?.options["max-size"])).toEqual([]);
-  expect(namesWhere(services, ({ healthcheck }) => !healthcheck)).toEqual(["agent", "queue-worker"]);
+  expect(namesWhere(services, ({ healthcheck }) => !healthcheck)).toEqual(["agent"]);
   const limits = Object.values(services).map(({ deploy }) => Number(deploy.resources.limits.memory) / MEBIBYTE);
   expect(limits.reduce((sum, limit) => sum + limit)).toBeLessThanOrEqual((1024 * 2) / 3);
 });

@@ -7,7 +7,7 @@ import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
 import { gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
 import { examples } from "../output.ts";
-import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
+import { addRouterOptions, limitsOf, queueOf, type RouterOptions } from "../router-options.ts";
 
 type Commands = ReadonlyMap<string, readonly string[]>;
 
@@ -41,6 +41,7 @@ async function run(options: Options): Promise<void> {
     credentials: { user: USER, password },
     commandFor: (spec) => image?.get(spec.image) ?? bundledFunction(spec),
     limits: limitsOf(options),
+    queue: queueOf(options),
     log,
   });
   process.stdout.write(`${platform.url}\n`);

@@ -4,7 +4,7 @@ import { aborted, stopSignal } from "../../util/async.ts";
 import { createLogger } from "../../util/log.ts";
 import { readSecret } from "../../util/secret.ts";
 import { examples } from "../output.ts";
-import { addRouterOptions, limitsOf, type RouterOptions } from "../router-options.ts";
+import { addRouterOptions, limitsOf, queueOf, type RouterOptions } from "../router-options.ts";
 
 interface Options extends RouterOptions {
   readonly socket: string;
@@ -20,7 +20,14 @@ async function run(options: Options): Promise<void> {
   };
   const stop = stopSignal();
   const log = await createLogger();
-  const provider = await startSwarmProvider({ address: listen, socket, credentials, limits: limitsOf(options), log });
+  const provider = await startSwarmProvider({
+    address: listen,
+    socket,
+    credentials,
+    limits: limitsOf(options),
+    queue: queueOf(options),
+    log,
+  });
   process.stdout.write(`${provider.url}\n`);
   await aborted(stop);
   log.info("finishing the open calls; a second signal drops them");

@@ -6,6 +6,7 @@ import type { ReplicaStatus } from "../../adapters/platforms/platform.ts";
 import type { Address } from "../../util/address.ts";
 import { packagePath } from "../../util/files.ts";
 import type { Credentials } from "../api.ts";
+import type { AsyncSettings } from "../async/async-calls.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { DEFAULT_LIMITS, Router, type RouterLimits } from "../router/router.ts";
 import { serveProvider } from "../server.ts";
@@ -16,10 +17,12 @@ export interface LocalPlatformOptions extends LocalOptions {
   readonly address: Address;
   readonly credentials: Credentials;
   readonly limits?: Partial<RouterLimits>;
+  readonly queue?: AsyncSettings | undefined;
 }
 
 export interface LocalPlatform {
   readonly url: string;
+  readonly natsPort: number | undefined;
   /** The summed lifetime of a function's processes, starting and draining ones included. Holds after `close`. */
   replicaSeconds(name: string): number;
   replicas(name: string): ReplicaStatus;
@@ -35,10 +38,11 @@ export async function startLocalPlatform(options: LocalPlatformOptions): Promise
   const server = await serveProvider({ ...options, backend, router, registry });
   return {
     url: server.url,
+    natsPort: server.asyncCalls?.natsPort,
     replicaSeconds: (name) => backend.poolOf(name)?.replicaSeconds ?? 0,
     replicas: (name) => backend.poolOf(name)?.status ?? { replicas: 0, ready: 0 },
     async close() {
-      await backend.close();
+      await Promise.all([server.asyncCalls?.close(), backend.close()]);
       await server.close();
     },
   };

@@ -42,6 +42,8 @@ export interface Invocation {
   readonly response: ServerResponse;
   /** What the replica is asked for, with the query. */
   readonly path: string;
+  /** Given for one try of an async call, which its queue counts. */
+  readonly onEnd?: (record: CallRecord) => void;
 }
 
 function outcomeOf(status: number): Outcome {
@@ -69,7 +71,7 @@ export class Call implements RelayListener {
   constructor(owner: CallOwner, invocation: Invocation) {
     this.#owner = owner;
     this.invocation = invocation;
-    this.isLoad = !HEALTH_CHECK.test(invocation.path);
+    this.isLoad = invocation.onEnd !== undefined || !HEALTH_CHECK.test(invocation.path);
     invocation.response.on("close", () => this.#onCallerGone());
   }
 

@@ -9,7 +9,8 @@ const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.35, 0.5, 0.
 
 const GAUGES: readonly [name: string, help: string, read: (route: Route) => number | null][] = [
   ["in_flight", "Calls at a replica.", (route) => route.inFlight],
-  ["queued", "Calls that wait for a replica.", (route) => route.queued],
+  ["queued", "Calls that wait for a replica.", (route) => route.queued + (route.backlog ?? 0)],
+  ["backlog", "Those of them that are async, and wait on disk.", (route) => route.backlog],
   ["replicas", "Replicas that get calls.", (route) => route.ready],
   ["objective_seconds", "The latency objective at which lateness is counted.", (route) => route.objective],
 ];

@@ -25,6 +25,8 @@ export class Route implements CallOwner {
   readonly timeouts: Timeouts;
   /** The latency objective in seconds that the function's label states, and the one that a daemon has sent. */
   readonly objectives: { labelled: number | null; sent: number | null } = { labelled: null, sent: null };
+  /** The async calls that wait on disk. Null until the function has had one. */
+  backlog: number | null = null;
   readonly #options: RouteOptions;
   readonly #counters: readonly CallCounter[];
   readonly #upstreams: Upstream[] = [];
@@ -50,6 +52,11 @@ export class Route implements CallOwner {
 
   get ready(): number {
     return this.#upstreams.filter(({ isReady }) => isReady).length;
+  }
+
+  /** The async calls that may run at once. A replica that states no limit gets one, which any can serve. */
+  get slots(): number {
+    return this.#upstreams.reduce((sum, { isReady, endpoint }) => sum + (isReady ? (endpoint.concurrency ?? 1) : 0), 0);
   }
 
   get queued(): number {
@@ -80,8 +87,8 @@ export class Route implements CallOwner {
 
   take(invocation: Invocation): void {
     const call = new Call(this, invocation);
-    if (call.isLoad) for (const counter of this.#counters) counter.arrived();
-    else if (this.ready === 0) {
+    if (call.isLoad && !invocation.onEnd) this.countArrival();
+    if (!call.isLoad && this.ready === 0) {
       call.refuse(`no replica of ${this.name} is ready`);
       return;
     }
@@ -98,6 +105,14 @@ export class Route implements CallOwner {
     if (this.#queue.at(call.isLoad ? -1 : 0) !== call) return;
     call.wait();
     this.#checkStarved();
+  }
+
+  countArrival(): void {
+    if (!this.#isClosed) for (const counter of this.#counters) counter.arrived();
+  }
+
+  countEnd(record: CallRecord): void {
+    if (!this.#isClosed) for (const counter of this.#counters) counter.ended(record);
   }
 
   /** Refuses the queued calls and all later ones. Those in flight run on. */
@@ -137,7 +152,8 @@ export class Route implements CallOwner {
     const ticket = this.#open.get(call);
     if (ticket) this.#options.capacity.release(ticket);
     this.#open.delete(call);
-    if (call.isLoad && !this.#isClosed) for (const counter of this.#counters) counter.ended(record);
+    if (call.invocation.onEnd) call.invocation.onEnd(record);
+    else if (call.isLoad) this.countEnd(record);
     const { upstream } = call;
     if (!upstream) remove(this.#queue, call);
     else this.#checkDrained(upstream);

@@ -44,6 +44,10 @@ export class Router {
     return route;
   }
 
+  routeOf(name: string): Route | undefined {
+    return this.#routes.get(name);
+  }
+
   close(route: Route): void {
     this.#routes.delete(route.name);
     route.close();

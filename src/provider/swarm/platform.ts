@@ -5,6 +5,7 @@ import type { Address } from "../../util/address.ts";
 import { pause } from "../../util/async.ts";
 import type { Logger } from "../../util/log.ts";
 import type { Credentials } from "../api.ts";
+import type { AsyncSettings } from "../async/async-calls.ts";
 import { routerMetrics } from "../router/metrics.ts";
 import { Router, type RouterLimits } from "../router/router.ts";
 import { serveProvider } from "../server.ts";
@@ -18,6 +19,7 @@ export interface SwarmProviderOptions {
   readonly socket: string;
   readonly limits: RouterLimits;
   readonly log: Logger;
+  readonly queue?: AsyncSettings | undefined;
   /** OpenFaaS functions listen on 8080. */
   readonly replicaPort?: number;
 }

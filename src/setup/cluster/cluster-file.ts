@@ -20,6 +20,7 @@ export interface Cluster {
   readonly nodes: readonly ClusterNode[];
   readonly manager: ClusterNode & { readonly address: string };
   readonly mqtt: { readonly users: readonly MqttUser[] };
+  readonly async: boolean;
 }
 
 export interface Network {
@@ -84,6 +85,7 @@ export function clusterShape(directory: string) {
         users: z.array(z.strictObject({ name: value.mqttUserName, publish: topics, subscribe: topics })),
       })
       .default({ users: [] }),
+    async: z.enum(["true", "false"], "expected true or false").default("false"),
   });
 }
 
@@ -145,6 +147,7 @@ function clusterOf(written: ClusterInput, context: z.RefinementCtx): Cluster {
     nodes,
     manager: { ...manager, address: manager.address },
     mqtt,
+    async: written.async === "true",
   };
 }
 
@@ -173,6 +176,7 @@ export const CLUSTER_KEYS: Readonly<Record<string, string>> = {
   "nodes.role": "Its part in the swarm.",
   "nodes.link": "How it is connected; if left out, wifi where there is network.wifi.",
   "nodes.address": "A fixed address, which the manager needs; DHCP if left out.",
+  async: "Whether the gateway takes calls at /async-function/NAME.",
   mqtt: "The broker.",
   "mqtt.users": "Logins for your own devices.",
   "mqtt.users.name": "The login's name.",
@@ -215,6 +219,9 @@ nodes:
     role: manager
     address: ${managerAddress}
 ${workerLines}
+# Turns on /async-function/NAME.
+# async: true
+
 # mqtt:
 #   users:
 #     - name: camera-1

@@ -20,7 +20,11 @@ export function inventoryOf(cluster: Cluster): string {
     ),
   });
   const all = {
-    vars: { ansible_user: cluster.user, fuzzyscale_mqtt_users: cluster.mqtt.users },
+    vars: {
+      ansible_user: cluster.user,
+      fuzzyscale_mqtt_users: cluster.mqtt.users,
+      ...(cluster.async && { fuzzyscale_async: true }),
+    },
     children: {
       swarm_manager: { ...group("manager"), vars: { fuzzyscale_timezone: cluster.timezone } },
       swarm_workers: group("worker"),

@@ -1,8 +1,15 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseDocument } from "yaml";
 import { assertServing, containers, password, report, services, TRAFFIC_FUNCTIONS } from "../observe.js";
 
 /** When `up` ends with 0, all must be well at once. */
 export async function up(testbed) {
+  const file = join(testbed.folder, "cluster.yml");
+  const cluster = parseDocument(readFileSync(file, "utf8"));
+  cluster.set("async", true);
+  writeFileSync(file, cluster.toString());
   await testbed.fuzzyscale(["cluster", "up"]);
   await assertServing(testbed);
   for (const guest of testbed.guests)

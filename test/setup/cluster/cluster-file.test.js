@@ -2,8 +2,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { loadCluster } from "../../../src/setup/cluster/cluster-file.ts";
 import { publicKeyProblem } from "../../../src/setup/cluster/values.ts";
+import { faultsBy } from "../../config/schemas.js";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch, scratchFile } from "../../support/files.js";
 import { needProgram } from "../../support/needs.js";
@@ -28,7 +30,15 @@ test("a file of version 1 keeps its meaning", () => {
       { name: "roaming", role: "worker", link: "wifi" },
     ],
     mqtt: { users: [{ name: "camera-1", publish: ["cameras/1/#"], subscribe: ["cameras/+/commands"] }] },
+    async: false,
   });
+});
+
+test("one key turns async calls on, for editors too", () => {
+  const text = `${V1}async: true\n`;
+  expect(loadCluster(scratchFile("c.yml", text)).async).toBe(true);
+  expect(faultsBy("cluster", parse(text))).toEqual([]);
+  expect(() => loadCluster(scratchFile("c.yml", `${V1}async: maybe\n`))).toThrow(/async: .*true/);
 });
 
 test.for([3, 8])("the example of %i nodes loads once it has a key, and not before", (count) => {

@@ -41,7 +41,7 @@ test("ansible-lint passes", SLOW, async (context) => {
 test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, async (context) => {
   const world = await makeWorld(context, ["manager", "w1", "w2"]);
   const camera = { name: "camera", publish: ["a/{{ 6 * 7 }}/it's"], subscribe: ["b/#"] };
-  const more = { timezone: "Europe/Berlin", mqtt: { users: [camera] } };
+  const more = { timezone: "Europe/Berlin", mqtt: { users: [camera] }, async: true };
   world.describe(["w1", "w2"], more);
   world.setEngine("w2", { slowJoin: 2 });
 
@@ -61,6 +61,8 @@ test("a cluster comes up, stays as it is, and gains and loses a node", SLOW, asy
   expect(limitOf(services.fuzzyscale_registry)).toBe(120);
   expect(Object.values(services).reduce((sum, each) => sum + limitOf(each), 0)).toBeLessThanOrEqual((1024 * 2) / 3);
   expect(world.engine("w2").images).toContain(services.fuzzyscale_agent.Image);
+  expect(services.fuzzyscale_gateway.spec.environment.faas_nats_address).toBe("provider");
+  expect(services.fuzzyscale_provider.spec.volumes.map(({ target }) => target)).toContain("/queue");
   expect(services.fuzzyscale_agent.spec.hostname).toBe("{{.Node.Hostname}}");
   expect(services.fuzzyscale_daemon.spec.environment).toMatchObject({
     TZ: "Europe/Berlin",
