@@ -22,7 +22,7 @@ const UNIT = [
   "test/qpn/**/!(statistics|exact|firing|strategies).test.js",
   "test/{config,util}/**/*.test.js",
   "test/layers.test.js",
-  "test/adapters/monitors/{exposition,prometheus,scrape}.test.js",
+  "test/adapters/monitors/{exposition,prometheus,proxies,queue-window,scrape}.test.js",
   "test/adapters/platforms/{docker,stack,swarm}.test.js",
   "test/analysis/backtest/{target,words}.test.js",
   "test/daemon/{calibration-schedule,faults}.test.js",

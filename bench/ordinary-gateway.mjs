@@ -28,7 +28,7 @@ export function statusOf(url, agent) {
 }
 
 /** Resolves once the first replica serves. */
-export async function startGateway({ seconds, slots }) {
+export async function startGateway({ seconds, slots, inTurn = false }) {
   const registry = new Registry();
   const series = seriesIn(registry);
   const [replicas, exits] = [[], []];
@@ -39,7 +39,9 @@ export async function startGateway({ seconds, slots }) {
   function scale(count) {
     for (const { child } of replicas.splice(count)) child.disconnect();
     while (replicas.length < count) {
-      const child = fork(new URL("ordinary-function.mjs", import.meta.url), [seconds, slots], { execArgv: [] });
+      const child = fork(new URL("ordinary-function.mjs", import.meta.url), [seconds, slots, Number(inTurn)], {
+        execArgv: [],
+      });
       const replica = { child, url: null };
       child.once("message", (port) => Object.assign(replica, { url: `http://127.0.0.1:${port}` }));
       exits.push(once(child, "exit"));

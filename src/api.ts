@@ -42,6 +42,10 @@ export interface TargetObservation {
   readonly serviceTime?: Maybe<number>;
   /** Requests that have arrived and not completed. */
   readonly inFlight?: Maybe<number>;
+  /** Of those, the ones that wait in a durable queue. Leave it out if there is no such queue. */
+  readonly backlog?: Maybe<number>;
+  /** The mean wait in that queue. */
+  readonly queueWait?: Maybe<number>;
   /** The seconds that these values cover. By default, the time since the previous observation. */
   readonly span?: Maybe<number>;
   /** Replicas requested. */

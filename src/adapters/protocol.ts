@@ -42,6 +42,8 @@ const targetSchema = z.object({
   histogram: histogram.nullish(),
   serviceTime: amount,
   inFlight: amount,
+  backlog: amount,
+  queueWait: amount,
   span: amount,
   replicas: count,
   ready: count,

@@ -11,7 +11,7 @@ import type { SecretSource } from "../util/secret.ts";
 import { oneOf } from "../util/values.ts";
 import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
 import { isCron } from "./schedule.ts";
-import { MAX_REPLICAS, type TargetConfig, targets } from "./targets.ts";
+import { MAX_REPLICAS, type PolicyConfig, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, hostName, httpUrl, pathFrom, secretFrom } from "./values.ts";
 
 export interface JournalLimits {
@@ -58,6 +58,8 @@ export function metricsProblem(
   if (!hasPolicy(target)) return undefined;
   if (target.metrics.queries && monitor?.type === "scrape")
     return { key: "queries", message: "PromQL needs `monitor.type: prometheus`" };
+  if (target.metrics.queue?.type === "promql" && monitor?.type === "scrape")
+    return { key: "queue", message: "PromQL needs `monitor.type: prometheus`" };
   if (target.metrics.url && monitor?.type === "prometheus")
     return { key: "url", message: "only `monitor.type: scrape` reads a metrics page" };
   return undefined;
@@ -157,6 +159,13 @@ export function requireSection<Key extends keyof typeof EXAMPLES>(
   const section = config[key];
   if (!section) throw new InputError(`${file}: ${key}: is required for this command; add \`${key}: ${EXAMPLES[key]}\``);
   return section;
+}
+
+/** The section `monitor`, which only a config whose every load comes from NATS can do without. */
+export function requireMonitor(config: Config, file: string): Config["monitor"] {
+  const isFromNats = ({ metrics: { queue } }: PolicyConfig): boolean => queue !== undefined && queue.type !== "promql";
+  const read = config.targets.filter(hasPolicy);
+  return read.length > 0 && read.every(isFromNats) ? config.monitor : requireSection(config, "monitor", file);
 }
 
 const STATED = z.object({ api: z.object({ listen: address.optional() }).optional() });

@@ -1,4 +1,5 @@
 // A target described by the labels of its function or service: `fuzzyscale.KEY` stands for the config's KEY.
+import { serviceInLabels } from "../adapters/monitors/proxies.ts";
 import type { Labelled } from "../adapters/platforms/platform.ts";
 import { quote } from "../util/format.ts";
 import { check, problemsOf } from "../util/problems.ts";
@@ -60,6 +61,8 @@ export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number):
   for (const [key, label] of Object.entries(SCALE_LABELS)) if (labels[label]) entries.set(key, labels[label]);
   for (const [label, text] of Object.entries(labels))
     if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);
+  const service = serviceInLabels(entries.get("metrics.preset"), labels);
+  if (service && !entries.has("metrics.service")) entries.set("metrics.service", service);
   for (const key of entries.keys()) {
     const problem = keyProblem(key, entries);
     if (problem) return `the labels of ${quote(name)} are wrong: ${quote(PREFIX + key)}: ${problem}`;

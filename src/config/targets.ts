@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { MetricsSettings } from "../adapters/monitors/monitor.ts";
-import { PRESET_NAMES, statedPreset } from "../adapters/monitors/presets.ts";
+import { statedPreset } from "../adapters/monitors/presets.ts";
 import { ALL_POLICIES, POLICIES } from "../core/policies/index.ts";
 import {
   type BackgroundTarget,
@@ -18,8 +18,9 @@ import { formatDuration } from "../util/format.ts";
 import { check } from "../util/problems.ts";
 import { didYouMean } from "../util/suggest.ts";
 import { oneOf } from "../util/values.ts";
+import { metrics } from "./metrics.ts";
 import { schedule } from "./schedule.ts";
-import { bytes, duration, functionName, httpUrl } from "./values.ts";
+import { bytes, duration, functionName } from "./values.ts";
 
 export interface PolicyConfig extends PolicyTarget {
   readonly metrics: MetricsSettings;
@@ -40,7 +41,6 @@ function replicas(least: number, why?: string): z.ZodType<{ min: number; max: nu
     });
 }
 
-const query = z.string().trim().min(1).optional();
 const ATTAINMENT = "expected a share between 0 and 1, such as 0.99";
 
 const MAX_SCHEDULES = 50;
@@ -92,25 +92,7 @@ const policyKeys = z.strictObject({
   }),
   replicas: replicas(1, "must be at least 1: to let an idle function go to zero, add `scaleToZero: { after: 15m }`"),
   ...(policyShape as object),
-  metrics: z
-    .strictObject({
-      preset: oneOf(PRESET_NAMES).optional(),
-      url: httpUrl.optional(),
-      queries: z
-        .strictObject({
-          rate: query,
-          throughput: query,
-          meanLatency: query,
-          lateShare: query,
-          serviceTime: query,
-          inFlight: query,
-          refusedShare: query,
-          failedShare: query,
-          servedLatency: query,
-        })
-        .optional(),
-    })
-    .prefault({}),
+  metrics: metrics.prefault({}),
 });
 
 /** The policies' keys, from what the target gives of them, for replicas that serve so many requests at once. */
@@ -123,7 +105,7 @@ const policyTarget = policyKeys.transform(({ routing, concurrency, ...given }) =
   const policies = Object.fromEntries(Object.entries(given).filter(([key]) => key in policyShape));
   return {
     ...given,
-    routing: routing ?? "round-robin",
+    routing: routing ?? (given.metrics.queue ? "shared-queue" : "round-robin"),
     concurrency: concurrency ?? 1,
     ...policySettingsOf(policies, concurrency ?? 1),
     stated: { routing: routing !== undefined, concurrency: concurrency !== undefined, policies },
@@ -135,7 +117,7 @@ export function withPlatformRouting(
   target: PolicyConfig,
   platform: { readonly routing: Routing; readonly concurrency: number | null },
 ): PolicyConfig {
-  if (statedPreset(target.metrics)?.bypassesRouter) return target;
+  if (target.metrics.queue || statedPreset(target.metrics)?.bypassesRouter) return target;
   const { stated } = target;
   const concurrency = stated.concurrency ? target.concurrency : (platform.concurrency ?? target.concurrency);
   return {

@@ -30,13 +30,21 @@ export interface Outcomes {
   readonly histogram: LatencyHistogram | null;
 }
 
+/** A queue that keeps its messages until they are worked off, however long that takes. */
+export interface QueueState {
+  /** The messages that no replica has taken yet. They are part of `inFlight`. */
+  readonly backlog: number | null;
+  /** The mean wait of those that were taken. */
+  readonly queueWait: number | null;
+}
+
 /**
  * Why a new count would do harm now. Any write to a Swarm service replaces the spec that a rollout would roll back to,
  * and resumes one that is paused. faas-swarm's first also restarts the replicas, each stopped before the next starts.
  */
 export type Hazard = "spoils-rollback" | "resumes-rollout" | "restarts-replicas";
 
-export interface TargetObservation extends Partial<Traffic>, Partial<Outcomes> {
+export interface TargetObservation extends Partial<Traffic>, Partial<Outcomes>, Partial<QueueState> {
   /** The seconds that the traffic values cover. By default, the time since the previous observation. */
   readonly span?: number | null;
   /** Replicas requested. */

@@ -122,9 +122,10 @@ export class RunningCalls {
   /** Joins a target's traffic and replicas, and warns if its calls outlast the stop grace period. */
   observe(target: TargetConfig, reading: Reading | null, status: ReplicaStatus): TargetObservation {
     const { slowCalls, ...traffic }: Partial<Reading> = reading ?? {};
-    const { stopGrace = DEFAULT_GRACE, routing, concurrency, objective, ...replicas } = status;
-    // Custom queries have no buckets, and there the mean must do.
-    this.#warn(target.name, Math.max(slowCalls ?? 0, traffic.serviceTime ?? traffic.meanLatency ?? 0), stopGrace);
+    const { stopGrace = DEFAULT_GRACE, routing, concurrency, objective, queuesAsync, ...replicas } = status;
+    // Custom queries have no buckets, and there the mean must do. A scale-down cannot harm what waits in a queue.
+    const mean = traffic.serviceTime ?? (traffic.meanLatency ?? 0) - (traffic.queueWait ?? 0);
+    this.#warn(target.name, Math.max(traffic.backlog === undefined ? (slowCalls ?? 0) : 0, mean), stopGrace);
     // The gateway counts a call that wakes a function only once a replica is ready for it.
     const isWaking = hasPolicy(target) && target.scaleToZero && status.replicas > 0 && status.ready === 0;
     return { ...traffic, ...replicas, ...(isWaking && traffic.inFlight === 0 && { inFlight: null }) };

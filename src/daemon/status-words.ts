@@ -1,7 +1,7 @@
 // What the `status` command and the dashboard both say of a status. The browser runs this too.
 import type { ThrottleFlag } from "../adapters/agent/report.ts";
 import type { TargetDecision } from "../core/decision.ts";
-import { formatBytes, formatNumber, formatShare } from "../util/format.ts";
+import { formatBytes, formatDuration, formatNumber, formatShare } from "../util/format.ts";
 import type { ClusterStatus, NodeStatus } from "./nodes.ts";
 import type { TargetStatus } from "./status.ts";
 
@@ -33,6 +33,12 @@ export function lateCauses({ lateShare, refusedShare, failedShare }: Lateness): 
     share && share >= MIN_SHARE ? `${formatShare(share)} ${cause}` : [],
   );
   return parts.join(", ") || null;
+}
+
+/** Such as "queue: 512 waiting, a mean wait of 86 s". */
+export function queueText(backlog: number, wait: number | null | undefined): string {
+  const waited = typeof wait === "number" ? `, a mean wait of ${formatDuration(Number(wait.toFixed(3)))}` : "";
+  return `queue: ${Math.round(backlog)} waiting${waited}`;
 }
 
 export const ESTIMATED = "the late share is an estimate, as the objective is no bound of the histogram";

@@ -37,6 +37,8 @@ export interface TargetStatus {
   /** Requested and serving, as last read from the platform. */
   readonly replicas: number | null;
   readonly ready: number | null;
+  /** Null if it has no queue, or that could not be read. */
+  readonly queue: { readonly backlog: number; readonly wait: number | null } | null;
   readonly reason: string;
   readonly decision: TargetDecision;
   /** The late requests that the objective still allows. Negative while it is missed. */
@@ -105,6 +107,7 @@ export class Reporter {
         settings: settingsOf(target),
         replicas: seen?.replicas ?? null,
         ready: seen?.ready ?? null,
+        queue: typeof seen?.backlog === "number" ? { backlog: seen.backlog, wait: seen.queueWait ?? null } : null,
         reason: reasonOf(decision),
         decision,
         budgetLeft: hasPolicy(target) ? budgetLeft(learned.budget) : null,

@@ -37,8 +37,8 @@ export const UNKNOWN: Traffic & Outcomes & { readonly span: 0 } = {
 
 const statusOf = ({ labels }: Sample): string => labels.code ?? labels.outcome ?? "";
 const refused = (sample: Sample): boolean => /^(429|503|refused)$/.test(statusOf(sample));
-/** Refused ones too. */
-export const failed = (sample: Sample): boolean => /^(5..|429|error|refused|failed)$/.test(statusOf(sample));
+/** Refused ones too. Traefik gives 499 to a call that its caller gave up on. */
+export const failed = (sample: Sample): boolean => /^(5..|429|499|error|refused|failed)$/.test(statusOf(sample));
 
 /** Whether the page knows the target at all. If not, its silence says nothing about the load. */
 export function isPresent({ arrivals, listing }: Preset, samples: readonly Sample[]): boolean {
@@ -46,13 +46,16 @@ export function isPresent({ arrivals, listing }: Preset, samples: readonly Sampl
 }
 
 export function absence(candidates: Candidates, source: string): Notice {
-  const [{ filter }] = candidates;
+  const [{ filter, preset }] = candidates;
   // The gateway's come first, since more people have them.
   const presets = candidates.map(({ preset }) => preset).reverse();
   const series = presets.flatMap(({ arrivals, listing }) => (listing ? [arrivals, listing] : arrivals)).join(" or ");
   const pages = presets.map(({ page }) => page).join(" or ");
   const owner = filter ? ` with ${filter.label} ${filter.values.map((value) => quote(value)).join(" or ")}` : "";
-  const deployed = filter ? ", that the function is deployed under this name and platform.namespace" : "";
+  const naming = preset.proxy
+    ? `, that it has ${preset.proxy.setUp}, that the service has had a call under this name or else metrics.service has its name`
+    : ", that the function is deployed under this name and platform.namespace";
+  const deployed = filter ? naming : "";
   return {
     about: "rate",
     text: `${source} has no ${series}${owner}, so the load is unknown; check that ${pages} is scraped${deployed}, and that metrics.preset is right`,
@@ -199,11 +202,14 @@ export function assess(target: MonitoredTarget, selection: Selection, figures: F
   const late = figures.countedAt === target.slo.latency ? total(rates, preset.lateness?.late) : null;
   const exact = late !== null && ends.all ? asShare(late / ends.all) : null;
   const lateShare = exact ?? interpolatedLateShare(preset, rates, target.slo.latency, ends, successes);
-  if (lateShare === null && ends.all > 0 && total(rates, `${preset.latency}_bucket`) === null)
+  if (lateShare === null && ends.all > 0 && !preset.slidingMean && total(rates, `${preset.latency}_bucket`) === null)
     lacks("lateShare", `${preset.latency}_bucket`, "its late share is");
+  const arrivals = rateOf(preset.arrivals);
+  const backlog = total(levels, preset.queue?.backlog);
   return {
     traffic: {
-      rate: rateOf(preset.arrivals),
+      ...(preset.queue && backlog !== null && { backlog, queueWait: meanOf(rates, preset.queue.wait) }),
+      rate: arrivals === null ? null : Math.max(0, arrivals + figures.pileUp),
       throughput: lacksEnds || rateOf(preset.completions) === null ? null : ends.all,
       meanLatency: meanOf(rates, preset.latency),
       lateShare,

@@ -1,4 +1,5 @@
-import { type Contradiction, CrossCheck, type Scrape, type Verdict } from "./cross-check.ts";
+import { type Contradiction, CrossCheck, inFlightOf, type Scrape, type Verdict } from "./cross-check.ts";
+import { pileUpOf, SlidingMean, type Stretch } from "./inferred.ts";
 import type { Selection } from "./presets.ts";
 import { type Sample, total } from "./sample.ts";
 
@@ -6,6 +7,8 @@ import { type Sample, total } from "./sample.ts";
 export interface Figures {
   /** The counters' growth per second over the window, or null if that is not known. */
   readonly rates: readonly Sample[] | null;
+  /** The arrivals a second that a counter of ended calls has not seen yet. */
+  readonly pileUp: number;
   /** The seconds that the rates cover. */
   readonly span: number;
   /** The latest values. */
@@ -33,6 +36,7 @@ interface Interval {
   readonly start: number;
   readonly end: number;
   readonly growth: ReadonlyMap<Series, number>;
+  readonly inFlightGrowth: number | null;
 }
 
 /** Turns the scrapes of a target on one page into rates over the last `window` seconds, as far as they can be true. */
@@ -42,6 +46,7 @@ export class CounterWindow {
   /** The mean over a longer outage says nothing about the load now. */
   readonly #longestGap: number;
   readonly #check: CrossCheck;
+  readonly #slidingMean: SlidingMean;
   readonly #series = new Map<string, Series>();
   #intervals: Interval[] = [];
   #levels: Sample[] = [];
@@ -55,6 +60,7 @@ export class CounterWindow {
     this.#window = window;
     this.#longestGap = longestGap;
     this.#check = new CrossCheck(selection, window);
+    this.#slidingMean = new SlidingMean(selection.preset);
   }
 
   get coverage(): Coverage | null {
@@ -87,14 +93,17 @@ export class CounterWindow {
     this.#coverage = { first, last: time, step: time - start };
 
     const { preset, levels } = this.#selection;
-    const samples = scrape.samples.filter(({ value }) => value >= 0);
+    const samples = this.#slidingMean.addTo(scrape.samples.filter(({ value }) => value >= 0));
+    const wasInFlight = inFlightOf(preset, this.#levels) ?? 0;
     this.#levels = samples.filter(({ name }) => levels.includes(name));
+    const inFlight = inFlightOf(preset, this.#levels);
+    const inFlightGrowth = inFlight === null ? null : inFlight - wasInFlight;
     const seconds = total(this.#levels, preset.lateness?.objective);
     if (seconds !== this.#objective.seconds) this.#objective = { seconds, since: time };
 
     this.#verdict = this.#check.judge({ ...scrape, samples });
     const growth = this.#follow(samples, start, time);
-    if (this.#verdict === "growth" && growth) this.#intervals.push({ start, end: time, growth });
+    if (this.#verdict === "growth" && growth) this.#intervals.push({ start, end: time, growth, inFlightGrowth });
     else if (this.#verdict !== "start" && this.#verdict !== "leap") {
       // Rates of series that are there for only a part of the window would not fit together.
       this.#intervals = [];
@@ -134,7 +143,14 @@ export class CounterWindow {
     return isWhole && (newcomers.size === 0 || isFirstCall) ? growth : null;
   }
 
+  #stretchOf({ start, end, growth, inFlightGrowth }: Interval): Stretch {
+    const grown = Array.from(growth, ([{ sample }, value]) => ({ ...sample, value }));
+    const sumOf = (part: string): number => total(grown, `${this.#selection.preset.latency}_${part}`) ?? 0;
+    return { start, end, calls: sumOf("count"), seconds: sumOf("sum"), inFlightGrowth };
+  }
+
   figures(): Figures {
+    const { arrivals, completions } = this.#selection.preset;
     const intervals = this.isInDoubt ? [] : this.#intervals;
     const span = intervals.reduce((sum, { start, end }) => sum + (end - start), 0);
     const rateOf = (series: Series): Sample => {
@@ -148,6 +164,7 @@ export class CounterWindow {
     };
     return {
       rates: span === 0 ? null : Array.from(this.#series.values(), rateOf),
+      pileUp: span > 0 && arrivals === completions ? pileUpOf(intervals.map((one) => this.#stretchOf(one))) / span : 0,
       span,
       levels: this.#levels,
       countedAt: this.#objective.since <= (intervals[0]?.start ?? -Infinity) ? this.#objective.seconds : null,

@@ -23,6 +23,7 @@ export interface Contradiction {
 export type Verdict = "growth" | "start" | "leap" | Contradiction;
 
 export function inFlightOf({ arrivals, completions, inFlight }: Preset, samples: readonly Sample[]): number | null {
+  if (inFlight?.length === 0) return null;
   if (inFlight) {
     const gauges = inFlight.map((gauge) => total(samples, gauge));
     return gauges.reduce((sum, gauge) => (sum === null || gauge === null ? null : sum + Math.max(0, gauge)), 0);

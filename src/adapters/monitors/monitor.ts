@@ -1,5 +1,5 @@
 import type { Calibration } from "../../core/calibration.ts";
-import type { Outcomes, TargetObservation, Traffic } from "../../core/observation.ts";
+import type { Outcomes, QueueState, TargetObservation, Traffic } from "../../core/observation.ts";
 import type { Routing } from "../../core/settings.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
@@ -16,10 +16,42 @@ export interface MonitorSettings extends Endpoint {
 /** The figures that are one number each, and that a query can therefore give. */
 export type Value = Exclude<keyof Traffic | keyof Outcomes, "histogram">;
 
+/** `url` is that of the server's monitoring port. */
+export interface JetStreamQueue {
+  readonly type: "jetstream";
+  readonly url: string;
+  readonly stream: string;
+  readonly consumer: string;
+}
+
+export interface StreamingQueue {
+  readonly type: "nats-streaming";
+  readonly url: string;
+  readonly channel: string;
+  readonly group: string;
+}
+
+export type NatsQueue = JetStreamQueue | StreamingQueue;
+
+/** Each is PromQL. Of the two counters, one is enough. */
+export interface PromqlQueue {
+  readonly type: "promql";
+  readonly published?: string | undefined;
+  readonly done?: string | undefined;
+  readonly waiting: string;
+  readonly working: string;
+}
+
+export type Queue = NatsQueue | PromqlQueue;
+
 /** Where a target's figures come from. */
 export interface MetricsSettings {
   /** By default the router's metrics where the monitor has them, and else the gateway's. */
   readonly preset?: PresetName | undefined;
+  /** What a proxy calls the target, if not by its name. */
+  readonly service?: string | undefined;
+  /** The queue that its replicas work off, in place of any preset. */
+  readonly queue?: Queue | undefined;
   /** Direct scrape only: this target's own metrics page. */
   readonly url?: string;
   /** Prometheus only: PromQL that replaces the preset's, value by value. */
@@ -34,7 +66,7 @@ export interface MonitoredTarget {
   readonly routing?: Routing;
 }
 
-export interface Reading extends Traffic, Outcomes {
+export interface Reading extends Traffic, Outcomes, Partial<QueueState> {
   /** The seconds that the values cover. */
   readonly span: number;
   /** Seconds that more than one call in a hundred took longer than, as far as the buckets tell. */

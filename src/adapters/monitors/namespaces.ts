@@ -16,7 +16,7 @@ export class Namespaces {
   own(selection: Selection, samples: readonly Pick<Sample, "name" | "labels">[]): Selection {
     const { filter, preset } = selection;
     const [bare = "", qualified] = filter?.values ?? [];
-    if (!filter || qualified === undefined) return selection;
+    if (!filter || preset.proxy || qualified === undefined) return selection;
     const of = (value: string) => samples.filter(({ labels }) => labels[filter.label] === value);
     const isListed = (value: string): boolean => of(value).some(({ name }) => name === preset.listing);
     const mayBeAlias = qualified === `${bare}.${DEFAULT_NAMESPACE}` && !(isListed(bare) && isListed(qualified));

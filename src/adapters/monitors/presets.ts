@@ -1,5 +1,6 @@
 // Which metrics describe a target. A new preset is one entry in PRESETS.
 import type { Routing } from "../../core/settings.ts";
+import { namesIn, PROXIES, type ProxyTerms } from "./proxies.ts";
 import type { Sample } from "./sample.ts";
 
 /** The names of the metrics that describe one kind of application. */
@@ -10,7 +11,9 @@ export interface Preset {
   readonly functionLabel?: string;
   /** A gauge for each deployed function. Where there is one, the other series appear only with the first call. */
   readonly listing?: string;
-  /** A counter. */
+  /** Other labels, with the values of the series that count. */
+  readonly only?: Readonly<Record<string, readonly string[]>>;
+  /** A counter. Where a call is counted only at its end, it is `completions`. */
   readonly arrivals: string;
   /** A counter. If it counts failures, it has the HTTP status in a `code` label, or the router's `outcome`. */
   readonly completions: string;
@@ -18,14 +21,18 @@ export interface Preset {
   readonly dropped?: string;
   /** A histogram of the time that the caller waited. */
   readonly latency: string;
+  /** Where there is none: the gauges that add up to the mean of the last so many calls. */
+  readonly slidingMean?: { readonly parts: readonly string[]; readonly calls: number };
   /** False if that leaves out the calls that were refused. */
   readonly timesRefusals?: boolean;
   /** Summaries of the successes alone, whose means add up to their latency. */
   readonly servedParts?: readonly string[];
   /** A histogram or a summary of the processing time. */
   readonly service?: string;
-  /** Gauges to add up. Without them, it is arrivals less completions. */
+  /** Gauges to add up. Left out, it is arrivals less completions, and with none it is unknown. */
   readonly inFlight?: readonly string[];
+  /** A gauge of the calls that wait in a durable queue, and a summary of the wait. */
+  readonly queue?: { readonly backlog: string; readonly wait: string };
   /** A counter of the completions that were late, and a gauge of the objective that it goes by. */
   readonly lateness?: { readonly late: string; readonly objective: string };
   /** Seconds by which completions and latencies may lag, where others report them to the page. */
@@ -34,6 +41,7 @@ export interface Preset {
   readonly bypassesRouter?: boolean;
   /** The page also has the node agents' series. */
   readonly hasNodes?: boolean;
+  readonly proxy?: ProxyTerms;
 }
 
 /** Not for `metrics.preset`: it is tried first where a target names none. */
@@ -47,6 +55,7 @@ export const ROUTER = {
   servedParts: ["fuzzyscale_router_wait_seconds", "fuzzyscale_router_service_seconds"],
   service: "fuzzyscale_router_service_seconds",
   inFlight: ["fuzzyscale_router_in_flight", "fuzzyscale_router_queued"],
+  queue: { backlog: "fuzzyscale_router_backlog", wait: "fuzzyscale_router_wait_seconds" },
   lateness: { late: "fuzzyscale_router_late_total", objective: "fuzzyscale_router_objective_seconds" },
 } as const satisfies Preset;
 
@@ -73,6 +82,7 @@ export const PRESETS = {
     bypassesRouter: true,
     hasNodes: true,
   },
+  ...PROXIES,
 } satisfies Record<string, Preset>;
 
 export type PresetName = keyof typeof PRESETS;
@@ -86,6 +96,7 @@ export const REPLICA_GAUGES: ReadonlyMap<Preset, string> = new Map<Preset, strin
 
 interface PresetChoice {
   readonly preset?: PresetName | undefined;
+  readonly service?: string | undefined;
   readonly queries?: { readonly rate?: string };
 }
 
@@ -110,7 +121,8 @@ export interface Selection {
   readonly needsArrivals: boolean;
 }
 
-export function isOwn({ filter }: Selection, { labels }: Pick<Sample, "labels">): boolean {
+export function isOwn({ filter, preset: { only } }: Selection, { labels }: Pick<Sample, "labels">): boolean {
+  for (const label in only) if (!only[label]?.includes(labels[label] ?? "")) return false;
   return !filter || filter.values.includes(labels[filter.label] ?? "");
 }
 
@@ -134,8 +146,10 @@ function countersOf({
   return [...new Set(all.filter((name) => name !== undefined))];
 }
 
-function levelsOf({ arrivals, completions, inFlight = [completions], listing, lateness }: Preset): string[] {
-  return [arrivals, ...inFlight, listing, lateness?.objective].filter((name) => name !== undefined);
+function levelsOf(preset: Preset): string[] {
+  const { arrivals, completions, inFlight = [completions], listing, lateness, queue, slidingMean } = preset;
+  const all = [arrivals, ...inFlight, listing, lateness?.objective, queue?.backlog, ...(slidingMean?.parts ?? [])];
+  return [...new Set(all.filter((name) => name !== undefined))];
 }
 
 function metricsOf(preset: Preset): Pick<Selection, "counters" | "levels" | "metrics"> {
@@ -158,12 +172,15 @@ export function candidatesOf(
   namespace: string | undefined,
 ): Candidates {
   // Some gateways leave the namespace out. `Namespaces` tells which of the two is the function's.
-  const values = namespace ? [name, `${name}.${namespace}`] : [name];
+  const valuesAt = ({ proxy }: Preset): string[] =>
+    proxy
+      ? namesIn(metrics.service ?? name).flatMap(proxy.valuesOf)
+      : [name, ...(namespace ? [`${name}.${namespace}`] : [])];
   const selection = (preset: Preset): Selection => ({
     preset,
     ...(METRICS.get(preset) ?? metricsOf(preset)),
     needsArrivals: metrics.queries?.rate === undefined,
-    filter: preset.functionLabel ? { label: preset.functionLabel, values } : null,
+    filter: preset.functionLabel ? { label: preset.functionLabel, values: valuesAt(preset) } : null,
     // Without a limit the router passes every call on at once. What waits then waits inside a replica, and so would
     // pass for service: 50 ms of work behind nine other calls reads as 500 ms.
     hasServiceTime: preset === ROUTER ? routing === "shared-queue" : preset.service !== undefined,

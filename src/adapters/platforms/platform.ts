@@ -58,6 +58,7 @@ export interface PlatformDefinition<Settings extends PlatformSettings = Platform
 export interface Labelled {
   readonly name: string;
   readonly namespace?: string;
+  readonly image?: string;
   readonly labels: Readonly<Record<string, string>>;
 }
 
@@ -81,6 +82,8 @@ export interface ReplicaStatus {
   readonly concurrency?: number;
   /** The seconds after which the router counts a call as late. Null while it has no objective. */
   readonly objective?: number | null;
+  /** Whether the router queues async calls, and so counts them from their arrival. */
+  readonly queuesAsync?: boolean;
   /** What the operator should know, such as why replicas cannot be placed. Worded the same each time. */
   readonly notices?: readonly string[];
 }

@@ -20,6 +20,8 @@ export interface Service {
   readonly wait?: number;
   /** Whether a full replica turns a request away, as with 429, and does not queue it. */
   readonly refuses?: boolean;
+  /** Whether the requests are messages in a durable queue, whose backlog a policy is told. */
+  readonly isQueue?: boolean;
   /** The share of the requests that fail at once, whatever the load. */
   readonly failureShare?: number;
 }

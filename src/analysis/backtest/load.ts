@@ -2,7 +2,7 @@
 
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
-import { type Config, requireSection } from "../../config/config.ts";
+import { type Config, requireMonitor } from "../../config/config.ts";
 import type { PolicyConfig } from "../../config/targets.ts";
 import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
 import type { Profile } from "../../qpn/net.ts";
@@ -180,7 +180,7 @@ export async function loadFor(
 
 /** The load that the config's monitor holds for a period. */
 async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
-  const monitor = monitorFor(config, requireSection(config, "monitor", file));
+  const monitor = monitorFor(config, requireMonitor(config, file));
   const to = Math.min(now, period.to ? timeOf(period.to, now) : now);
   const from = period.from ? timeOf(period.from, now) : to - WEEK;
   if (from >= to) throw new InputError("--from must lie before --to, and in the past");

@@ -93,6 +93,7 @@ export class Meter {
       failedShare: share(growth("failed")),
       serviceTime: this.#hasServiceTime ? mean(callSeconds) : null,
       inFlight: end.arrived - end.completed,
+      backlog: this.#target.isQueue ? end.backlog : null,
       replicas,
       ready,
     };

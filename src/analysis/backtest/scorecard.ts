@@ -1,7 +1,7 @@
 // How well a policy served one target: the objective, the cost, and the elasticity metrics of SPEC Research (Herbst et
 // al., ICAC 2013 and TOMPECS 2018). Shares are from 0 to 1.
 import { follow } from "../../qpn/net.ts";
-import { type Counters, meanLatencyOf, NO_COUNTS, type SimulatedTarget } from "./simulated-target.ts";
+import { type Counters, meanLatencyOf, NO_COUNTS, queueWaitOf, type SimulatedTarget } from "./simulated-target.ts";
 import type { TargetScenario } from "./target-scenario.ts";
 
 interface Elasticity {
@@ -99,6 +99,8 @@ export interface Score {
   /** A part of `failedShare`. */
   readonly timeoutShare: number;
   readonly meanLatency: number | null;
+  /** Only behind a queue: the most messages that waited, looked at every 5 s, and the mean wait. */
+  readonly queue?: { readonly peakBacklog: number; readonly meanWait: number | null };
   /** The late share of the worst hour. */
   readonly worstHour: number;
   /** Of the 20 s windows with a request, the share whose mean latency reaches the objective's. */
@@ -119,6 +121,7 @@ export class Scorecard {
   readonly #unscaled = new ElasticityTally();
   readonly #series: Timeline;
   #samples = 0;
+  #peakBacklog = 0;
   #window = { start: NO_COUNTS, count: 0, over: 0 };
   #hour = { start: NO_COUNTS, worst: 0 };
   #point = { start: NO_COUNTS, replicaSeconds: 0, demand: 0, samples: 0 };
@@ -146,6 +149,7 @@ export class Scorecard {
     this.#point.demand += demand;
     this.#point.samples++;
     this.#samples++;
+    if (this.#target.isQueue) this.#peakBacklog = Math.max(this.#peakBacklog, this.#target.counters().backlog);
     const ends = (period: number): boolean => time % period === 0 || time === this.#scenario.duration;
     if (!ends(WINDOW)) return;
     const now = this.#target.counters();
@@ -178,6 +182,7 @@ export class Scorecard {
       slowShare: (now.late - now.refused - now.failed) / Math.max(1, requests),
       timeoutShare: now.timedOut / Math.max(1, requests),
       meanLatency: meanLatencyOf(NO_COUNTS, now),
+      ...(this.#target.isQueue && { queue: { peakBacklog: this.#peakBacklog, meanWait: queueWaitOf(NO_COUNTS, now) } }),
       worstHour: this.#hour.worst,
       windowsOver: this.#window.over / Math.max(1, this.#window.count),
       replicaHours: this.#target.replicaSeconds / HOUR,

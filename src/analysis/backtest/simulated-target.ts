@@ -3,7 +3,7 @@
 import { replicaPlace } from "../../core/model/cluster-net.ts";
 import { type CompiledNet, compile } from "../../qpn/engine/compile.ts";
 import { Simulation } from "../../qpn/engine/simulation.ts";
-import { RUNNING, upTo } from "../../qpn/models/parts.ts";
+import { ARRIVING, RUNNING, upTo } from "../../qpn/models/parts.ts";
 import { type Profile, RESOURCE } from "../../qpn/net.ts";
 import { RandomStream } from "../../util/random.ts";
 import { commandedNet, FAILED, LAST_SLOT, READY, REFUSED, type Service, slotPlaces, WAITING } from "./commanded-net.ts";
@@ -26,6 +26,8 @@ export interface Counters {
   /** Spent in a slot, and in the wait that holds none. */
   readonly serviceSeconds: number;
   readonly waitSeconds: number;
+  /** Those that wait now for any replica to take them. */
+  readonly backlog: number;
 }
 
 export const NO_COUNTS: Counters = {
@@ -40,11 +42,19 @@ export const NO_COUNTS: Counters = {
   servedLatencySeconds: 0,
   serviceSeconds: 0,
   waitSeconds: 0,
+  backlog: 0,
 };
 
 export function meanLatencyOf(from: Counters, to: Counters): number | null {
   const completed = to.completed - from.completed;
   return completed > 0 ? (to.latencySeconds - from.latencySeconds) / completed : null;
+}
+
+/** The mean time that the successes spent waiting for a replica. */
+export function queueWaitOf(from: Counters, to: Counters): number | null {
+  const waited = (at: Counters): number => at.servedLatencySeconds - at.serviceSeconds - at.waitSeconds;
+  const served = (at: Counters): number => at.completed - at.refused - at.failed;
+  return served(to) > served(from) ? Math.max(0, waited(to) - waited(from)) / (served(to) - served(from)) : null;
 }
 
 export interface TargetSetup {
@@ -105,6 +115,7 @@ class Surplus {
 
 /** A function on a cluster, from time zero: advance it, read it, scale it. */
 export class SimulatedTarget {
+  readonly isQueue: boolean;
   readonly #simulation: Simulation;
   readonly #slots: readonly Slot[];
   /** The slots of the replicas that are asked for, oldest first. */
@@ -121,6 +132,7 @@ export class SimulatedTarget {
       deadline: latency,
     });
     this.#slots = upTo(slots).map((number) => ({ ...slotPlaces(number), number, isTaken: false }));
+    this.isQueue = service.isQueue ?? false;
     this.#max = replicas.max;
     this.#startup = service.startup;
     this.#surplus.scale(Math.max(0, replicas.initial - replicas.max), 0, 0);
@@ -165,6 +177,7 @@ export class SimulatedTarget {
       servedLatencySeconds: staySeconds - timeoutSeconds,
       serviceSeconds: servedSeconds - waitSeconds,
       waitSeconds,
+      backlog: simulation.count(ARRIVING),
     };
   }
 

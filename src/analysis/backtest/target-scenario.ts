@@ -41,6 +41,7 @@ export interface Stated {
   readonly wait?: number | undefined;
   readonly failures?: number | undefined;
   readonly whenFull?: (typeof WHEN_FULL)[number];
+  readonly queue?: boolean;
   readonly routing?: Routing;
   readonly concurrency?: number;
   readonly timeout?: number;
@@ -90,6 +91,8 @@ export const USUAL = { max: 16, spread: 1, startup: 10, timeout: 30, serviceTime
 export const SERVICE_TIMES = { min: 0.001, max: 1 } as const;
 /** Requests at once. The engine holds twice as many. */
 const MAX_IN_FLIGHT = 2e6;
+/** Seconds. */
+const MAX_QUEUED = 86400;
 /** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
 const MIN_REQUESTS = 20;
 
@@ -111,9 +114,10 @@ function defaults(): { config: Config; target: PolicyTarget } {
 
 /** A config's monitor averages over the window, and may have no service time to give. */
 function meteringOf(stated: Stated, configured: Configured | null): Metering {
-  const monitored = configured?.config.monitor ? configured : null;
+  const monitored = configured?.config.monitor || configured?.target.metrics.queue ? configured : null;
   const isMeasured =
     !monitored ||
+    monitored.target.metrics.queue !== undefined ||
     monitored.target.metrics.queries?.serviceTime !== undefined ||
     candidatesOf(monitored.target, undefined).every(({ hasServiceTime }) => hasServiceTime);
   return {
@@ -159,7 +163,12 @@ export function inputsOf(
   const given = configured?.target;
   const concurrency = stated.concurrency ?? learned?.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
   const { config, target: base } = configured ?? defaults();
-  const routing = stated.routing ?? learned?.routing ?? given?.routing ?? assume("--routing", base.routing);
+  const isQueue = stated.queue ?? given?.metrics.queue !== undefined;
+  const routing =
+    (isQueue ? "shared-queue" : stated.routing) ??
+    learned?.routing ??
+    given?.routing ??
+    assume("--routing", base.routing);
   const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
 
   const servers = (range?.max ?? USUAL.max) * concurrency;
@@ -179,10 +188,16 @@ export function inputsOf(
     serviceTime,
     spread: stated.spread ?? learned?.spread ?? assume("--spread", USUAL.spread),
     startup: stated.startup ?? learned?.startup ?? assume("--startup", USUAL.startup, asDuration),
-    timeout: stated.timeout ?? assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration),
+    timeout:
+      stated.timeout ??
+      // A message waits for as long as the engine has room for those behind it.
+      (isQueue
+        ? Math.floor(Math.min(MAX_QUEUED, MAX_IN_FLIGHT / peakRate / 2))
+        : assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration)),
     wait,
     refuses: stated.whenFull ? stated.whenFull === "refuse" : (learned?.refuses ?? false),
     failureShare: stated.failures ?? 0,
+    ...(isQueue && { isQueue }),
   };
   const [start = 0] = scored.times;
   const inputs = {

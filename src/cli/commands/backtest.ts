@@ -19,8 +19,8 @@ import {
   briefClusterTables,
   briefScoreTable,
   CLUSTER_LEGEND,
-  causeTable,
-  clusterCauseTable,
+  clusterDetailTables,
+  detailTables,
   LEGEND,
 } from "../../analysis/backtest/output/tables.ts";
 import { clusterVerdicts, verdicts } from "../../analysis/backtest/output/verdicts.ts";
@@ -48,7 +48,7 @@ function policiesOutput(report: Report): Output {
   return {
     blocks: [
       { labels: briefInputRows(report) },
-      ...tablesOf(briefScoreTable(report), causeTable(report)),
+      ...tablesOf(briefScoreTable(report), ...detailTables(report)),
       { prose: [LEGEND, policyLegend(report)] },
       { prose: verdicts(report) },
     ],
@@ -63,7 +63,7 @@ function clusterOutput(report: ClusterReport): Output {
   return {
     blocks: [
       ...clusterInputRows(report, briefInputRows).map((labels) => ({ labels })),
-      ...tablesOf(...briefClusterTables(report), clusterCauseTable(report)),
+      ...tablesOf(...briefClusterTables(report), ...clusterDetailTables(report)),
       { prose: [CLUSTER_LEGEND] },
       { prose: clusterVerdicts(report) },
     ],

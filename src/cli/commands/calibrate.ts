@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
-import { loadConfig, requireSection } from "../../config/config.ts";
+import { loadConfig, requireMonitor } from "../../config/config.ts";
 import { type Calibration, calibrateSorted, isUsable, placementOf, setsOf } from "../../core/calibration.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
@@ -28,7 +28,7 @@ async function fromMonitor(file: string, name: string | undefined): Promise<Cali
   if (!target)
     throw new InputError(`${file}: no target with a policy is named ${quote(name ?? "")}; there is ${names}`);
   if (name === undefined && candidates.length > 1) note(`Calibrating ${target.name}; --target chooses among ${names}.`);
-  const monitor = monitorFor(config, requireSection(config, "monitor", file));
+  const monitor = monitorFor(config, requireMonitor(config, file));
   return withDeadline(HISTORY_TIMEOUT, undefined, (signal) =>
     monitor.calibrate(target, config.calibration.history, signal),
   );

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { DEFAULT_INTERVAL, MAX_INTERVAL } from "../../adapters/agent/report.ts";
 import type { Broker } from "../../adapters/mqtt/broker.ts";
-import { loadWithStatedListen, requireSection } from "../../config/config.ts";
+import { loadWithStatedListen, requireMonitor, requireSection } from "../../config/config.ts";
 import { loadCluster } from "../../setup/cluster/cluster-file.ts";
 import { withManager } from "../../setup/cluster/remote.ts";
 import { TUNNEL_SECONDS } from "../../setup/cluster/tunnel.ts";
@@ -15,6 +15,7 @@ import {
   runChecks,
   runChecksWithoutConfig,
 } from "../../setup/doctor/doctor.ts";
+import { unmeasuredAsyncCalls } from "../../setup/doctor/platform.ts";
 import { withTeardown } from "../../util/async.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration } from "../../util/format.ts";
@@ -101,7 +102,10 @@ function daemonIn({ url, daemon }: Flags): string | undefined {
 
 async function examine(deployment: Deployment): Promise<Report> {
   const facts = await gatherFacts(deployment);
-  return { checks: runChecks(facts), remarks: remarksOn(facts.daemon, facts.targets.all) };
+  return {
+    checks: runChecks(facts),
+    remarks: [...remarksOn(facts.daemon, facts.targets.all), ...unmeasuredAsyncCalls(facts)],
+  };
 }
 
 async function examineDaemon(flags: Flags, wait: number): Promise<Report> {
@@ -118,7 +122,7 @@ function examineHere(flags: Flags, wait: number): Promise<Report> {
   const { config: file, dockerSocket } = flags;
   if (file === undefined) return examineDaemon(flags, wait);
   const { config: loaded, listen } = loadWithStatedListen(file);
-  const monitor = requireSection(loaded, "monitor", file);
+  const monitor = requireMonitor(loaded, file);
   const config = { ...loaded, monitor, platform: requireSection(loaded, "platform", file) };
   const addresses = { daemonUrl: daemonIn(flags), listenUrl: listen?.port ? urlOf(listen, file) : undefined };
   if (dockerSocket === "") throw new InputError("--docker-socket must be the path of a socket");

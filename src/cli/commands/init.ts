@@ -114,7 +114,13 @@ async function run(flags: Flags): Promise<void> {
   if (file !== null && existsSync(file)) throw alreadyThere(file);
 
   const found = await survey(site).catch(rewordForFlags);
-  const first = { platform: found.platform, monitor: found.monitor, proposals: propose(found), warnings: [] };
+  const first = {
+    platform: found.platform,
+    monitor: found.monitor,
+    proxies: found.proxies,
+    proposals: propose(found),
+    warnings: [],
+  };
   const draft = await review(first, dirname(resolve(file ?? USUAL_CONFIG)));
   const text = schemaLine("config") + configText(draft);
   if (file === null) process.stdout.write(text);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { monitorFor, NO_MONITOR } from "../../adapters/monitors/create-monitor.ts";
+import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
 import { canDeploy } from "../../adapters/platforms/openfaas/deploy.ts";
 import { createPlatform } from "../../adapters/platforms/platforms.ts";
-import { type Config, loadConfig, requireSection } from "../../config/config.ts";
+import { type Config, loadConfig, requireMonitor, requireSection } from "../../config/config.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { deployAll, functionsToDeploy } from "../../daemon/deployer.ts";
 import { stopSignal } from "../../util/async.ts";
@@ -34,7 +34,7 @@ async function run({ config: file, ...flags }: Options): Promise<void> {
   process.on("SIGHUP", () => void started.then((daemon) => daemon.reload(() => loadWithSecrets(file))));
   const config = loadWithSecrets(file);
   const dryRun = flags.dryRun || config.dryRun;
-  const monitorSettings = dryRun ? config.monitor : requireSection(config, "monitor", file);
+  const monitorSettings = dryRun ? config.monitor : requireMonitor(config, file);
   const platformSettings = requireSection(config, "platform", file);
   const log = await createLogger(config.log.level);
   const specs = config.deploy ? functionsToDeploy(config.deploy, process.env, (typo) => log.warn(typo)) : [];
@@ -42,7 +42,7 @@ async function run({ config: file, ...flags }: Options): Promise<void> {
   const daemon = await startDaemon(
     {
       config,
-      monitor: monitorSettings ? monitorFor(config, monitorSettings) : NO_MONITOR,
+      monitor: monitorFor(config, monitorSettings),
       platform,
       log,
       dryRun,

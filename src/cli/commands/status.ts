@@ -6,7 +6,7 @@ import type { TargetDecision } from "../../core/decision.ts";
 import { briefReason, routingText } from "../../daemon/explain/decision-lines.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
-import { capacityTaken, ESTIMATED, isLate, lateCauses, throttlingOf } from "../../daemon/status-words.ts";
+import { capacityTaken, ESTIMATED, isLate, lateCauses, queueText, throttlingOf } from "../../daemon/status-words.ts";
 import { pause, stopSignal } from "../../util/async.ts";
 import { canRedraw, paint, type Style } from "../../util/colour.ts";
 import { Failure } from "../../util/errors.ts";
@@ -88,6 +88,7 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
       { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
       remark(move + (override ? withoutOverride(target.decision) : briefReason(target.decision)), "dim"),
+      ...(target.queue ? [remark(queueText(target.queue.backlog, target.queue.wait), "dim")] : []),
       ...(causes ? [remark(`late: ${causes}`, "dim")] : []),
       ...(target.model?.description ? [remark(target.model.description, "dim")] : []),
       ...(isRouted ? [remark(routingText({ routing, concurrency }), "dim")] : []),

@@ -5,7 +5,7 @@ import type { NodeObservation, Traffic } from "../../core/observation.ts";
 import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/reason.ts";
 import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
 import type { DecisionRecord } from "../journal/records.ts";
-import { ESTIMATED, lateCauses } from "../status-words.ts";
+import { ESTIMATED, lateCauses, queueText } from "../status-words.ts";
 
 const MAX_NODES = 5;
 
@@ -86,6 +86,7 @@ export function seenLines(
       (all) => `${formatNumber(all)}/s arrived, but most failed quickly and count as retries`,
     ),
     work.join(", "),
+    ...known(observation.backlog, (backlog) => queueText(backlog, observation.queueWait)),
     typeof replicas === "number"
       ? [`${countOf(replicas, "replica")} requested`, ...known(ready, (count) => `${count} ready`)].join(", ")
       : "the count of replicas could not be read",

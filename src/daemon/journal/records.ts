@@ -83,9 +83,9 @@ export function publicSettings({ interval, window, capacity, replay, targets }: 
 
 /** Only what the step reads. A monitor or a platform adds notices, which quote what a server said. */
 export function publicObservation(seen: TargetObservation): TargetObservation {
-  const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span } = seen;
+  const { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, backlog, queueWait, span } = seen;
   const { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned, overrideLost } = seen;
-  const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, span };
+  const traffic = { rate, throughput, meanLatency, lateShare, serviceTime, inFlight, backlog, queueWait, span };
   const { refusedShare, failedShare, servedLatency, histogram } = seen;
   const outcomes = { refusedShare, failedShare, servedLatency, histogram };
   const status = { replicas, ready, limit, rollout, hazard, unplaced, reservation, paused, pinned, overrideLost };

@@ -37,7 +37,7 @@ function findingsOf({ decision: { traffic, isLateEstimated }, model }: TargetSta
 }
 
 function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
-  const { decision, replicas, ready, budgetLeft, settings } = target;
+  const { decision, replicas, ready, budgetLeft, settings, queue } = target;
   const { traffic, arrivals } = decision;
   const { slo } = settings;
   const left = budgetLeft === null ? null : Math.round(budgetLeft);
@@ -56,6 +56,7 @@ function Figures({ target }: { readonly target: TargetStatus }): JSX.Element {
           ["Error budget", wholeText(left), (left ?? 0) < 0 ? "overspent" : "requests left"],
         ]
       : []),
+    ...(queue ? [["Backlog", wholeText(queue.backlog), `mean wait ${durationText(queue.wait)}`]] : []),
   ];
   return (
     <dl class="figures">

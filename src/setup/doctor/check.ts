@@ -5,7 +5,7 @@ import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 
 /** A config with the sections that a running daemon needs. */
-export type FullConfig = Config & Required<Pick<Config, "monitor" | "platform">>;
+export type FullConfig = Config & Required<Pick<Config, "platform">>;
 
 /** What a probe found. Without a value, `needs` says what it would take, and `fault` what went wrong. */
 export type Probe<T> = { readonly value: T } | Unavailable;

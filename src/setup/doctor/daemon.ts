@@ -66,7 +66,7 @@ export function daemonRuns({ daemon }: { readonly daemon: Probe<DaemonFacts> }):
  */
 export interface Remark {
   /** Scripts read these names: see docs/operations.md. */
-  readonly kind: "late" | "fault" | "unit";
+  readonly kind: "late" | "fault" | "unit" | "async";
   readonly message: string;
 }
 

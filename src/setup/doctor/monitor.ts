@@ -92,11 +92,13 @@ async function get<T>(server: Endpoint, path: string, schema: z.ZodType<T>, sign
   }
 }
 
-export async function gatherPrometheus(server: MonitorSettings, wait: number): Promise<PrometheusFacts> {
-  const part = async <T>(work: (signal: AbortSignal) => Promise<T>, route = ""): Promise<Probe<T>> =>
-    server.type === "prometheus"
-      ? probe(`Prometheus${route && ` at ${route}`}`, wait, work)
-      : { needs: "`monitor.type: prometheus`" };
+export async function gatherPrometheus(server: MonitorSettings | undefined, wait: number): Promise<PrometheusFacts> {
+  if (server?.type !== "prometheus") {
+    const none = { needs: "`monitor.type: prometheus`" };
+    return { clock: none, retention: none, pages: none, alerting: none, nodes: none };
+  }
+  const part = <T>(work: (signal: AbortSignal) => Promise<T>, route = ""): Promise<Probe<T>> =>
+    probe(`Prometheus${route && ` at ${route}`}`, wait, work);
   const route = <T, Fact>(path: string, schema: z.ZodType<T>, read: (data: T) => Fact): Promise<Probe<Fact>> =>
     part(async (signal) => read(await get(server, path, schema, signal)), path);
   const query = async (promql: string, signal: AbortSignal): Promise<readonly Point[]> =>
@@ -177,15 +179,15 @@ async function onPage(pages: Monitor, target: MonitoredTarget, wait: number): Pr
 
 export function gatherSeries(
   config: Config,
-  monitor: MonitorSettings,
+  monitor: MonitorSettings | undefined,
   targets: readonly TargetConfig[],
   wait: number,
 ): Promise<TargetSeries[]> {
   // Never closed: closing would save a history into the daemon's state directory.
-  const pages = monitor.type === "scrape" ? monitorFor(config, monitor) : null;
+  const pages = monitorFor(config, monitor);
   const reader = new PresetReader({ window: config.window, namespace: config.platform?.namespace });
   const read = (target: MonitoredTarget): Promise<Probe<SeriesFacts>> =>
-    pages
+    monitor?.type !== "prometheus" || target.metrics.queue
       ? onPage(pages, target, wait)
       : probe("the monitor", wait, (signal) => inPrometheus(reader, clientOf(monitor, signal), target, config));
   return Promise.all(
@@ -240,7 +242,7 @@ export function scrapeInterval({ prometheus, series, config: { window } }: Facts
 }
 
 export function missingSeries({ series, prometheus, config }: Facts): Outcome[] {
-  if (config.monitor.type === "prometheus" && !hasValue(prometheus.clock)) return [skipped(prometheus.clock)];
+  if (config.monitor?.type === "prometheus" && !hasValue(prometheus.clock)) return [skipped(prometheus.clock)];
   if (series.length === 0) return [skipped({ needs: "a target with a policy" })];
   const findings = series.flatMap(({ name, series: found }) =>
     (hasValue(found) ? found.value.gaps : [found.fault ?? []].flat()).map((gap) => findingOf(`${name}: ${gap}`)),

@@ -22,12 +22,14 @@ import {
   skipped,
   skipUnless,
 } from "./check.ts";
+import type { Remark } from "./daemon.ts";
 import type { DockerFacts } from "./docker.ts";
 
 export interface GatewayFacts {
   readonly info: GatewayInfo;
   /** Whether the config has a password that the gateway does not ask for. */
   readonly ignoresLogin: boolean;
+  readonly takesAsyncCalls?: boolean;
 }
 
 export interface TargetFacts {
@@ -37,18 +39,22 @@ export interface TargetFacts {
   readonly faults: readonly string[];
   /** What the platform sets aside for a replica of each of the config's targets. */
   readonly reservations: ReadonlyMap<string, Reservation | undefined>;
+  /** Whether the provider says of one of them that it queues async calls itself. */
+  readonly queuesAsync?: boolean;
 }
 
 export async function gatherGateway(settings: GatewaySettings | undefined, wait: number): Promise<Probe<GatewayFacts>> {
   if (!settings) return { needs: "`platform.type: openfaas`" };
   const info = (login: GatewaySettings): Promise<Probe<GatewayInfo>> =>
     probe("the gateway", wait, (signal) => new Gateway(login).info(signal));
-  const [ours, anonymous] = await Promise.all([
+  const [ours, anonymous, async] = await Promise.all([
     info(settings),
     settings.password && info({ ...settings, password: undefined }),
+    probe("the gateway", wait, (signal) => new Gateway(settings).takesAsyncCalls(signal)),
   ]);
   if (!hasValue(ours)) return ours;
-  return { value: { info: ours.value, ignoresLogin: anonymous !== undefined && hasValue(anonymous) } };
+  const ignoresLogin = anonymous !== undefined && hasValue(anonymous);
+  return { value: { info: ours.value, ignoresLogin, takesAsyncCalls: async.value } };
 }
 
 async function discover(platform: Platform, config: Config, wait: number): Promise<Omit<TargetFacts, "reservations">> {
@@ -73,11 +79,17 @@ export async function gatherTargets(config: Config, settings: PlatformSettings, 
       config.targets.map(({ name }) => probe("the platform", wait, (signal) => platform.status(name, signal))),
     ),
   ]);
+  const [labelled] = discovered.all;
+  const sample =
+    labelled && statuses.length === 0
+      ? [await probe("the platform", wait, (signal) => platform.status(labelled.name, signal))]
+      : statuses;
   const faults = statuses.flatMap((status) => (hasValue(status) ? (status.value.notices ?? []) : (status.fault ?? [])));
   return {
     all: [...config.targets, ...discovered.all],
     faults: [...new Set([...faults, ...discovered.faults])],
     reservations: new Map(config.targets.map(({ name }, index) => [name, statuses[index]?.value?.reservation])),
+    queuesAsync: sample.some((status) => status.value?.queuesAsync),
   };
 }
 
@@ -108,6 +120,16 @@ function loginAt(gateway: Facts["gateway"], platform: Facts["config"]["platform"
 
 export function gatewayLogin({ gateway, callersGateway, config: { platform } }: Facts): Outcome[] {
   return [gateway, callersGateway].flatMap((one) => (one ? loginAt(one, platform) : []));
+}
+
+/** Whether anyone makes such calls cannot be told, since a gateway counts none before it has left the queue. */
+export function unmeasuredAsyncCalls({ gateway, callersGateway = gateway, targets }: Facts): Remark[] {
+  const { info, takesAsyncCalls } = callersGateway.value ?? {};
+  const namesQueue = targets.all.some((one) => hasPolicy(one) && one.metrics.queue?.type === "nats-streaming");
+  if (info?.kind !== "gateway" || !takesAsyncCalls || targets.queuesAsync || namesQueue) return [];
+  const message =
+    "the gateway takes async calls, and their wait in its queue is not measured: a backlog shows neither as load nor as lateness; if you make such calls, name that queue under metrics.queue of a target";
+  return [{ kind: "async", message }];
 }
 
 export function targetsExist({ targets, gateway, docker, config }: Facts): Outcome[] {

@@ -3,6 +3,7 @@
 import wrapAnsi from "wrap-ansi";
 import { stringify } from "yaml";
 import { duration } from "../../adapters/monitors/prometheus/client.ts";
+import { PROXIES } from "../../adapters/monitors/proxies.ts";
 import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { DEFAULT_LISTEN, NEW_TOKEN } from "../../config/config.ts";
 import { countOf, quote } from "../../util/format.ts";
@@ -10,6 +11,7 @@ import type { Endpoint } from "../../util/http-client.ts";
 import type { SecretSource } from "../../util/secret.ts";
 import type { Suggestion } from "./objective.ts";
 import { isActive, type Proposal, type ProposedTarget } from "./proposal.ts";
+import type { FoundProxy } from "./proxies.ts";
 import type { Site } from "./survey.ts";
 
 /** Whatever some parser, editor or terminal takes for a line end, refuses, or does not show. */
@@ -75,19 +77,29 @@ function platformLines(platform: Site["platform"]): string[] {
   return ["platform:", ...key("type", type), ...address, ...loginLines(platform), ...key("namespace", namespace)];
 }
 
-function monitorLines({ monitor, platform }: Site): string[] {
+function proxyLines({ preset, name }: FoundProxy): string[] {
+  const { page, proxy } = PROXIES[preset];
+  return [
+    ...comment(`${name} is a proxy. For ${page} it needs ${proxy.setUp}. Within its network that is usually:`),
+    `# monitor: { type: scrape, url: ${scalar(`http://${name}:${proxy.metricsAt}`)} }`,
+  ];
+}
+
+function monitorLines({ monitor, platform, proxies = [] }: Site): string[] {
   if (monitor) return ["monitor:", ...key("type", monitor.type), ...key("url", monitor.url), ...loginLines(monitor)];
   const page = capabilitiesOf(platform).gateway ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
   return [
     "# No metrics were found. A dry run starts without them, but knows no load. Scaling needs one of these:",
     '# monitor: { type: prometheus, url: "http://HOST:9090" }',
     `# monitor: { type: scrape, url: "${page}" }`,
+    ...proxies.flatMap(proxyLines),
   ];
 }
 
-function metricsLines({ preset }: ProposedTarget, { monitor, platform }: Site): string[] {
+function metricsLines({ preset, service, isUnseen }: ProposedTarget, { monitor, platform }: Site): string[] {
   if (preset === "router") return ["    # The monitor has the router's metrics for it, which need no setting."];
-  if (preset) return [`    metrics: { preset: ${preset} } # the monitor has its series`];
+  const keys = `preset: ${preset}${service ? `, service: ${scalar(service)}` : ""}`;
+  if (preset) return [`    metrics: { ${keys} } # ${isUnseen ? "as its labels say" : "the monitor has its series"}`];
   const lack = monitor ? ["    # No preset has series for it. While its load is unknown, its replicas hold."] : [];
   if (capabilitiesOf(platform).gateway || monitor?.type === "scrape") return lack;
   return [

@@ -5,14 +5,17 @@ import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
 import { Namespaces } from "../../adapters/monitors/namespaces.ts";
 import { candidatesOf, isOwn, type PresetName, ROUTER, type Selection } from "../../adapters/monitors/presets.ts";
 import { ask, duration, sampleOf, selector } from "../../adapters/monitors/prometheus/client.ts";
-import { named, type Sample } from "../../adapters/monitors/sample.ts";
+import { named, type Sample, total } from "../../adapters/monitors/sample.ts";
 import { Page } from "../../adapters/monitors/scrape/page.ts";
 import { countOf, formatDuration, formatShare } from "../../util/format.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
+import type { ProxyRoute } from "./proxies.ts";
 
 export interface FunctionMetrics {
   /** The router's need no setting, and so are no preset. */
   readonly preset: PresetName | "router";
+  /** What a proxy calls it. */
+  readonly service?: string | undefined;
   readonly latencies: Latencies;
   /** The seconds that `latencies` cover. Null is all the time since the counters began. */
   readonly span: number | null;
@@ -31,18 +34,26 @@ const SPAN = 86400;
 
 /** The functions of a platform. */
 export interface Functions {
-  readonly names: readonly string[];
+  readonly all: readonly Callee[];
   readonly namespace?: string;
+}
+
+/** A function, or a service with the routes by which a proxy may reach it. */
+export interface Callee {
+  readonly name: string;
+  readonly routes?: readonly ProxyRoute[];
 }
 
 /** Fails if the monitor does not answer like one. */
 export async function openSource(
   monitor: MonitorSettings,
-  { names, namespace }: Functions,
+  { all, namespace }: Functions,
   signal: AbortSignal,
 ): Promise<SeriesSource> {
   if (monitor.type === "scrape") {
-    const wanted = names.flatMap((name) => candidatesOf({ name, metrics: {} }, namespace)[0].filter?.values ?? []);
+    const wanted = all
+      .flatMap((one) => choicesFor(one, namespace))
+      .flatMap(({ selection }) => selection.filter?.values ?? []);
     const contents = await new Page(monitor, 0, SYSTEM_CLOCK).read("init", wanted, signal);
     return { now: async (metric, selection) => named(contents.of(selection), metric) };
   }
@@ -58,26 +69,32 @@ export async function openSource(
   };
 }
 
+interface Choice {
+  readonly metrics: { readonly preset?: PresetName | undefined; readonly service?: string };
+  readonly selection: Selection;
+}
+
 /**
  * The traffic preset's series name no function, and are the gatherer's alone. It gets its messages over MQTT, so the
  * router and the gateway list it too, but as never called.
  */
-function presetsFor(name: string): (PresetName | undefined)[] {
-  return /(^|_)gatherer$/.test(name) ? ["traffic", undefined] : [undefined];
+function choicesFor({ name, routes = [] }: Callee, namespace: string | undefined): Choice[] {
+  const traffic = /(^|_)gatherer$/.test(name) ? [{ preset: "traffic" } as const] : [];
+  return [...traffic, {}, ...routes].flatMap((metrics) =>
+    candidatesOf({ name, metrics }, namespace).map((selection) => ({ metrics, selection })),
+  );
 }
 
 /** Null if no preset has series for the function. */
 export async function metricsOf(
   source: SeriesSource,
-  { name, namespace }: { readonly name: string; readonly namespace?: string },
+  { namespace, ...callee }: Callee & { readonly namespace?: string },
   signal: AbortSignal,
 ): Promise<FunctionMetrics | null> {
-  const choices = presetsFor(name).flatMap((stated) =>
-    candidatesOf({ name, metrics: { preset: stated } }, namespace).map((selection) => ({ stated, selection })),
-  );
-  for (const { stated, selection: candidate } of choices) {
-    const preset = candidate.preset === ROUTER ? "router" : (stated ?? "openfaas");
-    const { listing, latency } = candidate.preset;
+  for (const { metrics, selection: candidate } of choicesFor(callee, namespace)) {
+    const preset = candidate.preset === ROUTER ? "router" : (metrics.preset ?? "openfaas");
+    const { service } = metrics;
+    const { listing, latency, completions, slidingMean } = candidate.preset;
     const metric = `${latency}_bucket`;
     const found = [
       ...(await source.now(metric, candidate, signal)),
@@ -86,6 +103,10 @@ export async function metricsOf(
     const selection = new Namespaces().own(candidate, found);
     const own = selection === candidate ? found : found.filter((sample) => isOwn(selection, sample));
     if (own.length === 0) continue;
+    if (slidingMean) {
+      const calls = total(await source.now(completions, selection, signal), completions) ?? 0;
+      return { preset, service, latencies: { calls, buckets: [] }, span: null };
+    }
     const buckets = named(own, metric);
 
     // A call that was refused at once says nothing of how long the work takes.
@@ -93,8 +114,8 @@ export async function metricsOf(
     const allTime = served(buckets);
     const recent = served((await source.recent?.(metric, selection, signal)) ?? []);
     return recent.calls >= MIN_CALLS || recent.calls > allTime.calls
-      ? { preset, latencies: recent, span: SPAN }
-      : { preset, latencies: allTime, span: null };
+      ? { preset, service, latencies: recent, span: SPAN }
+      : { preset, service, latencies: allTime, span: null };
   }
   return null;
 }
@@ -119,7 +140,7 @@ const MIN_CALLS = 100;
 const HEADROOM = 2;
 /** Below this, jitter in the network breaks an objective, and no replica fixes that. */
 const MIN_OBJECTIVE = 0.1;
-/** It is a bucket's bound under both presets. */
+/** It is a bucket's bound at the gateway and the router. */
 const DEFAULT_OBJECTIVE = 1;
 
 function latenciesOf(samples: readonly Sample[]): Latencies {
@@ -132,8 +153,8 @@ export function objectiveFor(
   metrics: { readonly latencies: Latencies; readonly span: number | null } | null,
 ): Suggestion {
   const last = metrics?.latencies.buckets.at(-1);
-  if (!metrics || !last || metrics.latencies.calls < 1)
-    return { value: DEFAULT_OBJECTIVE, origin: "guess: no call was seen" };
+  if (!metrics || metrics.latencies.calls < 1) return { value: DEFAULT_OBJECTIVE, origin: "guess: no call was seen" };
+  if (!last) return { value: DEFAULT_OBJECTIVE, origin: "guess: its metrics have no histogram" };
   const { calls, buckets } = metrics.latencies;
   const period = metrics.span === null ? "since the counters began" : `in the last ${formatDuration(metrics.span)}`;
   const sample = `${countOf(Math.round(calls), "call")} ${period}`;

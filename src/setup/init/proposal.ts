@@ -17,6 +17,9 @@ export interface ProposedTarget {
   readonly max: Suggestion;
   /** Null if none has series for it. */
   readonly preset: FunctionMetrics["preset"] | null;
+  /** What a proxy calls it, and whether only its labels say so. */
+  readonly service?: string | undefined;
+  readonly isUnseen?: boolean;
   /** Whether its labels ask OpenFaaS to scale it to zero. */
   readonly scalesToZero: boolean;
   /** Why it is written as a comment, if it is. */
@@ -72,11 +75,15 @@ function rangeOf(one: Workload, clamps: boolean): Pick<ProposedTarget, "min" | "
   return { min, max: suggestMax(one, min.value, clamps) };
 }
 
-function exclusionOf({ replicas, labels, metrics }: Workload, { platform, monitor }: Survey): string | null {
+function exclusionOf(
+  { replicas, labels, metrics, route }: Workload,
+  { platform, monitor, proxies = [] }: Survey,
+): string | null {
   if (labels["com.openfaas.scale.factor"] === "0") return "its label com.openfaas.scale.factor turns scaling off";
   if (replicas === 0) return "as a target it would be started";
   // Most services of a swarm are databases, proxies and the like.
-  if (!capabilitiesOf(platform).gateway && monitor && !metrics) return "its load is unknown";
+  if (!capabilitiesOf(platform).gateway && (monitor || proxies.length > 0) && !metrics && !route)
+    return "its load is unknown";
   return null;
 }
 
@@ -90,7 +97,9 @@ function proposalFor(one: Found, survey: Survey): Proposal {
     replicas: one.replicas,
     latency: objectiveFor(one.metrics),
     ...rangeOf(one, survey.clamps),
-    preset: one.metrics?.preset ?? null,
+    preset: (one.metrics ?? one.route)?.preset ?? null,
+    service: (one.metrics ?? one.route)?.service,
+    isUnseen: !one.metrics,
     scalesToZero: one.labels["com.openfaas.scale.zero"] === "true",
     exclusion: exclusionOf(one, survey),
   };

@@ -4,6 +4,7 @@ import { type Config, configSchema } from "../../config/config.ts";
 import { formatDuration } from "../../util/format.ts";
 import { thisHost } from "../doctor/docker.ts";
 import { type Facts, gatherFacts, runChecks } from "../doctor/doctor.ts";
+import { unmeasuredAsyncCalls } from "../doctor/platform.ts";
 import { configText, type Draft } from "./config-text.ts";
 import { pageBeside, WAIT } from "./survey.ts";
 
@@ -52,5 +53,6 @@ export async function review(draft: Draft, directory: string): Promise<Draft> {
   const facts = await gatherFacts({ config: { ...config, platform, monitor }, host: thisHost(), wait: WAIT });
   const fitted = { ...draft, ...fitToPrometheus(facts) };
   const final = { ...facts, config: { ...loaded(fitted, directory), platform, monitor } };
-  return { ...fitted, warnings: warningsOf(final, draft.monitor !== undefined) };
+  const unmeasured = unmeasuredAsyncCalls(final).map(({ message }) => message);
+  return { ...fitted, warnings: [...warningsOf(final, draft.monitor !== undefined), ...unmeasured] };
 }

@@ -9,16 +9,27 @@ import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { hasValue, probe } from "../doctor/check.ts";
-import { type FunctionMetrics, type Functions, metricsOf, openSource, type SeriesSource } from "./objective.ts";
+import {
+  type Callee,
+  type FunctionMetrics,
+  type Functions,
+  metricsOf,
+  openSource,
+  type SeriesSource,
+} from "./objective.ts";
+import { type FoundProxy, type ProxyRoute, possibleRoutes, proxiesAmong, statedRoutes } from "./proxies.ts";
 
 export interface Site {
   readonly platform: PlatformSettings;
   readonly monitor?: MonitorSettings;
+  readonly proxies?: readonly FoundProxy[];
 }
 
 export interface Workload extends Labelled {
   readonly replicas: number;
   readonly metrics: FunctionMetrics | null;
+  /** What its labels state for a proxy that runs in the swarm. */
+  readonly route?: ProxyRoute | undefined;
 }
 
 export type Found = Workload | (Labelled & { readonly fault: string });
@@ -53,12 +64,18 @@ async function findSource(
   return hasValue(source) ? { monitor: beside, source: source.value } : {};
 }
 
-async function examine(one: Labelled, platform: Platform, source?: SeriesSource, namespace?: string): Promise<Found> {
-  const { name } = one;
+async function examine(
+  one: Labelled & Callee,
+  platform: Platform,
+  source?: SeriesSource,
+  namespace?: string,
+): Promise<Found> {
+  const { name, routes } = one;
   if (!functionName.safeParse(name).success) return { ...one, fault: "a target cannot have this name" };
   const status = await probe("the platform", WAIT, (signal) => platform.status(name, signal));
   if (!hasValue(status)) return { ...one, fault: status.fault ?? status.needs };
-  const metrics = source && withDeadline(WAIT, undefined, (signal) => metricsOf(source, { name, namespace }, signal));
+  const metrics =
+    source && withDeadline(WAIT, undefined, (signal) => metricsOf(source, { name, routes, namespace }, signal));
   return { ...one, replicas: status.value.replicas, metrics: (await metrics) ?? null };
 }
 
@@ -76,12 +93,18 @@ export async function survey(site: Site): Promise<Survey> {
     site.platform.namespace ?? listed.find((one) => functionName.safeParse(one.namespace).success)?.namespace;
   const settings = namespace === undefined ? site.platform : { ...site.platform, namespace };
 
-  const { monitor, source } = await findSource(site, { names: listed.map(({ name }) => name), namespace });
+  const proxies = gateway ? [] : proxiesAmong(listed);
+  const all = listed.map((one) => ({
+    ...one,
+    routes: gateway ? [] : possibleRoutes(one),
+    route: statedRoutes(one).find(({ preset }) => proxies.some((proxy) => proxy.preset === preset)),
+  }));
+  const { monitor, source } = await findSource(site, { all, namespace });
   const found: Found[] = [];
   for (let from = 0; from < listed.length; from += CONCURRENCY) {
-    const some = listed.slice(from, from + CONCURRENCY);
+    const some = all.slice(from, from + CONCURRENCY);
     found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
   }
   const release = info && info.kind === "gateway" ? info.release : null;
-  return { platform: settings, monitor, found, clamps: release !== null && isClampingRelease(release) };
+  return { platform: settings, monitor, proxies, found, clamps: release !== null && isClampingRelease(release) };
 }

@@ -3,8 +3,8 @@ import { readTrace } from "../../../src/traces/read-trace.ts";
 import { seededRandom } from "../../../src/util/random.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratchFile } from "../../support/files.js";
-import { messagesUnder, sharedPrometheusHolding } from "../../support/prometheus.js";
-import { DAY, near, never, prometheusMonitor, target } from "./support.js";
+import { messagesUnder, prometheusHolding, sharedPrometheusHolding } from "../../support/prometheus.js";
+import { DAY, MIDNIGHT, near, never, prometheusInThePast, prometheusMonitor, scrapes, target } from "./support.js";
 
 const STEP = 300;
 const NOW = Math.floor(Date.now() / 1000 / STEP) * STEP;
@@ -107,4 +107,16 @@ test.for([
   ["in the future, even of a constant", { from: NOW + DAY, to: NOW + 2 * DAY }, { queries: { rate: "5" } }],
 ])("a range %s has no history", async ([, range, metrics]) => {
   expect(await history(range, metrics)).toBeNull();
+});
+
+test("a new target's history is asked for only as far back as it reaches, and is whole", async (context) => {
+  const lines = scrapes(0, 3 * 3600).map((time) => `messages_total ${4 * time} ${MIDNIGHT + time}\n`);
+  const { clock, monitor } = await prometheusInThePast((await prometheusHolding(context, lines)).url);
+  clock.now = MIDNIGHT + 3 * 3600;
+  const calibration = await monitor.calibrate(target("gatherer", "traffic"), 90 * DAY, never);
+  expect(calibration).toMatchObject({ median: 4, step: 20, samples: 3 * 180 });
+  const lookBacks = clock.queries.flatMap((query) =>
+    Array.from(query.matchAll(/\[(\d+)s:/g), ([, seconds]) => Number(seconds)),
+  );
+  expect(Math.max(...lookBacks)).toBeLessThan(6 * 3600);
 });

@@ -159,17 +159,26 @@ describe("calibrating", () => {
     "query processing would load too many samples into memory in query execution",
   );
 
+  /** The series have been there for longer than is asked. */
+  function ofOldTarget(query) {
+    const data = { resultType: "matrix", result: [{ values: [[1000 - 90 * DAY, "1"]] }] };
+    const isSearch = query.startsWith("count(count_over_time(");
+    return isSearch
+      ? { status: 200, responseBody: JSON.stringify({ status: "success", data }) }
+      : vector([{}, query === "time()" ? 1000 : 1]);
+  }
+
   test("the queries of all targets go one after another", async () => {
-    const { monitor, seen } = await fake(() => vector([{}, 1]));
+    const { monitor, seen } = await fake(ofOldTarget);
     await Promise.all([app, target("b", "openfaas")].map((each) => monitor.calibrate(each, 90 * DAY, never)));
-    expect(seen).toMatchObject({ mostAtOnce: 1, queries: { length: 10 } });
+    expect(seen).toMatchObject({ mostAtOnce: 1, queries: { length: 14 } });
   });
 
   test.for([
     ["too many samples", tooMany, 16],
     ["a timeout", refusal(503, "timeout", "query timed out in expression evaluation"), 1],
   ])("%s leads to a coarser step", async ([, reply, partsForPeak]) => {
-    const { monitor, seen } = await fake((query) => (/7776000s:(20|80)s\]/.test(query) ? reply : vector([{}, 1])));
+    const { monitor, seen } = await fake((query) => (/7776000s:(20|80)s\]/.test(query) ? reply : ofOldTarget(query)));
     expect(await monitor.calibrate(app, 90 * DAY, never)).toMatchObject({ step: 320 });
     expect(seen.queries.filter((query) => query.startsWith("max_over_time"))).toHaveLength(partsForPeak);
   });

@@ -156,3 +156,13 @@ test("an assumed range has room for the peak, and only the text shows fixed at t
   );
   expect(text).toMatch(new RegExp(`^fixed +yes .* ${plan.fixed.replicas} replicas$`, "m"));
 });
+
+test("behind a queue nothing times out, and the report has the backlog and the wait", async () => {
+  const flags = [...traceFlag([2, 2, 40, 2, 2, 2, 2, 2]), ...SERVICE, "--queue", "--policy", "predictive,hpa"];
+  const [ours, hpa] = (await backtest(...flags, "--json")).policies;
+  expect([ours.timeoutShare, hpa.timeoutShare]).toEqual([0, 0]);
+  expect(ours.queue.peakBacklog).toBeGreaterThan(500);
+  expect(ours.queue.meanWait).toBeCloseTo(ours.meanLatency - 0.5, 1);
+  expect(ours.queue.meanWait).toBeLessThan(hpa.queue.meanWait);
+  expect(await backtest(...flags)).toMatch(/^queue +peak backlog +mean wait\npredictive +\d+ +\d/m);
+});

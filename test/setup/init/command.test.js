@@ -6,6 +6,7 @@ import { fakeDocker } from "../../adapters/platforms/docker.js";
 import { clientOf, PASSWORD, soon, TINY_FUNCTION, tinyFolder } from "../../adapters/platforms/support.js";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch, scratchFile } from "../../support/files.js";
+import { server } from "../../support/servers.js";
 import { env, gatewayWith, init, runOn } from "./support.js";
 
 test("on the local platform it writes a config from what it saw, and `run` on that changes nothing", async () => {
@@ -111,3 +112,48 @@ test("a refusal says what to give, and leaves the folder as it was", async () =>
   expect(readdirSync(cwd)).toEqual(["mine.yml"]);
   expect(readFileSync(join(cwd, "mine.yml"), "utf8")).toBe("mine");
 });
+
+test("on a swarm it finds the proxy, and what each service is called there", async () => {
+  const docker = await fakeDocker();
+  const TaskTemplate = { ContainerSpec: { Image: "traefik:v3.7@sha256:0a" } };
+  docker.add("edge", { spec: JSON.stringify({ Name: "edge", Mode: { Global: {} }, TaskTemplate }) });
+  docker.add("shop_web", { labels: { "traefik.http.services.shop.loadbalancer.server.port": "80" } });
+  docker.add("shop_api", { labels: { "com.docker.stack.namespace": "shop" } });
+  docker.add("shop_db");
+  const metricsOf = ({ targets }) => Object.fromEntries(targets.map(({ name, metrics }) => [name, metrics]));
+
+  const blind = await init(["--docker", docker.socket]);
+  expect(metricsOf(blind.config)).toEqual({ shop_web: { preset: "traefik", service: "shop" } });
+  expect(blind.text).toContain('# monitor: { type: scrape, url: "http://edge:8080/metrics" }');
+
+  const page = [
+    'traefik_service_requests_total{protocol="http",service="shop@swarm"} 200',
+    ...["0.1", "0.3", "1.2", "+Inf"].map(
+      (le) => `traefik_service_request_duration_seconds_bucket{protocol="http",service="shop@swarm",le="${le}"} 200`,
+    ),
+    'haproxy_backend_current_sessions{proxy="api"} 0',
+  ];
+  const { url } = await server((_, response) => response.end(page.join("\n")));
+  const { config } = await init(["--docker", docker.socket, "--metrics", url]);
+  expect(metricsOf(config)).toEqual({
+    shop_web: { preset: "traefik", service: "shop" },
+    shop_api: { preset: "haproxy", service: "api" },
+  });
+  expect(config.targets.find(({ name }) => name === "shop_web").slo.latency).toBe(0.3);
+});
+
+test.for([
+  [{ takesAsync: true }, true],
+  [{ takesAsync: false }, false],
+  [{ takesAsync: true, fuzzyscale: { async: true } }, false],
+])(
+  "`init` and `doctor` say when a gateway's async calls are not measured: %j",
+  async ([{ takesAsync, fuzzyscale: own }, isSaid]) => {
+    const { url } = await gatewayWith([{ name: "app", replicas: 1, fuzzyscale: own }], { takesAsync });
+    const metrics = await server((_, response) => response.end('gateway_service_count{function_name="app"} 1\n'));
+    const { file, stderr } = await init(["--gateway", url, "--metrics", metrics.url], { env });
+    expect(stderr.includes("takes async calls")).toBe(isSaid);
+    const { remarks } = JSON.parse((await fuzzyscale(["doctor", "--config", file, "--json"], { env })).stdout);
+    expect(remarks.map(({ kind }) => kind)).toEqual(isSaid ? ["async"] : []);
+  },
+);

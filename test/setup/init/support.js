@@ -34,9 +34,10 @@ export function runOn(file) {
 }
 
 /** A gateway of a release that clamps, with no metrics beside it. */
-export function gatewayWith(functions) {
+export function gatewayWith(functions, { takesAsync } = {}) {
   return server((request, response) => {
     const reply = (body) => response.writeHead(body ? 200 : 404).end(JSON.stringify(body));
+    if (request.url.startsWith("/async-function/")) return response.writeHead(takesAsync ? 405 : 404).end();
     if (request.headers.authorization !== `Basic ${btoa(`admin:${PASSWORD}`)}`) return response.writeHead(401).end();
     const [path] = request.url.split("?");
     if (path === "/system/info") return reply({ provider: {}, version: { release: "0.27.0" } });

@@ -169,14 +169,20 @@ function matcher(label: string, values: readonly string[]): string {
   return `${label}=~${JSON.stringify(pattern)}`;
 }
 
+function matchersOf({ filter, preset: { only = {} } }: Selection): string[] {
+  const labels = Object.entries(only).map(([label, values]) => matcher(label, values));
+  return filter ? [matcher(filter.label, filter.values), ...labels] : labels;
+}
+
 /** The target's series of one metric. */
-export function selector(metric: string, { filter }: Selection): string {
-  return filter ? `${metric}{${matcher(filter.label, filter.values)}}` : metric;
+export function selector(metric: string, selection: Selection): string {
+  const matchers = matchersOf(selection);
+  return matchers.length > 0 ? `${metric}{${matchers}}` : metric;
 }
 
 /** All the series that are read of the target. */
-export function selectorOfAll({ metrics, filter }: Selection): string {
-  return `{${matcher("__name__", metrics)}${filter ? `,${matcher(filter.label, filter.values)}` : ""}}`;
+export function selectorOfAll(selection: Selection): string {
+  return `{${[matcher("__name__", selection.metrics), ...matchersOf(selection)]}}`;
 }
 
 /** The series that show that a page has the target. */

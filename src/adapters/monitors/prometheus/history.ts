@@ -12,6 +12,7 @@ import {
   duration,
   type Point,
   possibleRates,
+  presenceSeries,
   type Query,
   selector,
   TooCostly,
@@ -33,6 +34,35 @@ async function coarsening<Result>(attempt: (factor: number, refusal?: TooCostly)
     }
   }
   throw refusal;
+}
+
+/** The history is searched for a target's first sample in so many parts. */
+const PARTS_SEARCHED = 1000;
+
+/**
+ * The seconds since a target's series began, or Infinity if they fill the `history`. A subquery costs its steps even where there are
+ * no samples: on a slow server, minutes for a target that is new.
+ */
+export async function reachOf(
+  client: Client,
+  candidates: readonly Selection[],
+  history: number,
+  window: number,
+): Promise<number> {
+  const title = "the search for the start of the history";
+  const to = (await client.ask({ promql: "time()", title })).points[0]?.value;
+  if (to === undefined) return Infinity;
+  const step = Math.ceil(Math.max(window, history / PARTS_SEARCHED));
+  const counts = candidates
+    .flatMap(presenceSeries)
+    .map((series) => `count(count_over_time(${series}[${duration(step)}]))`);
+  const from = to - Math.floor(history / step) * step;
+  const found = await client.range({ promql: counts.join(" or "), title, from, to, step }).catch((error: unknown) => {
+    if (error instanceof TooCostly) return null;
+    throw error;
+  });
+  const reach = Math.ceil(to - (found?.[0]?.values[0]?.[0] ?? to)) + step + window;
+  return found && reach < history ? reach : Infinity;
 }
 
 /** The most moments at which a history is looked at for counters that cannot be true. */
@@ -114,7 +144,7 @@ function meanOverStep(rate: string, step: number, window: number): string {
 /** The mean of `rate`, a query for one series, in each step of `range`. Gaps yield no points. */
 export async function historyInPromql(
   server: Client,
-  { promql, title }: Query,
+  { promql, title, reach = Infinity }: Query & { readonly reach?: number },
   range: TimeRange,
   window: number,
 ): Promise<Trace | null> {
@@ -128,7 +158,9 @@ export async function historyInPromql(
   const query = { promql: meanOverStep(promql, step, window), title, step };
   const times: number[] = [];
   const rates: number[] = [];
-  for (let next = first; next <= last; next += POINTS_PER_QUERY) {
+  // The reach is of a moment ago, which a further step allows for.
+  const begun = now === Infinity || reach === Infinity ? first : Math.max(first, Math.floor((now - reach) / step) - 1);
+  for (let next = begun; next <= last; next += POINTS_PER_QUERY) {
     const until = Math.min(last, next + POINTS_PER_QUERY - 1);
     const [series] = await server.range({ ...query, from: next * step + delay, to: until * step + delay });
     for (const [time, text] of series?.values ?? []) {

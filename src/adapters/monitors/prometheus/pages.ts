@@ -6,7 +6,7 @@ import { parseNumber, type Sample } from "../sample.ts";
 import type { Series } from "./client.ts";
 
 /** These tell apart the series of one page. */
-const OWN_LABELS = ["__name__", "code", "outcome", "le"];
+const OWN_LABELS = ["__name__", "code", "outcome", "le", "method", "protocol"];
 /** Seconds. Some collectors stamp each series of a scrape by itself. */
 const SAME_MOMENT = 0.05;
 
@@ -76,6 +76,7 @@ function combined(pages: readonly PageFigures[], window: number): Figures {
     rates: lives.flatMap(({ page, from, to }) =>
       (page.rates ?? []).map((sample) => ({ ...sample, value: (sample.value * (to - from)) / covered })),
     ),
+    pileUp: lives.reduce((sum, { page, from, to }) => sum + (page.pileUp * (to - from)) / covered, 0),
     span: Math.max(...lives.map(({ page }) => page.span)),
     levels: lives.flatMap(({ page, to }) => (to === end ? page.levels : [])),
     countedAt: others.length === 0 ? objective : null,

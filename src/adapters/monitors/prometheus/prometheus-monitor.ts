@@ -9,7 +9,7 @@ import { NODE_SERIES, type NodeHealth, nodesIn } from "../node-health.ts";
 import { candidatesOf, type Selection } from "../presets.ts";
 import { type Client, clientOf, duration, expand, type Query, sampleOf, selector } from "./client.ts";
 import { askForOne, queriesOf, readCustom, titleOf, usesPreset, withCustom } from "./custom-queries.ts";
-import { arrivalRateQuery, calibrateInPromql, historyInPromql } from "./history.ts";
+import { arrivalRateQuery, calibrateInPromql, historyInPromql, reachOf } from "./history.ts";
 import { pastTraffic } from "./past-traffic.ts";
 import { type Moment, PresetReader, sparseScrapeNotice } from "./preset-reader.ts";
 
@@ -40,7 +40,7 @@ async function readNodes({ client, now }: Moment, window: number): Promise<NodeH
 /** The selection with only the target's own names, going by the series that there have been in the last day. */
 async function ownSeries(client: Client, selection: Selection, namespaces: Namespaces): Promise<Selection> {
   const { filter, preset } = selection;
-  if (!filter || filter.values.length === 1) return selection;
+  if (!filter || preset.proxy || filter.values.length === 1) return selection;
   const seen = [];
   for (const name of [preset.listing ?? [], preset.arrivals].flat()) {
     const promql = `count by (${filter.label}) (count_over_time(${selector(name, selection)}[1d]))`;
@@ -54,6 +54,11 @@ interface LookBack {
   /** For messages, such as "the calibration". */
   readonly purpose: string;
   readonly seconds: number;
+}
+
+/** A target's load as a query for one series, and the seconds of the past in which that can have values. */
+interface LoadQuery extends Query {
+  readonly reach: number;
 }
 
 export function createPrometheusMonitor(server: Endpoint, context: MonitorContext): Monitor {
@@ -76,17 +81,29 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     return Promise.all(candidatesOf(target, namespace).map((one) => ownSeries(client, one, presets.namespaces)));
   }
 
-  /** The target's load as a query for one series. */
-  async function loadQuery(target: MonitoredTarget, client: Client, { purpose, seconds }: LookBack): Promise<Query> {
+  async function loadQuery(
+    target: MonitoredTarget,
+    client: Client,
+    { purpose, seconds }: LookBack,
+  ): Promise<LoadQuery> {
     const custom = target.metrics.queries?.rate;
     if (custom === undefined) {
       const candidates = await ownCandidates(target, client);
-      return { promql: await arrivalRateQuery(client.ask, candidates, seconds, window), title: purpose };
+      const reach = await reachOf(client, candidates, seconds, window);
+      return {
+        promql: await arrivalRateQuery(client.ask, candidates, Math.min(seconds, reach), window),
+        title: purpose,
+        reach,
+      };
     }
     const rate = expand(custom, window);
     const { type } = await askForOne(client.ask, "rate", rate);
     // A subquery takes no scalar. sum() joins a series whose labels changed over time. The line break ends a comment.
-    return { promql: `${type === "scalar" ? "vector" : "sum"}(${rate}\n)`, title: `${purpose} of ${titleOf("rate")}` };
+    return {
+      promql: `${type === "scalar" ? "vector" : "sum"}(${rate}\n)`,
+      title: `${purpose} of ${titleOf("rate")}`,
+      reach: Infinity,
+    };
   }
 
   /** Months of samples that lie too far apart would otherwise pass for no history. */
@@ -102,7 +119,7 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     target: MonitoredTarget,
     how: LookBack,
     client: Client,
-    describe: (load: Query) => Promise<Past | null>,
+    describe: (load: LoadQuery) => Promise<Past | null>,
   ): Promise<Past | null> {
     return inTurn(async () => {
       const past = await describe(await loadQuery(target, client, how));
@@ -120,7 +137,7 @@ export function createPrometheusMonitor(server: Endpoint, context: MonitorContex
     calibrate(target, seconds, signal) {
       const client = clientOf(server, signal);
       return lookBack(target, { purpose: "the calibration", seconds }, client, (load) =>
-        calibrateInPromql(client.ask, load, seconds, window),
+        calibrateInPromql(client.ask, load, Math.min(seconds, load.reach), window),
       );
     },
     history(target, range, signal) {

@@ -4,7 +4,7 @@ import type { Clock } from "../../../util/time.ts";
 import { shownUrl } from "../../../util/url.ts";
 import { checkLogin } from "../monitor.ts";
 import { NODE_METRICS } from "../node-health.ts";
-import { PRESET_METRICS, type Selection } from "../presets.ts";
+import { isOwn, PRESET_METRICS, type Selection } from "../presets.ts";
 import { ExpositionParser, type Sample } from "../sample.ts";
 
 const SERVICE = "the metrics page";
@@ -43,10 +43,12 @@ export class Contents {
     }
   }
 
-  of({ filter, metrics, preset }: Selection): Sample[] {
+  of(selection: Selection): Sample[] {
+    const { filter, metrics, preset } = selection;
     return (filter?.values ?? [""]).flatMap((owner) => {
       const own = this.#byFunction.get(owner) ?? [];
-      if (own.length <= MAX_SERIES.ofTarget) return own.filter(({ name }) => metrics.includes(name));
+      if (own.length <= MAX_SERIES.ofTarget)
+        return own.filter((one) => metrics.includes(one.name) && isOwn(selection, one));
       throw new Failure(
         `${shownUrl(this.#url)} has more than ${MAX_SERIES.ofTarget} series of ${owner || preset.page}, which is the limit; have it send fewer, or use monitor.type prometheus`,
       );

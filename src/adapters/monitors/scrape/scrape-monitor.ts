@@ -1,5 +1,3 @@
-import { join } from "node:path";
-import { createMutex } from "../../../util/async.ts";
 import type { Endpoint } from "../../../util/http-client.ts";
 import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { shownUrl } from "../../../util/url.ts";
@@ -10,8 +8,8 @@ import { Namespaces } from "../namespaces.ts";
 import { type NodeHealth, nodesIn } from "../node-health.ts";
 import { type Candidates, candidatesOf, isOwn, type Selection, sourceKey, statedPreset } from "../presets.ts";
 import type { Sample } from "../sample.ts";
+import { Histories } from "./histories.ts";
 import { type Contents, Page } from "./page.ts";
-import { RateHistory } from "./rate-history.ts";
 
 /**
  * Tells a page that has stopped, as behind a cache or a relay, from counters that have nothing to count. It goes by
@@ -36,7 +34,6 @@ const NODES = "/nodes";
 /** What is kept of a target between two reads. */
 interface TargetState {
   readonly freshness: Freshness;
-  readonly history: RateHistory;
   /** With the page and the `sourceKey` of what filled them. */
   source: { readonly key: string; readonly counters: CounterWindow } | null;
 }
@@ -53,27 +50,17 @@ function endpointOf(monitor: Endpoint, url: string): Endpoint {
   return originOf(url) === originOf(monitor.url) ? { ...monitor, url } : { url };
 }
 
-/** Escaping a leading dot as well keeps a target named ".." inside the state directory. */
-function directoryName(target: string): string {
-  return encodeURIComponent(target).replace(/^\./, "%2E");
-}
-
 /** Reads metrics pages itself, and keeps the history that Prometheus would have kept. */
 export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, clock: Clock = SYSTEM_CLOCK): Monitor {
-  const { window, interval, stateDirectory, namespace } = context;
+  const { window, interval, namespace } = context;
   const pages = new Map<string, Page>();
   const states = new Map<string, TargetState>();
   const namespaces = new Namespaces();
   const nodesFreshness = new Freshness();
-  // One history is read at a time, so that memory does not grow with the number of targets.
-  const inTurn = createMutex();
+  const histories = new Histories(context, clock);
 
   const stateOf = (name: string): TargetState =>
-    getOrCreate(states, name, () => ({
-      freshness: new Freshness(),
-      history: new RateHistory(join(stateDirectory, "history", directoryName(name)), Math.max(window, interval), clock),
-      source: null,
-    }));
+    getOrCreate(states, name, () => ({ freshness: new Freshness(), source: null }));
   const pageAt = (url: string): Page =>
     getOrCreate(pages, url, () => new Page(endpointOf(monitor, url), interval, clock));
 
@@ -104,12 +91,15 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
         throw error;
       });
     const state = stateOf(target.name);
-    const { freshness, history } = state;
+    const { freshness } = state;
     const found = find(candidates, contents);
     if (!found) {
       // After a page without the target, its counters' whole past would look like sudden growth.
       state.source?.counters.clear();
-      return { ...UNKNOWN, notices: [absence(candidates, shownUrl(url)).text, ...history.notices] };
+      return {
+        ...UNKNOWN,
+        notices: [absence(candidates, shownUrl(url)).text, ...histories.record(target.name, UNKNOWN)],
+      };
     }
     const { selection, samples } = found;
     // A reload may name another page, whose totals have nothing to do with the last ones.
@@ -126,28 +116,19 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     }
     if (age === 0) counters.add({ time, samples, startedAt });
     const { traffic, notices } = assess(target, selection, counters.figures(), shownUrl(url));
-
-    // A rate over a small part of the window is noisier, and would inflate the deviation and the maximum.
-    if (traffic.rate !== null && traffic.span >= window - interval) history.record(traffic.rate);
-    return { ...traffic, notices: [...notices.map(({ text }) => text), ...history.notices] };
+    return { ...traffic, notices: [...notices.map(({ text }) => text), ...histories.record(target.name, traffic)] };
   }
 
   return {
     read,
     nodes,
-    calibrate: ({ name }, seconds, signal) => inTurn(() => stateOf(name).history.calibrate(seconds, signal)),
-    history: ({ name }, range, signal) => inTurn(() => stateOf(name).history.trace(range, signal)),
+    calibrate: ({ name }, seconds, signal) => histories.calibrate(name, seconds, signal),
+    history: ({ name }, range, signal) => histories.trace(name, range, signal),
     forget(name) {
-      const { history } = stateOf(name);
       states.delete(name);
       for (const page of pages.values()) page.forget(name);
-      return history.remove();
+      return histories.forget(name);
     },
-    async close() {
-      const saves = Array.from(states.values(), ({ history }) => history.save());
-      // One failure must not end the process while the others still write.
-      await Promise.allSettled(saves);
-      await Promise.all(saves);
-    },
+    close: () => histories.save(),
   };
 }

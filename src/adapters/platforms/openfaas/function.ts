@@ -59,6 +59,7 @@ const extensionSchema = z.object({
   unplaced: ifKnown(z.string()),
   reservation: ifKnown(z.object({ memory: amount, cpu: amount })),
   stopGrace: amount,
+  async: ifKnown(z.boolean()),
 });
 
 // Go leaves out a count of zero, so the name is what tells a status from any other JSON object.
@@ -78,10 +79,11 @@ export function failedUpdateNotice(name: string, { message }: UpdateState): stri
 }
 
 function extensionOf(name: string, extension: z.infer<typeof extensionSchema>): Partial<ReplicaStatus> {
-  const { update, unplaced, objective = null, ...terms } = extension;
+  const { update, unplaced, objective = null, async, ...terms } = extension;
   return {
     ...terms,
     objective,
+    ...(async && { queuesAsync: true }),
     // A trial runs beside the function, and disturbs none of its replicas.
     rollout: update?.state === "rolling",
     unplaced: unplaced !== undefined,

@@ -172,6 +172,13 @@ export class Gateway implements Platform {
     return { kind: "gateway", release, providerAnswers: provider !== null, providerName: provider?.provider || null };
   }
 
+  /** A GET queues nothing, and is refused in another way where the route is there. */
+  async takesAsyncCalls(signal: AbortSignal): Promise<boolean> {
+    return (
+      (await exchange(API_NAME, { url: this.#settings.url }, { path: "/async-function/any", signal })).status === 405
+    );
+  }
+
   deploy(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
     return this.#submit("POST", spec, signal);
   }

@@ -12,7 +12,7 @@ const amount = z.number().min(0).optional().catch(undefined);
 export const resourcesSchema = z.object({ NanoCPUs: amount, MemoryBytes: amount }).nullish();
 const templateSchema = z.object({
   Resources: z.object({ Reservations: resourcesSchema }).nullish(),
-  ContainerSpec: z.object({ StopGracePeriod: amount }).nullish(),
+  ContainerSpec: z.object({ StopGracePeriod: amount, Image: z.string().optional() }).nullish(),
 });
 
 export function amountsOf(resources: z.infer<typeof resourcesSchema>): Reservation {
@@ -28,6 +28,10 @@ export function termsOf(template: unknown): { reservation: Reservation; stopGrac
     reservation: amountsOf(Resources?.Reservations),
     ...(grace === undefined ? {} : { stopGrace: grace / NANO }),
   };
+}
+
+export function imageOf(template: unknown): string | undefined {
+  return templateSchema.safeParse(template).data?.ContainerSpec?.Image;
 }
 
 export function withCount<Spec extends { Mode: { Replicated?: object } }>(spec: Spec, replicas: number): Spec {

@@ -17,7 +17,16 @@ import {
 } from "../platform.ts";
 import { Engine, NotFound, OutOfSequence } from "./engine.ts";
 import { NodeList } from "./nodes.ts";
-import { isRunning, isWaiting, labelsSchema, taskStateSchema, termsOf, whyUnplaced, withCount } from "./records.ts";
+import {
+  imageOf,
+  isRunning,
+  isWaiting,
+  labelsSchema,
+  taskStateSchema,
+  termsOf,
+  whyUnplaced,
+  withCount,
+} from "./records.ts";
 
 // Loose objects keep the fields that we know nothing of, which must go back as they came.
 const serviceSchema = z.object({
@@ -103,7 +112,11 @@ export class Swarm implements Platform {
 
   async labelled(signal: AbortSignal): Promise<Labelled[]> {
     const services = await this.#engine.get("/services", undefined, z.array(serviceSchema), signal);
-    return services.map(({ Spec }) => ({ name: Spec.Name, labels: Spec.Labels ?? {} }));
+    return services.map(({ Spec }) => ({
+      name: Spec.Name,
+      image: imageOf(Spec.TaskTemplate),
+      labels: Spec.Labels ?? {},
+    }));
   }
 
   nodes(signal: AbortSignal): Promise<PlatformNode[]> {

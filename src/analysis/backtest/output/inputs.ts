@@ -48,9 +48,10 @@ export function learnedCaveat({ learned }: InputsReport, name = "the function"):
 }
 
 /** What a function does besides serving and queueing. */
-function traitsOf({ wait, refuses, failureShare }: InputsReport["plant"]): string {
+function traitsOf({ wait, refuses, failureShare, isQueue }: InputsReport["plant"]): string {
   const traits = [
     wait ? `a further wait of ${formatDuration(wait)}` : [],
+    isQueue ? "behind a durable queue" : [],
     refuses ? "refuses when full" : [],
     failureShare ? `${formatShare(failureShare)} fail` : [],
   ];

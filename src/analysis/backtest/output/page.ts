@@ -4,7 +4,7 @@ import { countOf, formatDuration, formatNumber, formatShare } from "../../../uti
 import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
 import type { ArrangementReport, ClusterReport, PolicyReport, Report } from "../report.ts";
 import { clusterInputRows, inputRows, policyLegend } from "./inputs.ts";
-import { causeTable, clusterCauseTable, clusterTable, elasticityTable, scoreTable } from "./tables.ts";
+import { clusterDetailTables, clusterTable, detailTables, elasticityTable, scoreTable } from "./tables.ts";
 import { clusterVerdicts, verdicts } from "./verdicts.ts";
 
 const STYLE = `
@@ -142,7 +142,7 @@ export function pageOf(report: Report): string {
     table(scoreTable(report), (row) => !report.shown[row]?.holds),
     `<p>${tag("small", policyLegend(report))}</p>`,
     definitions(SCORE_TERMS),
-    ...tableIfAny(causeTable(report)),
+    ...detailTables(report).flatMap(tableIfAny),
     tag("h2", "What was replayed"),
     definitions(inputRows(report)),
     ...charts(report),
@@ -193,7 +193,7 @@ export function clusterPage(report: ClusterReport): string {
     `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`,
     [
       table(rows, (row) => rows[row + 1]?.[holds] === "no"),
-      ...tableIfAny(clusterCauseTable(report)),
+      ...clusterDetailTables(report).flatMap(tableIfAny),
       ...clusterVerdicts(report).map((verdict) => tag("p", verdict)),
       ...clusterCharts(report),
       tag("h2", "What was replayed"),

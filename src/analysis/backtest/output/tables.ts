@@ -1,6 +1,6 @@
 // A report as rows of text, for a person to read.
 
-import { countOf, formatNumber, formatShare } from "../../../util/format.ts";
+import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { BASELINE } from "../policies.ts";
 import type { ClusterReport, PolicyReport, Report } from "../report.ts";
 import type { Score } from "../scorecard.ts";
@@ -66,15 +66,24 @@ function causesOf(rows: readonly (readonly [name: string, score: Score])[]): str
   ];
 }
 
-export function causeTable({ shown }: Report): string[][] {
-  return causesOf(shown.map((row) => [row.policy, row]));
+/** Empty without a queue. */
+function queuesOf(rows: readonly (readonly [name: string, score: Score])[]): string[][] {
+  const queued = rows.flatMap(([name, { queue }]) =>
+    queue ? [[name, String(queue.peakBacklog), queue.meanWait === null ? "-" : formatDuration(queue.meanWait)]] : [],
+  );
+  return queued.length > 0 ? [["queue", "peak backlog", "mean wait"], ...queued] : [];
 }
 
-export function clusterCauseTable({ arrangements }: ClusterReport): string[][] {
+export function detailTables({ shown }: Report): string[][][] {
+  const rows = shown.map((row) => [row.policy, row] as const);
+  return [causesOf(rows), queuesOf(rows)];
+}
+
+export function clusterDetailTables({ arrangements }: ClusterReport): string[][][] {
   const rows = arrangements.flatMap(({ arrangement, targets }) =>
     targets.map((row) => [`${arrangement}: ${row.name}`, row] as const),
   );
-  return causesOf(rows);
+  return [causesOf(rows), queuesOf(rows)];
 }
 
 export const LEGEND = "late: refused, failed or too slow; cost: replica-hours; min: replicas.min";

@@ -101,6 +101,9 @@ export function addBacktestOptions(command: Command): Command {
     .addOption(
       new Option("--routing <name>", "how requests reach the replicas (default: round-robin)").choices(ROUTINGS),
     )
+    .addOption(
+      new Option("--queue", "they wait in one durable queue, and never time out").conflicts(["routing", "whenFull"]),
+    )
     .option("--concurrency <n>", "the requests that a replica serves at once (default: 1)", wholeNumber(1, 10_000))
     .addOption(
       new Option("--when-full <action>", "what a busy replica does with more (default: queue)").choices(WHEN_FULL),

@@ -1,9 +1,27 @@
-// Two floors under the count, for what no forecast of the mean load shows: a slow warm-up, and calls that come in batches.
+// Floors under the count, for what no forecast of the load shows: a queue's backlog, a slow warm-up, and batches.
 import type { Situation } from "../../analyse.ts";
 import type { Spending } from "../../budget.ts";
 import { type Guard, highestNeed } from "../../guards.ts";
 import type { Recent } from "../../state.ts";
+import type { ReplicaState } from "./choice.ts";
 import type { PlanningInputs } from "./inputs.ts";
+
+/**
+ * Replicas stay while fewer would take over half the slack to reach the end of a queue. Where the ready ones cannot,
+ * enough are added to work off, within the slack, what will be left when they have started.
+ */
+export function backlogFloor(
+  backlog: number,
+  rate: number,
+  { replicas, ready }: ReplicaState,
+  { service: { capacity, slack, startup }, range }: PlanningInputs,
+): Guard<string> {
+  const [work, load] = [backlog / capacity, rate / capacity];
+  const inTime = Math.ceil((2 * work) / slack);
+  const left = work - (ready - load) * startup;
+  const draining = inTime > ready && left > 0 ? Math.ceil(load + left / slack) : 0;
+  return { code: "backlog", atLeast: Math.min(range.max, Math.max(Math.min(replicas, inTime), draining)) };
+}
 
 /** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
 const MAX_KEPT = 6 * 3600;

@@ -11,7 +11,7 @@ import type { TargetObservation } from "../../observation.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
 import { choose, type MoveRate, paceOf, type ReplicaState, Risk, riskOf, trackMoves, usualMoveRate } from "./choice.ts";
-import { type Batches, batchFloor, noBatches, warmUpFloor } from "./floors.ts";
+import { type Batches, backlogFloor, batchFloor, noBatches, warmUpFloor } from "./floors.ts";
 import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
 import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
@@ -170,6 +170,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     proposal,
     guards: [
       warmingUp(state.recent, situation),
+      backlogFloor(observed.backlog ?? 0, forecast.now, current, inputs),
       warmUpFloor(state.recent, situation, inputs, price),
       batchFloor(recent.batches, withoutFailures, arrivals, current.ready, inputs),
     ],
@@ -204,6 +205,7 @@ export const predictive: Policy<PredictiveTypes> = {
   plan,
   reason: predictiveReason,
   guardWording: {
+    backlog: (replicas) => `${replicas} are needed to work off the queue in time`,
     "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
     "unexplained-lateness": (replicas) => `keeping ${replicas}, as calls come in batches and were late on fewer`,
   },

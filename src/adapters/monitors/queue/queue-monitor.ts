@@ -1,0 +1,110 @@
+// The monitor of the targets that name a queue.
+import { withDeadline } from "../../../util/async.ts";
+import { Failure } from "../../../util/errors.ts";
+import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
+import { UNKNOWN } from "../assess.ts";
+import type {
+  Monitor,
+  MonitorContext,
+  MonitoredTarget,
+  MonitorSettings,
+  NatsQueue,
+  Queue,
+  Reading,
+} from "../monitor.ts";
+import { clientOf } from "../prometheus/client.ts";
+import { Histories } from "../scrape/histories.ts";
+import { natsCounts, type Replies } from "./nats.ts";
+import { promqlCounts } from "./promql.ts";
+import { QueueWindow } from "./queue-window.ts";
+
+/** Latencies are known to about one step, so NATS is asked so many times within an objective, but at most every tick. */
+const STEPS_PER_OBJECTIVE = 10;
+const TICK = 0.25;
+/** As often as we advise Prometheus to scrape. */
+const STEPS_PER_WINDOW = 4;
+
+interface Watch {
+  readonly key: string;
+  readonly queue: Queue;
+  readonly step: number;
+  readonly counts: QueueWindow;
+  readAt: number;
+  asking: Promise<void> | null;
+}
+
+export function createQueueMonitor(
+  prometheus: MonitorSettings | undefined,
+  context: MonitorContext,
+  clock: Clock = SYSTEM_CLOCK,
+): Monitor {
+  const { window, interval } = context;
+  const longestGap = Math.max(window, 2.5 * interval);
+  const watches = new Map<string, Watch>();
+  const histories = new Histories(context, clock);
+  let ticker: NodeJS.Timeout | undefined;
+  let ticks = 0;
+  /** Those of this turn of the event loop. */
+  let replies: Replies | null = null;
+
+  function stepOf({ type }: Queue, objective: number): number {
+    if (type === "promql") return window / STEPS_PER_WINDOW;
+    // In powers of two, so that the queues of one server are asked for together.
+    return TICK * 2 ** Math.max(0, Math.floor(Math.log2(Math.min(objective / STEPS_PER_OBJECTIVE, interval) / TICK)));
+  }
+
+  function watchOf({ name, slo }: MonitoredTarget, queue: Queue): Watch {
+    const key = JSON.stringify([queue, slo.latency]);
+    const known = watches.get(name);
+    const fresh = { key, queue, step: stepOf(queue, slo.latency), counts: new QueueWindow(), readAt: 0, asking: null };
+    const watch = known?.key === key ? known : fresh;
+    watch.readAt = clock.monotonic();
+    watches.set(name, watch);
+    if (queue.type !== "promql") ticker ??= setInterval(tick, TICK * 1000).unref();
+    return watch;
+  }
+
+  function askNats(watch: Watch, queue: NatsQueue, signal?: AbortSignal): Promise<void> {
+    if (!replies) setImmediate(() => (replies = null));
+    replies ??= new Map();
+    const shared = replies;
+    watch.asking ??= withDeadline(Math.max(2, interval), signal, (deadline) => natsCounts(queue, deadline, shared))
+      .then((counts) => watch.counts.add({ ...counts, time: clock.monotonic() }, longestGap))
+      .finally(() => {
+        watch.asking = null;
+      });
+    return watch.asking;
+  }
+
+  function tick(): void {
+    ticks++;
+    for (const [name, watch] of watches) {
+      if (clock.monotonic() - watch.readAt > longestGap) watches.delete(name);
+      // A fault that lasts is met again by the next read, which reports it.
+      else if (watch.queue.type !== "promql" && ticks % (watch.step / TICK) === 0)
+        askNats(watch, watch.queue).catch(() => {});
+    }
+  }
+
+  async function read(target: MonitoredTarget, signal: AbortSignal): Promise<Reading> {
+    const { queue } = target.metrics;
+    if (!queue) throw new RangeError(`${target.name} names no queue`);
+    const watch = watchOf(target, queue);
+    if (queue.type !== "promql") await askNats(watch, queue, signal);
+    else if (!prometheus) throw new Failure("a queue of type promql needs Prometheus; add `monitor`, and restart");
+    else watch.counts.add(await promqlCounts(queue, clientOf(prometheus, signal), watch.step), longestGap);
+    const traffic = watch.counts.read(window, target.slo.latency, watch.step) ?? UNKNOWN;
+    return { ...traffic, notices: histories.record(target.name, traffic) };
+  }
+
+  return {
+    read,
+    calibrate: ({ name }, seconds, signal) => histories.calibrate(name, seconds, signal),
+    history: ({ name }, range, signal) => histories.trace(name, range, signal),
+    forget: (name) => histories.forget(name),
+    close() {
+      clearInterval(ticker);
+      return histories.save();
+    },
+  };
+}
