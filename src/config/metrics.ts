@@ -55,6 +55,8 @@ export const metrics = z
     const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
     for (const key of ["preset", "url", "queries"] as const)
       if (given.queue && given[key]) refuse(key, "cannot be set together with `queue`, which gives all the figures");
+    if (statedPreset(given)?.slidingMean && namesIn(given.service ?? "").length > 1)
+      refuse("service", `must be one name, since the mean latencies of ${given.preset} cannot be added up`);
     if (given.service !== undefined && !statedPreset(given)?.proxy)
       refuse("service", `needs the preset of a proxy: ${PROXY_NAMES.join(", ")}`);
   });

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -150,6 +150,39 @@ test("a call that replicas refuse is sent ten times, counts once, and then tells
   expect([await series("arrivals_total"), await series("calls_total", { outcome: "refused" })]).toEqual([2, 1]);
 });
 
+test("a call whose replica dies runs again, but one that kills each is given up, and both are told", async () => {
+  const { start, post, pids, touch, results, warnings } = await queued();
+  await start(1);
+  await post("/hold");
+  await expect.poll(() => pids("holding")).toHaveLength(1);
+  process.kill(pids("holding")[0], "SIGKILL");
+  touch("release");
+  await post("/crash");
+  await expect
+    .poll(() => results.map(({ headers }) => headers["x-function-status"]), { timeout: 40_000 })
+    .toEqual(["200", "502"]);
+  expect(warnings).toContain("an async call to tiny has failed for good, with HTTP 502");
+});
+
+test("a call that waits for another try holds no other up, nor does one whose file was removed", async () => {
+  const { start, post, touch, paths, stored, directory } = await queued({ limits: { retryAfter: 600 } });
+  await start(1);
+  for (const path of ["/hold", "/busy", "/purged", "/next"]) await post(path);
+  rmSync(join(directory, stored().sort()[2]));
+  touch("release");
+  await expect.poll(() => paths().sort()).toEqual(["/hold", "/next"]);
+});
+
+test("large calls run only as many at once as fit in memory", async () => {
+  const { start, post, pids, touch, results, series } = await queued();
+  await start(1, { max_inflight: "20" });
+  for (let call = 0; call < 12; call++) await post("/hold", { body: "x".repeat(750_000) });
+  await expect.poll(() => pids("holding")).toHaveLength(8);
+  expect(await series("backlog")).toBe(4);
+  touch("release");
+  await expect.poll(() => results).toHaveLength(12);
+});
+
 test("a callback that fails is logged without its secret, and holds nothing up", async () => {
   const { start, post, paths, warnings, stored } = await queued();
   const broken = await callbacks(500);
@@ -275,6 +308,9 @@ test("a gateway publishes to it as to NATS Streaming, and is told of a refusal",
     body: "hi",
     headers: { host: "pi:8080", "x-call-id": "7", "x-name": Buffer.from("Zoë").toString("latin1") },
   });
+  // The function's own server refuses so long a head, and that is the call's result.
+  await publish({ Header: { ...Header, Cookie: ["x".repeat(40_000)] } });
+  await expect.poll(() => results[1]?.headers["x-function-status"]).toBe("431");
   expect((await publish({ Function: "tinny" })).error).toBe('there is no function "tinny"');
   expect((await publish({ Header: { A: ["b\r\nc: d"] } })).error).toContain("not valid in HTTP");
 });

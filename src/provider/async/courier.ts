@@ -3,21 +3,22 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { Agent, request as httpRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { Failure } from "../../util/errors.ts";
 import { HttpError, serve } from "../../util/http-server.ts";
 import type { CallRecord, Invocation } from "../router/call.ts";
 import { isEndToEnd } from "../router/reply-parser.ts";
 import type { Route } from "../router/route.ts";
-import type { AsyncCall } from "./store.ts";
+import { type AsyncCall, MAX_CALL_BYTES } from "./store.ts";
 
-const CALLBACK_SECONDS = 30;
+const CALLBACK_SECONDS = 10;
 
 export interface Delivery {
   /** Its body is still to be read. */
   readonly reply: IncomingMessage;
   readonly ended: Promise<CallRecord>;
+  /** Known already where the router has answered by itself. */
+  readonly record: CallRecord | null;
 }
 
 function endToEnd(headers: NodeJS.Dict<string | string[]>): OutgoingHttpHeaders {
@@ -40,21 +41,39 @@ export async function startCourier(): Promise<Courier> {
       if (!take) throw new HttpError(404, "404 page not found");
       take({ request, response });
     },
-    { keepAliveTimeout: 0 },
+    { keepAliveTimeout: 0, maxHeaderSize: MAX_CALL_BYTES },
   );
   return {
     async send(route, { path, headers: { host: hosts, ...others }, body }) {
       const host = hosts?.[0];
       const ticket = `/${randomUUID()}`;
-      const ended = new Promise<CallRecord>((onEnd) => {
-        expected.set(ticket, (exchange) => route.take({ ...exchange, path, onEnd }));
+      let record: CallRecord | null = null;
+      const ended = new Promise<CallRecord>((resolve) => {
+        const onEnd = (ending: CallRecord): void => {
+          record = ending;
+          resolve(ending);
+        };
+        expected.set(ticket, (exchange) => {
+          expected.delete(ticket);
+          route.take({ ...exchange, path, onEnd });
+        });
       });
       const headers = { ...endToEnd(others), ...(host && { host }) };
-      const request = httpRequest(server.url + ticket, { method: "POST", headers, agent });
+      const request = httpRequest(server.url + ticket, {
+        method: "POST",
+        headers,
+        agent,
+        maxHeaderSize: MAX_CALL_BYTES,
+      });
       // A replica may answer before it has read the body.
       request.on("error", () => {}).end(Buffer.from(body, "base64"));
-      const [reply] = await once(request, "response").finally(() => expected.delete(ticket));
-      return { reply, ended };
+      try {
+        const [reply] = await once(request, "response");
+        if (!expected.has(ticket)) return { reply, ended, record };
+        throw new Failure(`it is no valid request (HTTP ${reply.resume().statusCode})`);
+      } finally {
+        expected.delete(ticket);
+      }
     },
     async close() {
       agent.destroy();
@@ -71,28 +90,26 @@ export function callbackOf({ headers }: AsyncCall): URL | null | undefined {
 }
 
 export interface Result {
-  readonly status: number;
   readonly seconds: number;
-  /** Without one, only the status is told. */
-  readonly reply?: IncomingMessage;
+  readonly reply: IncomingMessage;
 }
 
 /** Posts the result with the headers that OpenFaaS's queue worker adds. */
-export async function callBack(url: URL, call: AsyncCall, { status, seconds, reply }: Result): Promise<void> {
+export async function callBack(url: URL, call: AsyncCall, { seconds, reply }: Result): Promise<void> {
   const [callId] = call.headers["x-call-id"] ?? [];
-  const length = reply ? reply.headers["content-length"] : "0";
+  const length = reply.headers["content-length"];
   const headers = {
-    ...endToEnd(reply?.headers ?? {}),
+    ...endToEnd(reply.headers),
     ...(length && { "content-length": length }),
     ...(callId && { "x-call-id": callId }),
     "x-function-name": call.name,
-    "x-function-status": status,
+    "x-function-status": reply.statusCode,
     "x-duration-seconds": seconds.toFixed(6),
   };
   const options = { method: "POST", headers, agent: false, signal: AbortSignal.timeout(CALLBACK_SECONDS * 1000) };
   const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, options);
   try {
-    const [[answer]] = await Promise.all([once(request, "response"), pipeline(reply ?? Readable.from([]), request)]);
+    const [[answer]] = await Promise.all([once(request, "response"), pipeline(reply, request)]);
     if (answer.statusCode >= 300) throw new Failure(`it answered HTTP ${answer.statusCode}`);
   } finally {
     request.on("error", () => {}).destroy();

@@ -9,7 +9,8 @@ import { shownUrl } from "../../util/url.ts";
 import { noSuchFunction } from "../backend.ts";
 import type { Route } from "../router/route.ts";
 import type { Router } from "../router/router.ts";
-import { type Courier, callBack, callbackOf, type Result, startCourier } from "./courier.ts";
+import { type Courier, callBack, callbackOf, startCourier } from "./courier.ts";
+import { mayTryAgain, setbackOf, type Tries } from "./retries.ts";
 import { CallStore, callSchema, type Entry, MAX_CALL_BYTES } from "./store.ts";
 
 export interface QueueLimits {
@@ -22,8 +23,10 @@ export interface QueueLimits {
 
 export const QUEUE_LIMITS: QueueLimits = { calls: 10_000, bytes: 64 * 2 ** 20, retryAfter: 1 };
 
-/** A call that replicas refuse so often has failed. Otherwise it would block its queue for good. */
-const MAX_REFUSALS = 10;
+/** Calls that wait for another try are overtaken, but only so many for each slot: if all are refused, the rest wait. */
+const OVERTAKEN = 8;
+/** Of all functions' running calls, which are in memory about twice. Each function may run one regardless. */
+const MAX_RUNNING_BYTES = 8 * 2 ** 20;
 /** Calls of one function whose replies may still be on their way to a slow callback. */
 const MAX_CALLBACKS = 32;
 /** Seconds for which calls wait for a function that was removed, as it is by `faas-cli deploy --replace`. */
@@ -31,8 +34,8 @@ const KEPT_WHEN_GONE = 3600;
 /** Seconds between looks for replicas that have become ready, and for the lock. */
 const TICK = 0.2;
 
-interface Queued extends Entry {
-  refusals?: number;
+interface Queued extends Entry, Tries {
+  notBefore?: number;
 }
 
 /** One function's calls. */
@@ -44,7 +47,6 @@ interface Lane {
   /** Of all that are stored. */
   calls: number;
   bytes: number;
-  restsUntil: number;
   deployedAt: number;
 }
 
@@ -66,6 +68,7 @@ export class AsyncQueue {
   readonly #work = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
   #unlock: (() => void) | null = null;
+  #runningBytes = 0;
 
   private constructor({ router, log, limits }: QueueParts, store: CallStore, courier: Courier) {
     this.#router = router;
@@ -126,7 +129,7 @@ export class AsyncQueue {
   }
 
   #laneOf(name: string): Lane {
-    const empty = { waiting: [], running: 0, open: 0, calls: 0, bytes: 0, restsUntil: 0 };
+    const empty = { waiting: [], running: 0, open: 0, calls: 0, bytes: 0 };
     const lane = this.#lanes.get(name) ?? { ...empty, deployedAt: monotonicSeconds() };
     this.#lanes.set(name, lane);
     return lane;
@@ -195,12 +198,14 @@ export class AsyncQueue {
   #pump(name: string, lane: Lane): void {
     const route = this.#router.routeOf(name);
     if (!route) return;
-    const mayRun = this.#unlock && !this.#closing.signal.aborted && monotonicSeconds() >= lane.restsUntil;
+    const now = monotonicSeconds();
     // With no replica ready, one call waits at the router, which wakes the function for it.
-    const slots = mayRun ? Math.max(1, route.slots) : 0;
+    const slots = this.#unlock && !this.#closing.signal.aborted ? Math.max(1, route.slots) : 0;
     while (lane.running < slots && lane.open < slots + MAX_CALLBACKS) {
-      const entry = lane.waiting.shift();
-      if (!entry) break;
+      const next = lane.waiting.slice(0, OVERTAKEN * slots).findIndex(({ notBefore = 0 }) => notBefore <= now);
+      const entry = lane.waiting[next];
+      if (!entry || (lane.running > 0 && this.#runningBytes + entry.bytes > MAX_RUNNING_BYTES)) break;
+      lane.waiting.splice(next, 1);
       void this.#track(this.#runCall(route, lane, entry));
     }
     route.backlog = lane.waiting.length;
@@ -209,28 +214,27 @@ export class AsyncQueue {
   async #runCall(route: Route, lane: Lane, entry: Queued): Promise<void> {
     lane.running++;
     lane.open++;
+    this.#runningBytes += entry.bytes;
     let isRunning = true;
     const release = (): void => {
-      if (isRunning) lane.running--;
+      if (isRunning) {
+        lane.running--;
+        this.#runningBytes -= entry.bytes;
+      }
       isRunning = false;
       this.#pump(entry.name, lane);
     };
     const isDone = await this.#deliver(route, entry, release).catch((error: unknown) => {
       this.#log.warn(`an async call to ${entry.name} could not be sent: ${causeOf(error)}`);
-      return this.#hasRunOutOfTries(entry);
+      return !mayTryAgain(entry, "broken");
     });
     if (isDone) await this.#drop(entry);
     else {
+      entry.notBefore = monotonicSeconds() + this.#limits.retryAfter;
       lane.waiting.unshift(entry);
-      lane.restsUntil = monotonicSeconds() + this.#limits.retryAfter;
     }
     lane.open--;
     release();
-  }
-
-  #hasRunOutOfTries(entry: Queued): boolean {
-    entry.refusals = (entry.refusals ?? 0) + 1;
-    return entry.refusals >= MAX_REFUSALS;
   }
 
   /** False if the call must be sent again. `release` is called once it takes no room on a replica. */
@@ -238,21 +242,24 @@ export class AsyncQueue {
     const call = await this.#store.read(entry);
     if (!call) return true;
     const [queuedFor, began] = [Math.max(0, SYSTEM_CLOCK.wall() - entry.acceptedAt), monotonicSeconds()];
-    const { reply, ended } = await this.#courier.send(route, call);
-    const status = reply.statusCode ?? 502;
-    const isRefused = status === 429 || status === 503;
+    const delivery = await this.#courier.send(route, call);
+    // It need not stay in memory while a callback is slow.
+    call.body = "";
+    const { reply, ended } = delivery;
+    const setback = setbackOf(delivery, route.timeouts);
+    const isRetried = setback !== null && mayTryAgain(entry, setback);
     const callback = callbackOf(call);
-    if (isRefused || !callback) reply.on("error", () => {}).resume();
-    // That the router found no replica says nothing against the call.
-    if (isRefused && ((await ended).serviceSeconds === null || !this.#hasRunOutOfTries(entry))) return false;
+    if (isRetried || !callback) reply.on("error", () => {}).resume();
+    if (isRetried) return ended.then(() => false);
 
     const counted = ended.then((record) => {
+      if (setback || record.outcome === "failed")
+        this.#log.warn(`an async call to ${call.name} has failed for good, with HTTP ${record.status}`);
       route.countEnd({ ...record, waitSeconds: queuedFor + record.waitSeconds });
       release();
     });
-    const result: Result = { status, seconds: monotonicSeconds() - began, ...(!isRefused && { reply }) };
     if (callback) {
-      await callBack(callback, call, result).catch((error: unknown) => {
+      await callBack(callback, call, { reply, seconds: monotonicSeconds() - began }).catch((error: unknown) => {
         this.#log.warn(`the result of ${call.name} did not reach ${shownUrl(callback.href)}: ${causeOf(error)}`);
       });
     }

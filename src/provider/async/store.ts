@@ -5,7 +5,7 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
-import { causeOf, Failure } from "../../util/errors.ts";
+import { causeOf, codeOf, Failure } from "../../util/errors.ts";
 import { parseJson } from "../../util/values.ts";
 
 /** Of a call as it is stored. NATS Streaming has the same limit. */
@@ -73,9 +73,13 @@ export class CallStore {
     };
   }
 
-  /** Null if it was never written whole, and so never accepted. */
+  /** Null if someone has removed it, or it was never written whole, and so never accepted. */
   async read({ file }: Entry): Promise<AsyncCall | null> {
-    return parseJson(fileSchema, await readFile(join(this.#directory, file), "utf8"));
+    const text = await readFile(join(this.#directory, file), "utf8").catch((error: unknown) => {
+      if (codeOf(error) === "ENOENT") return "";
+      throw error;
+    });
+    return parseJson(fileSchema, text);
   }
 
   remove({ file }: Entry): Promise<void> {

@@ -78,7 +78,8 @@ export class Watcher {
     const all = [...this.functions.values()];
     if (this.fault) return POLL_SECONDS.busy;
     if (all.some(({ unchangedSeconds }) => unchangedSeconds < CHANGING_SECONDS)) return POLL_SECONDS.changing;
-    const hasCalls = this.#router.arrivals > this.#arrivals || all.some(({ route }) => route.queued > 0);
+    const hasCalls =
+      this.#router.arrivals > this.#arrivals || all.some(({ route }) => route.queued + route.inFlight > 0);
     return hasCalls || all.some(({ isUpdating }) => isUpdating) ? POLL_SECONDS.busy : POLL_SECONDS.idle;
   }
 

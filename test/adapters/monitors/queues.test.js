@@ -63,12 +63,13 @@ test("any other queue is read by PromQL, with either counter", async (context) =
   const lines = ["in_total", "out_total", "ready", "unacked"].flatMap((name, index) =>
     scrapes(0, 300).map((time) => `${name} ${[6 * time + 1, 2 * time, 4 * time, 1][index]} ${MIDNIGHT + time}\n`),
   );
-  const past = await prometheusInThePast((await prometheusHolding(context, lines)).url);
+  const sparse = scrapes(0, 300).flatMap((time) => (time % 15 === 0 ? `seldom 7 ${MIDNIGHT + time}\n` : []));
+  const past = await prometheusInThePast((await prometheusHolding(context, [...lines, ...sparse])).url);
   const { read } = monitorOf({ type: "prometheus", url: past.url });
   const gauges = { type: "promql", waiting: "sum(ready)", working: "sum(unacked)" };
   let readings;
   // The reads are out of step with the scrapes.
-  for (let time = 1; time < 240; time += 5.7) {
+  for (let time = 1 + 8 * 5.7; time < 240; time += 5.7) {
     past.clock.now = MIDNIGHT + time;
     readings = [
       await read({ ...gauges, published: "in_total" }, "a"),
@@ -80,6 +81,9 @@ test("any other queue is read by PromQL, with either counter", async (context) =
     expect(reading.queueWait).toBeCloseTo((2 / 3) * 220, 0);
   }
   await expect(read({ ...gauges, done: "nothing" })).rejects.toThrow("the query metrics.queue.done finds no series");
+  await expect(read({ ...gauges, done: "out_total", waiting: "sum(seldom)" })).rejects.toThrow(
+    /too few samples.*5s or less/,
+  );
 });
 
 const jetStream = { type: "jetstream", url: "http://127.0.0.1:1", stream: "JOBS", consumer: "workers" };
@@ -89,6 +93,7 @@ test.for([
   [{ queue: { ...jetStream, channel: "x" } }, "queue.channel", "is no key of a queue of type jetstream"],
   [{ queue: { type: "promql", waiting: "a", working: "b" } }, "queue.published", "or else `done`"],
   [{ queue: jetStream, preset: "openfaas" }, "preset", "cannot be set together with `queue`"],
+  [{ preset: "haproxy", service: "a,b" }, "service", "must be one name"],
   [{ service: "web" }, "service", "needs the preset of a proxy"],
 ])("metrics that cannot work are refused with their key: %j", ([metrics, key, cause]) => {
   const target = JSON.parse(JSON.stringify({ name: "jobs", slo: { latency: 5 }, replicas: { max: 4 }, metrics }));

@@ -4,13 +4,22 @@ import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { assertServing, containers, password, report, services, TRAFFIC_FUNCTIONS } from "../observe.js";
 
+function edit(from, to, change) {
+  const yaml = parseDocument(readFileSync(from, "utf8"));
+  change(yaml);
+  writeFileSync(to, yaml.toString());
+}
+
 /** When `up` ends with 0, all must be well at once. */
 export async function up(testbed) {
-  const file = join(testbed.folder, "cluster.yml");
-  const cluster = parseDocument(readFileSync(file, "utf8"));
-  cluster.set("async", true);
-  writeFileSync(file, cluster.toString());
-  await testbed.fuzzyscale(["cluster", "up"]);
+  const [cluster, config] = ["cluster.yml", "daemon.yml"].map((name) => join(testbed.folder, name));
+  edit(cluster, cluster, (yaml) => yaml.set("async", true));
+  // The worker has one core, and calc's half would leave no room for a second gatherer.
+  edit(new URL("../../../stack/fuzzyscale.yml", import.meta.url), config, (yaml) => {
+    const calc = yaml.get("targets").items.find((target) => target.get("name") === "calc");
+    assert(calc.deleteIn(["reservation", "cpu"]));
+  });
+  await testbed.fuzzyscale(["cluster", "up", "--config", config]);
   await assertServing(testbed);
   for (const guest of testbed.guests)
     assert.equal(await guest.shell("cat /sys/fs/cgroup/system.slice/docker.service/cpu.weight"), "2000");

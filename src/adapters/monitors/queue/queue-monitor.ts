@@ -92,7 +92,7 @@ export function createQueueMonitor(
     const watch = watchOf(target, queue);
     if (queue.type !== "promql") await askNats(watch, queue, signal);
     else if (!prometheus) throw new Failure("a queue of type promql needs Prometheus; add `monitor`, and restart");
-    else watch.counts.add(await promqlCounts(queue, clientOf(prometheus, signal), watch.step), longestGap);
+    else watch.counts.add(await promqlCounts(queue, clientOf(prometheus, signal), watch.step, window), longestGap);
     const traffic = watch.counts.read(window, target.slo.latency, watch.step) ?? UNKNOWN;
     return { ...traffic, notices: histories.record(target.name, traffic) };
   }
