@@ -158,7 +158,7 @@ test("an assumed range has room for the peak, and only the text shows fixed at t
 });
 
 test("behind a queue nothing times out, and the report has the backlog and the wait", async () => {
-  const flags = [...traceFlag([2, 2, 40, 2, 2, 2, 2, 2]), ...SERVICE, "--queue", "--policy", "predictive,hpa"];
+  const flags = [...traceFlag([2, 2, 2, 2, 2, 40, 2, 2]), ...SERVICE, "--queue", "--policy", "predictive,hpa"];
   const [ours, hpa] = (await backtest(...flags, "--json")).policies;
   expect([ours.timeoutShare, hpa.timeoutShare]).toEqual([0, 0]);
   expect(ours.queue.peakBacklog).toBeGreaterThan(500);
