@@ -39,7 +39,9 @@ async function measure(daemon) {
   const [first, last] = [samples[0], samples.at(-1)];
   const sizes = samples.map(({ megabytes }) => megabytes);
   const third = Math.floor(sizes.length / 3);
+  const settled = samples.at(-third - 1);
   return {
+    lastShare: (last.cpu - settled.cpu) / (last.time - settled.time),
     share: (last.cpu - first.cpu) / (last.time - first.time),
     serverShare: serverSeconds / (last.time - first.time),
     peak: Math.max(...sizes),
@@ -88,6 +90,7 @@ function rowsOf(type, ten, hundred, idle) {
     row("10 targets: peak memory", memory(ten), `under ${MAX_MEGABYTES} MB`, ten.peak < MAX_MEGABYTES),
     row("10 targets: drift", drift(ten), "under 3 % more", ten.end < 1.03 * ten.middle),
     row("10 targets: CPU", `${percent(ten.share)} of a core`, "under 1 %", ten.share < 0.01),
+    row("10 targets: CPU in the last third", `${percent(ten.lastShare)} of a core`),
     row("100 targets: CPU", `${percent(hundred.share)}, ${times.toFixed(1)} × that of 10`, "at most 10 ×", times <= 10),
     ...(type === "prometheus"
       ? [

@@ -130,7 +130,7 @@ test.each([
   const [selection] = candidatesOf({ name: "gatherer", metrics: { preset: "traffic" } });
   expect(selection.counters).toContain("messages_dropped_total");
   const gatherer = { name: "gatherer", slo: { latency: 2 } };
-  expect(assess(gatherer, selection, { rates, levels: rates }, "the page").traffic).toMatchObject({
+  expect(assess(gatherer, selection, { rates, levels: rates, pileUp: 0 }, "the page").traffic).toMatchObject({
     rate: 40,
     lateShare,
   });
