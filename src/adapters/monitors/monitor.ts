@@ -116,6 +116,11 @@ export interface MonitorContext {
   readonly namespace?: string;
 }
 
+/** Seconds without a reading after which the counts before it say nothing about the load now. */
+export function longestGapOf({ window, interval }: MonitorContext): number {
+  return Math.max(window, 2.5 * interval);
+}
+
 const MINUTE = 60;
 /** Up to here, a step of 20 s makes fewer points than a week of minutes does. */
 const SHORT_RANGE = 2 * 86400;

@@ -41,11 +41,11 @@ function callIn(data: Uint8Array): unknown {
   const request = parseJson(requestSchema, Buffer.from(data).toString());
   if (!request) return null;
   const { Path, QueryString, Host, Header, Body } = request;
-  const path = (Path || "/").split("/").map((part) => encodeURI(part).replace(/[?#]/g, encodeURIComponent));
+  const path = encodeURI(Path || "/").replace(/[?#]/g, encodeURIComponent);
   const headers = Object.entries({ ...Header, Host: [Host] });
   return {
     name: request.Function.split(".")[0],
-    path: path.join("/") + (QueryString && `?${QueryString.replace(/[^!-~]+/g, encodeURI)}`),
+    path: path + (QueryString && `?${QueryString.replace(/[^!-~]+/g, encodeURI)}`),
     headers: Object.fromEntries(headers.map(([name, values]) => [name.toLowerCase(), values.map(asBytes)])),
     body: Body ?? "",
   };

@@ -40,8 +40,8 @@ async function coarsening<Result>(attempt: (factor: number, refusal?: TooCostly)
 const PARTS_SEARCHED = 1000;
 
 /**
- * The seconds since a target's series began, or Infinity if they fill the `history`. A subquery costs its steps even where there are
- * no samples: on a slow server, minutes for a target that is new.
+ * The seconds since a target's series began, or Infinity if they fill the `history`. A subquery costs its steps even
+ * where there are no samples: on a slow server, minutes for a target that is new.
  */
 export async function reachOf(
   client: Client,

@@ -3,14 +3,15 @@ import { withDeadline } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { UNKNOWN } from "../assess.ts";
-import type {
-  Monitor,
-  MonitorContext,
-  MonitoredTarget,
-  MonitorSettings,
-  NatsQueue,
-  Queue,
-  Reading,
+import {
+  longestGapOf,
+  type Monitor,
+  type MonitorContext,
+  type MonitoredTarget,
+  type MonitorSettings,
+  type NatsQueue,
+  type Queue,
+  type Reading,
 } from "../monitor.ts";
 import { clientOf } from "../prometheus/client.ts";
 import { Histories } from "../scrape/histories.ts";
@@ -39,7 +40,7 @@ export function createQueueMonitor(
   clock: Clock = SYSTEM_CLOCK,
 ): Monitor {
   const { window, interval } = context;
-  const longestGap = Math.max(window, 2.5 * interval);
+  const longestGap = longestGapOf(context);
   const watches = new Map<string, Watch>();
   const histories = new Histories(context, clock);
   let ticker: NodeJS.Timeout | undefined;

@@ -3,7 +3,7 @@ import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { shownUrl } from "../../../util/url.ts";
 import { absence, assess, isPresent, UNKNOWN } from "../assess.ts";
 import { CounterWindow } from "../counter-window.ts";
-import type { Monitor, MonitorContext, MonitoredTarget, Reading } from "../monitor.ts";
+import { longestGapOf, type Monitor, type MonitorContext, type MonitoredTarget, type Reading } from "../monitor.ts";
 import { Namespaces } from "../namespaces.ts";
 import { type NodeHealth, nodesIn } from "../node-health.ts";
 import { type Candidates, candidatesOf, isOwn, type Selection, sourceKey, statedPreset } from "../presets.ts";
@@ -105,7 +105,7 @@ export function createScrapeMonitor(monitor: Endpoint, context: MonitorContext, 
     // A reload may name another page, whose totals have nothing to do with the last ones.
     const key = `${sourceKey(selection)} ${url}`;
     if (state.source?.key !== key)
-      state.source = { key, counters: new CounterWindow(selection, window, Math.max(window, 2.5 * interval)) };
+      state.source = { key, counters: new CounterWindow(selection, window, longestGapOf(context)) };
     const { counters } = state.source;
     const { time, startedAt } = contents;
     const age = freshness.ageOf(samples, time);
