@@ -79,7 +79,9 @@ export function serveApi(context: Context, { knowledge, health, history, registr
     const route = readRoutes.get(kind);
     if (route) {
       const query = new URLSearchParams(request.url?.slice(path.length));
-      return sendJson(response, 200, await route(nameIn(name), query));
+      const wanted = new AbortController();
+      response.once("close", () => wanted.abort());
+      return sendJson(response, 200, await route(nameIn(name), query, wanted.signal));
     }
     const file = PAGE_FILES.get(path);
     if (file) return sendPageFile(response, file);

@@ -14,8 +14,8 @@ import { monotonicSeconds, SYSTEM_CLOCK } from "../../util/time.ts";
 import type { Context } from "../context.ts";
 import { lookUp, whyUnexplained } from "../explain/explanation.ts";
 
-/** Answers GET /targets/NAME/KIND?QUERY. */
-export type TargetRoute = (target: string, query: URLSearchParams) => object | Promise<object>;
+/** Answers GET /targets/NAME/KIND?QUERY. `signal` aborts when the client has gone. */
+export type TargetRoute = (target: string, query: URLSearchParams, signal: AbortSignal) => object | Promise<object>;
 
 /** The target that a route names, or a 404. */
 export function knownTarget({ targets, routings }: Context, name: string): TargetConfig {
