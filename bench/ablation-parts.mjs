@@ -3,9 +3,7 @@ import { readFileSync } from "node:fs";
 
 /** Each part is switched off by making one function return at once, so the product needs no switches. */
 const PARTS = {
-  "blending the averages": ["predictive/forecaster.ts", "blendOf", "rates[1]"],
   "the trend rules": ["predictive/regression.ts", "estimate", "0"],
-  "the unannounced jump": ["predictive/forecaster.ts", "spikeOf", "{ rate: 0, chance: 0 }"],
   regimes: ["predictive/regimes.ts", "membershipOf", "{ regimes: [0], degrees: [1] }"],
   seasonality: ["predictive/load-history.ts", "stretchesAt", "[]"],
   "warm start": ["predictive/warm-start.ts", "minutesOf", "[]"],

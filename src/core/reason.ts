@@ -1,7 +1,7 @@
 // Decisions in words. Logs, the status route, `decide` and the demo all show these sentences.
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../util/format.ts";
-import { type GuardChange, isForGroup, isHold, type Proposal, type TargetDecision } from "./decision.ts";
+import { type GuardChange, isForGroup, isHold, type TargetDecision } from "./decision.ts";
 import { GUARD_WORDING } from "./guards.ts";
 import type { Outlook } from "./model/outlook.ts";
 import { ALL_POLICIES, policyNamed } from "./policies/index.ts";
@@ -24,7 +24,8 @@ const GUARDS = new Map(
 );
 
 /** Throws on a kind that this release does not have, as `guardReason` does on such a code. */
-export function proposalReason(proposal: Proposal): string {
+export function proposalReason(decision: TargetDecision): string {
+  const { proposal } = decision;
   if (isHold(proposal))
     return `${HOLDS.get(proposal.cause) ?? proposal.cause}, so holding ${countOf(proposal.replicas, "replica")}`;
   if (isForGroup(proposal)) {
@@ -33,7 +34,7 @@ export function proposalReason(proposal: Proposal): string {
     return `its leader ${leader} has ${globalScale}, which ${own}`;
   }
   if (proposal.kind === "background") return `background work can use ${countOf(proposal.replicas, "replica")}`;
-  return policyNamed(proposal.kind).reason(proposal);
+  return policyNamed(proposal.kind).reason(proposal, decision);
 }
 
 export function guardReason({ code, after }: GuardChange): string {
@@ -47,7 +48,8 @@ export function outlookText({ meanLatency, lateShare }: Outlook): string {
 }
 
 /** The sentence for a change ends with what is expected of it. */
-export function reasonOf({ proposal, guards, predicted, arrivals }: TargetDecision): string {
+export function reasonOf(decision: TargetDecision): string {
+  const { guards, predicted, arrivals } = decision;
   const retries =
     arrivals === undefined
       ? []
@@ -55,5 +57,5 @@ export function reasonOf({ proposal, guards, predicted, arrivals }: TargetDecisi
   const expected = predicted?.unchanged
     ? [`expecting ${outlookText(predicted)}, against ${outlookText(predicted.unchanged)} without the change`]
     : [];
-  return [...retries, proposalReason(proposal), ...guards.map(guardReason), ...expected].join("; ");
+  return [...retries, proposalReason(decision), ...guards.map(guardReason), ...expected].join("; ");
 }

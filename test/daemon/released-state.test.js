@@ -111,8 +111,11 @@ test("the journal is listed and explained as it was, also after today's daemon h
   const explanation = await (await daemon.get(`/targets/web/explain?at=${time}`)).json();
   expect(explanation).toMatchObject({ target, time, observation, decision, gaps });
   expect(explanation.outcome).toMatchObject({ write: outcome.write, ready: outcome.ready, check: outcome.check });
-  expect(explanation.sections[1].lines).toHaveLength(sections[1].lines.length);
-  expect(explanation.sections[1].lines.join()).toContain("50/s is high load");
+  const titlesOf = (all) => all.map(({ title }) => title);
+  expect(titlesOf(explanation.sections)).toEqual(["Why", ...titlesOf(sections)]);
+  expect(explanation.sections[0].lines[0]).toBe(
+    `the load is 50/s, which calls for ${decision.proposal.replicas} replicas`,
+  );
   await daemon.stop();
 
   expect(readdirSync(join(directory, "fuzzyscale-state/journal"))).toContain("0000000003.fsj");

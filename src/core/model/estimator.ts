@@ -255,7 +255,8 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
 
 /** The evidence is fitted again once it has changed by so much, but within these seconds. */
 const REFIT = { news: 0.6, min: 10, max: 600 } as const;
-const FAILURE_MEMORY = 60;
+/** The share that fails is a mean over so many seconds, or over so many failures if they come sooner. */
+const FAILURE_MEMORY = { seconds: 60, failures: 20 } as const;
 
 /** The reading as means over the function's own window. */
 function windowed(step: Omit<Reading, "window">, window: number, tracking: Tracking): Reading {
@@ -279,7 +280,9 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   }
   if (traffic.failedShare !== null) {
     const failing = quickFailuresOf(traffic, target.slo.latency);
-    model.failing += (failing - model.failing) * Math.min(1, elapsed / FAILURE_MEMORY);
+    const perSecond = model.failing * (traffic.throughput ?? traffic.rate);
+    const memory = Math.min(FAILURE_MEMORY.seconds, FAILURE_MEMORY.failures / perSecond);
+    model.failing += (failing - model.failing) * Math.min(1, elapsed / memory);
   }
   if (ready !== transients.ready) tracking.spell = null;
   if (ready) follow(transients, ready, reading);

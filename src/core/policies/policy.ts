@@ -2,7 +2,7 @@
 import type * as z from "zod";
 import type { Trace } from "../../traces/trace.ts";
 import type { Situation, StepContext, TargetContext } from "../analyse.ts";
-import type { Proposal } from "../decision.ts";
+import type { Proposal, TargetDecision } from "../decision.ts";
 import type { Guard, GuardWording } from "../guards.ts";
 import type { TargetState } from "../state.ts";
 import type { ScaledTarget } from "../target.ts";
@@ -82,7 +82,10 @@ export interface Policy<Types extends PolicyTypes = PolicyTypes> {
   readonly fallback?: Policy;
   /** Called in every step. Text is the cause of a hold: "unknown-load", or one of `holdWording`. */
   plan(input: PolicyInput<Types>): Plan<Types["proposal"]> | string | null;
-  reason(proposal: Types["proposal"]): string;
+  /** Why the count, in a sentence. Further clauses follow after semicolons. */
+  reason(proposal: Types["proposal"], decision: TargetDecision): string;
+  /** The figures behind it, which only an explanation shows. */
+  details?(proposal: Types["proposal"]): string[];
   /** By code, the words for the guards and the causes of a hold that only it has. */
   readonly guardWording?: GuardWording;
   readonly holdWording?: Readonly<Record<string, string>>;

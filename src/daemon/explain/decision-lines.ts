@@ -2,6 +2,7 @@
 import { isHold, type TargetDecision } from "../../core/decision.ts";
 import { describeReplica } from "../../core/model/summary.ts";
 import type { NodeObservation, Traffic } from "../../core/observation.ts";
+import { ALL_POLICIES } from "../../core/policies/index.ts";
 import { guardReason, outlookText, proposalReason, reasonOf } from "../../core/reason.ts";
 import { countOf, formatDuration, formatNumber, formatShare, quote } from "../../util/format.ts";
 import type { DecisionRecord } from "../journal/records.ts";
@@ -24,10 +25,10 @@ export function recordedReason(decision: TargetDecision): string {
 }
 
 /** The last guard, which had the last word, or else the start of the proposal's reason. */
-export function briefReason({ proposal, guards }: TargetDecision): string {
-  const guard = guards.at(-1);
+export function briefReason(decision: TargetDecision): string {
+  const guard = decision.guards.at(-1);
   if (guard) return wordsOr(guard.code, () => guardReason(guard));
-  return wordsOr(proposal.kind, () => proposalReason(proposal).split("; ", 1)[0]);
+  return wordsOr(decision.proposal.kind, () => proposalReason(decision).split("; ", 1)[0]);
 }
 
 function known(value: number | null | undefined, words: (value: number) => string): string[] {
@@ -102,16 +103,18 @@ export function seenLines(
   ].filter(Boolean);
 }
 
-export function proposalLines({ proposal, traffic }: TargetDecision): string[] {
-  const reasons = wordsOr(proposal.kind, () => proposalReason(proposal)).split("; ");
-  if (proposal.kind === "hold") return reasons;
+/** The policy's reason, and that of the guard which had the last word. */
+export function whyLines(decision: TargetDecision): string[] {
+  const reasons = wordsOr(decision.proposal.kind, () => proposalReason(decision)).split("; ");
+  return decision.guards.length > 0 ? [...reasons, briefReason(decision)] : reasons;
+}
+
+export function proposalLines({ proposal }: TargetDecision): string[] {
+  const count = countOf(proposal.replicas, "replica");
+  if (proposal.kind === "hold") return [`to hold ${count}`];
   const source = proposal.kind === "group" ? "its group" : `the ${proposal.kind} policy`;
-  const { forecast, rate = 0 } = proposal;
-  const isSmoothed = forecast && Math.abs(rate - (traffic?.rate ?? 0)) > rate / 10;
-  const smoothing = isSmoothed
-    ? ["it goes by a blend of moving averages of the load, and not by the last window alone"]
-    : [];
-  return [`${countOf(proposal.replicas, "replica")}, by ${source}`, ...smoothing, ...reasons];
+  const details = ALL_POLICIES.find(({ name }) => name === proposal.kind)?.details?.(proposal) ?? [];
+  return [`${count}, by ${source}`, ...details];
 }
 
 export function guardLines({ guards }: TargetDecision): string[] {

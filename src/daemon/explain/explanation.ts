@@ -8,7 +8,7 @@ import type { Journal } from "../journal/journal.ts";
 import { type DecisionRecord, isChange } from "../journal/records.ts";
 import { recordsAround, searchBack } from "../journal/search.ts";
 import { segmentPaths } from "../journal/segments.ts";
-import { guardLines, predictionLines, proposalLines, recordedReason, seenLines } from "./decision-lines.ts";
+import { guardLines, predictionLines, proposalLines, recordedReason, seenLines, whyLines } from "./decision-lines.ts";
 import { type FollowUp, type Outcome, outcomeLines, outcomeOf, roughly } from "./outcome.ts";
 
 export interface Section {
@@ -74,6 +74,7 @@ export function explanationOf(evidence: Evidence): Explanation {
   const { target, time, observation, decision } = record;
   const outcome = outcomeOf(record, evidence);
   const sections = [
+    { title: "Why", lines: whyLines(decision) },
     { title: "What was seen", lines: seenLines(record, nodes, evidence.window) },
     { title: "What was proposed", lines: proposalLines(decision) },
     { title: "Which guard changed it", lines: guardLines(decision) },

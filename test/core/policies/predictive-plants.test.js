@@ -92,7 +92,7 @@ test("an attainment of 0.9999 gets more replicas than one of 0.9, and a tenth of
 test("one request an hour keeps one replica", () => {
   const { decisions, last } = cluster({ load: 1 / HOUR, interval: 30 }).run(12 * HOUR);
   expect(new Set(decisions.map(({ replicas }) => replicas))).toEqual(new Set([1]));
-  expect(reasonOf(last)).toMatch(/^next to no load.*almost none would be late on 1 replica;/);
+  expect(reasonOf(last)).toBe("there is next to no load, for which 1 replica is enough");
 });
 
 test("50,000 requests a second get thousands of replicas, and a count that stands", () => {
@@ -176,7 +176,7 @@ describe("where the model is wrong or the objective out of reach", () => {
   test("a maximum of 1 is kept, and named as the obstacle", () => {
     const { last, changes } = cluster({ load: 30, app: { replicas: { min: 1, max: 1 } } }).run(MINUTE);
     expect(changes).toBe(0);
-    expect(reasonOf(last)).toMatch(/100 % would be late on 1 replica; .*overspent.*too few for the objective$/);
+    expect(reasonOf(last)).toMatch(/^the load is [\d.]+\/s, which calls for 1 replica; .*too few for the objective$/);
   });
 
   test("an objective that service alone breaks is reported, and not chased to the maximum", () => {

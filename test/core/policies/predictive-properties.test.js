@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { reasonOf } from "../../../src/core/reason.ts";
 import { step } from "../../../src/core/step.ts";
 import { storedTarget, toStored } from "../../../src/core/stored.ts";
-import { controller, drive, MINUTE, queues } from "./predictive-support.js";
+import { controller, drive } from "./predictive-support.js";
 
 /** The paths of the numbers in `value` that are not finite. */
 function brokenIn(value, path = "") {
@@ -67,16 +67,6 @@ test("whatever is observed, the count is in range, and no number that is kept or
       );
     }),
     { numRuns: 40 },
-  );
-});
-
-test("the reason gives the load, the forecast, the choice and the price", () => {
-  const last = drive(controller(), 5 * MINUTE, (replicas) => queues(30, replicas), 6).at(-1);
-  expect(reasonOf(last)).toMatch(
-    new RegExp(
-      `^30/s is average load and steady, likely [\\d. to]+/s in \\d+ s; [\\d.]+ % would be late on ${last.replicas} replicas ` +
-        `and [\\d.]+ % on ${last.replicas - 1}; the error budget .* requests.*, and a late request is priced at [\\d.]+ replica-seconds$`,
-    ),
   );
 });
 

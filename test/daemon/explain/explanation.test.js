@@ -94,7 +94,7 @@ test("each guard shows its before and after, also one from another release", () 
   ];
   const record = round(0, { previous: 2, replicas: 4, guards, proposal: { kind: "oracle", replicas: 9 } });
   expect(sectionsAfter([], { record })).toMatchObject({
-    "What was proposed": ["9 replicas, by the oracle policy", "oracle"],
+    "What was proposed": ["9 replicas, by the oracle policy"],
     "Which guard changed it": [
       "9 → 8: capped at the maximum of 8 (maximum)",
       "8 → 4: a guard of another release (moon-phase)",

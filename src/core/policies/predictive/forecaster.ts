@@ -1,7 +1,7 @@
 // Follows the load, learns how it moves, and forecasts it. The work is done on levels, the roots of rates, since the
 // noise of counting is the same at every level.
 
-import { type Placement, SPREAD } from "../../calibration.ts";
+import type { Placement } from "../../calibration.ts";
 import { dailyOf, knownMinutes, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
 import {
   addMiss,
@@ -21,49 +21,27 @@ import { addCase, emptyRegression, estimate, type Regression, refit } from "./re
 /** How far back each average looks, in spans of the forecast: 4 s to 15 min for a span of 20 s. */
 const AVERAGE_SPANS = [0.2, 0.6, 2, 7.5, 45];
 const AVERAGES = AVERAGE_SPANS.length;
-/** The average against which the trend is taken. */
+/** The average that is taken for the present load, and the one against which the trend is taken. */
+const PRESENT = 1;
 const TREND_BASE = 3;
-/** In spans, how long an average's errors are remembered. */
-const AVERAGE_ERROR_MEMORY = 0.7;
-/** An average whose squared error is 6 % above the best one's gets half its weight. */
-const SHARPNESS = 12;
-/** Keeps the errors above zero, since they are divided by. */
-const MIN_MISS = 1e-6;
 
 interface Averages {
   readonly rates: Float64Array;
-  readonly errors: Float64Array;
   seconds: number;
 }
 
 function emptyAverages(): Averages {
-  return { rates: new Float64Array(AVERAGES), errors: new Float64Array(AVERAGES).fill(1), seconds: 0 };
+  return { rates: new Float64Array(AVERAGES), seconds: 0 };
 }
 
 function addRate(averages: Averages, rate: number, elapsed: number, span: number): void {
-  const { rates, errors } = averages;
+  const { rates } = averages;
   averages.seconds += elapsed;
   for (let i = 0; i < AVERAGES; i++) {
-    const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
-    // Counts vary by their root, so this weighs an error alike at any load.
-    const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + MIN_MISS;
-    const fresh = Math.min(1, elapsed / (AVERAGE_ERROR_MEMORY * span));
-    errors[i] = (1 - fresh) * error + fresh * missed;
+    const before = rates[i] ?? 0;
     const gain = Math.max(1 - Math.exp(-elapsed / ((AVERAGE_SPANS[i] ?? 1) * span)), elapsed / averages.seconds);
     rates[i] = before + (rate - before) * gain;
   }
-}
-
-/** The long averages while the load is steady, the short ones after a jump. */
-function blendOf({ rates, errors }: Averages): number {
-  const least = errors.reduce((lowest, error) => Math.min(lowest, error));
-  let [sum, weights] = [0, 0];
-  for (let i = 0; i < AVERAGES; i++) {
-    const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
-    sum += weight * (rates[i] ?? 0);
-    weights += weight;
-  }
-  return sum / weights;
 }
 
 /** What has been learned about how the load moves. */
@@ -86,12 +64,6 @@ interface LoadSample {
   readonly rate: number;
   readonly elapsed: number;
   readonly time: number;
-}
-
-/** A jump to high load that nothing announces. Its chance is so small that only a spent budget pays to be ready. */
-export interface Spike {
-  readonly rate: number;
-  readonly chance: number;
 }
 
 /** A forecast that waits to be compared with what came. */
@@ -123,9 +95,6 @@ const FIRST_SPANS = 3;
 const FULL_SLOPE = 2;
 /** Forecasts much closer together than their span would only repeat each other. */
 const KEPT_PER_SPAN = 20;
-/** Seconds. A few days of histograms cannot rule out what comes as rarely as this, so it is assumed. */
-const SPIKE_PERIOD = 2.5 * 86400;
-const SPIKE_NOTICED_IN = 20;
 
 export function emptyDynamics(): Dynamics {
   return { rules: Array.from({ length: RULES }, () => emptyRegression(INPUTS)), regimes: new Map(), unfitted: 0 };
@@ -154,7 +123,6 @@ export interface Forecaster {
   squaredError: number;
   comparedFor: number;
   error: number;
-  spike: Spike;
 }
 
 export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forecaster {
@@ -171,7 +139,6 @@ export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forec
     squaredError: 0,
     comparedFor: 0,
     error: MIN_ERROR,
-    spike: { rate: 0, chance: 0 },
   };
 }
 
@@ -185,7 +152,7 @@ export function observeLoad(
   forecaster.requests += rate * elapsed;
   compare(forecaster, horizon);
   addRate(forecaster.averages, rate, elapsed, horizon.span);
-  const now = Math.sqrt(blendOf(forecaster.averages));
+  const now = Math.sqrt(forecaster.averages.rates[PRESENT] ?? 0);
   const season = currentSeason(forecaster, minuteOf(time), horizon);
   const [daily, weekly] = [dailyOf(season, forecaster.error), season.weekly];
   const inputs: number[] = [];
@@ -201,15 +168,10 @@ export function observeLoad(
     0,
   );
   const level = Math.max(0, now + change);
-  forecaster.spike = spikeOf(placement, horizon);
   const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
   forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
   if (forecaster.seconds - (forecaster.waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
     forecaster.waiting.push(forecaster.latest);
-}
-
-function spikeOf({ median, stddev }: Placement, { lead, span }: Horizon): Spike {
-  return { rate: median + SPREAD * stddev, chance: (lead + Math.min(span, SPIKE_NOTICED_IN)) / SPIKE_PERIOD };
 }
 
 function currentSeason(forecaster: Forecaster, minute: number, { lead, span }: Horizon): Season {
@@ -251,7 +213,6 @@ export interface Forecast {
   readonly chances: readonly number[];
   /** The rate of a rush that has come at this time before. */
   readonly rush: number | null;
-  readonly spike: Spike;
   readonly regime: RegimeName;
 }
 
@@ -299,7 +260,6 @@ export function forecastOf(forecaster: Forecaster): Forecast {
     rates,
     chances,
     rush,
-    spike: forecaster.spike,
     regime: regimeNameOf(membership),
   };
 }

@@ -6,7 +6,7 @@ import type { Situation } from "../../analyse.ts";
 import { dailyBudget, spend } from "../../budget.ts";
 import { setsOf } from "../../calibration.ts";
 import { warmingUp } from "../../guards.ts";
-import { type ServiceModel, unloadedLatencyOf } from "../../model/service-model.ts";
+import { unloadedLatencyOf } from "../../model/service-model.ts";
 import type { TargetObservation } from "../../observation.ts";
 import { fuzzy } from "../fuzzy/policy.ts";
 import type { Plan, Policy, PolicyInput, PolicyTypes } from "../policy.ts";
@@ -16,9 +16,11 @@ import { FORECAST_STATE, type ForecastState } from "./forecast-state.ts";
 import { type Forecaster, forecastOf, observeLoad, quantileOf, startForecaster } from "./forecaster.ts";
 import { horizonOf, type PlanningInputs, planningInputs } from "./inputs.ts";
 import { emptyTally, type MinuteTally, recordRate } from "./load-history.ts";
+import { obstacleOf } from "./obstacle.ts";
 import { chargePrice, initialPricing, type Pricing, priceOf, reserveOf, steerPrice } from "./price.ts";
-import { type Obstacle, type PredictiveProposal, predictiveReason } from "./proposal.ts";
+import { type PredictiveProposal, predictiveDetails, predictiveReason } from "./proposal.ts";
 import { excusing, failedShareOf, IDLE_MARGIN, spendingOf } from "./spending.ts";
+import { followTrend, type RecentRates } from "./trend.ts";
 import { continueWarmStart, progressOf, type WarmStart } from "./warm-start.ts";
 
 interface PredictiveRecent {
@@ -34,6 +36,9 @@ interface PredictiveRecent {
   /** The count that was requested at the last step, and the load that was read then. */
   replicas: number | null;
   lastRate: number;
+  readonly rates: RecentRates;
+  /** The requests since the objective was last missed. */
+  heldFor: number;
 }
 
 interface PredictiveTypes extends PolicyTypes {
@@ -75,19 +80,6 @@ function replicaStateOf(
   return { replicas: requested, ready, backlog, ...paceOf(moveRate) };
 }
 
-function obstacleOf(
-  { service: { curves }, range, allowed }: PlanningInputs,
-  model: ServiceModel,
-  replicas: number,
-  lateShare: number,
-): Obstacle | null {
-  // The net's word alone is not enough to send an operator looking for a fault.
-  const isMeasured = model.evidence.length > 0 && model.evidence.every(({ late }) => late > allowed);
-  if (isMeasured && curves.correction.scale * curves.modelledShare(0, 1) > allowed) return "service-too-slow";
-  if (model.failing + (isMeasured ? curves.idleShare : 0) > allowed) return "replicas-do-not-help";
-  return replicas >= range.max && lateShare > allowed ? "maximum-too-low" : null;
-}
-
 /** In error budgets. Replicas that would bring the lateness under this hardly speed up the repayment of a debt. */
 const TOLERATED = 0.15;
 
@@ -111,6 +103,8 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   if (!recent.forecaster || situation.isFirstReading)
     recent.forecaster = startForecaster(forecasting.dynamics, forecasting.history);
   observeLoad(recent.forecaster, { rate: measured, elapsed, time: context.time }, horizon, placement);
+  if (situation.isFirstReading) recent.rates.length = 0;
+  const rateBefore = followTrend(recent.rates, situation);
   if (!curves) return null;
 
   const inputs = planningInputs(situation, model, curves, horizon);
@@ -145,6 +139,8 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
   const withoutFailures = { ...spent, late: spent.late - failed * spent.requests };
   const arrivals = (input.observed.rate ?? 0) * (observed.span || elapsed);
   const shareOn = (count: number): number => Math.min(1, model.failing + (load > 0 ? risk.ahead(count) / load : 0));
+  const isMissed = (traffic.lateShare ?? spent.late / spent.requests) > allowed;
+  recent.heldFor = isMissed ? 0 : recent.heldFor + spent.requests;
   const other = replicas === current.replicas ? replicas - 1 : current.replicas;
   const proposal: PredictiveProposal = {
     kind: "predictive",
@@ -158,13 +154,16 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
       low: quantileOf(forecast, 0.05),
       high: quantileOf(forecast, 0.95),
     },
+    rateBefore,
     rush: forecast.rush,
+    isQueuing: current.backlog > 0,
+    allowed,
     lateShare: shareOn(replicas),
     alternative: other >= range.min ? { replicas: other, lateShare: shareOn(other) } : null,
     price: price / service.capacity,
     budget: { left: budget.balance, reserve: reserveOf(pricing, budget, allowed), daily: dailyBudget(budget, allowed) },
     rehearsed: recent.warmStart && progressOf(recent.warmStart),
-    obstacle: obstacleOf(inputs, model, replicas, shareOn(replicas)),
+    obstacle: obstacleOf(inputs, model, { replicas, lateShare: shareOn(replicas), heldFor: recent.heldFor }),
   };
   return {
     proposal,
@@ -198,12 +197,15 @@ export const predictive: Policy<PredictiveTypes> = {
     batches: noBatches(),
     replicas: null,
     lastRate: 0,
+    rates: [],
+    heldFor: Infinity,
   }),
   large: FORECAST_STATE,
   // Until a latency has shown what a replica can do there is no model, but the sets need none.
   fallback: fuzzy,
   plan,
   reason: predictiveReason,
+  details: predictiveDetails,
   guardWording: {
     backlog: (replicas) => `${replicas} are needed to work off the queue in time`,
     "slow-warm-up": (replicas) => `keeping ${replicas}, as new replicas make requests late while they warm up`,
