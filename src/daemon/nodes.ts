@@ -51,6 +51,8 @@ export class NodeRoster {
   #allSilentSince: number | null = null;
   /** After an outage the agents return one by one, and until then silence means nothing. */
   #settledAt = -Infinity;
+  /** When the last outage ended. What was heard before it describes no node. */
+  #resumedAt = -Infinity;
   #completeAt = -Infinity;
 
   /** Whether agents were heard, and now none is. */
@@ -84,7 +86,8 @@ export class NodeRoster {
       const agent = this.#agents.get(name);
       const isHeard = agent?.silentSince === null;
       const { state, speed } = away ? { state: away, speed: 0 } : isHeard ? agent.slowdown : SOUND;
-      return { name, state, speed, listed, health: agent?.health ?? null, isFresh: isHeard && !this.isAllSilent };
+      const isFresh = isHeard && !this.isAllSilent && agent.heardAt >= this.#resumedAt;
+      return { name, state, speed, listed, health: agent?.health ?? null, isFresh };
     };
     const counts = (awaySince: number | null): boolean => now - (awaySince ?? now) <= FORGET_AFTER;
     if (this.#listed.size > 0) {
@@ -102,6 +105,7 @@ export class NodeRoster {
 
   #hearSome(reports: readonly NodeHealth[], now: number, window: number): void {
     if (this.#allSilentSince !== null) {
+      this.#resumedAt = now;
       this.#settledAt = now + window;
       if (this.#agents.size === 0) this.#completeAt = this.#settledAt;
     }
@@ -151,6 +155,8 @@ export class NodeRoster {
 /** Null is unknown. */
 export interface NodeStatus extends Condition {
   readonly name: string;
+  /** Those of its agent. Unless they are fresh, `state` is what the node counts as, and not how it is. */
+  readonly readings: "fresh" | "stopped" | "none";
   /** The targets whose placement constraints rule it out. */
   readonly excludes: readonly string[];
   /** `total` and `room`, which is the part for the targets, are cores or bytes. `used` is a share. */
@@ -312,6 +318,7 @@ export class Nodes {
       name,
       state,
       speed,
+      readings: fresh ? "fresh" : health ? "stopped" : "none",
       excludes: (listed?.excludes ?? []).filter((service) => targets.has(service)),
       cpu: resourceOf("cpu", health?.cores, 0),
       memory: resourceOf("memory", health?.totalMemory, config.capacity.keepFree),

@@ -1,5 +1,6 @@
 // The state that the browser holds for the page: the theme, the address and the passing time.
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { linkTo, type View, viewOf } from "./address.ts";
 
 export type Theme = "light" | "dark";
 
@@ -40,11 +41,19 @@ export function useTheme(): [Theme, (theme: Theme) => void] {
   return [theme, choose];
 }
 
-export const linkTo = (target: string): string => `#${new URLSearchParams({ target })}`;
-const linkedTarget = (): string | null => new URLSearchParams(location.hash.slice(1)).get("target");
+const readFragment = (): string => location.hash;
 
-export function useLinkedTarget(): string | null {
-  return useListened(window, "hashchange", linkedTarget);
+export function useView(): View {
+  const fragment = useListened(window, "hashchange", readFragment);
+  return useMemo(() => viewOf(fragment), [fragment]);
+}
+
+/** Changes the view, as a step that Back undoes, or as a part of the last step. */
+export function navigate(changes: Partial<View>, method: "pushState" | "replaceState" = "pushState"): void {
+  const link = linkTo({ ...viewOf(location.hash), ...changes });
+  if (link === location.hash) return;
+  history[method](null, "", link);
+  window.dispatchEvent(new Event("hashchange"));
 }
 
 /** `performance.now`, with a new rendering each second. */

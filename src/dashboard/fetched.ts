@@ -16,8 +16,6 @@ export interface Fetched<Reply> {
 interface Pace {
   /** Seconds between requests. Without it, the path is asked once. */
   readonly every?: number;
-  /** Seconds to wait first, in case the path changes again. */
-  readonly after?: number;
   /** When this changes, even the same path is asked again. */
   readonly occasion?: unknown;
 }
@@ -30,15 +28,26 @@ export function targetPath(name: string, route: string, query: Readonly<Record<s
   return `targets/${encodeURIComponent(name)}/${route}?${new URLSearchParams(pairs)}`;
 }
 
-async function ask<Reply>(path: string): Promise<{ reply: Reply; at: number; problem: null } | { problem: string }> {
+type Outcome<Reply> = { reply: Reply; at: number; problem: null } | { problem: string };
+
+/** Hangs up once the answer is not `wanted`, which tells the daemon to stop working on it. */
+async function ask<Reply>(path: string, wanted: AbortSignal): Promise<Outcome<Reply>> {
+  // Phones before iOS 17.4 have no `AbortSignal.any`.
+  const request = new AbortController();
+  const hangUp = (): void => request.abort();
+  const timer = window.setTimeout(hangUp, 1000 * TIMEOUT);
+  wanted.addEventListener("abort", hangUp);
   try {
-    const response = await fetch(path, { cache: "no-store", signal: AbortSignal.timeout(1000 * TIMEOUT) });
+    const response = await fetch(path, { cache: "no-store", signal: request.signal });
     if (response.ok) return { reply: await response.json(), at: performance.now(), problem: null };
     // The daemon refuses in a line of text. Anything else is a proxy's page.
     const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
     return { problem: (isOurs && (await response.text()).trim()) || `the answer was ${response.status}` };
   } catch {
     return { problem: "the daemon does not answer" };
+  } finally {
+    window.clearTimeout(timer);
+    wanted.removeEventListener("abort", hangUp);
   }
 }
 
@@ -46,7 +55,7 @@ const inSight = (signal: AbortSignal): Promise<unknown> =>
   new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
 
 /** A null path asks nothing. A page that is out of sight stops repeating, to spare the Pi. */
-export function useFetched<Reply>(path: string | null, { every, after = 0, occasion }: Pace = {}): Fetched<Reply> {
+export function useFetched<Reply>(path: string | null, { every, occasion }: Pace = {}): Fetched<Reply> {
   const [state, setState] = useState<Omit<Fetched<Reply>, "isCurrent"> & { path: string | null }>({
     reply: null,
     at: 0,
@@ -57,21 +66,22 @@ export function useFetched<Reply>(path: string | null, { every, after = 0, occas
   useEffect(() => {
     if (path === null) return undefined;
     const wanted = new AbortController();
+    let timer: number | undefined;
     const turn = async (isFirst: boolean): Promise<void> => {
       if (!isFirst && document.hidden) {
         setState((before) => ({ ...before, hasRested: true }));
         await inSight(wanted.signal);
       }
-      const outcome = await ask<Reply>(path);
+      const outcome = await ask<Reply>(path, wanted.signal);
       if (wanted.signal.aborted) return;
       setState((before) => ({ ...before, ...outcome, hasRested: false, path }));
       if (every) timer = window.setTimeout(() => void turn(false), 1000 * every);
     };
-    let timer = window.setTimeout(() => void turn(true), 1000 * after);
+    void turn(true);
     return () => {
       wanted.abort();
       window.clearTimeout(timer);
     };
-  }, [path, every, after, occasion]);
+  }, [path, every, occasion]);
   return { ...state, isCurrent: state.path === path };
 }

@@ -1,7 +1,7 @@
 // Figures, times and how the daemon and its targets are doing, in words.
 
 import type { Status, TargetStatus } from "../daemon/status.ts";
-import { isLate } from "../daemon/status-words.ts";
+import { type Badge, isLate, overspendOf } from "../daemon/status-words.ts";
 import { formatDuration, formatNumber, formatShare } from "../util/format.ts";
 import type { Fetched } from "./fetched.ts";
 
@@ -35,13 +35,6 @@ export function timeText(time: number): string {
 
 export const sentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
 
-export type Tone = "good" | "warn" | "bad" | "plain";
-
-export interface Condition {
-  readonly word: string;
-  readonly tone: Tone;
-}
-
 /** Seconds beyond two intervals for which figures count as live, since a request takes its time too. */
 const GRACE = 3;
 
@@ -59,7 +52,8 @@ export function stalenessOf(
   return { cause: hasRested ? "this page was out of sight, and is catching up" : "the daemon is slow to answer", age };
 }
 
-export function conditionOf(name: string, target: TargetStatus, { overrides, conflicts }: Status): Condition {
+/** How a target is doing now. */
+export function conditionOf(name: string, target: TargetStatus, { overrides, conflicts }: Status): Badge {
   const { decision, settings, replicas, ready } = target;
   const { proposal, traffic, guards } = decision;
   if (Object.hasOwn(overrides, name))
@@ -73,4 +67,10 @@ export function conditionOf(name: string, target: TargetStatus, { overrides, con
   if (!slo) return { word: settings.policy === "group" ? "follows" : "background", tone: "plain" };
   if (typeof traffic?.meanLatency === "number") return { word: "in time", tone: "good" };
   return { word: traffic?.rate ? "no latency" : "idle", tone: "plain" };
+}
+
+/** How it has done over the objective's period. Null until lateness has been measured. */
+export function budgetOf(target: TargetStatus): Badge | null {
+  if (target.budgetLeft === null) return null;
+  return overspendOf(target) > 0 ? { word: "budget overspent", tone: "warn" } : { word: "within budget", tone: "good" };
 }

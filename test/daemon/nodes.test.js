@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { silentNode } from "../../src/adapters/monitors/node-health.ts";
+import { createKnowledge } from "../../src/core/knowledge.ts";
 import { Faults } from "../../src/daemon/faults.ts";
 import { Nodes } from "../../src/daemon/nodes.ts";
 import { fakeDocker } from "../adapters/platforms/docker.js";
@@ -19,7 +20,7 @@ test("the daemon fills the swarm's nodes, gives back what a lost one held, and s
   expect(await daemon.status()).toMatchObject({
     faults: [expect.stringContaining('"b" is lost')],
     nodes: [
-      { name: "a", state: "sound", cpu: { total: 4 } },
+      { name: "a", state: "sound", readings: "none", cpu: { total: 4 } },
       { name: "b", state: "lost" },
     ],
     capacity: { sound: { memory: 768 * MIB }, taken: { replicas: 6 } },
@@ -52,4 +53,27 @@ test.for([
   }
   expect(lines.length).toBeLessThan(10);
   expect(context.faults.current()).toContainEqual(expect.stringContaining('"real" is hot'));
+});
+
+test("readings that stop are told as stopped until the node's own agent is heard again, and its state stays", async () => {
+  let [now, heard] = [0, []];
+  const context = {
+    config: { interval: 5, window: 20, capacity: { keepFree: 0 } },
+    targets: new Map(),
+    platform: { nodes: async () => ["a", "b", "c"].map((name) => ({ name, state: "ready" })) },
+    monitor: { nodes: async () => heard.map((name) => ({ ...silentNode(name), up: true, memory: 0.5 })) },
+    faults: new Faults({ info() {}, warn() {} }, () => now),
+    stopping: new AbortController().signal,
+  };
+  const nodes = new Nodes(context, () => now);
+  async function after(seconds, names) {
+    [now, heard] = [now + seconds, names];
+    await nodes.observe(60);
+    return nodes.status(createKnowledge()).nodes.map(({ state, readings }) => `${state} ${readings}`);
+  }
+  expect(await after(5, ["a", "b"])).toEqual(["sound fresh", "sound fresh", "sound none"]);
+  expect(await after(5, [])).toEqual(["sound stopped", "sound stopped", "sound none"]);
+  expect(await after(600, ["a"])).toEqual(["sound fresh", "sound stopped", "sound none"]);
+  expect(await after(5, ["a", "b"])).toEqual(["sound fresh", "sound fresh", "sound none"]);
+  expect(await after(25, ["b"])).toEqual(["sound stopped", "sound fresh", "sound none"]);
 });

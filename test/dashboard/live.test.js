@@ -42,9 +42,9 @@ test("during a demo the page shows replicas change, explains a decision and answ
   await page.keyboard.press("Tab");
   await page.keyboard.type("65");
   await page.getByRole("spinbutton", { name: "Replicas" }).fill("3");
-  await expect.poll(outcome).toMatch(/overload 65\/s on 3 replicas.*fewest that hold the objective: [45]\./);
+  await expect.poll(outcome).toMatch(/overload A steady 65\/s on 3 replicas.*fewest that hold the objective: [45]\./);
   await page.getByRole("slider", { name: "Replicas" }).press("End");
-  await expect.poll(outcome).toMatch(/holds 65\/s on 8 replicas: \d+(\.\d)?\sms on average/);
+  await expect.poll(outcome).toMatch(/holds A steady 65\/s on 8 replicas, once settled: \d+(\.\d)?\sms on average/);
 
   await page.setViewportSize(PHONE);
   await expect.poll(() => overflowOf(page)).toBe(0);

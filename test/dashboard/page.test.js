@@ -2,7 +2,9 @@
 import { expect, test } from "vitest";
 import { fakeCluster, runDaemon, target } from "../daemon/support.js";
 import { scratch } from "../support/files.js";
-import { barriersOn, figureOf, overflowOf, PHONE, startBrowser } from "./support.js";
+import { barriersOn, figureOf, overflowOf, PHONE, shareBrowser, startBrowser } from "./support.js";
+
+shareBrowser();
 
 const MARKUP = `<img src=x onerror="document.title='ran'"><b>${"W".repeat(80)}</b>`;
 
@@ -25,6 +27,7 @@ async function dashboard(context, flags = []) {
 const node = (name, state, more) => ({
   name,
   state,
+  readings: "fresh",
   cpu: { total: 4, room: 4, used: 0.42 },
   memory: { total: 2 ** 30, room: 2 ** 29, used: null },
   temperature: 83.4,
@@ -68,7 +71,7 @@ test("names stay text, and the page is accessible in both themes and on a phone"
 
 test("it tells missing metrics and a stalled loop from live figures, and recovers", async (context) => {
   const { page, problems, cluster, altering } = await dashboard(context);
-  const condition = () => page.locator("[aria-current] .badge").textContent();
+  const condition = () => page.locator("[aria-current] .badge").first().textContent();
   await expect.poll(condition).toBe("in time");
   cluster.down = ["/api/v1"];
   await expect.poll(condition).toBe("no data");

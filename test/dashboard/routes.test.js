@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { setsOf } from "../../src/core/calibration.ts";
 import { History } from "../../src/daemon/api/history.ts";
+import { createQuestionQueue } from "../../src/daemon/api/targets.ts";
 import { loadPlot, medianError, setsPlot, withGaps } from "../../src/dashboard/charts/plots.ts";
 import { fakeCluster, runDaemon } from "../daemon/support.js";
 import { scratch } from "../support/files.js";
@@ -57,6 +58,32 @@ test("a forecast is drawn at the time that it was for, and no line crosses missi
   expect(x).toEqual([0, 5, 10, 15, 60, 65, 70]);
   expect(lines[0].values).toEqual([0, 5, 10, null, 60, null, null]);
   expect(lines[1].lower).toEqual([null, null, 0, null, null, null, 60]);
+});
+
+test("of two rows that are only seconds apart, each has its own forecast", () => {
+  const series = { time: [290, 300], rate: [1, 2], forecastLow: [1, 2], forecastHigh: [3, 4], forecastLead: [20, 20] };
+  expect(loadPlot(series, 300).lines[1].lower).toEqual([1, 2]);
+});
+
+test("a question whose asker has gone is dropped, running or waiting, and holds no place", async () => {
+  const enqueue = createQuestionQueue(new AbortController().signal);
+  const begun = [];
+  function* work(name, steps) {
+    begun.push(name);
+    for (let step = 0; step < steps; step++) yield;
+    return name;
+  }
+  function ask(name, steps = 5000) {
+    const asker = new AbortController();
+    return { leave: () => asker.abort(), answer: enqueue(work(name, steps), asker.signal).catch((e) => e.name) };
+  }
+  const early = ["a", "b", "c", "d"].map((name) => ask(name));
+  await expect(enqueue(work("fifth", 0), new AbortController().signal)).rejects.toMatchObject({ status: 429 });
+  await expect.poll(() => begun).toEqual(["a"]);
+  for (const { leave } of early) leave();
+  expect(await ask("latest", 1).answer).toBe("latest");
+  expect(await Promise.all(early.map(({ answer }) => answer))).toEqual(Array(4).fill("AbortError"));
+  expect(begun).toEqual(["a", "latest"]);
 });
 
 test("the sets are drawn shifted and unshifted, with the load on them however far out it is", () => {

@@ -1,15 +1,30 @@
 import { createRequire } from "node:module";
 import { chromium } from "playwright-core";
-import { onTestFinished } from "vitest";
+import { beforeAll, onTestFinished } from "vitest";
 import { needProgram } from "../support/needs.js";
 
 export const PHONE = { width: 360, height: 740 };
 
-/** A page in Chromium. `problems` collects its errors, and each request that went elsewhere than to `url`. */
+let shared = null;
+
+/** Called at the top of a file, this lets its tests share one Chromium. */
+export function shareBrowser() {
+  beforeAll(() => {
+    shared = {};
+    return async () => {
+      const { browser } = shared;
+      shared = null;
+      await browser?.close();
+    };
+  });
+}
+
+/** A page with storage of its own. `problems` collects its errors, and each request that went elsewhere than to `url`. */
 export async function startBrowser(context) {
-  const browser = await chromium.launch({ executablePath: needProgram(context, "chromium") });
-  onTestFinished(() => browser.close());
+  const browser = shared?.browser ?? (await chromium.launch({ executablePath: needProgram(context, "chromium") }));
+  if (shared) shared.browser = browser;
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  onTestFinished(() => (shared ? page : browser).close());
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("console", (message) => /Content Security Policy/.test(message.text()) && problems.push(message.text()));

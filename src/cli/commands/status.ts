@@ -6,7 +6,17 @@ import type { TargetDecision } from "../../core/decision.ts";
 import { briefReason, routingText } from "../../daemon/explain/decision-lines.ts";
 import { describeOverride } from "../../daemon/state/overrides.ts";
 import type { Status, TargetStatus } from "../../daemon/status.ts";
-import { capacityTaken, ESTIMATED, isLate, lateCauses, queueText, throttlingOf } from "../../daemon/status-words.ts";
+import {
+  budgetWarning,
+  capacityTaken,
+  ESTIMATED,
+  isLate,
+  lateCauses,
+  nodeBadges,
+  queueText,
+  throttlingOf,
+  whyUnknown,
+} from "../../daemon/status-words.ts";
 import { pause, stopSignal } from "../../util/async.ts";
 import { canRedraw, paint, type Style } from "../../util/colour.ts";
 import { Failure } from "../../util/errors.ts";
@@ -33,6 +43,11 @@ export const render = ({ text, style }: Line): string => (style ? paint(style, t
 export function paragraph(text: string, width: number, style?: Style): Line[] {
   return wrap(printable(text), width).map((line) => ({ text: line, style }));
 }
+
+/** Makes the lines that stand under a row. */
+const remarker =
+  (width: number) =>
+  (text: string, style: Style): Line => ({ text: clip(`  ${printable(text)}`, width), style });
 
 function shown(value: number | null | undefined, format: (value: number) => string = String): string {
   return typeof value === "number" ? format(value) : UNKNOWN;
@@ -75,7 +90,7 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
   const entries = Object.entries(targets);
   if (entries.length === 0) return [{ text: "no target yet" }];
   const [head = "", ...rows] = aligned([TARGET_HEADS, ...entries.map(([name, target]) => targetRow(name, target))]);
-  const remark = (text: string, style: Style): Line => ({ text: clip(`  ${printable(text)}`, width), style });
+  const remark = remarker(width);
   const lines = entries.flatMap(([name, target], index): Line[] => {
     const { previous, replicas } = target.decision;
     const move = previous === null || previous === replicas ? "" : `${dryRun ? "would go" : "going"} to ${replicas}: `;
@@ -84,8 +99,10 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
     // The defaults go without saying.
     const isRouted = routing && concurrency && (routing !== "round-robin" || concurrency > 1);
     const causes = lateCauses(target.decision.traffic ?? {});
+    const warning = budgetWarning(target);
     return [
-      { text: rows[index] ?? "", style: isLate(target) ? "red" : undefined },
+      { text: rows[index] ?? "", style: isLate(target) ? "red" : warning ? "yellow" : undefined },
+      ...(warning ? [remark(warning, "yellow")] : []),
       ...(override ? [remark(describeOverride(name, override), "yellow")] : []),
       remark(move + (override ? withoutOverride(target.decision) : briefReason(target.decision)), "dim"),
       ...(target.queue ? [remark(queueText(target.queue.backlog, target.queue.wait), "dim")] : []),
@@ -98,21 +115,29 @@ function targetLines({ targets, overrides, dryRun }: Status, width: number): Lin
   return [{ text: head, style: "bold" }, ...lines, ...(isEstimated ? paragraph(`~ ${ESTIMATED}`, width, "dim") : [])];
 }
 
-function nodeLines({ nodes }: Status): Line[] {
+function nodeLines({ nodes }: Status, width: number): Line[] {
   if (nodes.length === 0) return [];
   const rows = nodes.map((node) => [
     node.name,
-    node.state,
+    nodeBadges(node)
+      .map(({ word }) => word)
+      .join(", "),
     shown(node.cpu.used, percent),
     shown(node.memory.used, percent),
     shown(node.temperature, (degrees) => `${Math.round(degrees)} °C`),
     throttlingOf(node) ?? UNKNOWN,
   ]);
-  const styles: (Style | undefined)[] = [
-    "bold",
-    ...nodes.map(({ state }) => (state === "sound" ? undefined : "yellow")),
-  ];
-  return aligned([NODE_HEADS, ...rows]).map((text, index) => ({ text, style: styles[index] }));
+  const [head = "", ...texts] = aligned([NODE_HEADS, ...rows]);
+  const remark = remarker(width);
+  const lines = nodes.flatMap((node, index): Line[] => {
+    const isTroubled = nodeBadges(node).some(({ tone }) => tone === "warn" || tone === "bad");
+    const why = whyUnknown(node);
+    return [
+      { text: texts[index] ?? "", style: isTroubled ? "yellow" : undefined },
+      ...(why ? [remark(why, "dim")] : []),
+    ];
+  });
+  return [{ text: head, style: "bold" }, ...lines];
 }
 
 function capacityLines(status: Status, width: number): Line[] {
@@ -126,7 +151,7 @@ export function reportOf(status: Status, width: number): Line[] {
   const blocks = [
     [...headLines(status, width), ...faults],
     targetLines(status, width),
-    [...nodeLines(status), ...capacityLines(status, width)],
+    [...nodeLines(status, width), ...capacityLines(status, width)],
   ];
   return blocks.filter(({ length }) => length > 0).flatMap((block, index) => (index > 0 ? [EMPTY, ...block] : block));
 }

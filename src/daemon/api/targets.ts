@@ -68,8 +68,13 @@ function numberIn(query: URLSearchParams, key: string, hint: string, accepts: (v
 }
 
 /** Rests as long as it works, so that questions take half a core at most and no round waits for more than a few runs. */
-async function runThrottled<Result>(work: Generator<void, Result>, stopping: AbortSignal): Promise<Result> {
+async function runThrottled<Result>(
+  work: Generator<void, Result>,
+  asker: AbortSignal,
+  stopping: AbortSignal,
+): Promise<Result> {
   for (;;) {
+    asker.throwIfAborted();
     const began = monotonicSeconds();
     const next = work.next();
     await pause(monotonicSeconds() - began, stopping);
@@ -77,16 +82,29 @@ async function runThrottled<Result>(work: Generator<void, Result>, stopping: Abo
   }
 }
 
+type QuestionQueue = <Result>(work: Generator<void, Result>, asker: AbortSignal) => Promise<Result>;
+
+/** One question at a time. One whose asker has gone, as when a slider moves on, is dropped and holds no place. */
+export function createQuestionQueue(stopping: AbortSignal): QuestionQueue {
+  const inTurn = createMutex();
+  const askers = new Set<AbortSignal>();
+  return async (work, asker) => {
+    const waiting = [...askers].filter(({ aborted }) => !aborted);
+    if (waiting.length >= MAX_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
+    askers.add(asker);
+    return inTurn(() => runThrottled(work, asker, stopping)).finally(() => askers.delete(asker));
+  };
+}
+
 export function createWhatIf(context: Context, knowledge: Knowledge): TargetRoute {
   // Not the controller's table: no decision may depend on what somebody asked, or the journal would not replay.
   const table = emptyTable();
-  const inTurn = createMutex();
-  let waiting = 0;
-  return async (name, query): Promise<WhatIfReply> => {
+  const enqueue = createQuestionQueue(context.stopping);
+  return async (name, query, signal): Promise<WhatIfReply> => {
     const target = knownTarget(context, name);
-    const rate = numberIn(query, "rate", `requests a second, 0 to ${MAX_RATE}`, (n) => n >= 0 && n <= MAX_RATE);
+    const rate = numberIn(query, "rate", `a number from 0 to ${MAX_RATE}`, (n) => n >= 0 && n <= MAX_RATE);
     const isCount = (n: number): boolean => Number.isInteger(n) && n >= 1 && n <= MAX_REPLICAS;
-    const replicas = numberIn(query, "replicas", `a whole number, 1 to ${MAX_REPLICAS}`, isCount);
+    const replicas = numberIn(query, "replicas", `a whole number from 1 to ${MAX_REPLICAS}`, isCount);
     if (!hasPolicy(target))
       throw new HttpError(409, `${target.name} is not scaled on its own load, so it has no model`);
     // A copy, since rounds go on while the question waits.
@@ -94,10 +112,8 @@ export function createWhatIf(context: Context, knowledge: Knowledge): TargetRout
     const model = learned && summariseModel(learned);
     if (!learned?.replica || !model)
       throw new HttpError(409, `${target.name} has no model until it has served a request`);
-    if (waiting >= MAX_WAITING) throw new HttpError(429, "the model is busy with other questions; ask again");
     const work = whatIf(table, { ...learned, replica: learned.replica }, target, { rate, replicas });
-    waiting++;
-    const answer = await inTurn(() => runThrottled(work, context.stopping)).finally(() => waiting--);
+    const answer = await enqueue(work, signal);
     const measured = learned.evidence.some(({ serviceTime }) => serviceTime !== null);
     return { target: target.name, rate, ...answer, serviceTime: model.serviceTime, measured, model };
   };

@@ -4,6 +4,7 @@ import { createContext, type JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import UPlot from "uplot";
 import type { Theme } from "../browser.ts";
+import { durationText } from "../words.ts";
 
 type Values = (number | null)[];
 /** Each is a variable of style.css. */
@@ -66,8 +67,16 @@ function loneValues({ data }: UPlot, series: number): number[] {
 
 /** Left to itself, uPlot gives a single moment an axis of years. */
 function spanOf(x: readonly number[]): UPlot.Range.MinMax {
-  const end = x.at(-1) ?? Date.now() / 1000;
-  return [x.length > 1 ? (x[0] ?? end) : end - 60, end];
+  const [first = 0, last = 0] = [x[0], x.at(-1)];
+  return x.length > 1 ? [first, last] : [first - 1, last + 1];
+}
+
+/** A single moment is the only tick of its axis: any other would be a time of which nothing is known. */
+function ticksOf(current: () => Plot): UPlot.Axis {
+  const { kind, x, formatX } = current();
+  const values: UPlot.Axis.Values = (_, ticks) => ticks.map(formatX);
+  if (x.length <= 1) return { values, splits: () => current().x };
+  return { values: kind === "time" ? TIME_LABELS : values };
 }
 
 function rangeOf(scale: Plot["scale"], least: number | null, most: number | null): UPlot.Range.MinMax {
@@ -82,12 +91,14 @@ function roomFor(labels: readonly string[] | null): number {
   return Math.max(56, ...(labels ?? []).map((label) => 8 + 8 * label.length));
 }
 
-/** `current` is asked again at each drawing. The kind, the scale and the set of lines must stay the same. */
+const shapeOf = ({ x, lines }: Plot): string => `${x.length > 1} ${lines.map(({ label, colour }) => label + colour)}`;
+
+/** `current` is asked again at each drawing. The kind, the scale and `shapeOf` must stay the same. */
 export function optionsOf(
   current: () => Plot,
   onHover: (index: number | null) => void,
 ): Omit<UPlot.Options, "width" | "height"> {
-  const { kind, scale, lines, formatX, formatY } = current();
+  const { kind, scale, lines, formatY } = current();
   const axis = {
     stroke: colourOf("muted"),
     font: FONT,
@@ -114,7 +125,7 @@ export function optionsOf(
       y: { distr: scale === "log" ? 3 : 1, range: (_, least, most) => rangeOf(scale, least, most) },
     },
     axes: [
-      { ...axis, size: 24, space: 76, values: kind === "time" ? TIME_LABELS : (_, ticks) => ticks.map(formatX) },
+      { ...axis, size: 24, space: 76, ...ticksOf(current) },
       {
         ...axis,
         size: (_, labels) => roomFor(labels),
@@ -134,10 +145,16 @@ interface Props {
   readonly title: string;
   readonly note: string;
   readonly plot: Plot;
+  /** The seconds that each value is the mean of, if it is one. */
+  readonly meanOver?: number | undefined;
   readonly onPick?: ((x: number) => void) | undefined;
 }
 
-function Legend({ plot, hovered }: { readonly plot: Plot; readonly hovered: number | null }): JSX.Element {
+function Legend({
+  plot,
+  meanOver,
+  hovered,
+}: Pick<Props, "plot" | "meanOver"> & { readonly hovered: number | null }): JSX.Element {
   const x = hovered === null ? undefined : plot.x[hovered];
   const items = plot.lines.map(({ label, colour, style, values, lower, present = values.length - 1 }) => {
     const at = hovered ?? present;
@@ -154,20 +171,21 @@ function Legend({ plot, hovered }: { readonly plot: Plot; readonly hovered: numb
   });
   return (
     <ul class="legend">
+      {meanOver && <li>{durationText(meanOver)} means:</li>}
       {items}
       {x !== undefined && <li>at {plot.formatX(x)}</li>}
     </ul>
   );
 }
 
-export function Chart({ title, note, plot, onPick }: Props): JSX.Element {
+export function Chart({ title, note, plot, meanOver, onPick }: Props): JSX.Element {
   const theme = useContext(ThemeContext);
   const box = useRef<HTMLDivElement>(null);
   const drawn = useRef<UPlot | null>(null);
   const latest = useRef({ plot, onPick });
   latest.current = { plot, onPick };
   const [hovered, setHovered] = useState<number | null>(null);
-  const shape = `${theme} ${plot.lines.map(({ label, colour }) => label + colour)}`;
+  const shape = `${theme} ${shapeOf(plot)}`;
 
   useLayoutEffect(() => {
     const element = box.current;
@@ -202,7 +220,7 @@ export function Chart({ title, note, plot, onPick }: Props): JSX.Element {
         <p class="note">{note}</p>
       </figcaption>
       <div ref={box} class={onPick ? "plot pickable" : "plot"} role="img" aria-label={`Chart: ${title}`} />
-      <Legend plot={plot} hovered={hovered} />
+      <Legend plot={plot} meanOver={meanOver} hovered={hovered} />
     </figure>
   );
 }

@@ -37,7 +37,10 @@ export function loadPlot({ time, rate, forecastLow, forecastHigh, forecastLead }
   const ahead = Math.min(time.length, Math.round((forecastLead.at(-1) ?? 0) / step));
   const x = [...time, ...Array.from({ length: ahead }, (_, row) => end + (row + 1) * step)];
   const madeFor = time.map((at, row) => at + step * Math.round((forecastLead[row] ?? 0) / step));
-  const rows = x.map((at) => madeFor.findLastIndex((due) => Math.abs(due - at) < 0.75 * step));
+  // Rounds come a little late, and the first two rows of a day may be only seconds apart.
+  const rows = x.map((at) =>
+    madeFor.includes(at) ? madeFor.lastIndexOf(at) : madeFor.findLastIndex((due) => Math.abs(due - at) < 0.75 * step),
+  );
   const moved = (values: Line["values"]): Line["values"] => rows.map((row) => values[row] ?? null);
   return overTime(x, "linear", rateText, [
     { ...load, values: x.map((_, row) => rate[row] ?? null), present: time.length - 1 },

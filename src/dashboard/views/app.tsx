@@ -2,11 +2,12 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Status } from "../../daemon/status.ts";
-import { useLinkedTarget, useNow, useTheme } from "../browser.ts";
+import { useNow, useTheme, useView } from "../browser.ts";
 import { ThemeContext } from "../charts/chart.tsx";
 import { useFetched } from "../fetched.ts";
 import { sentence, stalenessOf } from "../words.ts";
 import { Nodes } from "./nodes.tsx";
+import { Shortcuts } from "./shortcuts.tsx";
 import { Target } from "./target.tsx";
 import { TargetList } from "./target-list.tsx";
 
@@ -40,7 +41,8 @@ export function Faults({ faults }: { readonly faults: readonly string[] }): JSX.
 const PACE = { min: 1, max: 5 } as const;
 
 function Body({ status, every }: { readonly status: Status; readonly every: number }): JSX.Element {
-  const linked = useLinkedTarget();
+  const view = useView();
+  const linked = view.target;
   const name = linked ?? Object.keys(status.targets)[0] ?? "";
   const target = Object.hasOwn(status.targets, name) ? status.targets[name] : undefined;
   const absence =
@@ -51,9 +53,10 @@ function Body({ status, every }: { readonly status: Status; readonly every: numb
         : `There is no target named “${linked}”.`;
   return (
     <>
-      <TargetList status={status} shown={name} />
-      {target ? <Target key={name} {...{ name, target, status, every }} /> : <p class="card">{absence}</p>}
+      <TargetList status={status} shown={name} span={view.span} />
+      {target ? <Target key={name} {...{ name, target, status, view, every }} /> : <p class="card">{absence}</p>}
       <Nodes nodes={status.nodes} capacity={status.capacity} />
+      {target && <Shortcuts hasWhatIf={target.settings.slo !== null} />}
     </>
   );
 }
@@ -76,6 +79,7 @@ export function App(): JSX.Element {
         <span class={`badge ${stale ? "bad" : status ? "good" : "plain"}`} role="status">
           {stale ? "stale" : status ? "live" : "connecting"}
         </span>
+        <a href="report.html">Report</a>
         <button type="button" onClick={() => chooseTheme(otherTheme)}>
           {otherTheme === "dark" ? "Dark" : "Light"} theme
         </button>

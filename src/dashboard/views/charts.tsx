@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Proposal } from "../../core/decision.ts";
-import type { HistoryReply } from "../../daemon/api/history.ts";
-import type { TargetStatus } from "../../daemon/status.ts";
+import type { HistoryReply, Span } from "../../daemon/api/history.ts";
+import type { Status, TargetStatus } from "../../daemon/status.ts";
 import { Chart } from "../charts/chart.tsx";
 import {
   budgetPlot,
@@ -19,7 +19,7 @@ import { durationText, numberText, percentText } from "../words.ts";
 interface Props {
   readonly history: HistoryReply;
   readonly target: TargetStatus;
-  readonly dryRun: boolean;
+  readonly status: Status;
   onPick(time: number): void;
 }
 
@@ -49,11 +49,18 @@ function Sets({ proposal }: { readonly proposal: Proposal }): JSX.Element {
   );
 }
 
-export function Charts({ history, target, dryRun, onPick }: Props): JSX.Element {
+function Plots({ history, target, status, onPick }: Props): JSX.Element {
   const figures = useMemo(() => withGaps(history), [history]);
   const { slo } = target.settings;
+  // The reply tells, and not the chosen span: it may be the last known, of the other.
+  const timed = { onPick, meanOver: history.step > status.interval ? history.step : undefined };
   const replicas = (
-    <Chart title="Replicas" note="As the platform reports them" plot={replicasPlot(figures, dryRun)} onPick={onPick} />
+    <Chart
+      title="Replicas"
+      note="As the platform reports them"
+      plot={replicasPlot(figures, status.dryRun)}
+      {...timed}
+    />
   );
   if (!slo) return replicas;
   const error = medianError(figures);
@@ -64,13 +71,42 @@ export function Charts({ history, target, dryRun, onPick }: Props): JSX.Element 
   const budget =
     target.budgetLeft === null ? "No late share has been measured" : "Late requests that the objective still allows";
   return (
-    <div class="charts">
-      <Chart title="Load" note={loadNote(target)} plot={loadPlot(figures, history.step)} onPick={onPick} />
+    <div class="plots">
+      <Chart title="Load" note={loadNote(target)} plot={loadPlot(figures, history.step)} {...timed} />
       {replicas}
-      <Chart title="Latency" note="On a log scale" plot={latencyPlot(figures, slo.latency)} onPick={onPick} />
+      <Chart title="Latency" note="On a log scale" plot={latencyPlot(figures, slo.latency)} {...timed} />
       <Sets proposal={target.decision.proposal} />
-      <Chart title="Predicted against measured" note={accuracy} plot={predictionPlot(figures)} onPick={onPick} />
-      <Chart title="Error budget" note={budget} plot={budgetPlot(figures)} onPick={onPick} />
+      <Chart title="Predicted against measured" note={accuracy} plot={predictionPlot(figures)} {...timed} />
+      <Chart title="Error budget" note={budget} plot={budgetPlot(figures)} {...timed} />
     </div>
+  );
+}
+
+const SPANS: readonly (readonly [Span, string])[] = [
+  ["recent", "Recent"],
+  ["day", "24 hours"],
+];
+
+interface ChartsProps extends Omit<Props, "history"> {
+  readonly history: HistoryReply | null;
+  readonly span: Span;
+  onSpan(span: Span): void;
+}
+
+export function Charts({ history, span, onSpan, ...rest }: ChartsProps): JSX.Element {
+  return (
+    <section class="charts" aria-labelledby="charts">
+      <div class="heading">
+        <h3 id="charts">Charts</h3>
+        <fieldset class="spans" aria-label="Period of the charts">
+          {SPANS.map(([value, label]) => (
+            <button key={value} type="button" aria-pressed={value === span} onClick={() => onSpan(value)}>
+              {label}
+            </button>
+          ))}
+        </fieldset>
+      </div>
+      {history && <Plots history={history} {...rest} />}
+    </section>
   );
 }

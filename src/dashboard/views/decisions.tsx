@@ -7,7 +7,8 @@ import { targetPath, useFetched } from "../fetched.ts";
 import { timeText } from "../words.ts";
 
 interface Props {
-  readonly decisions: readonly ListedDecision[];
+  /** Null until they have been read. */
+  readonly decisions: readonly ListedDecision[] | null;
   onOpen(time: number): void;
 }
 
@@ -34,19 +35,21 @@ function moveFocus(event: KeyboardEvent): void {
   neighbours[event.key]?.querySelector("button")?.focus();
 }
 
+function noteOn(decisions: Props["decisions"]): string {
+  if (!decisions) return "Not read yet";
+  if (decisions.length === 0) return "No change of the count is recorded";
+  return "Each change, and each guard that stepped in. Open one, or click on a chart, to see why";
+}
+
 export function Decisions({ decisions, onOpen }: Props): JSX.Element {
   const [focused, setFocused] = useState<number | null>(null);
-  const stop = decisions.some(({ time }) => time === focused) ? focused : decisions[0]?.time;
+  const stop = decisions?.some(({ time }) => time === focused) ? focused : decisions?.[0]?.time;
   return (
     <section class="card" aria-labelledby="decisions">
       <h3 id="decisions">Decisions</h3>
-      <p class="note">
-        {decisions.length === 0
-          ? "The count has not changed since the daemon started"
-          : "Each change, and each guard that stepped in. Open one, or click on a chart, to see why"}
-      </p>
+      <p class="note">{noteOn(decisions)}</p>
       <ol class="decisions">
-        {decisions.map((decision) => (
+        {decisions?.map((decision) => (
           <li key={decision.time}>
             <button
               type="button"
@@ -78,16 +81,25 @@ const REFRESH = 5;
 
 export function ExplanationDialog({ name, time, isFresh, onClose }: DialogProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    element?.addEventListener("close", onClose);
+    return () => {
+      // After Back, the address is right already. Closing gives the focus back to what had it.
+      element?.removeEventListener("close", onClose);
+      element?.close();
+    };
+  }, []);
   const pace = isFresh ? { every: REFRESH } : {};
   const { reply, problem } = useFetched<Explanation>(targetPath(name, "explain", { at: time }), pace);
   return (
-    <dialog ref={dialog} aria-labelledby="explained" onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby="explained">
       <div class="heading">
         <h2 id="explained">
           {name} at {timeText(reply?.time ?? time)}
         </h2>
-        <button type="button" onClick={() => dialog.current?.close()}>
+        <button type="button" class="close" onClick={() => dialog.current?.close()}>
           Close
         </button>
       </div>

@@ -1,16 +1,9 @@
 import type { JSX } from "preact";
 import type { ClusterStatus, NodeStatus } from "../../daemon/nodes.ts";
-import { capacityTaken, throttlingOf } from "../../daemon/status-words.ts";
+import { capacityTaken, nodeBadges, throttlingOf, whyUnknown } from "../../daemon/status-words.ts";
 import { countOf, formatBytes } from "../../util/format.ts";
-import { percentText, type Tone, UNKNOWN } from "../words.ts";
-
-const TONES: Readonly<Record<NodeStatus["state"], Tone>> = {
-  sound: "good",
-  hot: "warn",
-  "under-powered": "warn",
-  lost: "bad",
-  drained: "plain",
-};
+import { percentText, sentence, UNKNOWN } from "../words.ts";
+import { Badges } from "./badges.tsx";
 
 function Use({ term, used, total }: { term: string; used: number | null; total: string | null }): JSX.Element {
   return (
@@ -25,13 +18,15 @@ function Use({ term, used, total }: { term: string; used: number | null; total: 
 }
 
 function Node({ node }: { readonly node: NodeStatus }): JSX.Element {
-  const { name, state, cpu, memory, temperature } = node;
+  const { name, cpu, memory, temperature } = node;
+  const why = whyUnknown(node);
   return (
     <li class="card">
       <div class="heading">
         <h3>{name}</h3>
-        <span class={`badge ${TONES[state]}`}>{state}</span>
+        <Badges badges={nodeBadges(node)} />
       </div>
+      {why && <p class="note">{sentence(why)}</p>}
       <dl>
         <Use term="CPU" used={cpu.used} total={cpu.total === null ? null : countOf(cpu.total, "core")} />
         <Use term="Memory" used={memory.used} total={memory.total === null ? null : formatBytes(memory.total)} />

@@ -7,7 +7,7 @@ const gatherer = {
   settings: { policy: "predictive", replicas: { min: 1, max: 32 }, slo: { latency: 2, attainment: 0.99 } },
   replicas: 12,
   ready: 10,
-  budgetLeft: -1234.4,
+  budgetLeft: 1234.4,
   decision: {
     previous: 12,
     replicas: 14,
@@ -28,7 +28,14 @@ const calc = {
     guards: [],
   },
 };
-const node = { name: "pi-1", state: "hot", cpu: { used: 0.914 }, memory: { used: null }, temperature: 82.3 };
+const node = {
+  name: "pi-1",
+  state: "hot",
+  readings: "fresh",
+  cpu: { used: 0.914 },
+  memory: { used: null },
+  temperature: 82.3,
+};
 const STATUS = {
   version: "1.0.0",
   dryRun: false,
@@ -58,7 +65,7 @@ test("it tells why requests were late, whether that is an estimate, and what a r
     return linesOf({ targets: { gatherer: { ...gatherer, decision, model } } });
   };
   expect(linesWith({ refusedShare: 0.01, failedShare: 0 }, { isLateEstimated: true }).slice(3, 8)).toEqual([
-    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  ~1.25 %  -1234",
+    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  ~1.25 %  1234",
     "  going to 14: capped at 14, its share of the cluster",
     "  late: 1 % refused, 0.25 % slow",
     "  a replica takes at least 40/s; no limit seen yet",
@@ -71,7 +78,7 @@ test("it tells why requests were late, whether that is an estimate, and what a r
 test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero", () => {
   expect(linesOf().slice(2)).toEqual([
     "TARGET    POLICY      READY  RANGE  LOAD   LATENCY/GOAL  LATE    BUDGET",
-    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  1.25 %  -1234",
+    "gatherer  predictive  10/12  1-32   113/s  523 ms / 2 s  1.25 %  1234",
     "  going to 14: capped at 14, its share of the cluster",
     "calc      background  -/-    1-7    -      -             -       -",
     "  calc is paused for 10 min",
@@ -81,6 +88,48 @@ test("targets, nodes and capacity fit 80 columns, and what is unknown is no zero
     "pi-1  hot    91 %  -       82 °C        throttled",
     "capacity: 7.5 of 8 cores, 1 GiB of 2 GiB taken",
   ]);
+});
+
+test("an overspent budget is warned of, beside how the target is doing now", () => {
+  const reportWith = (budgetLeft, traffic) => {
+    const targets = { gatherer: { ...gatherer, budgetLeft, decision: { ...gatherer.decision, traffic } } };
+    return reportOf({ ...STATUS, targets }, 80).slice(3, 5);
+  };
+  const inTime = { rate: 5, meanLatency: 0.1, lateShare: 0 };
+  expect(reportWith(-2500.2, inTime)).toEqual([
+    { text: expect.stringMatching(/ -2500$/), style: "yellow" },
+    { text: "  in time now, but the error budget is overspent by 2500 requests", style: "yellow" },
+  ]);
+  expect(reportWith(-1, gatherer.decision.traffic)[1].text).toBe(
+    "  late now, and the error budget is overspent by 1 request",
+  );
+  expect(reportWith(-7, null)[1].text).toBe("  the error budget is overspent by 7 requests");
+  expect(reportWith(-0.4, inTime).map(({ style }) => style)).toEqual([undefined, "dim"]);
+});
+
+test.for([
+  [{ state: "sound" }, "sound", undefined],
+  [{ state: "sound", memory: { used: 0.99 } }, "low memory", "yellow"],
+  [{ state: "hot", memory: { used: 0.9 } }, "hot, low memory", "yellow"],
+  [
+    { state: "sound", readings: "stopped" },
+    "unknown",
+    "yellow",
+    "  its readings have stopped; its capacity counts in full",
+  ],
+  [{ state: "hot", readings: "stopped" }, "unknown", "yellow", "  its readings have stopped; it still counts as hot"],
+  [
+    { state: "sound", readings: "none" },
+    "unknown",
+    undefined,
+    "  no agent has reported on it; its capacity counts in full",
+  ],
+  [{ state: "lost", readings: "stopped" }, "lost", "yellow"],
+])("a node with %j is %s", ([changes, state, style, remark]) => {
+  const [row, under] = reportOf({ ...STATUS, targets: {}, capacity: null, nodes: [{ ...node, ...changes }] }, 80).slice(
+    5,
+  );
+  expect([row.text.split(/ {2,}/)[1], row.style, under?.text]).toEqual([state, style, remark]);
 });
 
 test("it says when it is a dry run, stale or stalled", () => {
