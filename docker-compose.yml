@@ -195,7 +195,7 @@ services:
       MQTT_PASSWORD_FILE: /var/openfaas/secrets/mqtt-traffic-password
     configs:
       - { source: daemon, target: /etc/fuzzyscale/fuzzyscale.yml }
-    secrets: [basic-auth-password, daemon-api-token]
+    secrets: [basic-auth-password, daemon-api-token, mqtt-node-password]
     volumes:
       - state:/home/node
     # It saves its knowledge when it stops, and an SD card can stall for seconds.

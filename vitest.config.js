@@ -25,7 +25,7 @@ const UNIT = [
   "test/adapters/monitors/{exposition,prometheus,proxies,queue-window,scrape}.test.js",
   "test/adapters/platforms/{docker,stack,swarm}.test.js",
   "test/analysis/backtest/{target,words}.test.js",
-  "test/daemon/{calibration-schedule,faults}.test.js",
+  "test/daemon/{alerts,calibration-schedule,faults,totals}.test.js",
   "test/daemon/explain/{at-option,audit,explanation}.test.js",
   "test/daemon/journal/{damage,returning}.test.js",
   "test/field/schedules.test.js",

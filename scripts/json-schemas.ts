@@ -76,10 +76,32 @@ function withScalarsAsText(root: Json): Json {
   return root;
 }
 
+/** `defaults` takes a target's keys, and with it a target need not state what is otherwise required. */
+function withDefaultsSection(root: Json): Json {
+  const { targets, defaults } = root.properties as Record<"targets" | "defaults", Json>;
+  const forms = (targets.items as Json).anyOf ?? [];
+  const isLeftToDefaults = (key: string): boolean => key === "slo" || key === "replicas";
+  const stated = forms.map((form) => {
+    const sections = Object.entries(form.properties as Record<string, Json>).filter(([key]) => isLeftToDefaults(key));
+    const properties = Object.fromEntries(sections.map(([key, { required }]) => [key, { type: "object", required }]));
+    const { required = [] } = form;
+    for (const [, section] of sections) delete section.required;
+    form.required = required.filter((key) => !isLeftToDefaults(key));
+    return { type: "object", required, properties };
+  });
+  const { name: _, ...properties } = structuredClone(forms[0]?.properties ?? {});
+  const section = { description: defaults.description, type: "object", properties, additionalProperties: false };
+  const unlessDefaults = {
+    if: { required: ["defaults"] },
+    else: { properties: { targets: { type: "array", items: { anyOf: stated } } } },
+  };
+  return { ...root, properties: { ...root.properties, defaults: section }, ...unlessDefaults } as Json;
+}
+
 /** By file name. */
 export function jsonSchemas(): Record<string, Json> {
   return {
-    "config.schema.json": described("fuzzyscale config", configSchema("."), CONFIG_KEYS),
+    "config.schema.json": withDefaultsSection(described("fuzzyscale config", configSchema("."), CONFIG_KEYS)),
     "cluster.schema.json": withScalarsAsText(described("fuzzyscale cluster file", clusterShape("."), CLUSTER_KEYS)),
   };
 }

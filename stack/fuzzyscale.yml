@@ -15,6 +15,11 @@ deploy:
 # Any function with the label fuzzyscale.slo.latency is a target too, and is read from the router's metrics.
 discovery: {}
 
+# To be told of faults and of spent error budgets. A user under the cluster file's mqtt.users may subscribe to the topic.
+# notify:
+#   webhook: { url: "https://HOST/PATH" }
+#   mqtt: { url: "mqtt://mosquitto:1883", user: node, password: { file: /run/secrets/mqtt-node-password } }
+
 # The provider tells what each node has, and the targets share it by these reservations: see docs/operations.md.
 # The memory is each function's limit.
 targets:

@@ -16,6 +16,7 @@ import { type Endpoint, exchange, type HttpReply, Unreachable } from "../util/ht
 import { fileOrVariable, type SecretSource } from "../util/secret.ts";
 import { shownUrl } from "../util/url.ts";
 import { parseJson } from "../util/values.ts";
+import { note } from "./output.ts";
 import { MissingChoice } from "./usage-errors.ts";
 
 /** Checks the value of `flag`. Only a bare HOST:PORT is repeated in the refusal, because a URL may hold a secret. */
@@ -147,4 +148,26 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
       tunnel.close();
     }
   });
+}
+
+interface Ways<T> {
+  fromDaemon(ask: AskDaemon): Promise<T>;
+  fromFiles(configFile: string): Promise<T>;
+  /** Tells the user what the files may lack. */
+  readonly lag: string;
+}
+
+/** Asks the daemon. If only a config names it and it cannot be asked, its files are read instead. */
+export async function withDaemonOrFiles<T>(options: DaemonAddressOptions, ways: Ways<T>): Promise<T> {
+  const file = options.url === undefined ? options.config : undefined;
+  if (file !== undefined && loadConfig(file).api.listen.port === 0) note(`api.listen names no port; ${ways.lag}`);
+  else {
+    try {
+      return await withDaemon(options, ways.fromDaemon);
+    } catch (error) {
+      if (file === undefined || !(error instanceof Unreachable)) throw error;
+      note(`the daemon does not answer; ${ways.lag}`);
+    }
+  }
+  return ways.fromFiles(file);
 }

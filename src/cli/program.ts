@@ -48,6 +48,11 @@ export const COMMANDS: Readonly<Record<string, LazyCommand>> = {
     summary: "explain a scaling decision and its outcome",
     load: () => import("./commands/explain.ts"),
   },
+  report: {
+    group: "operate",
+    summary: "show what was held and what was saved in the last week",
+    load: () => import("./commands/report.ts"),
+  },
   pause: {
     group: "override",
     summary: "stop scaling a target",

@@ -10,6 +10,8 @@ import { LOG_LEVELS, type LogLevel } from "../util/log.ts";
 import type { SecretSource } from "../util/secret.ts";
 import { oneOf } from "../util/values.ts";
 import { parseYaml, readYamlFile, readYamlText } from "../util/yaml-file.ts";
+import { applyDefaults, defaults, type Section } from "./defaults.ts";
+import { type NotifySettings, notifySchema } from "./notify.ts";
 import { isCron } from "./schedule.ts";
 import { MAX_REPLICAS, type PolicyConfig, type TargetConfig, targets } from "./targets.ts";
 import { address, bytes, duration, functionName, hostName, httpUrl, pathFrom, secretFrom } from "./values.ts";
@@ -24,6 +26,8 @@ export interface JournalLimits {
 /** docs/configuration.md describes each key. Durations are in seconds and paths are absolute. */
 export interface Config extends Settings {
   readonly dryRun: boolean;
+  /** As written. `targets` have them already. */
+  readonly defaults?: Section;
   readonly targets: readonly TargetConfig[];
   readonly capacity: { readonly replicas?: number | undefined; readonly keepFree: number };
   readonly monitor?: MonitorSettings;
@@ -34,6 +38,7 @@ export interface Config extends Settings {
   readonly state: { readonly directory: string };
   readonly journal: JournalLimits;
   readonly api: { readonly listen: Address; readonly hosts?: readonly string[]; readonly token?: SecretSource };
+  readonly notify?: NotifySettings;
   readonly log: { readonly level: LogLevel };
 }
 
@@ -81,11 +86,12 @@ function checkWhole({ monitor, platform, deploy, discovery, targets }: Config, c
 export function configSchema(directory: string): z.ZodType<Config> {
   const path = pathFrom(directory);
   const secret = secretFrom(directory);
-  return z
+  const whole = z
     .strictObject({
       dryRun: z.boolean().default(false),
       interval: duration(0.05, 3600).prefault("5s"),
       window: duration(0.1, 3600).prefault("20s"),
+      defaults: defaults.optional(),
       targets: targets.default([]),
       capacity: z
         .strictObject({ replicas: z.int().min(1).optional(), keepFree: bytes.prefault("256MiB") })
@@ -136,9 +142,11 @@ export function configSchema(directory: string): z.ZodType<Config> {
           token: secret.optional(),
         })
         .prefault({}),
+      notify: notifySchema(secret).optional(),
       log: z.strictObject({ level: oneOf(LOG_LEVELS).default("info") }).prefault({}),
     })
     .superRefine(checkWhole, { when: ({ issues }) => issues.length === 0 });
+  return z.preprocess(applyDefaults, whole);
 }
 
 export function loadConfig(file: string): Config {

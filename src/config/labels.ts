@@ -4,6 +4,7 @@ import type { Labelled } from "../adapters/platforms/platform.ts";
 import { quote } from "../util/format.ts";
 import { check, problemsOf } from "../util/problems.ts";
 import { didYouMean } from "../util/suggest.ts";
+import { laidOver, type Section, withDefaults } from "./defaults.ts";
 import { type TargetConfig, target } from "./targets.ts";
 
 const PREFIX = "fuzzyscale.";
@@ -56,18 +57,23 @@ export function isTarget({ labels }: Labelled): boolean {
 }
 
 /** The target that the labels describe, or what is wrong with them. */
-export function targetOfLabels({ name, labels }: Labelled, maxReplicas: number): TargetConfig | string {
-  const entries = new Map([["replicas.max", `${maxReplicas}`]]);
+export function targetOfLabels(
+  { name, labels }: Labelled,
+  maxReplicas: number,
+  defaults: Section = {},
+): TargetConfig | string {
+  const entries = new Map<string, string>();
   for (const [key, label] of Object.entries(SCALE_LABELS)) if (labels[label]) entries.set(key, labels[label]);
   for (const [label, text] of Object.entries(labels))
     if (label.startsWith(PREFIX)) entries.set(label.slice(PREFIX.length), text);
-  const service = serviceInLabels(entries.get("metrics.preset"), labels);
+  const service = serviceInLabels(entries.get("metrics.preset") ?? Object(defaults.metrics).preset, labels);
   if (service && !entries.has("metrics.service")) entries.set("metrics.service", service);
   for (const key of entries.keys()) {
     const problem = keyProblem(key, entries);
     if (problem) return `the labels of ${quote(name)} are wrong: ${quote(PREFIX + key)}: ${problem}`;
   }
-  const result = check(target, { ...(nested(entries) as object), name });
+  const described = withDefaults(defaults, { ...(nested(entries) as object), name });
+  const result = check(target, laidOver({ replicas: { max: maxReplicas } }, described));
   if (result.success) return result.data;
   const problems = result.error.issues
     .flatMap(problemsOf)

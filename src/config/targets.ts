@@ -143,10 +143,17 @@ const groupMember = z.strictObject({
 export const TARGET_FORMS = { policy: policyTarget, group: groupMember, background: backgroundTarget };
 const MARKS = ["group", "background"] as const;
 
-// A union would report the faults of every form. A mark among the keys tells which one was meant.
+/** What `defaults` may hold, and those of its keys that every form has. */
+export const DEFAULT_KEYS = policyKeys.omit({ name: true });
+export const COMMON_KEYS: readonly string[] = [...Object.keys(commonKeys), "replicas"];
+
+/** A union would report the faults of every form. A mark among the keys tells which one was meant. */
+export function formOf(input: unknown): keyof typeof TARGET_FORMS {
+  return MARKS.find((key) => typeof input === "object" && input !== null && key in input) ?? "policy";
+}
+
 export const target = z.unknown().transform((input, context): TargetConfig => {
-  const has = (key: string): boolean => typeof input === "object" && input !== null && key in input;
-  const result = check<TargetConfig>(TARGET_FORMS[MARKS.find(has) ?? "policy"], input, MARKS);
+  const result = check<TargetConfig>(TARGET_FORMS[formOf(input)], input, MARKS);
   if (result.success) {
     checkBounds(result.data, context);
     return result.data;

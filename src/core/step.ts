@@ -3,6 +3,7 @@ import { impairmentOf, nodesFor, poolsOf, transientImpairment } from "./capacity
 import type { Decision, TargetDecision } from "./decision.ts";
 import { OVERRULING } from "./guards.ts";
 import { type Knowledge, knowledgeOf } from "./knowledge.ts";
+import { refine } from "./model/table.ts";
 import type { Observation } from "./observation.ts";
 import { type DraftDecision, draftAsFollower, draftByPolicy } from "./plan.ts";
 import { hasPolicy, type Settings, type TargetSettings } from "./settings.ts";
@@ -72,5 +73,11 @@ export function step(
   if (pools.length > 0) shareCluster(drafts, pools, context);
   const targets = new Map<string, TargetDecision>();
   for (const [name, draft] of drafts) targets.set(name, conclude(draft, context));
+  const inUse = [...drafts.values()].flatMap(({ state: { recent } }) => recent.tracking.curves ?? []);
+  refine(
+    knowledge.modelCache.table,
+    inUse.map(({ used }) => used),
+    context.elapsed,
+  );
   return { knowledge, decision: { time: observation.time, targets } };
 }

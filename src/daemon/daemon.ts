@@ -22,10 +22,13 @@ import { Journal } from "./journal/journal.ts";
 import { journalDirectory } from "./journal/segments.ts";
 import { runLoop } from "./loop.ts";
 import { createMetrics } from "./metrics.ts";
+import { keepNotifying } from "./notify/notifier.ts";
 import { reload } from "./reload.ts";
+import { DailyTotals } from "./report/daily-totals.ts";
 import { Routings } from "./router.ts";
+import { ChartFiles } from "./state/chart-files.ts";
 import { Overrides, presentMoment } from "./state/overrides.ts";
-import { keepSaving, lockStateDirectory, State, saveOverrides } from "./state/state.ts";
+import { keepSaving, keepSavingRecord, lockStateDirectory, State, saveOverrides } from "./state/state.ts";
 import type { Round } from "./status.ts";
 import { Health } from "./status.ts";
 
@@ -124,8 +127,11 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
 
   const health = new Health(context);
   const history = new History(config.interval);
+  const charts = new ChartFiles(config.state.directory, history);
+  const totals = new DailyTotals(dryRun ? null : config.state.directory, config.interval, log);
+  if (!dryRun) await Promise.all([charts.load(log), totals.load(SYSTEM_CLOCK.wall())]);
   const metrics = createMetrics(context, health);
-  const api = await serveApi(context, { knowledge, health, history, registry: metrics.registry }).catch(
+  const api = await serveApi(context, { knowledge, health, history, totals, registry: metrics.registry }).catch(
     askAboutFirstDaemon,
   );
   announce(context, api.url);
@@ -144,8 +150,8 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
     const executor = dryRun
       ? createDryRunExecutor(context)
       : createExecutor(context, monotonicSeconds, metrics.countWrite);
-    await runLoop(context, knowledge, executor, (round) => {
-      for (const listener of [health, history, metrics, state, calibrating]) listener.noteRound(round);
+    await runLoop(context, knowledge, executor, (round, seen) => {
+      for (const listener of [health, history, totals, metrics, state, calibrating]) listener.noteRound(round, seen);
       options.onRound?.(round);
     });
   }
@@ -158,6 +164,9 @@ async function start(options: DaemonOptions, signal: AbortSignal): Promise<Daemo
         keepDiscovering(context, ({ name }) => onTarget(name)),
         dryRun || context.journal.keepFlushing(stop.signal),
         dryRun || keepSaving(context, state, knowledge),
+        dryRun || keepSavingRecord(context, "saving-totals", totals),
+        dryRun || keepSavingRecord(context, "saving-charts", charts),
+        keepNotifying(context, health),
       ]);
     } finally {
       stop.abort();

@@ -20,7 +20,7 @@ function describedBy(
   const described = listed
     .filter((one) => isTarget(one) && !configured.has(one.name))
     .flatMap((one) => {
-      const target = targetOfLabels(one, maxReplicas);
+      const target = targetOfLabels(one, maxReplicas, config.defaults);
       const problem = typeof target === "string" ? target : metricsProblem(target, config.monitor)?.message;
       if (problem === undefined) return [target as TargetConfig];
       problems.push(typeof target === "string" ? problem : `the labels of ${one.name} are wrong: ${problem}`);

@@ -4,7 +4,7 @@ import type { Logger } from "../util/log.ts";
 const QUIET_PERIOD = 300;
 
 /** One outage is a reset connection, then a refused one, then perhaps silence. Without its cause, it reads the same. */
-const subjectOf = (message: string): string => /^cannot reach .*? at \S+(?=: )/.exec(message)?.[0] ?? message;
+export const subjectOf = (message: string): string => /^cannot reach .*? at \S+(?=: )/.exec(message)?.[0] ?? message;
 
 /**
  * What is wrong now. A fault is logged when it begins and when it ends, however many rounds it lasts and however
@@ -46,7 +46,8 @@ export class Faults {
     for (const source of [...this.#bySource.keys()]) if (source.endsWith(` ${target}`)) this.set(source);
   }
 
-  current(): string[] {
-    return [...new Set([...this.#bySource.values()].flat())];
+  /** Without those of the source `except`. */
+  current(except?: string): string[] {
+    return [...new Set([...this.#bySource].flatMap(([source, messages]) => (source === except ? [] : messages)))];
   }
 }

@@ -7,7 +7,7 @@ import { expireOverrides } from "./api/overrides.ts";
 import type { Context } from "./context.ts";
 import type { Executor } from "./executor.ts";
 import { Nodes } from "./nodes.ts";
-import { Observer } from "./observer.ts";
+import { type Observed, Observer } from "./observer.ts";
 import { Objectives } from "./router.ts";
 import { Reporter, type Round, type TargetStatus } from "./status.ts";
 
@@ -16,7 +16,7 @@ export async function runLoop(
   context: Context,
   knowledge: Knowledge,
   executor: Executor,
-  onRound: (round: Round) => void,
+  onRound: (round: Round, seen: ReadonlyMap<string, Observed>) => void,
 ): Promise<void> {
   const { config, targets, routings, journal, log, stopping } = context;
   const observer = new Observer(context);
@@ -70,7 +70,7 @@ export async function runLoop(
         return [name, last ? { ...last, checked: [] } : status];
       }),
     );
-    onRound({ time: decision.time, ...cluster.status(knowledge), targets: Object.fromEntries(shown) });
+    onRound({ time: decision.time, ...cluster.status(knowledge), targets: Object.fromEntries(shown) }, seen);
     await pause(began + config.interval - monotonicSeconds(), stopping);
   }
   await executor.idle();

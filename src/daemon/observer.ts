@@ -10,6 +10,9 @@ import { formatDuration } from "../util/format.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import type { Context } from "./context.ts";
 
+/** What the step is told, and the counters for the daily totals. */
+export type Observed = TargetObservation & Pick<Reading, "counters">;
+
 /** Seconds that a round waits for the other reads once half have ended, or twice what those took if that is more. */
 const GRACE = 0.5;
 
@@ -30,7 +33,7 @@ export class Observer {
   readonly #slow = new Set<string>();
   /** Targets whose last read found no replica count. */
   readonly #lost = new Set<string>();
-  #finished = new Map<string, TargetObservation>();
+  #finished = new Map<string, Observed>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -38,7 +41,7 @@ export class Observer {
   }
 
   /** What has been read in half an interval at most. A read that lags behind the others counts for the next round. */
-  async observe(): Promise<Map<string, TargetObservation>> {
+  async observe(): Promise<Map<string, Observed>> {
     const { config, targets, routings, stopping } = this.#context;
     const began = monotonicSeconds();
     const reads = [...targets.values()]
@@ -120,7 +123,7 @@ export class RunningCalls {
   }
 
   /** Joins a target's traffic and replicas, and warns if its calls outlast the stop grace period. */
-  observe(target: TargetConfig, reading: Reading | null, status: ReplicaStatus): TargetObservation {
+  observe(target: TargetConfig, reading: Reading | null, status: ReplicaStatus): Observed {
     const { slowCalls, ...traffic }: Partial<Reading> = reading ?? {};
     const { stopGrace = DEFAULT_GRACE, routing, concurrency, objective, queuesAsync, ...replicas } = status;
     // Custom queries have no buckets, and there the mean must do. A scale-down cannot harm what waits in a queue.

@@ -1,14 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../config/config.ts";
+import { isSection } from "../config/defaults.ts";
 import { InputError, messageOf } from "../util/errors.ts";
 import type { Context } from "./context.ts";
 
 /** What the daemon reads afresh each time. Every other key is built into something at the start. */
-const RELOADABLE = /^(targets|capacity|journal|log\.level|api\.(token|hosts))(\.|$)/;
-
-function isSection(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+const RELOADABLE = /^(targets|defaults|capacity|journal|notify|log\.level|api\.(token|hosts))(\.|$)/;
 
 /** Such as `interval` and `api.listen`. */
 function changedKeys(before: unknown, after: unknown, path: readonly string[] = []): string[] {

@@ -90,7 +90,7 @@ test.for([
     return rows.some((row) => key === row || (key.startsWith(`${row}.`) && isNamed));
   };
   expect(leaves.length).toBeGreaterThan(10);
-  expect(leaves.filter((path) => !isDescribed(path.replace(/^targets\./, "")))).toEqual([]);
+  expect(leaves.filter((path) => !isDescribed(path.replace(/^(targets|defaults)\./, "")))).toEqual([]);
 });
 
 test("the labels that stand for no config key are in the manual", () => {

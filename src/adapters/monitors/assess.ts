@@ -4,7 +4,7 @@ import { quote } from "../../util/format.ts";
 import { type Buckets, bucketsOf, countWithin, tailOf } from "./buckets.ts";
 import type { Figures } from "./counter-window.ts";
 import { inFlightOf } from "./cross-check.ts";
-import type { MonitoredTarget, Reading, Value } from "./monitor.ts";
+import type { Counters, MonitoredTarget, Reading, Value } from "./monitor.ts";
 import type { Candidates, Preset, Selection } from "./presets.ts";
 import { named, type Sample, total } from "./sample.ts";
 
@@ -170,6 +170,18 @@ function slowCallsOf({ service, latency }: Preset, rates: readonly Sample[]): nu
   return tailOf(bucketsOf(named(rates, `${duration}_bucket`)), total(rates, `${duration}_sum`) ?? 0);
 }
 
+function countersOf(preset: Preset, { counts, countedAt }: Figures, objective: number): Counters | undefined {
+  if (!counts) return undefined;
+  const ends = endsOf(preset, counts);
+  const late = countedAt === objective ? total(counts, preset.lateness?.late) : null;
+  const { count, buckets, hidden } = successesOf(preset, counts, ends);
+  const atBound = hidden + ends.dropped === 0 ? buckets.finite.find(({ bound }) => bound === objective) : undefined;
+  const byBucket = ends.all === 0 ? 0 : atBound && count - atBound.within;
+  const slow = late === null ? (byBucket ?? null) : late - ends.refusals - ends.errors;
+  const source = `${preset.completions} ${objective} ${late === null ? "bucket" : "exact"}`;
+  return { source, ended: ends.all, refused: ends.refusals, failed: ends.errors, slow };
+}
+
 /** So many calls may all hang, but it is likelier that the series of their ends are not collected. */
 const MAX_CALLS_BEFORE_FIRST_END = 1000;
 
@@ -218,6 +230,7 @@ export function assess(target: MonitoredTarget, selection: Selection, figures: F
       ...outcomes,
       histogram: exact === null ? outcomes.histogram : null,
       slowCalls: slowCallsOf(preset, rates),
+      counters: lacksEnds ? undefined : countersOf(preset, figures, target.slo.latency),
       span,
     },
     notices,

@@ -7,6 +7,8 @@ import { type Sample, total } from "./sample.ts";
 export interface Figures {
   /** The counters' growth per second over the window, or null if that is not known. */
   readonly rates: readonly Sample[] | null;
+  /** The counters' latest values, unless several pages have them. */
+  readonly counts: readonly Sample[] | null;
   /** The arrivals a second that a counter of ended calls has not seen yet. */
   readonly pileUp: number;
   /** The seconds that the rates cover. */
@@ -164,6 +166,7 @@ export class CounterWindow {
     };
     return {
       rates: span === 0 ? null : Array.from(this.#series.values(), rateOf),
+      counts: Array.from(this.#series.values(), ({ sample }) => sample),
       pileUp: span > 0 && arrivals === completions ? pileUpOf(intervals.map((one) => this.#stretchOf(one))) / span : 0,
       span,
       levels: this.#levels,

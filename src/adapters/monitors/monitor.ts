@@ -66,11 +66,23 @@ export interface MonitoredTarget {
   readonly routing?: Routing;
 }
 
+/** The calls that have ended since the monitor's source began to count. Only their growth means anything. */
+export interface Counters {
+  /** What was counted, and at which objective. Counters of two sources cannot be compared. */
+  readonly source: string;
+  readonly ended: number;
+  readonly refused: number;
+  readonly failed: number;
+  /** The successes that took longer than the objective. Null unless the source counts at exactly that. */
+  readonly slow: number | null;
+}
+
 export interface Reading extends Traffic, Outcomes, Partial<QueueState> {
   /** The seconds that the values cover. */
   readonly span: number;
   /** Seconds that more than one call in a hundred took longer than, as far as the buckets tell. */
   readonly slowCalls?: number;
+  readonly counters?: Counters | undefined;
   /** What the operator should know about these figures. Worded the same each time, so that it is logged once. */
   readonly notices: readonly string[];
 }

@@ -18,8 +18,9 @@ interface Options {
 /** A missing secret is a mistake in the set-up, which no amount of retrying would fix. */
 function loadWithSecrets(file: string): Config {
   const config = loadConfig(file);
-  const { monitor, platform, api } = config;
-  for (const secret of [monitor?.password, monitor?.token, platform?.password, api.token])
+  const { monitor, platform, api, notify } = config;
+  const ofReceivers = [notify?.webhook?.password, notify?.webhook?.token, notify?.mqtt?.password];
+  for (const secret of [monitor?.password, monitor?.token, platform?.password, api.token, ...ofReceivers])
     if (secret) readSecret(secret);
   return config;
 }

@@ -18,7 +18,7 @@ import {
   WINDOW,
   windowOf,
 } from "./service-model.ts";
-import { refine, type Table } from "./table.ts";
+import type { Table } from "./table.ts";
 import {
   coversOutage,
   follow,
@@ -274,10 +274,7 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   const { target, traffic, ready, elapsed } = reading;
   const { transients } = tracking;
   tracking.unfittedFor += elapsed;
-  if (tracking.curves) {
-    tracking.curves.age += elapsed;
-    refine(table, tracking.curves.used, elapsed);
-  }
+  if (tracking.curves) tracking.curves.age += elapsed;
   if (traffic.failedShare !== null) {
     const failing = quickFailuresOf(traffic, target.slo.latency);
     const perSecond = model.failing * (traffic.throughput ?? traffic.rate);

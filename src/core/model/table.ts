@@ -38,6 +38,7 @@ export interface Table {
   readonly cells: Map<string, Cell>;
   /** Requests that may be simulated to refine cells. Each second earns some, so refining takes a fixed share of time. */
   credit: number;
+  turn: number;
 }
 
 /** Beyond these, a cell is scaled by the closed forms. */
@@ -60,7 +61,7 @@ const MARKS = Array.from(
 );
 
 export function emptyTable(): Table {
-  return { cells: new Map(), credit: 0 };
+  return { cells: new Map(), credit: 0, turn: 0 };
 }
 
 /** A cell's runs depend on nothing but the cell, so every daemon fills in the same table. */
@@ -166,10 +167,10 @@ export function sharpen(table: Table, wanted: readonly OperatingPoint[], runs = 
   return true;
 }
 
-/** The same, once `seconds` have earned enough credit. */
-export function refine(table: Table, wanted: readonly OperatingPoint[], seconds: number): void {
+/** The same, once `seconds` have earned enough credit. The targets, each with the cells that it uses, take turns. */
+export function refine(table: Table, wanted: readonly (readonly OperatingPoint[])[], seconds: number): void {
   table.credit += seconds * CREDIT_PER_SECOND;
   if (table.credit < RUN_REQUESTS) return;
   table.credit = 0;
-  sharpen(table, wanted);
+  sharpen(table, wanted[table.turn++ % wanted.length] ?? []);
 }

@@ -1,4 +1,5 @@
-// What the dashboard draws: each target's last rounds and its last day. It is kept in memory, 36 KB a target.
+// What the dashboard draws: each target's last rounds and its last day. It takes 36 KB a target.
+import * as z from "zod";
 import { guardReason } from "../../core/reason.ts";
 import { HttpError } from "../../util/http-server.ts";
 import { isChange } from "../journal/records.ts";
@@ -35,6 +36,19 @@ export class RingTable<Name extends string> {
     this.#names.forEach((name, column) => {
       this.#values[slot * this.#names.length + column] = row[name] ?? Number.NaN;
     });
+  }
+
+  /** The time of the last row, or 0. */
+  get end(): number {
+    return this.#length > 0 ? this.#timeAt(this.#length - 1) : 0;
+  }
+
+  /** Takes back what `last` gave. A column that is missing is unknown. */
+  restore(columns: Readonly<Record<string, readonly (number | null)[]>>): void {
+    for (const [row, time] of (columns.time ?? []).entries()) {
+      const values = this.#names.map((name) => [name, columns[name]?.[row] ?? null]);
+      if (time !== null) this.put(time, Object.fromEntries(values));
+    }
   }
 
   /** The rows that are at most `seconds` older than the last. */
@@ -95,6 +109,23 @@ export interface HistoryReply {
   readonly decisions: readonly ListedDecision[];
 }
 
+const savedColumns = z.record(z.string(), z.array(z.number().nullable()));
+
+export const savedCharts = z.object({
+  recent: savedColumns,
+  day: savedColumns,
+  decisions: z.array(
+    z.object({
+      time: z.number(),
+      previous: z.number().nullable(),
+      replicas: z.number(),
+      guards: z.array(z.string()).readonly(),
+      reason: z.string(),
+    }),
+  ),
+});
+type SavedCharts = z.infer<typeof savedCharts>;
+
 export type Span = "recent" | "day";
 
 const RECENT_ROUNDS = 360;
@@ -128,7 +159,10 @@ class TargetHistory {
   readonly recent = new RingTable(FIGURES, RECENT_ROUNDS);
   readonly day = new RingTable(FIGURES, DAY / BUCKET);
   readonly decisions: ListedDecision[] = [];
-  readonly #bucket = { start: Number.NaN, sums: new Map<Figure, { total: number; count: number }>() };
+  /** The five minutes that are being averaged: their number, and the time of their first round. */
+  readonly #bucket = { index: Number.NaN, time: 0, sums: new Map<Figure, { total: number; count: number }>() };
+  /** What has come since it was last saved. */
+  unsaved: "nothing" | "idle" | "requests" = "nothing";
   #last: TargetStatus["decision"] | null = null;
 
   record(time: number, status: TargetStatus): void {
@@ -139,13 +173,18 @@ class TargetHistory {
     this.#average(time, row);
     this.#list(time, status);
     this.#last = status.decision;
+    this.unsaved = row.rate || this.unsaved === "requests" ? "requests" : "idle";
+  }
+
+  /** False for what was restored, until its target is found again. */
+  get isLive(): boolean {
+    return this.#last !== null;
   }
 
   #average(time: number, row: Row<Figure>): void {
     const bucket = this.#bucket;
-    const start = BUCKET * Math.floor(time / BUCKET);
-    if (start !== bucket.start) bucket.sums.clear();
-    bucket.start = start;
+    const index = Math.floor(time / BUCKET);
+    if (index !== bucket.index || time < bucket.time) Object.assign(bucket, { index, time, sums: new Map() });
     const means = { ...row };
     for (const figure of FIGURES) {
       const sum = bucket.sums.get(figure) ?? { total: 0, count: 0 };
@@ -154,7 +193,7 @@ class TargetHistory {
       sum.count += row[figure] === null ? 0 : 1;
       means[figure] = sum.count > 0 ? sum.total / sum.count : null;
     }
-    this.day.put(start, means);
+    this.day.put(bucket.time, means);
   }
 
   /** A change of the count is listed once, though a dry run decides it again in each round, and so is a new guard. */
@@ -180,12 +219,37 @@ export class History {
   }
 
   noteRound({ time, targets }: Round): void {
-    for (const name of this.#targets.keys()) if (!Object.hasOwn(targets, name)) this.#targets.delete(name);
+    for (const [name, { isLive, recent }] of this.#targets)
+      if (!Object.hasOwn(targets, name) && (isLive || time - recent.end > DAY)) this.#targets.delete(name);
     for (const [name, status] of Object.entries(targets)) {
       const history = this.#targets.get(name) ?? new TargetHistory();
       this.#targets.set(name, history);
       history.record(time, status);
     }
+  }
+
+  has(name: string): boolean {
+    return this.#targets.has(name);
+  }
+
+  /** The targets whose charts have changed since `take`. */
+  unsaved({ evenIfIdle }: { readonly evenIfIdle: boolean }): string[] {
+    const isDue = ({ unsaved }: TargetHistory): boolean => unsaved === "requests" || (evenIfIdle && unsaved === "idle");
+    return [...this.#targets].flatMap(([name, history]) => (isDue(history) ? name : []));
+  }
+
+  take(name: string): SavedCharts {
+    const history = this.#targets.get(name) ?? new TargetHistory();
+    history.unsaved = "nothing";
+    return { recent: history.recent.last(Infinity), day: history.day.last(Infinity), decisions: history.decisions };
+  }
+
+  restore(name: string, saved: SavedCharts): void {
+    const history = new TargetHistory();
+    history.recent.restore(saved.recent);
+    history.day.restore(saved.day);
+    history.decisions.push(...saved.decisions.slice(0, MAX_DECISIONS));
+    this.#targets.set(name, history);
   }
 
   /** GET /targets/NAME/history?span=recent|day */

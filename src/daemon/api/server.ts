@@ -16,9 +16,12 @@ import {
 } from "../../util/http-server.ts";
 import { hostRefusal } from "../../util/own-names.ts";
 import type { Context } from "../context.ts";
+import type { DailyTotals } from "../report/daily-totals.ts";
+import { pageOf } from "../report/page.ts";
 import type { Health } from "../status.ts";
 import type { History } from "./history.ts";
 import { applyOverride } from "./overrides.ts";
+import { reportFor } from "./report.ts";
 import { createExplainer, createWhatIf, knownTarget, type TargetRoute } from "./targets.ts";
 
 export interface PageFile {
@@ -50,6 +53,7 @@ interface ApiSources {
   readonly knowledge: Knowledge;
   readonly health: Health;
   readonly history: History;
+  readonly totals: DailyTotals;
   readonly registry: Registry;
 }
 
@@ -61,7 +65,8 @@ function nameIn(encoded: string): string {
   }
 }
 
-export function serveApi(context: Context, { knowledge, health, history, registry }: ApiSources): Promise<HttpServer> {
+export function serveApi(context: Context, sources: ApiSources): Promise<HttpServer> {
+  const { knowledge, health, history, totals, registry } = sources;
   const readRoutes = new Map<string, TargetRoute>([
     ["explain", createExplainer(context)],
     ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
@@ -77,8 +82,8 @@ export function serveApi(context: Context, { knowledge, health, history, registr
     }
     if (request.method !== "GET" && request.method !== "HEAD") throw new HttpError(405, "only GET is served here");
     const route = readRoutes.get(kind);
+    const query = new URLSearchParams(request.url?.slice(path.length));
     if (route) {
-      const query = new URLSearchParams(request.url?.slice(path.length));
       const wanted = new AbortController();
       response.once("close", () => wanted.abort());
       return sendJson(response, 200, await route(nameIn(name), query, wanted.signal));
@@ -95,9 +100,19 @@ export function serveApi(context: Context, { knowledge, health, history, registr
         return sendText(response, 200, await registry.metrics(), registry.contentType);
       case "/status":
         return sendJson(response, 200, health.status());
+      case "/report":
+        return sendJson(response, 200, await reportFor(totals, context.dryRun, query));
+      case "/report.html": {
+        const page = pageOf(await reportFor(totals, context.dryRun, query), "./");
+        response.setHeader("content-security-policy", "default-src 'none'; style-src 'unsafe-inline'");
+        return sendText(response, 200, page, "text/html; charset=utf-8");
+      }
       default: {
         const kinds = [...readRoutes.keys(), ...OVERRIDE_ROUTES].join(", ");
-        throw new HttpError(404, `no such route; there are /, /status, /metrics, /healthz and /targets/NAME/${kinds}`);
+        throw new HttpError(
+          404,
+          `no such route; there are /, /status, /report, /metrics, /healthz and /targets/NAME/${kinds}`,
+        );
       }
     }
   };

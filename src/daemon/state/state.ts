@@ -136,6 +136,20 @@ export async function keepSaving(context: Context, state: State, knowledge: Know
   } while (!isStopping);
 }
 
+/** For what only operators read. A save that failed waits for the next. */
+export async function keepSavingRecord(
+  context: Context,
+  source: string,
+  record: { save(when: { readonly isStopping: boolean }): Promise<void> },
+): Promise<void> {
+  let isStopping: boolean;
+  do {
+    await pause(SAVE_PERIOD, context.stopping);
+    isStopping = context.stopping.aborted;
+    await attempt(context, source, record.save({ isStopping }));
+  } while (!isStopping);
+}
+
 /** A shorter name is padded by some releases of Node and not by others, which would then miss each other. */
 const NAME_LENGTH = 108;
 

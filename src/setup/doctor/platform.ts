@@ -64,7 +64,7 @@ async function discover(platform: Platform, config: Config, wait: number): Promi
   if (!hasValue(listed)) return { all: [], faults: [listed.fault ?? []].flat() };
   const described = listed.value
     .filter((one) => isTarget(one) && !targets.some(({ name }) => name === one.name))
-    .map((one) => targetOfLabels(one, discovery.maxReplicas));
+    .map((one) => targetOfLabels(one, discovery.maxReplicas, config.defaults));
   return {
     all: described.filter((one) => typeof one !== "string"),
     faults: described.filter((one) => typeof one === "string").map((problem) => `${problem}; correct the labels`),

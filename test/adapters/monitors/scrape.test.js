@@ -35,7 +35,9 @@ describe("the presets", () => {
   test("the first read has no rate, and the second has all of the application's figures", async () => {
     const { next } = await scraping(app);
     expect(await next(trafficPage(1000))).toEqual({ ...UNKNOWN, inFlight: 7, span: 0, notices: [] });
-    expect(await next(trafficPage(1005))).toEqual(near({ ...TRAFFIC, span: 5, notices: [] }));
+    const { counters, ...reading } = await next(trafficPage(1005));
+    expect(counters).toMatchObject({ ended: 10_050, refused: 0, failed: 0, slow: 2010 });
+    expect(reading).toEqual(near({ ...TRAFFIC, span: 5, notices: [] }));
   });
 
   test.for([

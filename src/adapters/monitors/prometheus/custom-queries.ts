@@ -70,6 +70,7 @@ export function withCustom({ traffic, notices }: Assessment, custom: readonly Cu
     ...traffic,
     ...Object.fromEntries(custom.flatMap(({ name }) => Object.entries(DETAILS[name] ?? {}))),
     ...Object.fromEntries(custom.map(({ name, value }) => [name, value])),
+    counters: custom.length > 0 ? undefined : traffic.counters,
     span: isReplaced("rate") ? window : traffic.span,
     notices: [
       ...notices.filter(({ about }) => !isReplaced(about)).map(({ text }) => text),

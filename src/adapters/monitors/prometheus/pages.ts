@@ -76,6 +76,7 @@ function combined(pages: readonly PageFigures[], window: number): Figures {
     rates: lives.flatMap(({ page, from, to }) =>
       (page.rates ?? []).map((sample) => ({ ...sample, value: (sample.value * (to - from)) / covered })),
     ),
+    counts: null,
     pileUp: lives.reduce((sum, { page, from, to }) => sum + (page.pileUp * (to - from)) / covered, 0),
     span: Math.max(...lives.map(({ page }) => page.span)),
     levels: lives.flatMap(({ page, to }) => (to === end ? page.levels : [])),
@@ -133,6 +134,9 @@ export class Pages {
     const rated = pages.filter(({ rates }) => rates !== null);
     const decisive = pages.find(({ contradiction }) => contradiction) ?? pages.find(({ isInDoubt }) => isInDoubt);
     const figures = decisive ?? (rated.length > 1 ? combined(rated, this.#window) : (rated[0] ?? newest));
-    return { figures, coverage: decisive ?? rated[0] ?? newest };
+    return {
+      figures: pages.length > 1 ? { ...figures, counts: null } : figures,
+      coverage: decisive ?? rated[0] ?? newest,
+    };
   }
 }
