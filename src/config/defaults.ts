@@ -33,7 +33,7 @@ export function applyDefaults(config: unknown, context: z.RefinementCtx): unknow
   // What they lack is for the targets to state.
   const issues = check(DEFAULT_KEYS, defaults).error?.issues.filter(({ path }) => isGiven(path)) ?? [];
   for (const issue of issues)
-      context.issues.push({ ...issue, path: ["defaults", ...issue.path] } as z.core.$ZodRawIssue);
+    context.issues.push({ ...issue, path: ["defaults", ...issue.path] } as z.core.$ZodRawIssue);
   if (issues.length > 0) return { ...config, targets: undefined };
   return Array.isArray(targets) ? { ...config, targets: targets.map((one) => withDefaults(defaults, one)) } : config;
 }

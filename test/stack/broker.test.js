@@ -44,7 +44,7 @@ test("each user publishes only its own topics, so a vehicle cannot pass for a no
   const allowed = {
     "bus-7": ["traffic/vehicles/bus-7/status"],
     fleet: ["traffic/vehicles/bus-7/status", "traffic/vehicles/car-1/status"],
-    node: ["nodes/pi-1/metrics", "nodes/bus-7/metrics", "nodes/fleet/metrics"],
+    node: ["nodes/pi-1/metrics", "nodes/bus-7/metrics", "nodes/fleet/metrics", "fuzzyscale/alerts"],
     traffic: ["traffic/vehicles/bus-7/advice", "traffic/gatherers/a/work"],
   };
   const topics = new Set(Object.values(allowed).flat());

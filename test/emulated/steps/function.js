@@ -84,7 +84,9 @@ export async function scale(testbed) {
   const answers = await underCalls(testbed, HEAVY, async (callers) => {
     const all = await untilReplicas(testbed, MAX_REPLICAS);
     assert(all.includes(first), "scaling up replaced the first replica");
-    await eventually("a call at each replica", () => assert.deepEqual(distinct(callers.answers, "replica"), all));
+    // On the way up, the daemon may have added a replica and taken it away again.
+    const unused = () => all.filter((id) => !callers.answers.some(({ replica }) => replica === id));
+    await eventually("a call at each replica", () => assert.deepEqual(unused(), []));
     note(`up to ${MAX_REPLICAS} after ${callers.answers.length} calls`);
 
     callers.set(LIGHT);
