@@ -9,7 +9,7 @@ import { withManager } from "../setup/cluster/remote.ts";
 import { containerOf, DAEMON_PORT, readDaemonSecret, readStackDaemon, secretInEnv } from "../setup/cluster/stack.ts";
 import { openTunnel, portOf, TUNNEL_SECONDS } from "../setup/cluster/tunnel.ts";
 import type { Address } from "../util/address.ts";
-import { withDeadline } from "../util/async.ts";
+import { pause, withDeadline } from "../util/async.ts";
 import { Failure, InputError } from "../util/errors.ts";
 import { quote } from "../util/format.ts";
 import { type Endpoint, exchange, type HttpReply, Unreachable } from "../util/http-client.ts";
@@ -49,6 +49,8 @@ export type AskDaemon = <Reply extends object>(request: Request<Reply>) => Promi
 const TOKEN_VARIABLE = "FUZZYSCALE_TOKEN";
 /** Seconds. An override is saved before it is answered, and an SD card can stall. */
 const TIMEOUT = 15;
+/** The daemon answers 429 to what it has not begun, and has room again within a second. */
+const MAX_RETRIES = 3;
 const LOOPBACK_FOR: Readonly<Record<string, string>> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
 export function clusterOption(): Option {
@@ -91,10 +93,14 @@ async function askDaemon<Reply extends object>(
   { path, body, expected, signal: stop }: Request<Reply>,
   seconds = TIMEOUT,
 ): Promise<Reply> {
-  const send = (path: string, body?: object): Promise<HttpReply> =>
-    withDeadline(seconds, stop, (signal) =>
+  async function send(path: string, body?: object, retries = MAX_RETRIES): Promise<HttpReply> {
+    const reply = await withDeadline(seconds, stop, (signal) =>
       exchange("the daemon", { url, token: body && token }, { method: body ? "POST" : "GET", path, body, signal }),
     );
+    if (reply.status !== 429 || retries === 0) return reply;
+    await pause(1, stop);
+    return send(path, body, retries - 1);
+  }
   const { status, text } = await send(path, body);
   const reply = status === 200 ? parseJson(z.looseObject({}), text) : null;
   if (reply && expected in reply) return reply as Reply;
@@ -134,13 +140,18 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
       return source && secretInEnv(await readDaemonSecret(manager, source));
     }
     const silent = `the daemon on ${manager.name} does not answer; see \`fuzzyscale cluster logs\``;
+    // The token is fetched only for an override, and once for all of them.
+    let fetched: ReturnType<typeof token> | undefined;
+    const tokenOnce = (): ReturnType<typeof token> => {
+      fetched ??= token();
+      return fetched;
+    };
     try {
-      // The token is fetched only for an override.
       return await work(async (request) =>
-        askDaemon({ url: tunnel.url, token: request.body && (await token()) }, request, TUNNEL_SECONDS).catch(
+        askDaemon({ url: tunnel.url, token: request.body && (await tokenOnce()) }, request, TUNNEL_SECONDS).catch(
           (error: unknown) => {
             // A dropped connection says nothing of why, and names the tunnel's address. The manager's side knows.
-            throw error instanceof Unreachable ? new Failure(warnings.pop() ?? silent) : error;
+            throw error instanceof Unreachable ? new Unreachable(warnings.pop() ?? silent) : error;
           },
         ),
       );

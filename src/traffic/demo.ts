@@ -1,15 +1,21 @@
-// The demo: a day of traffic, compressed into minutes, on a local cluster.
+// The demo: a day of traffic, compressed into minutes, on a local cluster for each policy.
 
 import type { MonitorSettings } from "../adapters/monitors/monitor.ts";
 import { type Calibration, calibrate } from "../core/calibration.ts";
 import type { PolicyName } from "../core/settings.ts";
 import type { TargetStatus } from "../daemon/status.ts";
 import type { Trace } from "../traces/trace.ts";
-import { withTeardown } from "../util/async.ts";
+import { type Teardown, withTeardown } from "../util/async.ts";
 import { monotonicSeconds } from "../util/time.ts";
 import type { Totals } from "./fleet.ts";
 import { type Load, spanOf, traceLoad } from "./load.ts";
-import { type LocalClusterOptions, type ScalerOptions, startLocalCluster, startScaler } from "./local-cluster.ts";
+import {
+  type LocalCluster,
+  type LocalClusterOptions,
+  type ScalerOptions,
+  startLocalCluster,
+  startScaler,
+} from "./local-cluster.ts";
 import { REPLY_TIMEOUT, runVehicles } from "./vehicles.ts";
 
 export const REPLICAS = { min: 1, max: 8 } as const;
@@ -75,16 +81,18 @@ export function loadUntil({ trace: { times, rates, step } }: DemoPlan, start: nu
 
 export interface DemoOptions extends Omit<LocalClusterOptions, "messageCost">, Pick<ScalerOptions, "listen"> {
   readonly plan: DemoPlan;
-  readonly policy: PolicyName;
+  /** They run side by side, on the same load. `listen` is for the first. */
+  readonly policies: readonly PolicyName[];
   readonly monitor: MonitorSettings["type"];
-  /** Called once everything runs, with the daemon's URL. */
-  onStart(url: string): void;
-  /** Called with the gatherer's status after each step. */
-  onStep(elapsed: number, status: TargetStatus): void;
+  /** Called once everything runs, with each daemon's URL. */
+  onStart(urls: ReadonlyMap<PolicyName, string>): void;
+  /** Called with a gatherer's status after each step. */
+  onStep(elapsed: number, policy: PolicyName, status: TargetStatus): void;
 }
 
 /** All of it is about the gatherer. */
 export interface DemoResult extends Totals {
+  readonly policy: PolicyName;
   readonly replicas: { readonly min: number; readonly max: number };
   readonly scaleUps: number;
   readonly scaleDowns: number;
@@ -109,34 +117,45 @@ function summarise(counts: readonly number[]): Pick<DemoResult, "replicas" | "sc
   };
 }
 
-/** Plays the plan's load against the real functions while the real daemon scales them. */
-export function runDemo(options: DemoOptions): Promise<DemoResult> {
-  const { plan, log, signal } = options;
-  return withTeardown(async (teardown) => {
-    const cluster = await startLocalCluster({ ...options, messageCost: MESSAGE_COST }, teardown);
-    const counts = [cluster.platform.replicas("gatherer").replicas];
-    const learned: { serviceTime: number | null; startup: number | null } = { serviceTime: null, startup: null };
-    const scaler: ScalerOptions = {
-      ...options,
-      ...plan,
-      decisionScaling: options.decision === "gateway" ? "policy" : "none",
-      replicas: REPLICAS,
-      objective: OBJECTIVE,
-      pastLoad: (end) => loadUntil(plan, end, 0),
-      onRound({ targets: { gatherer } }) {
-        if (!gatherer || gatherer.replicas === null) return;
-        if (gatherer.replicas !== counts.at(-1)) counts.push(gatherer.replicas);
-        learned.serviceTime = gatherer.model?.serviceTime ?? null;
-        learned.startup = gatherer.model?.startup ?? null;
-        options.onStep(monotonicSeconds() - began.time, gatherer);
-      },
-    };
-    // Set again once the daemon runs, since starting Prometheus is no part of the run.
-    let began = { time: monotonicSeconds(), replicaSeconds: 0 };
-    const url = await startScaler(scaler, cluster, teardown);
-    began = { time: monotonicSeconds(), replicaSeconds: cluster.platform.replicaSeconds("gatherer") };
-    options.onStart(url);
+/** A cluster whose daemon runs, and which has had no load yet. */
+interface Run {
+  readonly policy: PolicyName;
+  readonly url: string;
+  play(): Promise<DemoResult>;
+}
 
+async function startRun(
+  options: DemoOptions,
+  policy: PolicyName,
+  cluster: LocalCluster,
+  teardown: Teardown,
+): Promise<Run> {
+  const { plan, log, signal, listen } = options;
+  const counts = [cluster.platform.replicas("gatherer").replicas];
+  const learned: { serviceTime: number | null; startup: number | null } = { serviceTime: null, startup: null };
+  let began: number | null = null;
+  const scaler: ScalerOptions = {
+    ...options,
+    ...plan,
+    policy,
+    listen: listen && policy !== options.policies[0] ? { ...listen, port: 0 } : listen,
+    decisionScaling: options.decision === "gateway" ? "policy" : "none",
+    replicas: REPLICAS,
+    objective: OBJECTIVE,
+    pastLoad: (end) => loadUntil(plan, end, 0),
+    onRound({ targets: { gatherer } }) {
+      if (!gatherer || gatherer.replicas === null) return;
+      if (gatherer.replicas !== counts.at(-1)) counts.push(gatherer.replicas);
+      learned.serviceTime = gatherer.model?.serviceTime ?? null;
+      learned.startup = gatherer.model?.startup ?? null;
+      if (began !== null) options.onStep(monotonicSeconds() - began, policy, gatherer);
+    },
+  };
+  const url = await startScaler(scaler, cluster, teardown);
+
+  async function play(): Promise<DemoResult> {
+    began = monotonicSeconds();
+    const spentBefore = cluster.platform.replicaSeconds("gatherer");
     const { load, duration, window, interval } = plan;
     const totals = await runVehicles({
       broker: { url: cluster.brokerUrl },
@@ -151,13 +170,37 @@ export function runDemo(options: DemoOptions): Promise<DemoResult> {
     // No round has read the last write back.
     counts.push(cluster.platform.replicas("gatherer").replicas);
     return {
+      policy,
       ...totals,
       ...summarise(counts),
-      replicaSeconds: cluster.platform.replicaSeconds("gatherer") - began.replicaSeconds,
-      seconds: monotonicSeconds() - began.time,
+      replicaSeconds: cluster.platform.replicaSeconds("gatherer") - spentBefore,
+      seconds: monotonicSeconds() - began,
       window,
       interval,
       ...learned,
     };
+  }
+  return { policy, url, play };
+}
+
+/** Fails only once all have ended, so that nothing is still starting while the rest is torn down. */
+async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
+/** Plays the plan's load against the real functions while the real daemon scales them. A result for each policy. */
+export function runDemo(options: DemoOptions): Promise<DemoResult[]> {
+  return withTeardown(async (teardown) => {
+    // In stages, since a daemon's history ends when it starts, and the load must follow at once.
+    const clusters = await allEnded(
+      options.policies.map(async (policy) => ({
+        policy,
+        cluster: await startLocalCluster({ ...options, messageCost: MESSAGE_COST }, teardown),
+      })),
+    );
+    const runs = await allEnded(clusters.map(({ policy, cluster }) => startRun(options, policy, cluster, teardown)));
+    options.onStart(new Map(runs.map(({ policy, url }) => [policy, url])));
+    return allEnded(runs.map((run) => run.play()));
   });
 }

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import axios, { type AxiosRequestConfig, type AxiosResponse } from "axios";
-import { causeOf, codeOf, Failure, lacksTls, messageOf } from "./errors.ts";
+import { codeOf, connectionFault, Failure, messageOf } from "./errors.ts";
 import { formatBytes } from "./format.ts";
 import { readSecret, type SecretSource } from "./secret.ts";
 import { shownUrl, urlBelow, withoutSecretsOf } from "./url.ts";
@@ -113,11 +113,9 @@ function tooLarge(service: string, endpoint: Endpoint): Unreachable {
 }
 
 function unreachable(service: string, endpoint: Endpoint, error: unknown): Unreachable {
-  const cause = codeOf(error) === "ERR_CANCELED" ? "no answer in time" : causeOf(error);
-  const fix = lacksTls(error)
-    ? "try http:// in place of https://"
-    : `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
-  return new Unreachable(`cannot reach ${service} at ${addressOf(endpoint)}: ${cause}; ${fix}`);
+  const fix = `check that it runs and ${endpoint.socket ? "that this user may use the socket" : "that the URL is right"}`;
+  const fault = codeOf(error) === "ERR_CANCELED" ? `no answer in time; ${fix}` : connectionFault(error, "http", fix);
+  return new Unreachable(`cannot reach ${service} at ${addressOf(endpoint)}: ${fault}`);
 }
 
 /** A server may close an idle connection just as we use it again. The gateway does after 5 s, our default interval. */

@@ -22,6 +22,8 @@ test.for([
   [["calibrate", "--json"], "give --trace FILE or --config FILE"],
   [["calibrate", "--trace", "none.csv", "--json"], "none.csv: cannot read the trace"],
   [["decide"], "--config"],
+  [["pause"], "give a target's name, or --all"],
+  [["resume", "app", "--all"], "not both"],
   [["unpin", "app"], 'did you mean "resume"?'],
   [["init", "--gateway", "HOST:8080"], "starts with http:// or https://, such as http://HOST:8080"],
   [["run", "my app.yml", "--dry-run"], "fuzzyscale run --config 'my app.yml' --dry-run"],

@@ -4,11 +4,15 @@ import { execa } from "execa";
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { overrideAll } from "../../src/cli/commands/overrides.ts";
 import { findDaemon } from "../../src/cli/daemon-client.ts";
 import { Overrides, presentMoment } from "../../src/daemon/state/overrides.ts";
+import { Failure, InputError } from "../../src/util/errors.ts";
+import { Unreachable } from "../../src/util/http-client.ts";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { needProgram } from "../support/needs.js";
+import { server } from "../support/servers.js";
 import { fakeCluster, released, runDaemon, target } from "./support.js";
 
 const TOKEN = "only-for-operators";
@@ -83,6 +87,47 @@ test("after a damaged overrides.json no target shrinks, across restarts, until t
   rmSync(copy);
   await expect.poll(() => cluster.replicas.other).toBe(11);
   await expect.poll(async () => (await daemon.status()).faults).toEqual([]);
+
+  const all = (...args) => fuzzyscale([...args, "--all", "--url", daemon.url], { env: { FUZZYSCALE_TOKEN: TOKEN } });
+  await post(daemon, "small/pin", { replicas: 11 });
+  expect((await all("pause", "--for", "1h")).stdout.split("\n")).toEqual([
+    "app is paused for 1 h",
+    "other is paused for 1 h",
+    "small is paused for 1 h; before, it was pinned at 11 replicas until resumed",
+  ]);
+  expect(Object.values((await daemon.status()).overrides).map(({ kind }) => kind)).toEqual(Array(3).fill("pause"));
+  const resumed = JSON.parse((await all("resume", "--json")).stdout);
+  expect(resumed).toMatchObject({ targets: Array(3).fill({ override: null }), failed: [] });
+  expect((await daemon.status()).overrides).toEqual({});
+});
+
+test("--all goes on past a refusal, waits out a 429, and ends with 1 and the names of those that failed", async () => {
+  const statuses = { a: [429, 200], b: [404], c: [200] };
+  const { url } = await server((request, response) => {
+    if (request.url === "/status") return response.end(JSON.stringify({ time: 1, targets: statuses, overrides: {} }));
+    const target = request.url.split("/")[2];
+    const status = statuses[target].shift();
+    response.writeHead(status).end(status === 200 ? JSON.stringify({ target, override: {}, message: "" }) : "gone\n");
+  });
+  const { exitCode, stdout, stderr } = await fuzzyscale(["pause", "--all", "--json", "--url", url]);
+  expect([exitCode, stderr]).toEqual([1, "error: pause failed for 1 of 3 targets:\n  b: gone"]);
+  expect(JSON.parse(stdout)).toMatchObject({ targets: [{ target: "a" }, { target: "c" }], failed: [{ target: "b" }] });
+});
+
+test("--all tells what is in doubt from what was not tried, and gives one refusal for all once", async () => {
+  const status = { time: 1, targets: { a: {}, b: {} }, overrides: { former: { kind: "pause", seconds: null } } };
+  const failing =
+    (error) =>
+    async ({ path }) =>
+      path === "/status" ? status : Promise.reject(error);
+  expect((await overrideAll(failing(new Unreachable("silence")), "resume", {})).failed).toEqual([
+    { target: "a", error: expect.stringContaining("may or may not") },
+    { target: "b", error: expect.stringContaining("not tried") },
+    { target: "former", error: expect.stringContaining("not tried") },
+  ]);
+  for (const refusal of [new Failure("wrong token"), new InputError("for: too long")])
+    await expect(overrideAll(failing(refusal), "pause", {})).rejects.toBe(refusal);
+  await expect(overrideAll(async () => ({ ...status, time: null }), "pause", {})).rejects.toThrow("first round");
 });
 
 test.for(["", "\0\0\0\0", "null", '{"version":1,"targets":{}}'])(

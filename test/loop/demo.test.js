@@ -7,9 +7,11 @@ import { scratch } from "../support/files.js";
 import { needProgram, needShared } from "../support/needs.js";
 
 async function expectGoodDemo(flags) {
-  const { exitCode, stdout, stderr } = await fuzzyscale(["demo", "--duration", "40s", "--json", ...flags]);
+  const args = ["demo", "--duration", "40s", "--policy", "fuzzy", "--json", ...flags];
+  const { exitCode, stdout, stderr } = await fuzzyscale(args);
   expect(exitCode, stderr).toBe(0);
   const result = JSON.parse(stdout);
+  expect(result.runs.map(({ policy }) => policy)).toEqual(["fuzzy"]);
   expect(result.sent).toBeGreaterThan(1000);
   expect(result.answered, stderr).toBe(result.sent);
   expect(result.lateShare, stderr).toBeLessThan(0.1);
@@ -38,7 +40,7 @@ test("a demo reads decision's calls from the router, and Ctrl-C ends it with a s
   const temporary = scratch();
   const demo = fuzzyscale(["demo", "--duration", "1m", "--decision", "gateway"], { env: { TMPDIR: temporary } });
   const shown = stderrOf(demo);
-  await expect.poll(shown, { timeout: 25_000 }).toMatch(/ ms {2}.* load calls for/);
+  await expect.poll(shown, { timeout: 25_000 }).toMatch(/\d\/s .* (predictive|fuzzy): /);
   const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(shown());
   const decision = async () => (await (await fetch(`${url}/status`)).json()).targets.decision;
   await expect.poll(async () => (await decision()).decision.traffic?.rate).toBeGreaterThan(0);
@@ -46,28 +48,24 @@ test("a demo reads decision's calls from the router, and Ctrl-C ends it with a s
   demo.kill("SIGINT");
   expect(await demo).toMatchObject({
     exitCode: 0,
-    stdout: expect.stringMatching(/^messages +\d+ sent, [1-9]\d* answered/),
+    stdout: expect.stringMatching(
+      /^policy +predictive\nmessages +\d+ sent, [1-9]\d* answered.*\n\npolicy +fuzzy\nmessages /s,
+    ),
   });
   expect(shown()).toMatch(/Next.*\n +fuzzyscale backtest /);
   expect(readdirSync(temporary)).toEqual([]);
 });
 
-test("a backtest replays the load that a demo saved", {
+test("a demo gives both policies the same load, and a backtest replays what it saved", {
   timeout: 120_000,
 }, async () => {
   const saved = join(scratch(), "load.csv");
-  const demo = await fuzzyscale([
-    "demo",
-    "--duration",
-    "10s",
-    "--policy",
-    "predictive",
-    "--save-trace",
-    saved,
-    "--json",
-  ]);
+  const demo = await fuzzyscale(["demo", "--duration", "10s", "--save-trace", saved, "--json"]);
   expect(demo.exitCode, demo.stderr).toBe(0);
-  const { sent, serviceTime, window, interval } = JSON.parse(demo.stdout);
+  const { runs, ...first } = JSON.parse(demo.stdout);
+  const { sent, serviceTime, window, interval } = first;
+  expect(runs).toEqual([{ ...first, policy: "predictive" }, expect.objectContaining({ policy: "fuzzy", sent })]);
+  for (const { replicas } of runs) expect(replicas.max).toBeGreaterThan(1);
   expect({ window, interval }).toEqual({ window: 1, interval: 0.25 });
   expect(serviceTime).toBeGreaterThan(0.045);
   const ample = ["--policy", "fixed", "--replicas", "8:8", "--service-time", "50ms"];

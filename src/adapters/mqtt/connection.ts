@@ -1,7 +1,7 @@
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { ErrorWithReasonCode, MqttClient } from "mqtt";
 import { aborted, withDeadline } from "../../util/async.ts";
-import { causeOf, Failure, messageOf } from "../../util/errors.ts";
+import { connectionFault, Failure, messageOf } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import type { Log } from "../../util/plain-log.ts";
 import type { Random } from "../../util/random.ts";
@@ -60,8 +60,9 @@ function explain({ url, user }: Broker, error: unknown): string {
       ? `the broker at ${url} refused the login: it wants a user and a password; give both`
       : `the broker at ${url} refused the login of ${quote(user)}; check the user and the password`;
   }
-  const cause = /timeout/i.test(messageOf(error)) ? "no answer in time" : causeOf(error);
-  return `cannot reach the broker at ${url}: ${cause}; check that it runs and that the URL is right`;
+  const fix = "check that it runs and that the URL is right";
+  const fault = /timeout/i.test(messageOf(error)) ? `no answer in time; ${fix}` : connectionFault(error, "mqtt", fix);
+  return `cannot reach the broker at ${url}: ${fault}`;
 }
 
 /** A broker that hangs must not keep us from stopping. */

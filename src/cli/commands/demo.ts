@@ -23,26 +23,49 @@ import { toCsv } from "../../util/csv.ts";
 import { InputError } from "../../util/errors.ts";
 import { countOf, formatDuration, formatNumber, formatShare } from "../../util/format.ts";
 import { createLogger } from "../../util/log.ts";
-import { printTable, remark, widthOf, wrap } from "../../util/terminal.ts";
+import { printTables, remark, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { address, addTraceOptions, positiveDuration } from "../options.ts";
 import { examples, note, printJson } from "../output.ts";
 import { OutputFiles } from "../output-files.ts";
 import { liveLine } from "../progress.ts";
 
-export function printPlan({ replayed, duration, peak }: DemoPlan, source: string, policy: PolicyName): void {
+/** The daemon's default, and that of Gand et al. */
+const SIDE_BY_SIDE: readonly PolicyName[] = ["predictive", "fuzzy"];
+
+export function printPlan(
+  { replayed, duration, peak }: DemoPlan,
+  source: string,
+  policies: readonly PolicyName[],
+): void {
+  const [first, second] = policies;
+  const who = second
+    ? `Two policies, the default ${first} and the paper's ${second}, each scale a copy of it`
+    : `The ${first} policy scales it`;
   remark(
     `Replaying the last ${formatDuration(replayed)} of ${source} in ${formatDuration(duration)}. ` +
       `Up to ${formatNumber(peak)} vehicles each send a message a second to a function, the gatherer. ` +
-      `The ${policy} policy scales it from ${REPLICAS.min} to ${REPLICAS.max} replicas (█ serving, ▒ starting) ` +
+      `${who} from ${REPLICAS.min} to ${REPLICAS.max} replicas (█ serving, ▒ starting) ` +
       `to answer within ${formatDuration(OBJECTIVE)}, and calc, a background job, gets what is left.`,
   );
 }
 
-function printStart(url: string): void {
-  note(`\nDashboard: ${paint("bold", `${url}/`, process.stderr)}`);
-  note(`In a terminal: fuzzyscale explain gatherer --url ${url}\n`);
-  note("  time    load  replicas    roundtrip  reason");
+/** A bar, a space and a digit. */
+const BAR_WIDTH = REPLICAS.max + 2;
+
+function printStart(urls: ReadonlyMap<PolicyName, string>): void {
+  const isAlone = urls.size === 1;
+  note("");
+  for (const [policy, url] of urls) {
+    const indent = isAlone ? "" : "  ";
+    if (!isAlone) note(policy);
+    note(`${indent}Dashboard: ${paint("bold", `${url}/`, process.stderr)}`);
+    note(`${indent}In a terminal: fuzzyscale explain gatherer --url ${url}`);
+  }
+  const columns = isAlone ? ["replicas", "roundtrip"] : [...urls.keys()];
+  note(
+    `\n  time    load  ${columns.map((title, at) => (isAlone && at > 0 ? title : title.padEnd(BAR_WIDTH))).join("  ")}  reason`,
+  );
 }
 
 /** A reason in full takes up to three lines of a terminal. The dashboard has the rest. */
@@ -57,33 +80,44 @@ function briefReason({ decision }: TargetStatus): string {
   );
 }
 
-function figuresOf(elapsed: number, { decision, ready }: TargetStatus): string {
-  const { rate = null, meanLatency = null } = decision.traffic ?? {};
-  const bar = "█"
+function barOf(status: TargetStatus | null): string {
+  if (!status) return "".padEnd(BAR_WIDTH);
+  const { ready, decision } = status;
+  return `${"█"
     .repeat(ready ?? 0)
     .padEnd(decision.replicas, "▒")
-    .padEnd(REPLICAS.max, "·");
-  return [
-    `${elapsed.toFixed(0)} s`.padStart(6),
-    (rate === null ? "–" : `${rate.toFixed(0)}/s`).padStart(6),
-    `${bar} ${decision.replicas}`,
-    (meanLatency === null ? "–" : formatDuration(meanLatency)).padStart(9),
-    "",
-  ].join("  ");
+    .padEnd(REPLICAS.max, "·")} ${decision.replicas}`;
 }
 
-/** A change stays on the screen, with its reason folded into its column. Any other round lasts until the next. */
-export function printRound(elapsed: number, status: TargetStatus): void {
-  const [figures, reason] = [figuresOf(elapsed, status), briefReason(status)];
-  if (status.decision.replicas === status.replicas) liveLine.show(figures + reason);
-  else liveLine.keep(wrap(reason, widthOf(process.stderr), figures).join("\n"));
+/** Prints each policy's rounds. A change stays on the screen, with its reason folded into its column. */
+export function roundPrinter(policies: readonly PolicyName[]): DemoOptions["onStep"] {
+  const latest = new Map<PolicyName, TargetStatus | null>(policies.map((policy) => [policy, null]));
+  const isAlone = policies.length === 1;
+  return (elapsed, policy, status) => {
+    latest.set(policy, status);
+    const { rate = null, meanLatency = null } = status.decision.traffic ?? {};
+    const figures = [
+      `${elapsed.toFixed(0)} s`.padStart(6),
+      (rate === null ? "–" : `${rate.toFixed(0)}/s`).padStart(6),
+      ...Array.from(latest.values(), barOf),
+      // A second bar takes the roundtrip's room.
+      ...(isAlone ? [(meanLatency === null ? "–" : formatDuration(meanLatency)).padStart(9)] : []),
+      "",
+    ].join("  ");
+    const reason = (isAlone ? "" : `${policy}: `) + briefReason(status);
+    if (status.decision.replicas !== status.replicas)
+      liveLine.keep(wrap(reason, widthOf(process.stderr), figures).join("\n"));
+    // Any other round lasts until the next. Two reasons in turn could not be read.
+    else if (policy === policies[0]) liveLine.show(figures + reason);
+  };
 }
 
-function printSummary(result: DemoResult): void {
+function summaryOf(result: DemoResult): string[][] {
   const { sent, answered, lateShare, meanLatency, replicas, replicaSeconds, seconds } = result;
   const lateness = `took over ${formatDuration(OBJECTIVE)}${answered < sent ? " or had no answer" : ""}`;
   const moves = `${countOf(result.scaleUps, "step")} up and ${result.scaleDowns} down`;
-  printTable([
+  return [
+    ["policy", result.policy],
     ["messages", `${sent} sent, ${answered} answered`],
     ["late", lateShare === null ? "–" : `${formatShare(lateShare)} ${lateness}`],
     ["roundtrip", meanLatency === null ? "–" : `${formatDuration(meanLatency)} on average`],
@@ -95,7 +129,7 @@ function printSummary(result: DemoResult): void {
       "cost",
       `${formatNumber(replicaSeconds)} replica-seconds, ${formatShare(replicaSeconds / (REPLICAS.max * seconds))} of running ${REPLICAS.max} throughout`,
     ],
-  ]);
+  ];
 }
 
 function printNextSteps(): void {
@@ -108,7 +142,8 @@ function printNextSteps(): void {
   );
 }
 
-interface Options extends TraceOptions, Pick<DemoOptions, "policy" | "broker" | "monitor" | "decision" | "listen"> {
+interface Options extends TraceOptions, Pick<DemoOptions, "broker" | "monitor" | "decision" | "listen"> {
+  readonly policy?: PolicyName;
   readonly trace?: string;
   readonly duration: number;
   readonly saveTrace?: string;
@@ -130,23 +165,25 @@ async function run(options: Options): Promise<void> {
   const [directory, name] = [dirname(saveTrace ?? ""), basename(saveTrace ?? "")];
   const output = name ? await OutputFiles.open({ command: "demo", flag: "--save-trace", directory }, [name]) : null;
   const source = options.trace === undefined ? "generated traffic" : options.trace;
-  printPlan(plan, source, options.policy);
+  const policies = options.policy ? [options.policy] : SIDE_BY_SIDE;
+  printPlan(plan, source, policies);
   let start = 0;
-  const result = await runDemo({
+  const runs = await runDemo({
     ...options,
+    policies,
     plan,
     log: await createLogger("warn"),
     signal: stopSignal(),
-    onStart(url) {
+    onStart(urls) {
       start = SYSTEM_CLOCK.wall();
-      printStart(url);
+      printStart(urls);
     },
-    onStep: printRound,
+    onStep: roundPrinter(policies),
   });
   liveLine.keep("");
-  await output?.write({ [name]: csvOf(loadUntil(plan, start, result.seconds)) });
-  if (options.json) return printJson(result);
-  printSummary(result);
+  await output?.write({ [name]: csvOf(loadUntil(plan, start, Math.max(...runs.map(({ seconds }) => seconds)))) });
+  if (options.json) return printJson({ ...runs[0], runs });
+  printTables(runs.map(summaryOf));
   printNextSteps();
 }
 
@@ -157,11 +194,15 @@ export function define(command: Command): void {
     command.option("--trace <file>", "a CSV trace whose last day is replayed (default: generated traffic)"),
   )
     .addOption(new Option("--duration <time>", "how long the day takes").argParser(positiveDuration).default(120, "2m"))
-    .addOption(choice("--policy <name>", "how the gatherer is scaled", POLICY_NAMES).default("fuzzy"))
+    .addOption(
+      new Option("--policy <name>", `run only this one (default: ${SIDE_BY_SIDE.join(" and ")}, side by side)`).choices(
+        POLICY_NAMES,
+      ),
+    )
     .addOption(choice("--broker <kind>", "mosquitto starts the installed program", Object.keys(BROKERS)))
     .addOption(choice("--monitor <kind>", "prometheus starts the installed program", ["scrape", "prometheus"]))
     .addOption(choice("--decision <mode>", "how the gatherer gets its advice", DECISION_MODES))
-    .option("--listen <address>", "where the dashboard is served (default: a free port on loopback)", address)
+    .option("--listen <address>", "where the first dashboard is served (default: a free port on loopback)", address)
     .option("--save-trace <file>", "write the history and the load that was sent, for `backtest`")
     .option("--json", "print the summary as one JSON document")
     .addHelpText(

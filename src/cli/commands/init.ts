@@ -4,13 +4,15 @@ import { type Command, Option } from "commander";
 import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { functionName } from "../../config/values.ts";
 import { configText, type Draft, visible } from "../../setup/init/config-text.ts";
+import { STOCK_PORTS } from "../../setup/init/monitor-search.ts";
 import { propose, summaryOf } from "../../setup/init/proposal.ts";
 import { review } from "../../setup/init/review.ts";
-import { type Site, survey } from "../../setup/init/survey.ts";
+import { type Site, type Survey, survey } from "../../setup/init/survey.ts";
 import { Failure, InputError } from "../../util/errors.ts";
 import { alreadyThere, writeNewFile } from "../../util/files.ts";
 import type { Endpoint } from "../../util/http-client.ts";
 import { readSecret, type SecretSource } from "../../util/secret.ts";
+import { shownUrl } from "../../util/url.ts";
 import { urlIn } from "../daemon-client.ts";
 import { gatewayPassword, PASSWORD_VARIABLE } from "../options.ts";
 import { examples, note, schemaLine } from "../output.ts";
@@ -94,18 +96,42 @@ function rewordForFlags(error: unknown): never {
   throw error;
 }
 
-function nextSteps({ monitor }: Draft, file: string): string[] {
-  const word = shellWord(file);
-  const lack =
-    "No metrics were found. Add a `monitor` to the file, or run init with --prometheus URL or --metrics URL.";
+/** A stock stack keeps the gateway's metrics to its own network. */
+function howToGetMetrics({ platform }: Draft, file: string | null): string[] {
+  const { metrics, prometheus } = STOCK_PORTS;
+  const hasGateway = capabilitiesOf(platform).gateway !== undefined;
+  const page = hasGateway ? `${metrics}/metrics` : "PORT/metrics";
+  const publishing = [
+    `A gateway has its metrics on port ${metrics}, with no login. If neither is published, do that on a swarm manager:`,
+    "",
+    `  docker service update --publish-add ${metrics}:${metrics} GATEWAY_SERVICE`,
+  ];
   return [
-    ...(monitor ? [] : [lack]),
+    "No metrics were found, so this config cannot scale, and its dry run sees no load.",
+    `Add a \`monitor\` to it, or ${file === null ? "" : "delete it and "}run init again with one of these:`,
+    "",
+    `  --prometheus http://HOST:${prometheus}`,
+    `  --metrics http://HOST:${page}`,
+    ...(hasGateway ? ["", ...publishing] : []),
+  ];
+}
+
+function nextSteps(file: string): string[] {
+  const word = shellWord(file);
+  return [
     'Check the figures marked "guess". Once the decisions look right, remove `dryRun: true` and restart.',
     "",
     `  fuzzyscale run --config ${word}      # logs what it would do`,
     `  fuzzyscale status --config ${word}   # in another terminal`,
-    ...(monitor ? [`  fuzzyscale doctor --config ${word}   # checks the set-up again`] : []),
+    `  fuzzyscale doctor --config ${word}   # checks the set-up again`,
   ];
+}
+
+function printSearch({ tried, monitor }: Survey): void {
+  if (tried.length === 0) return;
+  note("Looked for the gateway's metrics, without its password:");
+  for (const line of tried) note(`  ${visible(line)}`);
+  if (monitor) note(`The config reads them from ${shownUrl(monitor.url)}.`);
 }
 
 async function run(flags: Flags): Promise<void> {
@@ -126,10 +152,11 @@ async function run(flags: Flags): Promise<void> {
   if (file === null) process.stdout.write(text);
   else await writeNewFile(file, text);
 
+  printSearch(found);
   for (const warning of draft.warnings) note(`warning: ${visible(warning)}`);
   const summary = summaryOf(draft.proposals, capabilitiesOf(found.platform).noun);
   note(`Found ${summary}. ${file === null ? `Save the config as ${USUAL_CONFIG}` : `Wrote ${file}`}.`);
-  for (const line of nextSteps(draft, file ?? USUAL_CONFIG)) note(line);
+  for (const line of draft.monitor ? nextSteps(file ?? USUAL_CONFIG) : howToGetMetrics(draft, file)) note(line);
 }
 
 export function define(command: Command): void {
@@ -142,7 +169,7 @@ export function define(command: Command): void {
     .addOption(
       new Option("--docker <socket|url>", "or a swarm manager's socket, or a proxy of it").conflicts(ofGateway),
     )
-    .option("--prometheus <url>", "the Prometheus that has their metrics")
+    .option("--prometheus <url>", "the Prometheus that has their metrics (default: looked for on the gateway's host)")
     .addOption(
       new Option("--metrics <url>", "or a metrics page, such as http://HOST:8082/metrics").conflicts("prometheus"),
     )
@@ -158,6 +185,7 @@ export function define(command: Command): void {
     .addHelpText(
       "after",
       examples(
+        "fuzzyscale init --gateway http://HOST:8080 --password-file password",
         "fuzzyscale init --gateway http://HOST:8080 --password-file password --prometheus http://HOST:9090",
         "fuzzyscale init --docker /var/run/docker.sock --file -",
       ),

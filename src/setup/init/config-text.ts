@@ -89,7 +89,7 @@ function monitorLines({ monitor, platform, proxies = [] }: Site): string[] {
   if (monitor) return ["monitor:", ...key("type", monitor.type), ...key("url", monitor.url), ...loginLines(monitor)];
   const page = capabilitiesOf(platform).gateway ? "http://GATEWAY:8082/metrics" : "http://HOST:PORT/metrics";
   return [
-    "# No metrics were found. A dry run starts without them, but knows no load. Scaling needs one of these:",
+    "# No metrics were found, so this config cannot scale, and its dry run sees no load. It needs one of these:",
     '# monitor: { type: prometheus, url: "http://HOST:9090" }',
     `# monitor: { type: scrape, url: "${page}" }`,
     ...proxies.flatMap(proxyLines),
@@ -112,7 +112,7 @@ function metricsLines({ preset, service, isUnseen }: ProposedTarget, { monitor, 
 }
 
 function targetLines(target: ProposedTarget, site: Site): string[] {
-  const { name, replicas, latency, min, max, scalesToZero, exclusion } = target;
+  const { name, replicas, latency, attainment, min, max, scalesToZero, exclusion } = target;
   const figure = (key: string, text: string | number, { origin }: Suggestion): string[] => {
     const [first = "", ...more] = comment(origin, "      ");
     return more.length === 0 && origin.length < 80
@@ -123,6 +123,7 @@ function targetLines(target: ProposedTarget, site: Site): string[] {
     `  - name: ${scalar(name)} # has ${countOf(replicas, "replica")} now`,
     "    slo:",
     ...figure("latency", duration(latency.value), latency),
+    ...(attainment ? figure("attainment", attainment.value, attainment) : []),
     "    replicas:",
     ...figure("min", min.value, min),
     ...figure("max", max.value, max),
@@ -155,8 +156,8 @@ function targetSections(draft: Draft): string[][] {
       discovers ? "discovery: {}" : "# discovery: {}",
     ],
     [
-      "# 99 % of a target's calls are to end within slo.latency. Set it to what its callers need: the figures here only",
-      "# follow from how it runs now. What a replica can do is learned.",
+      "# 99 % of a target's calls, or its slo.attainment, are to succeed within slo.latency. Set both to what its callers",
+      "# need: the figures here only follow from how it runs now. What a replica can do is learned.",
       hasTargets ? "targets:" : "# targets:",
       ...first,
     ],

@@ -1,5 +1,5 @@
 // Finds the preset that has series for a function, and proposes a latency objective from their histogram.
-import { failed } from "../../adapters/monitors/assess.ts";
+import { assess, failed } from "../../adapters/monitors/assess.ts";
 import { bucketsOf } from "../../adapters/monitors/buckets.ts";
 import type { MonitorSettings } from "../../adapters/monitors/monitor.ts";
 import { Namespaces } from "../../adapters/monitors/namespaces.ts";
@@ -19,6 +19,15 @@ export interface FunctionMetrics {
   readonly latencies: Latencies;
   /** The seconds that `latencies` cover. Null is all the time since the counters began. */
   readonly span: number | null;
+  /** Left out if no call has ended. */
+  readonly endings?: Endings | undefined;
+}
+
+/** How a function's calls ended. */
+export interface Endings extends Pick<FunctionMetrics, "span"> {
+  readonly calls: number;
+  readonly failedShare: number;
+  readonly refusedShare: number;
 }
 
 /** A monitor, reduced to what one reading needs. */
@@ -58,7 +67,7 @@ export async function openSource(
     return { now: async (metric, selection) => named(contents.of(selection), metric) };
   }
   async function summed(name: string, series: string, signal: AbortSignal): Promise<Sample[]> {
-    const query = { promql: `sum by (function_name, code, le) (${series})`, title: `the query for ${name}` };
+    const query = { promql: `sum by (function_name, code, outcome, le) (${series})`, title: `the query for ${name}` };
     return (await ask(monitor, query, signal)).points.map((point) => ({ ...sampleOf(point), name }));
   }
   await summed("up", "up", signal);
@@ -85,6 +94,30 @@ function choicesFor({ name, routes = [] }: Callee, namespace: string | undefined
   );
 }
 
+/** Whether the last day has enough calls to go by. */
+const isRecentBetter = (recent: number, allTime: number): boolean => recent >= MIN_CALLS || recent > allTime;
+
+async function endingsOf(
+  source: SeriesSource,
+  name: string,
+  selection: Selection,
+  signal: AbortSignal,
+): Promise<Endings | undefined> {
+  const { completions, dropped } = selection.preset;
+  async function over(span: number | null, read: SeriesSource["recent"]): Promise<Endings | undefined> {
+    const counts: Sample[] = [];
+    for (const metric of dropped ? [completions, dropped] : [completions])
+      counts.push(...((await read?.(metric, selection, signal)) ?? []));
+    // The daemon's own reading, so that what fails here is what it will count as failed. Counts give the same shares.
+    const figures = { rates: counts, levels: [], pileUp: 0, span: SPAN, countedAt: null, contradiction: null };
+    const target = { name, slo: { latency: DEFAULT_OBJECTIVE }, metrics: {} };
+    const { throughput: calls, failedShare, refusedShare } = assess(target, selection, figures, "the monitor").traffic;
+    return calls ? { calls, failedShare: failedShare ?? 0, refusedShare: refusedShare ?? 0, span } : undefined;
+  }
+  const [allTime, recent] = [await over(null, source.now), await over(SPAN, source.recent)];
+  return isRecentBetter(recent?.calls ?? 0, allTime?.calls ?? 0) ? recent : allTime;
+}
+
 /** Null if no preset has series for the function. */
 export async function metricsOf(
   source: SeriesSource,
@@ -103,9 +136,10 @@ export async function metricsOf(
     const selection = new Namespaces().own(candidate, found);
     const own = selection === candidate ? found : found.filter((sample) => isOwn(selection, sample));
     if (own.length === 0) continue;
+    const endings = await endingsOf(source, callee.name, selection, signal);
     if (slidingMean) {
       const calls = total(await source.now(completions, selection, signal), completions) ?? 0;
-      return { preset, service, latencies: { calls, buckets: [] }, span: null };
+      return { preset, service, latencies: { calls, buckets: [] }, span: null, endings };
     }
     const buckets = named(own, metric);
 
@@ -113,9 +147,9 @@ export async function metricsOf(
     const served = (samples: readonly Sample[]): Latencies => latenciesOf(samples.filter((one) => !failed(one)));
     const allTime = served(buckets);
     const recent = served((await source.recent?.(metric, selection, signal)) ?? []);
-    return recent.calls >= MIN_CALLS || recent.calls > allTime.calls
-      ? { preset, service, latencies: recent, span: SPAN }
-      : { preset, service, latencies: allTime, span: null };
+    return isRecentBetter(recent.calls, allTime.calls)
+      ? { preset, service, latencies: recent, span: SPAN, endings }
+      : { preset, service, latencies: allTime, span: null, endings };
   }
   return null;
 }
@@ -133,9 +167,9 @@ export interface Suggestion {
 }
 
 /** The default of `slo.attainment`. */
-const ATTAINMENT = 0.99;
+export const ATTAINMENT = 0.99;
 /** With fewer, the slowest hundredth is not even one call. */
-const MIN_CALLS = 100;
+export const MIN_CALLS = 100;
 /** An objective at the present latency leaves no room for a queue, and so none for saving replicas. */
 const HEADROOM = 2;
 /** Below this, jitter in the network breaks an objective, and no replica fixes that. */
@@ -148,16 +182,18 @@ function latenciesOf(samples: readonly Sample[]): Latencies {
   return { calls, buckets: finite };
 }
 
+export function periodOf(span: number | null): string {
+  return span === null ? "since the counters began" : `in the last ${formatDuration(span)}`;
+}
+
 /** Always a bucket's bound, since the histogram tells no finer where the 99th percentile lies. */
-export function objectiveFor(
-  metrics: { readonly latencies: Latencies; readonly span: number | null } | null,
-): Suggestion {
+export function objectiveFor(metrics: Pick<FunctionMetrics, "latencies" | "span" | "endings"> | null): Suggestion {
   const last = metrics?.latencies.buckets.at(-1);
-  if (!metrics || metrics.latencies.calls < 1) return { value: DEFAULT_OBJECTIVE, origin: "guess: no call was seen" };
+  if (!metrics || metrics.latencies.calls < 1)
+    return { value: DEFAULT_OBJECTIVE, origin: `guess: no call ${metrics?.endings ? "has succeeded" : "was seen"}` };
   if (!last) return { value: DEFAULT_OBJECTIVE, origin: "guess: its metrics have no histogram" };
   const { calls, buckets } = metrics.latencies;
-  const period = metrics.span === null ? "since the counters began" : `in the last ${formatDuration(metrics.span)}`;
-  const sample = `${countOf(Math.round(calls), "call")} ${period}`;
+  const sample = `${countOf(Math.round(calls), "call")} ${periodOf(metrics.span)}`;
   const p99 = buckets.find(({ within }) => within >= ATTAINMENT * calls);
   if (!p99) {
     const slow = `${formatShare(1 - last.within / calls)} of ${sample} took longer than ${formatDuration(last.bound)}`;

@@ -5,10 +5,11 @@ import { capabilitiesOf } from "../../adapters/platforms/platforms.ts";
 import { isTarget, SCALE_LABELS } from "../../config/labels.ts";
 import { MAX_REPLICAS } from "../../config/targets.ts";
 import { countOf, quote } from "../../util/format.ts";
+import { type AttainmentProposal, attainmentFor } from "./attainment.ts";
 import { type FunctionMetrics, objectiveFor, type Suggestion } from "./objective.ts";
 import type { Found, Survey, Workload } from "./survey.ts";
 
-export interface ProposedTarget {
+export interface ProposedTarget extends Pick<AttainmentProposal, "attainment" | "warning"> {
   readonly kind: "target";
   readonly name: string;
   readonly replicas: number;
@@ -91,17 +92,21 @@ function proposalFor(one: Found, survey: Survey): Proposal {
   const { name } = one;
   if ("fault" in one) return { kind: "invalid", name, fault: one.fault };
   if (isTarget(one)) return { kind: "labelled", name };
+  const { attainment, warning, exclusion: failing = null } = attainmentFor(one.metrics?.endings);
+  const exclusion = exclusionOf(one, survey);
   return {
     kind: "target",
     name,
     replicas: one.replicas,
     latency: objectiveFor(one.metrics),
+    attainment,
+    warning: exclusion === null ? warning : undefined,
     ...rangeOf(one, survey.clamps),
     preset: (one.metrics ?? one.route)?.preset ?? null,
     service: (one.metrics ?? one.route)?.service,
     isUnseen: !one.metrics,
     scalesToZero: one.labels["com.openfaas.scale.zero"] === "true",
-    exclusion: exclusionOf(one, survey),
+    exclusion: exclusion ?? failing,
   };
 }
 

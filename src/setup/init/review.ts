@@ -6,7 +6,8 @@ import { thisHost } from "../doctor/docker.ts";
 import { type Facts, gatherFacts, runChecks } from "../doctor/doctor.ts";
 import { unmeasuredAsyncCalls } from "../doctor/platform.ts";
 import { configText, type Draft } from "./config-text.ts";
-import { pageBeside, WAIT } from "./survey.ts";
+import { pageBeside } from "./monitor-search.ts";
+import { WAIT } from "./survey.ts";
 
 const SCRAPES_PER_WINDOW = 4;
 const MAX_WINDOW = 3600;
@@ -31,15 +32,17 @@ function fitToPrometheus({ config, prometheus, series }: Facts): Pick<Draft, "wi
   };
 }
 
+function capped(warnings: readonly string[], whereElse: string): readonly string[] {
+  const more = warnings.length - MAX_WARNINGS_PER_CHECK;
+  return more > 0 ? [...warnings.slice(0, MAX_WARNINGS_PER_CHECK), `and ${more} more like it; ${whereElse}`] : warnings;
+}
+
 function warningsOf(facts: Facts, hasMonitor: boolean): string[] {
   const findings = runChecks(facts).filter((result) => result.status === "finding");
   return [...new Set(findings.map(({ check }) => check))].flatMap((check) => {
     if (check === "series" && !hasMonitor) return [];
     const all = findings.filter((one) => one.check === check).map(({ message, fix }) => `${message}; ${fix}`);
-    const more = all.length - MAX_WARNINGS_PER_CHECK;
-    return more > 0
-      ? [...all.slice(0, MAX_WARNINGS_PER_CHECK), `and ${more} more like it; \`doctor\` lists them`]
-      : all;
+    return capped(all, "`doctor` lists them");
   });
 }
 
@@ -54,5 +57,9 @@ export async function review(draft: Draft, directory: string): Promise<Draft> {
   const fitted = { ...draft, ...fitToPrometheus(facts) };
   const final = { ...facts, config: { ...loaded(fitted, directory), platform, monitor } };
   const unmeasured = unmeasuredAsyncCalls(final).map(({ message }) => message);
-  return { ...fitted, warnings: [...warningsOf(final, draft.monitor !== undefined), ...unmeasured] };
+  const failing = capped(
+    draft.proposals.flatMap((one) => (one.kind === "target" && one.warning ? `${one.name}: ${one.warning}` : [])),
+    "the config has each beside its target",
+  );
+  return { ...fitted, warnings: [...failing, ...warningsOf(final, draft.monitor !== undefined), ...unmeasured] };
 }

@@ -9,6 +9,7 @@ import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { hasValue, probe } from "../doctor/check.ts";
+import { type Ports, type Search, STOCK_PORTS, searchMonitor } from "./monitor-search.ts";
 import {
   type Callee,
   type FunctionMetrics,
@@ -34,7 +35,7 @@ export interface Workload extends Labelled {
 
 export type Found = Workload | (Labelled & { readonly fault: string });
 
-export interface Survey extends Site {
+export interface Survey extends Site, Pick<Search, "tried"> {
   /** By name. */
   readonly found: readonly Found[];
   /** Whether the gateway is of a release that clamps the replica count. */
@@ -46,22 +47,10 @@ export const WAIT = 15;
 /** A gateway on a Pi also has its callers to serve. */
 const CONCURRENCY = 4;
 
-/** The local platform has its metrics beside its API. A gateway has them on another port, which nobody named. */
-export function pageBeside(platform: PlatformSettings): MonitorSettings | undefined {
-  const { gateway } = capabilitiesOf(platform);
-  return gateway && { type: "scrape", url: `${gateway.url.replace(/\/+$/, "")}/metrics` };
-}
-
-async function findSource(
-  { platform, monitor }: Site,
-  functions: Functions,
-): Promise<{ monitor?: MonitorSettings; source?: SeriesSource }> {
-  if (monitor)
-    return { monitor, source: await withDeadline(WAIT, undefined, (signal) => openSource(monitor, functions, signal)) };
-  const beside = pageBeside(platform);
-  if (!beside) return {};
-  const source = await probe("the gateway", WAIT, (signal) => openSource(beside, functions, signal));
-  return hasValue(source) ? { monitor: beside, source: source.value } : {};
+async function findSource({ platform, monitor }: Site, functions: Functions, ports: Ports): Promise<Search> {
+  if (!monitor) return searchMonitor(platform, functions, ports);
+  const source = await withDeadline(WAIT, undefined, (signal) => openSource(monitor, functions, signal));
+  return { monitor, source, tried: [] };
 }
 
 async function examine(
@@ -79,7 +68,7 @@ async function examine(
   return { ...one, replicas: status.value.replicas, metrics: (await metrics) ?? null };
 }
 
-export async function survey(site: Site): Promise<Survey> {
+export async function survey(site: Site, ports = STOCK_PORTS): Promise<Survey> {
   const platform = await createPlatform(site.platform);
   const { gateway } = capabilitiesOf(site.platform);
   const info = gateway && (await withDeadline(WAIT, undefined, (signal) => new Gateway(gateway).info(signal)));
@@ -99,12 +88,12 @@ export async function survey(site: Site): Promise<Survey> {
     routes: gateway ? [] : possibleRoutes(one),
     route: statedRoutes(one).find(({ preset }) => proxies.some((proxy) => proxy.preset === preset)),
   }));
-  const { monitor, source } = await findSource(site, { all, namespace });
+  const { monitor, source, tried } = await findSource(site, { all, namespace }, ports);
   const found: Found[] = [];
   for (let from = 0; from < listed.length; from += CONCURRENCY) {
     const some = all.slice(from, from + CONCURRENCY);
     found.push(...(await Promise.all(some.map((one) => examine(one, platform, source, namespace)))));
   }
   const release = info && info.kind === "gateway" ? info.release : null;
-  return { platform: settings, monitor, proxies, found, clamps: release !== null && isClampingRelease(release) };
+  return { platform: settings, monitor, tried, proxies, found, clamps: release !== null && isClampingRelease(release) };
 }

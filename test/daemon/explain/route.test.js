@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { createExplainer } from "../../../src/daemon/api/targets.ts";
+import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
 import { fakeCluster, runDaemon } from "../support.js";
 
@@ -22,6 +23,9 @@ test("the route explains exactly the round asked for, also after a restart", asy
   const change = await explain(second, `?at=${hold.lastChange.time}`);
   expect(change.headline).toMatch(/^app was scaled up from \d+ to 11 replicas$/);
   expect(change.outcome).toMatchObject({ write: { result: "took" }, ready: { isReached: true, replicas: 11 } });
+
+  const all = await fuzzyscale(["explain", "--at", change.time.toFixed(3), "--url", second.url, "--json"]);
+  expect(JSON.parse(all.stdout)).toMatchObject({ changes: [{ target: "app", time: change.time }], unchanged: [] });
 
   const refusals = {
     "/targets/ap/explain": [404, 'unknown target "ap"; did you mean "app"?\n'],

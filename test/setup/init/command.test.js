@@ -82,6 +82,10 @@ test("it warns of the clamp where a label asks for more, and guesses within it",
   expect(config.platform.password).toEqual({ env: "FUZZYSCALE_GATEWAY_PASSWORD" });
   expect(stderr.match(/^warning: .*/gm)).toEqual([expect.stringContaining("1 to 5 replicas, and big needs 1 to 20")]);
   expect(text).toContain("# Warning: gateway");
+  expect(stderr).toMatch(
+    /metrics: it refused the login.*not on its stock port.*cannot scale.*--metrics .*--publish-add/s,
+  );
+  expect(stderr).not.toContain("fuzzyscale run");
 });
 
 test("an empty gateway gives a config that waits for labels, on stdout if asked", async () => {

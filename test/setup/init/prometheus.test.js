@@ -32,8 +32,10 @@ test("with Prometheus, each function gets the preset that has its series, and a 
     ["unscraped", undefined, 1, 2],
   ]);
   expect(file).toContain("500 calls since the counters began took at most 250 ms");
+  expect(config.targets.map(({ slo }) => slo.attainment)).toEqual([0.99, 0.99, 0.85, 0.99]);
   expect(config.calibration.history).toBe(15 * 86400);
   expect(stderr.match(/^warning: .*/gm)).toEqual([
+    expect.stringMatching(/resize: of 550 calls since the counters began, 9.09 % failed.* 85 % and not 99 %/),
     expect.stringContaining('"APIHighInvocationRate" can make the gateway scale gatherer, idle, resize, unscraped'),
     expect.stringContaining("unscraped: Prometheus has no gateway_function_invocation_started"),
   ]);

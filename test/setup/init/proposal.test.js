@@ -34,6 +34,24 @@ function written(found, platform = { type: "swarm", socket: "/s" }, warnings = [
   return configText({ ...site, warnings, proposals: propose({ ...site, found, clamps: false }) });
 }
 
+test.for([
+  ["no failures leave the default unsaid", [1000, 0, 0], 0.99, null, false],
+  ["a few are named beside it", [1000, 0.003, 0], 0.99, "0.3 % failed", false],
+  ["more lower it", [1000, 0.03, 0], 0.94, "3 % failed", true],
+  ["to a whole percent", [1000, 0.02, 0], 0.96, "2 % failed", true],
+  ["refusals do not, as replicas may end them", [1000, 0, 0.03], 0.99, "3 % were refused", true],
+  ["few calls give a guess", [2, 0.5, 0], 0.5, "guess, from so few", true],
+  ["a function that mostly fails is left out", [1000, 0.8, 0], undefined, "Left out, because 80 % of its calls fail", true],
+])("the attainment: %s", ([, [calls, failedShare, refusedShare], attainment, comment, isWarnedOf]) => {
+  const metrics = { ...seen({ 0.2: 500 }), endings: { calls, failedShare, refusedShare, span: null } };
+  const found = [{ name: "app", replicas: 1, labels: {}, metrics }];
+  const text = written(found);
+  expect(configSchema("/").parse(parse(text)).targets[0]?.slo.attainment).toBe(attainment);
+  if (comment) expect(text).toContain(comment);
+  else expect(text).not.toContain("attainment:");
+  expect(propose({ platform: { type: "swarm" }, found })[0].warning !== undefined).toBe(isWarnedOf);
+});
+
 test("a service that is left out is a target once its comment marks are removed", () => {
   const text = written([{ name: "db", replicas: 1, labels: {}, metrics: null }]);
   expect(parse(text).targets).toBeUndefined();
