@@ -127,7 +127,7 @@ function summaryOf(result: DemoResult): string[][] {
     ],
     [
       "cost",
-      `${formatNumber(replicaSeconds)} replica-seconds, ${formatShare(replicaSeconds / (REPLICAS.max * seconds))} of running ${REPLICAS.max} throughout`,
+      `${formatNumber(replicaSeconds)} replica-seconds in ${formatDuration(seconds)}, ${formatShare(replicaSeconds / (REPLICAS.max * seconds))} of running ${REPLICAS.max} throughout`,
     ],
   ];
 }

@@ -41,7 +41,10 @@ export function attainmentFor(endings: Endings | undefined): AttainmentProposal 
   const holdable = Math.floor(100 * (ATTAINMENT - HEADROOM * failedShare) + 1e-6) / 100;
   const isGuess = calls < MIN_CALLS;
   if (holdable < MIN_ATTAINMENT && !isGuess)
-    return { exclusion: `${formatShare(failedShare)} of its calls fail`, warning: `${fact}; it is left out, since no replica count mends a call that fails` };
+    return {
+      exclusion: `${formatShare(failedShare)} of its calls fail`,
+      warning: `${fact}; it is left out, since no replica count mends a call that fails`,
+    };
   const value = Math.max(MIN_ATTAINMENT, holdable);
   const rule =
     value === holdable

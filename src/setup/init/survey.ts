@@ -8,6 +8,7 @@ import { MAX_TARGETS } from "../../config/targets.ts";
 import { functionName } from "../../config/values.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
+import { Unreachable } from "../../util/http-client.ts";
 import { hasValue, probe } from "../doctor/check.ts";
 import { type Ports, type Search, STOCK_PORTS, searchMonitor } from "./monitor-search.ts";
 import {
@@ -47,6 +48,9 @@ export const WAIT = 15;
 /** A gateway on a Pi also has its callers to serve. */
 const CONCURRENCY = 4;
 
+const LIST_NEEDS_PROMETHEUS =
+  "the gateway answers, but not with its list of functions, as happens while it cannot reach its own Prometheus; start that, or check the gateway's faas_prometheus_host and faas_prometheus_port";
+
 async function findSource({ platform, monitor }: Site, functions: Functions, ports: Ports): Promise<Search> {
   if (!monitor) return searchMonitor(platform, functions, ports);
   const source = await withDeadline(WAIT, undefined, (signal) => openSource(monitor, functions, signal));
@@ -72,7 +76,10 @@ export async function survey(site: Site, ports = STOCK_PORTS): Promise<Survey> {
   const platform = await createPlatform(site.platform);
   const { gateway } = capabilitiesOf(site.platform);
   const info = gateway && (await withDeadline(WAIT, undefined, (signal) => new Gateway(gateway).info(signal)));
-  const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal));
+  const listed = await withDeadline(WAIT, undefined, (signal) => platform.labelled(signal)).catch((error: unknown) => {
+    if (!(error instanceof Unreachable) || info?.kind !== "gateway") throw error;
+    throw new Failure(LIST_NEEDS_PROMETHEUS);
+  });
   if (listed.length > MAX_TARGETS)
     throw new Failure(`${listed.length} functions are more than the ${MAX_TARGETS} of one daemon; label the targets`);
   listed.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));

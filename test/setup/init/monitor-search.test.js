@@ -84,3 +84,10 @@ test.for([
   const { found } = await search({ page: pageFor("app", calls), functions: ["app"] });
   expect(found[0].metrics.endings).toEqual({ calls: 1000, failedShare: 0.03, refusedShare: 0.01, span: null });
 });
+
+test("a gateway that answers, but drops the request for its list, is asked to reach its Prometheus", async () => {
+  const { url } = await server((request, response) =>
+    request.url === "/system/info" ? response.end('{"provider":{}}') : response.destroy(),
+  );
+  await expect(survey({ platform: { type: "openfaas", url } })).rejects.toThrow("faas_prometheus_host");
+});

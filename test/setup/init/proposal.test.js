@@ -41,7 +41,13 @@ test.for([
   ["to a whole percent", [1000, 0.02, 0], 0.96, "2 % failed", true],
   ["refusals do not, as replicas may end them", [1000, 0, 0.03], 0.99, "3 % were refused", true],
   ["few calls give a guess", [2, 0.5, 0], 0.5, "guess, from so few", true],
-  ["a function that mostly fails is left out", [1000, 0.8, 0], undefined, "Left out, because 80 % of its calls fail", true],
+  [
+    "a function that mostly fails is left out",
+    [1000, 0.8, 0],
+    undefined,
+    "Left out, because 80 % of its calls fail",
+    true,
+  ],
 ])("the attainment: %s", ([, [calls, failedShare, refusedShare], attainment, comment, isWarnedOf]) => {
   const metrics = { ...seen({ 0.2: 500 }), endings: { calls, failedShare, refusedShare, span: null } };
   const found = [{ name: "app", replicas: 1, labels: {}, metrics }];
