@@ -1,12 +1,12 @@
 // Where a backtest's load comes from, which part of it is scored, and how its intervals become a rate over time.
 
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
-import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
+import { HISTORY_TIMEOUT, type TimeRange } from "../../adapters/monitors/monitor.ts";
 import { type Config, requireMonitor } from "../../config/config.ts";
 import type { PolicyConfig } from "../../config/targets.ts";
 import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
 import type { Profile } from "../../qpn/net.ts";
-import { readTrace, type TraceOptions } from "../../traces/read-trace.ts";
+import type { TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { withDeadline } from "../../util/async.ts";
 import { Failure, InputError } from "../../util/errors.ts";
@@ -64,7 +64,11 @@ export function historyOf(trace: Trace, factor: number): History | null {
 }
 
 /** Seconds. The last rate says nothing of a longer gap, and scoring it would rest on load that nobody measured. */
-const MAX_FILLED_GAP = 3600;
+export const MAX_FILLED_GAP = 3600;
+
+export function isLongGap(seconds: number, step: number): boolean {
+  return seconds >= Math.max(MAX_FILLED_GAP, (GAP_STEPS - 1) * step);
+}
 
 /** Closes the long gaps. `skipped` is how much has been left out, by the seconds from the start of what remains. */
 export function withoutLongGaps(trace: Trace): { readonly trace: Trace; readonly skipped: Profile } {
@@ -72,7 +76,7 @@ export function withoutLongGaps(trace: Trace): { readonly trace: Trace; readonly
   const skipped = { times: [] as number[], values: [] as number[] };
   const times = trace.times.map((time, index) => {
     const gap = time - (trace.times[index - 1] ?? time) - step;
-    if (gap >= Math.max(MAX_FILLED_GAP, (GAP_STEPS - 1) * step)) {
+    if (isLongGap(gap, step)) {
       const seconds = gap + (skipped.values.at(-1) ?? 0);
       skipped.times.push(time - seconds - (trace.times[0] ?? 0));
       skipped.values.push(seconds);
@@ -152,57 +156,71 @@ const WEEK = 7 * 86400;
 
 const USUAL_HISTORY = 90 * 86400;
 
-const timeOf = (moment: Moment, end: number): number => ("at" in moment ? moment.at : end - moment.back);
+export const timeOf = (moment: Moment, end: number): number => ("at" in moment ? moment.at : end - moment.back);
 
 export function formatTime(time: number): string {
   return new Date(time * 1000).toISOString().replace(/(:00)?\.\d+Z/, "Z");
 }
 
-/** Without a trace, the load comes from the config's monitor. */
-export type LoadOptions = Partial<Period> & TraceOptions & { readonly trace?: string | undefined };
+export type LoadOptions = Partial<Period> & TraceOptions;
 
 /** Is told how a trace was read. */
 export type Notify = (text: string) => void;
 
-export async function loadFor(
-  options: LoadOptions,
-  configured: Configured | null,
-  now: number,
-  notify?: Notify,
-): Promise<ReturnType<typeof split>> {
-  const { trace, from, to, history = configured?.config.calibration.history ?? USUAL_HISTORY } = options;
-  const period = { from, to, history };
-  if (trace !== undefined) return split(await readTrace(trace, options, notify), period);
-  if (!configured)
-    throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
-  return split(await monitoredLoad(configured, period, now), period, now);
+export function periodOf({ from, to, history }: LoadOptions, config?: Config): Period {
+  return { from, to, history: history ?? config?.calibration.history ?? USUAL_HISTORY };
 }
 
-/** The load that the config's monitor holds for a period. */
-async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
-  const monitor = monitorFor(config, requireMonitor(config, file));
+function rangeOf(period: Period, now: number): TimeRange {
   const to = Math.min(now, period.to ? timeOf(period.to, now) : now);
   const from = period.from ? timeOf(period.from, now) : to - WEEK;
   if (from >= to) throw new InputError("--from must lie before --to, and in the past");
-  const range = { from: Math.max(0, from - period.history), to };
+  return { from: Math.max(0, from - period.history), to };
+}
+
+/** The load that the config's monitor holds for a period, which may be none. */
+export async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
+  const [monitor, range] = [monitorFor(config, requireMonitor(config, file)), rangeOf(period, now)];
   const trace = await withDeadline(HISTORY_TIMEOUT, undefined, (signal) => monitor.history(target, range, signal));
-  if (trace) return trace;
-  throw new Failure(
-    `the monitor holds no load of ${target.name} from ${formatTime(range.from)} to ${formatTime(to)}; check its \`metrics\`, or give a --trace`,
+  return trace ?? { times: new Float64Array(), rates: new Float64Array(), step: MAX_EVEN_STEP };
+}
+
+export function noLoadOf(names: readonly string[], config: Config, period: Period, now: number): Failure {
+  const { from, to } = rangeOf(period, now);
+  const remedy =
+    config.monitor?.type === "prometheus"
+      ? "let it gather a few minutes, check `metrics`"
+      : `the daemon saves it in ${config.state.directory} every hour and when it stops, so wait, restart it`;
+  return new Failure(
+    `the monitor holds no load of ${names.join(", ")} from ${formatTime(from)} to ${formatTime(to)}; ${remedy}, or give a --trace`,
   );
 }
 
-/** A moment that counts back does so from `end`. */
-export function split(trace: Trace, period: Period, end = endOfTrace(trace)): { history: Trace; scored: Trace } {
-  const [first = 0] = trace.times;
-  const to = Math.min(endOfTrace(trace), period.to ? timeOf(period.to, end) : Infinity);
-  const half = first + trace.step * Math.floor((to - first) / 2 / trace.step);
-  const from = period.from ? timeOf(period.from, end) : Math.max(half, to - WEEK);
-  if (period.from && period.to && from >= timeOf(period.to, end))
+export interface Parts {
+  readonly history: Trace;
+  readonly scored: Trace;
+  /** The seconds of `scored` that only other targets have figures for. */
+  readonly filled?: number;
+}
+
+/** Where the scored part begins without `from`. */
+export function usualStart({ times: [first = 0], step }: Trace, to: number): number {
+  return Math.max(first + step * Math.floor((to - first) / 2 / step), to - WEEK);
+}
+
+export function checkOrder({ from, to }: Period, end: number): void {
+  if (from && to && timeOf(from, end) >= timeOf(to, end))
     throw new InputError("--from must lie before --to; a time such as 2d counts back, so --from takes the longer one");
+}
+
+/** A moment that counts back does so from `end`. */
+export function split(trace: Trace, period: Period, end = endOfTrace(trace)): Parts {
+  checkOrder(period, end);
+  const to = Math.min(endOfTrace(trace), period.to ? timeOf(period.to, end) : Infinity);
+  const from = period.from ? timeOf(period.from, end) : usualStart(trace, to);
   const scored = sliceOf(trace, from, to);
   if (!scored.rates.some((rate) => rate > 0)) {
-    const whole = `the load runs from ${formatTime(first)} to ${formatTime(endOfTrace(trace))}`;
+    const whole = `the load runs from ${formatTime(trace.times[0] ?? 0)} to ${formatTime(endOfTrace(trace))}`;
     throw new InputError(`there are no requests in the part to be scored; ${whole}, so change --from or --to`);
   }
   return { history: sliceOf(trace, from - period.history, from), scored };

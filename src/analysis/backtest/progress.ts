@@ -3,9 +3,12 @@ import { areaOf } from "../../qpn/net.ts";
 import { sharedNumbers } from "../../util/worker-pool.ts";
 import type { Job } from "./job.ts";
 import { BASELINE, peerOf } from "./policies.ts";
+import type { Scenario } from "./scenario.ts";
 
 /** A decision takes about as long as simulating so many requests. */
 const DECISION = { ours: 250, peer: 6 } as const;
+/** And so do the first cells of our model's table, and a warm start. */
+const START = { ours: 4e5, peer: 0 } as const;
 /** The replays that a job usually comes to. Until its first has ended, it may or may not need a search. */
 const REPLAYS = { tuning: 16, raising: 3, peer: 1.8, ours: 1.2 } as const;
 
@@ -14,13 +17,17 @@ interface Work {
   readonly left: number;
 }
 
+/** The work of one replay, in requests simulated. */
+export function costOf({ targets }: Scenario): number {
+  return targets.reduce((sum, { target, load, duration, interval }) => {
+    const kind = peerOf(target) ? "peer" : "ours";
+    return sum + START[kind] + areaOf(load, duration) + (duration / interval) * DECISION[kind];
+  }, 0);
+}
+
 /** Returns a function that reads the job's work, in requests simulated. */
 function workOf({ scenario, tune, progress }: Omit<Job, "maxMinimum">): () => Work {
-  const cost = scenario.targets.reduce(
-    (sum, { target, load, duration, interval }) =>
-      sum + areaOf(load, duration) + (duration / interval) * (peerOf(target) ? DECISION.peer : DECISION.ours),
-    0,
-  );
+  const cost = costOf(scenario);
   const [{ target }] = scenario.targets;
   const isTuned = tune && peerOf(target) && target.policy !== BASELINE;
   const atFirst = scenario.cluster ? 1 : peerOf(target) ? REPLAYS.peer : REPLAYS.ours;

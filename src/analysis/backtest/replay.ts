@@ -1,7 +1,7 @@
 // Runs the controller's step against simulated targets, and keeps their scores.
 
 import type { Decision } from "../../core/decision.ts";
-import { adoptCalibration, adoptPastLoad, createKnowledge, type Knowledge } from "../../core/knowledge.ts";
+import { adoptCalibration, adoptPastLoad, createKnowledge, type Knowledge, knowledgeOf } from "../../core/knowledge.ts";
 import type { TargetObservation } from "../../core/observation.ts";
 import { policyNamed } from "../../core/policies/index.ts";
 import type { PolicyTarget, Settings } from "../../core/settings.ts";
@@ -101,9 +101,19 @@ function settingsOf({ targets, followers, cluster, arrangement }: Scenario): Set
 }
 
 /** Each history is moved in time to end where the first target's load begins. */
-function knowledgeOf({ targets }: Scenario): Knowledge {
+function initialKnowledge({ targets, cluster }: Scenario): Knowledge {
   const knowledge = createKnowledge();
-  for (const { target, history, start } of targets) {
+  for (const { target, history, start, model } of targets) {
+    if (cluster && model) {
+      // The config may leave the concurrency to the platform, and a change of it would void the evidence.
+      const basis = {
+        routing: target.routing,
+        objective: target.slo.latency,
+        ...model.basis,
+        concurrency: target.concurrency,
+      };
+      knowledgeOf(knowledge, target.name).learned.model = { ...structuredClone(model), basis };
+    }
     if (!history) continue;
     const times = history.load.times.map((time) => time + (targets[0].start - start));
     adoptCalibration(knowledge, target.name, history.calibration);
@@ -116,7 +126,7 @@ function knowledgeOf({ targets }: Scenario): Knowledge {
 export function replay(scenario: Scenario, { proceed, onDecision }: ReplayHooks = {}): Run | null {
   const [{ start, duration, interval, skipped }] = scenario.targets;
   const skippedBy = follow(skipped);
-  const [settings, knowledge, counts] = [settingsOf(scenario), knowledgeOf(scenario), initialCounts(scenario)];
+  const [settings, knowledge, counts] = [settingsOf(scenario), initialKnowledge(scenario), initialCounts(scenario)];
   const runs = scenario.targets.map((target, index) => new TargetRun(target, counts[index] ?? 0));
   const followers = scenario.followers.map(({ name, replicas }) => {
     const tenant: Tenant = { scale() {}, kill() {} };

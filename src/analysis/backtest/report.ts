@@ -3,17 +3,20 @@
 
 import type { Objective, ReplicaRange } from "../../core/settings.ts";
 import { areaOf } from "../../qpn/net.ts";
-import type { Backtest, Obstacle } from "./backtest.ts";
+import type { Backtest, ClusterBacktest, Obstacle, SeedCheck } from "./backtest.ts";
+import { TIE } from "./claims.ts";
+import type { SizedCluster } from "./cluster-size.ts";
 import type { Service } from "./commanded-net.ts";
+import { unavoidableLateShare } from "./demand.ts";
 import type { Outcome } from "./job.ts";
-import type { Confidence } from "./learned.ts";
 import { highest } from "./load.ts";
 import type { Metering } from "./meter.ts";
 import { BASELINE, dialOf, nameOf } from "./policies.ts";
 import type { Run } from "./replay.ts";
 import type { Cluster } from "./scheduler.ts";
 import type { Score } from "./scorecard.ts";
-import type { Assumed, TargetInputs } from "./target-scenario.ts";
+import type { Stability } from "./seeds.ts";
+import type { Assumed, Learned, TargetInputs, TargetScenario } from "./target-scenario.ts";
 
 export interface PolicyReport extends Score {
   readonly policy: string;
@@ -39,8 +42,14 @@ export interface InputsReport {
     readonly missing: number;
     /** The longer gaps, which are not replayed: how far into `duration` each lies, and its seconds. */
     readonly skipped: readonly { readonly at: number; readonly seconds: number }[];
+    /** The seconds that only other targets have figures for, which are replayed at this one's mean rate. */
+    readonly filled: number;
+    /** What the recorded load was multiplied by. The rates include it. */
+    readonly scale: number;
     readonly meanRate: number;
     readonly peakRate: number;
+    /** The peak of the history. */
+    readonly earlierPeakRate: number;
     /** The seconds of earlier load that the policies knew. */
     readonly history: number;
   };
@@ -50,7 +59,7 @@ export interface InputsReport {
   readonly metrics: Metering & { readonly interval: number };
   readonly seed: number;
   readonly assumed: Assumed;
-  readonly learned: Confidence | null;
+  readonly learned: Learned | null;
 }
 
 export interface Report extends InputsReport {
@@ -65,6 +74,22 @@ export interface Report extends InputsReport {
     readonly fixed: Size | null;
   } | null;
   readonly obstacle: Obstacle | null;
+  readonly seeds: {
+    /** Whether another seed gave another verdict, or well might. */
+    readonly depends: boolean;
+    /** A seed under which the runner-up was cheaper than the winner. */
+    readonly overtaken: { readonly policy: string; readonly seed: number } | null;
+    readonly checks: readonly SeedCheck[];
+  };
+}
+
+function seedsOf(checks: readonly SeedCheck[]): Report["seeds"] {
+  const [best, next] = checks.filter(({ samples }) => samples[0].holds);
+  const isCheaper = (index: number): boolean =>
+    TIE * (next?.samples[index]?.replicaHours ?? Infinity) < (best?.samples[index]?.replicaHours ?? 0);
+  const sample = next?.samples.find(({ holds }, index) => holds && isCheaper(index));
+  const overtaken = next && sample ? { policy: next.policy, seed: sample.seed } : null;
+  return { depends: overtaken !== null || checks.some(({ result }) => result !== "stable"), overtaken, checks };
 }
 
 function policyReports({ name, targets, tuned, raised }: Outcome, service: Service): PolicyReport[] {
@@ -102,8 +127,11 @@ export function inputsReportOf(inputs: TargetInputs): InputsReport {
       duration,
       missing,
       skipped: skipped.filter(({ at }) => at < duration),
+      filled: Math.min(duration, inputs.filled),
+      scale: inputs.scale,
       meanRate: areaOf(load, duration) / duration,
       peakRate: highest(load.values),
+      earlierPeakRate: history?.calibration.max ?? 0,
       history: history ? history.calibration.samples * history.calibration.step : 0,
     },
     objective: target.slo,
@@ -117,7 +145,7 @@ export function inputsReportOf(inputs: TargetInputs): InputsReport {
 }
 
 export function reportOf(
-  { scenario, outcomes, need, obstacle }: Backtest,
+  { scenario, outcomes, need, obstacle, checks }: Backtest,
   { replicasPerNode, tune }: { replicasPerNode: number; tune: boolean },
 ): Report {
   const [first] = scenario.targets;
@@ -134,6 +162,7 @@ export function reportOf(
       fixed: need.fixed === null ? null : sizeOf(need.fixed),
     },
     obstacle,
+    seeds: seedsOf(checks),
   };
 }
 
@@ -152,8 +181,20 @@ export interface ArrangementReport {
   readonly followers: Run["followers"];
 }
 
+/** Why a target misses however many nodes there are. */
+type TargetObstacle =
+  | { readonly cause: "service-time"; readonly lateShare: number }
+  /** Its peak needs so many. */
+  | { readonly cause: "maximum"; readonly replicas: number }
+  | { readonly cause: "policy" };
+
+/** `depends` on the seed. */
+type Answer = "yes" | "no" | "depends";
+
 export interface ClusterReport {
-  readonly cluster: {
+  /** Whether every target holds its objective on the shared cluster. `withNodeLost` is null if it has failures of its own. */
+  readonly answer: { readonly holds: Answer; readonly withNodeLost: Answer | null };
+  readonly cluster: Pick<SizedCluster, "sizedBy" | "hasDiscovery"> & {
     readonly nodes: number;
     readonly replicas: number;
     /** Seconds. Failures count from the start, and end with the run at the latest. */
@@ -164,8 +205,12 @@ export interface ClusterReport {
     readonly name: string;
     readonly policy: string;
     readonly priority: number;
+    readonly obstacle: TargetObstacle | null;
   })[];
+  readonly peakNeed: ClusterBacktest["peakNeed"];
   readonly arrangements: readonly ArrangementReport[];
+  readonly nodeLost: ArrangementReport | null;
+  readonly seeds: ClusterBacktest["seeds"];
 }
 
 function arrangementReportOf({ name, targets, followers }: Outcome): ArrangementReport {
@@ -177,15 +222,45 @@ function arrangementReportOf({ name, targets, followers }: Outcome): Arrangement
   return { arrangement: name, weightedLate, targets: rows, followers };
 }
 
-export function clusterReportOf(
-  { scenario, outcomes }: Backtest,
-  { nodes, replicas, outages }: Cluster,
-): ClusterReport {
+/** The arrangements, and then the replay with a node lost. */
+export function runsOf({ arrangements, nodeLost }: ClusterReport): readonly ArrangementReport[] {
+  return nodeLost ? [...arrangements, nodeLost] : arrangements;
+}
+
+function targetObstacleOf(
+  { demand, service, target }: TargetScenario,
+  missesUnlimited: boolean,
+): TargetObstacle | null {
+  if (!demand) return { cause: "service-time", lateShare: unavoidableLateShare(service, target.slo) };
+  const replicas = highest(demand.values);
+  if (replicas > target.replicas.max) return { cause: "maximum", replicas };
+  return missesUnlimited ? { cause: "policy" } : null;
+}
+
+function answerOf(stability: Stability | null): Answer {
+  if (stability && stability.result !== "stable") return "depends";
+  return stability?.samples[0].holds ? "yes" : "no";
+}
+
+export function clusterReportOf(result: ClusterBacktest): ClusterReport {
+  const { scenario, outcomes, nodeLost, unlimited, seeds } = result;
+  const { outages, ...size } = result.cluster;
   const [{ duration }] = scenario.targets;
   const failures = outages.map((outage) => ({ ...outage, to: Math.min(duration, outage.to) }));
-  const targets = scenario.targets.map((inputs) => {
+  const targets = scenario.targets.map((inputs, index) => {
     const { name, priority = 1 } = inputs.target;
-    return { name, policy: nameOf(inputs.target), priority, ...inputsReportOf(inputs) };
+    const [onNodes, withRoom] = [outcomes[0], unlimited].map((run) => run?.targets[index]?.score.holds);
+    const obstacle = onNodes || withRoom ? null : targetObstacleOf(inputs, withRoom === false);
+    return { name, policy: nameOf(inputs.target), priority, ...inputsReportOf(inputs), obstacle };
   });
-  return { cluster: { nodes, replicas, duration, failures }, targets, arrangements: outcomes.map(arrangementReportOf) };
+  const holds = answerOf(seeds.shared);
+  return {
+    answer: { holds, withNodeLost: failures.length > 0 ? null : holds === "no" ? holds : answerOf(seeds.nodeLost) },
+    cluster: { ...size, duration, failures },
+    targets,
+    peakNeed: result.peakNeed,
+    arrangements: outcomes.map(arrangementReportOf),
+    nodeLost: nodeLost && arrangementReportOf(nodeLost),
+    seeds,
+  };
 }

@@ -1,15 +1,28 @@
 // What a backtest replays: targets, with their loads, on a cluster. One target alone is a cluster without a limit.
 import { basename } from "node:path";
-import { type Config, loadConfig } from "../../config/config.ts";
+import { type Config, loadWithStatedListen } from "../../config/config.ts";
 import { hasPolicy, type PolicyTarget, type TargetSettings } from "../../core/settings.ts";
-import type { Profile } from "../../qpn/net.ts";
+import { areaOf, type Profile } from "../../qpn/net.ts";
+import { readTrace } from "../../traces/read-trace.ts";
+import type { Address } from "../../util/address.ts";
 import { InputError } from "../../util/errors.ts";
-import { countOf, formatDuration, quote } from "../../util/format.ts";
-import { learnedServiceOf } from "./learned.ts";
-import { type Configured, discard, type LoadOptions, loadFor, type Notify } from "./load.ts";
+import { formatDuration, quote } from "../../util/format.ts";
+import { type ClusterFlags, clusterOf, type SizedCluster } from "./cluster-size.ts";
+import { commonSplit, type Source } from "./common-period.ts";
+import { type DaemonStatus, learnedServices, whyNotLearned } from "./learned.ts";
+import {
+  type Configured,
+  discard,
+  type LoadOptions,
+  monitoredLoad,
+  type Notify,
+  noLoadOf,
+  type Period,
+  periodOf,
+  split,
+} from "./load.ts";
 import { EXACT } from "./meter.ts";
 import { peerOf } from "./policies.ts";
-import type { Cluster, Outage } from "./scheduler.ts";
 import { inputsOf, type Stated, type TargetScenario, withDemand } from "./target-scenario.ts";
 
 /** Under `first-come` the step knows no limit, so each target asks as if it were alone. */
@@ -22,7 +35,7 @@ export interface Scenario {
   /** Group members and background targets. They take room, and have no load of their own. */
   readonly followers: readonly TargetSettings[];
   /** Null for one target alone. */
-  readonly cluster: Cluster | null;
+  readonly cluster: SizedCluster | null;
   /** `first-come` by default. */
   readonly arrangement?: Arrangement;
 }
@@ -43,17 +56,14 @@ type Varying = (typeof PER_TARGET)[number];
 
 export interface Flags
   extends Omit<Stated, Varying>,
-    Omit<LoadOptions, "trace">,
+    LoadOptions,
+    ClusterFlags,
     Readonly<Partial<Record<Varying, PerTarget<number>>>> {
   readonly config?: string;
   readonly target?: string;
   readonly nodes?: number;
   readonly trace?: readonly string[];
-  readonly replicasPerNode?: number;
-  readonly fail?: readonly Outage[];
 }
-
-export const USUAL_REPLICAS_PER_NODE = 4;
 
 function namesIn(flags: Flags): string[] {
   return PER_TARGET.flatMap((key) => [...(flags[key]?.keys() ?? [])]).filter((name) => name !== null);
@@ -83,25 +93,26 @@ function configuredIn(file: string, config: Config, name?: string): Configured {
   const candidates = config.targets.filter(hasPolicy);
   const target = candidates.find((candidate) => name === undefined || candidate.name === name);
   if (target) return { file, config, target };
-  if (name === undefined) throw new InputError(`${file}: no target has a policy`);
+  const unlisted = config.discovery ? "; list those that `discovery` finds under `targets`" : "";
+  if (name === undefined) throw new InputError(`${file}: no target has a policy${unlisted}`);
   const names = candidates.map((candidate) => candidate.name).join(", ") || "none";
   throw new InputError(`${file}: unknown target ${quote(name)}; targets with a policy: ${names}`);
 }
 
-/** What the flags ask for, before any load is read. */
-interface Selection extends Pick<Scenario, "cluster" | "followers"> {
-  readonly selected: readonly [Selected, ...Selected[]];
+type Selection = readonly [Selected, ...Selected[]];
+
+interface ConfigFile {
+  readonly file: string;
+  readonly config: Config;
 }
 
-function selectOne(flags: Flags): Selection {
-  const { config: file, target, trace } = flags;
-  if (target !== undefined && file === undefined)
-    throw new InputError("--target names a target of a --config, and none is given");
+function selectOne(flags: Flags, given: ConfigFile | null): Selection {
+  const { target, trace } = flags;
+  if (target !== undefined && !given) throw new InputError("--target names a target of a --config, and none is given");
   if (flags.fail) throw new InputError("--fail loses a node of a cluster; give its size with --nodes");
   if (namesIn(flags).length > 0)
     throw new InputError("NAME=VALUE is for the targets of a cluster; give its size with --nodes");
-  const configured = file === undefined ? null : configuredIn(file, loadConfig(file), target);
-  return { selected: [{ configured, trace: trace?.at(-1) }], followers: [], cluster: null };
+  return [{ configured: given && configuredIn(given.file, given.config, target), trace: trace?.at(-1) }];
 }
 
 function tracesOf({ trace = [] }: Flags): Map<string, string> {
@@ -115,43 +126,20 @@ function tracesOf({ trace = [] }: Flags): Map<string, string> {
   return traces;
 }
 
-function clusterOf(
-  nodes: number,
-  { replicasPerNode, fail: outages = [] }: Flags,
-  { capacity, targets }: Config,
-): Cluster {
-  const stated = replicasPerNode === undefined ? capacity?.replicas : nodes * replicasPerNode;
-  const replicas = stated ?? nodes * USUAL_REPLICAS_PER_NODE;
-  const minimums = targets.reduce((sum, target) => sum + target.replicas.min, 0);
-  if (minimums > replicas)
-    throw new InputError(
-      `the minimums come to ${minimums} replicas, and the cluster holds ${replicas}; raise --nodes or --replicas-per-node`,
-    );
-  const absent = outages.find(({ node }) => node > nodes);
-  if (absent) throw new InputError(`--fail: there is no node ${absent.node} among ${countOf(nodes, "node")}`);
-  return { nodes, replicas, outages };
-}
-
-function selectAll(flags: Flags, nodes: number): Selection {
-  const { config: file } = flags;
-  if (file === undefined) throw new InputError("--nodes replays the targets of a --config, and none is given");
-  const config = loadConfig(file);
-  const cluster = clusterOf(nodes, flags, config);
+function selectAll(flags: Flags, given: ConfigFile | null): Selection {
+  if (!given) throw new InputError("--nodes replays the targets of a --config, and none is given");
+  const { file, config } = given;
   const traces = tracesOf(flags);
   // This refuses a name that the config does not have.
   for (const name of [...traces.keys(), ...namesIn(flags)]) configuredIn(file, config, name);
   const select = (configured: Configured): Selected => {
     const { name } = configured.target;
-    if (!config.monitor && !traces.has(name))
+    if (!config.monitor && !configured.target.metrics.queue && !traces.has(name))
       throw new InputError(`${file}: there is no monitor to give the load of ${name}; add --trace ${name}=FILE`);
     return { configured, trace: traces.get(name) };
   };
   const others = config.targets.filter(hasPolicy).slice(1);
-  return {
-    selected: [select(configuredIn(file, config)), ...others.map((target) => select({ file, config, target }))],
-    followers: config.targets.filter((target) => !hasPolicy(target)),
-    cluster,
-  };
+  return [select(configuredIn(file, config)), ...others.map((target) => select({ file, config, target }))];
 }
 
 function cutTo(scenario: TargetScenario, duration: number): TargetScenario {
@@ -179,31 +167,95 @@ function checkOutages({ cluster, targets: [{ duration }] }: Scenario): void {
     );
 }
 
-export async function scenarioOf(flags: Flags, now: number, notify?: Notify): Promise<Scenario> {
-  const { selected, followers, cluster } = flags.nodes === undefined ? selectOne(flags) : selectAll(flags, flags.nodes);
+/** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
+export const MIN_REQUESTS = 20;
 
-  async function read({ configured, trace }: Selected, index: number): Promise<TargetScenario> {
-    const name = configured?.target.name ?? null;
-    const source = trace === undefined ? (!cluster && name) || "the monitor" : basename(trace);
+export const isBusy = ({ load, duration }: TargetScenario): boolean => areaOf(load, duration) >= MIN_REQUESTS;
+
+function checkRequests({ targets }: Scenario): void {
+  if (!targets.some(isBusy))
+    throw new InputError(
+      `the part to be scored has fewer than ${MIN_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
+    );
+}
+
+/** Among several targets, bad input says whose it is. */
+async function blaming<Result>(name: string | null, work: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw name !== null && error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
+  }
+}
+
+interface Loaded extends Source {
+  readonly configured: Configured | null;
+  /** What a report calls the load. */
+  readonly label: string;
+}
+
+async function load(
+  { configured, trace: file }: Selected,
+  flags: Flags,
+  { period, now, notify }: { period: Period; now: number; notify: Notify | undefined },
+): Promise<Loaded> {
+  if (file !== undefined)
+    return { configured, trace: await readTrace(file, flags, notify), isMonitored: false, label: basename(file) };
+  if (!configured)
+    throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
+  const label = flags.nodes === undefined ? configured.target.name : "the monitor";
+  return { configured, trace: await monitoredLoad(configured, period, now), isMonitored: true, label };
+}
+
+/** The status of the running daemon, if there is one. `listen` is set only if the config states it. */
+export type AskStatus = (listen: Address | undefined) => Promise<DaemonStatus | null>;
+
+export async function scenarioOf(flags: Flags, now: number, notify?: Notify, ask?: AskStatus): Promise<Scenario> {
+  const { config: file, nodes } = flags;
+  const given = file === undefined ? null : { file, ...loadWithStatedListen(file) };
+  const selected = nodes === undefined ? selectOne(flags, given) : selectAll(flags, given);
+  const daemon = (given && (await ask?.(given.listen))) ?? null;
+  const cluster = given && nodes !== undefined ? clusterOf(nodes, flags, given.config, daemon) : null;
+  const learned = given && (await learnedServices(given.config, daemon, notify));
+  const nameOf = ({ configured }: Pick<Selected, "configured">): string | null => configured?.target.name ?? null;
+
+  const period = periodOf(flags, given?.config);
+  const sources: Loaded[] = [];
+  for (const one of selected)
+    sources.push(await blaming(cluster && nameOf(one), () => load(one, flags, { period, now, notify })));
+  if (given && sources.every(({ trace }) => trace.times.length === 0))
+    throw noLoadOf(
+      sources.flatMap((source) => nameOf(source) ?? []),
+      given.config,
+      period,
+      now,
+    );
+  const partsOf = cluster
+    ? commonSplit(sources, period, now)
+    : ({ trace, isMonitored }: Source) => split(trace, period, isMonitored ? now : undefined);
+
+  function targetOf(source: Loaded, index: number): TargetScenario {
+    const name = nameOf(source);
     // With one seed, two targets on the same trace would get their requests at the very same moments.
     const stated = { ...statedFor(flags, name), seed: flags.seed + index };
-    try {
-      const parts = await loadFor({ ...flags, trace }, configured, now, notify);
-      // A stated service time describes some other function than the one that was learned.
-      const learned =
-        configured && stated.serviceTime === undefined ? await learnedServiceOf(configured, notify) : null;
-      const inputs = inputsOf({ ...parts, source }, stated, configured, learned);
-      if (trace !== undefined) discard(parts.scored);
-      return withDemand(inputs);
-    } catch (error) {
-      throw cluster && error instanceof InputError ? new InputError(`${name}: ${error.message}`) : error;
-    }
+    // A stated service time describes some other function than the one that was learned.
+    const service = name !== null && stated.serviceTime === undefined ? learned?.get(name) : undefined;
+    const inputs = inputsOf({ ...partsOf(source), source: source.label }, stated, source.configured, service);
+    if (!source.isMonitored) discard(source.trace);
+    return withDemand(inputs);
   }
+  const targets: TargetScenario[] = [];
+  for (const [index, source] of sources.entries())
+    targets.push(await blaming(cluster && nameOf(source), () => targetOf(source, index)));
 
-  const [first, ...rest] = selected;
-  const targets: [TargetScenario, ...TargetScenario[]] = [await read(first, 0)];
-  for (const other of rest) targets.push(await read(other, targets.length));
-  const scenario = { targets: sideBySide(targets), followers, cluster };
+  const followers = (cluster && given?.config.targets.filter((target) => !hasPolicy(target))) ?? [];
+  const scenario = { targets: sideBySide(targets as [TargetScenario, ...TargetScenario[]]), followers, cluster };
+  checkRequests(scenario);
   checkOutages(scenario);
+  const unlearned = targets
+    .filter(isBusy)
+    .filter(({ assumed }) => "--service-time" in assumed)
+    .map(({ target }) => target.name);
+  if (given && unlearned.length > 0) notify?.(whyNotLearned(unlearned, given.config, daemon));
   return scenario;
 }

@@ -3,9 +3,9 @@
 import { candidatesOf } from "../../adapters/monitors/presets.ts";
 import { type Config, configSchema } from "../../config/config.ts";
 import { MAX_REPLICAS } from "../../config/targets.ts";
+import type { ServiceModel } from "../../core/model/service-model.ts";
 import { hasPolicy, type PolicyTarget, type ReplicaRange, type Routing } from "../../core/settings.ts";
-import { areaOf, type Profile } from "../../qpn/net.ts";
-import type { Trace } from "../../traces/trace.ts";
+import type { Profile } from "../../qpn/net.ts";
 import { InputError } from "../../util/errors.ts";
 import { formatDuration, formatNumber } from "../../util/format.ts";
 import type { Service } from "./commanded-net.ts";
@@ -19,6 +19,7 @@ import {
   historyOf,
   loadOf,
   missingSeconds,
+  type Parts,
   scaled,
   withoutLongGaps,
 } from "./load.ts";
@@ -54,6 +55,11 @@ export interface Stated {
 /** What was assumed, as the flags that would state it. */
 export type Assumed = Record<string, string>;
 
+export interface Learned extends Confidence {
+  /** What was taken from the daemon, as the flags that would state it. */
+  readonly figures: Readonly<Record<string, string>>;
+}
+
 export interface TargetInputs {
   /** The objective, the range and each policy's settings. */
   readonly target: PolicyTarget;
@@ -70,12 +76,18 @@ export interface TargetInputs {
   readonly load: Profile;
   /** The seconds of `load` that fill gaps in the trace. */
   readonly missing: number;
+  /** The seconds of `load` that only other targets have figures for, at this one's mean rate. */
+  readonly filled: number;
+  /** What the recorded load and its history were multiplied by. */
+  readonly scale: number;
   /** The seconds of longer gaps that have been left out by each time of `load`. */
   readonly skipped: Profile;
   readonly seed: number;
   readonly assumed: Assumed;
   /** Set if `service` is what the daemon has learned. */
-  readonly learned: Confidence | null;
+  readonly learned: Learned | null;
+  /** On a cluster the controller starts from this, as the daemon would. Policies that are compared all start afresh. */
+  readonly model: ServiceModel | null;
 }
 
 /** The inputs, with the yardstick for their replays. */
@@ -93,10 +105,9 @@ export const SERVICE_TIMES = { min: 0.001, max: 1 } as const;
 const MAX_IN_FLIGHT = 2e6;
 /** Seconds. */
 const MAX_QUEUED = 86400;
-/** With fewer, chance may bring none at all, and every policy would hold the objective on nothing. */
-const MIN_REQUESTS = 20;
 
-const asDuration = (seconds: number): string => (seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${seconds}s`);
+const asDuration = (seconds: number): string =>
+  seconds < 1 ? `${formatNumber(1000 * seconds)}ms` : `${formatNumber(seconds)}s`;
 const asRange = ({ min, max }: ReplicaRange): string => `${min}:${max}`;
 
 /** The peak then keeps about half of the range busy, so that there is something to scale. */
@@ -127,17 +138,12 @@ function meteringOf(stated: Stated, configured: Configured | null): Metering {
   };
 }
 
-function check({ service, target, load, duration }: TargetInputs): void {
+function check({ service, target, load }: TargetInputs): void {
   const { latency } = target.slo;
   if (service.timeout < latency) {
     const times = `${formatDuration(service.timeout)} is below the objective of ${formatDuration(latency)}`;
     throw new InputError(`--timeout: ${times}; raise it, or lower --objective`);
   }
-  const requests = areaOf(load, duration);
-  if (requests < MIN_REQUESTS)
-    throw new InputError(
-      `the part to be scored has fewer than ${MIN_REQUESTS} requests; score more with --from, raise the load with --scale, or check --unit`,
-    );
   const peak = highest(load.values);
   if (peak * (service.timeout + service.serviceTime + (service.wait ?? 0)) > MAX_IN_FLIGHT)
     throw new InputError(
@@ -147,7 +153,7 @@ function check({ service, target, load, duration }: TargetInputs): void {
 
 /** It uses up `parts.history`. */
 export function inputsOf(
-  parts: { readonly history: Trace; readonly scored: Trace; readonly source: string },
+  parts: Parts & { readonly source: string },
   stated: Stated,
   configured: Configured | null,
   learned: LearnedService | null = null,
@@ -157,26 +163,34 @@ export function inputsOf(
     assumed[flag] = format(value);
     return value;
   }
-  const factor = stated.peak === undefined ? (stated.scale ?? 1) : stated.peak / highest(parts.scored.rates);
+  const figures: Record<string, string> = {};
+  function take<Value>(flag: string, value: Value | undefined, format: (value: Value) => string = String) {
+    if (value !== undefined) figures[flag] = format(value);
+    return value;
+  }
+  const recordedPeak = highest(parts.scored.rates);
+  const factor = stated.peak === undefined || recordedPeak === 0 ? (stated.scale ?? 1) : stated.peak / recordedPeak;
   const { trace: scored, skipped } = withoutLongGaps(scaled(parts.scored, factor));
   const peakRate = highest(scored.rates);
   const given = configured?.target;
-  const concurrency = stated.concurrency ?? learned?.concurrency ?? given?.concurrency ?? assume("--concurrency", 1);
+  const concurrency =
+    stated.concurrency ??
+    take("--concurrency", learned?.concurrency) ??
+    (given?.stated.concurrency ? given.concurrency : assume("--concurrency", 1));
   const { config, target: base } = configured ?? defaults();
   const isQueue = stated.queue ?? given?.metrics.queue !== undefined;
   const routing =
     (isQueue ? "shared-queue" : stated.routing) ??
-    learned?.routing ??
-    given?.routing ??
-    assume("--routing", base.routing);
+    take("--routing", learned?.routing) ??
+    (given?.stated.routing ? given.routing : assume("--routing", base.routing));
   const [range, knownLatency] = [stated.replicas ?? given?.replicas, stated.objective ?? given?.slo.latency];
 
   const servers = (range?.max ?? USUAL.max) * concurrency;
   const serviceTime =
     stated.serviceTime ??
-    learned?.serviceTime ??
+    take("--service-time", learned?.serviceTime, asDuration) ??
     assume("--service-time", plausibleServiceTime(servers, peakRate, knownLatency), asDuration);
-  const { wait = learned?.wait ?? 0 } = stated;
+  const wait = stated.wait ?? take("--wait", learned?.wait || undefined, asDuration) ?? 0;
   const usualLatency = Number((USUAL.serviceTimesInObjective * (serviceTime + wait)).toPrecision(3));
   const latency = knownLatency ?? assume("--objective", usualLatency, asDuration);
   const attainment = stated.attainment ?? given?.slo.attainment ?? assume("--attainment", base.slo.attainment);
@@ -186,8 +200,11 @@ export function inputsOf(
     routing,
     concurrency,
     serviceTime,
-    spread: stated.spread ?? learned?.spread ?? assume("--spread", USUAL.spread),
-    startup: stated.startup ?? learned?.startup ?? assume("--startup", USUAL.startup, asDuration),
+    spread: stated.spread ?? take("--spread", learned?.spread, formatNumber) ?? assume("--spread", USUAL.spread),
+    startup:
+      stated.startup ??
+      take("--startup", learned?.startup, asDuration) ??
+      assume("--startup", USUAL.startup, asDuration),
     timeout:
       stated.timeout ??
       // A message waits for as long as the engine has room for those behind it.
@@ -195,8 +212,9 @@ export function inputsOf(
         ? Math.floor(Math.min(MAX_QUEUED, MAX_IN_FLIGHT / peakRate / 2))
         : assume("--timeout", Math.max(USUAL.timeout, 2 * latency), asDuration)),
     wait,
-    refuses: stated.whenFull ? stated.whenFull === "refuse" : (learned?.refuses ?? false),
-    failureShare: stated.failures ?? 0,
+    refuses:
+      (stated.whenFull ?? take("--when-full", learned ? WHEN_FULL[Number(learned.refuses)] : undefined)) === "refuse",
+    failureShare: stated.failures ?? take("--failures", learned?.failureShare || undefined) ?? 0,
     ...(isQueue && { isQueue }),
   };
   const [start = 0] = scored.times;
@@ -212,10 +230,13 @@ export function inputsOf(
     duration: endOfTrace(scored) - start,
     load: loadOf(scored),
     missing: missingSeconds(scored),
+    filled: parts.filled ?? 0,
+    scale: factor,
     skipped,
     seed: stated.seed,
     assumed,
-    learned: learned?.confidence ?? null,
+    learned: learned && { ...learned.confidence, figures },
+    model: learned?.model ?? null,
   };
   check(inputs);
   return inputs;

@@ -1,4 +1,5 @@
 import { serveJobs } from "../../util/worker-pool.ts";
-import { runJob } from "./job.ts";
+import { type Job, runJob } from "./job.ts";
+import { checkSeeds, type SeedJob } from "./seeds.ts";
 
-serveJobs(runJob);
+serveJobs((job: Job | SeedJob) => ("known" in job ? checkSeeds(job) : runJob(job)));

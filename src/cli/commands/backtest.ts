@@ -1,5 +1,7 @@
 import type { Command } from "commander";
-import { type Backtest, backtest } from "../../analysis/backtest/backtest.ts";
+import { type BacktestOptions, backtest, clusterBacktest } from "../../analysis/backtest/backtest.ts";
+import { USUAL_REPLICAS_PER_NODE } from "../../analysis/backtest/cluster-size.ts";
+import { clusterAnswer, clusterVerdicts } from "../../analysis/backtest/output/cluster-verdicts.ts";
 import {
   assumptionWarnings,
   briefInputRows,
@@ -18,19 +20,21 @@ import {
 import {
   briefClusterTables,
   briefScoreTable,
-  CLUSTER_LEGEND,
   clusterDetailTables,
+  clusterLegend,
   detailTables,
   LEGEND,
 } from "../../analysis/backtest/output/tables.ts";
-import { clusterVerdicts, verdicts } from "../../analysis/backtest/output/verdicts.ts";
+import { verdicts } from "../../analysis/backtest/output/verdicts.ts";
 import { nameOf, POLICY_CHOICES, underPolicy } from "../../analysis/backtest/policies.ts";
 import { type ClusterReport, clusterReportOf, type Report, reportOf } from "../../analysis/backtest/report.ts";
-import { scenarioOf, USUAL_REPLICAS_PER_NODE } from "../../analysis/backtest/scenario.ts";
+import { isBusy, type Scenario, scenarioOf } from "../../analysis/backtest/scenario.ts";
+import { InputError } from "../../util/errors.ts";
 import { type Block, remark, textOf, widthOf } from "../../util/terminal.ts";
 import { examples, printJson } from "../output.ts";
 import { openOut } from "../output-files.ts";
 import { withProgressBar } from "../progress.ts";
+import { statusOf } from "./backtest/daemon.ts";
 import { addBacktestOptions, metricsLeftOut, type Options, warnOfTypos } from "./backtest/options.ts";
 
 interface Output {
@@ -62,9 +66,10 @@ function policiesOutput(report: Report): Output {
 function clusterOutput(report: ClusterReport): Output {
   return {
     blocks: [
+      { prose: [clusterAnswer(report)] },
       ...clusterInputRows(report, briefInputRows).map((labels) => ({ labels })),
       ...tablesOf(...briefClusterTables(report), ...clusterDetailTables(report)),
-      { prose: [CLUSTER_LEGEND] },
+      { prose: [clusterLegend(report)] },
       { prose: clusterVerdicts(report) },
     ],
     document: clusterDocument(report),
@@ -74,27 +79,31 @@ function clusterOutput(report: ClusterReport): Output {
   };
 }
 
-function outputOf(result: Backtest, { tune = false, replicasPerNode = USUAL_REPLICAS_PER_NODE }: Options): Output {
-  const { cluster } = result.scenario;
+async function outputOf(scenario: Scenario, how: BacktestOptions, replicasPerNode: number): Promise<Output> {
+  const { cluster } = scenario;
   return cluster
-    ? clusterOutput(clusterReportOf(result, cluster))
-    : policiesOutput(reportOf(result, { tune, replicasPerNode }));
+    ? clusterOutput(clusterReportOf(await clusterBacktest(scenario, cluster, how)))
+    : policiesOutput(reportOf(await backtest(scenario, how), { tune: how.tune, replicasPerNode }));
 }
 
 async function run(options: Options): Promise<void> {
-  const { out, workers, tune = false, policy: asked = POLICY_CHOICES } = options;
-  const scenario = await scenarioOf(options, Date.now() / 1000, remark);
+  const { out, workers, tune = false, policy: asked = POLICY_CHOICES, url } = options;
+  const { replicasPerNode = USUAL_REPLICAS_PER_NODE } = options;
+  if (url !== undefined && options.config === undefined)
+    throw new InputError("--url asks a daemon about the targets of a --config, and none is given");
+  const scenario = await scenarioOf(options, Date.now() / 1000, remark, (listen) => statusOf(url, listen));
   const [first] = scenario.targets;
   const policies = [...new Set(asked.map((name) => nameOf(underPolicy(name, first.target, first.service))))];
-  const warnings = scenario.targets.flatMap(({ assumed, target }) =>
-    assumptionWarnings(assumed, scenario.cluster ? target.name : undefined),
-  );
+  const warnings = scenario.targets
+    .filter(isBusy)
+    .flatMap(({ assumed, target }) => assumptionWarnings(assumed, scenario.cluster ? target.name : undefined));
   for (const text of [...warnings, ...metricsLeftOut(asked, policies)]) remark(text);
   const scores = scenario.cluster ? "targets.csv" : "policies.csv";
   const files = await openOut("backtest", out, ["report.html", scores, "series.csv"]);
 
-  const result = await withProgressBar((onProgress) => backtest(scenario, { policies, tune, workers, onProgress }));
-  const output = outputOf(result, options);
+  const output = await withProgressBar((onProgress) =>
+    outputOf(scenario, { policies, tune, workers, onProgress }, replicasPerNode),
+  );
   await files?.write({ "report.html": output.page(), [scores]: output.csv, "series.csv": output.series() });
   if (options.json) printJson(output.document);
   else if (options.csv) process.stdout.write(output.csv);
@@ -116,6 +125,7 @@ export function define(command: Command): void {
         "fuzzyscale backtest requests.csv",
         "fuzzyscale backtest requests.csv --service-time 250ms --objective 2s --replicas 1:20 --tune --out report",
         "fuzzyscale backtest --config fuzzyscale.yml --from 7d --scale 2",
+        "fuzzyscale backtest --config fuzzyscale.yml --nodes 4 --scale 1.5",
         "fuzzyscale backtest --config fuzzyscale.yml --nodes 4 --trace web=web.csv --trace api=api.csv --fail 2@6h+30m",
       ),
     )

@@ -6,6 +6,7 @@ import { SimulatedTarget } from "../../../src/analysis/backtest/simulated-target
 import { ROUTINGS } from "../../../src/core/settings.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch } from "../../support/files.js";
+import { onPhone } from "./phone.js";
 import { csvOf, SERVICE, traceOf } from "./support.js";
 
 test.for(ROUTINGS)("under %s, a replica that dies fails its requests, and the others carry on", (routing) => {
@@ -68,7 +69,12 @@ test("a cluster is replayed shared and first come, first served, and a lost node
   const { stdout, stderr } = await run(...TRACES, "--nodes", "3", "--fail", "3@15m", "--json", "--out", "out");
   expect(stdout, stderr).not.toBe("");
   const { cluster, targets, arrangements } = JSON.parse(stdout);
-  expect(cluster).toEqual({ nodes: 3, replicas: 12, duration: 1200, failures: [{ node: 3, from: 900, to: 1200 }] });
+  expect(cluster).toMatchObject({
+    nodes: 3,
+    replicas: 12,
+    duration: 1200,
+    failures: [{ node: 3, from: 900, to: 1200 }],
+  });
   expect(targets.map(({ plant }) => plant.serviceTime)).toEqual([0.4, 0.5]);
   const [shared, firstCome] = arrangements;
   expect(shared.weightedLate).toBe(shared.targets[0].late + 5 * shared.targets[1].late);
@@ -83,6 +89,20 @@ test("a cluster is replayed shared and first come, first served, and a lost node
   expect(read("series.csv")).toContain("\nfirst-come,web,1767225600,");
   expect(read("report.html")).toContain(`<td>${shared.weightedLate}</td>`);
   expect(read("report.html")).not.toMatch(/<b>|NaN|undefined/);
+});
+
+test("it answers whether the nodes hold, with one lost too, on a page that fits a phone", async (context) => {
+  const name = "a-function-with-a-name-too-long-for-a-phone";
+  const target = { name, policy: "hpa", slo: { latency: 3 }, replicas: { min: 2, max: 8 } };
+  const cwd = scratch({ "c.yml": JSON.stringify({ targets: [target] }), "t.csv": csvOf(traceOf(Array(20).fill(8))) });
+  // The load keeps 3 replicas busy.
+  const load = ["--trace", `${name}=t.csv`, "--scale", "1.5", "--service-time", "250ms", "--spread", "0"];
+  const size = ["--nodes", "2", "--replicas-per-node", "2"];
+  const { stdout } = await fuzzyscale(["backtest", "--config", "c.yml", ...load, ...size, "--out", "out"], { cwd });
+  expect(stdout).toMatch(/^Yes, but with no node to spare: 2 nodes hold 1.5 times the load.*try --nodes 3/s);
+  const page = readFileSync(join(cwd, "out", "report.html"), "utf8");
+  expect(page).toContain("on 2 nodes, at 1.5 times the load</h1>");
+  expect(await onPhone(context, page)).toEqual({ overflow: 0, costsShown: [true, true, true] });
 });
 
 test.for([

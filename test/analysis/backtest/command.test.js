@@ -5,6 +5,7 @@ import { POLICY_NAMES } from "../../../src/core/settings.ts";
 import { fuzzyscale } from "../../support/cli.js";
 import { scratch, scratchFile } from "../../support/files.js";
 import { messagesUnder, prometheusHolding } from "../../support/prometheus.js";
+import { onPhone } from "./phone.js";
 import { csvOf, traceOf, WAVES } from "./support.js";
 
 const SERVICE = ["--service-time", "500ms", "--spread", "0.5", "--objective", "3s", "--replicas", "1:12"];
@@ -16,7 +17,7 @@ async function backtest(...args) {
   return args.includes("--json") ? JSON.parse(stdout) : stdout;
 }
 
-test("a trace alone runs every policy, says what it assumed, and gives a page in which its name is text", async () => {
+test("a trace alone runs every policy, says what it assumed, and gives a page that fits a phone", async (context) => {
   const out = scratch();
   const text = await backtest(...traceFlag(WAVES.slice(26, 34), "<b>&.csv"), "--out", out);
   for (const policy of POLICY_NAMES) expect(text).toMatch(new RegExp(`^${policy}\\S* +(yes|no) `, "m"));
@@ -29,6 +30,7 @@ test("a trace alone runs every policy, says what it assumed, and gives a page in
     /^policy,peerTarget,minimum,.*\nhpa:cpu,0.8,1,false,/s,
   );
   expect(readFileSync(join(out, "series.csv"), "utf8")).toMatch(/^policy,time,rate,demand,replicas/);
+  expect(await onPhone(context, page)).toEqual({ overflow: 0, costsShown: [true] });
 });
 
 test("a tuned setting, put in a config, gives the tuned result", async () => {
@@ -102,7 +104,7 @@ test("it replays the load in a real Prometheus, scaled, as the config's monitor 
     ...["--config", scratchFile("c.yml", JSON.stringify(config)), "--from", at(1800), "--to", at(5400)],
     ...["--history", "20m", "--scale", "0.5", "--policy", "fuzzy", "--json"],
   );
-  expect(load).toMatchObject({ source: "app", start: start + 1800, duration: 3600, history: 1200 });
+  expect(load).toMatchObject({ source: "app", start: start + 1800, duration: 3600, history: 1200, scale: 0.5 });
   expect(load.meanRate).toBeCloseTo(3, 1);
   expect(metrics).toMatchObject({ averaging: 20, hasServiceTime: true });
   expect(policies[0].requests / 3600).toBeCloseTo(3, 0);
@@ -152,7 +154,7 @@ test("an assumed range has room for the peak, and only the text shows fixed at t
   expect([replicas.max, assumed["--replicas"]]).toEqual([plan.peak.replicas, `1:${plan.peak.replicas}`]);
   expect(policies).toMatchObject([{ holds: false, settings: { "replicas.min": 1 } }]);
   expect(Object.keys(document).join(" ")).toBe(
-    "load objective replicas plant metrics seed assumed learned policies plan obstacle",
+    "load objective replicas plant metrics seed assumed learned policies plan obstacle seeds",
   );
   expect(text).toMatch(new RegExp(`^fixed +yes .* ${plan.fixed.replicas} replicas$`, "m"));
 });
@@ -165,4 +167,17 @@ test("behind a queue nothing times out, and the report has the backlog and the w
   expect(ours.queue.meanWait).toBeCloseTo(ours.meanLatency - 0.5, 1);
   expect(ours.queue.meanWait).toBeLessThan(hpa.queue.meanWait);
   expect(await backtest(...flags)).toMatch(/^queue +peak backlog +mean wait\npredictive +\d+ +\d/m);
+});
+
+test("a verdict that another seed overturns says so, and a scaled load is named as scaled", async () => {
+  // On one replica, 1 % are late on average.
+  const load = [...traceFlag(Array(120).fill(0.31)), "--scale", "1.5"];
+  const flags = [...load, "--service-time", "500ms", "--objective", "3s", "--replicas", "1:4", "--policy", "fixed"];
+  const out = scratch();
+  const text = await backtest(...flags, "--out", out);
+  const [, seed] = /This depends on the seed: a fixed count of 1 .* but \w+ with --seed (\d+)/.exec(text);
+  const other = await backtest(...flags, "--seed", seed);
+  expect([text, other].filter((one) => one.includes("No autoscaler is needed"))).toHaveLength(1);
+  expect(text).toMatch(/^Rate .*scaled to 1.5 times what was recorded/m);
+  expect(readFileSync(join(out, "report.html"), "utf8")).toMatch(/<h1>.*scaled 1.5 times<.*depends on the seed/s);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { clusterVerdicts } from "../../../src/analysis/backtest/output/cluster-verdicts.ts";
 import { briefInputRows } from "../../../src/analysis/backtest/output/inputs.ts";
 import { briefScoreTable, worstHourText } from "../../../src/analysis/backtest/output/tables.ts";
 import { verdicts } from "../../../src/analysis/backtest/output/verdicts.ts";
@@ -17,7 +18,8 @@ function row(policy, replicaHours, more = {}) {
 
 function reportOf(policies, fixed, more = {}) {
   const plan = { replicasPerNode: 4, peak: size(9), typical: size(4), fixed: size(fixed) };
-  return { ...inputsReportOf(scenario), policies, shown: policies, plan, obstacle: null, ...more };
+  const seeds = { depends: false, overtaken: null, checks: [] };
+  return { ...inputsReportOf(scenario), policies, shown: policies, plan, obstacle: null, seeds, ...more };
 }
 
 const raised = { holds: false, leastMinimum: { replicas: 2, replicaHours: 4 } };
@@ -55,4 +57,37 @@ test("at 80 columns nothing is lost or too long, and in a pipe no line is broken
   expect(screen.split("\n").filter((line) => line.length > 80)).toEqual([]);
   expect(screen.split(/\s+/)).toEqual(pipe.split(/\s+/));
   expect(pipe.split("\n")).toEqual(expect.arrayContaining(verdicts(report)));
+});
+
+function clusterSays(holds, withNodeLost, target = {}, peakNeed = 22) {
+  const inputs = inputsReportOf({ ...scenario, scale: 1.5 });
+  const run = (answer) => ({ weightedLate: 0, targets: [{ name: "web", holds: answer !== "no", lateShare: 0.04 }] });
+  return clusterVerdicts({
+    answer: { holds, withNodeLost },
+    cluster: { nodes: 4, replicas: 16, duration: 3600, failures: [], sizedBy: "assumption" },
+    targets: [{ ...inputs, name: "web", obstacle: null, ...target }],
+    peakNeed,
+    arrangements: [run(holds), run(holds)],
+    nodeLost: run(withNodeLost),
+    seeds: { shared: null, nodeLost: null },
+  }).join("\n");
+}
+
+test.for([
+  [
+    ["yes", "yes"],
+    /^Yes: 4 nodes hold 1.5 times the load, even with one node lost\..*assumes that a node holds 4 .*Only 1 h/s,
+  ],
+  [["yes", "no"], /^Yes, but with no node to spare.*With one node lost web is 4 % late; try --nodes 7/s],
+  [["yes", "depends"], /^Yes: .* with one node lost it is too close to call/],
+  [["depends", "depends", {}, 8], /^Enough nodes: 4 nodes have room .* depends on the seed/],
+  [["depends", "no"], /^Too close to call: .* depends on the seed/],
+  [["no", "no"], /^No: 4 nodes do not hold 1.5 times the load, since web misses.*try --nodes 6/s],
+  [
+    ["no", "no", { obstacle: { cause: "maximum", replicas: 15 } }],
+    /^No, and more nodes alone would not help.*peak needs 15 replicas, and its replicas.max is 12/s,
+  ],
+  [["yes", "yes", { assumed: { "--service-time": "40ms" } }], /^Cannot tell .* --service-time web=TIME/],
+])("the answer for a cluster comes first, and says what to do: %j", ([given, said]) => {
+  expect(clusterSays(...given)).toMatch(said);
 });

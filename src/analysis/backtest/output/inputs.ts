@@ -7,6 +7,12 @@ import { formatTime } from "../load.ts";
 import type { ClusterReport, InputsReport, Report } from "../report.ts";
 import { type Assumed, SERVICE_TIMES, USUAL } from "../target-scenario.ts";
 
+export function listOf(names: readonly string[], last = "and"): string {
+  return [names.slice(0, -1).join(", "), ...names.slice(-1)].filter(Boolean).join(` ${last} `);
+}
+
+export const scaleText = (scale: number): string => `${formatNumber(scale)} times`;
+
 /** No trace holds these two, and every figure rests on them. */
 const KEY_ASSUMPTIONS = {
   "--service-time": {
@@ -16,19 +22,18 @@ const KEY_ASSUMPTIONS = {
   "--objective": { noun: "objective", rule: `${USUAL.serviceTimesInObjective} service times` },
 } as const;
 
-const keyAssumptionsIn = (all: readonly Assumed[]) =>
-  Object.entries(KEY_ASSUMPTIONS).filter(([flag]) => all.some((assumed) => flag in assumed));
+const keyAssumptionsIn = (assumed: Assumed) => Object.entries(KEY_ASSUMPTIONS).filter(([flag]) => flag in assumed);
 
 /** To be said before the run, while there is time to stop it. `name` tells the targets of a cluster apart. */
 export function assumptionWarnings(assumed: Assumed, name?: string): string[] {
-  const warnings = keyAssumptionsIn([assumed]).map(
+  const warnings = keyAssumptionsIn(assumed).map(
     ([flag, { rule }]) => `No ${flag} given${name ? ` for ${name}` : ""}; assuming ${assumed[flag]} (${rule}).`,
   );
   return warnings.length > 0 ? [`${warnings.join(" ")} The result will not describe your service.`] : [];
 }
 
 /** To stand beside the verdict. */
-export function assumptionCaveat(all: readonly Assumed[]): string[] {
+export function assumptionCaveat(all: Assumed): string[] {
   const assumed = keyAssumptionsIn(all);
   if (assumed.length === 0) return [];
   const [nouns, flags] = [assumed.map(([, { noun }]) => noun), assumed.map(([flag]) => flag)];
@@ -61,20 +66,30 @@ function traitsOf({ wait, refuses, failureShare, isQueue }: InputsReport["plant"
     .join("");
 }
 
-function gapRows({ missing, skipped, duration }: InputsReport["load"]): [string, string][] {
+function gapRows({ missing, filled, skipped, duration }: InputsReport["load"]): [string, string][] {
   const left = skipped.reduce((sum, { seconds }) => sum + seconds, 0);
   const gaps = [
     missing > 0
       ? `${formatDuration(missing)} (${formatShare(missing / duration)}) with no figures, replayed at the last rate before each`
+      : [],
+    filled > 0
+      ? `${formatDuration(filled)} (${formatShare(filled / duration)}) with no figures, replayed at its mean rate`
       : [],
     left > 0 ? `${formatDuration(left)} in ${countOf(skipped.length, "long gap")} left out` : [],
   ].flat();
   return gaps.length > 0 ? [["Gaps", gaps.join("; ")]] : [];
 }
 
+function flagRow(label: string, values: Readonly<Record<string, string>>, remark = ""): [string, string][] {
+  const flags = Object.entries(values).map(([flag, value]) => `${flag} ${value}`);
+  return flags.length > 0 ? [[label, flags.join(" ") + remark]] : [];
+}
+
+const LEARNED_FROM = { daemon: " (from the running daemon)", state: " (from the state directory)" } as const;
+
 /** What was replayed, as labels and values. */
 export function inputRows(
-  { load, objective, replicas, plant, metrics, assumed }: InputsReport,
+  { load, objective, replicas, plant, metrics, assumed, learned }: InputsReport,
   remark: string | null = "the peers decide as often as their originals, on exact figures",
 ): [string, string][] {
   const from = load.start >= MIN_EPOCH ? ` from ${formatTime(load.start)}` : "";
@@ -85,11 +100,11 @@ export function inputRows(
     metrics.lag > 0 ? `${formatDuration(metrics.lag)} late` : [],
     metrics.hasServiceTime ? [] : "no service time",
   ];
-  const flags = Object.entries(assumed).map(([flag, value]) => `${flag} ${value}`);
-  const rows: [string, string][] = [
+  const scaled = load.scale === 1 ? "" : `, scaled to ${scaleText(load.scale)} what was recorded`;
+  return [
     ["Load", `${load.source}: ${formatDuration(load.duration)}${from}, ${history}`],
     ...gapRows(load),
-    ["Rate", `mean ${formatNumber(load.meanRate)}/s, peak ${formatNumber(load.peakRate)}/s`],
+    ["Rate", `mean ${formatNumber(load.meanRate)}/s, peak ${formatNumber(load.peakRate)}/s${scaled}`],
     [
       "Objective",
       `${Number((100 * objective.attainment).toPrecision(10))} % within ${formatDuration(objective.latency)}, on ${replicas.min} to ${countOf(replicas.max, "replica")}`,
@@ -99,15 +114,17 @@ export function inputRows(
       `${plant.concurrency} at a time, ${formatDuration(plant.serviceTime)} each (standard deviation ${formatDuration(plant.spread * plant.serviceTime)})${traitsOf(plant)}, ready after ${formatDuration(plant.startup)}; ${plant.routing}, timeout ${formatDuration(plant.timeout)}`,
     ],
     ["Controller", `${figures.flat().join(", ")}${remark === null ? "" : `; ${remark}`}`],
+    ...(learned ? flagRow("Learned", learned.figures, LEARNED_FROM[learned.source]) : []),
+    ...flagRow("Assumed", assumed),
   ];
-  return flags.length > 0 ? [...rows, ["Assumed", flags.join(" ")]] : rows;
 }
 
 /** The same for a screen, which leaves the finer points to the page. */
 export function briefInputRows(inputs: InputsReport): [string, string][] {
-  const { plant, metrics, assumed } = inputs;
+  const { plant, metrics, assumed, learned } = inputs;
   const isExact = metrics.averaging <= metrics.interval && metrics.lag === 0 && metrics.hasServiceTime;
-  const shown = Object.entries(assumed).filter(([flag]) => flag in KEY_ASSUMPTIONS || flag === "--replicas");
+  // Beside learned figures, any other would pass for one.
+  const shown = Object.entries(assumed).filter(([flag]) => learned || flag in KEY_ASSUMPTIONS || flag === "--replicas");
   const replica = `${formatDuration(plant.serviceTime)} a request, ${plant.concurrency} at a time${traitsOf(plant)}, ${formatDuration(plant.startup)} to start; ${plant.routing}`;
   return inputRows({ ...inputs, assumed: Object.fromEntries(shown) }, null)
     .filter(([label]) => label !== "Controller" || !isExact)

@@ -2,10 +2,18 @@
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
-import type { ArrangementReport, ClusterReport, PolicyReport, Report } from "../report.ts";
-import { clusterInputRows, inputRows, policyLegend } from "./inputs.ts";
-import { clusterDetailTables, clusterTable, detailTables, elasticityTable, scoreTable } from "./tables.ts";
-import { clusterVerdicts, verdicts } from "./verdicts.ts";
+import { type ArrangementReport, type ClusterReport, type PolicyReport, type Report, runsOf } from "../report.ts";
+import { clusterVerdicts, loadText } from "./cluster-verdicts.ts";
+import { clusterInputRows, inputRows, policyLegend, scaleText } from "./inputs.ts";
+import {
+  clusterDetailTables,
+  clusterLegend,
+  clusterTable,
+  detailTables,
+  elasticityTable,
+  scoreTable,
+} from "./tables.ts";
+import { verdicts } from "./verdicts.ts";
 
 const STYLE = `
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
@@ -14,7 +22,14 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dt
 .wide { overflow-x: auto } svg { display: block; margin: .5rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right } tr > :first-child { text-align: left; padding-left: 0 }
-code { white-space: nowrap } .missed { color: #b3400a } small { color: #666 }`;
+code { white-space: nowrap } .missed { color: #b3400a } small { color: #666 }
+p, li { overflow-wrap: anywhere } .wide + .wide { margin-top: 1rem } .answer { font-size: 1.15rem; font-weight: 600 }
+tr > :first-child { position: sticky; left: 0; background: #fff }
+@media (max-width: 40rem) {
+  body { margin: 1rem auto } ul { padding-left: 1.2rem } th, td { padding: .25rem .5rem }
+  dl { display: block } dd { margin-bottom: .4rem }
+  tr > :first-child { box-sizing: border-box; min-width: 8.5rem; max-width: 8.5rem; white-space: normal; overflow-wrap: anywhere }
+}`;
 
 /** With its value. A line must not break at its hyphens. */
 const FLAG = /(?<!\S)--[a-z-]+ \S+/g;
@@ -26,7 +41,7 @@ const TIME_UNITS = [
 ] as const;
 
 const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
-const wide = (markup: string): string => `<div class="wide">${markup}</div>`;
+const wide = (markup: string): string => `<div class="wide" tabindex="0">${markup}</div>`;
 
 function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
   const cells = (name: string, row: readonly string[]): string => row.map((cell) => tag(name, cell)).join("");
@@ -118,7 +133,11 @@ function charts({ shown: policies, load, objective }: Report): string[] {
   return [
     tag("h2", "Over time"),
     `<p>${tag("small", `Each point is the mean of ${formatDuration(step)}. A policy that spends over 100 % of the error budget misses the objective.`)}</p>`,
-    chart("Load", { label: "requests a second", reach: 0 }, [line("arrivals", rate)]),
+    chart(
+      load.scale === 1 ? "Load" : `Load, scaled ${scaleText(load.scale)}`,
+      { label: "requests a second", reach: 0 },
+      [line("arrivals", rate)],
+    ),
     chart("Error budget spent", { label: "% of the late requests allowed", reach: 100 }, spent, 220),
     ...policies.map(({ policy, lateShare, replicaHours, series }) =>
       chart(
@@ -131,7 +150,8 @@ function charts({ shown: policies, load, objective }: Report): string[] {
 }
 
 export function pageOf(report: Report): string {
-  const title = `Backtest of ${report.load.source}`;
+  const { source, scale } = report.load;
+  const title = `Backtest of ${source}${scale === 1 ? "" : `, scaled ${scaleText(scale)}`}`;
   const elasticity = elasticityTable(report);
   const explanation =
     "SPEC's metrics compare the replicas that serve with the fewest that would hold the objective if each moment's load lasted. Time under is no failure: a policy may run short at times and still hold the objective over the whole run.";
@@ -159,7 +179,10 @@ function weightedLateSoFar({ targets }: ArrangementReport): number[] {
   );
 }
 
-function clusterCharts({ cluster, arrangements }: ClusterReport): string[] {
+const isScaled = ({ targets }: ClusterReport): boolean => targets.some(({ load }) => load.scale !== 1);
+
+function clusterCharts(report: ClusterReport): string[] {
+  const [{ cluster }, arrangements] = [report, runsOf(report)];
   const targets = arrangements[0]?.targets ?? [];
   const step = targets[0]?.series.step ?? cluster.duration;
   const { line, chart } = plotter(cluster.duration, step);
@@ -167,7 +190,7 @@ function clusterCharts({ cluster, arrangements }: ClusterReport): string[] {
     tag("h2", "Over time"),
     `<p>${tag("small", `Each point is the mean of ${formatDuration(step)}.`)}</p>`,
     chart(
-      "Load",
+      isScaled(report) ? "Load, scaled" : "Load",
       { label: "requests a second", reach: 0 },
       targets.map(({ name, series }) => line(name, series.rate)),
     ),
@@ -187,17 +210,16 @@ function clusterCharts({ cluster, arrangements }: ClusterReport): string[] {
 }
 
 export function clusterPage(report: ClusterReport): string {
-  const rows = clusterTable(report);
-  const holds = rows[0]?.indexOf("holds") ?? 0;
-  return htmlPage(
-    `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`,
-    [
-      table(rows, (row) => rows[row + 1]?.[holds] === "no"),
-      ...clusterDetailTables(report).flatMap(tableIfAny),
-      ...clusterVerdicts(report).map((verdict) => tag("p", verdict)),
-      ...clusterCharts(report),
-      tag("h2", "What was replayed"),
-      ...clusterInputRows(report).map(definitions),
-    ],
-  );
+  const [answer = "", ...grounds] = clusterVerdicts(report);
+  const title = `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`;
+  return htmlPage(isScaled(report) ? `${title}, at ${loadText(report)}` : title, [
+    `<p class="answer">${escaped(answer)}</p>`,
+    `<ul>${grounds.map((text) => tag("li", text)).join("\n")}</ul>`,
+    ...runsOf(report).map((run) => table(clusterTable(run), (row) => run.targets[row]?.holds === false)),
+    `<p>${tag("small", clusterLegend(report))}</p>`,
+    ...clusterDetailTables(report).flatMap(tableIfAny),
+    ...clusterCharts(report),
+    tag("h2", "What was replayed"),
+    ...clusterInputRows(report).map(definitions),
+  ]);
 }

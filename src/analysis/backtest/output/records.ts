@@ -1,6 +1,6 @@
 // A report as CSV and JSON, for a program to read.
 import { type Cell, toCsv } from "../../../util/csv.ts";
-import type { ClusterReport, InputsReport, Report } from "../report.ts";
+import { type ArrangementReport, type ClusterReport, type InputsReport, type Report, runsOf } from "../report.ts";
 
 const SCORES = [
   "requests",
@@ -59,9 +59,9 @@ export function documentOf({ tune: _tune, shown: _shown, ...report }: Report): o
   return { ...report, policies: report.policies.map(({ series: _, ...row }) => row) };
 }
 
-export function clusterScoresCsv({ arrangements }: ClusterReport): string {
+export function clusterScoresCsv(report: ClusterReport): string {
   const columns = ["priority", "holds", "late", "weightedLate", ...SCORES, ...CAUSES] as const;
-  const rows = arrangements.flatMap(({ arrangement, targets, followers }) => [
+  const rows = runsOf(report).flatMap(({ arrangement, targets, followers }) => [
     ...targets.map((row) => [arrangement, row.name, ...columns.map((key) => row[key])]),
     ...followers.map((row) => [
       arrangement,
@@ -74,7 +74,7 @@ export function clusterScoresCsv({ arrangements }: ClusterReport): string {
 
 /** Each target's times are those of its own trace. */
 export function clusterSeriesCsv(report: ClusterReport): string {
-  const rows = report.arrangements.flatMap(({ arrangement, targets }) =>
+  const rows = runsOf(report).flatMap(({ arrangement, targets }) =>
     targets.flatMap(({ name, series }, index) => {
       const load = report.targets[index]?.load;
       return series.rate.map((_, i) => [
@@ -90,9 +90,7 @@ export function clusterSeriesCsv(report: ClusterReport): string {
 
 /** The `--json` document. */
 export function clusterDocument(report: ClusterReport): object {
-  const arrangements = report.arrangements.map((one) => ({
-    ...one,
-    targets: one.targets.map(({ series: _, ...row }) => row),
-  }));
-  return { ...report, arrangements };
+  const brief = (run: ArrangementReport) => ({ ...run, targets: run.targets.map(({ series: _, ...row }) => row) });
+  const { arrangements, nodeLost } = report;
+  return { ...report, arrangements: arrangements.map(brief), nodeLost: nodeLost && brief(nodeLost) };
 }

@@ -2,7 +2,7 @@
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
 import { BASELINE } from "../policies.ts";
-import type { ClusterReport, PolicyReport, Report } from "../report.ts";
+import { type ArrangementReport, type ClusterReport, type PolicyReport, type Report, runsOf } from "../report.ts";
 import type { Score } from "../scorecard.ts";
 
 function settingsText({ settings }: PolicyReport): string {
@@ -21,23 +21,24 @@ function remedyText({ holds, leastMinimum: least }: PolicyReport): string {
   return least ? `min ${least.replicas}, at cost ${formatNumber(least.replicaHours)}` : "none found";
 }
 
-const outcomeCells = (row: PolicyReport): string[] => [
-  row.policy,
-  row.holds ? "yes" : "no",
-  formatShare(row.lateShare),
-  worstHourText(row),
+const outcomeCells = (name: string, { holds, lateShare }: Score): string[] => [
+  name,
+  holds ? "yes" : "no",
+  formatShare(lateShare),
 ];
 
-/** The first row is the heading. */
+/** The first row is the heading. The first four columns are what a phone has room for. */
 export function scoreTable({ shown }: Report): string[][] {
   return [
-    ["policy", "holds", "late", "worst hour", "windows over", "cost", "changes/h", "settings", "holds with"],
+    ["policy", "holds", "late", "cost", "holds with", "worst hour", "windows over", "changes/h", "settings"],
     ...shown.map((row) => [
-      ...outcomeCells(row),
-      formatShare(row.windowsOver),
-      ...[row.replicaHours, row.changesPerHour].map(formatNumber),
-      `${settingsText(row)}${row.tuned ? " (tuned)" : ""}`,
+      ...outcomeCells(row.policy, row),
+      formatNumber(row.replicaHours),
       remedyText(row),
+      worstHourText(row),
+      formatShare(row.windowsOver),
+      formatNumber(row.changesPerHour),
+      `${settingsText(row)}${row.tuned ? " (tuned)" : ""}`,
     ]),
   ];
 }
@@ -50,7 +51,12 @@ export function briefScoreTable({ shown }: Report): string[][] {
   };
   return [
     ["policy", "holds", "late", "worst hour", "cost", "holds with"],
-    ...shown.map((row) => [...outcomeCells(row), formatNumber(row.replicaHours), holdsWith(row)]),
+    ...shown.map((row) => [
+      ...outcomeCells(row.policy, row),
+      worstHourText(row),
+      formatNumber(row.replicaHours),
+      holdsWith(row),
+    ]),
   ];
 }
 
@@ -79,8 +85,8 @@ export function detailTables({ shown }: Report): string[][][] {
   return [causesOf(rows), queuesOf(rows)];
 }
 
-export function clusterDetailTables({ arrangements }: ClusterReport): string[][][] {
-  const rows = arrangements.flatMap(({ arrangement, targets }) =>
+export function clusterDetailTables(report: ClusterReport): string[][][] {
+  const rows = runsOf(report).flatMap(({ arrangement, targets }) =>
     targets.map((row) => [`${arrangement}: ${row.name}`, row] as const),
   );
   return [causesOf(rows), queuesOf(rows)];
@@ -99,33 +105,29 @@ export function elasticityTable({ shown }: Report): string[][] {
   return rows.length > 0 ? [heading, ...rows] : [];
 }
 
-/** The first row is the heading. */
-export function clusterTable({ arrangements }: ClusterReport): string[][] {
-  const rows = arrangements.flatMap(({ arrangement, targets, followers, weightedLate }) => {
-    const hours = [...targets, ...followers].reduce((sum, { replicaHours }) => sum + replicaHours, 0);
-    return [
-      ...targets.map((row) => [
-        ...[arrangement, row.name, row.holds ? "yes" : "no"],
-        ...[formatShare(row.lateShare), worstHourText(row)],
-        ...[row.weightedLate, row.replicaHours, row.changesPerHour].map(formatNumber),
-      ]),
-      ...followers.map(({ name, replicaHours }) => [arrangement, name, "", "", "", "", formatNumber(replicaHours), ""]),
-      [arrangement, "(all)", "", "", "", formatNumber(weightedLate), formatNumber(hours), ""],
-    ];
-  });
+/** The first row is the heading. The first four columns are what a phone has room for. */
+export function clusterTable({ arrangement, targets, followers, weightedLate }: ArrangementReport): string[][] {
+  const hours = [...targets, ...followers].reduce((sum, { replicaHours }) => sum + replicaHours, 0);
   return [
-    ["arrangement", "target", "holds", "late", "worst hour", "weighted late", "replica-hours", "changes/h"],
-    ...rows,
+    [arrangement, "holds", "late", "cost", "worst hour", "weighted late", "changes/h"],
+    ...targets.map((row) => [
+      ...outcomeCells(row.name, row),
+      formatNumber(row.replicaHours),
+      worstHourText(row),
+      ...[row.weightedLate, row.changesPerHour].map(formatNumber),
+    ]),
+    ...followers.map(({ name, replicaHours }) => [name, "", "", formatNumber(replicaHours), "", "", ""]),
+    ["(all)", "", "", formatNumber(hours), "", formatNumber(weightedLate), ""],
   ];
 }
 
-/** The same within 80 columns: a table for each arrangement, without the changes. */
+/** The same within 80 columns, without the changes. */
 export function briefClusterTables(report: ClusterReport): string[][][] {
-  const [heading = [], ...rows] = clusterTable(report);
-  return report.arrangements.map(({ arrangement }) => [
-    [arrangement, ...heading.slice(2, -1)],
-    ...rows.filter(([name]) => name === arrangement).map((row) => row.slice(1, -1)),
-  ]);
+  return runsOf(report).map((run) => clusterTable(run).map((row) => row.slice(0, -1)));
 }
 
-export const CLUSTER_LEGEND = "late: refused, failed or too slow; weighted late: their number × priority";
+export function clusterLegend({ nodeLost }: ClusterReport): string {
+  const runs = "shared: as the daemon shares the nodes; first-come: each target takes what it finds";
+  const lost = nodeLost ? "; node-lost: shared, on one node fewer throughout" : "";
+  return `${runs}${lost}; late: refused, failed or too slow; cost: replica-hours; weighted late: late requests × priority`;
+}

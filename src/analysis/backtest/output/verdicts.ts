@@ -1,12 +1,12 @@
 // A report's conclusions, for the terminal and the page alike.
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import type { SeedCheck } from "../backtest.ts";
+import { TIE } from "../claims.ts";
 import { BASELINE } from "../policies.ts";
-import type { ClusterReport, Report, Size } from "../report.ts";
-import { assumptionCaveat, learnedCaveat } from "./inputs.ts";
-
-/** Costs within 1 % are no ground for choosing a policy. */
-const TIE = 1.01;
+import type { Report, Size } from "../report.ts";
+import { assumptionCaveat, learnedCaveat, listOf, scaleText } from "./inputs.ts";
+import { doubtText } from "./seeds.ts";
 
 /** A way to hold the objective. */
 interface Entry {
@@ -25,10 +25,6 @@ function entriesOf({ policies, plan, load, replicas }: Report): Entry[] {
   if (count && !entries.some(({ policy }) => policy === BASELINE))
     entries.push({ policy: BASELINE, minimum: count, hours: (count * load.duration) / 3600 });
   return entries.sort((a, b) => a.hours - b.hours);
-}
-
-function listOf(names: readonly string[]): string {
-  return [names.slice(0, -1).join(", "), ...names.slice(-1)].filter(Boolean).join(" and ");
 }
 
 /** No policy can cost less than the minimum, so there is then nothing to compare or to tune. */
@@ -123,28 +119,38 @@ function doubtOf({ load, objective }: Report): string[] {
   ];
 }
 
+/** The table has the rest. */
+const MAX_DOUBTS = 2;
+
+function seedDoubtOf({ seeds: { depends, overtaken, checks }, replicas }: Report): string[] {
+  if (!depends) return [];
+  const nameOf = ({ policy, minimum }: SeedCheck): string => {
+    if (policy === BASELINE) return `a fixed count of ${minimum}`;
+    return minimum === replicas.min ? policy : `${policy} with replicas.min ${minimum}`;
+  };
+  const open = checks.filter(({ result }) => result !== "stable");
+  const doubts = [
+    ...open.map((check) => `${nameOf(check)} ${doubtText(check)}`),
+    ...(overtaken ? [`${overtaken.policy} is the cheaper with --seed ${overtaken.seed}`] : []),
+  ];
+  const isShown = overtaken || open.some(({ result }) => result === "differs");
+  return [
+    `This ${isShown ? "depends" : "may depend"} on the seed: ${doubts.slice(0, MAX_DOUBTS).join("; ")}. Leave a margin, or score more load.`,
+  ];
+}
+
 /** A paragraph each, the answer first. */
 export function verdicts(report: Report): string[] {
+  const { seeds, seed, load } = report;
+  const answers = [...winnerOf(report), ...obstacleOf(report)];
   return [
-    ...winnerOf(report),
-    ...obstacleOf(report),
-    ...assumptionCaveat([report.assumed]),
+    ...answers.map((text, index) => (seeds.depends && index === 0 ? `With --seed ${seed}: ${text}` : text)),
+    ...seedDoubtOf(report),
+    ...(load.scale === 1 ? [] : [`This is for a scaled load, ${scaleText(load.scale)} what was recorded.`]),
+    ...assumptionCaveat(report.assumed),
     ...learnedCaveat(report),
     ...doubtOf(report),
     ...fairnessOf(report),
     ...planOf(report),
-  ];
-}
-
-export function clusterVerdicts({ targets, arrangements: [shared, firstCome] }: ClusterReport): string[] {
-  if (!shared || !firstCome) return [];
-  const missing = shared.targets.filter(({ holds }) => !holds).map(({ name }) => name);
-  return [
-    `Weighted by priority, ${formatNumber(shared.weightedLate)} requests are late when the cluster is shared, and ${formatNumber(firstCome.weightedLate)} under first come, first served.`,
-    missing.length === 0
-      ? "Shared, every target holds its objective."
-      : `Shared, the objective is missed by ${missing.join(", ")}. Try more nodes; to see if a target can hold it at all, replay it alone with --target.`,
-    ...assumptionCaveat(targets.map(({ assumed }) => assumed)),
-    ...targets.flatMap((target) => learnedCaveat(target, target.name)),
   ];
 }

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DateTime } from "luxon";
+import { USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/cluster-size.ts";
 import type { Moment } from "../../../analysis/backtest/load.ts";
 import { POLICY_CHOICES } from "../../../analysis/backtest/policies.ts";
-import { type Flags, type PerTarget, USUAL_REPLICAS_PER_NODE } from "../../../analysis/backtest/scenario.ts";
+import type { Flags, PerTarget } from "../../../analysis/backtest/scenario.ts";
 import type { Outage } from "../../../analysis/backtest/scheduler.ts";
 import { WHEN_FULL } from "../../../analysis/backtest/target-scenario.ts";
 import { MAX_REPLICAS } from "../../../config/targets.ts";
@@ -50,6 +51,7 @@ function perTarget(parse: (text: string) => number): (text: string, earlier?: Pe
 }
 
 export interface Options extends Flags {
+  readonly url?: string;
   readonly policy?: readonly string[];
   readonly tune?: boolean;
   readonly workers?: number;
@@ -83,6 +85,10 @@ export function addBacktestOptions(command: Command): Command {
     )
     .optionsGroup("The target (a flag overrides the config):")
     .option("--config <file>", "take the target's settings from a config, and what its daemon has learned")
+    .option(
+      "--url <url>",
+      "ask this running daemon what it has learned (default: the config's api.listen, if it states one)",
+    )
     .option("--target <name>", "the config's target (default: the first)")
     .option("--objective <time>", "a request that takes longer is late", durationWithin(0.001, DAY))
     .option("--attainment <share>", "the share of requests that must be in time (default: 0.99)", share)
@@ -129,7 +135,7 @@ export function addBacktestOptions(command: Command): Command {
       "The cluster (--trace, --scale, --peak, --service-time, --spread, --startup, --wait and --failures then take NAME=VALUE):",
     )
     .addOption(
-      new Option("--nodes <n>", "replay all of the config's targets together, on so many nodes")
+      new Option("--nodes <n>", "do so many nodes hold all of the config's targets, also with one node lost?")
         .argParser(wholeNumber(1, MAX_NODES))
         .conflicts(["target", "policy", "tune", "replicas"]),
     )
