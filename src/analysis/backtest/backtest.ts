@@ -82,7 +82,12 @@ const RERUN_SHARE = 0.06;
 
 /** Runs the stages of replays, and then the checks of their seeds. */
 function runnerFor(scenario: Scenario, stages: readonly (readonly Planned[])[], options: BacktestOptions) {
-  const { workers, onProgress } = options;
+  const { workers } = options;
+  let shown = 0;
+  function onProgress(share: number): void {
+    shown = Math.max(shown, share);
+    options.onProgress(shown);
+  }
   const script = packagePath("dist", "backtest-worker.js");
   const kept = RERUN_SHARE * (1 + rerunsFor(scenario));
   const threads = Math.min(workers ?? Infinity, availableParallelism());
@@ -194,12 +199,15 @@ export async function clusterBacktest(
     const peakNeed = peakNeedOf(scenario);
     const roomy = jobOf("unlimited", sharedOn({ replicas: Math.max(replicas, total("max")), outages: [] }));
     const [unlimited = null] = await perform(holds || peakNeed > replicas ? [] : [roomy], null);
-    const [onAll = null, onFewer = null] = await check([
-      { scenario: sharedOn({}), run: shared },
-      ...(nodeLost && holds ? [{ scenario: sharedOn(left), run: nodeLost }] : []),
-    ]);
-    // What misses on all nodes is not worth reruns on fewer.
-    const lost = onFewer ?? (nodeLost && stabilityAtSight(sharedOn(left), nodeLost));
+    async function stabilityOf(variant: Scenario, run: Run | null, needsReruns: boolean): Promise<Stability | null> {
+      if (!run) return null;
+      return needsReruns ? ((await check([{ scenario: variant, run }]))[0] ?? null) : stabilityAtSight(variant, run);
+    }
+    // What misses on all nodes is not worth reruns on fewer, and what safely holds on fewer needs none on all.
+    const lost = await stabilityOf(sharedOn(left), nodeLost, holds === true);
+    const isSafe = holds && lost?.result === "stable" && lost.samples[0].holds;
+    const own = await stabilityOf(sharedOn({}), shared, !isSafe);
+    const onAll = own && isSafe ? { ...own, result: "stable" as const } : own;
     return { scenario, cluster, outcomes, nodeLost, unlimited, peakNeed, seeds: { shared: onAll, nodeLost: lost } };
   } finally {
     stop();

@@ -88,7 +88,11 @@ const OFFSET = 0.1;
 /** Of that logarithm. A few samples can agree by luck. */
 const MIN_DEVIATION = 0.02;
 
+/** So many samples within this much of the budget will do, however widely they scatter near zero. */
+const COMFORTABLE = { samples: 4, spent: 0.5 } as const;
+
 function isSettled(samples: readonly Sample[]): boolean {
+  if (samples.length >= COMFORTABLE.samples && samples.every((one) => spentBy(one) <= COMFORTABLE.spent)) return true;
   const values = samples.map((sample) => Math.log((spentBy(sample) + OFFSET) / (1 + OFFSET)));
   const mean = values.reduce((sum, value) => sum + value) / values.length;
   const deviation = Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1));

@@ -80,8 +80,8 @@ test.for([
   ],
   [["yes", "no"], /^Yes, but with no node to spare.*With one node lost web is 4 % late; try --nodes 7/s],
   [["yes", "depends"], /^Yes: .* with one node lost it is too close to call/],
-  [["depends", "depends", {}, 8], /^Enough nodes: 4 nodes have room .* depends on the seed/],
-  [["depends", "no"], /^Too close to call: .* depends on the seed/],
+  [["depends", "depends", {}, 8], /^Enough nodes: 4 nodes have room .* depend on the seed/],
+  [["depends", "no"], /^Too close to call: .* depend on the seed/],
   [["no", "no"], /^No: 4 nodes do not hold 1.5 times the load, since web misses.*try --nodes 6/s],
   [
     ["no", "no", { obstacle: { cause: "maximum", replicas: 15 } }],

@@ -44,9 +44,11 @@ function findingOf(report: ClusterReport): [word: string, finding: string] {
   const who = `${namesOf(misses)} ${misses.length > 1 ? "miss their objectives" : "misses its objective"}`;
   const room = `${nodes} have room for ${load}, even with one node lost`;
   const isDoubtful = [answer.holds, answer.holds === "yes" && answer.withNodeLost].includes("depends");
+  const isShown = [report.seeds.shared, report.seeds.nodeLost].some((check) => check?.result === "differs");
+  const depends = `${isShown ? "depends" : "may depend"} on the seed`;
   if (isDoubtful && hasNodeToSpare(report))
-    return ["Enough nodes", `${room}, but whether every objective is held depends on the seed`];
-  if (answer.holds === "depends") return ["Too close to call", `whether ${nodes} hold${s} ${load} depends on the seed`];
+    return ["Enough nodes", `${room}, but whether every objective is held ${depends}`];
+  if (answer.holds === "depends") return ["Too close to call", `whether ${nodes} hold${s} ${load} ${depends}`];
   if (answer.holds === "no") {
     const isBlocked = report.targets.filter(({ obstacle }) => obstacle).length === misses.length;
     if (isBlocked) return ["No, and more nodes alone would not help", `on ${nodes} at ${load}, ${who}`];

@@ -41,6 +41,8 @@ const TIME_UNITS = [
 ] as const;
 
 const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
+const prose = (text: string): string => escaped(text).replace(/(?<!\S)--[a-z-]+/g, "<code>$&</code>");
+const bullets = (texts: string[]): string => `<ul>${texts.map((text) => `<li>${prose(text)}</li>`).join("\n")}</ul>`;
 const wide = (markup: string): string => `<div class="wide" tabindex="0">${markup}</div>`;
 
 function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
@@ -156,9 +158,7 @@ export function pageOf(report: Report): string {
   const explanation =
     "SPEC's metrics compare the replicas that serve with the fewest that would hold the objective if each moment's load lasted. Time under is no failure: a policy may run short at times and still hold the objective over the whole run.";
   return htmlPage(title, [
-    `<ul>${verdicts(report)
-      .map((verdict) => tag("li", verdict))
-      .join("\n")}</ul>`,
+    bullets(verdicts(report)),
     table(scoreTable(report), (row) => !report.shown[row]?.holds),
     `<p>${tag("small", policyLegend(report))}</p>`,
     definitions(SCORE_TERMS),
@@ -213,8 +213,8 @@ export function clusterPage(report: ClusterReport): string {
   const [answer = "", ...grounds] = clusterVerdicts(report);
   const title = `Backtest of ${countOf(report.targets.length, "target")} on ${countOf(report.cluster.nodes, "node")}`;
   return htmlPage(isScaled(report) ? `${title}, at ${loadText(report)}` : title, [
-    `<p class="answer">${escaped(answer)}</p>`,
-    `<ul>${grounds.map((text) => tag("li", text)).join("\n")}</ul>`,
+    `<p class="answer">${prose(answer)}</p>`,
+    bullets(grounds),
     ...runsOf(report).map((run) => table(clusterTable(run), (row) => run.targets[row]?.holds === false)),
     `<p>${tag("small", clusterLegend(report))}</p>`,
     ...clusterDetailTables(report).flatMap(tableIfAny),

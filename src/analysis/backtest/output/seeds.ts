@@ -11,5 +11,5 @@ export function doubtText({ result, samples }: Stability, isCluster = false): st
   const shares = samples.map(({ lateShare }) => lateShare);
   const range = [...new Set([Math.min(...shares), Math.max(...shares)].map(formatShare))].join(" to ");
   const seeds = samples.length > 1 ? ` under ${samples.length} seeds` : "";
-  return `${first.holds ? "holds" : "misses"} within reach of chance (${isCluster ? "its worst target is " : ""}${range} late${seeds}, and ${formatShare(first.allowed)} is allowed)`;
+  return `${first.holds ? "holds" : "misses"}, but too narrowly to be sure (${isCluster ? "its worst target is " : ""}${range} late${seeds}, and ${formatShare(first.allowed)} is allowed)`;
 }
