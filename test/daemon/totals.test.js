@@ -186,6 +186,11 @@ test("an idle day is seldom written, and a failed write loses nothing", async ()
   });
 });
 
+test("totals that were stored in version 1 are read", async () => {
+  const { targets } = reportOf(ALWAYS, await readDays("test/fixtures/totals-v1", ALWAYS), false);
+  expect(targets.app).toMatchObject({ requests: 100, slow: 7, failed: 3, peakReplicas: 2, spells: [{ late: 10 }] });
+});
+
 test.for([
   [{}, "2026-12-19", "2026-12-25"],
   [{ days: "1" }, "2026-12-25", "2026-12-25"],

@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PbfReader, PbfWriter } from "pbf";
 import { expect, onTestFinished, test } from "vitest";
+import { CallStore } from "../../src/provider/async/store.ts";
 import { clientOf, localPlatform, PASSWORD, soon, TINY_FUNCTION, tinyFolder } from "../adapters/platforms/support.js";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
@@ -320,4 +321,17 @@ test("the gateway's port needs a queue", async () => {
     env: { FUZZYSCALE_GATEWAY_PASSWORD: "any" },
   });
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining("--queue-listen needs --queue")]);
+});
+
+test("a call that was stored in version 1 is found and read", async () => {
+  const directory = scratch();
+  cpSync("test/fixtures/queue-v1", directory, { recursive: true });
+  const store = await CallStore.open(directory);
+  const [entry] = await store.list(() => false);
+  expect(entry.name).toBe("resize");
+  expect(await store.read(entry)).toMatchObject({
+    path: "/small?q=1",
+    headers: { "x-call-id": ["a"] },
+    body: btoa("photo"),
+  });
 });

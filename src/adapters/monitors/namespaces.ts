@@ -15,13 +15,14 @@ export class Namespaces {
   /** The selection with only the target's own names, going by some samples of both. */
   own(selection: Selection, samples: readonly Pick<Sample, "name" | "labels">[]): Selection {
     const { filter, preset } = selection;
-    const [bare = "", qualified] = filter?.values ?? [];
-    if (!filter || preset.proxy || qualified === undefined) return selection;
+    if (!filter || !selection.isAmbiguous) return selection;
+    const [bare = "", qualified = ""] = filter.values;
     const of = (value: string) => samples.filter(({ labels }) => labels[filter.label] === value);
     const isListed = (value: string): boolean => of(value).some(({ name }) => name === preset.listing);
     const mayBeAlias = qualified === `${bare}.${DEFAULT_NAMESPACE}` && !(isListed(bare) && isListed(qualified));
     const key = `${preset.arrivals} ${qualified}`;
     if (!mayBeAlias && of(qualified).length > 0) this.#qualified.add(key);
-    return this.#qualified.has(key) ? { ...selection, filter: { ...filter, values: [qualified] } } : selection;
+    if (!this.#qualified.has(key)) return selection;
+    return { ...selection, filter: { ...filter, values: [qualified] }, isAmbiguous: false };
   }
 }

@@ -116,6 +116,8 @@ export interface Selection {
   readonly metrics: readonly string[];
   /** Only series whose label has one of these values; null takes all. */
   readonly filter: { readonly label: string; readonly values: readonly string[] } | null;
+  /** Whether the filter's values are NAME and NAME.NAMESPACE, of which one may be another function's. */
+  readonly isAmbiguous: boolean;
   readonly hasServiceTime: boolean;
   /** False where a custom query gives the rate. */
   readonly needsArrivals: boolean;
@@ -181,6 +183,7 @@ export function candidatesOf(
     ...(METRICS.get(preset) ?? metricsOf(preset)),
     needsArrivals: metrics.queries?.rate === undefined,
     filter: preset.functionLabel ? { label: preset.functionLabel, values: valuesAt(preset) } : null,
+    isAmbiguous: Boolean(namespace && !preset.proxy),
     // Without a limit the router passes every call on at once. What waits then waits inside a replica, and so would
     // pass for service: 50 ms of work behind nine other calls reads as 500 ms.
     hasServiceTime: preset === ROUTER ? routing === "shared-queue" : preset.service !== undefined,

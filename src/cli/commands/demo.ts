@@ -68,16 +68,11 @@ function printStart(urls: ReadonlyMap<PolicyName, string>): void {
   );
 }
 
-/** A reason in full takes up to three lines of a terminal. The dashboard has the rest. */
+/** Without the prediction, which the dashboard has, and without the rate, which has a column of its own. */
 function briefReason({ decision }: TargetStatus): string {
-  const clauses = reasonOf({ ...decision, predicted: null }).split("; ");
-  return (
-    clauses
-      .filter((clause) => !clause.startsWith("the error budget"))
-      .join("; ")
-      // The rate has a column of its own.
-      .replace(/^\S+ is (\w+ load) and calls/, "$1 calls")
-  );
+  return reasonOf(decision)
+    .replace(/; expecting .*/, "")
+    .replace(/^\S+ is (\w+ load) and calls/, "$1 calls");
 }
 
 function barOf(status: TargetStatus | null): string {

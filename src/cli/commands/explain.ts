@@ -6,7 +6,6 @@ import { journalDirectory } from "../../daemon/journal/segments.ts";
 import type { Status } from "../../daemon/status.ts";
 import { paint } from "../../util/colour.ts";
 import { InputError } from "../../util/errors.ts";
-import { Unreachable } from "../../util/http-client.ts";
 import { printable, widthOf, wrap } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import { localTime, parseSpan, type Span } from "../at-option.ts";
@@ -15,7 +14,7 @@ import {
   addDaemonOptions,
   type DaemonAddressOptions,
   targetPath,
-  withDaemon,
+  withDaemonOrFiles,
 } from "../daemon-client.ts";
 import { type Overview, overviewOf, targetsOnDisk } from "../explain-all.ts";
 import { examples, note, printJson } from "../output.ts";
@@ -59,21 +58,12 @@ function daemonReader(ask: AskDaemon): Reader {
   };
 }
 
-async function withReader<T>(options: Options, work: (reader: Reader) => Promise<T>): Promise<T> {
-  const { config: file, url } = options;
-  const onDisk = file !== undefined && url === undefined ? file : null;
-  const mayLag = "reading the journal on disk, where a running daemon's last 5 minutes are missing";
-  if (onDisk !== null && loadConfig(onDisk).api.listen.port === 0) {
-    note(`api.listen names no port; ${mayLag}`);
-    return work(diskReader(onDisk));
-  }
-  try {
-    return await withDaemon(options, (ask) => work(daemonReader(ask)));
-  } catch (error) {
-    if (onDisk === null || !(error instanceof Unreachable)) throw error;
-    note(`the daemon does not answer; ${mayLag}`);
-    return work(diskReader(onDisk));
-  }
+function withReader<T>(options: Options, work: (reader: Reader) => Promise<T>): Promise<T> {
+  return withDaemonOrFiles(options, {
+    fromDaemon: (ask) => work(daemonReader(ask)),
+    fromFiles: (file) => work(diskReader(file)),
+    lag: "reading the journal on disk, where a running daemon's last 5 minutes are missing",
+  });
 }
 
 /** Of all the rounds in the minute that someone names, they mean the one that changed something. */

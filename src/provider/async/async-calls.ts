@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Address } from "../../util/address.ts";
 import { HttpError, readBody } from "../../util/http-server.ts";
+import { callsUnder } from "../router/router.ts";
 import { serveNatsIntake } from "./nats-intake.ts";
 import { AsyncQueue, type QueueParts } from "./queue.ts";
 import { MAX_CALL_BYTES } from "./store.ts";
@@ -20,7 +21,7 @@ export interface AsyncCalls {
   close(): Promise<void>;
 }
 
-const CALL = /^\/async-function\/([^/?.]*)[^/?]*\/?(.*)$/;
+const CALL = callsUnder("async-function");
 
 export async function startAsyncCalls(parts: AsyncSettings & QueueParts): Promise<AsyncCalls> {
   const queue = await AsyncQueue.open(parts);

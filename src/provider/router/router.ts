@@ -13,8 +13,10 @@ export interface RouterLimits extends Timeouts {
 /** The wait leaves a call half of the 60 s after which the gateway gives up on it. */
 export const DEFAULT_LIMITS: RouterLimits = { waitSeconds: 30, callSeconds: 60, maxCalls: 1024 };
 
-/** There is one namespace, whatever a caller puts after the dot. */
-const CALL = /^\/function\/([^/?.]*)[^/?]*\/?(.*)$/;
+/** Finds a function's name and the rest of the URL. There is one namespace, whatever a caller puts after the dot. */
+export const callsUnder = (prefix: string): RegExp => new RegExp(`^/${prefix}/([^/?.]*)[^/?]*/?(.*)$`);
+
+const CALL = callsUnder("function");
 
 /** Takes the calls under /function/ to the routes of the deployed functions, and to nowhere else. */
 export class Router {

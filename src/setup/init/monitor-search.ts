@@ -67,10 +67,10 @@ function briefly(fault: string, url: string): string {
 }
 
 async function tryPlace(monitor: MonitorSettings, functions: Functions): Promise<Search> {
-  const url = shownUrl(monitor.url);
-  const source = await probe(url, WAIT, (signal) => openIfOwn(monitor, functions, signal));
-  if (!hasValue(source)) return { tried: [`${url}: ${briefly(source.fault ?? source.needs, url)}`] };
-  return { monitor, source: source.value, tried: [`${url}: it has the gateway's metrics`] };
+  const shown = shownUrl(monitor.url);
+  const source = await probe(shown, WAIT, (signal) => openIfOwn(monitor, functions, signal));
+  if (!hasValue(source)) return { tried: [`${shown}: ${briefly(source.fault ?? source.needs, shown)}`] };
+  return { monitor, source: source.value, tried: [`${shown}: it has the gateway's metrics`] };
 }
 
 export async function searchMonitor(platform: PlatformSettings, listed: Functions, ports: Ports): Promise<Search> {

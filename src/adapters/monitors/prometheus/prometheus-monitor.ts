@@ -40,7 +40,7 @@ async function readNodes({ client, now }: Moment, window: number): Promise<NodeH
 /** The selection with only the target's own names, going by the series that there have been in the last day. */
 async function ownSeries(client: Client, selection: Selection, namespaces: Namespaces): Promise<Selection> {
   const { filter, preset } = selection;
-  if (!filter || preset.proxy || filter.values.length === 1) return selection;
+  if (!filter || !selection.isAmbiguous) return selection;
   const seen = [];
   for (const name of [preset.listing ?? [], preset.arrivals].flat()) {
     const promql = `count by (${filter.label}) (count_over_time(${selector(name, selection)}[1d]))`;

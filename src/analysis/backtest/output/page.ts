@@ -1,6 +1,7 @@
 // A report as a page that needs nothing else: no script, and charts as inline SVG.
 
 import { countOf, formatDuration, formatNumber, formatShare } from "../../../util/format.ts";
+import { htmlPage, table, tag, wide } from "../../../util/html.ts";
 import { type Chart, escaped, type Line, lineChart } from "../../../util/line-chart.ts";
 import { type ArrangementReport, type ClusterReport, type PolicyReport, type Report, runsOf } from "../report.ts";
 import { clusterVerdicts, loadText } from "./cluster-verdicts.ts";
@@ -15,22 +16,6 @@ import {
 } from "./tables.ts";
 import { verdicts } from "./verdicts.ts";
 
-const STYLE = `
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
-h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margin-top: 2rem }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dt { color: #666 } dd { margin: 0; overflow-wrap: anywhere }
-.wide { overflow-x: auto } svg { display: block; margin: .5rem 0 }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
-th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right } tr > :first-child { text-align: left; padding-left: 0 }
-code { white-space: nowrap } .missed { color: #b3400a } small { color: #666 }
-p, li { overflow-wrap: anywhere } .wide + .wide { margin-top: 1rem } .answer { font-size: 1.15rem; font-weight: 600 }
-tr > :first-child { position: sticky; left: 0; background: #fff }
-@media (max-width: 40rem) {
-  body { margin: 1rem auto } ul { padding-left: 1.2rem } th, td { padding: .25rem .5rem }
-  dl { display: block } dd { margin-bottom: .4rem }
-  tr > :first-child { box-sizing: border-box; min-width: 8.5rem; max-width: 8.5rem; white-space: normal; overflow-wrap: anywhere }
-}`;
-
 /** With its value. A line must not break at its hyphens. */
 const FLAG = /(?<!\S)--[a-z-]+ \S+/g;
 const PLOT = { width: 800, height: 150 };
@@ -40,17 +25,8 @@ const TIME_UNITS = [
   ["minutes", 60],
 ] as const;
 
-const tag = (name: string, text: string): string => `<${name}>${escaped(text)}</${name}>`;
 const prose = (text: string): string => escaped(text).replace(/(?<!\S)--[a-z-]+/g, "<code>$&</code>");
 const bullets = (texts: string[]): string => `<ul>${texts.map((text) => `<li>${prose(text)}</li>`).join("\n")}</ul>`;
-const wide = (markup: string): string => `<div class="wide" tabindex="0">${markup}</div>`;
-
-function table([heading = [], ...rows]: readonly string[][], isMissed: (row: number) => boolean = () => false): string {
-  const cells = (name: string, row: readonly string[]): string => row.map((cell) => tag(name, cell)).join("");
-  const body = rows.map((row, i) => `<tr${isMissed(i) ? ' class="missed"' : ""}>${cells("td", row)}</tr>`);
-  return wide(`<table><tr>${cells("th", heading)}</tr>\n${body.join("\n")}</table>`);
-}
-
 const tableIfAny = (rows: readonly string[][]): string[] => (rows.length > 0 ? [table(rows)] : []);
 
 function runningTotals(values: readonly number[]): number[] {
@@ -78,18 +54,6 @@ function definitions(rows: readonly [string, string][]): string {
     ([label, value]) => `${tag("dt", label)}<dd>${escaped(value).replace(FLAG, "<code>$&</code>")}</dd>`,
   );
   return `<dl>${entries.join("\n")}</dl>`;
-}
-
-function htmlPage(title: string, body: readonly string[]): string {
-  return [
-    '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-    '<meta name="viewport" content="width=device-width, initial-scale=1">',
-    tag("title", title),
-    `<style>${STYLE}</style>`,
-    tag("h1", title),
-    ...body,
-    "</html>\n",
-  ].join("\n");
 }
 
 const SCORE_TERMS: [string, string][] = [
