@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 
 /** Each part is switched off by making one function return at once, so the product needs no switches. */
 const PARTS = {
+  "blending the averages": ["predictive/forecaster.ts", "blendOf", "rates[1]"],
   "the trend rules": ["predictive/regression.ts", "estimate", "0"],
   regimes: ["predictive/regimes.ts", "membershipOf", "{ regimes: [0], degrees: [1] }"],
   seasonality: ["predictive/load-history.ts", "stretchesAt", "[]"],

@@ -8,6 +8,7 @@ each. Cost is replica-hours against the cell's best peer as tuned in hindsight, 
 first hour is not scored. The parts are left out on seven of the cells: each trace once, with the plants in turn.`;
 
 const PARTS = [
+  "blending the averages",
   "the trend rules",
   "regimes",
   "seasonality",

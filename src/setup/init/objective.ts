@@ -109,7 +109,15 @@ async function endingsOf(
     for (const metric of dropped ? [completions, dropped] : [completions])
       counts.push(...((await read?.(metric, selection, signal)) ?? []));
     // The daemon's own reading, so that what fails here is what it will count as failed. Counts give the same shares.
-    const figures = { rates: counts, levels: [], pileUp: 0, span: SPAN, countedAt: null, contradiction: null };
+    const figures = {
+      rates: counts,
+      counts: null,
+      levels: [],
+      pileUp: 0,
+      span: SPAN,
+      countedAt: null,
+      contradiction: null,
+    };
     const target = { name, slo: { latency: DEFAULT_OBJECTIVE }, metrics: {} };
     const { throughput: calls, failedShare, refusedShare } = assess(target, selection, figures, "the monitor").traffic;
     return calls ? { calls, failedShare: failedShare ?? 0, refusedShare: refusedShare ?? 0, span } : undefined;

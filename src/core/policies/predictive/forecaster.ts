@@ -21,27 +21,49 @@ import { addCase, emptyRegression, estimate, type Regression, refit } from "./re
 /** How far back each average looks, in spans of the forecast: 4 s to 15 min for a span of 20 s. */
 const AVERAGE_SPANS = [0.2, 0.6, 2, 7.5, 45];
 const AVERAGES = AVERAGE_SPANS.length;
-/** The average that is taken for the present load, and the one against which the trend is taken. */
-const PRESENT = 1;
+/** The average against which the trend is taken. */
 const TREND_BASE = 3;
+/** In spans, how long an average's errors are remembered. */
+const AVERAGE_ERROR_MEMORY = 0.7;
+/** An average whose squared error is 6 % above the best one's gets half its weight. */
+const SHARPNESS = 12;
+/** Keeps the errors above zero, since they are divided by. */
+const MIN_MISS = 1e-6;
 
 interface Averages {
   readonly rates: Float64Array;
+  readonly errors: Float64Array;
   seconds: number;
 }
 
 function emptyAverages(): Averages {
-  return { rates: new Float64Array(AVERAGES), seconds: 0 };
+  return { rates: new Float64Array(AVERAGES), errors: new Float64Array(AVERAGES).fill(1), seconds: 0 };
 }
 
 function addRate(averages: Averages, rate: number, elapsed: number, span: number): void {
-  const { rates } = averages;
+  const { rates, errors } = averages;
   averages.seconds += elapsed;
   for (let i = 0; i < AVERAGES; i++) {
-    const before = rates[i] ?? 0;
+    const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
+    // Counts vary by their root, so this weighs an error alike at any load.
+    const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + MIN_MISS;
+    const fresh = Math.min(1, elapsed / (AVERAGE_ERROR_MEMORY * span));
+    errors[i] = (1 - fresh) * error + fresh * missed;
     const gain = Math.max(1 - Math.exp(-elapsed / ((AVERAGE_SPANS[i] ?? 1) * span)), elapsed / averages.seconds);
     rates[i] = before + (rate - before) * gain;
   }
+}
+
+/** The long averages while the load is steady, the short ones after a jump. */
+function blendOf({ rates, errors }: Averages): number {
+  const least = errors.reduce((lowest, error) => Math.min(lowest, error));
+  let [sum, weights] = [0, 0];
+  for (let i = 0; i < AVERAGES; i++) {
+    const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
+    sum += weight * (rates[i] ?? 0);
+    weights += weight;
+  }
+  return sum / weights;
 }
 
 /** What has been learned about how the load moves. */
@@ -152,7 +174,7 @@ export function observeLoad(
   forecaster.requests += rate * elapsed;
   compare(forecaster, horizon);
   addRate(forecaster.averages, rate, elapsed, horizon.span);
-  const now = Math.sqrt(forecaster.averages.rates[PRESENT] ?? 0);
+  const now = Math.sqrt(blendOf(forecaster.averages));
   const season = currentSeason(forecaster, minuteOf(time), horizon);
   const [daily, weekly] = [dailyOf(season, forecaster.error), season.weekly];
   const inputs: number[] = [];
