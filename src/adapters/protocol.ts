@@ -1,5 +1,5 @@
 // Observations and decisions as plain data: the JSON lines of `decide`, and the objects of the library.
-// docs/policies.md describes them.
+// docs/library.md describes them.
 import * as z from "zod";
 import type * as Api from "../api.ts";
 import type { Decision } from "../core/decision.ts";

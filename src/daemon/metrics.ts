@@ -1,4 +1,4 @@
-// The daemon's own metrics. Their names are released: see docs/operations.md.
+// The daemon's own metrics. Their names are released: see docs/reference.md.
 
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Context } from "./context.ts";

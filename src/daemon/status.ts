@@ -1,4 +1,4 @@
-// What the daemon says of itself at /status. These keys are released: see docs/operations.md.
+// What the daemon says of itself at /status. These keys are released: see docs/reference.md.
 
 import manifest from "../../package.json" with { type: "json" };
 import { budgetLeft } from "../core/budget.ts";

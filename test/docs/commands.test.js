@@ -50,6 +50,8 @@ test("every npm command names a script, and every benchmark exists", () => {
 
   const benchmarks = Array.from(textOf("bench/run.mjs").matchAll(/^ {2}"?([\w-]+)"?: \(\) =>/gm), ([, name]) => name);
   const run = calls.flatMap(([, script, , ...names]) => (script === "bench" ? names : []));
-  const described = textOf("docs/results.md").match(/(?<=Benchmark `)[\w-]+/g);
+  const described = ["docs/results.md", "bench/README.md"].flatMap((page) =>
+    textOf(page).match(/(?<=Benchmark `)[\w-]+/g),
+  );
   expect(new Set([...run, ...described])).toEqual(new Set(benchmarks));
 });

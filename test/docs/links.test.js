@@ -16,8 +16,8 @@ const anchorsOf = (file) =>
         .replaceAll(" ", "-"),
   );
 
-test("every link in the manual leads to a file, and to a heading in it", () => {
-  const broken = PAGES.flatMap((page) =>
+test("every link in the manual and the changelog leads to a file, and to a heading in it", () => {
+  const broken = [...PAGES, "CHANGELOG.md"].flatMap((page) =>
     Array.from(textOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)).flatMap(([link, path, anchor]) => {
       const file = path ? join(dirname(page), path) : page;
       return existsSync(file) && (!anchor || anchorsOf(file).includes(anchor)) ? [] : [`${page}: ${link}`];

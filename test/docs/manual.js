@@ -6,6 +6,7 @@ import { callsOf } from "../support/command-line.js";
 export const PAGES = [
   "README.md",
   ...readdirSync("docs").flatMap((name) => (/\.md$/.test(name) ? `docs/${name}` : [])),
+  "bench/README.md",
 ];
 
 export const textOf = (page) => readFileSync(page, "utf8");

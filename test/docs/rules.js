@@ -41,6 +41,7 @@ export const ON_SITE = [
   [/^run /, () => ({ isDaemon: true })],
   [/^(status|pause|pin|resume) /, (site) => ({ replace: { "--url": site.daemon } })],
   [/^explain /, () => ({ replace: { "--at": "0s" } })],
+  [/^report /, () => ({})],
   // It reads the files, which a running daemon writes only every five minutes.
   [/^journal /, () => ({ stopsDaemon: true })],
   [
@@ -49,6 +50,7 @@ export const ON_SITE = [
       replace: { "--url": site.daemon, "--broker": site.lockedBroker, "--docker-socket": site.dockerStandIn },
     }),
   ],
+  [/^backtest --config .*--nodes /, (site) => ({ replace: { "--url": site.daemon }, add: ONE_THREAD })],
   [/^backtest --config /, () => ({ add: ["--policy", "predictive", ...ONE_THREAD] })],
   [/^calibrate --config /, () => ({})],
   [/^agent /, (site) => ({ replace: { "--broker": site.lockedBroker }, serves: true, shows: /pi-1/ })],

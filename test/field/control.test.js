@@ -1,4 +1,20 @@
-// Faults that users of other autoscalers reported, as far as they concern the step. docs/operations.md lists them.
+// Faults that users of other autoscalers reported, as far as they concern the step.
+// The tests in this folder go by these numbers:
+//  1. All or nothing: https://github.com/openfaas/faas/issues/391
+//  2. Averages erase periodic bursts: https://github.com/knative/serving/issues/9092
+//  3. An empty result read as no traffic: https://github.com/kedacore/keda/issues/3065
+//  4. A counter is reset: https://github.com/prometheus-community/helm-charts/issues/5526
+//  5. Scaling down kills a running call: https://github.com/openfaas/faas/issues/1410
+//  6. Scaling restarts every task: https://github.com/portainer/portainer/issues/1569
+//  7. Update out of sequence: https://github.com/moby/moby/issues/30794
+//  8. A redeploy resets the replicas: https://github.com/docker/cli/issues/2235
+//  9. Two scalers fight: https://github.com/kedacore/keda/issues/5288
+// 10. Replicas cannot be placed: https://github.com/kubernetes/kubernetes/issues/79158
+// 11. The clock jumps: https://github.com/raspberrypi/linux/issues/1751
+// 12. Daylight saving: https://github.com/kubernetes/kubernetes/issues/121594
+// 13. Under-voltage slows a node: https://github.com/raspberrypi/linux/issues/2512
+// 14. SD card wear: https://github.com/jbruce12000/kiln-controller/issues/143
+// 15. Memory reads as zero: https://github.com/raspberrypi/Raspberry-Pi-OS-64bit/issues/124
 import { describe, expect, test } from "vitest";
 import { reasonOf } from "../../src/core/reason.ts";
 import { codesOf, HOUR, MINUTE, site, withoutTraffic } from "./support.js";

@@ -1,4 +1,4 @@
-// What an agent publishes. Others read it: see docs/operations.md.
+// What an agent publishes. Others read it: see docs/reference.md.
 import { booleanOrNull, type Fields, fieldsOf, numberOrNull, topicFamily } from "../mqtt/messages.ts";
 
 export const NODE_TOPICS = topicFamily("nodes", "metrics");

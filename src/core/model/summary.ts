@@ -1,4 +1,4 @@
-// What operators are shown of a target's model. These keys are released: see docs/operations.md.
+// What operators are shown of a target's model. These keys are released: see docs/reference.md.
 import { formatNumber } from "../../util/format.ts";
 import { capacityOf, type Replica, type ServiceModel } from "./service-model.ts";
 import { coldLateShareOf } from "./transients.ts";

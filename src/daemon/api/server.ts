@@ -1,4 +1,4 @@
-// The daemon's routes. See docs/operations.md.
+// The daemon's routes. See docs/reference.md.
 import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
 import type { Registry } from "prom-client";

@@ -1,4 +1,12 @@
-// The bytes of a segment: a row of batches, each a header and some gzipped parts. docs/operations.md has the layout.
+// The bytes of a segment, such as 0000000042.fsj. It is a row of batches, and starts with a snapshot of the settings and
+// the knowledge, so that it replays on its own. Numbers are little-endian. A batch, by its bytes:
+//
+//   3, 1      "FSJ", and the format's version
+//   4         the length of its parts
+//   8, 8      the times of its earliest and its latest record, as doubles
+//   the rest  parts: a kind (1 byte), a length (4 bytes), and that many bytes of gzip
+//
+// A part of kind 1 is lines of JSON (records.ts). One of kind 2 is a piece of a snapshot in V8's serialisation.
 
 import { deserialize, serialize } from "node:v8";
 import { constants, gunzipSync, gzipSync } from "node:zlib";

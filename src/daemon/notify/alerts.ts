@@ -43,7 +43,7 @@ export class Debouncer {
   }
 }
 
-/** These keys are released: see docs/operations.md. */
+/** These keys are released: see docs/reference.md. */
 export interface Message {
   /** All of it in words, which is what chat services show. */
   readonly text: string;

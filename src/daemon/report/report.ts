@@ -1,4 +1,4 @@
-// How each target did in a period, as plain data. These keys are released: see docs/operations.md.
+// How each target did in a period, as plain data. These keys are released: see docs/reference.md.
 import type { Objective } from "../../core/settings.ts";
 import { InputError } from "../../util/errors.ts";
 import { noSuch } from "../../util/suggest.ts";

@@ -1,4 +1,4 @@
-// What the router exports for each function. docs/provider.md defines each series.
+// What the router exports for each function. docs/reference.md defines each series.
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
 import { OUTCOMES } from "./call.ts";
 import type { CallCounter, Route } from "./route.ts";

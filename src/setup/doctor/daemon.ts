@@ -65,7 +65,7 @@ export function daemonRuns({ daemon }: { readonly daemon: Probe<DaemonFacts> }):
  * nearly over, so a script that reads doctor's exit code must not fail on these.
  */
 export interface Remark {
-  /** Scripts read these names: see docs/operations.md. */
+  /** Scripts read these names: see docs/reference.md. */
   readonly kind: "late" | "fault" | "unit" | "async";
   readonly message: string;
 }

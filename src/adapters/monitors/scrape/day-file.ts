@@ -1,3 +1,6 @@
+// A target's load on one UTC day, such as history/NAME/2026-01-05.v1.jsonl. Each line is a run without gaps:
+//   { "start": 1767574800, "step": 20, "rates": [12.5, 13.05, 11.9] }
+// Rate i is in requests a second, for the step that begins at start + i × step.
 import { appendFile, mkdir, readdir, readFile, rm, rmdir, truncate } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../../util/errors.ts";
