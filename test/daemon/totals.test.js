@@ -33,7 +33,16 @@ function site({ dryRun = false, start = NOON } = {}) {
     /** The figures are for each round. */
     run(
       seconds,
-      { calls = 100, slow = 0, failed = 0, replicas = 2, decided = replicas, guards = [], isCounted = true } = {},
+      {
+        calls = 100,
+        slow = 0,
+        failed = 0,
+        replicas = 2,
+        decided = replicas,
+        guards = [],
+        isCounted = true,
+        monitor = "exact",
+      } = {},
     ) {
       for (let passed = 0; passed < seconds; passed += INTERVAL) {
         self.time += INTERVAL;
@@ -52,9 +61,16 @@ function site({ dryRun = false, start = NOON } = {}) {
           replicas,
           ready: replicas,
           reason: `<b>${slow} slow`,
-          decision: { replicas: decided, traffic, guards, proposal: { kind: "predictive" } },
+          decision: {
+            replicas: decided,
+            traffic: monitor === "away" ? null : traffic,
+            guards,
+            proposal: { kind: "predictive" },
+          },
         };
-        const seen = new Map([["app", { counters: isCounted ? { ...counters } : undefined }]]);
+        const shown = { ...counters, ...(monitor === "estimating" && { slow: null }) };
+        const observed = { rate: calls / INTERVAL, counters: isCounted ? shown : undefined };
+        const seen = new Map([["app", monitor === "away" ? {} : observed]]);
         totals?.noteRound({ time: self.time, targets: { app } }, seen);
       }
     },
@@ -92,6 +108,43 @@ test("no call is lost or counted twice, however the daemon stops and starts", as
     }),
     { numRuns: 15 },
   );
+});
+
+test("an estimate of the slow calls covers a restart, which is named as what limited it", async () => {
+  const app = site();
+  const load = { slow: 3, monitor: "estimating" };
+  await app.start();
+  app.run(100, load);
+  await app.save(true);
+  app.crash();
+  app.run(600, load);
+  await app.start();
+  app.run(100, load);
+  const target = (await app.report()).targets.app;
+  expect(target).toMatchObject({ requests: 16_000, slow: 480, held: false, uncountedHours: 0 });
+  expect(target.limits).toMatchObject([{ code: "no-data", seconds: 605, late: 363 }]);
+});
+
+test("the calls of a monitor's short outage are counted afterwards, and a long one is named", async () => {
+  const app = site();
+  await app.start();
+  app.run(60);
+  app.run(120, { failed: 50, monitor: "away" });
+  app.run(60);
+  expect((await app.report()).targets.app).toMatchObject({ requests: 4800, failed: 1200, uncountedHours: 0 });
+  app.run(3600, { monitor: "away" });
+  app.run(60);
+  expect(targetText((await app.report()).targets.app, false)).toMatch(/The requests of (60 min|1 h) are unknown/);
+});
+
+test("a file that cannot be read stops neither the daemon nor the report", async () => {
+  const app = site();
+  mkdirSync(join(app.directory, "totals", "2026-12-25.json.gz"), { recursive: true });
+  await app.start();
+  app.run(60, { replicas: 0 });
+  const report = await app.report();
+  expect(report.gaps).toEqual(["the totals of 2026-12-25 are unreadable, and left out"]);
+  expect(summaryOf(report)[1]).toBe("The targets used 0 replica-hours.");
 });
 
 test("a long absence is left out, and counters that were reset give way to the rate", async () => {
@@ -135,7 +188,7 @@ test("a report has the attainment, the saving, the worst spells and the limits",
   ]);
   expect(targetTable(report)[1]).toEqual(["app", "99.56 %", "74 %", "2.05", "8", "72000", "180", "0", "130"]);
   expect(targetText(target, false)).toBe(
-    "It held its objective of 99 % within 1 s: 310 of 72000 requests were late (180 slow, 130 failed). In the 1 h that were watched, it used 2.05 replica-hours, 74 % less than the 8 of running its peak of 8 throughout.",
+    "It held its objective of 99 % within 1 s: 310 of 72000 requests were late (180 slow, 130 failed). In the 1 h that are covered, it used 2.05 replica-hours, 74 % less than the 8 of running its peak of 8 throughout.",
   );
   expect(limitLines(target)).toEqual([
     "the cluster was full for 30 s, with 150 late",

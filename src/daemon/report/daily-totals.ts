@@ -6,7 +6,7 @@ import { createMutex } from "../../util/async.ts";
 import { codeOf } from "../../util/errors.ts";
 import type { Log } from "../../util/plain-log.ts";
 import type { Observed } from "../observer.ts";
-import { loadStored, readStored, saveStored, unreadable } from "../state/stored.ts";
+import { loadIfPossible, loadStored, readStored, saveStored, unreadable } from "../state/stored.ts";
 import type { Round } from "../status.ts";
 import { MAX_GAP, type Mark, Tally } from "./tally.ts";
 import { addDay, type Day, dateOf, totals } from "./totals.ts";
@@ -17,6 +17,7 @@ const counters = z.object({
   refused: z.number(),
   failed: z.number(),
   slow: z.number().nullable(),
+  time: z.number(),
 });
 
 /** The marks are saved with the totals that they end, so whatever a crash loses of those is counted again from them. */
@@ -68,8 +69,8 @@ export async function readDays(stateDirectory: string, period: Period): Promise<
   const directory = directoryIn(stateDirectory);
   const read: Days = { days: new Map(), gaps: [] };
   for (const date of (await datesIn(directory)).filter((one) => isIn(period, one))) {
-    const stored = await readStored(pathOf(directory, date), FORMAT);
-    if (stored === "damaged") read.gaps.push(`the totals of ${date} are damaged, and left out`);
+    const stored = await readStored(pathOf(directory, date), FORMAT).catch(() => "unreadable" as const);
+    if (typeof stored === "string") read.gaps.push(`the totals of ${date} are ${stored}, and left out`);
     else if (stored) read.days.set(date, new Map(Object.entries(stored.targets)));
   }
   return read;
@@ -96,7 +97,7 @@ export class DailyTotals {
     if (this.#stateDirectory === null) return;
     for (const date of new Set([dateOf(now - MAX_GAP), dateOf(now)])) {
       const path = pathOf(directoryIn(this.#stateDirectory), date);
-      const stored = await loadStored(path, FORMAT, this.#log, { readOnly: false });
+      const stored = await loadIfPossible(path, FORMAT, this.#log);
       for (const [name, mark] of Object.entries(stored?.marks ?? {})) this.#tallies.set(name, new Tally(mark));
     }
   }

@@ -20,7 +20,7 @@ export const LIMITS: Readonly<Record<string, string>> = {
   "replicas-do-not-help": "requests failed or were slow on any count",
   "scheduled-minimum": "a schedule kept more replicas than the load needed",
   reserve: "its warm reserve kept more replicas than the load needed",
-  "no-data": "its load was unknown",
+  "no-data": "the daemon was stopped or could not see its load",
   starting: "new replicas were still starting",
 };
 

@@ -13,8 +13,9 @@ export interface Figures extends Outcomes {
   readonly held: boolean | null;
   /** Whether the slow requests are an estimate. */
   readonly isEstimated: boolean;
-  /** For which the daemon knew its replicas. */
+  /** For which its replicas are known, and those of them whose requests are not. */
   readonly hours: number;
+  readonly uncountedHours: number;
   /** In a dry run these three are of the counts that it would have set, and `actualReplicaHours` of those that ran. */
   readonly replicaHours: number;
   readonly peakReplicas: number;
@@ -96,6 +97,7 @@ function figuresOf(totals: Totals, dryRun: boolean): Figures {
     held: isTimed ? outcomes.late <= totals.allowed * (1 + 1e-9) : null,
     isEstimated: totals.estimated + totals.untimed > FEW * totals.requests,
     hours,
+    uncountedHours: Math.max(0, hours - totals.countedSeconds / 3600),
     replicaHours: (dryRun ? totals.decidedSeconds : totals.replicaSeconds) / 3600,
     peakReplicas,
     replicaHoursAtPeak: peakReplicas * hours,

@@ -9,7 +9,8 @@ import { addOutcomes, lateOf, NO_OUTCOMES, type Outcomes, type Spell, type Total
 /** Where counting stood at a target's last round. */
 export interface Mark {
   readonly time: number;
-  readonly counters: Counters | null;
+  /** The last that can be compared with the next, and when they were read. */
+  readonly counters: (Counters & { readonly time: number }) | null;
 }
 
 /** Seconds: a restart, or a power cut and the totals that it lost. Nothing is claimed of a longer absence. */
@@ -27,8 +28,8 @@ function growthOf(before: Counters | null | undefined, now: Counters | undefined
 
 type Counted = Outcomes & Pick<Totals, "estimated" | "untimed">;
 
-function countedOf({ decision: { traffic } }: TargetStatus, growth: Counters | null, seconds: number): Counted {
-  const byRate = (traffic?.throughput ?? traffic?.rate ?? 0) * seconds;
+/** The window's shares stand for `byRate` requests. */
+function countedOf({ decision: { traffic } }: TargetStatus, growth: Counters | null, byRate: number): Counted {
   const [refusedShare, failedShare] = [traffic?.refusedShare ?? 0, traffic?.failedShare ?? 0];
   const requests = growth?.ended ?? byRate;
   const refused = growth?.refused ?? refusedShare * byRate;
@@ -47,32 +48,40 @@ function countedOf({ decision: { traffic } }: TargetStatus, growth: Counters | n
 
 export class Tally {
   mark: Mark | null;
-  /** Until the monitor has its first figures, the mark is that of the daemon's last run. */
-  #isResuming: boolean;
+  /** After a restart or an outage of the monitor, the mark's counters wait for its first figures. */
+  #isResuming = true;
   #spell: Spell | null = null;
   /** Since the spell's last late round. */
   #calm = NO_OUTCOMES;
 
   constructor(saved: Mark | null) {
     this.mark = saved;
-    this.#isResuming = saved !== null;
   }
 
-  /** The totals of the time since the last round that was counted. `interval` stands for one that cannot be told. */
-  count(time: number, interval: number, observed: Observed, status: TargetStatus): Totals | null {
+  /** The totals of the time since the last round. `interval` stands for a time that cannot be told. */
+  count(time: number, interval: number, observed: Observed, status: TargetStatus): Totals {
     const { settings, decision } = status;
-    const gap = time - (this.mark?.time ?? -Infinity);
-    const mark = gap > 0 && gap <= Math.max(MAX_GAP, 2 * interval) ? this.mark : null;
-    if (this.#isResuming && mark?.counters && !decision.traffic) return null;
-    this.#isResuming = false;
-    this.mark = { time, counters: observed.counters ?? null };
-    const seconds = mark ? gap : interval;
+    const { traffic } = decision;
+    const since = (earlier = Number.NaN): number | null =>
+      time > earlier && time - earlier <= Math.max(MAX_GAP, 2 * interval) ? time - earlier : null;
+    const seconds = since(this.mark?.time) ?? interval;
+    const before = this.mark?.counters ?? null;
+    const age = since(before?.time);
+    const growth = age === null ? null : growthOf(before, observed.counters);
+    // Where a monitor that answers has no figures, series may have come or gone, and their past would count as growth.
+    this.#isResuming = !traffic && (this.#isResuming || observed.rate === undefined);
+    const kept = this.#isResuming ? before : null;
+    this.mark = { time, counters: observed.counters ? { ...observed.counters, time } : kept };
+
     // A rate says nothing of the time before its window.
-    const covered = Math.min(seconds, Math.max(2 * interval, observed.span ?? 0));
-    const counted = countedOf(status, growthOf(mark?.counters, observed.counters), covered);
-    const allowed = settings.slo ? (1 - settings.slo.attainment) * (counted.requests - counted.untimed) : 0;
+    const reach = Math.max(2 * interval, observed.span ?? 0);
+    const countedSeconds = (growth && age) ?? (traffic ? Math.min(seconds, reach) : 0);
+    const isBridged = Math.max(seconds, countedSeconds) > reach;
+    const rate = traffic?.throughput ?? traffic?.rate ?? 0;
+    const counted = countedOf(status, growth, growth && isBridged ? growth.ended : rate * countedSeconds);
+    const allowed = settings.slo ? (1 - settings.slo.attainment) * counted.requests : 0;
     const late = lateOf(counted);
-    const limit = settings.slo && limitOf(status, late > allowed);
+    const limit = settings.slo && (isBridged ? "no-data" : limitOf(status, late > allowed));
     const replicas = status.replicas ?? 0;
     return {
       ...counted,
@@ -80,12 +89,18 @@ export class Tally {
       hasSloChanged: false,
       allowed,
       seconds,
+      countedSeconds,
       replicaSeconds: replicas * seconds,
       peak: replicas,
       decidedSeconds: decision.replicas * seconds,
       decidedPeak: decision.replicas,
       limits: limit ? { [limit]: { seconds, late } } : {},
-      spells: this.#follow({ from: time - seconds, to: time }, counted, late > allowed, status.reason),
+      spells: this.#follow(
+        { from: time - Math.max(seconds, countedSeconds), to: time },
+        counted,
+        late > allowed,
+        status.reason,
+      ),
     };
   }
 

@@ -25,8 +25,9 @@ export const totals = outcomes.extend({
   /** The requests of which the slow ones were not counted but estimated, and those of which nothing says. */
   estimated: amount,
   untimed: amount,
-  /** For which the replicas were known. */
+  /** For which the replicas were known, and for which the requests were. */
   seconds: amount,
+  countedSeconds: amount,
   replicaSeconds: amount,
   peak: amount,
   /** The same of the counts that were decided, which a dry run does not set. */
@@ -51,7 +52,15 @@ export function addOutcomes(a: Outcomes, b: Outcomes): Outcomes {
   };
 }
 
-const SUMS = ["allowed", "estimated", "untimed", "seconds", "replicaSeconds", "decidedSeconds"] as const;
+const SUMS = [
+  "allowed",
+  "estimated",
+  "untimed",
+  "seconds",
+  "countedSeconds",
+  "replicaSeconds",
+  "decidedSeconds",
+] as const;
 const MAX_SPELLS = 5;
 
 /** A spell that has gone on replaces what was known of it. */

@@ -31,10 +31,13 @@ type Cost = Pick<Figures, "replicaHours" | "replicaHoursAtPeak" | "actualReplica
 function costText(cost: Cost, dryRun: boolean, peak: string): string {
   const { replicaHours, replicaHoursAtPeak, actualReplicaHours } = cost;
   const used = `${formatNumber(replicaHours)} replica-hours`;
-  const against = `${savingText(replicaHours, replicaHoursAtPeak)} less than the ${formatNumber(replicaHoursAtPeak)} of running ${peak} throughout`;
-  return dryRun
-    ? `would have used ${used}, where ${formatNumber(actualReplicaHours)} ran, and ${against}`
-    : `used ${used}, ${against}`;
+  const saving = savingText(replicaHours, replicaHoursAtPeak);
+  return [
+    dryRun ? `would have used ${used}, where ${formatNumber(actualReplicaHours)} ran` : `used ${used}`,
+    ...(replicaHoursAtPeak > 0
+      ? [`${saving} less than the ${formatNumber(replicaHoursAtPeak)} of running ${peak} throughout`]
+      : []),
+  ].join(dryRun ? ", and " : ", ");
 }
 
 /** What was held and what was saved, of all targets together. */
@@ -76,8 +79,11 @@ export function dayTable({ days }: TargetReport): string[][] {
   return [["DAY", ...COLUMNS], ...days.map((day) => [day.date, ...cellsOf(day)])];
 }
 
+/** Hours. The first window after a start goes uncounted, and is not worth a word. */
+const MAX_UNCOUNTED = 1 / 120;
+
 function objectiveText(target: TargetReport): string[] {
-  const { slo, hasSloChanged, held, requests, late, isEstimated } = target;
+  const { slo, hasSloChanged, held, requests, late, isEstimated, uncountedHours } = target;
   if (!slo) return [];
   const objective = `its objective of ${formatNumber(100 * slo.attainment)} % within ${formatDuration(slo.latency)}`;
   const causes = late > 0 ? ` (${causesText(target)})` : "";
@@ -86,19 +92,25 @@ function objectiveText(target: TargetReport): string[] {
   return [
     `It ${held ? "held" : "missed"} ${objective}: ${late} of ${countOf(requests, "request")} were late${causes}.`,
     ...(isEstimated ? ["The slow ones are an estimate, as the monitor does not count them at the objective."] : []),
+    ...(uncountedHours > MAX_UNCOUNTED
+      ? [`The requests of ${hoursText(uncountedHours)} are unknown, and left out.`]
+      : []),
     ...(hasSloChanged ? ["The objective changed in this period. Each request is held to that of its time."] : []),
   ];
 }
 
 export function targetText(target: TargetReport, dryRun: boolean): string {
   const cost = costText(target, dryRun, `its peak of ${target.peakReplicas}`);
-  return [...objectiveText(target), `In the ${hoursText(target.hours)} that were watched, it ${cost}.`].join(" ");
+  return [...objectiveText(target), `In the ${hoursText(target.hours)} that are covered, it ${cost}.`].join(" ");
 }
 
 export function limitLines({ limits, late: all }: TargetReport): string[] {
   const rest = limits.reduce((left, { late }) => left - late, all);
   return [
-    ...limits.map(({ text, seconds, late }) => `${text} for ${formatDuration(Math.ceil(seconds))}, with ${late} late`),
+    ...limits.map(
+      ({ text, seconds, late }) =>
+        `${text} for ${formatDuration(Math.ceil(seconds))}${late > 0 ? `, with ${late} late` : ""}`,
+    ),
     ...(rest > 0 ? [`nothing limited it when ${limits.length > 0 ? "the other " : ""}${rest} were late`] : []),
   ];
 }

@@ -3,7 +3,7 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Log } from "../../util/plain-log.ts";
 import { type History, savedCharts } from "../api/history.ts";
-import { loadStored, saveStored } from "./stored.ts";
+import { loadIfPossible, saveStored } from "./stored.ts";
 
 const FORMAT = { name: "charts", version: 1, isZipped: true, schema: savedCharts };
 const ENDING = ".json.gz";
@@ -23,7 +23,7 @@ export class ChartFiles {
     // A directory that cannot be read is named when it is written.
     const files = await readdir(this.#directory).catch(() => []);
     for (const name of files.flatMap((file) => (file.endsWith(ENDING) ? file.slice(0, -ENDING.length) : []))) {
-      const saved = await loadStored(this.#pathOf(name), FORMAT, log, { readOnly: false });
+      const saved = await loadIfPossible(this.#pathOf(name), FORMAT, log);
       if (saved) this.#history.restore(name, saved);
       this.#written.add(name);
     }

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
-import { causeOf, codeOf, Failure, InputError } from "../../util/errors.ts";
+import { causeOf, codeOf, Failure, InputError, messageOf } from "../../util/errors.ts";
 import { setAside, writeFileAtomically } from "../../util/files.ts";
 import type { Log } from "../../util/plain-log.ts";
 
@@ -76,6 +76,14 @@ export async function loadStored<Content>(
   if (content !== "damaged") return content;
   log.warn(`${path} is damaged; starting afresh${readOnly ? "" : ` and keeping it as ${await moveAway(path)}`}`);
   return null;
+}
+
+/** For what only operators read, which is no reason not to scale. */
+export function loadIfPossible<Content>(path: string, format: Format<Content>, log: Log): Promise<Content | null> {
+  return loadStored(path, format, log, { readOnly: false }).catch((error: unknown) => {
+    log.warn(messageOf(error));
+    return null;
+  });
 }
 
 export async function saveStored(

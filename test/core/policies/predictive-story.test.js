@@ -48,9 +48,10 @@ test("whatever the load does, the reason agrees with the chart, the prediction a
           // One figure for the new count and one for the old, and no price.
           expect(reason.match(/% late/g)?.length ?? 0, reason).toBe(replicas === previous ? 0 : 2);
           expect(reason).not.toMatch(/would be late|replica-seconds/);
-          const verdict = /enough|too much/.exec(reason)?.[0];
+          const verdict = /enough|is too much/.exec(reason)?.[0];
           if (verdict === "enough") expect(predicted.lateShare, reason).toBeLessThanOrEqual(ALLOWED);
-          if (verdict === "too much") expect(predicted.unchanged.lateShare, reason).toBeGreaterThan(ALLOWED);
+          if (verdict === "is too much") expect(predicted.unchanged.lateShare, reason).toBeGreaterThan(ALLOWED);
+          if (replicas === 14) expect(reason).not.toContain("worth it");
           said.add(load).add(verdict);
         }
         const last = drive(control, INTERVAL, (replicas) => queues(rate, replicas)).at(-1);
@@ -65,7 +66,7 @@ test("whatever the load does, the reason agrees with the chart, the prediction a
     }),
     { numRuns: 10 },
   );
-  expect([...said]).toEqual(expect.arrayContaining(["rose", "fell", "enough", "too much", "what-if"]));
+  expect([...said]).toEqual(expect.arrayContaining(["rose", "fell", "enough", "is too much", "what-if"]));
 });
 
 test("a load that has turned is not said to rise", () => {

@@ -157,6 +157,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     rateBefore,
     rush: forecast.rush,
     isQueuing: current.backlog > 0,
+    isAtMost: replicas >= range.max,
     allowed,
     lateShare: shareOn(replicas),
     alternative: other >= range.min ? { replicas: other, lateShare: shareOn(other) } : null,

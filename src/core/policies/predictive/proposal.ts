@@ -16,6 +16,8 @@ export interface PredictiveProposal
   readonly rush: number | null;
   /** Whether more calls wait than the objective has room for. */
   readonly isQueuing?: boolean;
+  /** Whether no more than `replicas` can be had. */
+  readonly isAtMost?: boolean;
   /** The late share that the objective allows. Journals of 0.1.0 lack it. */
   readonly allowed?: number;
   /** Over all loads that may come, the late share with `replicas`, and with the count that it is weighed against. */
@@ -72,10 +74,11 @@ function whyMore(proposal: PredictiveProposal, { rate, previous, allowed, lateUn
     : `which leaves too little room for a burst on ${few}`;
 }
 
-function whyNoMore({ replicas, lateShare, rush }: PredictiveProposal, { allowed, late }: Facts): string {
+function whyNoMore({ replicas, lateShare, rush, isAtMost }: PredictiveProposal, { allowed, late }: Facts): string {
   const count = countOf(replicas, "replica");
   const expected = rush === null ? "" : `, and a rush to ${rateText(rush)}/s usually comes about now`;
   if (late <= allowed) return `for which ${count} ${replicas === 1 ? "is" : "are"} enough${expected}`;
+  if (isAtMost) return `which may be too much for ${count}, the most that can be had`;
   return lateShare <= allowed
     ? `and ${count} should do from here, though over ${formatShare(allowed)} may be late at first`
     : `and more than ${count} would save too few late requests to be worth it, as the objective is held over days`;
