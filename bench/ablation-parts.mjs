@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 const PARTS = {
   "blending the averages": ["predictive/forecaster.ts", "blendOf", "rates[1]"],
   "the trend rules": ["predictive/regression.ts", "estimate", "0"],
+  "the unannounced jump": ["predictive/forecaster.ts", "spikeOf", "{ rate: 0, chance: 0 }"],
   regimes: ["predictive/regimes.ts", "membershipOf", "{ regimes: [0], degrees: [1] }"],
   seasonality: ["predictive/load-history.ts", "stretchesAt", "[]"],
   "warm start": ["predictive/warm-start.ts", "minutesOf", "[]"],

@@ -12,6 +12,7 @@ const PARTS = [
   "the trend rules",
   "regimes",
   "seasonality",
+  "the unannounced jump",
   "the backlog's risk",
   "the cost of a move",
   "dearer moves on restless load",

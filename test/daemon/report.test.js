@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
 import { server } from "../support/servers.js";
@@ -28,6 +28,27 @@ gateway_functions_seconds_count{${labels}} ${all}\n`;
   }
   return { url, call };
 }
+
+test("a backtest takes the load of a new target from its daemon, which has saved none yet", async () => {
+  const [directory, cluster, page] = [scratch(), await fakeCluster(), await countingPage()];
+  const calling = setInterval(() => page.call({ quick: 5 }), 50);
+  onTestFinished(() => clearInterval(calling));
+  const daemon = await runDaemon(directory, {
+    dryRun: true,
+    monitor: { type: "scrape", url: page.url },
+    platform: cluster.config.platform,
+    targets: [{ name: "app", slo: { latency: "1s" }, replicas: { max: 4 } }],
+  });
+  await expect.poll(async () => (await (await daemon.get("/targets/app/load")).json()).rates.length).toBeGreaterThan(4);
+  const flags = ["--config", "config.yml", "--policy", "fixed", "--workers", "1", "--json"];
+  const backtest = (...more) => fuzzyscale(["backtest", ...flags, ...more], { cwd: directory });
+  expect(await backtest()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("add its --url") });
+  expect(await backtest("--url", daemon.url)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining('"fixed"'),
+  });
+  await daemon.stop();
+});
 
 test("the report counts every call across a restart, and the charts outlive it", async () => {
   const [directory, cluster, page] = [scratch(), await fakeCluster(), await countingPage()];

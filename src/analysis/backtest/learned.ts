@@ -7,6 +7,7 @@ import { type ModelSummary, summariseModel } from "../../core/model/summary.ts";
 import { hasPolicy, ROUTINGS, type Routing } from "../../core/settings.ts";
 import { KnowledgeFile } from "../../daemon/state/knowledge-file.ts";
 import { SAVE_PERIOD } from "../../daemon/state/state.ts";
+import type { Trace } from "../../traces/trace.ts";
 import { Failure } from "../../util/errors.ts";
 import { formatDuration } from "../../util/format.ts";
 import type { Service } from "./commanded-net.ts";
@@ -50,7 +51,10 @@ export const daemonStatus = z.object({
   ),
   nodes: z.array(z.object({ cpu: room, memory: room, excludes: z.array(z.string()) })),
 });
-export type DaemonStatus = z.infer<typeof daemonStatus>;
+export type DaemonStatus = z.infer<typeof daemonStatus> & {
+  /** Asks it for a target's load of the last days. */
+  recentLoad?(target: string): Promise<Trace | null>;
+};
 
 /** With more, nothing would be left to serve. */
 const MAX_FAILURE_SHARE = 0.99;

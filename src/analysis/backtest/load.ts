@@ -5,6 +5,7 @@ import { HISTORY_TIMEOUT, type TimeRange } from "../../adapters/monitors/monitor
 import { type Config, requireMonitor } from "../../config/config.ts";
 import type { PolicyConfig } from "../../config/targets.ts";
 import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
+import { RECENT_LOAD } from "../../daemon/api/load.ts";
 import type { Profile } from "../../qpn/net.ts";
 import type { TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";
@@ -179,9 +180,19 @@ function rangeOf(period: Period, now: number): TimeRange {
 }
 
 /** The load that the config's monitor holds for a period, which may be none. */
-export async function monitoredLoad({ file, config, target }: Configured, period: Period, now: number): Promise<Trace> {
+export async function monitoredLoad(
+  { file, config, target }: Configured,
+  period: Period,
+  now: number,
+  askDaemon?: (target: string) => Promise<Trace | null>,
+): Promise<Trace> {
   const [monitor, range] = [monitorFor(config, requireMonitor(config, file)), rangeOf(period, now)];
   const trace = await withDeadline(HISTORY_TIMEOUT, undefined, (signal) => monitor.history(target, range, signal));
+  // Files lack the last hour, which is all that there is of a new target.
+  const isInFiles = config.monitor?.type !== "prometheus" || target.metrics.queue !== undefined;
+  const isNew = (trace?.times[0] ?? now) > now - RECENT_LOAD;
+  const recent = isInFiles && isNew ? await askDaemon?.(target.name) : null;
+  if (recent) return sliceOf(recent, range.from, range.to);
   return trace ?? { times: new Float64Array(), rates: new Float64Array(), step: MAX_EVEN_STEP };
 }
 
@@ -190,7 +201,7 @@ export function noLoadOf(names: readonly string[], config: Config, period: Perio
   const remedy =
     config.monitor?.type === "prometheus"
       ? "let it gather a few minutes, check `metrics`"
-      : `the daemon saves it in ${config.state.directory} every hour and when it stops, so wait, restart it`;
+      : `the daemon saves it in ${config.state.directory} every hour and when it stops, so add its --url`;
   return new Failure(
     `the monitor holds no load of ${names.join(", ")} from ${formatTime(from)} to ${formatTime(to)}; ${remedy}, or give a --trace`,
   );

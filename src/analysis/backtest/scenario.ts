@@ -197,14 +197,15 @@ interface Loaded extends Source {
 async function load(
   { configured, trace: file }: Selected,
   flags: Flags,
-  { period, now, notify }: { period: Period; now: number; notify: Notify | undefined },
+  { period, now, notify, daemon }: { period: Period; now: number; notify?: Notify; daemon: DaemonStatus | null },
 ): Promise<Loaded> {
   if (file !== undefined)
     return { configured, trace: await readTrace(file, flags, notify), isMonitored: false, label: basename(file) };
   if (!configured)
     throw new InputError("give --trace FILE, or --config FILE to replay the load that its monitor holds");
   const label = flags.nodes === undefined ? configured.target.name : "the monitor";
-  return { configured, trace: await monitoredLoad(configured, period, now), isMonitored: true, label };
+  const askDaemon = daemon?.targets[configured.target.name] && daemon.recentLoad;
+  return { configured, trace: await monitoredLoad(configured, period, now, askDaemon), isMonitored: true, label };
 }
 
 /** The status of the running daemon, if there is one. `listen` is set only if the config states it. */
@@ -222,7 +223,7 @@ export async function scenarioOf(flags: Flags, now: number, notify?: Notify, ask
   const period = periodOf(flags, given?.config);
   const sources: Loaded[] = [];
   for (const one of selected)
-    sources.push(await blaming(cluster && nameOf(one), () => load(one, flags, { period, now, notify })));
+    sources.push(await blaming(cluster && nameOf(one), () => load(one, flags, { period, now, notify, daemon })));
   if (given && sources.every(({ trace }) => trace.times.length === 0))
     throw noLoadOf(
       sources.flatMap((source) => nameOf(source) ?? []),

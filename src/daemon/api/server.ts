@@ -20,6 +20,7 @@ import type { DailyTotals } from "../report/daily-totals.ts";
 import { pageOf } from "../report/page.ts";
 import type { Health } from "../status.ts";
 import type { History } from "./history.ts";
+import { createLoadRoute } from "./load.ts";
 import { applyOverride } from "./overrides.ts";
 import { reportFor } from "./report.ts";
 import { createExplainer, createWhatIf, knownTarget, type TargetRoute } from "./targets.ts";
@@ -70,6 +71,7 @@ export function serveApi(context: Context, sources: ApiSources): Promise<HttpSer
   const readRoutes = new Map<string, TargetRoute>([
     ["explain", createExplainer(context)],
     ["history", (name, query) => history.of(knownTarget(context, name).name, query)],
+    ["load", createLoadRoute(context)],
     ["what-if", createWhatIf(context, knowledge)],
   ]);
   const routes: Handler = async (request, response) => {

@@ -62,10 +62,13 @@ test("a refused subscription is not taken for readiness", async () => {
 
 test("a port that is no broker's is a clear failure", async () => {
   const url = await fakeBroker((socket) => socket.end("HTTP/1.1 400 Bad Request\r\n\r\n"));
-  for (const scheme of ["mqtt", "mqtts"]) {
+  for (const [scheme, fix] of Object.entries({
+    mqtt: "check that it runs",
+    mqtts: "does not speak TLS; try mqtt://",
+  })) {
     await expect(
       connect({ url: url.replace("mqtt", scheme) }, { clientId: "command", log: recordingLog() }),
-    ).rejects.toThrow(/cannot reach the broker at .*check that it runs/s);
+    ).rejects.toThrow(new RegExp(`cannot reach the broker at .*${fix}`, "s"));
   }
 });
 

@@ -92,7 +92,7 @@ test("an attainment of 0.9999 gets more replicas than one of 0.9, and a tenth of
 test("one request an hour keeps one replica", () => {
   const { decisions, last } = cluster({ load: 1 / HOUR, interval: 30 }).run(12 * HOUR);
   expect(new Set(decisions.map(({ replicas }) => replicas))).toEqual(new Set([1]));
-  expect(reasonOf(last)).toBe("there is next to no load, for which 1 replica is enough");
+  expect(reasonOf(last)).toBe("there is next to no load, which calls for 1 replica");
 });
 
 test("50,000 requests a second get thousands of replicas, and a count that stands", () => {

@@ -96,7 +96,7 @@ export async function pastTraffic(client: Client, question: PastQuestion): Promi
   return counts.flatMap(([time, ready]) => {
     const preset = presets.find((spans) => spans.has(time))?.get(time) ?? { traffic: UNKNOWN, notices: [] };
     const own = custom.map(([name, values]) => checkedValue(name, values.get(time)));
-    const { notices: _, slowCalls: __, ...traffic } = withCustom(preset, own, SPAN);
+    const { notices: _, slowCalls: __, counters: ___, ...traffic } = withCustom(preset, own, SPAN);
     return traffic.rate === null ? [] : [{ ...traffic, ready }];
   });
 }

@@ -47,8 +47,8 @@ export class Risk {
   ahead(replicas: number): number {
     let late = this.#expected.get(replicas);
     if (late === undefined) {
-      const { rates, chances } = this.forecast;
-      late = 0;
+      const { rates, chances, spike } = this.forecast;
+      late = spike.chance * this.at(spike.rate / this.service.capacity, replicas);
       for (let i = 0; i < rates.length; i++) {
         const load = (rates[i] ?? 0) / this.service.capacity;
         late += (chances[i] ?? 0) * load * this.#share(load / replicas, replicas);

@@ -1,7 +1,7 @@
 // Follows the load, learns how it moves, and forecasts it. The work is done on levels, the roots of rates, since the
 // noise of counting is the same at every level.
 
-import type { Placement } from "../../calibration.ts";
+import { type Placement, SPREAD } from "../../calibration.ts";
 import { dailyOf, knownMinutes, type LoadHistory, minuteOf, rushOf, type Season, seasonAt } from "./load-history.ts";
 import {
   addMiss,
@@ -88,6 +88,12 @@ interface LoadSample {
   readonly time: number;
 }
 
+/** A jump to high load that nothing announces. Its chance is so small that only a spent budget pays to be ready. */
+export interface Spike {
+  readonly rate: number;
+  readonly chance: number;
+}
+
 /** A forecast that waits to be compared with what came. */
 interface PendingForecast {
   readonly at: number;
@@ -117,6 +123,9 @@ const FIRST_SPANS = 3;
 const FULL_SLOPE = 2;
 /** Forecasts much closer together than their span would only repeat each other. */
 const KEPT_PER_SPAN = 20;
+/** Seconds. A few days of histograms cannot rule out what comes as rarely as this, so it is assumed. */
+const SPIKE_PERIOD = 2.5 * 86400;
+const SPIKE_NOTICED_IN = 20;
 
 export function emptyDynamics(): Dynamics {
   return { rules: Array.from({ length: RULES }, () => emptyRegression(INPUTS)), regimes: new Map(), unfitted: 0 };
@@ -145,6 +154,7 @@ export interface Forecaster {
   squaredError: number;
   comparedFor: number;
   error: number;
+  spike: Spike;
 }
 
 export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forecaster {
@@ -161,6 +171,7 @@ export function startForecaster(dynamics: Dynamics, history: LoadHistory): Forec
     squaredError: 0,
     comparedFor: 0,
     error: MIN_ERROR,
+    spike: { rate: 0, chance: 0 },
   };
 }
 
@@ -190,10 +201,15 @@ export function observeLoad(
     0,
   );
   const level = Math.max(0, now + change);
+  forecaster.spike = spikeOf(placement, horizon);
   const membership = membershipOf(placement, level ** 2, trend, forecaster.error);
   forecaster.latest = { at: forecaster.seconds, requests: forecaster.requests, now, level, inputs, slope, membership };
   if (forecaster.seconds - (forecaster.waiting.at(-1)?.at ?? -Infinity) >= horizon.span / KEPT_PER_SPAN)
     forecaster.waiting.push(forecaster.latest);
+}
+
+function spikeOf({ median, stddev }: Placement, { lead, span }: Horizon): Spike {
+  return { rate: median + SPREAD * stddev, chance: (lead + Math.min(span, SPIKE_NOTICED_IN)) / SPIKE_PERIOD };
 }
 
 function currentSeason(forecaster: Forecaster, minute: number, { lead, span }: Horizon): Season {
@@ -235,6 +251,7 @@ export interface Forecast {
   readonly chances: readonly number[];
   /** The rate of a rush that has come at this time before. */
   readonly rush: number | null;
+  readonly spike: Spike;
   readonly regime: RegimeName;
 }
 
@@ -282,6 +299,7 @@ export function forecastOf(forecaster: Forecaster): Forecast {
     rates,
     chances,
     rush,
+    spike: forecaster.spike,
     regime: regimeNameOf(membership),
   };
 }

@@ -61,12 +61,15 @@ interface Facts {
   readonly lateUnchanged: number;
 }
 
+const rushText = ({ rush }: PredictiveProposal): string =>
+  rush === null ? "" : `, and a rush to ${rateText(rush)}/s usually comes about now`;
+
 function whyMore(proposal: PredictiveProposal, { rate, previous, allowed, lateUnchanged }: Facts): string {
   const { isQueuing, rush, forecast, alternative, budget } = proposal;
   const few = countOf(previous, "replica");
   if (isQueuing) return `and calls are queuing up on ${few}`;
   if (lateUnchanged > allowed) return `which is too much for ${few}`;
-  if (rush !== null) return `and a rush to ${rateText(rush)}/s usually comes about now`;
+  if (rush !== null) return `which calls for more than ${few}`;
   if ((alternative?.lateShare ?? 0) > allowed && forecast.high > rate)
     return `and may reach ${rateText(forecast.high)}/s in ${leadText(proposal)}, which is a risk on ${few}`;
   return budget.left < 0
@@ -74,10 +77,9 @@ function whyMore(proposal: PredictiveProposal, { rate, previous, allowed, lateUn
     : `which leaves too little room for a burst on ${few}`;
 }
 
-function whyNoMore({ replicas, lateShare, rush, isAtMost }: PredictiveProposal, { allowed, late }: Facts): string {
+function whyNoMore({ replicas, lateShare, isAtMost }: PredictiveProposal, { allowed, late }: Facts): string {
   const count = countOf(replicas, "replica");
-  const expected = rush === null ? "" : `, and a rush to ${rateText(rush)}/s usually comes about now`;
-  if (late <= allowed) return `for which ${count} ${replicas === 1 ? "is" : "are"} enough${expected}`;
+  if (late <= allowed) return `for which ${count} ${replicas === 1 ? "is" : "are"} enough`;
   if (isAtMost) return `which may be too much for ${count}, the most that can be had`;
   return lateShare <= allowed
     ? `and ${count} should do from here, though over ${formatShare(allowed)} may be late at first`
@@ -89,7 +91,7 @@ export function predictiveReason(proposal: PredictiveProposal, decision: TargetD
   const { replicas, allowed, obstacle } = proposal;
   const { previous, traffic, predicted, guards } = decision;
   const rate = traffic?.rate ?? proposal.rate;
-  const load = loadText(rate, proposal.rateBefore);
+  const load = loadText(rate, proposal.rateBefore) + rushText(proposal);
   const plainly = `${load}, which calls for ${countOf(replicas, "replica")}`;
   if (obstacle) return `${plainly}; ${OBSTACLES[obstacle]}`;
   // The prediction is for the count that the guards have left.
