@@ -21,17 +21,18 @@ export interface Steady {
   readonly lateShare: number;
 }
 
+const SUMS = ["requests", "refused", "seconds", "serviceSeconds", "waitingSeconds"] as const;
+
+interface Run extends Record<(typeof SUMS)[number], number> {
+  /** How many requests took longer than each of `MARKS`. */
+  readonly over: Float32Array | Float64Array;
+}
+
 /** Sums over all runs of one cell. */
-interface Cell {
+interface Cell extends Run {
+  readonly key: string;
   readonly at: OperatingPoint;
   runs: number;
-  requests: number;
-  refused: number;
-  seconds: number;
-  serviceSeconds: number;
-  waitingSeconds: number;
-  /** How many requests took longer than each of `MARKS`. */
-  readonly over: Float32Array;
 }
 
 export interface Table {
@@ -64,9 +65,8 @@ export function emptyTable(): Table {
   return { cells: new Map(), credit: 0, turn: 0 };
 }
 
-/** A cell's runs depend on nothing but the cell, so every daemon fills in the same table. */
-function run(cell: Cell): void {
-  const { routing, concurrency, refuses, replicas, utilisation, variability } = cell.at;
+function simulate(at: OperatingPoint, index: number): Run {
+  const { routing, concurrency, refuses, replicas, utilisation, variability } = at;
   const { arrivals, service } = shapesOf(variability);
   const rate = utilisation * replicas * concurrency;
   const net = clusterNet({
@@ -80,19 +80,37 @@ function run(cell: Cell): void {
     starting: [],
     draining: 0,
   });
-  const simulation = new Simulation(compile(net), new RandomStream(Math.round(1e6 * rate), cell.runs++));
+  const simulation = new Simulation(compile(net), new RandomStream(Math.round(1e6 * rate), index));
   simulation.advance(Infinity, WARM_UP_REQUESTS + 5 * Math.round(rate));
   simulation.clearHistograms();
   const warm = simulation.totals();
   simulation.advance(Infinity, simulation.departures + RUN_REQUESTS);
   const { stays, seconds, serviceSeconds, tokenSeconds } = since(warm, simulation.totals());
   const histogram = simulation.histogram();
-  cell.requests += stays;
-  cell.refused += refuses ? refusalsIn(histogram) : 0;
-  cell.seconds += seconds;
-  cell.serviceSeconds += serviceSeconds;
-  cell.waitingSeconds += Math.max(0, tokenSeconds - serviceSeconds);
-  for (const [index, mark] of MARKS.entries()) cell.over[index] = (cell.over[index] ?? 0) + countAbove(histogram, mark);
+  return {
+    requests: stays,
+    refused: refuses ? refusalsIn(histogram) : 0,
+    seconds,
+    serviceSeconds,
+    waitingSeconds: Math.max(0, tokenSeconds - serviceSeconds),
+    over: Float64Array.from(MARKS, (mark) => countAbove(histogram, mark)),
+  };
+}
+
+/**
+ * A cell's runs depend on nothing but the cell, so every daemon fills in the same table. The tables of one process, such
+ * as those of a backtest's replays, therefore share the first runs, about a megabyte of them.
+ */
+const sharedRuns = new Map<string, Run>();
+const MAX_SHARED_RUNS = 1000;
+
+function run(cell: Cell): void {
+  const key = `${cell.key} ${cell.runs}`;
+  const result = sharedRuns.get(key) ?? simulate(cell.at, cell.runs);
+  if (sharedRuns.size < MAX_SHARED_RUNS) sharedRuns.set(key, result);
+  cell.runs++;
+  for (const sum of SUMS) cell[sum] += result[sum];
+  for (const [index, count] of result.over.entries()) cell.over[index] = (cell.over[index] ?? 0) + count;
 }
 
 /** A mean wait in service times, and a refused share, that no run could tell from none. */
@@ -124,7 +142,7 @@ function cellFor({ cells }: Table, point: OperatingPoint): Cell {
   if (!cell) {
     const at = { routing, concurrency, variability, refuses, replicas, utilisation };
     const sums = { requests: 0, refused: 0, seconds: 0, serviceSeconds: 0, waitingSeconds: 0 };
-    cell = { at, runs: 0, ...sums, over: new Float32Array(MARKS.length) };
+    cell = { key, at, runs: 0, ...sums, over: new Float32Array(MARKS.length) };
     run(cell);
     const [oldest] = cells.size >= MAX_CELLS ? cells.keys() : [];
     if (oldest !== undefined) cells.delete(oldest);
