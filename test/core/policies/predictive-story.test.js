@@ -90,6 +90,15 @@ test("the forecast, the risk and the price are among the details, each with what
   ]);
 });
 
+test("a queue that more replicas drain is no obstacle, even before a replica is known", () => {
+  const control = predicting({ replicas: { min: 1, max: 8 } });
+  const run = (rate, seconds) =>
+    drive(control, seconds, (replicas) => ({ ...queues(rate, replicas, 0.15), serviceTime: null }));
+  const decisions = [...run(4, 40), ...run(14, 90)];
+  expect(decisions.some(({ traffic }) => traffic.lateShare > ALLOWED)).toBe(true);
+  expect(decisions.flatMap(({ proposal }) => proposal.obstacle ?? [])).toEqual([]);
+});
+
 describe("an obstacle clears within a minute of its cause", () => {
   const sound = (replicas) => ({ ...queues(10, replicas), failedShare: 0, refusedShare: 0 });
   const FAULTS = {

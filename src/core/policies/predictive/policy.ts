@@ -164,7 +164,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     price: price / service.capacity,
     budget: { left: budget.balance, reserve: reserveOf(pricing, budget, allowed), daily: dailyBudget(budget, allowed) },
     rehearsed: recent.warmStart && progressOf(recent.warmStart),
-    obstacle: obstacleOf(inputs, model, { replicas, lateShare: shareOn(replicas), heldFor: recent.heldFor }),
+    obstacle: obstacleOf(inputs, model, { rate: traffic.rate, ready: current.ready, heldFor: recent.heldFor }),
   };
   return {
     proposal,
