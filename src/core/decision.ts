@@ -26,6 +26,8 @@ export interface Proposal {
   readonly price?: number;
   /** In late requests. `left` is negative while the objective is missed; the price keeps it near `reserve`. */
   readonly budget?: { readonly left: number; readonly reserve: number; readonly daily: number };
+  /** Whether more calls wait than the objective has room for. */
+  readonly isQueuing?: boolean;
   /** Why the objective cannot be held as things are. */
   readonly obstacle?: string | null;
 }

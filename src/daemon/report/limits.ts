@@ -22,6 +22,7 @@ export const LIMITS: Readonly<Record<string, string>> = {
   reserve: "its warm reserve kept more replicas than the load needed",
   "no-data": "the daemon was stopped or could not see its load",
   starting: "new replicas were still starting",
+  queuing: "calls that had queued up were being worked off",
 };
 
 export function limitOf({ decision, settings, replicas, ready }: TargetStatus, isLate: boolean): string | null {
@@ -31,6 +32,7 @@ export function limitOf({ decision, settings, replicas, ready }: TargetStatus, i
   if (isHold(proposal)) return "no-data";
   if (proposal.obstacle) return proposal.obstacle === "maximum-too-low" ? "maximum" : proposal.obstacle;
   if (!isLate) return null;
-  if ((ready ?? Infinity) < (replicas ?? 0)) return "starting";
+  if ((ready ?? Infinity) < Math.max(replicas ?? 0, decision.replicas)) return "starting";
+  if (proposal.isQueuing) return "queuing";
   return (replicas ?? 0) >= settings.replicas.max ? "maximum" : null;
 }

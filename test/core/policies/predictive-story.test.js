@@ -78,6 +78,13 @@ test("a load that has turned is not said to rise", () => {
   expect(run(80, WINDOW).at(-1)).toMatch(/^the load is 80\/s/);
 });
 
+test("replicas that are kept for a restless load are said to be", () => {
+  const control = predicting();
+  const run = (rate, seconds) => drive(control, seconds, (replicas) => queues(rate, replicas), 6).map(reasonOf);
+  for (let swing = 0; swing < 4; swing++) for (const rate of [10, 80]) run(rate, 40);
+  expect(run(10, 40).at(-1)).toMatch(/^the load is 10\/s, .* enough, with some to spare as it may reach \d+/);
+});
+
 test("the forecast, the risk and the price are among the details, each with what it assumes", () => {
   const last = drive(predicting(), 5 * MINUTE, (replicas) => queues(30, replicas), 6).at(-1);
   expect(reasonOf(last)).toBe(`the load is 30/s, for which ${last.replicas} replicas are enough`);

@@ -158,6 +158,7 @@ function plan(input: PolicyInput<PredictiveTypes>): Plan<PredictiveProposal> | s
     rush: forecast.rush,
     isQueuing: current.backlog > 0,
     isAtMost: replicas >= range.max,
+    isAtLeast: replicas <= range.min,
     allowed,
     lateShare: shareOn(replicas),
     alternative: other >= range.min ? { replicas: other, lateShare: shareOn(other) } : null,

@@ -14,10 +14,9 @@ export interface PredictiveProposal
   readonly rateBefore?: number | undefined;
   /** The load of a rush that has come at this time before. */
   readonly rush: number | null;
-  /** Whether more calls wait than the objective has room for. */
-  readonly isQueuing?: boolean;
-  /** Whether no more than `replicas` can be had. */
+  /** Whether `replicas` is the most that can be had, or the least. */
   readonly isAtMost?: boolean;
+  readonly isAtLeast?: boolean;
   /** The late share that the objective allows. Journals of 0.1.0 lack it. */
   readonly allowed?: number;
   /** Over all loads that may come, the late share with `replicas`, and with the count that it is weighed against. */
@@ -77,9 +76,15 @@ function whyMore(proposal: PredictiveProposal, { rate, previous, allowed, lateUn
     : `which leaves too little room for a burst on ${few}`;
 }
 
-function whyNoMore({ replicas, lateShare, isAtMost }: PredictiveProposal, { allowed, late }: Facts): string {
+/** A forecast that reaches so many times the load is why there are more replicas than the load needs. */
+const WIDE = 1.5;
+
+function whyNoMore(proposal: PredictiveProposal, { rate, allowed, late }: Facts): string {
+  const { replicas, lateShare, isAtMost, isAtLeast, forecast, rush } = proposal;
+  const isForRise = !isAtLeast && rush === null && forecast.high > WIDE * Math.max(rate, MIN_RATE);
+  const spare = isForRise ? `, with some to spare as it may reach ${rateText(forecast.high)}/s` : "";
   const count = countOf(replicas, "replica");
-  if (late <= allowed) return `for which ${count} ${replicas === 1 ? "is" : "are"} enough`;
+  if (late <= allowed) return `for which ${count} ${replicas === 1 ? "is" : "are"} enough${spare}`;
   if (isAtMost) return `which may be too much for ${count}, the most that can be had`;
   return lateShare <= allowed
     ? `and ${count} should do from here, though over ${formatShare(allowed)} may be late at first`
