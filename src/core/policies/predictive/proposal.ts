@@ -7,7 +7,8 @@ import type { Obstacle } from "./obstacle.ts";
 import type { RegimeName } from "./regimes.ts";
 
 export interface PredictiveProposal
-  extends Required<Pick<Proposal, "replicas" | "rate" | "sets" | "forecast" | "price" | "budget">> {
+  extends Required<Pick<Proposal, "replicas" | "rate" | "sets" | "forecast" | "price" | "budget">>,
+    Pick<Proposal, "isQueuing"> {
   readonly kind: "predictive";
   readonly regime: RegimeName;
   /** The load of a window ago, if it has clearly risen or fallen since. */
