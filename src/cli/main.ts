@@ -2,14 +2,14 @@
 import { type Command, CommanderError } from "commander";
 import { wasToldToStop } from "../util/async.ts";
 import { codeOf, Failure, messageOf } from "../util/errors.ts";
-import { interpretOnly, keepHeapSmall } from "../util/memory.ts";
+import { interpretOnly, keepHeapSmall, keepHeapSmallAndCode } from "../util/memory.ts";
 import { exitDespiteUnreadLog } from "../util/plain-log.ts";
 import { note, printError } from "./output.ts";
 import { programFor } from "./program.ts";
 
 /** Done before the command is loaded, since loading alone grows the heap and wakes the optimising compiler. */
 const TUNING = new Map<string | undefined, readonly (() => void)[]>([
-  ["run", [keepHeapSmall]],
+  ["run", [keepHeapSmallAndCode]],
   ["provider", [keepHeapSmall]],
   ["local", [keepHeapSmall]],
   ["agent", [keepHeapSmall, interpretOnly]],

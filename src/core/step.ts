@@ -73,11 +73,8 @@ export function step(
   if (pools.length > 0) shareCluster(drafts, pools, context);
   const targets = new Map<string, TargetDecision>();
   for (const [name, draft] of drafts) targets.set(name, conclude(draft, context));
-  const inUse = [...drafts.values()].flatMap(({ state: { recent } }) => recent.tracking.curves ?? []);
-  refine(
-    knowledge.modelCache.table,
-    inUse.map(({ used }) => used),
-    context.elapsed,
+  refine(knowledge.modelCache.table, context.elapsed, () =>
+    [...drafts.values()].flatMap(({ state: { recent } }) => recent.tracking.curves ?? []).map(({ used }) => used),
   );
   return { knowledge, decision: { time: observation.time, targets } };
 }

@@ -7,6 +7,18 @@ export function keepHeapSmall(): void {
   setFlagsFromString("--optimize-for-size");
 }
 
+/**
+ * The same for a process that computes in bursts. `--optimize-for-size` forgets the shapes of objects that have all
+ * died, and the optimised code with them, so the net's engine would be compiled again after every collection.
+ */
+export function keepHeapSmallAndCode(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--heap-growing-percent=20");
+  setFlagsFromString("--retain-maps-for-n-gc=1000");
+  // Waking other threads costs more than they save on so small a generation.
+  setFlagsFromString("--no-parallel-scavenge");
+}
+
 /** For a process that has no use for speed: the compilers' own code and work space are then never paged in. */
 export function interpretOnly(): void {
   setFlagsFromString("--no-opt");

@@ -222,7 +222,8 @@ function weigh(summary: Summary, queueing: Queueing, capacity: number, step: num
   const { points } = summary;
   const serviceTime = queueing.concurrency / capacity;
   const spread = Math.max(0.1, queueing.variability - 1);
-  let [sum, weights] = [0, 0];
+  let sum = 0;
+  let weights = 0;
   for (let index = 0; index < points.length; index++) {
     const point = points[index] as Weighed;
     const busy = Math.min(0.99, point.throughput / capacity);
@@ -302,7 +303,8 @@ function bankOf(summary: Summary, hints: Hints): Candidate[] {
         const prior = chanceOf(concurrency, hints) * chance * habit;
         // Where all the points were saturated, the unloaded latency may be far below the quickest of them.
         const most = Math.max((concurrency / slowest) * maxStretch, refuses ? 0 : 1.5 * busiest);
-        let [capacity, last] = [Math.max(concurrency / slowest, leastCapacity), -Infinity];
+        let capacity = Math.max(concurrency / slowest, leastCapacity);
+        let last = -Infinity;
         while (capacity <= most) {
           const busy = Math.min(1, busiest / capacity);
           const isIdle =

@@ -90,9 +90,11 @@ export class Curves {
     const { row } = this.#last;
     const position = Math.min(1, utilisation / TOP_UTILISATION) * POINTS;
     const point = Math.floor(position);
-    const below = this.#shareIn(row, point, replicas);
-    const above = position > point ? this.#shareIn(row, point + 1, replicas) : below;
-    const share = below + (position - point) * (above - below);
+    const next = Math.ceil(position);
+    if ((row[point] ?? 0) < 0) row[point] = this.#shareAt(point, replicas);
+    if ((row[next] ?? 0) < 0) row[next] = this.#shareAt(next, replicas);
+    const below = row[point] ?? 0;
+    const share = below + (position - point) * ((row[next] ?? 0) - below);
     if (utilisation <= TOP_UTILISATION || !this.replica.refuses) return share;
     // Replicas that refuse go on filling up as the load grows, and the rest is turned away.
     const idle = (1 - TOP_UTILISATION * (1 - share)) * (TOP_UTILISATION / utilisation);
@@ -135,17 +137,14 @@ export class Curves {
     return row;
   }
 
-  #shareIn(row: Float32Array, point: number, count: number): number {
-    if ((row[point] ?? 0) < 0) {
-      const replicas = Math.min(count, COUNTS.at(-1) ?? 1);
-      const above = COUNTS.findIndex((one) => one >= replicas);
-      const below = Math.max(0, above - 1);
-      const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
-      const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
-      const utilisation = (point / POINTS) * TOP_UTILISATION;
-      row[point] = between(this.#at(below, utilisation).lateShare, this.#at(above, utilisation).lateShare, byCount);
-    }
-    return row[point] ?? 0;
+  #shareAt(point: number, count: number): number {
+    const replicas = Math.min(count, COUNTS.at(-1) ?? 1);
+    const above = COUNTS.findIndex((one) => one >= replicas);
+    const below = Math.max(0, above - 1);
+    const [fewer, more] = [COUNTS[below] ?? 1, COUNTS[above] ?? 1];
+    const byCount = above === below ? 0 : (1 / fewer - 1 / replicas) / (1 / fewer - 1 / more);
+    const utilisation = (point / POINTS) * TOP_UTILISATION;
+    return between(this.#at(below, utilisation).lateShare, this.#at(above, utilisation).lateShare, byCount);
   }
 
   /** Between the knots of one of `COUNTS`. */

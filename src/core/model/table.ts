@@ -186,9 +186,10 @@ export function sharpen(table: Table, wanted: readonly OperatingPoint[], runs = 
 }
 
 /** The same, once `seconds` have earned enough credit. The targets, each with the cells that it uses, take turns. */
-export function refine(table: Table, wanted: readonly (readonly OperatingPoint[])[], seconds: number): void {
+export function refine(table: Table, seconds: number, inUse: () => (readonly OperatingPoint[])[]): void {
   table.credit += seconds * CREDIT_PER_SECOND;
   if (table.credit < RUN_REQUESTS) return;
   table.credit = 0;
+  const wanted = inUse();
   sharpen(table, wanted[table.turn++ % wanted.length] ?? []);
 }

@@ -31,31 +31,40 @@ export const MAX_WAIT = 30;
 export class Risk {
   readonly service: Service;
   readonly forecast: Forecast;
-  readonly #expected = new Map<number, number>();
+  /** By count. A warm start asks for each of them at several prices. */
+  readonly #present: number[] = [];
+  readonly #expected: number[] = [];
 
   constructor(service: Service, forecast: Forecast) {
     this.service = service;
     this.forecast = forecast;
   }
 
-  /** The late work at a load that is known. */
-  at(load: number, replicas: number): number {
-    return load * this.#share(load / replicas, replicas);
+  /** The late work at the present load. */
+  now(replicas: number): number {
+    this.#present[replicas] ??= this.#at(this.forecast.now, replicas);
+    return this.#present[replicas];
   }
 
   /** The late work to expect one start-up time from now. */
   ahead(replicas: number): number {
-    let late = this.#expected.get(replicas);
-    if (late === undefined) {
-      const { rates, chances, spike } = this.forecast;
-      late = spike.chance * this.at(spike.rate / this.service.capacity, replicas);
-      for (let i = 0; i < rates.length; i++) {
-        const load = (rates[i] ?? 0) / this.service.capacity;
-        late += (chances[i] ?? 0) * load * this.#share(load / replicas, replicas);
-      }
-      this.#expected.set(replicas, late);
+    this.#expected[replicas] ??= this.#overForecast(replicas);
+    return this.#expected[replicas];
+  }
+
+  #overForecast(replicas: number): number {
+    const { rates, chances, spike } = this.forecast;
+    let late = spike.chance * this.#at(spike.rate, replicas);
+    for (let i = 0; i < rates.length; i++) {
+      const load = (rates[i] ?? 0) / this.service.capacity;
+      late += (chances[i] ?? 0) * load * this.#share(load / replicas, replicas);
     }
     return late;
+  }
+
+  #at(rate: number, replicas: number): number {
+    const load = rate / this.service.capacity;
+    return load * this.#share(load / replicas, replicas);
   }
 
   /** An overload lasts until more replicas serve. With the requests that it delays afterwards, its share can pass 1. */
@@ -135,10 +144,9 @@ function backlogRisk({ service, forecast }: Risk, { ready, backlog, dwell }: Rep
 
 /** The late work per second that comes with going to `replicas`. */
 export function riskOf(risk: Risk, current: ReplicaState, replicas: number): number {
-  const { capacity, startup } = risk.service;
-  const load = risk.forecast.now / capacity;
+  const { startup } = risk.service;
   // A replica that goes is gone at once, whatever the load does next.
-  const meanwhile = replicas < current.ready ? risk.at(load, replicas) - risk.at(load, current.ready) : 0;
+  const meanwhile = replicas < current.ready ? risk.now(replicas) - risk.now(current.ready) : 0;
   return (
     risk.ahead(replicas) + (meanwhile * (startup + MISSED_FOR)) / current.dwell + backlogRisk(risk, current, replicas)
   );
@@ -187,7 +195,8 @@ export function choose(
   // The cost can have two valleys, one for a calm and one for a burst, so every count is tried: above 64, every 3 %.
   for (let replicas = fewest; replicas <= max && replicas < least; replicas = nextAfter(replicas, max)) {
     const cost = costOf(replicas);
-    if (cost < least) [best, least] = [replicas, cost];
+    if (cost < least) best = replicas;
+    least = Math.min(least, cost);
   }
   return best;
 }

@@ -44,11 +44,11 @@ function addRate(averages: Averages, rate: number, elapsed: number, span: number
   const { rates, errors } = averages;
   averages.seconds += elapsed;
   for (let i = 0; i < AVERAGES; i++) {
-    const [before, error] = [rates[i] ?? 0, errors[i] ?? 0];
+    const before = rates[i] ?? 0;
     // Counts vary by their root, so this weighs an error alike at any load.
     const missed = (rate - before) ** 2 / (rate + before + 1 / elapsed) + MIN_MISS;
     const fresh = Math.min(1, elapsed / (AVERAGE_ERROR_MEMORY * span));
-    errors[i] = (1 - fresh) * error + fresh * missed;
+    errors[i] = (1 - fresh) * (errors[i] ?? 0) + fresh * missed;
     const gain = Math.max(1 - Math.exp(-elapsed / ((AVERAGE_SPANS[i] ?? 1) * span)), elapsed / averages.seconds);
     rates[i] = before + (rate - before) * gain;
   }
@@ -57,7 +57,8 @@ function addRate(averages: Averages, rate: number, elapsed: number, span: number
 /** The long averages while the load is steady, the short ones after a jump. */
 function blendOf({ rates, errors }: Averages): number {
   const least = errors.reduce((lowest, error) => Math.min(lowest, error));
-  let [sum, weights] = [0, 0];
+  let sum = 0;
+  let weights = 0;
   for (let i = 0; i < AVERAGES; i++) {
     const weight = (least / (errors[i] ?? 1)) ** SHARPNESS;
     sum += weight * (rates[i] ?? 0);
@@ -187,10 +188,10 @@ export function observeLoad(
   addRate(forecaster.averages, rate, elapsed, horizon.span);
   const now = Math.sqrt(blendOf(forecaster.averages));
   const season = currentSeason(forecaster, minuteOf(time), horizon);
-  const [daily, weekly] = [dailyOf(season, forecaster.error), season.weekly];
+  const daily = dailyOf(season, forecaster.error);
   const inputs: number[] = [];
   for (const average of forecaster.averages.rates) inputs.push(Math.sqrt(average) - now);
-  inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, weekly?.rise ?? 0));
+  inputs.push((daily?.level ?? now) - now, Math.max(0, daily?.rise ?? 0), Math.max(0, season.weekly?.rise ?? 0));
 
   const untried = Math.max(0, 1 - forecaster.comparedFor / (FIRST_SPANS * horizon.span));
   forecaster.error = MIN_ERROR + Math.sqrt(forecaster.squaredError + untried * (FIRST_ERROR * now) ** 2);
@@ -231,10 +232,11 @@ function compare(forecaster: Forecaster, { lead, span }: Horizon): void {
     const miss = Math.min(Math.abs(came - old.level), MAX_MISS * forecaster.error);
     forecaster.squaredError += gain * (miss ** 2 - forecaster.squaredError);
     addMiss(dynamics.regimes, old.membership, came - old.level, seconds);
-    for (const [index, rule] of dynamics.rules.entries()) {
-      const degree = degreeOf(index, old.slope);
-      if (degree > 0) addCase(rule, old.inputs, came - old.now, seconds * degree);
-    }
+    const { inputs, now, slope } = old;
+    dynamics.rules.forEach((rule, index) => {
+      const degree = degreeOf(index, slope);
+      if (degree > 0) addCase(rule, inputs, came - now, seconds * degree);
+    });
     dynamics.unfitted += seconds;
   }
   if (dynamics.unfitted >= FIT_PERIOD) forget(dynamics, Math.exp(-dynamics.unfitted / MEMORY));
@@ -266,6 +268,7 @@ const ONE_BURST = 60;
 const SHORT_HISTORY = 86400;
 
 const mixture = new Float64Array(BINS);
+const rateOfBin = (level: number, bin: number): number => Math.max(0, level + (MISSES[bin] ?? 0)) ** 2;
 
 /** What follows from the load seen. */
 export function forecastOf(forecaster: Forecaster): Forecast {
@@ -276,18 +279,17 @@ export function forecastOf(forecaster: Forecaster): Forecast {
   const rush = rushLevel === null ? null : rushLevel ** 2;
   const rates: number[] = [];
   const chances: number[] = [];
-  let [first, chance, sum] = [0, 0, 0];
-  for (let bin = 0; bin <= BINS; bin++) {
-    const rate = bin < BINS ? Math.max(0, level + (MISSES[bin] ?? 0)) ** 2 : Infinity;
-    if (rate > first * SAME_RATE) {
-      if (chance > MIN_CHANCE) {
-        rates.push(sum / chance);
-        chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
-      }
-      [first, chance, sum] = [rate, 0, 0];
-    }
-    chance += mixture[bin] ?? 0;
-    sum += (mixture[bin] ?? 0) * rate;
+  for (let bin = 0; bin < BINS; ) {
+    const highest = rateOfBin(level, bin) * SAME_RATE;
+    let chance = 0;
+    let sum = 0;
+    do {
+      chance += mixture[bin] ?? 0;
+      sum += (mixture[bin] ?? 0) * rateOfBin(level, bin);
+    } while (++bin < BINS && rateOfBin(level, bin) <= highest);
+    if (chance <= MIN_CHANCE) continue;
+    rates.push(sum / chance);
+    chances.push(rush === null ? chance : chance * (1 - RUSH_CHANCE));
   }
   if (rush !== null) {
     rates.push(rush);

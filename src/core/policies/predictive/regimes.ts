@@ -19,7 +19,7 @@ export const BINS = 97;
 const MIDDLE = (BINS - 1) / 2;
 const BIN_STEP = 0.2;
 const FINEST_MISS = 0.02;
-export const MISSES = Array.from({ length: BINS }, (_, bin) => FINEST_MISS * Math.sinh((bin - MIDDLE) * BIN_STEP));
+export const MISSES = new Float64Array(BINS).map((_, bin) => FINEST_MISS * Math.sinh((bin - MIDDLE) * BIN_STEP));
 
 /** What a regime is taken to hold before it has been seen: misses in recent errors, and their shares. */
 const PRIOR = [
@@ -57,14 +57,16 @@ export function membershipOf({ median, stddev }: Placement, rate: number, trend:
   const total = levels.reduce((sum, degree) => sum + (degree < least ? 0 : degree), 0);
   const trendAt = clamp(trend + (TRENDS.length - 1) / 2, 0, TRENDS.length - 1.001);
   const errorAt = clamp(Math.log(error / MIN_ERROR) / ERROR_STEP, 0, ERRORS - 1.001);
-  const [up, more] = [trendAt % 1, errorAt % 1];
+  const up = trendAt % 1;
+  const more = errorAt % 1;
   const membership: Membership = { regimes: [], degrees: [] };
   for (let level = 0; level < LEVELS.length; level++) {
     if ((levels[level] ?? 0) < least) continue;
     const degree = (levels[level] ?? 0) / total;
     const corner = (level * TRENDS.length + Math.floor(trendAt)) * ERRORS + Math.floor(errorAt);
     membership.regimes.push(corner, corner + 1, corner + ERRORS, corner + ERRORS + 1);
-    const [lower, upper] = [degree * (1 - up), degree * up];
+    const lower = degree * (1 - up);
+    const upper = degree * up;
     membership.degrees.push(lower * (1 - more), lower * more, upper * (1 - more), upper * more);
   }
   return membership;
@@ -104,8 +106,9 @@ export function addMiss(histograms: Regimes, { regimes, degrees }: Membership, m
 
 export function fade(histograms: Regimes, kept: number): void {
   for (const [regime, histogram] of histograms) {
+    const { bins } = histogram;
     histogram.seconds *= kept;
-    for (let bin = 0; bin < BINS; bin++) histogram.bins[bin] = (histogram.bins[bin] ?? 0) * kept;
+    for (let bin = 0; bin < BINS; bin++) bins[bin] = (bins[bin] ?? 0) * kept;
     if (histogram.seconds < 1e-3) histograms.delete(regime);
   }
 }
