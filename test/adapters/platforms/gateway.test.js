@@ -188,3 +188,20 @@ test.for([
   const { gateway } = await scripted([[200, reply]]);
   expect(await gateway.info(soon())).toMatchObject({ kind, providerName });
 });
+
+test.for([
+  ["our provider in one request", "fuzzyscale", ["/system/functions"]],
+  ["a gateway one by one", { provider: "fuzzyscale" }, ["/system/function/a", "/system/function/b"]],
+])("functions are read from %s", async ([, provider, urls]) => {
+  const statusOf = (name, replicas) => ({ name, replicas, fuzzyscale: { routing: "least-busy" } });
+  const [a, b] = [statusOf("a", 1), statusOf("b", 2)];
+  const replies = { info: { provider }, functions: [a, b], a, b };
+  const { gateway, requests } = await scripted([(all) => [200, replies[all.at(-1).url.split("/").at(-1)]]]);
+  const round = () => Promise.all(["a", "b"].map((name) => gateway.status(name, soon())));
+  const alone = await round();
+  await round();
+  requests.length = 0;
+  expect(await round()).toEqual(alone);
+  expect(alone).toMatchObject([{ replicas: 1 }, { replicas: 2, routing: "least-busy" }]);
+  expect(requests.map(({ url }) => url).sort()).toEqual(urls);
+});

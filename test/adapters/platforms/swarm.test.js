@@ -73,3 +73,18 @@ test("each fault is named with its fix", async () => {
     `cannot reach Docker at ${socket}: no such file`,
   );
 });
+
+test("services that are asked about together take two requests, and one that is missing fails alone", async () => {
+  const { docker, swarm } = await swarmWith({ replicas: 2 });
+  docker.add("web2", { replicas: 3 }).tasks = [{ DesiredState: "running", Status: { State: "running" } }];
+  docker.add("other", { replicas: 9 });
+  const ask = (...names) => Promise.allSettled(names.map((name) => swarm.status(name, soon())));
+  const found = [{ value: { replicas: 2, ready: 2 } }, { value: { replicas: 3, ready: 1 } }];
+  expect(await ask("web", "web2", "gone")).toMatchObject([
+    ...found,
+    { reason: { message: expect.stringContaining('has no service "gone"') } },
+  ]);
+  docker.requests.length = 0;
+  expect(await ask("web", "web2")).toMatchObject(found);
+  expect(docker.requests).toHaveLength(2);
+});

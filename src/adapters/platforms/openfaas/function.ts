@@ -38,6 +38,7 @@ export interface UpdateState {
 }
 
 export interface DeployedFunction {
+  readonly name: string;
   readonly provider: "fuzzyscale" | "faas-swarm" | "other";
   readonly status: ReplicaStatus;
   readonly labels: Readonly<Record<string, string>>;
@@ -98,6 +99,7 @@ export const statusSchema: z.ZodType<DeployedFunction> = replySchema.transform((
   const { name, replicas, availableReplicas: ready, fuzzyscale } = reply;
   const labels = reply.labels ?? {};
   return {
+    name,
     // No other provider puts this label on its functions.
     provider: fuzzyscale ? "fuzzyscale" : labels["com.openfaas.function"] === name ? "faas-swarm" : "other",
     status: { replicas, ready, ...(fuzzyscale && extensionOf(name, fuzzyscale)) },

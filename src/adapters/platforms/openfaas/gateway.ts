@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { pause } from "../../../util/async.ts";
+import { batched, pause } from "../../../util/async.ts";
 import { type Failure, InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../../util/http-client.ts";
@@ -45,6 +45,7 @@ export const CLAMP = { min: 1, max: 5, since: "0.26.4" };
 const listSchema = z.array(
   z.object({ name: z.string(), namespace: z.string().nullish(), labels: z.record(z.string(), z.string()).nullish() }),
 );
+const statusesSchema = z.array(statusSchema);
 const amounts = { memory: z.number().optional(), cpu: z.number().optional() };
 const nodesSchema = z.array(
   z.object({
@@ -71,6 +72,11 @@ export class Gateway implements Platform {
   readonly #faasSwarm: FaasSwarmHistory;
   /** By the last status. No other provider lists its nodes. */
   #isOurProvider = false;
+  /** Whether no gateway stands in front of the provider, once that is known. */
+  #isDirect: boolean | undefined;
+  readonly #together = batched<AbortSignal, readonly DeployedFunction[]>(async ([signal, ...others]) =>
+    others.length > 0 ? this.#wholeList(signal) : [],
+  );
 
   constructor(settings: GatewaySettings, faasSwarm: FaasSwarmHistory = new FaasSwarmHistory(monotonicSeconds)) {
     this.#settings = settings;
@@ -82,7 +88,6 @@ export class Gateway implements Platform {
     return new Gateway({ ...this.#settings, namespace }, this.#faasSwarm);
   }
 
-  /** Asks for the one function, because the list lacks ready counts on Swarm and breaks while Prometheus is down. */
   async describe(name: string, signal: AbortSignal): Promise<DeployedFunction> {
     const text = await this.#call(name, { path: `/system/function/${name}`, signal }).catch((error: unknown) => {
       if (error instanceof UnknownFunction) this.#faasSwarm.forget(name);
@@ -95,7 +100,8 @@ export class Gateway implements Platform {
   }
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
-    return (await this.describe(name, signal)).status;
+    const listed = this.#isOurProvider ? await this.#together(signal) : [];
+    return (listed.find((one) => one.name === name) ?? (await this.describe(name, signal))).status;
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
@@ -186,6 +192,20 @@ export class Gateway implements Platform {
   /** Any provider but ours sets the replica count back to the `com.openfaas.scale.min` label. */
   update(spec: FunctionSpec, signal: AbortSignal): Promise<void> {
     return this.#submit("PUT", spec, signal);
+  }
+
+  /**
+   * Every function's status in one request, which only our provider itself gives. A gateway's list drops what we add,
+   * costs a query to Prometheus and breaks while that is down, and faas-swarm's lacks the ready counts.
+   */
+  async #wholeList(signal: AbortSignal): Promise<DeployedFunction[]> {
+    this.#isDirect ??= await this.info(signal).then(
+      ({ kind }) => kind === "provider",
+      () => undefined,
+    );
+    if (!this.#isDirect) return [];
+    const list = parseJson(statusesSchema, await this.#call("functions", { path: "/system/functions", signal }));
+    return list?.filter(({ provider }) => provider === "fuzzyscale") ?? [];
   }
 
   async #submit(method: "POST" | "PUT", spec: FunctionSpec, signal: AbortSignal): Promise<void> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Hazard } from "../../../core/observation.ts";
-import { pause } from "../../../util/async.ts";
+import { batched, pause } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
@@ -40,10 +40,18 @@ const serviceSchema = z.object({
   PreviousSpec: z.object({ TaskTemplate: z.unknown().optional() }).nullish(),
   UpdateStatus: z.object({ State: z.string().optional() }).nullish(),
 });
-const tasksSchema = z.array(taskStateSchema);
+const tasksSchema = z.array(taskStateSchema.extend({ ServiceID: z.string() }));
 
 type Service = z.infer<typeof serviceSchema>;
+type Task = z.infer<typeof tasksSchema>[number];
 
+interface Question {
+  readonly name: string;
+  readonly signal: AbortSignal;
+}
+
+/** Their names and ids must fit into a URL. */
+const SERVICES_PER_REQUEST = 50;
 const TRIES = 3;
 /** Seconds that Swarm is given to mark the rollout of a new task template as begun. */
 const ROLLOUT_LAG = 0.5;
@@ -59,15 +67,41 @@ function pausedNotice(name: string): string {
   return `the rollout of ${name} is paused, and scaling would resume it, so its replicas stay as they are; see why with \`docker service ps ${name}\`, then roll it back or deploy a version that works`;
 }
 
+function nullIfNotFound(error: unknown): null {
+  if (error instanceof NotFound) return null;
+  throw error;
+}
+
 /** It stays so if the new template calls for no new task. */
 function mayBeginRollout({ Spec, PreviousSpec, UpdateStatus }: Service): boolean {
   return !UpdateStatus && Boolean(PreviousSpec) && !isDeepStrictEqual(PreviousSpec?.TaskTemplate, Spec.TaskTemplate);
+}
+
+function statusOf({ Spec, UpdateStatus }: Service, replicas: number, tasks: readonly Task[]): ReplicaStatus {
+  const reasons = whyUnplaced(tasks);
+  const hazard = HAZARDS.get(UpdateStatus?.State);
+  return {
+    replicas,
+    ready: tasks.filter(isRunning).length,
+    rollout: hazard !== undefined,
+    ...(hazard && { hazard }),
+    unplaced: reasons.length > 0,
+    ...termsOf(Spec.TaskTemplate),
+    notices: [
+      ...reasons.map((reason) => unplacedNotice(Spec.Name, reason)),
+      ...(hazard === "resumes-rollout" ? [pausedNotice(Spec.Name)] : []),
+    ],
+  };
 }
 
 /** Scales plain Swarm services through the Docker API. */
 export class Swarm implements Platform {
   readonly #engine: Engine;
   readonly #nodes: NodeList;
+  readonly #together = batched<Question, Map<string, ReplicaStatus>>(
+    (questions) => this.#statuses(questions),
+    SERVICES_PER_REQUEST,
+  );
 
   constructor(settings: EngineSettings) {
     this.#engine = new Engine(settings);
@@ -75,28 +109,16 @@ export class Swarm implements Platform {
   }
 
   async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
+    const listed = (await this.#together({ name, signal })).get(name);
+    if (listed) return listed;
     const { service, replicas } = await this.#inspect(name, signal);
-    const tasks = await this.#tasks(service, signal);
-    const reasons = whyUnplaced(tasks);
-    const hazard = HAZARDS.get(service.UpdateStatus?.State);
-    return {
-      replicas,
-      ready: tasks.filter(isRunning).length,
-      rollout: hazard !== undefined,
-      ...(hazard && { hazard }),
-      unplaced: reasons.length > 0,
-      ...termsOf(service.Spec.TaskTemplate),
-      notices: [
-        ...reasons.map((reason) => unplacedNotice(name, reason)),
-        ...(hazard === "resumes-rollout" ? [pausedNotice(name)] : []),
-      ],
-    };
+    return statusOf(service, replicas, await this.#tasks([service], signal));
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
     const before = await this.#inspect(name, signal);
     if (before.replicas !== replicas) {
-      const tasks = await this.#tasks(before.service, signal);
+      const tasks = await this.#tasks([before.service], signal);
       const placed = tasks.filter((task) => !isWaiting(task)).length;
       if (placed < Math.min(tasks.length, before.replicas, replicas)) await this.#setCount(name, placed, signal);
       await this.#setCount(name, replicas, signal);
@@ -123,9 +145,31 @@ export class Swarm implements Platform {
     return this.#nodes.read(signal);
   }
 
+  /** Two requests for all that are asked about together. One that is left out is asked about alone, which tells why. */
+  async #statuses([{ name, signal }, ...others]: readonly [Question, ...Question[]]): Promise<
+    Map<string, ReplicaStatus>
+  > {
+    const statuses = new Map<string, ReplicaStatus>();
+    if (others.length === 0) return statuses;
+    const names = [name, ...others.map((other) => other.name)];
+    const query = { filters: JSON.stringify({ name: names }) };
+    // The filter also lets through the names that only begin so.
+    const listed = await this.#engine.get("/services", query, z.array(serviceSchema), signal);
+    const services = listed.filter(({ Spec }) => names.includes(Spec.Name));
+    if (services.length === 0) return statuses;
+    // One service that was removed meanwhile fails the whole list of tasks.
+    const tasks = await this.#tasks(services, signal).catch(nullIfNotFound);
+    for (const service of services) {
+      const replicas = service.Spec.Mode.Replicated?.Replicas;
+      const own = tasks?.filter(({ ServiceID }) => ServiceID === service.ID);
+      if (own && replicas !== undefined) statuses.set(service.Spec.Name, statusOf(service, replicas, own));
+    }
+    return statuses;
+  }
+
   /** Those that run, or are about to. */
-  #tasks({ ID }: Service, signal: AbortSignal): Promise<z.infer<typeof tasksSchema>> {
-    const filters = JSON.stringify({ service: [ID], "desired-state": ["running", "ready"] });
+  #tasks(services: readonly Service[], signal: AbortSignal): Promise<Task[]> {
+    const filters = JSON.stringify({ service: services.map(({ ID }) => ID), "desired-state": ["running", "ready"] });
     return this.#engine.get("/tasks", { filters }, tasksSchema, signal);
   }
 
@@ -165,10 +209,7 @@ export class Swarm implements Platform {
   async #inspect(name: string, signal: AbortSignal): Promise<{ service: Service; replicas: number }> {
     const service = await this.#engine
       .get(`/services/${encodeURIComponent(name)}`, undefined, serviceSchema, signal)
-      .catch((error: unknown) => {
-        if (error instanceof NotFound) return null;
-        throw error;
-      });
+      .catch(nullIfNotFound);
     // The engine also takes a name for the start of some other service's id.
     if (service?.Spec.Name !== name) {
       throw new Failure(
