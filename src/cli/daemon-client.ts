@@ -2,7 +2,7 @@
 
 import { type Command, Option } from "commander";
 import * as z from "zod";
-import { loadConfig } from "../config/config.ts";
+import { type Config, loadConfig } from "../config/config.ts";
 import { functionName, httpUrl } from "../config/values.ts";
 import { loadCluster } from "../setup/cluster/cluster-file.ts";
 import { withManager } from "../setup/cluster/remote.ts";
@@ -78,10 +78,16 @@ export function urlOf({ host, port }: Address, file: string): string {
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }
 
+/** A command reads it once and hands it on, since it may be a pipe. */
+export function configIn({ config }: DaemonAddressOptions): Config | undefined {
+  return config === undefined ? undefined : loadConfig(config);
+}
+
 /** A flag wins over the config. There is no default address, so that no override reaches a daemon by accident. */
-export function findDaemon({ config: file, url, tokenFile }: DaemonAddressOptions): Endpoint {
+export function findDaemon(options: DaemonAddressOptions, config = configIn(options)): Endpoint {
+  const { config: file, url, tokenFile } = options;
   if (url !== undefined) urlIn("--url", url);
-  const api = file === undefined ? undefined : loadConfig(file).api;
+  const api = config?.api;
   const address = url ?? (file && api && urlOf(api.listen, file));
   if (!address) throw new MissingChoice("give --config FILE, --url URL or --cluster FILE, to say where the daemon is");
   const inConfig = tokenFile === undefined ? api?.token : undefined;
@@ -121,10 +127,14 @@ async function askDaemon<Reply extends object>(
 }
 
 /** Runs `work` with the daemon that the flags name. */
-export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: AskDaemon) => Promise<T>): Promise<T> {
+export async function withDaemon<T>(
+  options: DaemonAddressOptions,
+  work: (ask: AskDaemon) => Promise<T>,
+  config = configIn(options),
+): Promise<T> {
   const { cluster, tokenFile } = options;
   if (cluster === undefined) {
-    const endpoint = findDaemon(options);
+    const endpoint = findDaemon(options, config);
     return work((request) => askDaemon(endpoint, request));
   }
   return withManager(loadCluster(cluster), async (manager) => {
@@ -161,24 +171,28 @@ export async function withDaemon<T>(options: DaemonAddressOptions, work: (ask: A
   });
 }
 
-interface Ways<T> {
+export interface Ways<T> {
   fromDaemon(ask: AskDaemon): Promise<T>;
-  fromFiles(configFile: string): Promise<T>;
+  fromFiles(config: Config): Promise<T>;
   /** Tells the user what the files may lack. */
   readonly lag: string;
 }
 
 /** Asks the daemon. If only a config names it and it cannot be asked, its files are read instead. */
-export async function withDaemonOrFiles<T>(options: DaemonAddressOptions, ways: Ways<T>): Promise<T> {
-  const file = options.url === undefined ? options.config : undefined;
-  if (file !== undefined && loadConfig(file).api.listen.port === 0) note(`api.listen names no port; ${ways.lag}`);
+export async function withDaemonOrFiles<T>(
+  options: DaemonAddressOptions,
+  ways: Ways<T>,
+  config = configIn(options),
+): Promise<T> {
+  if (!config || options.url !== undefined) return withDaemon(options, ways.fromDaemon, config);
+  if (config.api.listen.port === 0) note(`api.listen names no port; ${ways.lag}`);
   else {
     try {
-      return await withDaemon(options, ways.fromDaemon);
+      return await withDaemon(options, ways.fromDaemon, config);
     } catch (error) {
-      if (file === undefined || !(error instanceof Unreachable)) throw error;
+      if (!(error instanceof Unreachable)) throw error;
       note(`the daemon does not answer; ${ways.lag}`);
     }
   }
-  return ways.fromFiles(file);
+  return ways.fromFiles(config);
 }

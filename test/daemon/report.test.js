@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { fuzzyscale } from "../support/cli.js";
 import { scratch } from "../support/files.js";
@@ -83,7 +84,12 @@ test("the report counts every call across a restart, and the charts outlive it",
   expect(live).toMatchObject({ requests: 300, slow: 7, refused: 5, failed: 3, attainment: 0.95, isEstimated: false });
   expect((await get(second, `/targets/app/explain?at=${live.spells[0].at}`)).time).toBe(live.spells[0].at);
   await second.stop();
-  const { stdout } = await fuzzyscale(["report", "--config", "config.yml", "--html", "week.html"], { cwd: directory });
+  // A pipe can be read only once.
+  await execa("mkfifo", ["pipe.yml"], { cwd: directory });
+  const [{ stdout }] = await Promise.all([
+    fuzzyscale(["report", "--config", "pipe.yml", "--html", "week.html"], { cwd: directory }),
+    execa("cp", ["config.yml", "pipe.yml"], { cwd: directory, timeout: 30_000 }),
+  ]);
   expect(stdout).toContain(
     "It missed its objective of 99 % within 1 s: 15 of 300 requests were late (7 slow, 5 refused, 3 failed).",
   );

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../config/config.ts";
+import type { Config } from "../../config/config.ts";
 import { type Explanation, journalOnDisk, lookUp, whyUnexplained } from "../../daemon/explain/explanation.ts";
 import { roughly } from "../../daemon/explain/outcome.ts";
 import { journalDirectory } from "../../daemon/journal/segments.ts";
@@ -31,8 +31,7 @@ interface Reader {
   targets(span: Span | undefined): Promise<string[]>;
 }
 
-function diskReader(file: string): Reader {
-  const { state, window, interval, targets, dryRun } = loadConfig(file);
+function diskReader({ state, window, interval, targets, dryRun }: Config): Reader {
   const directory = journalDirectory(state.directory);
   const source = { journal: journalOnDisk(directory), window, interval, dryRun: false, now: null };
   const names = targets.map(({ name }) => name);
@@ -61,7 +60,7 @@ function daemonReader(ask: AskDaemon): Reader {
 function withReader<T>(options: Options, work: (reader: Reader) => Promise<T>): Promise<T> {
   return withDaemonOrFiles(options, {
     fromDaemon: (ask) => work(daemonReader(ask)),
-    fromFiles: (file) => work(diskReader(file)),
+    fromFiles: (config) => work(diskReader(config)),
     lag: "reading the journal on disk, where a running daemon's last 5 minutes are missing",
   });
 }

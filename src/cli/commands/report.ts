@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import type { Command } from "commander";
-import { DEFAULT_LISTEN, loadConfig } from "../../config/config.ts";
+import { type Config, DEFAULT_LISTEN } from "../../config/config.ts";
 import { readDays } from "../../daemon/report/daily-totals.ts";
 import { pageOf } from "../../daemon/report/page.ts";
 import { periodOf, type Report, type ReportQuery, reportOf, type TargetReport } from "../../daemon/report/report.ts";
@@ -16,7 +16,14 @@ import {
 import { InputError } from "../../util/errors.ts";
 import { type Block, textOf, widthOf } from "../../util/terminal.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
-import { addDaemonOptions, type DaemonAddressOptions, findDaemon, withDaemonOrFiles } from "../daemon-client.ts";
+import {
+  addDaemonOptions,
+  configIn,
+  type DaemonAddressOptions,
+  findDaemon,
+  type Ways,
+  withDaemonOrFiles,
+} from "../daemon-client.ts";
 import { examples, note, printJson } from "../output.ts";
 import { OutputFiles } from "../output-files.ts";
 
@@ -25,28 +32,28 @@ interface Options extends DaemonAddressOptions, ReportQuery {
   readonly html?: string;
 }
 
-function find(target: string | undefined, options: Options): Promise<Report> {
+function find(target: string | undefined, options: Options, config: Config | undefined): Promise<Report> {
   const period = periodOf(options, SYSTEM_CLOCK.wall(), "--");
   // Today is the daemon's to say, since a Pi's date may be another.
   const { from, to, days } = options;
   const query = Object.entries({ from, to, days, target }).filter(
     (pair): pair is [string, string] => pair[1] !== undefined,
   );
-  return withDaemonOrFiles(options, {
+  const ways: Ways<Report> = {
     fromDaemon: (ask) => ask<Report>({ path: `/report?${new URLSearchParams(query)}`, expected: "targets" }),
     lag: "reading the totals on disk, where a running daemon's last 15 minutes are missing",
-    async fromFiles(file) {
-      const { state, dryRun } = loadConfig(file);
-      if (dryRun) throw new InputError(`${file}: a dry run's totals end with it; ask while it runs`);
+    async fromFiles({ state, dryRun }) {
+      if (dryRun) throw new InputError(`${options.config}: a dry run's totals end with it; ask while it runs`);
       return reportOf(period, await readDays(state.directory, period), false, target);
     },
-  });
+  };
+  return withDaemonOrFiles(options, ways, config);
 }
 
 /** Only the host is written into a page that may be passed on, since the rest of a URL may hold a secret. */
-function dashboardOf(options: Options): string {
-  const hasNoPort = options.url === undefined && (!options.config || loadConfig(options.config).api.listen.port === 0);
-  return `${hasNoPort ? `http://${DEFAULT_LISTEN}` : new URL(findDaemon(options).url).origin}/`;
+function dashboardOf(options: Options, config: Config | undefined): string {
+  const hasNoPort = options.url === undefined && !config?.api.listen.port;
+  return `${hasNoPort ? `http://${DEFAULT_LISTEN}` : new URL(findDaemon(options, config).url).origin}/`;
 }
 
 function blocksOf(name: string, target: TargetReport, dryRun: boolean): Block[] {
@@ -71,10 +78,11 @@ function print(report: Report): void {
 
 async function run(target: string | undefined, options: Options): Promise<void> {
   const { html, json } = options;
-  const report = await find(target, options);
+  const config = configIn(options);
+  const report = await find(target, options, config);
   if (html !== undefined) {
     const files = await OutputFiles.open({ command: "report", flag: "--html", directory: dirname(html) }, []);
-    await files.save({ [basename(html)]: pageOf(report, dashboardOf(options)) });
+    await files.save({ [basename(html)]: pageOf(report, dashboardOf(options, config)) });
     note(`wrote ${html}`);
   }
   if (json) printJson(report);
