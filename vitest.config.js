@@ -18,7 +18,7 @@ const REAL_TIME = [
 
 /** These start no other program, and wait for no real time. The longest simulations are left to `npm test`. */
 const UNIT = [
-  "test/core/**/!(year|predictive-story|predictive-plants|predictive-history|predictive-outcomes|measurements|prediction|stability).test.js",
+  "test/core/**/!(year|predictive-story|predictive-incidents|predictive-plants|predictive-history|predictive-outcomes|measurements|prediction|stability).test.js",
   "test/qpn/**/!(statistics|exact|firing|strategies).test.js",
   "test/{config,util}/**/*.test.js",
   "test/layers.test.js",

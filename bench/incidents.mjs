@@ -1,0 +1,77 @@
+// Incidents that the judge's scenarios lack, one for each part of the policy that only such an incident needs.
+import { exponential, HOUR, lognormal, simulate } from "./judge/scenario-plant.mjs";
+
+const between = (time, from, to) => time >= from && time < to;
+
+/** Each is scored from five minutes after an incident at 20 minutes. */
+const web = { seconds: 0.75 * HOUR, from: 1500, objective: 1, rate: () => 20, work: exponential(0.1), initial: 4 };
+
+/** `interval` is the daemon's, and `tell` changes what its monitor reports. The rest is a plant of `simulate`. */
+export const INCIDENTS = {
+  "a pool's dependency is slow for a minute": {
+    ...web,
+    part: "undoing a change that passed",
+    objective: 2.5,
+    slots: 8,
+    initial: 1,
+    work: (next, time) => lognormal(between(time, 1200, 1260) ? 1.5 : 0.2, 0.3)(next),
+    rate: () => 25,
+  },
+  "a burst of 30 s queues on a pool": {
+    ...web,
+    part: "leaving backlogs out",
+    objective: 2.5,
+    slots: 4,
+    initial: 2,
+    work: lognormal(0.3, 0.3),
+    rate: (time) => (between(time, 1200, 1230) ? 100 : 15),
+  },
+  "eight minutes of late calls leave a debt": {
+    ...web,
+    part: "the limit on what a debt buys",
+    wait: (_, time) => (between(time, 900, 1400) ? 1.2 : 0),
+  },
+  "a slow board is replaced": {
+    ...web,
+    part: "fading what is contradicted",
+    seconds: 4800,
+    from: 2700,
+    work: (next, time, { index }) => exponential(time < 2400 && index === 1 ? 0.2 : 0.1)(next),
+  },
+  "one call in twenty always fails": {
+    ...web,
+    part: "excusing what no count saves",
+    seconds: 4 * HOUR,
+    from: 2 * HOUR,
+    fails: (next) => next() < 0.05,
+  },
+  "calls come in batches": {
+    ...web,
+    part: "the floor for batches",
+    initial: 1,
+    objective: 2.5,
+    rate: (time) => (time % 30 === 0 ? 20 : 0),
+    work: lognormal(0.4, 0.1),
+  },
+  "a counter's reset makes a reading low every five minutes": {
+    ...web,
+    part: "confirming a fall",
+    interval: 15,
+    rate: () => 80,
+    initial: 12,
+    tell: (seen, time) => (time % 300 === 0 ? { ...seen, rate: 8, throughput: 8 } : seen),
+  },
+};
+
+/** The late share and the mean replicas under the library's `step`, with no history. */
+export function outcomeOf({ createKnowledge, createSettings, step }, incident, seed) {
+  const { objective, initial, interval = 5, tell = (seen) => seen } = incident;
+  const targets = [{ name: "app", slo: { latency: objective }, replicas: { max: 20 } }];
+  const settings = createSettings({ interval, targets });
+  const knowledge = createKnowledge();
+  function decide(time, seen) {
+    if (time % interval !== 0) return seen.replicas;
+    return step(settings, knowledge, { time, targets: { app: tell(seen, time) } }).targets.app.replicas;
+  }
+  return simulate(incident, decide, initial, seed);
+}
