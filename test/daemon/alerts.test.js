@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { alertsIn, Debouncer, messageOf } from "../../src/daemon/notify/alerts.ts";
+import { alertsIn, Debouncer, newsOf } from "../../src/daemon/notify/alerts.ts";
 
 const AWAY = "cannot reach Prometheus at http://p: ";
 const alerts = (faults, budgetLeft = null) => alertsIn({ faults, stalled: false, targets: { app: { budgetLeft } } });
@@ -21,8 +21,8 @@ test("an alert fires once it has lasted, whatever its words do meanwhile, and a 
 });
 
 test("a message has what has begun and what has ended since the last, and stays small", () => {
-  expect(messageOf(alerts([], -3), alerts([], -40), NOW)).toBeNull();
-  expect(messageOf(alerts(["the disk is full; free some"]), alerts([], -3), NOW)).toMatchObject({
+  expect(newsOf(alerts([], -3), alerts([], -40), NOW)).toBeNull();
+  expect(newsOf(alerts(["the disk is full; free some"]), alerts([], -3), NOW)).toMatchObject({
     text: "fuzzyscale: app has spent its error budget; it is over by 3 late requests\nresolved: the disk is full",
     alerts: [
       { kind: "budget", target: "app", state: "firing" },
@@ -30,7 +30,7 @@ test("a message has what has begun and what has ended since the last, and stays 
     ],
   });
   const many = Array.from({ length: 1000 }, (_, index) => `fault ${index}`);
-  expect(messageOf(new Map(), alerts(many), NOW)).toMatchObject({
+  expect(newsOf(new Map(), alerts(many), NOW)).toMatchObject({
     omitted: 980,
     text: expect.stringMatching(/and 980 more$/),
   });

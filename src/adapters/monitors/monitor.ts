@@ -87,6 +87,9 @@ export interface Reading extends Traffic, Outcomes, Partial<QueueState> {
   readonly notices: readonly string[];
 }
 
+/** The seconds of a target's history that a running daemon gives to a backtest. */
+export const RECENT_LOAD = 2 * 86400;
+
 /** In seconds since 1970. */
 export interface TimeRange {
   readonly from: number;

@@ -1,4 +1,5 @@
 // Puts the loads of a cluster's targets on the same clock times, so that their peaks meet in the replay as they did.
+import type { TimeRange } from "../../adapters/monitors/monitor.ts";
 import type { Trace } from "../../traces/trace.ts";
 import { InputError } from "../../util/errors.ts";
 import {
@@ -21,15 +22,10 @@ export interface Source {
   readonly isMonitored: boolean;
 }
 
-interface Span {
-  readonly from: number;
-  readonly to: number;
-}
-
 const startOfTrace = ({ times }: Trace): number => times[0] ?? Infinity;
 
 /** The time that all cover. A target that the monitor has lost sight of does not hold the others back in the past. */
-function overlapOf(sources: readonly Source[]): Span {
+function overlapOf(sources: readonly Source[]): TimeRange {
   const latest = Math.max(...sources.filter(({ isMonitored }) => isMonitored).map(({ trace }) => endOfTrace(trace)));
   const current = sources.filter(
     ({ trace, isMonitored }) => !isMonitored || endOfTrace(trace) > latest - MAX_FILLED_GAP,
@@ -39,7 +35,7 @@ function overlapOf(sources: readonly Source[]): Span {
 }
 
 /** By default, what the longest load would have scored alone, as far as all cover it. */
-function scoredSpan(sources: readonly Source[], period: Period, now: number): Span {
+function scoredSpan(sources: readonly Source[], period: Period, now: number): TimeRange {
   const traces = sources.map(({ trace }) => trace);
   const [longest, coarsest] = [
     traces.reduce((a, b) => (startOfTrace(b) < startOfTrace(a) ? b : a)),
@@ -63,8 +59,8 @@ function scoredSpan(sources: readonly Source[], period: Period, now: number): Sp
 }
 
 /** What a slice lacks of its span: the time before it begins and after it ends, and its long gaps. */
-function holesIn({ times, step }: Trace, { from, to }: Span): Span[] {
-  const holes: Span[] = [];
+function holesIn({ times, step }: Trace, { from, to }: TimeRange): TimeRange[] {
+  const holes: TimeRange[] = [];
   let known = from;
   for (const [index, time] of times.entries()) {
     if (index === 0 ? time - known >= step : isLongGap(time - known, step)) holes.push({ from: known, to: time });
@@ -74,7 +70,7 @@ function holesIn({ times, step }: Trace, { from, to }: Span): Span[] {
 }
 
 /** Fills a target's holes with its mean rate. Where no target has figures the gap stays, and is left out of all alike. */
-function filledIn(trace: Trace, span: Span, isKnown: (time: number) => boolean): Omit<Parts, "history"> {
+function filledIn(trace: Trace, span: TimeRange, isKnown: (time: number) => boolean): Omit<Parts, "history"> {
   const slice = sliceOf(trace, span.from, span.to);
   const { step } = slice;
   const added = holesIn(slice, span)

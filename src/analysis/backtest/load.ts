@@ -1,11 +1,10 @@
 // Where a backtest's load comes from, which part of it is scored, and how its intervals become a rate over time.
 
 import { monitorFor } from "../../adapters/monitors/create-monitor.ts";
-import { HISTORY_TIMEOUT, type TimeRange } from "../../adapters/monitors/monitor.ts";
+import { HISTORY_TIMEOUT, RECENT_LOAD, type TimeRange } from "../../adapters/monitors/monitor.ts";
 import { type Config, requireMonitor } from "../../config/config.ts";
 import type { PolicyConfig } from "../../config/targets.ts";
 import { type Calibration, calibrateSorted } from "../../core/calibration.ts";
-import { RECENT_LOAD } from "../../daemon/api/load.ts";
 import type { Profile } from "../../qpn/net.ts";
 import type { TraceOptions } from "../../traces/read-trace.ts";
 import type { Trace } from "../../traces/trace.ts";

@@ -1,14 +1,12 @@
 // GET /targets/NAME/load: what the monitor has of the last two days. A monitor that keeps the history itself saves it only
 // once an hour, so a backtest of a new target asks here.
-import { HISTORY_TIMEOUT } from "../../adapters/monitors/monitor.ts";
+import { HISTORY_TIMEOUT, RECENT_LOAD } from "../../adapters/monitors/monitor.ts";
 import { hasPolicy } from "../../core/settings.ts";
 import { withDeadline } from "../../util/async.ts";
 import { HttpError } from "../../util/http-server.ts";
 import { SYSTEM_CLOCK } from "../../util/time.ts";
 import type { Context } from "../context.ts";
 import { knownTarget, type TargetRoute } from "./targets.ts";
-
-export const RECENT_LOAD = 2 * 86400;
 
 export function createLoadRoute(context: Context): TargetRoute {
   let isBusy = false;

@@ -58,7 +58,7 @@ export interface Message {
 const MAX_ALERTS = 20;
 
 /** What a receiver that was last `told` this has yet to hear. Null if nothing. */
-export function messageOf(
+export function newsOf(
   told: Alerts,
   firing: Alerts,
   { time, dryRun }: Pick<Message, "time" | "dryRun">,

@@ -3,13 +3,13 @@
 import { randomUUID } from "node:crypto";
 import type { NotifySettings } from "../../config/notify.ts";
 import { pause, withDeadline } from "../../util/async.ts";
-import { Failure, messageOf as textOf } from "../../util/errors.ts";
+import { Failure, messageOf } from "../../util/errors.ts";
 import { exchange } from "../../util/http-client.ts";
 import { monotonicSeconds, SYSTEM_CLOCK } from "../../util/time.ts";
 import { shownUrl } from "../../util/url.ts";
 import type { Context } from "../context.ts";
 import type { Health } from "../status.ts";
-import { type Alerts, alertsIn, Debouncer, type Message, messageOf } from "./alerts.ts";
+import { type Alerts, alertsIn, Debouncer, type Message, newsOf } from "./alerts.ts";
 
 const TIMEOUT = 10;
 
@@ -52,7 +52,7 @@ async function keepTelling(context: Context, health: Health, receiver: keyof typ
       continue;
     }
     debouncer.update(alertsIn({ ...health.status(), faults: faults.current(source) }), now, notify.after);
-    const message = messageOf(told, debouncer.firing, { time: SYSTEM_CLOCK.wall(), dryRun });
+    const message = newsOf(told, debouncer.firing, { time: SYSTEM_CLOCK.wall(), dryRun });
     if (!message) faults.set(source);
     if (!message || now - sentAt < notify.after) continue;
     sentAt = now;
@@ -61,7 +61,7 @@ async function keepTelling(context: Context, health: Health, receiver: keyof typ
       told = new Map(debouncer.firing);
       faults.set(source);
     } catch (error) {
-      if (!stopping.aborted) faults.set(source, textOf(error));
+      if (!stopping.aborted) faults.set(source, messageOf(error));
     }
   }
 }
