@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import type { Hazard } from "../../core/observation.ts";
 import type { Reservation, Routing } from "../../core/settings.ts";
+import { batched } from "../../util/async.ts";
 import { Failure } from "../../util/errors.ts";
 import { quote } from "../../util/format.ts";
 import type { Endpoint } from "../../util/http-client.ts";
@@ -116,6 +117,29 @@ export interface Platform {
   setObjective?(name: string, seconds: number, signal: AbortSignal): Promise<boolean>;
   /** Its nodes, where it tells. */
   nodes?(signal: AbortSignal): Promise<PlatformNode[]>;
+}
+
+/**
+ * Lets the reads that begin together share one call of `readAll`. A name that it fails on or leaves out is read alone,
+ * so each error is that target's own, and so is its deadline's.
+ */
+export function readTogether(
+  readAll: (names: readonly string[], signal: AbortSignal) => Promise<ReadonlyMap<string, ReplicaStatus>>,
+  readOne: Platform["status"],
+  limit?: number,
+): Platform["status"] {
+  const together = batched<{ name: string; signal: AbortSignal }, ReadonlyMap<string, ReplicaStatus> | null>(
+    async (reads) => {
+      const names = reads.map(({ name }) => name);
+      if (names.length === 1) return null;
+      return readAll(names, reads[0].signal).catch((error: unknown) => {
+        if (error instanceof Failure) return null;
+        throw error;
+      });
+    },
+    limit,
+  );
+  return async (name, signal) => (await together({ name, signal }))?.get(name) ?? readOne(name, signal);
 }
 
 /** For a rollout that began after the count was decided. */

@@ -61,6 +61,13 @@ export async function fakeDocker(state = {}) {
     return [200, JSON.stringify(tasks)];
   }
 
+  function listServices({ name: prefixes = [""] }) {
+    const listed = docker.services.filter(({ name }) => prefixes.some((prefix) => name.startsWith(prefix)));
+    const reply = [200, `[${listed.map(shown)}]`];
+    docker.afterList?.();
+    return reply;
+  }
+
   function answer(url, body) {
     if (url.pathname === "/version")
       return [200, JSON.stringify({ ApiVersion: docker.version, MinAPIVersion: docker.minimum })];
@@ -78,7 +85,7 @@ export async function fakeDocker(state = {}) {
       );
     if (kind === "nodes") return [200, JSON.stringify(docker.nodes ?? [])];
     if (kind === "tasks") return listTasks(JSON.parse(url.searchParams.get("filters") ?? "{}"));
-    if (!key) return [200, `[${docker.services.map(shown)}]`];
+    if (!key) return listServices(JSON.parse(url.searchParams.get("filters") ?? "{}"));
     const service = find(key);
     if (!service) return refusal(404, `service ${key} not found`);
     if (!action) return [200, shown(service)];

@@ -87,4 +87,6 @@ test("services that are asked about together take two requests, and one that is 
   docker.requests.length = 0;
   expect(await ask("web", "web2")).toMatchObject(found);
   expect(docker.requests).toHaveLength(2);
+  docker.afterList = () => docker.services.pop();
+  expect(await ask("web", "web2", "other")).toMatchObject([...found, { status: "rejected" }]);
 });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { batched, pause } from "../../../util/async.ts";
+import { pause } from "../../../util/async.ts";
 import { type Failure, InputError } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { exchange, type HttpRequest, Unreachable } from "../../../util/http-client.ts";
@@ -12,6 +12,7 @@ import {
   type Platform,
   type PlatformNode,
   type ReplicaStatus,
+  readTogether,
   rolloutRefusal,
   type ScaleOutcome,
 } from "../platform.ts";
@@ -74,8 +75,9 @@ export class Gateway implements Platform {
   #isOurProvider = false;
   /** Whether no gateway stands in front of the provider, once that is known. */
   #isDirect: boolean | undefined;
-  readonly #together = batched<AbortSignal, readonly DeployedFunction[]>(async ([signal, ...others]) =>
-    others.length > 0 ? this.#wholeList(signal) : [],
+  readonly status: Platform["status"] = readTogether(
+    (_, signal) => this.#statuses(signal),
+    async (name, signal) => (await this.describe(name, signal)).status,
   );
 
   constructor(settings: GatewaySettings, faasSwarm: FaasSwarmHistory = new FaasSwarmHistory(monotonicSeconds)) {
@@ -97,11 +99,6 @@ export class Gateway implements Platform {
     if (!found) throw notAGateway(this.#settings);
     this.#isOurProvider = found.provider === "fuzzyscale";
     return found.provider === "faas-swarm" ? { ...found, status: this.#faasSwarm.observe(name, found) } : found;
-  }
-
-  async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
-    const listed = this.#isOurProvider ? await this.#together(signal) : [];
-    return (listed.find((one) => one.name === name) ?? (await this.describe(name, signal))).status;
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
@@ -198,14 +195,11 @@ export class Gateway implements Platform {
    * Every function's status in one request, which only our provider itself gives. A gateway's list drops what we add,
    * costs a query to Prometheus and breaks while that is down, and faas-swarm's lacks the ready counts.
    */
-  async #wholeList(signal: AbortSignal): Promise<DeployedFunction[]> {
-    this.#isDirect ??= await this.info(signal).then(
-      ({ kind }) => kind === "provider",
-      () => undefined,
-    );
-    if (!this.#isDirect) return [];
+  async #statuses(signal: AbortSignal): Promise<Map<string, ReplicaStatus>> {
+    if (this.#isOurProvider) this.#isDirect ??= (await this.info(signal)).kind === "provider";
+    if (!this.#isOurProvider || !this.#isDirect) return new Map();
     const list = parseJson(statusesSchema, await this.#call("functions", { path: "/system/functions", signal }));
-    return list?.filter(({ provider }) => provider === "fuzzyscale") ?? [];
+    return new Map(list?.filter(({ provider }) => provider === "fuzzyscale").map(({ name, status }) => [name, status]));
   }
 
   async #submit(method: "POST" | "PUT", spec: FunctionSpec, signal: AbortSignal): Promise<void> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { Hazard } from "../../../core/observation.ts";
-import { batched, pause } from "../../../util/async.ts";
+import { pause } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { quote } from "../../../util/format.ts";
 import { monotonicSeconds } from "../../../util/time.ts";
@@ -11,6 +11,7 @@ import {
   type Platform,
   type PlatformNode,
   type ReplicaStatus,
+  readTogether,
   rolloutRefusal,
   type ScaleOutcome,
   unplacedNotice,
@@ -45,11 +46,6 @@ const tasksSchema = z.array(taskStateSchema.extend({ ServiceID: z.string() }));
 type Service = z.infer<typeof serviceSchema>;
 type Task = z.infer<typeof tasksSchema>[number];
 
-interface Question {
-  readonly name: string;
-  readonly signal: AbortSignal;
-}
-
 /** Their names and ids must fit into a URL. */
 const SERVICES_PER_REQUEST = 50;
 const TRIES = 3;
@@ -65,11 +61,6 @@ const HAZARDS = new Map<string | undefined, Hazard>([
 
 function pausedNotice(name: string): string {
   return `the rollout of ${name} is paused, and scaling would resume it, so its replicas stay as they are; see why with \`docker service ps ${name}\`, then roll it back or deploy a version that works`;
-}
-
-function nullIfNotFound(error: unknown): null {
-  if (error instanceof NotFound) return null;
-  throw error;
 }
 
 /** It stays so if the new template calls for no new task. */
@@ -98,21 +89,15 @@ function statusOf({ Spec, UpdateStatus }: Service, replicas: number, tasks: read
 export class Swarm implements Platform {
   readonly #engine: Engine;
   readonly #nodes: NodeList;
-  readonly #together = batched<Question, Map<string, ReplicaStatus>>(
-    (questions) => this.#statuses(questions),
+  readonly status: Platform["status"] = readTogether(
+    (names, signal) => this.#statuses(names, signal),
+    (name, signal) => this.#status(name, signal),
     SERVICES_PER_REQUEST,
   );
 
   constructor(settings: EngineSettings) {
     this.#engine = new Engine(settings);
     this.#nodes = new NodeList(this.#engine, monotonicSeconds);
-  }
-
-  async status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
-    const listed = (await this.#together({ name, signal })).get(name);
-    if (listed) return listed;
-    const { service, replicas } = await this.#inspect(name, signal);
-    return statusOf(service, replicas, await this.#tasks([service], signal));
   }
 
   async scale(name: string, replicas: number, signal: AbortSignal): Promise<ScaleOutcome> {
@@ -145,24 +130,22 @@ export class Swarm implements Platform {
     return this.#nodes.read(signal);
   }
 
-  /** Two requests for all that are asked about together. One that is left out is asked about alone, which tells why. */
-  async #statuses([{ name, signal }, ...others]: readonly [Question, ...Question[]]): Promise<
-    Map<string, ReplicaStatus>
-  > {
-    const statuses = new Map<string, ReplicaStatus>();
-    if (others.length === 0) return statuses;
-    const names = [name, ...others.map((other) => other.name)];
+  async #status(name: string, signal: AbortSignal): Promise<ReplicaStatus> {
+    const { service, replicas } = await this.#inspect(name, signal);
+    return statusOf(service, replicas, await this.#tasks([service], signal));
+  }
+
+  async #statuses(names: readonly string[], signal: AbortSignal): Promise<Map<string, ReplicaStatus>> {
     const query = { filters: JSON.stringify({ name: names }) };
-    // The filter also lets through the names that only begin so.
     const listed = await this.#engine.get("/services", query, z.array(serviceSchema), signal);
+    // The filter also lets through the names that only begin so.
     const services = listed.filter(({ Spec }) => names.includes(Spec.Name));
-    if (services.length === 0) return statuses;
-    // One service that was removed meanwhile fails the whole list of tasks.
-    const tasks = await this.#tasks(services, signal).catch(nullIfNotFound);
+    const tasks = services.length > 0 ? await this.#tasks(services, signal) : [];
+    const statuses = new Map<string, ReplicaStatus>();
     for (const service of services) {
       const replicas = service.Spec.Mode.Replicated?.Replicas;
-      const own = tasks?.filter(({ ServiceID }) => ServiceID === service.ID);
-      if (own && replicas !== undefined) statuses.set(service.Spec.Name, statusOf(service, replicas, own));
+      const own = tasks.filter(({ ServiceID }) => ServiceID === service.ID);
+      if (replicas !== undefined) statuses.set(service.Spec.Name, statusOf(service, replicas, own));
     }
     return statuses;
   }
@@ -209,7 +192,10 @@ export class Swarm implements Platform {
   async #inspect(name: string, signal: AbortSignal): Promise<{ service: Service; replicas: number }> {
     const service = await this.#engine
       .get(`/services/${encodeURIComponent(name)}`, undefined, serviceSchema, signal)
-      .catch(nullIfNotFound);
+      .catch((error: unknown) => {
+        if (error instanceof NotFound) return null;
+        throw error;
+      });
     // The engine also takes a name for the start of some other service's id.
     if (service?.Spec.Name !== name) {
       throw new Failure(
