@@ -98,6 +98,17 @@ export async function scale(testbed) {
   note(`down to 1; all ${answers.length} calls were answered, ${shares.join(", ")} by each replica`);
 }
 
+/** Runs `work` while `handler` answers the replicas that ask whether they may start. */
+async function withGate(handler, work) {
+  const gate = createServer(handler);
+  await once(gate.listen(GATE_PORT, ROUTER), "listening");
+  try {
+    await work();
+  } finally {
+    gate.close().closeAllConnections();
+  }
+}
+
 export async function badUpdate(testbed) {
   const statusOf = await statusReader(testbed);
   const updateState = async () => (await statusOf("whoami")).fuzzyscale.update?.state;
@@ -105,10 +116,16 @@ export async function badUpdate(testbed) {
   await pinned(testbed, 2, async (before) => {
     const answers = await underCalls(testbed, { count: 2 }, async (callers) => {
       const deployment = deployVersion(testbed, "broken", { reject: false });
-      await eventually("the update to begin", async () => assert.equal(await updateState(), "trying"));
-      // The daemon wants another count meanwhile, and in Swarm a write of the count spoils a rollback.
-      await report(testbed, "pin", "whoami", `${MAX_REPLICAS}`);
-      assert.equal(await updateState(), "trying");
+      // The trial replica gets no answer, and fails once the gate is gone.
+      await withGate(
+        () => {},
+        async () => {
+          await eventually("the update to begin", async () => assert.equal(await updateState(), "trying"));
+          // The daemon wants another count meanwhile, and in Swarm a write of the count spoils a rollback.
+          await report(testbed, "pin", "whoami", `${MAX_REPLICAS}`);
+          assert.equal(await updateState(), "trying");
+        },
+      );
       const { exitCode, stderr } = await deployment;
       assert.equal(exitCode, 1);
       assert.match(stderr, /whoami: the update failed: .*non-zero exit \(1\)/);
@@ -125,20 +142,15 @@ export async function badUpdate(testbed) {
 }
 
 /** Lets only the trial replica start. `meanwhile` begins as the first one of the rollout is turned away. */
-async function withGate(meanwhile, work) {
+async function withOnlyTrial(meanwhile, work) {
   let [starts, done] = [0];
-  const gate = createServer((_, response) => {
+  function answer(_, response) {
     if (++starts === 2) done = Promise.allSettled([meanwhile()]);
     response.writeHead(starts === 1 ? 200 : 500).end();
-  });
-  await once(gate.listen(GATE_PORT, ROUTER), "listening");
-  try {
-    await work();
-    assert(done, "no rollout began");
-    assert.ifError((await done)[0].reason);
-  } finally {
-    gate.close().closeAllConnections();
   }
+  await withGate(answer, work);
+  assert(done, "no rollout began");
+  assert.ifError((await done)[0].reason);
 }
 
 export async function rollback(testbed) {
@@ -148,7 +160,7 @@ export async function rollback(testbed) {
   const scaleUp = () => api("POST", "scale-function/whoami", { serviceName: "whoami", replicas: MAX_REPLICAS });
   await paused(testbed, 2, async () => {
     const answers = await underCalls(testbed, { count: 2 }, async (callers) => {
-      await withGate(scaleUp, async () => {
+      await withOnlyTrial(scaleUp, async () => {
         const { exitCode, stderr } = await deployVersion(testbed, "gated", { reject: false });
         assert.equal(exitCode, 1);
         assert.match(stderr, /whoami: the update failed/);

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -303,11 +303,11 @@ test("an old engine, a taken name, a foreign node, half a restore and no manager
   expect(await refusal()).toContain("A restore on manager was cut short");
   rmSync(world.path(KEPT, "restoring"));
 
-  if (!existsSync("/sys/module/vxlan")) {
-    world.program("shared/bin/modprobe", '#!/bin/sh\n[ "$(hostname)" != manager ]\n');
-    expect(await refusal()).toMatch(/kernel of manager has no vxlan.*linux-modules-extra-raspi/);
-    rmSync(world.path("shared/bin/modprobe"));
-  }
+  // This machine's kernel may have the module.
+  await ends(0, world.on("manager", "mount -n -t tmpfs none /sys/module"));
+  world.program("shared/bin/modprobe", '#!/bin/sh\n[ "$(hostname)" != manager ]\n');
+  expect(await refusal()).toMatch(/kernel of manager has no vxlan.*linux-modules-extra-raspi/);
+  world.program("shared/bin/modprobe", "#!/bin/sh\n");
 
   setEngine("manager", { version: "20.10.24" });
   expect(await refusal()).toContain("manager has Docker 20.10.24");
