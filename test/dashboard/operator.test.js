@@ -59,6 +59,13 @@ test("the view is in the address: it is shared, reloaded and undone, and a wrong
   expect(problems).toEqual([]);
 });
 
+test("a queue's backlog and wait stand among its figures", async (context) => {
+  const { page, daemon, visit } = await standIn(context);
+  daemon.status.targets = { app: targetStatus({ queue: { backlog: 512, wait: 8.6 } }) };
+  await visit();
+  await expect.poll(() => page.locator(".figures").textContent()).toContain("Backlog512mean wait 8.6 s");
+});
+
 test("an overspent budget, silent nodes and a full one are warned of, though the present is well", async (context) => {
   const { page, daemon, visit } = await standIn(context);
   daemon.status.targets = {

@@ -122,10 +122,14 @@ export function gatewayLogin({ gateway, callersGateway, config: { platform } }: 
   return [gateway, callersGateway].flatMap((one) => (one ? loginAt(one, platform) : []));
 }
 
+const ASYNC_CHANNEL = "faas-request";
+
 /** Whether anyone makes such calls cannot be told, since a gateway counts none before it has left the queue. */
 export function unmeasuredAsyncCalls({ gateway, callersGateway = gateway, targets }: Facts): Remark[] {
   const { info, takesAsyncCalls } = callersGateway.value ?? {};
-  const namesQueue = targets.all.some((one) => hasPolicy(one) && one.metrics.queue?.type === "nats-streaming");
+  const namesQueue = targets.all
+    .filter(hasPolicy)
+    .some(({ metrics: { queue } }) => queue?.type === "nats-streaming" && queue.channel === ASYNC_CHANNEL);
   if (info?.kind !== "gateway" || !takesAsyncCalls || targets.queuesAsync || namesQueue) return [];
   const message =
     "the gateway takes async calls, and their wait in its queue is not measured: a backlog shows neither as load nor as lateness; if you make such calls, name that queue under metrics.queue of a target";

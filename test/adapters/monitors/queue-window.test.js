@@ -70,6 +70,13 @@ test("a quick message that happens to be seen between two far scrapes is not lat
     expect(readAt(all, end, { step: 5, objective: 1 }).read.lateShare).toBeNull();
 });
 
+test("scrapes that are too far apart for the objective give no late share, unless most are surely late", () => {
+  const after = (burst) => readAt(messages({ rate: 3, workers: 1, work: 0.3, seconds: 60, burst }), 35, { step: 5 });
+  expect(after(33).truth.late).toBeGreaterThan(0.9);
+  expect(after(33).read.lateShare).toBeNull();
+  expect(after(100).read.lateShare).toBeGreaterThan(0.5);
+});
+
 test("a backlog that nobody works on shows its age, and one from before the start is at least as old as that", () => {
   const stuck = messages({ rate: 0, workers: 1, work: 1000, seconds: 0, burst: 9 });
   expect(readAt(stuck, 70).read).toMatchObject({ rate: 0, throughput: 0, backlog: 8, inFlight: 9, meanLatency: null });

@@ -43,6 +43,23 @@ test("a JetStream consumer's load is what is published on its own subjects", asy
   await expect(read({ ...queue, url: `${url}/?token=hush` })).rejects.toThrow(/^(?!.*hush).*must be its http_port/);
 });
 
+test("a JetStream message that a worker gives back has failed", async (context) => {
+  const nats = await natsServer(context);
+  const queue = await nats.addConsumer("workers", "jobs.ours");
+  const { clock, read } = monitorOf();
+  await read(queue);
+  await nats.publish("jobs.ours", 5);
+  const consumer = await nats.client.consumers.get(queue.stream, queue.consumer);
+  for (let acknowledged = 0; acknowledged < 5; ) {
+    const message = await consumer.next();
+    if (message.info.deliveryCount < 4) message.nak();
+    else acknowledged += Number(await message.ackAck());
+  }
+  clock.advance(20);
+  await expect.poll(async () => (await consumer.info()).num_ack_pending).toBe(0);
+  expect(await read(queue)).toMatchObject({ throughput: 1, failedShare: 0.75, lateShare: 0.75 });
+});
+
 test("a NATS Streaming channel is read as the real server's replies have it", async () => {
   const replies = JSON.parse(readFileSync("test/fixtures/recorded/nats-streaming.json", "utf8"));
   let reply = replies.before;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { QueueWindow } from "../../../src/adapters/monitors/queue/queue-window.ts";
 import { cluster, controller, drive, MINUTE } from "./predictive-support.js";
 
 const app = { slo: { latency: 5 }, routing: "shared-queue", replicas: { min: 1, max: 16 } };
@@ -10,6 +11,20 @@ test("six messages a second of 300 ms hold 5 s on a few replicas", () => {
   const { lateShare, meanReplicas } = site.run(60 * MINUTE);
   expect(lateShare).toBeLessThan(0.01);
   expect(meanReplicas).toBeLessThan(4);
+});
+
+test("a queue that never shows a message at work is still scaled out of its backlog", () => {
+  const counts = new QueueWindow();
+  let waiting = 0;
+  const decisions = drive(controller({ app, interval: 5 }), 30 * MINUTE, (replicas, time) => {
+    waiting = Math.max(0, waiting + 5 * (12 - replicas / 0.3));
+    counts.add({ time, published: 12 * time, waiting, working: 0 }, 20);
+    return counts.read(20, 5, 5);
+  });
+  const settled = decisions.slice(60).map(({ replicas }) => replicas);
+  expect(decisions.at(-1).proposal.kind).toBe("predictive");
+  expect(Math.min(...settled)).toBeGreaterThanOrEqual(4);
+  expect(Math.max(...settled)).toBeLessThanOrEqual(8);
 });
 
 /** A backlog that nothing adds to, so that no forecast of the load sees it. */

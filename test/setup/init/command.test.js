@@ -161,3 +161,17 @@ test.for([
     expect(remarks.map(({ kind }) => kind)).toEqual(isSaid ? ["async"] : []);
   },
 );
+
+test.for([
+  ["faas-request", []],
+  ["orders", ["async"]],
+])("a target on the channel %s leaves `doctor` the remarks %j", async ([channel, kinds]) => {
+  const { url } = await gatewayWith([{ name: "app", replicas: 1 }], { takesAsync: true });
+  const metrics = await server((_, response) => response.end('gateway_service_count{function_name="app"} 1\n'));
+  const { file } = await init(["--gateway", url, "--metrics", metrics.url], { env });
+  const config = parse(readFileSync(file, "utf8"));
+  config.targets[0].metrics = { queue: { type: "nats-streaming", url: metrics.url, channel, group: "faas" } };
+  writeFileSync(file, JSON.stringify(config));
+  const { remarks } = JSON.parse((await fuzzyscale(["doctor", "--config", file, "--json"], { env })).stdout);
+  expect(remarks.map(({ kind }) => kind)).toEqual(kinds);
+});

@@ -16,7 +16,7 @@ const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> => z.array(item)
 
 const consumerSchema = z.object({
   name: z.string(),
-  delivered: z.object({ consumer_seq: count }),
+  delivered: z.object({ consumer_seq: count, stream_seq: count }),
   num_pending: count,
   num_ack_pending: count,
 });
@@ -55,7 +55,13 @@ function ofJetStream(queue: JetStreamQueue, reply: HttpReply): Counts {
   const streams = server.account_details.flatMap(({ stream_detail }) => stream_detail);
   const consumers = only(queue, "stream", queue.stream, streams).consumer_detail;
   const { delivered, num_pending, num_ack_pending } = only(queue, "consumer", queue.consumer, consumers);
-  return { published: delivered.consumer_seq + num_pending, waiting: num_pending, working: num_ack_pending };
+  return {
+    published: delivered.consumer_seq + num_pending,
+    waiting: num_pending,
+    working: num_ack_pending,
+    // A message that is delivered again moves the consumer on, but not its place in the stream.
+    redelivered: delivered.consumer_seq - delivered.stream_seq,
+  };
 }
 
 function ofStreaming(queue: StreamingQueue, reply: HttpReply): Counts {

@@ -2,14 +2,18 @@
 import { Failure } from "../../../util/errors.ts";
 import type { PromqlQueue } from "../monitor.ts";
 import { type Client, duration } from "../prometheus/client.ts";
-import { timeAt } from "../prometheus/prometheus-monitor.ts";
 import type { QueueCounts } from "./queue-window.ts";
 
 /** With fewer in a window, the counts would stand still and then jump, and so would the load. */
 const MIN_SCRAPES = 3;
 
 /** Any word of the query may be a metric's name. The first that is one tells. */
-async function checkScrapes({ waiting }: PromqlQueue, client: Client, window: number, time: number): Promise<void> {
+export async function checkScrapes(
+  { waiting }: PromqlQueue,
+  client: Client,
+  window: number,
+  time: number,
+): Promise<void> {
   const words = new Set(waiting.replace(/"(?:\\.|[^"\\])*"/g, "").match(/[a-z_:][\w:]*/gi));
   const counts = Array.from(words, (word) => `max(count_over_time({__name__="${word}"}[${duration(2 * window)}]))`);
   const promql = [...counts, "vector(+Inf)"].join(" or ");
@@ -20,14 +24,7 @@ async function checkScrapes({ waiting }: PromqlQueue, client: Client, window: nu
   );
 }
 
-/** They are asked for at whole multiples of `step`, so that as many scrapes lie between any two. */
-export async function promqlCounts(
-  queue: PromqlQueue,
-  client: Client,
-  step: number,
-  window: number,
-): Promise<QueueCounts> {
-  const time = Math.floor((await timeAt(client)) / step) * step;
+export async function promqlCounts(queue: PromqlQueue, client: Client, time: number): Promise<QueueCounts> {
   async function countOf(key: "published" | "done" | "waiting" | "working"): Promise<number> {
     const title = `the query metrics.queue.${key}`;
     const [point, another] = (await client.ask({ promql: queue[key] ?? "", title, time })).points;
@@ -39,6 +36,5 @@ export async function promqlCounts(
   }
   const counter = queue.published === undefined ? "done" : "published";
   const [count, waiting, working] = await Promise.all([countOf(counter), countOf("waiting"), countOf("working")]);
-  await checkScrapes(queue, client, window, time);
   return { time, published: counter === "done" ? count + waiting + working : count, waiting, working };
 }

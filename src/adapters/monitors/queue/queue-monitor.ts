@@ -1,5 +1,5 @@
 // The monitor of the targets that name a queue.
-import { withDeadline } from "../../../util/async.ts";
+import { batched, withDeadline } from "../../../util/async.ts";
 import { Failure } from "../../../util/errors.ts";
 import { type Clock, SYSTEM_CLOCK } from "../../../util/time.ts";
 import { UNKNOWN } from "../assess.ts";
@@ -10,13 +10,15 @@ import {
   type MonitoredTarget,
   type MonitorSettings,
   type NatsQueue,
+  type PromqlQueue,
   type Queue,
   type Reading,
 } from "../monitor.ts";
-import { clientOf } from "../prometheus/client.ts";
+import { type Client, clientOf } from "../prometheus/client.ts";
+import { timeAt } from "../prometheus/prometheus-monitor.ts";
 import { Histories } from "../scrape/histories.ts";
 import { natsCounts, type Replies } from "./nats.ts";
-import { promqlCounts } from "./promql.ts";
+import { checkScrapes, promqlCounts } from "./promql.ts";
 import { QueueWindow } from "./queue-window.ts";
 
 /** Latencies are known to about one step, so NATS is asked so many times within an objective, but at most every tick. */
@@ -31,6 +33,8 @@ interface Watch {
   readonly step: number;
   readonly counts: QueueWindow;
   readAt: number;
+  /** By Prometheus's clock, when its scrapes were last found to be close enough together. */
+  checkedAt: number;
   asking: Promise<void> | null;
 }
 
@@ -45,6 +49,7 @@ export function createQueueMonitor(
   const histories = new Histories(context, clock);
   let ticker: NodeJS.Timeout | undefined;
   let ticks = 0;
+  const serverTime = batched(([client]: readonly [Client, ...Client[]]) => timeAt(client));
   /** Those of this turn of the event loop. */
   let replies: Replies | null = null;
 
@@ -57,7 +62,8 @@ export function createQueueMonitor(
   function watchOf({ name, slo }: MonitoredTarget, queue: Queue): Watch {
     const key = JSON.stringify([queue, slo.latency]);
     const known = watches.get(name);
-    const fresh = { key, queue, step: stepOf(queue, slo.latency), counts: new QueueWindow(), readAt: 0, asking: null };
+    const unread = { readAt: 0, checkedAt: -Infinity, asking: null };
+    const fresh = { key, queue, step: stepOf(queue, slo.latency), counts: new QueueWindow(), ...unread };
     const watch = known?.key === key ? known : fresh;
     watch.readAt = clock.monotonic();
     watches.set(name, watch);
@@ -77,6 +83,17 @@ export function createQueueMonitor(
     return watch.asking;
   }
 
+  /** At whole multiples of the step, so that as many scrapes lie between any two. */
+  async function askPrometheus(watch: Watch, queue: PromqlQueue, client: Client): Promise<void> {
+    const time = Math.floor((await serverTime(client)) / watch.step) * watch.step;
+    const counts = await promqlCounts(queue, client, time);
+    if (Math.abs(time - watch.checkedAt) >= window) {
+      await checkScrapes(queue, client, window, time);
+      watch.checkedAt = time;
+    }
+    watch.counts.add(counts, longestGap);
+  }
+
   function tick(): void {
     ticks++;
     for (const [name, watch] of watches) {
@@ -93,7 +110,7 @@ export function createQueueMonitor(
     const watch = watchOf(target, queue);
     if (queue.type !== "promql") await askNats(watch, queue, signal);
     else if (!prometheus) throw new Failure("a queue of type promql needs Prometheus; add `monitor`, and restart");
-    else watch.counts.add(await promqlCounts(queue, clientOf(prometheus, signal), watch.step, window), longestGap);
+    else await askPrometheus(watch, queue, clientOf(prometheus, signal));
     const traffic = watch.counts.read(window, target.slo.latency, watch.step) ?? UNKNOWN;
     return { ...traffic, notices: histories.record(target.name, traffic) };
   }

@@ -10,12 +10,16 @@ export interface QueueCounts {
   /** The messages that no worker has taken, and those that are taken and not yet done. */
   readonly waiting: number;
   readonly working: number;
+  /** Where it is known: rises by one for each message that is delivered again. It may also fall, which means nothing. */
+  readonly redelivered?: number;
 }
 
 interface Point extends QueueCounts {
   readonly taken: number;
+  /** Deliveries that have ended, in success or not. */
   readonly done: number;
-  /** Sums since the first point: of the time that messages were worked on, and of those seen at work. */
+  /** Sums since the first point: of those that failed, of the time at work, and of the messages seen at work. */
+  readonly failed: number;
   readonly workSeconds: number;
   readonly sightings: number;
 }
@@ -28,6 +32,7 @@ const SIGHTINGS = 100;
 const PARTS = 4;
 /** Figures that are not read at one instant disagree by a few messages. */
 const MAX_SLIP = 2;
+const MOST = 0.5;
 
 /** When the count of published messages reached `message`. For one from before the first point, no later than that. */
 function publishedAt(points: readonly Point[], message: number): number {
@@ -85,6 +90,7 @@ export class QueueWindow {
       published,
       taken: Math.max(published - waiting, last?.taken ?? -Infinity),
       done: Math.max(published - waiting - working, last?.done ?? -Infinity),
+      failed: last ? last.failed + Math.max(0, (counts.redelivered ?? 0) - (last.redelivered ?? 0)) : 0,
       workSeconds: last ? last.workSeconds + ((last.working + working) / 2) * (time - last.time) : 0,
       sightings: (last?.sightings ?? 0) + working,
     });
@@ -110,19 +116,23 @@ export class QueueWindow {
     const wait = meanOf(delaysOf(points, from, "taken"), (seconds) => seconds) ?? oldest;
     const latencies = delaysOf(points, from, "done");
     // A message that happens to be seen seems to take a whole step, however quick it is.
-    const late = meanOf(latencies, (seconds) => (seconds > Math.max(objective, 2 * step) ? 1 : 0));
+    const slow = meanOf(latencies, (seconds) => (seconds > Math.max(objective, 2 * step) ? 1 : 0));
+    // Steps that are too long for the objective miss some of the slow ones, so the mean is then the better guide.
+    const isSlowKnown = slow !== null && (2 * step <= objective || slow > MOST);
     const hasEnds = latencies.length > 0;
-    const meanLatency = hasEnds && serviceTime !== null ? (wait ?? 0) + serviceTime : null;
+    const failed = hasEnds ? Math.min(1, (last.failed - first.failed) / (last.done - first.done)) : 0;
+    // Some queues, such as a Redis list, never show a message at work. While a backlog stands, its wait will do.
+    const isBacklogged = points.slice(from).every(({ waiting }) => waiting > 0);
+    const meanLatency = hasEnds && (serviceTime !== null || isBacklogged) ? (wait ?? 0) + (serviceTime ?? 0) : null;
     return {
       span,
       rate: (last.published - first.published) / span,
       throughput: (last.done - first.done) / span,
       meanLatency,
-      servedLatency: meanLatency,
-      lateShare: late === 0 && 2 * step > objective ? null : late,
-      // A message is done only when it has succeeded. One that fails is delivered again, and counts as load again.
+      servedLatency: failed < 1 ? meanLatency : null,
+      lateShare: isSlowKnown ? failed + (1 - failed) * slow : null,
       refusedShare: hasEnds ? 0 : null,
-      failedShare: hasEnds ? 0 : null,
+      failedShare: hasEnds ? failed : null,
       histogram: null,
       serviceTime: hasEnds ? serviceTime : null,
       inFlight: last.waiting + last.working,
