@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 /**
- * These hold real replicas to a latency or a rate. They mostly wait, so two share two cores well, but a test that
+ * These hold real replicas to a latency or a rate. They mostly wait, so three share two cores well, but a test that
  * computes beside them would starve them.
  */
 const REAL_TIME = [
@@ -72,7 +72,7 @@ export default defineConfig({
         isolate: false,
         maxWorkers: 3,
       }),
-      project("real-time", 2, { include: REAL_TIME, maxWorkers: 2 }),
+      project("real-time", 2, { include: REAL_TIME, maxWorkers: 3 }),
     ],
   },
 });

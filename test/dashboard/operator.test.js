@@ -63,7 +63,7 @@ test("a queue's backlog and wait stand among its figures", async (context) => {
   const { page, daemon, visit } = await standIn(context);
   daemon.status.targets = { app: targetStatus({ queue: { backlog: 512, wait: 8.6 } }) };
   await visit();
-  await expect.poll(() => page.locator(".figures").textContent()).toContain("Backlog512mean wait 8.6 s");
+  await expect.poll(() => page.locator(".figures").textContent()).toMatch(/Backlog512mean wait 8\.6\ss/);
 });
 
 test("an overspent budget, silent nodes and a full one are warned of, though the present is well", async (context) => {

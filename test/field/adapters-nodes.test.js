@@ -121,7 +121,8 @@ describe("with the swarm's list", () => {
     });
     cluster.docker.requests.length = 0;
     await cluster.round();
-    expect(cluster.docker.requests).toHaveLength(2 * targets.length + 1);
+    // The nodes, and the services and tasks of all targets.
+    expect(cluster.docker.requests).toHaveLength(3);
   });
 
   test("the swarm says which nodes are lost, whatever their agents do, and a removed one stops counting", async () => {

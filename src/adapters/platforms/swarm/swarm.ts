@@ -139,15 +139,14 @@ export class Swarm implements Platform {
     const query = { filters: JSON.stringify({ name: names }) };
     const listed = await this.#engine.get("/services", query, z.array(serviceSchema), signal);
     // The filter also lets through the names that only begin so.
-    const services = listed.filter(({ Spec }) => names.includes(Spec.Name));
+    const services = listed.filter(({ Spec }) => names.includes(Spec.Name) && Spec.Mode.Replicated);
     const tasks = services.length > 0 ? await this.#tasks(services, signal) : [];
-    const statuses = new Map<string, ReplicaStatus>();
-    for (const service of services) {
-      const replicas = service.Spec.Mode.Replicated?.Replicas;
-      const own = tasks.filter(({ ServiceID }) => ServiceID === service.ID);
-      if (replicas !== undefined) statuses.set(service.Spec.Name, statusOf(service, replicas, own));
-    }
-    return statuses;
+    return new Map(
+      services.map((service) => {
+        const own = tasks.filter(({ ServiceID }) => ServiceID === service.ID);
+        return [service.Spec.Name, statusOf(service, service.Spec.Mode.Replicated?.Replicas ?? 0, own)];
+      }),
+    );
   }
 
   /** Those that run, or are about to. */
