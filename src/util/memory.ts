@@ -7,9 +7,13 @@ export function keepHeapSmall(): void {
   setFlagsFromString("--optimize-for-size");
 }
 
+/** Resident bytes. Beyond this, a container's limit of 128 MB matters more than CPU. */
+const LARGE = 115 * 2 ** 20;
+
 /**
  * The same for a process that computes in bursts. `--optimize-for-size` forgets the shapes of objects that have all
  * died, and the optimised code with them, so the net's engine would be compiled again after every collection.
+ * It is therefore put off until the process is large, where it saves about 10 MB.
  */
 export function keepHeapSmallAndCode(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
@@ -17,6 +21,11 @@ export function keepHeapSmallAndCode(): void {
   setFlagsFromString("--retain-maps-for-n-gc=1000");
   // Waking other threads costs more than they save on so small a generation.
   setFlagsFromString("--no-parallel-scavenge");
+  const watch = setInterval(() => {
+    if (process.memoryUsage.rss() < LARGE) return;
+    clearInterval(watch);
+    keepHeapSmall();
+  }, 2000).unref();
 }
 
 /** For a process that has no use for speed: the compilers' own code and work space are then never paged in. */
