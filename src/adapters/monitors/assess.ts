@@ -1,5 +1,5 @@
 // What a target's series say about its traffic. Both monitors end here.
-import type { LatencyHistogram, Outcomes, Traffic } from "../../core/observation.ts";
+import type { LatencyHistogram, Outcomes, QueueState, Traffic } from "../../core/observation.ts";
 import { quote } from "../../util/format.ts";
 import { type Buckets, bucketsOf, countWithin, tailOf } from "./buckets.ts";
 import type { Figures } from "./counter-window.ts";
@@ -164,6 +164,16 @@ function outcomesOf(preset: Preset, rates: readonly Sample[], ends: Ends, succes
   };
 }
 
+/** A wait of this many service times is more than it takes to store a call and hand it on. */
+const QUEUED = 0.1;
+
+/** Async calls wait outside the replicas even where no limit is stated, and that wait must not pass for service. */
+function serviceTimeOf(selection: Selection, rates: readonly Sample[], queue: QueueState | null): number | null {
+  const { preset, hasServiceTime } = selection;
+  const seconds = preset.service ? meanOf(rates, preset.service) : null;
+  return hasServiceTime || (queue?.queueWait ?? 0) > QUEUED * (seconds ?? 0) ? seconds : null;
+}
+
 function slowCallsOf({ service, latency }: Preset, rates: readonly Sample[]): number | undefined {
   // The router's service time has only the bucket +Inf.
   const duration = bucketsOf(named(rates, `${service}_bucket`)).finite.length > 0 ? service : latency;
@@ -218,14 +228,15 @@ export function assess(target: MonitoredTarget, selection: Selection, figures: F
     lacks("lateShare", `${preset.latency}_bucket`, "its late share is");
   const arrivals = rateOf(preset.arrivals);
   const backlog = total(levels, preset.queue?.backlog);
+  const queue = preset.queue && backlog !== null ? { backlog, queueWait: meanOf(rates, preset.queue.wait) } : null;
   return {
     traffic: {
-      ...(preset.queue && backlog !== null && { backlog, queueWait: meanOf(rates, preset.queue.wait) }),
+      ...queue,
       rate: arrivals === null ? null : Math.max(0, arrivals + figures.pileUp),
       throughput: lacksEnds || rateOf(preset.completions) === null ? null : ends.all,
       meanLatency: meanOf(rates, preset.latency),
       lateShare,
-      serviceTime: preset.service && selection.hasServiceTime ? meanOf(rates, preset.service) : null,
+      serviceTime: serviceTimeOf(selection, rates, queue),
       inFlight,
       ...outcomes,
       histogram: exact === null ? outcomes.histogram : null,

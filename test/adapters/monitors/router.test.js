@@ -74,6 +74,17 @@ describe("scraping", () => {
     expect(found.get(130).slowCalls).toBeGreaterThanOrEqual(60);
   });
 
+  test.for([
+    ["async calls wait on disk", 2, true, 0.3],
+    ["async calls are handed on at once", 0.005, true, null],
+    ["calls were held for a replica to start", 2, false, null],
+  ])("with no stated limit, the service time where %s", async ([, waited, hasBacklog, serviceTime]) => {
+    const calls = (second) => [{ count: 6 * second, outcome: "ok", seconds: 0.3 + waited, waited }];
+    const backlog = hasBacklog ? 'fuzzyscale_router_backlog{function_name="app"} 0\n' : "";
+    const found = await readings("app", (second) => routerPage("app", calls(second)) + backlog);
+    expect(found.get(130)).toMatchObject(near({ serviceTime, meanLatency: 0.3 + waited }));
+  });
+
   test("a page that gains the router's metrics makes no leap, and one history holds both", async () => {
     const { next, monitor } = await scraping(unstated("app"));
     const rates = new Set();
