@@ -2,7 +2,7 @@
 // how far each point lies from the model.
 import type { ScaledTarget } from "../target.ts";
 import { residualOf } from "./candidates.ts";
-import { MIN_REQUESTS, type Point, pointAt, windowsIn } from "./evidence.ts";
+import { addEvidence, MIN_REQUESTS, type Point, pointAt, windowsIn } from "./evidence.ts";
 import { type Replica, type ServiceModel, unloadedLatencyOf } from "./service-model.ts";
 
 export interface ChangeTest {
@@ -12,6 +12,10 @@ export interface ChangeTest {
   faster: number;
   /** Windows since a change was last taken to have passed. */
   sincePassed: number;
+  /** Whether the former model was put aside for a slower one. */
+  hasSlowed: boolean;
+  /** The points since a sum left zero, which may be those of another function. */
+  suspects: Point[];
 }
 
 /** Of a residual: before any is known, at least, besides at a load not yet visited, and of a measured service time. */
@@ -19,10 +23,13 @@ const SCATTER = { first: 0.1, min: 0.05, unvisited: 0.1, timed: 0.02 } as const;
 /** Windows. */
 const MEMORY = 30;
 const VISITED_AFTER = 5;
-/** In scatters: what each window must exceed, the most that it counts for, and the sum that is a change. */
+/** In scatters: what each window must exceed, and the sum that is a change. */
 const ALLOWANCE = 2.5;
-const MAX_DISTANCE = 12;
 const THRESHOLD = 4;
+/** The most that a window counts for. A faster function can wait until a whole window has shown it alone. */
+const MAX_DISTANCE = { slower: 12, faster: 5 } as const;
+/** As a logarithm, latencies that are this close are the same. */
+const SAME_LATENCY = 0.15;
 /** A load this far beyond all that are known may show the limit, or the unloaded latency, for the first time. */
 const BEYOND = 1.1;
 const BUSIER = 1.3;
@@ -32,7 +39,7 @@ const FEW = 0.3;
 const TIMED = 0.95;
 
 export function initialChangeTest(): ChangeTest {
-  return { scatter: SCATTER.first, slower: 0, faster: 0, sincePassed: Infinity };
+  return { scatter: SCATTER.first, slower: 0, faster: 0, sincePassed: Infinity, hasSlowed: false, suspects: [] };
 }
 
 /** What the model makes of the present backlog. */
@@ -61,8 +68,9 @@ export function hasChanged(
   const windows = Math.min(1, point.windows);
   test.scatter += (Math.min(1.25 * Math.abs(residual), 3 * scatter) - test.scatter) * (windows / MEMORY);
   test.sincePassed += point.windows;
-  const add = (sum: number, distance: number): number =>
-    Math.max(0, sum + (Math.min(MAX_DISTANCE, distance) - ALLOWANCE) * windows);
+  const add = (side: "slower" | "faster", distance: number): void => {
+    test[side] = Math.max(0, test[side] + (Math.min(MAX_DISTANCE[side], distance) - ALLOWANCE) * windows);
+  };
 
   const isFew = point.late > 0 && point.late < FEW && point.latency > slo.latency / 2;
   const mayBeSlower = !isFew && !wasOverloaded && evidence.some(({ load }) => load * BEYOND > point.load);
@@ -79,15 +87,25 @@ export function hasChanged(
   const beyondBusier =
     serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.min ** 2 + chance) : 0;
   const slower = Math.max(isTimed ? beyondBusier : -Infinity, timed ?? (mayBeSlower ? slowing / scatter : 0));
-  test.slower = add(test.slower, isUnexplained ? Math.max(slower, residual / scatter) : slower);
-  test.faster = add(test.faster, timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
+  // A latency that more replicas have not lowered refutes the model, which takes the earlier points to see.
+  const wasQuicker = timed !== null || evidence.some(({ latency }) => Math.log(point.latency / latency) > SAME_LATENCY);
+  add("slower", wasQuicker ? Math.max(slower, isUnexplained ? residual / scatter : -Infinity) : 0);
+  add("faster", timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
   if (Math.max(test.slower, test.faster) <= THRESHOLD) return false;
-  test.slower = test.faster = 0;
+  Object.assign(test, { slower: 0, faster: 0, suspects: [] });
   return true;
 }
 
-/** The former model is taken back if the point's residual under it is this small. */
-const AS_FORMERLY = 0.15;
+/**
+ * The points that may now join the evidence. While a change is suspected they wait, or the evidence would come to
+ * expect it, and would keep its lateness after it had passed.
+ */
+export function cleared(test: ChangeTest, point: Point): Point[] {
+  if (test.slower === 0 && test.faster === 0) return [...test.suspects.splice(0), point];
+  addEvidence(test.suspects, point);
+  return [];
+}
+
 /**
  * Windows: how long after a change it may prove to have passed, and how long until that is believed again. On replicas
  * to spare, a release that only serves fewer at once looks just like the old one.
@@ -104,11 +122,13 @@ export function startAfresh(
 ): void {
   const { former, evidence } = model;
   const mayBeBack = former !== null && test.sincePassed >= PASSING.again;
-  const isBack = mayBeBack && Math.abs(residualOf(point, former.replica, routing)) < AS_FORMERLY;
+  const isBack = mayBeBack && Math.abs(residualOf(point, former.replica, routing)) < SAME_LATENCY;
   if (isBack) test.sincePassed = 0;
   // The moments in which a function changes are not worth keeping in place of what held before them.
-  if (isBack || !former || windowsIn(evidence) > Math.min(windowsIn(former.evidence), MEMORY))
+  if (isBack || !former || windowsIn(evidence) > Math.min(windowsIn(former.evidence), MEMORY)) {
     model.former = { replica, evidence };
+    test.hasSlowed = residualOf(point, replica, routing) > 0;
+  }
   Object.assign(model, isBack ? former : { evidence: [] });
 }
 
@@ -121,9 +141,11 @@ export function undoPassedChange(model: ServiceModel, test: ChangeTest): void {
   const windows = windowsIn(evidence);
   if (!former || !replica || windows < PASSING.min || test.sincePassed < PASSING.again) return;
   if (windows > Math.min(PASSING.max, windowsIn(former.evidence))) return;
-  if (Math.abs(Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica))) > AS_FORMERLY) return;
+  // The former model may never have seen replicas so idle, and so have taken some waiting for service.
+  const slowing = Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica));
+  if ((test.hasSlowed ? slowing : Math.abs(slowing)) > SAME_LATENCY) return;
   const { serviceTime } = evidence.reduce((a, b) => (b.windows > a.windows ? b : a));
-  if (serviceTime && Math.log(serviceTime / unloadedLatencyOf(former.replica)) > AS_FORMERLY) return;
+  if (serviceTime && Math.log(serviceTime / unloadedLatencyOf(former.replica)) > SAME_LATENCY) return;
   Object.assign(model, former, { former: null });
   test.sincePassed = 0;
 }

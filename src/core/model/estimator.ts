@@ -4,7 +4,7 @@ import { quickFailuresOf } from "../outcomes.ts";
 import type { ScaledTarget } from "../target.ts";
 import { emptyWindow, observe, type TrafficWindow } from "../window.ts";
 import { assumedReplica, fitReplica, type Hints } from "./candidates.ts";
-import { type ChangeTest, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
+import { type ChangeTest, cleared, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
 import { addEvidence, faded, isEmpty, type Measured, MIN_REQUESTS, merge, type Point, pointOf } from "./evidence.ts";
@@ -138,6 +138,7 @@ export function followSettings(
   else model.evidence = [];
   Object.assign(tracking, { pending: null, spell: null, busiest: null, isGuess: true, news: Infinity });
   tracking.guesses = { readings: 0, next: 0 };
+  tracking.changeTest.suspects = [];
 }
 
 /** Windows: what a spell remembers, and how many it takes to overrule older evidence. */
@@ -192,6 +193,18 @@ function completed(tracking: Tracking, point: Point, { span, window }: Measured)
   return tracking.pending || isEmpty(sum) ? null : sum;
 }
 
+/** A load this far beyond all that were in time has not been tried. */
+const UNTRIED = 1.1;
+
+/**
+ * Whether fewer replicas are on trial. If that fails, more are added before a reading has covered the one count, so
+ * its mixed readings must do, or it would be tried again and again.
+ */
+function isUntried({ replica, evidence }: ServiceModel, point: Point, allowed: number): boolean {
+  if (replica?.capacityRange.high || evidence.length === 0) return false;
+  return evidence.every(({ late, load }) => late > allowed || UNTRIED * load < point.load);
+}
+
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
   const { target, traffic } = reading;
   const { transients, changeTest } = tracking;
@@ -203,7 +216,8 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading, mostExpected);
   if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, replica, reading)) return;
   const hasLoadMoved = isLoadMixed(transients, reading);
-  const isMixed = isInherited || hasLoadMoved || isCountMixed(transients, reading);
+  const isTrial = transients.backlog !== null && isUntried(model, latest, allowed);
+  const isMixed = isInherited || hasLoadMoved || (isCountMixed(transients, reading) && !isTrial);
   if (hasLoadMoved && tracking.mixedFor < MAX_MIXED) tracking.pending = null;
   tracking.mixedFor = isMixed ? tracking.mixedFor + latest.windows : 0;
   const isClean = !isMixed || tracking.mixedFor > MAX_MIXED;
@@ -222,10 +236,12 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
     startAfresh(model, changeTest, replica, point, target);
     Object.assign(tracking, { spell: null, busiest: null, news: Infinity });
   } else if (!isClean && model.evidence.length > 0) return;
-  heedSpell(model, tracking, point, curves, allowed);
-  // A light load tells little that is new.
-  const isBusy = model.evidence.every(({ load }) => load < 2 * point.load);
-  tracking.news += (point.windows / addEvidence(model.evidence, point).windows) * (isBusy ? 1 : 0.1);
+  for (const one of cleared(changeTest, point)) {
+    heedSpell(model, tracking, one, curves, allowed);
+    // A light load tells little that is new.
+    const isBusy = model.evidence.every(({ load }) => load < 2 * one.load);
+    tracking.news += (one.windows / addEvidence(model.evidence, one).windows) * (isBusy ? 1 : 0.1);
+  }
 }
 
 /** A fit takes milliseconds, so guesses grow further apart by this factor. */
