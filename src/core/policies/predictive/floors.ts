@@ -25,6 +25,8 @@ export function backlogFloor(
 
 /** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
 const MAX_KEPT = 6 * 3600;
+/** Seconds. A few slow calls after a start can look like a milder warm-up, so that is left to the cost of a move. */
+const MIN_WARM_UP = 1;
 /** At the peak, the replicas that are kept are no busier than this, and spend no more than this share of the budget. */
 const PEAK = { utilisation: 0.85, spending: 0.25 } as const;
 /** Loads that are this close count as one, which keeps their list short. */
@@ -40,7 +42,7 @@ export function warmUpFloor(
   const code = "slow-warm-up";
   const { elapsed, replicas, traffic } = situation;
   const { curves, capacity, idleShare, warmUp } = inputs.service;
-  const keptFor = Math.min(MAX_KEPT, price * warmUp);
+  const keptFor = warmUp < MIN_WARM_UP ? 0 : Math.min(MAX_KEPT, price * warmUp);
   const rate = LOAD_STEP ** Math.ceil(Math.log(traffic.rate) / Math.log(LOAD_STEP));
   const peak = highestNeed(recent, rate, elapsed, keptFor) / capacity;
   if (keptFor < situation.window || replicas === null) return { code };
