@@ -20,11 +20,14 @@ const PARTS = {
   "the backlog's risk": ["predictive/choice.ts", "backlogRisk", "0"],
   "excusing what no count saves": ["predictive/spending.ts", "excusing", "{ requests, late, elapsed }"],
   "the floor for batches": ["predictive/floors.ts", "batchFloor", "{ code: 'unexplained-lateness' }"],
+  "the floor for a queue's backlog": ["predictive/floors.ts", "backlogFloor", "{ code: 'backlog' }"],
   "the warm-up": ["model/transients.ts", "isWarmingUp", "false"],
   "leaving backlogs out": ["model/transients.ts", "isDraining", "false"],
   "the correction": ["model/correction.ts", "fitCorrection", "NO_CORRECTION"],
   "fading what is contradicted": ["model/estimator.ts", "heedSpell", ""],
+  "learning from a failed trial": ["model/estimator.ts", "isUntried", "false"],
   "the change test": ["model/change.ts", "hasChanged", "false"],
+  "holding back suspect points": ["model/change.ts", "cleared", "[point]"],
   "undoing a change that passed": ["model/change.ts", "undoPassedChange", ""],
 };
 

@@ -1,12 +1,14 @@
 // Incidents that the judge's scenarios lack, one for each part of the policy that only such an incident needs.
 import { exponential, HOUR, lognormal, simulate } from "./judge/scenario-plant.mjs";
+import { simulateQueue } from "./queue-plant.mjs";
 
 const between = (time, from, to) => time >= from && time < to;
 
-/** Each is scored from five minutes after an incident at 20 minutes. */
+/** Most are scored from five minutes after an incident at 20 minutes. */
 const web = { seconds: 0.75 * HOUR, from: 1500, objective: 1, rate: () => 20, work: exponential(0.1), initial: 4 };
+const slowDependency = { ...web, wait: (_, time) => (between(time, 900, 1400) ? 1.2 : 0) };
 
-/** `interval` is the daemon's, and `tell` changes what its monitor reports. The rest is a plant of `simulate`. */
+/** `interval` is the daemon's, and `tell` changes what its monitor reports. The rest is the plant. */
 export const INCIDENTS = {
   "a pool's dependency is slow for a minute": {
     ...web,
@@ -26,10 +28,26 @@ export const INCIDENTS = {
     work: lognormal(0.3, 0.3),
     rate: (time) => (between(time, 1200, 1230) ? 100 : 15),
   },
-  "eight minutes of late calls leave a debt": {
+  "eight minutes of late calls leave a debt": { ...slowDependency, part: "the limit on what a debt buys" },
+  "a dependency is slow for eight minutes": { ...slowDependency, part: "holding back suspect points" },
+  "one replica of a pool is just too few": {
     ...web,
-    part: "the limit on what a debt buys",
-    wait: (_, time) => (between(time, 900, 1400) ? 1.2 : 0),
+    part: "learning from a failed trial",
+    seconds: HOUR,
+    from: 0,
+    objective: 2.5,
+    slots: 4,
+    initial: 2,
+    work: lognormal(0.3, 0.3),
+    rate: () => 15,
+  },
+  "a queue is sent 2,000 messages at once": {
+    ...web,
+    part: "the floor for a queue's backlog",
+    from: 1200,
+    objective: 60,
+    published: (time) => (time === 1200 ? 2000 : 6),
+    work: 0.3,
   },
   "a slow board is replaced": {
     ...web,
@@ -66,12 +84,20 @@ export const INCIDENTS = {
 /** The late share and the mean replicas under the library's `step`, with no history. */
 export function outcomeOf({ createKnowledge, createSettings, step }, incident, seed) {
   const { objective, initial, interval = 5, tell = (seen) => seen } = incident;
-  const targets = [{ name: "app", slo: { latency: objective }, replicas: { max: 20 } }];
+  const routing = incident.published && "shared-queue";
+  const targets = [{ name: "app", slo: { latency: objective }, replicas: { max: 20 }, routing }];
   const settings = createSettings({ interval, targets });
   const knowledge = createKnowledge();
   function decide(time, seen) {
     if (time % interval !== 0) return seen.replicas;
     return step(settings, knowledge, { time, targets: { app: tell(seen, time) } }).targets.app.replicas;
   }
-  return simulate(incident, decide, initial, seed);
+  return (incident.published ? simulateQueue : simulate)(incident, decide, initial, seed);
+}
+
+/** The same in the mean of three seeds. */
+export function meanOutcomeOf(library, incident) {
+  const outcomes = [1, 2, 3].map((seed) => outcomeOf(library, incident, seed));
+  const meanOf = (figure) => outcomes.reduce((sum, outcome) => sum + outcome[figure] / outcomes.length, 0);
+  return { lateShare: meanOf("lateShare"), replicas: meanOf("replicas") };
 }
