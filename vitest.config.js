@@ -43,6 +43,7 @@ const ISOLATED = [
   "test/core/policies/new-policy.test.js",
   "test/daemon/{observer,past-load}.test.js",
   "test/daemon/journal/journal.test.js",
+  "test/util/memory.test.js",
 ];
 
 function project(name, groupOrder, settings) {

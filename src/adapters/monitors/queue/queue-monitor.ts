@@ -63,8 +63,10 @@ export function createQueueMonitor(
     const key = JSON.stringify([queue, slo.latency]);
     const known = watches.get(name);
     const unread = { readAt: 0, checkedAt: -Infinity, asking: null };
-    const fresh = { key, queue, step: stepOf(queue, slo.latency), counts: new QueueWindow(), ...unread };
-    const watch = known?.key === key ? known : fresh;
+    const watch =
+      known?.key === key
+        ? known
+        : { key, queue, step: stepOf(queue, slo.latency), counts: new QueueWindow(), ...unread };
     watch.readAt = clock.monotonic();
     watches.set(name, watch);
     if (queue.type !== "promql") ticker ??= setInterval(tick, TICK * 1000).unref();

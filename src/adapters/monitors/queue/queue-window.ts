@@ -122,8 +122,8 @@ export class QueueWindow {
     const hasEnds = latencies.length > 0;
     const failed = hasEnds ? Math.min(1, (last.failed - first.failed) / (last.done - first.done)) : 0;
     // Some queues, such as a Redis list, never show a message at work. While a backlog stands, its wait will do.
-    const isBacklogged = points.slice(from).every(({ waiting }) => waiting > 0);
-    const meanLatency = hasEnds && (serviceTime !== null || isBacklogged) ? (wait ?? 0) + (serviceTime ?? 0) : null;
+    const isTimed = serviceTime !== null || points.slice(from).every(({ waiting }) => waiting > 0);
+    const meanLatency = hasEnds && isTimed ? (wait ?? 0) + (serviceTime ?? 0) : null;
     return {
       span,
       rate: (last.published - first.published) / span,

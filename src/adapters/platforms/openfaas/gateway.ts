@@ -196,8 +196,9 @@ export class Gateway implements Platform {
    * costs a query to Prometheus and breaks while that is down, and faas-swarm's lacks the ready counts.
    */
   async #statuses(signal: AbortSignal): Promise<Map<string, ReplicaStatus>> {
-    if (this.#isOurProvider) this.#isDirect ??= (await this.info(signal)).kind === "provider";
-    if (!this.#isOurProvider || !this.#isDirect) return new Map();
+    if (!this.#isOurProvider) return new Map();
+    this.#isDirect ??= (await this.info(signal)).kind === "provider";
+    if (!this.#isDirect) return new Map();
     const list = parseJson(statusesSchema, await this.#call("functions", { path: "/system/functions", signal }));
     return new Map(list?.filter(({ provider }) => provider === "fuzzyscale").map(({ name, status }) => [name, status]));
   }

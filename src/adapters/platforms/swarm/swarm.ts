@@ -139,12 +139,13 @@ export class Swarm implements Platform {
     const query = { filters: JSON.stringify({ name: names }) };
     const listed = await this.#engine.get("/services", query, z.array(serviceSchema), signal);
     // The filter also lets through the names that only begin so.
-    const services = listed.filter(({ Spec }) => names.includes(Spec.Name) && Spec.Mode.Replicated);
+    const services = listed.filter(({ Spec }) => names.includes(Spec.Name));
     const tasks = services.length > 0 ? await this.#tasks(services, signal) : [];
     return new Map(
-      services.map((service) => {
+      services.flatMap((service) => {
+        const { Name, Mode } = service.Spec;
         const own = tasks.filter(({ ServiceID }) => ServiceID === service.ID);
-        return [service.Spec.Name, statusOf(service, service.Spec.Mode.Replicated?.Replicas ?? 0, own)];
+        return Mode.Replicated ? [[Name, statusOf(service, Mode.Replicated.Replicas, own)]] : [];
       }),
     );
   }
