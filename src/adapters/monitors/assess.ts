@@ -1,5 +1,5 @@
 // What a target's series say about its traffic. Both monitors end here.
-import type { LatencyHistogram, Outcomes, QueueState, Traffic } from "../../core/observation.ts";
+import type { LatencyHistogram, Outcomes, Traffic } from "../../core/observation.ts";
 import { quote } from "../../util/format.ts";
 import { type Buckets, bucketsOf, countWithin, tailOf } from "./buckets.ts";
 import type { Figures } from "./counter-window.ts";
@@ -164,14 +164,19 @@ function outcomesOf(preset: Preset, rates: readonly Sample[], ends: Ends, succes
   };
 }
 
-/** A wait of this many service times is more than it takes to store a call and hand it on. */
-const QUEUED = 0.1;
+/** The mean calls at a replica that still count as one, since the replicas are not counted over the same time. */
+const ONE_AT_A_TIME = 1.25;
 
-/** Async calls wait outside the replicas even where no limit is stated, and that wait must not pass for service. */
-function serviceTimeOf(selection: Selection, rates: readonly Sample[], queue: QueueState | null): number | null {
-  const { preset, hasServiceTime } = selection;
-  const seconds = preset.service ? meanOf(rates, preset.service) : null;
-  return hasServiceTime || (queue?.queueWait ?? 0) > QUEUED * (seconds ?? 0) ? seconds : null;
+/**
+ * Where no limit is stated, async calls are handed out one for each replica, and their wait must not pass for service.
+ * Other calls may queue inside the replicas, so it holds only while those have no more than one.
+ */
+function serviceTimeOf(selection: Selection, rates: readonly Sample[], levels: readonly Sample[]): number | null {
+  const { service, queue } = selection.preset;
+  if (!service) return null;
+  const replicas = total(levels, queue?.backlog) === null ? 0 : (total(levels, queue?.replicas) ?? 0);
+  const isAlone = (total(rates, `${service}_sum`) ?? 0) < ONE_AT_A_TIME * replicas;
+  return selection.hasServiceTime || isAlone ? meanOf(rates, service) : null;
 }
 
 function slowCallsOf({ service, latency }: Preset, rates: readonly Sample[]): number | undefined {
@@ -228,15 +233,14 @@ export function assess(target: MonitoredTarget, selection: Selection, figures: F
     lacks("lateShare", `${preset.latency}_bucket`, "its late share is");
   const arrivals = rateOf(preset.arrivals);
   const backlog = total(levels, preset.queue?.backlog);
-  const queue = preset.queue && backlog !== null ? { backlog, queueWait: meanOf(rates, preset.queue.wait) } : null;
   return {
     traffic: {
-      ...queue,
+      ...(preset.queue && backlog !== null && { backlog, queueWait: meanOf(rates, preset.queue.wait) }),
       rate: arrivals === null ? null : Math.max(0, arrivals + figures.pileUp),
       throughput: lacksEnds || rateOf(preset.completions) === null ? null : ends.all,
       meanLatency: meanOf(rates, preset.latency),
       lateShare,
-      serviceTime: serviceTimeOf(selection, rates, queue),
+      serviceTime: serviceTimeOf(selection, rates, levels),
       inFlight,
       ...outcomes,
       histogram: exact === null ? outcomes.histogram : null,

@@ -31,8 +31,8 @@ export interface Preset {
   readonly service?: string;
   /** Gauges to add up. Left out, it is arrivals less completions, and with none it is unknown. */
   readonly inFlight?: readonly string[];
-  /** A gauge of the calls that wait in a durable queue, and a summary of the wait. */
-  readonly queue?: { readonly backlog: string; readonly wait: string };
+  /** Gauges of the calls that wait in a durable queue and of the replicas that take them, and a summary of the wait. */
+  readonly queue?: { readonly backlog: string; readonly replicas: string; readonly wait: string };
   /** A counter of the completions that were late, and a gauge of the objective that it goes by. */
   readonly lateness?: { readonly late: string; readonly objective: string };
   /** Seconds by which completions and latencies may lag, where others report them to the page. */
@@ -55,7 +55,11 @@ export const ROUTER = {
   servedParts: ["fuzzyscale_router_wait_seconds", "fuzzyscale_router_service_seconds"],
   service: "fuzzyscale_router_service_seconds",
   inFlight: ["fuzzyscale_router_in_flight", "fuzzyscale_router_queued"],
-  queue: { backlog: "fuzzyscale_router_backlog", wait: "fuzzyscale_router_wait_seconds" },
+  queue: {
+    backlog: "fuzzyscale_router_backlog",
+    replicas: "fuzzyscale_router_replicas",
+    wait: "fuzzyscale_router_wait_seconds",
+  },
   lateness: { late: "fuzzyscale_router_late_total", objective: "fuzzyscale_router_objective_seconds" },
 } as const satisfies Preset;
 
@@ -150,7 +154,8 @@ function countersOf({
 
 function levelsOf(preset: Preset): string[] {
   const { arrivals, completions, inFlight = [completions], listing, lateness, queue, slidingMean } = preset;
-  const all = [arrivals, ...inFlight, listing, lateness?.objective, queue?.backlog, ...(slidingMean?.parts ?? [])];
+  const gauges = [...inFlight, listing, lateness?.objective, queue?.backlog, queue?.replicas];
+  const all = [arrivals, ...gauges, ...(slidingMean?.parts ?? [])];
   return [...new Set(all.filter((name) => name !== undefined))];
 }
 

@@ -75,14 +75,16 @@ describe("scraping", () => {
   });
 
   test.for([
-    ["async calls wait on disk", 2, true, 0.3],
-    ["async calls are handed on at once", 0.005, true, null],
-    ["calls were held for a replica to start", 2, false, null],
-  ])("with no stated limit, the service time where %s", async ([, waited, hasBacklog, serviceTime]) => {
-    const calls = (second) => [{ count: 6 * second, outcome: "ok", seconds: 0.3 + waited, waited }];
-    const backlog = hasBacklog ? 'fuzzyscale_router_backlog{function_name="app"} 0\n' : "";
-    const found = await readings("app", (second) => routerPage("app", calls(second)) + backlog);
-    expect(found.get(130)).toMatchObject(near({ serviceTime, meanLatency: 0.3 + waited }));
+    ["async calls wait on disk", { backlog: 8, replicas: 2 }, 0.3],
+    ["other calls crowd the replica too", { backlog: 8, replicas: 1 }, null],
+    ["calls were held for replicas to start", { replicas: 2 }, null],
+  ])("with no stated limit, the service time where %s", async ([, gauges, serviceTime]) => {
+    const calls = (second) => [{ count: 6 * second, outcome: "ok", seconds: 2.3, waited: 2 }];
+    const lines = Object.entries(gauges).map(
+      ([name, value]) => `fuzzyscale_router_${name}{function_name="app"} ${value}\n`,
+    );
+    const found = await readings("app", (second) => routerPage("app", calls(second)) + lines.join(""));
+    expect(found.get(130)).toMatchObject(near({ serviceTime, meanLatency: 2.3 }));
   });
 
   test("a page that gains the router's metrics makes no leap, and one history holds both", async () => {
