@@ -26,7 +26,7 @@ const VISITED_AFTER = 5;
 /** In scatters: what each window must exceed, and the sum that is a change. */
 const ALLOWANCE = 2.5;
 const THRESHOLD = 4;
-/** The most that a window counts for. A faster function can wait until a whole window has shown it alone. */
+/** The most that a window counts for. A faster function takes over a window, so that the last reading is of it alone. */
 const MAX_DISTANCE = { slower: 12, faster: 5 } as const;
 /** As a logarithm, latencies that are this close are the same. */
 const SAME_LATENCY = 0.15;
@@ -87,7 +87,8 @@ export function hasChanged(
   const beyondBusier =
     serviceTime && longest ? Math.log(serviceTime / longest) / Math.sqrt(SCATTER.min ** 2 + chance) : 0;
   const slower = Math.max(isTimed ? beyondBusier : -Infinity, timed ?? (mayBeSlower ? slowing / scatter : 0));
-  // A latency that more replicas have not lowered refutes the model, which takes the earlier points to see.
+  // It is no slower unless it was once quicker. If more replicas only fail to help, the model is wrong, and the next fit
+  // needs the points on fewer replicas to see that.
   const wasQuicker = timed !== null || evidence.some(({ latency }) => Math.log(point.latency / latency) > SAME_LATENCY);
   add("slower", wasQuicker ? Math.max(slower, isUnexplained ? residual / scatter : -Infinity) : 0);
   add("faster", timed === null ? (mayBeFaster ? -residual / scatter : 0) : -timed);
@@ -111,6 +112,8 @@ export function cleared(test: ChangeTest, point: Point): Point[] {
  * to spare, a release that only serves fewer at once looks just like the old one.
  */
 const PASSING = { min: 6, max: 45, again: 180 } as const;
+/** The former model never saw the idle replicas that a slowness leaves, and may have taken this much waiting for service. */
+const HIDDEN_WAIT = 0.4;
 
 /** Puts the evidence aside, since the function may change back; or takes that back which was put aside, if it has. */
 export function startAfresh(
@@ -141,9 +144,8 @@ export function undoPassedChange(model: ServiceModel, test: ChangeTest): void {
   const windows = windowsIn(evidence);
   if (!former || !replica || windows < PASSING.min || test.sincePassed < PASSING.again) return;
   if (windows > Math.min(PASSING.max, windowsIn(former.evidence))) return;
-  // The former model may never have seen replicas so idle, and so have taken some waiting for service.
   const slowing = Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica));
-  if ((test.hasSlowed ? slowing : Math.abs(slowing)) > SAME_LATENCY) return;
+  if (slowing > SAME_LATENCY || -slowing > (test.hasSlowed ? HIDDEN_WAIT : SAME_LATENCY)) return;
   const { serviceTime } = evidence.reduce((a, b) => (b.windows > a.windows ? b : a));
   if (serviceTime && Math.log(serviceTime / unloadedLatencyOf(former.replica)) > SAME_LATENCY) return;
   Object.assign(model, former, { former: null });

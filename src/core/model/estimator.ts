@@ -197,12 +197,12 @@ function completed(tracking: Tracking, point: Point, { span, window }: Measured)
 const UNTRIED = 1.1;
 
 /**
- * Whether fewer replicas are on trial. If that fails, more are added before a reading has covered the one count, so
- * its mixed readings must do, or it would be tried again and again.
+ * Whether replicas with no known limit are on trial at a higher load than they have borne. If that fails, more are
+ * added before a reading has covered the one count, so its mixed readings must do, or it would be tried again and again.
  */
 function isUntried({ replica, evidence }: ServiceModel, point: Point, allowed: number): boolean {
-  if (replica?.capacityRange.high || evidence.length === 0) return false;
-  return evidence.every(({ late, load }) => late > allowed || UNTRIED * load < point.load);
+  const borne = replica?.capacityRange.high ? [] : evidence.filter(({ late }) => late <= allowed);
+  return borne.length > 0 && borne.every(({ load }) => UNTRIED * load < point.load);
 }
 
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
@@ -236,8 +236,9 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
     startAfresh(model, changeTest, replica, point, target);
     Object.assign(tracking, { spell: null, busiest: null, news: Infinity });
   } else if (!isClean && model.evidence.length > 0) return;
-  for (const one of cleared(changeTest, point)) {
-    heedSpell(model, tracking, one, curves, allowed);
+  const points = cleared(changeTest, point);
+  if (points.length > 0 && !isTrial) heedSpell(model, tracking, point, curves, allowed);
+  for (const one of points) {
     // A light load tells little that is new.
     const isBusy = model.evidence.every(({ load }) => load < 2 * one.load);
     tracking.news += (one.windows / addEvidence(model.evidence, one).windows) * (isBusy ? 1 : 0.1);

@@ -25,7 +25,7 @@ export function backlogFloor(
 
 /** Seconds. However dear a start is, a replica that has not been needed for so long goes. */
 const MAX_KEPT = 6 * 3600;
-/** Seconds. A few slow calls after a start can look like a milder warm-up, so that is left to the cost of a move. */
+/** Seconds. One queue that outlasts a start can look like a shorter warm-up than this, so such a one keeps no replicas. */
 const MIN_WARM_UP = 1;
 /** At the peak, the replicas that are kept are no busier than this, and spend no more than this share of the budget. */
 const PEAK = { utilisation: 0.85, spending: 0.25 } as const;
@@ -42,10 +42,10 @@ export function warmUpFloor(
   const code = "slow-warm-up";
   const { elapsed, replicas, traffic } = situation;
   const { curves, capacity, idleShare, warmUp } = inputs.service;
-  const keptFor = warmUp < MIN_WARM_UP ? 0 : Math.min(MAX_KEPT, price * warmUp);
+  const keptFor = Math.min(MAX_KEPT, price * warmUp);
   const rate = LOAD_STEP ** Math.ceil(Math.log(traffic.rate) / Math.log(LOAD_STEP));
   const peak = highestNeed(recent, rate, elapsed, keptFor) / capacity;
-  if (keptFor < situation.window || replicas === null) return { code };
+  if (warmUp < MIN_WARM_UP || keptFor < situation.window || replicas === null) return { code };
   let needed = Math.ceil(peak / PEAK.utilisation);
   const tolerated = idleShare + PEAK.spending * inputs.avoidable;
   while (needed > 0 && needed < replicas && curves.lateShare(peak / needed, needed) > tolerated) needed++;
