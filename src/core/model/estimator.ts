@@ -274,6 +274,8 @@ function guess(model: ServiceModel, tracking: Tracking, latest: Point | null, re
 const REFIT = { news: 0.6, min: 10, max: 600 } as const;
 /** The share that fails is a mean over so many seconds, or over so many failures if they come sooner. */
 const FAILURE_MEMORY = { seconds: 60, failures: 20 } as const;
+/** After such a rise in that share, the successes in a reading are from before it, when the replicas were busier. */
+const FAILING_RISE = 0.15;
 
 /** The reading as means over the function's own window. */
 function windowed(step: Omit<Reading, "window">, window: number, tracking: Tracking): Reading {
@@ -292,8 +294,9 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   const { transients } = tracking;
   tracking.unfittedFor += elapsed;
   if (tracking.curves) tracking.curves.age += elapsed;
+  const failing = quickFailuresOf(traffic, target.slo.latency);
+  const hasBegunFailing = traffic.failedShare !== null && failing > model.failing + FAILING_RISE;
   if (traffic.failedShare !== null) {
-    const failing = quickFailuresOf(traffic, target.slo.latency);
     const perSecond = model.failing * (traffic.throughput ?? traffic.rate);
     const memory = Math.min(FAILURE_MEMORY.seconds, FAILURE_MEMORY.failures / perSecond);
     model.failing += (failing - model.failing) * Math.min(1, elapsed / memory);
@@ -301,7 +304,8 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   if (ready !== transients.ready) tracking.spell = null;
   if (ready) follow(transients, ready, reading);
   const replicas = Math.max(1, transients.laggedReady);
-  const point = coversOutage(transients, reading) ? null : pointOf(reading, replicas, target.slo.latency);
+  const isSpoiled = coversOutage(transients, reading) || hasBegunFailing;
+  const point = isSpoiled ? null : pointOf(reading, replicas, target.slo.latency);
   tracking.isGuess = model.evidence.length === 0 && (tracking.isGuess || !model.replica);
   if (!model.replica || (tracking.isGuess && ready)) guess(model, tracking, point, reading);
   const curves = curvesOf(model, tracking, target, table);
