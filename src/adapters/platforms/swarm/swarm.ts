@@ -139,13 +139,12 @@ export class Swarm implements Platform {
     const query = { filters: JSON.stringify({ name: names }) };
     const listed = await this.#engine.get("/services", query, z.array(serviceSchema), signal);
     // The filter also lets through the names that only begin so.
-    const services = listed.filter(({ Spec }) => names.includes(Spec.Name));
+    const services = listed.filter(({ Spec }) => names.includes(Spec.Name) && Spec.Mode.Replicated);
     const tasks = services.length > 0 ? await this.#tasks(services, signal) : [];
     return new Map(
-      services.flatMap((service) => {
-        const { Name, Mode } = service.Spec;
+      services.map((service) => {
         const own = tasks.filter(({ ServiceID }) => ServiceID === service.ID);
-        return Mode.Replicated ? [[Name, statusOf(service, Mode.Replicated.Replicas, own)]] : [];
+        return [service.Spec.Name, statusOf(service, service.Spec.Mode.Replicated?.Replicas ?? 0, own)];
       }),
     );
   }
