@@ -14,7 +14,7 @@ export interface ChangeTest {
   sincePassed: number;
   /** Whether the former model was put aside for a slower one. */
   hasSlowed: boolean;
-  /** The points since a sum left zero, which may be those of another function. */
+  /** The points since `slower` left zero, which may be those of another function. */
   suspects: Point[];
 }
 
@@ -98,11 +98,11 @@ export function hasChanged(
 }
 
 /**
- * The points that may now join the evidence. While a change is suspected they wait, or the evidence would come to
- * expect it, and would keep its lateness after it had passed.
+ * The points that may now join the evidence. While a slowing is suspected they wait, or the evidence would come to
+ * expect it, and would keep its lateness after it had passed. Quick ones never wait: they may just show more room.
  */
 export function cleared(test: ChangeTest, point: Point): Point[] {
-  if (test.slower === 0 && test.faster === 0) return [...test.suspects.splice(0), point];
+  if (test.slower === 0) return [...test.suspects.splice(0), point];
   addEvidence(test.suspects, point);
   return [];
 }
