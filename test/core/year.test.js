@@ -33,7 +33,7 @@ const CONFIG = {
       slo: { latency: 3 },
       replicas: { max: 10 },
       fuzzy: { checkStepDown: false },
-      schedules: [{ start: "30 2 * * *", end: "0 4 * * *", timeZone: "Europe/Berlin", min: 3 }],
+      schedules: [{ start: "30 2 * * *", end: "0 22 * * *", timeZone: "Europe/Berlin", min: 6 }],
       ...reserving(64),
     },
     { name: "helper", group: { leader: "api", defaultScale: 0.5 }, replicas: { min: 0, max: 8 }, ...reserving(32) },
@@ -108,7 +108,9 @@ test("a year of faults and clock jumps breaks no bound, no number and no limit o
     passed += elapsed;
     clock += elapsed + (random() < 0.002 ? pick([-14 * DAY, -HOUR, 6 * HOUR, 400 * DAY, -400 * DAY]) : 0);
     // The first node stays, and has room for every minimum.
-    if (random() < 0.02) pick(nodes.slice(1)).speed = pick([0, 0.5, 1, 1]);
+    if (random() < 0.02) pick(nodes.slice(1)).speed = pick([0, 0.5, 1, 1, 1, 1]);
+    // Only a heat that is brief holds replicas, and most of those above last for days.
+    nodes[0].speed = elapsed === INTERVAL && random() < 0.2 ? 0.8 : 1;
     const targets = new Map();
     for (const [name, replicas] of counts) {
       if (random() < 0.03) faults.set(name, random() < 0.6 ? "none" : pick(Object.keys(FAULTS)));
