@@ -26,7 +26,7 @@ const VISITED_AFTER = 5;
 /** In scatters: what each window must exceed, and the sum that is a change. */
 const ALLOWANCE = 2.5;
 const THRESHOLD = 4;
-/** The most that a window counts for. A faster function takes over a window, so that the last reading is of it alone. */
+/** The most that a window counts for. A speed-up needs more than one, so that the last reading shows it alone. */
 const MAX_DISTANCE = { slower: 12, faster: 5 } as const;
 /** As a logarithm, latencies that are this close are the same. */
 const SAME_LATENCY = 0.15;
