@@ -1,6 +1,7 @@
 // Incidents that the judge's scenarios lack, one for each part of the policy that only such an incident needs.
 import { exponential, HOUR, lognormal, simulate } from "./judge/scenario-plant.mjs";
 import { simulateQueue } from "./queue-plant.mjs";
+import { mean } from "./support.mjs";
 
 const between = (time, from, to) => time >= from && time < to;
 
@@ -98,6 +99,6 @@ export function outcomeOf({ createKnowledge, createSettings, step }, incident, s
 /** The same in the mean of three seeds. */
 export function meanOutcomeOf(library, incident) {
   const outcomes = [1, 2, 3].map((seed) => outcomeOf(library, incident, seed));
-  const meanOf = (figure) => outcomes.reduce((sum, outcome) => sum + outcome[figure] / outcomes.length, 0);
+  const meanOf = (figure) => mean(outcomes.map((outcome) => outcome[figure]));
   return { lateShare: meanOf("lateShare"), replicas: meanOf("replicas") };
 }
