@@ -37,11 +37,12 @@ export function systemPackages(architecture) {
 
 /**
  * Without `norandmaps`, qemu translates a program's code anew at each start, since it lands at other addresses.
- * The defences against speculation guard nothing here, and flush qemu's address cache at each system call.
+ * The defences against speculation guard nothing here, and flush qemu's address cache at each system call. On arm64
+ * the worst of them stays on unless the kernel's own address is fixed too.
  * On a busy host the kernel's check of its timer fails, and it panics.
  */
 export function commandLineOf(architecture) {
-  return `console=${architecture.console} root=/dev/vda2 rw net.ifnames=0 norandmaps mitigations=off nowatchdog no_timer_check panic=-1`;
+  return `console=${architecture.console} root=/dev/vda2 rw net.ifnames=0 norandmaps nokaslr mitigations=off nowatchdog no_timer_check panic=-1`;
 }
 
 /** Takes out this machine's traces, and all that must differ between two nodes. */
