@@ -29,6 +29,7 @@ const PARTS = {
   "the change test": ["model/change.ts", "hasChanged", "false"],
   "holding back suspect points": ["model/change.ts", "cleared", "[point]"],
   "undoing a change that passed": ["model/change.ts", "undoPassedChange", ""],
+  "forgetting an episode that passed": ["model/episode.ts", "hasPassedUnaided", "false"],
 };
 
 /** The esbuild plugins that leave `part` out. */

@@ -31,6 +31,11 @@ export const INCIDENTS = {
   },
   "eight minutes of late calls leave a debt": { ...slowDependency, part: "the limit on what a debt buys" },
   "a dependency is slow for eight minutes": { ...slowDependency, part: "holding back suspect points" },
+  "one call in five is slow for ten minutes": {
+    ...web,
+    part: "forgetting an episode that passed",
+    wait: (next, time) => (between(time, 800, 1400) && next() < 0.2 ? 3 : 0),
+  },
   "one replica of a pool is just too few": {
     ...web,
     part: "learning from a failed trial",

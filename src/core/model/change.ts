@@ -29,7 +29,7 @@ const THRESHOLD = 4;
 /** The most that a window counts for. A speed-up needs more than one, so that the last reading shows it alone. */
 const MAX_DISTANCE = { slower: 12, faster: 5 } as const;
 /** As a logarithm, latencies that are this close are the same. */
-const SAME_LATENCY = 0.15;
+export const SAME_LATENCY = 0.15;
 /** A load this far beyond all that are known may show the limit, or the unloaded latency, for the first time. */
 const BEYOND = 1.1;
 const BUSIER = 1.3;

@@ -7,6 +7,7 @@ import { assumedReplica, fitReplica, type Hints } from "./candidates.ts";
 import { type ChangeTest, cleared, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
+import { beginEpisode, type Episode, hasPassedUnaided, isOver, prolong } from "./episode.ts";
 import { addEvidence, faded, isEmpty, type Measured, MIN_REQUESTS, merge, type Point, pointOf } from "./evidence.ts";
 import {
   capacityOf,
@@ -26,6 +27,7 @@ import {
   isDraining,
   isLoadMixed,
   isWarmingUp,
+  MOST,
   noTransients,
   type Transients,
 } from "./transients.ts";
@@ -48,6 +50,8 @@ export interface Tracking {
   pending: Point | null;
   /** The last minutes at the present count. */
   spell: Point | null;
+  /** The lateness that is going on. */
+  episode: Episode | null;
   /** Since the last fit: the seconds, and how much the evidence has changed. Infinity asks for one at once. */
   unfittedFor: number;
   news: number;
@@ -65,6 +69,7 @@ export function initialTracking(): Tracking {
     mixedFor: 0,
     pending: null,
     spell: null,
+    episode: null,
     unfittedFor: 0,
     news: Infinity,
   };
@@ -136,7 +141,7 @@ export function followSettings(
   Object.assign(model, { correction: NO_CORRECTION, former: null });
   if (isSameQueue) for (const point of model.evidence) point.lateWindows = 0;
   else model.evidence = [];
-  Object.assign(tracking, { pending: null, spell: null, busiest: null, isGuess: true, news: Infinity });
+  Object.assign(tracking, { pending: null, spell: null, episode: null, busiest: null, isGuess: true, news: Infinity });
   tracking.guesses = { readings: 0, next: 0 };
   tracking.changeTest.suspects = [];
 }
@@ -168,7 +173,6 @@ function heedSpell(model: ServiceModel, tracking: Tracking, point: Point, curves
 
 /** Completions this far under arrivals, most of them late, are a backlog that grows. */
 const GROWING = 0.85;
-const MOST = 0.5;
 /** Windows after which a load or a count that never settles is taken as it is. */
 const MAX_MIXED = 30;
 /** The windows that make a point at least, and that will do at a trickle. */
@@ -205,6 +209,16 @@ function isUntried({ replica, evidence }: ServiceModel, point: Point, allowed: n
   return borne.length > 0 && borne.every(({ load }) => UNTRIED * load < point.load);
 }
 
+/** Takes back what was learned in an episode that has passed by itself. */
+function endEpisode(model: ServiceModel, tracking: Tracking, inTime: Point, target: ScaledTarget): void {
+  const { episode } = tracking;
+  if (!episode || !isOver(episode, inTime)) return;
+  tracking.episode = null;
+  if (!hasPassedUnaided(episode, inTime, target)) return;
+  Object.assign(model, episode.before);
+  Object.assign(tracking, { changeTest: initialChangeTest(), pending: null, spell: null });
+}
+
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
   const { target, traffic } = reading;
   const { transients, changeTest } = tracking;
@@ -215,6 +229,10 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   // At a trickle, the moments in which no request ends are part of the load too.
   const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading, mostExpected);
   if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, replica, reading)) return;
+  if (latest.late > allowed) {
+    tracking.episode ??= beginEpisode(model);
+    if (!isInherited) prolong(tracking.episode, latest);
+  } else if (latest.requests > 0) endEpisode(model, tracking, latest, target);
   const hasLoadMoved = isLoadMixed(transients, reading);
   const isTrial = transients.backlog !== null && isUntried(model, latest, allowed);
   const isMixed = isInherited || hasLoadMoved || (isCountMixed(transients, reading) && !isTrial);

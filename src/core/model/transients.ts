@@ -69,10 +69,12 @@ export function coversOutage(transients: Transients, { traffic, elapsed, span }:
   return transients.outageFor > 0;
 }
 
+/** A late share above this is that of a backlog, in which all wait. */
+export const MOST = 0.5;
 /** So many times the expected latency is a backlog. */
 const BACKLOG = 1.5;
 /** A load per replica this far under the one that built a backlog is relief. */
-const RELIEF = 0.85;
+export const RELIEF = 0.85;
 /** However busy the replicas stay, a backlog is given no longer to drain than at this utilisation. */
 const MAX_UTILISATION = 0.8;
 
