@@ -19,6 +19,8 @@ export function keepHeapSmallAndCode(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=20");
   setFlagsFromString("--retain-maps-for-n-gc=1000");
+  // What runs only every few minutes would otherwise be parsed again each time.
+  setFlagsFromString("--no-flush-bytecode");
   // Waking other threads costs more than they save on so small a generation.
   setFlagsFromString("--no-parallel-scavenge");
   const watch = setInterval(() => {

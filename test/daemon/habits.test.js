@@ -124,7 +124,8 @@ test("format 1 opens whole", async () => {
     patience: expect.closeTo(10),
     allowed: expect.closeTo(0.01),
   });
-  expect(habits.dynamics.rules).toEqual(json.dynamics.rules);
+  for (const key of ["products", "moments", "weights"])
+    expect(habits.dynamics.rules.map((rule) => [...rule[key]])).toEqual(json.dynamics.rules.map((rule) => rule[key]));
   expect(habits.dynamics.regimes.size).toBeGreaterThan(10);
   for (const { seconds, bins } of habits.dynamics.regimes.values())
     expect(bins.reduce((sum, bin) => sum + bin) / seconds).toBeCloseTo(1, 3);

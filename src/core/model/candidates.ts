@@ -108,8 +108,8 @@ interface Candidate {
   readonly score: number;
 }
 
-/** A point with the errors to expect of it, as logarithms. */
-interface Weighed extends Point {
+/** What is weighed of a point, with the errors to expect of it, as logarithms. */
+interface Weighed extends Omit<Point, "serviceTime" | "lateWindows"> {
   readonly latencyError: number;
   readonly loadError: number;
   /** Whether a backlog was growing, which it does not on replicas that have room. */
@@ -119,13 +119,21 @@ interface Weighed extends Point {
 }
 
 function weighed(point: Point, isExceptional: boolean): Weighed {
-  const { load, throughput, refused, windows, requests, late } = point;
+  const { load, throughput, refused, windows, requests, late, replicas, latency } = point;
   const shortfall = 1 - throughput / (load * (1 - refused) || 1);
   const imbalance = Math.min(MAX_IMBALANCE, Math.abs(shortfall) / 2);
   const byNode = isExceptional ? NODE_ERROR : 0;
   const isSaturated = late > 0.1 && shortfall > LOAD_ERROR + 2 * Math.sqrt(Math.min(1, windows) / requests);
+  // Field by field, so that all have one shape: a spread keeps its source's, and `weigh` would be compiled for each.
   return {
-    ...point,
+    load,
+    throughput,
+    refused,
+    windows,
+    requests,
+    late,
+    replicas,
+    latency,
     latencyError: LATENCY_ERROR + byNode,
     loadError: Math.hypot(LOAD_ERROR + byNode, imbalance, WINDOW_ERROR / Math.sqrt(windows)),
     isSaturated,

@@ -14,7 +14,11 @@ export interface ForecastState {
 }
 
 const amount = z.number().min(0);
-const numbers = (length: number): z.ZodType<number[]> => z.array(z.number()).length(length);
+const numbers = (length: number): z.ZodType<Float64Array> =>
+  z
+    .array(z.number())
+    .length(length)
+    .transform((values) => Float64Array.from(values));
 
 function pack({ buffer, byteOffset, byteLength }: ArrayBufferView): string {
   return Buffer.from(buffer, byteOffset, byteLength).toString("base64");
@@ -63,9 +67,14 @@ export const FORECAST_STATE: LargeState<ForecastState> = {
     .transform((stored) => ({ history: stored.diary, dynamics: stored.dynamics, warmedFor: stored.rehearsed })),
   toJson({ history, dynamics: { rules, regimes, unfitted }, warmedFor }) {
     const histograms = Array.from(regimes, ([regime, { seconds, bins }]) => [regime, { seconds, bins: pack(bins) }]);
+    const listed = rules.map(({ products, moments, weights }) => ({
+      products: [...products],
+      moments: [...moments],
+      weights: [...weights],
+    }));
     return {
       diary: { newest: history.newest, minutes: pack(history.minutes) },
-      dynamics: { rules, regimes: histograms, unfitted },
+      dynamics: { rules: listed, regimes: histograms, unfitted },
       rehearsed: warmedFor,
     };
   },

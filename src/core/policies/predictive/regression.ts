@@ -2,16 +2,16 @@
 
 export interface Regression {
   /** Row by row, the lower triangle of the sums of the inputs' products. */
-  readonly products: number[];
+  readonly products: Float64Array;
   /** The sums of each input times the outcome. */
-  readonly moments: number[];
-  weights: number[];
+  readonly moments: Float64Array;
+  readonly weights: Float64Array;
 }
 
 /** As if this many seconds had shown that no input matters, so that a few odd moments cannot lead it astray. */
 const RIDGE_SECONDS = 20;
 
-const zeros = (length: number): number[] => Array.from({ length }, () => 0);
+const zeros = (length: number): Float64Array => new Float64Array(length);
 const at = (row: number, column: number): number => (row * (row + 1)) / 2 + column;
 
 export function emptyRegression(inputs: number): Regression {
@@ -36,19 +36,20 @@ export function addCase(regression: Regression, inputs: readonly number[], outco
 
 /** Keeps the share `kept` of the evidence, and solves for the weights by elimination. */
 export function refit(regression: Regression, kept: number): void {
-  const { products, moments } = regression;
-  for (const sums of [products, moments]) for (const [index, sum] of sums.entries()) sums[index] = sum * kept;
+  const { products, moments, weights } = regression;
+  for (const sums of [products, moments]) sums.set(sums.map((sum) => sum * kept));
   const size = moments.length;
   const ridge = RIDGE_SECONDS + (1e-4 / size) * moments.reduce((sum, _, row) => sum + (products[at(row, row)] ?? 0), 0);
-  const rows = moments.map((moment, row) => [
-    ...moments.map((_, j) => (products[at(Math.max(row, j), Math.min(row, j))] ?? 0) + (j === row ? ridge : 0)),
-    moment,
-  ]);
+  const rows = Array.from(moments, (moment, row) =>
+    zeros(size + 1).map((_, j) =>
+      j === size ? moment : (products[at(Math.max(row, j), Math.min(row, j))] ?? 0) + (j === row ? ridge : 0),
+    ),
+  );
   for (const [column, pivot] of rows.entries()) {
     for (const row of rows) {
       const factor = row === pivot ? 0 : (row[column] ?? 0) / (pivot[column] ?? 1);
       for (let j = column; j <= size; j++) row[j] = (row[j] ?? 0) - factor * (pivot[j] ?? 0);
     }
   }
-  regression.weights = rows.map((row, index) => (row[size] ?? 0) / (row[index] ?? 1));
+  weights.set(rows.map((row, index) => (row[size] ?? 0) / (row[index] ?? 1)));
 }
