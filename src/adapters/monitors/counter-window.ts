@@ -51,6 +51,8 @@ export class CounterWindow {
   readonly #slidingMean: SlidingMean;
   readonly #series = new Map<string, Series>();
   #intervals: Interval[] = [];
+  /** The calls that arrived in those intervals, beyond those that were counted. */
+  #piledUp = 0;
   #levels: Sample[] = [];
   #coverage: Coverage | null = null;
   #verdict: Verdict = "start";
@@ -115,6 +117,11 @@ export class CounterWindow {
     this.#intervals = this.#intervals.filter(
       ({ start, end }) => end === time || (start + end) / 2 > time - this.#window,
     );
+    if (preset.arrivals === preset.completions)
+      this.#piledUp = pileUpOf(
+        this.#intervals.map((one) => this.#stretchOf(one)),
+        this.#piledUp > 0,
+      );
   }
 
   /** The growth of each series, or null if one has fallen, gone, or come by itself. */
@@ -152,7 +159,6 @@ export class CounterWindow {
   }
 
   figures(): Figures {
-    const { arrivals, completions } = this.#selection.preset;
     const intervals = this.isInDoubt ? [] : this.#intervals;
     const span = intervals.reduce((sum, { start, end }) => sum + (end - start), 0);
     const rateOf = (series: Series): Sample => {
@@ -167,7 +173,7 @@ export class CounterWindow {
     return {
       rates: span === 0 ? null : Array.from(this.#series.values(), rateOf),
       counts: Array.from(this.#series.values(), ({ sample }) => sample),
-      pileUp: span > 0 && arrivals === completions ? pileUpOf(intervals.map((one) => this.#stretchOf(one))) / span : 0,
+      pileUp: span > 0 ? this.#piledUp / span : 0,
       span,
       levels: this.#levels,
       countedAt: this.#objective.since <= (intervals[0]?.start ?? -Infinity) ? this.#objective.seconds : null,

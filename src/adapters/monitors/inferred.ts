@@ -70,8 +70,10 @@ function meansOf(stretches: readonly Stretch[]): { calls: number; latency: numbe
 /**
  * The calls that arrived beyond those that ended, for a proxy that counts a call only at its end. Without a gauge it
  * shows in the latency: if that grows by s seconds a second, the calls that end in a second arrived within 1 − s.
+ * The error to expect grows with the latency, and would soon hide the growth. So while calls `werePiling` at the last
+ * scrape, any further growth is believed.
  */
-export function pileUpOf(stretches: readonly Stretch[]): number {
+export function pileUpOf(stretches: readonly Stretch[], werePiling: boolean): number {
   if (stretches.every(({ inFlightGrowth }) => inFlightGrowth !== null))
     return sumOf(stretches, ({ inFlightGrowth }) => inFlightGrowth ?? 0);
   const half = Math.floor(stretches.length / 2);
@@ -79,7 +81,7 @@ export function pileUpOf(stretches: readonly Stretch[]): number {
   if (before.calls === 0 || after.calls === 0) return 0;
   const change = after.latency - before.latency;
   const error = Math.sqrt(before.latency ** 2 / before.calls + after.latency ** 2 / after.calls);
-  if (Math.abs(change) < ERRORS * error) return 0;
+  if (Math.abs(change) < ERRORS * error && !(werePiling && change > 0)) return 0;
   const slope = Math.min(MAX_SLOPE, change / (after.time - before.time));
   return ((before.calls + after.calls) * slope) / (1 - slope);
 }

@@ -67,6 +67,7 @@ const CASES = {
   "a new service at a steady load": [() => 5, 30, 5],
   "an old one": [() => 5, 300, 5],
   "an overload, in which only half as many calls end": [(time) => (time < 200 ? 5 : 20), 230, 20],
+  "an overload that has lasted for minutes": [(time) => (time < 200 ? 5 : 20), 400, 20],
   "a backlog that drains, in which twice as many do": [(time) => (time > 100 && time < 120 ? 20 : 5), 160, 5],
 };
 
