@@ -83,6 +83,9 @@ async function onJetStream(context) {
   await daemon.command("resume", "worker");
   await expect.poll(() => doneAt.size, { timeout: 60_000 }).toBe(last);
   expect(handled).toHaveLength(last);
+  // A worker that was killed at work would have left its message to be delivered again.
+  const consumer = await nats.client.consumers.get(queue.stream, queue.consumer);
+  await expect.poll(() => consumer.info()).toMatchObject({ num_ack_pending: 0, delivered: { consumer_seq: last } });
 
   await nats.kill();
   await expect

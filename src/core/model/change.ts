@@ -115,6 +115,9 @@ const PASSING = { min: 6, max: 45, again: 180 } as const;
 /** The former model never saw the idle replicas that a slowness leaves, and may have taken this much waiting for service. */
 const HIDDEN_WAIT = 0.4;
 
+/** Not if another has lately been taken to have passed, or a lasting one would be forgotten again and again. */
+export const mayPass = ({ sincePassed }: ChangeTest): boolean => sincePassed >= PASSING.again;
+
 /** Puts the evidence aside, since the function may change back; or takes that back which was put aside, if it has. */
 export function startAfresh(
   model: ServiceModel,
@@ -124,7 +127,7 @@ export function startAfresh(
   { routing }: ScaledTarget,
 ): void {
   const { former, evidence } = model;
-  const mayBeBack = former !== null && test.sincePassed >= PASSING.again;
+  const mayBeBack = former !== null && mayPass(test);
   const isBack = mayBeBack && Math.abs(residualOf(point, former.replica, routing)) < SAME_LATENCY;
   if (isBack) test.sincePassed = 0;
   // The moments in which a function changes are not worth keeping in place of what held before them.
@@ -142,7 +145,7 @@ export function startAfresh(
 export function undoPassedChange(model: ServiceModel, test: ChangeTest): void {
   const { former, replica, evidence } = model;
   const windows = windowsIn(evidence);
-  if (!former || !replica || windows < PASSING.min || test.sincePassed < PASSING.again) return;
+  if (!former || !replica || windows < PASSING.min || !mayPass(test)) return;
   if (windows > Math.min(PASSING.max, windowsIn(former.evidence))) return;
   const slowing = Math.log(unloadedLatencyOf(replica) / unloadedLatencyOf(former.replica));
   if (slowing > SAME_LATENCY || -slowing > (test.hasSlowed ? HIDDEN_WAIT : SAME_LATENCY)) return;

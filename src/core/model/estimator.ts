@@ -4,7 +4,15 @@ import { quickFailuresOf } from "../outcomes.ts";
 import type { ScaledTarget } from "../target.ts";
 import { emptyWindow, observe, type TrafficWindow } from "../window.ts";
 import { assumedReplica, fitReplica, type Hints } from "./candidates.ts";
-import { type ChangeTest, cleared, hasChanged, initialChangeTest, startAfresh, undoPassedChange } from "./change.ts";
+import {
+  type ChangeTest,
+  cleared,
+  hasChanged,
+  initialChangeTest,
+  mayPass,
+  startAfresh,
+  undoPassedChange,
+} from "./change.ts";
 import { fitCorrection } from "./correction.ts";
 import { type CurveCache, Curves, curveCacheFor } from "./curves.ts";
 import { beginEpisode, type Episode, hasPassedUnaided, isOver, prolong } from "./episode.ts";
@@ -209,14 +217,16 @@ function isUntried({ replica, evidence }: ServiceModel, point: Point, allowed: n
   return borne.length > 0 && borne.every(({ load }) => UNTRIED * load < point.load);
 }
 
-/** Takes back what was learned in an episode that has passed by itself. */
-function endEpisode(model: ServiceModel, tracking: Tracking, inTime: Point, target: ScaledTarget): void {
+/** Takes back what was learned in an episode, if this reading shows that it has passed by itself. */
+function undoEpisode(model: ServiceModel, tracking: Tracking, inTime: Point, target: ScaledTarget): boolean {
   const { episode } = tracking;
-  if (!episode || !isOver(episode, inTime)) return;
+  if (!episode || inTime.requests * inTime.lateWindows === 0 || !isOver(episode, inTime)) return false;
   tracking.episode = null;
-  if (!hasPassedUnaided(episode, inTime, target)) return;
-  Object.assign(model, episode.before);
-  Object.assign(tracking, { changeTest: initialChangeTest(), pending: null, spell: null });
+  if (!hasPassedUnaided(episode, inTime, target)) return false;
+  Object.assign(model, episode.before, { former: null });
+  Object.assign(tracking.changeTest, initialChangeTest(), { sincePassed: 0 });
+  tracking.pending = tracking.spell = null;
+  return true;
 }
 
 function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: Curves, reading: Reading): void {
@@ -230,9 +240,9 @@ function takeIn(model: ServiceModel, tracking: Tracking, latest: Point, curves: 
   const isInherited = latest.requests > 0 && isDraining(transients, latest, curves, reading, mostExpected);
   if (isWarmingUp(model, transients, latest, curves, allowed) || mayBeTimeouts(latest, replica, reading)) return;
   if (latest.late > allowed) {
-    tracking.episode ??= beginEpisode(model);
-    if (!isInherited) prolong(tracking.episode, latest);
-  } else if (latest.requests > 0) endEpisode(model, tracking, latest, target);
+    if (mayPass(changeTest)) tracking.episode ??= beginEpisode(model);
+    if (tracking.episode && !isInherited) prolong(tracking.episode, latest);
+  } else if (undoEpisode(model, tracking, latest, target)) return;
   const hasLoadMoved = isLoadMixed(transients, reading);
   const isTrial = transients.backlog !== null && isUntried(model, latest, allowed);
   const isMixed = isInherited || hasLoadMoved || (isCountMixed(transients, reading) && !isTrial);
@@ -321,6 +331,7 @@ export function learn(model: ServiceModel, tracking: Tracking, step: Omit<Readin
   }
   if (ready !== transients.ready) tracking.spell = null;
   if (ready) follow(transients, ready, reading);
+  else tracking.episode = null;
   const replicas = Math.max(1, transients.laggedReady);
   const isSpoiled = coversOutage(transients, reading) || hasBegunFailing;
   const point = isSpoiled ? null : pointOf(reading, replicas, target.slo.latency);

@@ -17,11 +17,13 @@ const borne = () => ({
   evidence: [reading(5, { windows: 30, lateWindows: 30 })],
 });
 
-function episodeAt(loads, late = 0.2) {
+function episodeOf(readings) {
   const episode = beginEpisode(borne());
-  for (const load of loads) prolong(episode, reading(load, { late }));
+  for (const [load, late] of readings) prolong(episode, reading(load, { late }));
   return episode;
 }
+
+const episodeAt = (loads, late = 0.2) => episodeOf(loads.map((load) => [load, late]));
 
 const steady = (load, windows = 10) => Array(windows).fill(load);
 
@@ -29,6 +31,8 @@ test.for([
   ["ends with no relief", true, episodeAt(steady(5)), reading(5)],
   ["ends with less relief than it has withstood", true, episodeAt([...steady(5), 2.5]), reading(2)],
   ["ends with the first relief", false, episodeAt(steady(5)), reading(3)],
+  ["grows with the load", false, episodeOf([[4.9, 0.02], ...steady([7, 0.3])]), reading(4.9)],
+  ["is only just too late", false, episodeAt(steady(5), 0.03), reading(5)],
   ["leaves the function slower", false, episodeAt([...steady(5), 2.5]), reading(2, { latency: 0.16 })],
   ["came at a load that was never borne", false, episodeAt(steady(7)), reading(7)],
   ["is as short as a chance queue", false, episodeAt(steady(5, 3)), reading(5)],
