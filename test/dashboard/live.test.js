@@ -37,12 +37,12 @@ test("during a demo the page shows replicas change, explains a decision and answ
   await page.keyboard.press("Escape");
   await expect.poll(() => page.locator(":focus").textContent()).toContain(`${from} → ${to}`);
 
-  // A replica serves 20 a second. A model that is seconds old can be a tenth out, so 3 may not look overloaded.
+  // A replica serves 20 a second.
   const outcome = () => page.locator(".outcome").textContent();
   await page.keyboard.press("Tab");
   await page.keyboard.type("65");
-  await page.getByRole("spinbutton", { name: "Replicas" }).fill("2");
-  await expect.poll(outcome).toMatch(/overload A steady 65\/s on 2 replicas.*fewest that hold the objective: [45]\./);
+  await page.getByRole("spinbutton", { name: "Replicas" }).fill("3");
+  await expect.poll(outcome).toMatch(/overload A steady 65\/s on 3 replicas.*fewest that hold the objective: [45]\./);
   await page.getByRole("slider", { name: "Replicas" }).press("End");
   await expect.poll(outcome).toMatch(/holds A steady 65\/s on 8 replicas, once settled: \d+(\.\d)?\sms on average/);
 
